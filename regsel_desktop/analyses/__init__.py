@@ -1,0 +1,1 @@
+"""One module an analysis: options in, tables and figures out."""

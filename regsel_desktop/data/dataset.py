@@ -1,0 +1,132 @@
+"""A table in memory. Nothing here is ever changed in place, so threads can share it."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.messages import Notice, Refusal, suggestion
+
+Kind = Literal["number", "date", "logical", "category"]
+LOGICAL_LEVELS = ("FALSE", "TRUE")
+
+
+def alphabetical(text: str) -> tuple[str, str]:
+    """The sort key of a level: case and accents only break ties, whatever the machine's locale."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter)), text.swapcase()
+
+
+def number_text(value: float) -> str:
+    """A number as R writes it in a level's name."""
+    return f"{value + 0.0:.15g}"
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Every kind is held as floats, with NaN for a missing cell.
+
+    A date is days since 1970-01-01. A category or logical value is an index into `levels`, whose first
+    is the baseline.
+    """
+
+    values: Floats
+    kind: Kind = "number"
+    levels: tuple[str, ...] = ()
+
+    @classmethod
+    def from_labels(cls, codes: Ints, labels: Sequence[str]) -> "Column":
+        """A category from indices into `labels` (-1 is missing). Equal labels merge, and levels are sorted."""
+        levels = sorted(set(labels), key=alphabetical)
+        place = {level: index for index, level in enumerate(levels)}
+        return cls(np.array([*(place[label] for label in labels), np.nan])[codes], "category", tuple(levels))
+
+    @property
+    def is_factor(self) -> bool:
+        return self.kind in ("category", "logical")
+
+    @cached_property
+    def missing(self) -> Flags:
+        return np.isnan(self.values)
+
+    @cached_property
+    def missing_count(self) -> int:
+        return int(np.count_nonzero(self.missing))
+
+    @property
+    def codes(self) -> Ints:
+        """A factor's indices into its levels, with -1 for missing."""
+        return np.where(self.missing, -1, self.values).astype(np.int64)
+
+    @cached_property
+    def is_identifier(self) -> bool:
+        """Text with a different value in nearly every row, such as a name."""
+        present = len(self.values) - self.missing_count
+        return self.kind == "category" and present >= 5 and len(self.levels) > 0.9 * present
+
+    def text(self, value: float) -> str:
+        """One of this column's values as the user knows it; empty if it is missing."""
+        if value != value:
+            return ""
+        if self.is_factor:
+            return self.levels[int(value)]
+        if self.kind == "date":
+            return str(np.datetime64(round(value * 86400), "s")).replace("T", " ").removesuffix(" 00:00:00")
+        return number_text(value)
+
+    def take(self, rows: Ints | Flags) -> "Column":
+        return Column(self.values[rows], self.kind, self.levels)
+
+    def as_category(self) -> "Column":
+        """The same cells as levels; numbers and dates sort by value."""
+        if self.is_factor:
+            return Column(self.values, "category", self.levels)
+        distinct = np.unique(self.values[~self.missing])
+        # Values that differ only beyond 15 digits share a name, and so a level.
+        place: dict[str, int] = {}
+        level_of = [place.setdefault(self.text(value), len(place)) for value in distinct.tolist()]
+        return Column(np.array([*level_of, np.nan])[np.searchsorted(distinct, self.values)], "category", tuple(place))
+
+    def without_unused_levels(self) -> "Column":
+        codes = self.codes
+        used = np.bincount(codes + 1, minlength=len(self.levels) + 1)[1:] > 0
+        if used.all():
+            return self
+        levels = tuple(level for level, keep in zip(self.levels, used, strict=True) if keep)
+        return Column(np.append(np.cumsum(used) - 1.0, np.nan)[codes], "category", levels)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows are never removed or reordered, so a row's index is its identity: index 0 is row 1.
+
+    `filtered` and `excluded` mark rows that no model may use. Equal `digest`s mean equal contents.
+    """
+
+    columns: Mapping[str, Column]
+    digest: str
+    notices: tuple[Notice, ...] = ()
+    filtered: Flags | None = None
+    excluded: Flags | None = None
+
+    @property
+    def row_count(self) -> int:
+        return len(next(iter(self.columns.values())).values)
+
+    @cached_property
+    def available(self) -> Flags:
+        """The rows that are neither filtered out nor excluded."""
+        rows = np.ones(self.row_count, dtype=np.bool_)
+        for gone in (self.filtered, self.excluded):
+            if gone is not None:
+                rows &= ~gone
+        return rows
+
+    def column(self, name: str, span: tuple[int, int] | None = None) -> Column:
+        if name not in self.columns:
+            raise Refusal(f"There is no column named {name}.{suggestion(name, self.columns)}", span=span)
+        return self.columns[name]

@@ -1,0 +1,1 @@
+"""From a formula to terms and a design matrix."""

@@ -1,0 +1,24 @@
+"""Spread independent tasks over the cores."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import scipy.linalg  # noqa: F401  (loads scipy's own BLAS, so that the limit below reaches it)
+from threadpoolctl import threadpool_limits
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+CORES = os.cpu_count() or 1
+
+# RegSel's matrices are small and its tasks already fill the cores, so BLAS's own threads only get in the way.
+threadpool_limits(1, "blas")
+
+
+def map_in_threads(function: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
+    if len(tasks) < 2:
+        return [function(task) for task in tasks]
+    with ThreadPoolExecutor(CORES, "regsel-task") as executor:
+        return list(executor.map(function, tasks))

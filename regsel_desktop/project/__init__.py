@@ -1,0 +1,1 @@
+"""The immutable state of a piece of work, and its edits."""

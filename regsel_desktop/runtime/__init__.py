@@ -1,0 +1,1 @@
+"""Background jobs, the result cache and undo."""
