@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import solve_triangular
 
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.problem import RANK_TOLERANCE, Problem
@@ -15,9 +15,7 @@ def echelon(matrix: Floats, leading: int) -> tuple[Floats, Ints]:
 
     Gives the rotated matrix and the independent columns. The other columns are only carried along.
     """
-    work = np.array(matrix, order="F")
-    if work.size:
-        work = np.asfortranarray(np.triu(lapack.dgeqrf(work, lwork=64 * work.shape[1])[0][: work.shape[1]]))
+    work = np.asfortranarray(np.linalg.qr(matrix, mode="r"), dtype=np.float64)
     weak = np.flatnonzero(np.abs(work.diagonal()[:leading]) <= RANK_TOLERANCE)
     kept = list(range(weak[0] if len(weak) else min(leading, len(work))))
     for column in range(len(kept), leading):
