@@ -1,21 +1,34 @@
-"""From the bytes of a file to a Dataset."""
+"""From the bytes of a file to a Dataset. docs/import.md says how each thing is decided.
 
+The reader of each format is imported when a file needs it, which keeps the start quick.
+"""
+
+import contextlib
 import hashlib
-import io
 from dataclasses import dataclass
 
+import numpy as np
+
 from regsel_desktop.data.dataset import Column, Dataset
-from regsel_desktop.data.reading.options import ImportOptions
+from regsel_desktop.data.reading.cells import Body, Cells, cell_text
+from regsel_desktop.data.reading.columns import Context, type_columns
+from regsel_desktop.data.reading.header import Layout, Sheet, column_names, find_layout
+from regsel_desktop.data.reading.options import ImportOptions, info, refusal, warning
 from regsel_desktop.data.reading.source import Source
+from regsel_desktop.data.reading.summaries import drop_other_rows
+from regsel_desktop.messages import Notice, Refusal, suggestion
 from regsel_desktop.progress import Progress
 
 __all__ = ["SUFFIXES", "ImportOptions", "Imported", "Peek", "Source", "peek", "read_table"]
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".sav", ".zsav", ".dta")
+PEEK_ROWS = 50
 
 
 @dataclass(frozen=True)
 class Imported:
+    """`decided` has every option that applies to this file filled in; `missing` and `kinds` stay the user's."""
+
     dataset: Dataset
     decided: ImportOptions
     sheets: tuple[str, ...]
@@ -25,26 +38,135 @@ class Imported:
 class Peek:
     sheets: tuple[str, ...]
     decided: ImportOptions
-    rows: tuple[tuple[int, tuple[str, ...]], ...]  # each row's number in the file, and its cells
-
-
-def peek(source: Source, options: ImportOptions) -> Peek:
-    return Peek((), options, ())
+    rows: tuple[tuple[int, tuple[str, ...]], ...]  # the first rows that are not empty: number in the file, cells
 
 
 def read_table(source: Source, options: ImportOptions, progress: Progress) -> Imported:
-    import pandas as pd
+    progress.report(f"Opening {source.name}")
+    if not source.content:
+        raise Refusal(f"{source.name} is empty: it has 0 bytes.")
+    if _is_labelled(source):
+        return _read_labelled(source, options, progress)
+    sheet = _open(source, options, progress)
+    where = f"The sheet {sheet.decided.sheet} of {source.name}" if sheet.sheets else source.name
+    if not sheet.head:
+        raise refusal(f"{where} is empty.")
+    layout = find_layout(sheet.head, sheet.decided)
+    body = sheet.read_body(layout)
+    filled = np.zeros(len(body.lines), dtype=np.bool_)
+    for cells in body.columns:
+        filled |= cells.filled
+    body.take(filled)
+    if len(body.lines) and not options.all_rows:
+        drop_other_rows(body, layout, progress)
+    if not len(body.lines):
+        raise refusal(f"{where} has only a header and no rows of data.")
+    table, name_notices = _named_columns(body, layout)
+    notices = [*sheet.notices, *layout.notices, *body.notices, *name_notices]
+    context = Context(sheet.decided, layout.decimal, layout.decimal_is_certain, body.lines, progress, notices)
+    columns = type_columns(table, context)
+    decided = _with_layout(sheet.decided, layout)
+    decided = decided.model_copy(update={"date_order": options.date_order or context.date_order})
+    return Imported(_dataset(source, options, columns, notices), decided, sheet.sheets)
 
-    file = io.BytesIO(source.content)
-    if source.content.startswith(b"PK"):
-        frame = pd.read_excel(file, engine="calamine")
-    else:
-        frame = pd.read_csv(file, keep_default_na=False, na_values=["", "NA"], float_precision="round_trip")
-    columns = {}
-    for name, cells in frame.items():
-        if cells.dtype.kind in "if":
-            columns[str(name)] = Column(cells.to_numpy(float))
+
+def peek(source: Source, options: ImportOptions) -> Peek:
+    """As much as can be seen of the top of a file. It never refuses."""
+    seen = Peek((), options, ())
+    if not source.content:
+        return seen
+    with contextlib.suppress(Refusal):
+        if _is_labelled(source):
+            return _peek_labelled(source, options)
+        if _is_workbook(source):
+            from regsel_desktop.data.reading.workbook import Workbook
+
+            book = Workbook(source, Progress())
+            seen = Peek(book.sheets, options, ())
+            sheet = book.open(options)
         else:
-            codes, labels = pd.factorize(cells)
-            columns[str(name)] = Column.from_labels(codes, [str(label) for label in labels])
-    return Imported(Dataset(columns, hashlib.sha256(source.content).hexdigest()), options, ())
+            sheet = _open(source, options, Progress())
+        rows = tuple((row.number, tuple(map(cell_text, row.cells))) for row in sheet.head[:PEEK_ROWS])
+        seen = Peek(sheet.sheets, sheet.decided, rows)
+        if rows:
+            seen = Peek(sheet.sheets, _with_layout(sheet.decided, find_layout(sheet.head, sheet.decided)), rows)
+    return seen
+
+
+def _is_workbook(source: Source) -> bool:
+    return source.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def _is_labelled(source: Source) -> bool:
+    # Stata files before version 13 have no signature.
+    return source.content.startswith((b"$FL2", b"$FL3", b"<stata_dta>")) or source.name.lower().endswith(".dta")
+
+
+def _open(source: Source, options: ImportOptions, progress: Progress) -> Sheet:
+    if _is_workbook(source):
+        from regsel_desktop.data.reading.workbook import Workbook
+
+        return Workbook(source, progress).open(options)
+    from regsel_desktop.data.reading.delimited import open_text
+
+    return open_text(source, options, progress)
+
+
+def _with_layout(options: ImportOptions, layout: Layout) -> ImportOptions:
+    header_row = layout.header.number if layout.header else 0
+    return options.model_copy(update={"header_row": header_row, "decimal": layout.decimal})
+
+
+def _named_columns(body: Body, layout: Layout) -> tuple[dict[str, Cells], list[Notice]]:
+    """Moves the columns out of `body`, but for those without a name or a cell."""
+    written = {index: layout.header.text(index) if layout.header else "" for index in range(len(body.columns))}
+    written = {index: " ".join(text.splitlines()) for index, text in written.items()}
+    written = {index: text for index, text in written.items() if text or body.columns[index].filled.any()}
+    names, notices = column_names(written)
+    table = {name: body.columns[index] for name, index in zip(names, written, strict=True)}
+    body.columns.clear()
+    return table, notices
+
+
+def _read_labelled(source: Source, options: ImportOptions, progress: Progress) -> Imported:
+    from regsel_desktop.data.reading.labelled import apply_labels, read_labelled
+
+    file = read_labelled(source, options.encoding, progress)
+    if not len(file.body.lines):
+        raise Refusal(f"{source.name} has no rows of data.")
+    context = Context(options, options.decimal or ".", options.decimal is not None, file.body.lines, progress)
+    # A labelled column that is to be a category gets its levels from the labels.
+    kinds = tuple((name, kind) for name, kind in options.kinds if kind != "category" or name not in file.labels)
+    context.options = options.model_copy(update={"kinds": kinds})
+    columns = type_columns(dict(zip(file.names, file.body.columns, strict=True)), context)
+    for name, labels in file.labels.items():
+        kind = dict(options.kinds).get(name)
+        if columns[name].kind == "number" and kind != "number":
+            column, notices = apply_labels(name, columns[name], labels)
+            columns[name] = column.as_category() if kind else column
+            context.notices += [] if kind else notices
+    return Imported(_dataset(source, options, columns, context.notices), options, ())
+
+
+def _peek_labelled(source: Source, options: ImportOptions) -> Peek:
+    from regsel_desktop.data.reading.labelled import read_labelled
+
+    file = read_labelled(source, options.encoding, Progress(), PEEK_ROWS)
+    rows = [tuple(cell_text(cells.cell(row)) for cells in file.body.columns) for row in range(len(file.body.lines))]
+    return Peek((), options, tuple(enumerate([tuple(file.names), *rows])))
+
+
+def _dataset(source: Source, options: ImportOptions, columns: dict[str, Column], notices: list[Notice]) -> Dataset:
+    for name, column in columns.items():
+        if column.missing.all():
+            message = f"{name} has no values."
+            if _is_workbook(source):
+                message += " If it holds formulas, open the workbook and save it again, so that they are calculated."
+            notices.append(info("empty_column", message, name))
+    for name, _ in options.kinds:
+        if name not in columns:
+            message = f"A type is set for {name}, but the file has no such column.{suggestion(name, columns)}"
+            notices.append(warning("unknown_column", message))
+    digest = hashlib.sha256(source.content)
+    digest.update(f"\0{source.name}\0{options.model_dump_json()}".encode(errors="replace"))
+    return Dataset(columns, digest.hexdigest(), tuple(notices))

@@ -4,9 +4,13 @@ from typing import Literal
 
 import pydantic
 
+from regsel_desktop.messages import Notice, Refusal, Remedy
+
 Decimal = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
 ForcedKind = Literal["number", "date", "category"]
+
+SHOW_OPTIONS = Remedy("Import options…", "show", "import")
 
 
 class ImportOptions(pydantic.BaseModel, frozen=True, extra="forbid"):
@@ -18,3 +22,23 @@ class ImportOptions(pydantic.BaseModel, frozen=True, extra="forbid"):
     date_order: DateOrder | None = None
     missing: tuple[str, ...] = ()  # beside the usual codes
     kinds: tuple[tuple[str, ForcedKind], ...] = ()  # by column name
+    all_rows: bool = False  # keep the rows that look like units, totals or notes
+
+
+def warning(code: str, message: str, column: str | None = None) -> Notice:
+    return Notice(code, "warning", message, SHOW_OPTIONS, column)
+
+
+def info(code: str, message: str, column: str | None = None) -> Notice:
+    return Notice(code, "info", message, SHOW_OPTIONS, column)
+
+
+def refusal(message: str) -> Refusal:
+    """A refusal that other options may lift."""
+    return Refusal(message, remedy=SHOW_OPTIONS)
+
+
+def quoted(text: str) -> str:
+    """A cell's text, short enough for a message."""
+    line = " ".join(text[:200].split())
+    return f'"{line}"' if len(line) <= 40 else f'"{line[:39]}…"'

@@ -1,9 +1,15 @@
-"""The bytes of a file, kept as they came so that a project can read them again."""
+"""The bytes of a file, kept as they came so that a project can read them again, and the limits on them."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from regsel_desktop.messages import Refusal
+
+MAX_FILE_BYTES = 2_000_000_000
+MAX_CELLS = 200_000_000
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 16_384
+PASTED = "Pasted cells"
 
 
 @dataclass(frozen=True)
@@ -14,10 +20,27 @@ class Source:
     @classmethod
     def from_path(cls, path: Path) -> "Source":
         try:
+            if path.is_dir():
+                raise Refusal(f"{path} is a folder, not a data file.")
+            size = path.stat().st_size
+            if size > MAX_FILE_BYTES:
+                raise Refusal(
+                    f"{path} is too large: {size / 1e9:.1f} GB, and the limit is {MAX_FILE_BYTES / 1e9:g} GB."
+                )
             return cls(path.name, path.read_bytes())
+        except FileNotFoundError as error:
+            raise Refusal(f"The file {path} does not exist.") from error
         except OSError as error:
-            raise Refusal(f"{path} cannot be read: {error.strerror}.") from error
+            raise Refusal(f"The file {path} cannot be read: {error.strerror}.") from error
 
     @classmethod
     def from_text(cls, text: str) -> "Source":
-        return cls("Pasted cells.tsv", text.encode())
+        """Cells pasted from a spreadsheet."""
+        return cls(PASTED, text.encode(errors="replace"))
+
+
+def check_size(name: str, rows: int, columns: int) -> None:
+    limits = (columns, MAX_COLUMNS, "columns"), (rows, MAX_ROWS, "rows"), (rows * columns, MAX_CELLS, "cells")
+    for count, limit, what in limits:
+        if count > limit:
+            raise Refusal(f"{name} is too large: it has {count:,} {what}, and the limit is {limit:,}.")

@@ -1,0 +1,171 @@
+"""Cells as a file holds them, before anything is decided about their columns."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count, islice, zip_longest
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.data.dataset import number_text
+from regsel_desktop.data.reading.options import Decimal
+from regsel_desktop.data.reading.spelling import read_number, tidy
+from regsel_desktop.messages import Notice
+from regsel_desktop.progress import Progress
+
+Item = TypeVar("Item")
+Cell = str | float
+
+
+def batches(items: Iterable[Item], progress: Progress, size: int = 10_000) -> Iterator[list[Item]]:
+    """Pieces small enough that no single call holds up the window, or Cancel."""
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        progress.check()
+        yield batch
+
+
+def as_cell(value: Any) -> Cell:
+    """A number, or else the text that a spreadsheet would show; dates are ISO text."""
+    if isinstance(value, str):
+        return tidy(value)
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        return float(value)
+    return str(getattr(value, "value", value))  # an error cell has its text as `value`
+
+
+def cell_text(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else number_text(cell)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """One column. A cell is a number, or an index into `texts`, or empty (NaN and -1).
+
+    Each distinct text is parsed once. `verbatim`, if the numbers were parsed from text, reads them again as written.
+    """
+
+    numbers: Floats
+    codes: NDArray[np.int32]
+    texts: list[str]
+    readings: Floats  # for each text, its value with a decimal point and with a decimal comma
+    units: list[str]
+    verbatim: Callable[[], "Cells"] | None = None
+
+    @property
+    def filled(self) -> Flags:
+        filled: Flags = (self.codes >= 0) | ~np.isnan(self.numbers)
+        return filled
+
+    def counts(self) -> Ints:
+        """How many cells hold each text."""
+        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.texts))
+
+    def reading(self, decimal: Decimal) -> Floats:
+        return self.readings[:, ".,".index(decimal)]
+
+    def spread(self, per_text: Floats) -> Floats:
+        """The numbers, with the given value in place of each text."""
+        values = self.numbers.copy()
+        rows = np.flatnonzero(self.codes >= 0)
+        values[rows] = per_text[self.codes[rows]]
+        return values
+
+    def cell(self, row: int) -> Cell:
+        return self.texts[self.codes[row]] if self.codes[row] >= 0 else as_cell(float(self.numbers[row]))
+
+    def take(self, rows: Flags) -> "Cells":
+        again = self.verbatim
+        verbatim = (lambda: again().take(rows)) if again else None
+        return Cells(self.numbers[rows], self.codes[rows], self.texts, self.readings, self.units, verbatim)
+
+
+class CellsBuilder:
+    """Gathers a column piece by piece."""
+
+    def __init__(self) -> None:
+        self._pieces: list[tuple[Floats | None, Ints | None]] = []
+        self._length = 0
+        self._code_of: dict[str, int] = defaultdict(count().__next__)
+
+    def add_numbers(self, numbers: Floats) -> None:
+        self._pieces.append((numbers, None))
+        self._length += len(numbers)
+
+    def add_coded(self, codes: Ints, texts: Iterable[str], numbers: Floats | None = None) -> None:
+        self._pieces.append((numbers, np.array([*map(self._code_of.__getitem__, texts), -1])[codes]))
+        self._length += len(codes)
+
+    def add(self, values: Sequence[Any]) -> None:
+        types = set(map(type, values))
+        if types <= {float, int, type(None)}:
+            self.add_numbers(np.array(values, dtype=np.float64))
+        elif types == {str}:
+            self.add_coded(np.arange(len(values)), values)
+        else:
+            cells = list(map(as_cell, values))
+            numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells])
+            self.add_coded(np.arange(len(cells)), [cell if isinstance(cell, str) else "" for cell in cells], numbers)
+
+    def finish(self, progress: Progress) -> Cells:
+        code_of = {"": -1}
+        merged = [np.empty(0, dtype=np.int64)]
+        for batch in batches(self._code_of, progress):
+            merged.append(np.array([code_of.setdefault(tidy(text), len(code_of) - 1) for text in batch]))
+        new_code = np.concatenate([*merged, [-1]])
+        texts = list(code_of)[1:]
+        readings = [np.empty((0, 2))]
+        units: list[str] = []
+        for batch in batches(texts, progress):
+            point, comma, unit = zip(*map(read_number, batch), strict=True)
+            readings.append(np.column_stack([point, comma]))
+            units.extend(unit)
+        numbers, codes = np.full(self._length, np.nan), np.full(self._length, -1, dtype=np.int32)
+        start = 0
+        for piece in self._pieces:
+            rows = slice(start, start := start + max(len(part) for part in piece if part is not None))
+            if piece[0] is not None:
+                numbers[rows] = piece[0]
+            if piece[1] is not None:
+                codes[rows] = new_code[piece[1]]
+        self._pieces.clear()
+        return Cells(numbers, codes, texts, np.concatenate(readings), units)
+
+
+@dataclass
+class Body:
+    """The rows beneath the header."""
+
+    lines: Ints  # each row's number in the file
+    columns: list[Cells]
+    notices: list[Notice] = field(default_factory=list)
+
+    def take(self, rows: Flags) -> None:
+        """Keep only these rows; column by column, so that two copies of the table never exist."""
+        if not rows.all():
+            self.lines = self.lines[rows]
+            for index, cells in enumerate(self.columns):
+                self.columns[index] = cells.take(rows)
+
+
+def add_rows(builders: Sequence[CellsBuilder], rows: Sequence[Sequence[Any]]) -> None:
+    """Short rows are filled with empty cells."""
+    columns = zip_longest(*rows, fillvalue="")
+    for builder in builders:
+        builder.add(next(columns, ()) or [None] * len(rows))
+
+
+def finish_all(builders: Sequence[CellsBuilder], progress: Progress) -> list[Cells]:
+    columns = []
+    for index, builder in enumerate(builders):
+        progress.report("Reading the cells", 0.7 + 0.15 * index / len(builders))
+        progress.check()
+        columns.append(builder.finish(progress))
+    return columns

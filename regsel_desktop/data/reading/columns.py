@@ -1,0 +1,311 @@
+"""What kind of thing each column holds, and its values."""
+
+import heapq
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column, alphabetical, number_text
+from regsel_desktop.data.reading.cells import Cells, batches
+from regsel_desktop.data.reading.options import DateOrder, Decimal, ImportOptions, info, quoted, warning
+from regsel_desktop.data.reading.spelling import ERROR, MISSING_CODES, read_date, read_number
+from regsel_desktop.messages import Notice, counted, listed
+from regsel_desktop.progress import Progress
+
+_MARK_NAMES = {".": "point", ",": "comma"}
+_TEXT_CODES = frozenset({"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "\\N", "."})
+_RANGE_OR_CODE = re.compile(r"[<>≤≥=\s]*\d.*")  # 4+, <1, 2-3, 5 or more, 3b
+_FEW_LEVELS = 12
+
+
+@dataclass
+class Context:
+    """What the columns of one file share."""
+
+    options: ImportOptions
+    decimal: Decimal
+    decimal_is_certain: bool
+    lines: Ints
+    progress: Progress
+    notices: list[Notice] = field(default_factory=list)
+    missing_codes: set[str] = field(default_factory=set)  # those that columns of values use
+    date_order: DateOrder | None = None
+
+
+def type_columns(table: dict[str, Cells], context: Context) -> dict[str, Column]:
+    """Empties `table` as it goes, to free memory. Words come last: what NA means among them depends on the rest."""
+    names = list(table)
+    columns: dict[str, Column] = {}
+    wordy = []
+    for name in names:
+        context.progress.report("Deciding the column types", 0.85 + 0.15 * len(columns) / len(names))
+        context.progress.check()
+        reader = _ColumnReader(name, table.pop(name), context)
+        if column := reader.as_values():
+            columns[name] = column
+        else:
+            wordy.append(reader)
+    for reader in wordy:
+        context.progress.report("Deciding the column types", 0.85 + 0.15 * len(columns) / len(names))
+        columns[reader.name] = reader.as_category()
+    return {name: columns[name] for name in names}
+
+
+def _declared_numbers(options: ImportOptions, decimal: Decimal) -> list[float]:
+    """The user's missing codes as numbers, so that -99 also covers -99.0."""
+    return [read_number(code.strip())[:2][decimal == ","] for code in options.missing]
+
+
+class _ColumnReader:
+    """Arrays of flags here have one entry for each distinct text of the column."""
+
+    def __init__(self, name: str, cells: Cells, context: Context) -> None:
+        self.name, self.context = name, context
+        self.forced = dict(context.options.kinds).get(name)
+        self._load(cells)
+
+    def _load(self, cells: Cells) -> None:
+        self.cells, self.counts = cells, cells.counts()
+        declared = {code.strip() for code in self.context.options.missing}
+        absent, coded = [], []
+        for batch in batches(cells.texts, self.context.progress):
+            absent += [text in declared or (text[0] in "#E" and bool(ERROR.fullmatch(text))) for text in batch]
+            coded += [text.lower() in MISSING_CODES for text in batch]
+        self.present: Flags = (self.counts > 0) & ~np.array(absent, dtype=np.bool_)
+        self.coded: Flags = self.present & np.array(coded, dtype=np.bool_)
+        self.meant: Flags = self.present & ~self.coded
+
+    def _reload_as_written(self) -> None:
+        if self.cells.verbatim:
+            self._load(self.cells.verbatim())
+
+    def _texts(self, which: Flags) -> list[str]:
+        return [self.cells.texts[code] for code in np.flatnonzero(which)]
+
+    def _examples(self, which: Flags, most: int = 3) -> str:
+        rows = np.flatnonzero(np.append(which, False)[self.cells.codes])
+        shown = [f"{quoted(str(self.cells.cell(row)))} in row {self.context.lines[row]}" for row in rows[:most]]
+        return listed(shown if len(rows) <= most or most == 1 else [*shown, f"{len(rows) - most:,} more"])
+
+    def _say(self, code: str, message: str, *, warn: bool) -> None:
+        self.context.notices.append((warning if warn else info)(code, message, self.name))
+
+    def as_values(self) -> Column | None:
+        """Numbers, dates or logical values; None if the column is a category."""
+        if self.forced == "category":
+            return None
+        column = self._as_dates() if self.forced == "date" else self._as_logical() or self._as_numbers()
+        if column is None and not self.forced:
+            column = self._as_dates()
+        if column is not None:
+            codes = self._texts(self.coded)
+            self.context.missing_codes.update(codes)
+            if unusual := [quoted(code) for code in codes if code != "NA"]:
+                self._say("missing_codes", f"In {self.name}, {listed(unusual)} counts as missing.", warn=False)
+        return column
+
+    def _as_logical(self) -> Column | None:
+        if self.forced or not 0 < self.meant.sum() <= 6 or not np.isnan(self.cells.numbers).all():
+            return None
+        words = self._texts(self.meant)
+        if not ({word.upper() for word in words} <= set(LOGICAL_LEVELS) or set(words) == {"T", "F"}):
+            return None
+        truth = np.full(len(self.meant), np.nan)
+        truth[self.meant] = [word[0] in "Tt" for word in words]
+        return Column(self.cells.spread(truth), "logical", LOGICAL_LEVELS)
+
+    def _as_numbers(self) -> Column | None:
+        mark, is_shown = self._decimal_mark()
+        if mark != self.context.decimal:
+            self._reload_as_written()
+        reading = np.where(self.meant, self.cells.reading(mark), np.nan)
+        is_number = ~np.isnan(reading)
+        strays = self.meant & ~is_number
+        values = self.cells.spread(reading)
+        if not self.forced and (self._are_levels(values, strays) or self._are_padded(is_number)):
+            return None
+        if self.context.options.missing:
+            values[np.isin(values, _declared_numbers(self.context.options, mark))] = np.nan
+        self._report_strays(strays, "a number")
+        self._report_spelling(mark, is_shown, is_number)
+        return Column(values)
+
+    def _decimal_mark(self) -> tuple[Decimal, bool]:
+        """This column's mark, and whether its own cells show it."""
+        fits = ~np.isnan(self.cells.readings) & self.meant[:, None]
+        point, comma = self.counts @ fits
+        if point != comma:
+            return "." if point > comma else ",", True
+        return self.context.decimal, False
+
+    def _are_levels(self, values: Floats, strays: Flags) -> bool:
+        """Whether the words among these values make a category, rather than being slips."""
+        words = int(self.counts[strays].sum())
+        if not words:
+            return False
+        numbers = values[~np.isnan(values)]
+        if len(numbers) <= words:
+            if len(np.unique(numbers)) > _FEW_LEVELS and strays.sum() <= 5:
+                self._report_mixture(strays, warn=True)
+            return True
+        is_rare = words <= max(1, 0.1 * (words + len(numbers)))
+        distinct = np.unique(numbers)
+        if len(distinct) <= _FEW_LEVELS and (distinct == distinct.round()).all():
+            are_ranges = any(map(_RANGE_OR_CODE.fullmatch, self._texts(strays)))
+            if is_rare and not are_ranges:
+                return False
+            self._report_mixture(strays, warn=len(distinct) > max(6, len(numbers) / 2))
+            return True
+        if is_rare or strays.sum() <= 5:
+            return False
+        self._report_mixture(strays, warn=bool(np.any(distinct != distinct.round())))
+        return True
+
+    def _report_mixture(self, strays: Flags, *, warn: bool) -> None:
+        self._say(
+            "mixed_column",
+            f"{self.name} holds both numbers and text, such as {self._examples(strays, 1)}, so it is a category. "
+            "Set its type to number to count the text as missing.",
+            warn=warn,
+        )
+
+    def _are_padded(self, is_number: Flags) -> bool:
+        texts = self._texts(is_number)
+        if not all(map(str.isdigit, texts)):
+            return False
+        padded = np.zeros_like(is_number)
+        padded[is_number] = [len(text) > 1 and text[0] == "0" for text in texts]
+        if not padded.any():
+            return False
+        # A few slips such as 05 among numbers of any length do not make codes of them.
+        if len(set(map(len, texts))) > 1 and self.counts[padded].sum() <= 0.1 * self.counts[is_number].sum():
+            return False
+        self._say(
+            "padded_codes",
+            f"{self.name} has leading zeros, such as {self._examples(padded, 1)}, so it is a category of codes. "
+            "Set its type to number if they are quantities.",
+            warn=False,
+        )
+        return True
+
+    def _report_strays(self, strays: Flags, what: str) -> None:
+        if count := int(self.counts[strays].sum()):
+            self._say(
+                "stray_text",
+                f"{self.name} has {counted(count, 'cell')} that cannot be read as {what} and so "
+                f"{'counts' if count == 1 else 'count'} as missing: {self._examples(strays)} of the file. "
+                "Set its type to category to keep the text.",
+                warn=True,
+            )
+
+    def _report_spelling(self, mark: Decimal, is_shown: bool, is_number: Flags) -> None:
+        context, (point, comma) = self.context, self.cells.readings.T
+        two_ways = is_number & (point != comma) & ~np.isnan(point + comma)
+        if is_shown and mark != context.decimal and context.decimal_is_certain:
+            self._say(
+                "mixed_decimal_marks",
+                f"{self.name} was read with a decimal {_MARK_NAMES[mark]}, unlike the rest of the file, because of "
+                f"{self._examples(is_number & np.isnan(point + comma), 1)}.",
+                warn=True,
+            )
+        elif two_ways.any() and not (is_shown or context.decimal_is_certain):
+            code = self.cells.codes[np.argmax(np.append(two_ways, False)[self.cells.codes])]
+            taken, other = (point[code], comma[code]) if mark == "." else (comma[code], point[code])
+            # Where commas separate the cells, 1.234 is what it seems.
+            if not (context.options.separator == "," and mark == "." and abs(taken) < abs(other)):
+                self._say(
+                    "ambiguous_number",
+                    f"In {self.name}, {self._examples(two_ways, 1)} was read as {number_text(taken)}, but the mark may "
+                    f"be for decimals or for thousands: it could be {number_text(other)}. Set the decimal mark.",
+                    warn=True,
+                )
+        units = {self.cells.units[code] for code in np.flatnonzero(is_number & (point != 0))}
+        if "%" in units and not np.isnan(self.cells.numbers).all():
+            units.add("")
+        if len(units - {""}) > 1 or units == {"%", ""}:
+            unit = max(units)
+            self._say(
+                "mixed_units",
+                f"Only some numbers in {self.name} have the sign {unit}, such as "
+                f"{self._examples(is_number & (np.array(self.cells.units) == unit), 1)}. "
+                + ("A percentage is read as its fraction: 5% is 0.05." if "%" in units else "Nothing was converted."),
+                warn=True,
+            )
+
+    def _as_dates(self) -> Column | None:
+        readings = np.full((len(self.meant), 2), np.nan)
+        numbers = int(np.count_nonzero(~np.isnan(self.cells.numbers)))
+        allowed = np.inf if self.forced else max(1, 0.1 * (self.counts[self.meant].sum() + numbers))
+        failed = numbers
+        for batch in batches(np.flatnonzero(self.meant).tolist(), self.context.progress):
+            readings[batch] = [read_date(self.cells.texts[code]) for code in batch]
+            failed += self.counts[batch] @ np.isnan(readings[batch]).all(axis=1)
+            if failed > allowed:
+                return None
+        day_first, month_first = self.counts @ ~np.isnan(readings)
+        if max(day_first, month_first) <= failed and not self.forced:
+            return None
+        order = self.context.options.date_order
+        if day_first != month_first and not order:
+            order = self.context.date_order = "dmy" if day_first > month_first else "mdy"
+        two_ways = (readings[:, 0] != readings[:, 1]) & ~np.isnan(readings.sum(axis=1))
+        if not order and two_ways.any():
+            order = self.context.date_order or ("dmy" if self.context.decimal == "," else "mdy")
+            self.context.date_order = order
+            self._say(
+                "ambiguous_date",
+                f"In {self.name}, the date {self._examples(two_ways, 1)} could have the day or the month first. It was "
+                f"read with the {'day' if order == 'dmy' else 'month'} first. Set the date order.",
+                warn=True,
+            )
+        reading = readings[:, int(order == "mdy")]
+        self._report_strays(self.meant & np.isnan(reading), "a date")
+        if numbers:
+            row = int(np.argmax(~np.isnan(self.cells.numbers)))
+            self._say(
+                "stray_text",
+                f"{self.name} has {counted(numbers, 'number')} in place of dates, counted as missing; the first is in "
+                f"row {self.context.lines[row]} of the file.",
+                warn=True,
+            )
+        return Column(np.append(reading, np.nan)[self.cells.codes], "date")
+
+    def as_category(self) -> Column:
+        self._reload_as_written()
+        context, texts = self.context, self.cells.texts
+        is_level = self.present.copy()
+        for code in np.flatnonzero(self.coded):
+            if texts[code] in _TEXT_CODES and texts[code] in context.missing_codes:
+                is_level[code] = False
+            elif texts[code] in _TEXT_CODES and not self.forced:
+                self._say(
+                    "na_is_a_level",
+                    f"In {self.name}, {texts[code]} ({counted(int(self.counts[code]), 'row')}) is a level, because no "
+                    f"numeric column writes a missing value that way. If it means missing, add {texts[code]} to the "
+                    "missing codes.",
+                    warn=True,
+                )
+        declared = _declared_numbers(context.options, context.decimal)
+        is_level &= ~np.isin(self.cells.reading(context.decimal), declared)
+        stored = Column(np.where(np.isin(self.cells.numbers, declared), np.nan, self.cells.numbers)).as_category()
+        labels = [*self._texts(is_level), *stored.levels]
+        reading = [*self.cells.reading(context.decimal)[is_level].tolist(), *map(float, stored.levels)]
+        levels = self._sorted(labels, reading)
+        place = {level: index for index, level in enumerate(levels)}
+        places = np.array([*(place[label] for label in labels), np.nan])
+        per_text = np.full(len(texts) + 1, np.nan)
+        per_text[:-1][is_level] = places[: is_level.sum()]
+        values = np.where(self.cells.codes >= 0, per_text[self.cells.codes], places[is_level.sum() :][stored.codes])
+        return Column(values, "category", levels)
+
+    def _sorted(self, labels: list[str], reading: list[float]) -> tuple[str, ...]:
+        """Numeric levels by value, others alphabetically. Merging sorted batches lets the window run meanwhile."""
+        by_value = not np.isnan(reading).any()
+        progress = self.context.progress
+        runs = [
+            sorted((value if by_value else 0.0, *alphabetical(label), label) for label, value in batch)
+            for batch in batches(zip(labels, reading, strict=True), progress)
+        ]
+        return tuple(dict.fromkeys(key[-1] for batch in batches(heapq.merge(*runs), progress) for key in batch))

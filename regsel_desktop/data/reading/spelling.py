@@ -1,0 +1,113 @@
+"""How people write one number, one date or one missing value."""
+
+import contextlib
+import re
+import unicodedata
+from datetime import datetime, timedelta
+from math import isfinite, nan
+
+# Each of these means "no value" among numbers. Among words, most could be a level.
+MISSING_CODES = frozenset({"na", "n/a", "n.a.", "nan", "null", "missing", "\\n", ".", "..", "-", "--", "–", "—", "?"})
+ERROR = re.compile(
+    r"#(N/[AD]|NV|DIV/0!|(VALUE|REF|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|PYTHON|ERROR)!|NAME\?"
+    r"|(WERT|BEZUG|ZAHL|VALEUR|NOMBRE)!|NOM\?|¡[A-Z/0]+!|GETTING_DATA)|Err:\d{3}"
+)
+_INVISIBLE = "\0\x1a\u200b\u200e\u200f\u2060\ufeff"
+_ASCII_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("−–’", "--'")
+
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_GROUPED_BY_POINT = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_CURRENCY = r"(?:US|[ACR]|AU|CA|NZ|HK)?\$|[€£¥￥₹₩₽₺₪₫₱฿]|USD|EUR|GBP|CHF|CAD|AUD|JPY|SEK|NOK|DKK|kr\.?|zł|Kč"
+_DRESSED = re.compile(
+    rf"(?P<sign>[-+(])? ?(?:(?P<before>{_CURRENCY}) ?(?P<late_sign>[-+(])?)?(?P<digits>[0-9.,][0-9.,' ]*?)"
+    rf"(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?(?P<close>[-)])? ?(?P<after>%|{_CURRENCY})?(?P<late_close>\))?"
+)
+_ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) ?-|- ?({_CURRENCY})")
+# The third form is the Indian 12,34,567.
+_WITH_POINT = re.compile(r"(\d+|[1-9]\d{0,2}([,' ])\d{3}(\2\d{3})*|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?|\.\d+")
+_WITH_COMMA = re.compile(r"(\d+|[1-9]\d{0,2}([.' ])\d{3}(\2\d{3})*)(,\d+)?|,\d+")
+_NO_NUMBER = (nan, nan, "")
+
+
+def tidy(text: str) -> str:
+    """Without the spaces around it, and with one spelling for each accent."""
+    return unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip())
+
+
+def is_missing_code(text: str) -> bool:
+    return text.lower() in MISSING_CODES or ERROR.fullmatch(text) is not None
+
+
+def read_number(text: str) -> tuple[float, float, str]:
+    """The value if the decimal mark is a point, the value if it is a comma, and any currency or percent sign.
+
+    A value is NaN where the text is not a finite number with that mark.
+    """
+    if len(text) > 300:
+        return _NO_NUMBER
+    if plain := _PLAIN.fullmatch(text):
+        value = float(text)
+        if not plain[1]:
+            return value, value, ""
+        return value, float(text.replace(".", "")) if _GROUPED_BY_POINT.fullmatch(text) else nan, ""
+    text = " ".join((text if text.isascii() else text.translate(_ASCII_FORMS)).split())
+    parts = _DRESSED.fullmatch(text)
+    if not parts:
+        zero = _ACCOUNTING_ZERO.fullmatch(text)
+        return (0.0, 0.0, zero[1] or zero[2]) if zero else _NO_NUMBER
+    sign, before, late_sign, digits, exponent, close, after, late_close = parts.groups("")
+    signs = sign + late_sign + close + late_close
+    # A trailing minus is an accountant's in 12.50- and a teacher's in 2-.
+    if signs not in ("", "+", "-", "()") or (before and after) or (close == "-" and digits.isdigit()):
+        return _NO_NUMBER
+    # Moving the exponent keeps a percentage correctly rounded, which dividing by 100 would not.
+    form = f"{'-' if signs in ('-', '()') else ''}{{}}e{int(exponent or 0) - 2 * (after == '%')}"
+    bare = digits.replace(" ", "").replace("'", "")
+    point = float(form.format(bare.replace(",", ""))) if _WITH_POINT.fullmatch(digits) else nan
+    comma = float(form.format(bare.replace(".", "").replace(",", "."))) if _WITH_COMMA.fullmatch(digits) else nan
+    return point if isfinite(point) else nan, comma if isfinite(comma) else nan, before or after
+
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:length]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
+_DATE = re.compile(
+    r"(?P<first>\d{1,4}|[a-z]{3,9})(?P<mark>[-/. ]) ?(?P<second>\d\d?|[a-z]{3,9}),?(?P=mark) ?(?P<third>\d{1,4})"
+    r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+    r" ?(?:z|utc|(?P<zone>[-+]\d\d):?(?P<zone_minutes>\d\d)?)?)?",
+    re.ASCII,
+)
+_EPOCH = datetime(1970, 1, 1)
+
+
+def read_date(text: str) -> tuple[float, float]:
+    """Days since 1970 if the day comes first, and if the month does; NaN where there is no such date."""
+    parts = _DATE.fullmatch(text.lower())
+    if not parts:
+        return nan, nan
+    first, mark, second, third = parts.group("first", "mark", "second", "third")
+    if len(first) == 4 and first.isdigit():
+        return (_days(first, second, third, parts),) * 2
+    if first.isalpha() or second.isalpha():
+        month, day = (first, second) if first.isalpha() else (second, first)
+        return (_days(third, month, day, parts),) * 2
+    if mark == " " or (mark != "/" and len(third) == 2 and len(first + second) < 4):  # 1.2.10 is a version
+        return nan, nan
+    return _days(third, second, first, parts), nan if mark == "." else _days(third, first, second, parts)
+
+
+def _days(year: str, month: str, day: str, time: re.Match[str]) -> float:
+    if len(year) in (2, 4):
+        century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
+        hour = int(time["hour"] or 0)
+        if time["half"]:
+            hour = hour % 12 + 12 * (time["half"] == "pm")
+        zone = time["zone"] or "+0"
+        shift = timedelta(
+            hours=-int(zone),
+            minutes=int(time["minute"] or 0) - int(zone[0] + (time["zone_minutes"] or "0")),
+            seconds=float(time["seconds"] or 0),
+        )
+        with contextlib.suppress(ValueError):
+            start = datetime(century + int(year), _MONTHS.get(month) or int(month), int(day), hour)
+            return (start - _EPOCH + shift) / timedelta(days=1)
+    return nan

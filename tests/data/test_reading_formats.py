@@ -1,0 +1,229 @@
+"""Each format, the two readers of text, the preview, and faults."""
+
+import random
+from datetime import date
+
+import pandas as pd
+import pyreadstat
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from regsel_desktop.data.reading import ImportOptions, Source, delimited, peek, read_table
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Cancelled, Progress
+from tests.data.reading_support import (
+    EXPECTED,
+    TABLE,
+    as_ods,
+    as_text,
+    as_workbook,
+    cells,
+    imported,
+    message,
+    read,
+    warnings,
+)
+
+CLEAN = as_text(TABLE)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        *(("a.csv", CLEAN.encode(encoding)) for encoding in ("utf-8-sig", "cp1252", "utf-16", "utf-16-be")),
+        *(("a.csv", as_text(TABLE, separator)) for separator in (";", "\t", "|", ", ")),
+        *(("a.csv", as_text(TABLE, end=end)) for end in ("\r\n", "\r", ",\n")),
+        ("a.csv", as_text(TABLE, ";").replace(".", ",")),
+        ("a.csv", "sep=;\n" + as_text(TABLE, ";")),
+        ("a.csv", as_text(TABLE[:1]) + as_text(TABLE[1:], end=",\n")),
+        ("a.csv", as_text([f'"{cell}"' for cell in row] for row in TABLE).rstrip()),
+        ("a.txt", as_text(([f"{cell:>9}" for cell in row] for row in TABLE), " ")),
+        ("a.xls", as_text(TABLE, "\t")),
+        ("a.xlsx", as_workbook(Data=TABLE)),
+        ("a.xlsx", as_workbook(Empty=[], About=[["Field trial"], ["Version", 2]], Data=TABLE)),
+        ("a.ods", as_ods(TABLE, '<table:table-row table:number-rows-repeated="1048000"/>')),
+    ],
+    ids=lambda value: value if len(value) < 8 else "",
+)
+def test_ways_of_saving_give_the_clean_table(name, content):
+    result = imported(content, name)
+    assert cells(result.dataset) == EXPECTED
+    assert not warnings(result.dataset)
+    assert cells(read(content, name, **result.decided.model_dump())) == EXPECTED
+
+
+def test_one_column():
+    assert cells(read("x\n1,5\n2,25\n")) == {"x": [1.5, 2.25]}
+    pasted = read_table(Source.from_text("Name\nDoe, Jo\nRoe, Al\n"), ImportOptions(), Progress())
+    assert cells(pasted.dataset) == {"Name": ["Doe, Jo", "Roe, Al"]}
+
+
+def test_the_row_names_of_r_do_not_shift_the_columns():
+    dataset = read('"x" "g"\n"1" 2.5 "a"\n"2" 3.5 "b"\n', "a.txt")
+    assert cells(dataset) == {"x": [2.5, 3.5], "g": ["a", "b"], "Column C": [1, 2]}
+    assert warnings(dataset) == ["row_names"]
+
+
+def test_a_row_with_a_cell_too_many_counts_as_missing():
+    dataset = read(CLEAN.replace("1530.75", "1,530.75"))
+    assert cells(dataset)["Rain"] == [31, 44, None, 52, 38, 49]
+    assert "Row 4 has more cells" in message(dataset, "extra_cells")
+
+
+def test_rows_between_stray_quotes_are_pointed_out():
+    assert "row 2" in message(read(CLEAN.replace("clay", '"clay')), "stray_quote")
+
+
+def long_table(rows):
+    numbers = random.Random(1)
+    return [
+        ["x", "y", "code", "g"],
+        *([repr(numbers.gauss(0, 1)), numbers.randrange(9), 100 + row % 7, "ab"[row % 2]] for row in range(rows)),
+    ]
+
+
+@pytest.mark.parametrize("place", [201, 202, 50_201, 50_300])
+@pytest.mark.parametrize(
+    "row",
+    [
+        ["pending", 1, 100, "a"],
+        ["NA", "4+", "007", "NA"],
+        ["inf", "TRUE", 100, '"two\nlines"'],
+        [1, 234.5, 1, 100, "a"],
+        [1, 234.5, 1, 100, ""],
+        [1.5],
+        [],
+        ["x", "y", "code", "g"],
+    ],
+    ids=str,
+)
+def test_both_readers_of_text_agree(monkeypatch, row, place):
+    """pandas takes over at row 201 and starts a new chunk 50,000 rows later."""
+    rows = long_table(place + 20)
+    rows[place - 1] = row
+    results = []
+    for small_file in 0, 10**9:
+        monkeypatch.setattr(delimited, "SMALL_FILE", small_file)
+        dataset = read(as_text(rows))
+        results.append((cells(dataset), dataset.notices))
+    assert results[0] == results[1]
+
+
+def test_a_large_file_is_correctly_rounded_and_keeps_its_spelling():
+    rows = long_table(20_000)
+    rows[-1][1] = "1.50"
+    table = cells(read(as_text(rows), kinds=[("y", "category")]))
+    assert table["x"] == [float(row[0]) for row in rows[1:]]
+    assert table["y"][-1] == "1.50"
+
+
+def test_a_decimal_comma_that_shows_late_still_counts():
+    dataset = read("x;y\n" + "12;7\n" * 60_000 + "1.234;7\n0,5;7\n")
+    assert cells(dataset)["x"][-2:] == [1234, 0.5]
+
+
+@pytest.fixture(params=["sav", "dta"])
+def labelled(request, tmp_path):
+    frame = pd.DataFrame(
+        {"dose": [2, 1, 3], "age": [40.0, 99.0, None], "day": [date(2024, 3, day) for day in (1, 2, 3)]}
+    )
+    labels = {"dose": {1: "low", 2: "mid", 3: "high"}, "age": {99: "refused"}}
+    path = tmp_path / f"trial.{request.param}"
+    getattr(pyreadstat, f"write_{request.param}")(frame, path, variable_value_labels=labels)
+    return Source.from_path(path)
+
+
+def test_value_labels(labelled):
+    dataset = read(labelled.content, labelled.name)
+    assert cells(dataset) == {
+        "dose": ["mid", "low", "high"],
+        "age": [40, 99, None],
+        "day": ["2024-03-01", "2024-03-02", "2024-03-03"],
+    }
+    assert dataset.columns["dose"].levels == ("low", "mid", "high")
+    assert "99 = refused" in message(dataset, "partly_labelled")
+    dataset = read(labelled.content, labelled.name, missing=["99"], kinds=[("dose", "number")])
+    assert (cells(dataset)["dose"], cells(dataset)["age"], dataset.notices) == ([2, 1, 3], [40, None, None], ())
+    assert peek(labelled, ImportOptions()).rows[1] == (1, ("2", "40", "2024-03-01"))
+
+
+def test_half_a_labelled_file_is_refused(labelled):
+    with pytest.raises(Refusal, match="damaged"):
+        read(labelled.content[: len(labelled.content) // 2], labelled.name)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        (b"", {}, "empty"),
+        ("\n \n", {}, "empty"),
+        ("x,y\n", {}, "only a header"),
+        (as_workbook(Data=TABLE[:1]), {}, "only a header"),
+        (as_workbook(Data=TABLE)[:2000], {}, "damaged"),
+        (as_workbook(Data=TABLE), {"sheet": "Dta"}, "Did you mean Data"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(100), {}, "image"),
+        ("<html><table>", {}, "web page"),
+        (CLEAN.replace("sand", '"sand', 1), {}, "Row 5 opens a quote"),
+        (CLEAN.replace(".", ",").replace("löss", "a,b"), {}, "more cells"),
+        (CLEAN, {"encoding": "ascii"}, "encoding ascii"),
+        (CLEAN, {"encoding": "morse"}, "no encoding called morse"),
+        (CLEAN, {"separator": ";;"}, "one character"),
+        (CLEAN, {"header_row": 40}, "row 40"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
+)
+def test_refusals_name_the_cause(content, options, cause):
+    with pytest.raises(Refusal, match=cause):
+        read(content, **options)
+
+
+def test_paths_that_are_no_files(tmp_path):
+    with pytest.raises(Refusal, match="folder"):
+        Source.from_path(tmp_path)
+    with pytest.raises(Refusal, match="does not exist"):
+        Source.from_path(tmp_path / "gone.csv")
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*'\n\n\n,,,;\t" .-%a107', "NA", "Total", "1/2/24", "TRUE", "(x)"]), max_size=40))
+def test_any_text_is_read_or_refused(pieces):
+    source = Source("a.txt", "".join(pieces).encode())
+    seen = peek(source, ImportOptions())
+    try:
+        result = read_table(source, ImportOptions(), Progress())
+    except Refusal:
+        return
+    assert {len(column.values) for column in result.dataset.columns.values()} == {result.dataset.row_count}
+    assert seen.decided.header_row == result.decided.header_row
+
+
+def test_the_preview_shows_a_file_that_is_refused():
+    seen = peek(Source("a.csv", b'Trial\n\nx;y\n1,5;2\n3;"4\n'), ImportOptions())
+    assert seen.rows[:3] == ((1, ("Trial",)), (3, ("x", "y")), (4, ("1,5", "2")))
+    assert seen.decided == ImportOptions(header_row=3, separator=";", decimal=",", encoding="utf-8")
+    assert peek(Source("a.xlsx", as_workbook(A=TABLE, B=[])), ImportOptions(sheet="C")).sheets == ("A", "B")
+
+
+def test_the_digest_follows_the_bytes_and_the_options():
+    assert read(CLEAN).digest == read(CLEAN).digest
+    assert len({read(CLEAN).digest, read(CLEAN, missing=["31"]).digest, read(CLEAN.replace("31", "32")).digest}) == 3
+
+
+class CancelsOnRows(Progress):
+    def report(self, text, fraction=None):
+        super().report(text, fraction)
+        self.cancelled |= fraction is not None
+
+
+@pytest.mark.parametrize(
+    "content", [as_text(long_table(20_000)).encode(), as_workbook(Data=TABLE)], ids=["csv", "xlsx"]
+)
+def test_cancel_stops_the_reading(content):
+    with pytest.raises(Cancelled):
+        read_table(Source("a", content), ImportOptions(), CancelsOnRows())
+
+
+def test_cancel_stops_pyreadstat(labelled):
+    with pytest.raises(Cancelled):
+        read_table(labelled, ImportOptions(), CancelsOnRows())
