@@ -1,0 +1,80 @@
+"""A search is a heap of independent parts. `advance` works on one for a moment, and shares nothing with the others."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from regsel_desktop.arrays import Floats
+from regsel_desktop.engine.problem import Problem
+from regsel_desktop.engine.search import proving, weighing
+from regsel_desktop.engine.search.batch import MOST_COLUMNS
+from regsel_desktop.engine.search.finds import Bars, Finds, new_finds
+from regsel_desktop.engine.search.leaders import Goal, Models
+from regsel_desktop.engine.search.stack import give_away, height
+from regsel_desktop.engine.search.states import Codes, Links
+from regsel_desktop.engine.search.tree import Tree, search_on
+from regsel_desktop.engine.search.walk import Walk, walk_on
+
+FEWEST_FINDS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    problem: Problem
+    links: Links
+    goal: Goal
+    pieces: int | None  # how many parts to weigh every model in; None for a bounded search
+
+
+class Part(NamedTuple):
+    """Until it is started, a part is only its state."""
+
+    state: Codes
+    route: weighing.Route | None = None
+    search: Tree | Walk | None = None
+    finds: Finds | None = None
+
+
+class Report(NamedTuple):
+    rest: list[Part]  # what is still to do; the last is the most promising
+    found: Models | None = None
+    margin: float = 0.0  # the relative error that an SSE among them may have
+    scored: int = 0  # models weighed since the last report
+    tally: Floats | None = None  # of a finished part
+
+
+def advance(job: Job, part: Part, bars: Bars, nanoseconds: int, share: bool) -> Report:
+    """If `share`, a bounded search splits off a part for an idle worker."""
+    if part.search is None or part.finds is None:
+        return Report(_start(job, part, bars))
+    search, finds = part.search, part.finds
+    bars = bars._replace(sse=bars.sse * (1 + finds.margin))
+    scored, tally = 0, None
+    if isinstance(search, Tree):
+        search_on(search, job.links, bars, finds, nanoseconds)
+    else:
+        walk_on(search, job.links, bars, finds, nanoseconds)
+        scored, search.averages.scored[0] = int(search.averages.scored[0]), 0
+        tally = search.averages.tally if search.weighs and not height(search.stack) else None
+    count, finds.filled[0] = finds.filled[0], 0
+    found = Models(finds.models[:count].copy(), finds.sse[:count].copy(), finds.rank[:count].copy()) if count else None
+    nodes = height(search.stack)
+    rest = [part] if nodes else []
+    # Weighing keeps to its first division, so that its sums do not depend on the number of workers.
+    if job.pieces is None and nodes > 1 and (share or nodes == len(search.stack.states)):
+        rest.insert(0, Part(give_away(search.stack)))
+    return Report(rest, found, finds.margin, scored, tally)
+
+
+def _start(job: Job, part: Part, bars: Bars) -> list[Part]:
+    enough = max(FEWEST_FINDS, job.goal.top)
+    if job.pieces is None:
+        begun = proving.begin(job.problem, job.links, job.goal, part.state, bars)
+        if isinstance(begun, list):
+            return [Part(state) for state in begun]
+        search, margin = begun
+        return [Part(part.state, None, search, new_finds(len(part.state), enough, 2, margin))]
+    if part.route is None:
+        route = weighing.route_of(job.problem, job.links)
+        return [Part(state, route) for state in weighing.divide_evenly(job.links, route, job.pieces)]
+    finds = new_finds(len(part.state), enough, 1 << MOST_COLUMNS, weighing.WALK_MARGIN)
+    return [part._replace(search=weighing.begin(job.problem, job.links, job.goal, part.route, part.state), finds=finds)]

@@ -1,0 +1,43 @@
+"""What a search gives back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from regsel_desktop.arrays import Floats
+
+Ranking = Literal["aic", "aicc", "bic", "cp", "adj_r2"]
+
+
+@dataclass(frozen=True)
+class Found:
+    terms: tuple[int, ...]
+    sse: float
+    rank: int  # counts the intercept
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """Averages under Akaike weights. Coefficients are the intercept, if any, then every column; NaN if undefined."""
+
+    log_total: float  # the logarithm of the sum of exp(-score / 2)
+    importance: Floats  # for each term
+    full: Floats  # an absent or aliased column counts as zero
+    conditional: Floats  # over the models that estimate the column
+    full_se: Floats
+    conditional_se: Floats
+
+
+@dataclass(frozen=True)
+class Outcome:
+    models: tuple[Found, ...]
+    proved: bool  # if not, these are the best so far
+    admissible: int | None  # None if counting is out of reach
+    unscored: int | None  # admissible models whose criterion is undefined; None if unknown
+    weighing: Weighing | None  # only if every model was weighed
+
+
+@dataclass(frozen=True)
+class Plan:
+    admissible: int | None
+    weighs_all: bool
+    seconds: float | None  # None where a bounded search's time cannot be foreseen

@@ -1,0 +1,68 @@
+"""Fit listed models by QR, so that what is reported does not depend on how the search came upon them."""
+
+import numpy as np
+
+from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.engine.problem import RANK_TOLERANCE, Problem
+from regsel_desktop.engine.search.leaders import Models
+from regsel_desktop.engine.search.vectors import (
+    LANES,
+    aligned_zeros,
+    entry,
+    inlined,
+    load,
+    padded,
+    repeat,
+    store,
+    total,
+)
+
+
+def refit(problem: Problem, terms: Flags) -> Models:
+    columns = aligned_zeros(2, len(problem.term_of) + 1, padded(len(problem.y)))
+    columns[0, :-1, : len(problem.y)], columns[0, -1, : len(problem.y)] = problem.x.T, problem.y
+    chosen = np.ascontiguousarray(terms[:, problem.term_of])
+    models = Models(terms, np.empty(len(terms)), np.empty(len(terms), dtype=np.int64))
+    fit_each(columns[0], chosen, columns[1], models.sse, models.rank)
+    return models._replace(rank=models.rank + problem.intercept)
+
+
+def refit_seconds(problem: Problem, rank: Ints) -> Floats:
+    return np.asarray(1e-10 * (len(problem.y) + 50) * (rank + 1.0) ** 2)
+
+
+@entry
+def fit_each(columns: Floats, chosen: Flags, basis: Floats, sse: Floats, ranks: Ints) -> None:
+    """Modified Gram-Schmidt, which with the response as a last column is as stable as Householder's method."""
+    for model in range(len(chosen)):
+        rank = 0
+        for column in range(len(columns)):
+            if column < len(columns) - 1 and not chosen[model, column]:
+                continue
+            sse[model], ranks[model] = _residual(columns[column], basis, rank), rank
+            if sse[model] > RANK_TOLERANCE**2:
+                scale = repeat(1 / np.sqrt(sse[model]))
+                for row in range(0, basis.shape[1], LANES):
+                    store(basis[rank], row, load(basis[rank], row) * scale)
+                rank += 1
+
+
+@inlined
+def _residual(column: Floats, basis: Floats, rank: int) -> float:
+    """Put what is left of the column after the basis, and give its squared length."""
+    rest = basis[rank]
+    for row in range(0, len(rest), LANES):
+        store(rest, row, load(column, row))
+    for earlier in range(rank):
+        share = repeat(_dot(basis[earlier], rest))
+        for row in range(0, len(rest), LANES):
+            store(rest, row, load(rest, row) - share * load(basis[earlier], row))
+    return _dot(rest, rest)
+
+
+@inlined
+def _dot(first: Floats, second: Floats) -> float:
+    sums = repeat(0.0)
+    for row in range(0, len(first), LANES):
+        sums += load(first, row) * load(second, row)
+    return float(total(sums))

@@ -1,0 +1,81 @@
+"""Work through a job's parts on every core, passing the bars from each to the others."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+
+from regsel_desktop.arrays import Floats
+from regsel_desktop.engine import threads
+from regsel_desktop.engine.search.leaders import Leaders
+from regsel_desktop.engine.search.parts import Job, Part, Report, advance
+
+# Seconds. Turns start short, while the bars fall fast, and grow so that a long search seldom needs the interpreter.
+SHORTEST_TURN, LONGEST_TURN = 0.0003, 0.01
+ALONE = 0.002  # threads are not worth starting for less
+POLL = 0.02
+
+
+class Run:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.leaders = Leaders(job.problem, job.goal, job.links.cap)
+        self.scored = 0
+        self.tallies: dict[bytes, Floats] = {}  # by the part's state
+        self._waiting = [Part(job.links.start)]
+        self._busy = 0
+        self._stopped = False
+        self._changed = threading.Condition()
+        self._began = time.perf_counter()
+
+    def complete(self, go_on: Callable[[], bool], start_alone: bool) -> bool:
+        """Ask `go_on` every few hundredths of a second. False if it said no before the end."""
+        while start_alone and self._waiting and time.perf_counter() - self._began < ALONE:
+            part = self._waiting.pop()
+            self._absorb(part, advance(self.job, part, self.leaders.bars, int(1e9 * SHORTEST_TURN), False))
+        if not self._waiting:
+            return True
+        executor = ThreadPoolExecutor(threads.CORES, "regsel-search")
+        workers = [executor.submit(self._work) for _ in range(threads.CORES)]
+        try:
+            while go_on():
+                done, running = wait(workers, POLL, FIRST_EXCEPTION)
+                for worker in done:
+                    worker.result()
+                if not running:
+                    return True
+            return False
+        finally:
+            with self._changed:
+                self._stopped = True
+                self._changed.notify_all()
+            # A worker that is compiling, or factoring a large matrix, is left to finish by itself.
+            executor.shutdown(wait=not wait(workers, 2 * POLL).not_done)
+
+    def _work(self) -> None:
+        while (part := self._next()) is not None:
+            turn = min(max((time.perf_counter() - self._began) / 30, SHORTEST_TURN), LONGEST_TURN)
+            share = self._busy + len(self._waiting) < threads.CORES
+            report = advance(self.job, part, self.leaders.bars, int(1e9 * turn), share)
+            with self._changed:
+                self._absorb(part, report)
+                self._busy -= 1
+                self._changed.notify_all()
+
+    def _next(self) -> Part | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._stopped or self._waiting or not self._busy)
+            if self._stopped or not self._waiting:
+                return None
+            self._busy += 1
+            # Parts that are under way come first, so that few hold their matrices at once.
+            newest = range(len(self._waiting) - 1, -1, -1)
+            return self._waiting.pop(next((place for place in newest if self._waiting[place].search), -1))
+
+    def _absorb(self, part: Part, report: Report) -> None:
+        self._waiting += report.rest
+        self.scored += report.scored
+        if report.found is not None:
+            self.leaders.add(report.found, report.margin)
+        if report.tally is not None:
+            self.tallies[part.state.tobytes()] = report.tally

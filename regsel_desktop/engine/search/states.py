@@ -1,0 +1,82 @@
+"""A state says of each term that it is in, out or still open, and so stands for a set of models."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regsel_desktop.arrays import Flags
+from regsel_desktop.engine.rules import Rules
+from regsel_desktop.engine.search.vectors import entry, inlined
+
+Codes = NDArray[np.int8]
+
+OPEN, IN, OUT = 0, 1, 2
+NEEDS, NEEDED_BY, CLASHES = 1, 2, 4
+
+
+class Links(NamedTuple):
+    """The rules as arrays. Two terms also clash if what they need does, so no choice leads to a dead end."""
+
+    between: Codes  # bits that say how the row's term stands to the column's
+    linked: Flags  # whether a term has any link
+    start: Codes  # the state that holds every admissible model
+    cap: int
+
+
+@lru_cache(maxsize=8)
+def links_of(rules: Rules) -> Links:
+    count = len(rules.needs)
+    brings = np.eye(count, dtype=np.bool_)
+    for term, needed in enumerate(rules.needs):
+        brings[term, list(needed)] = True
+    clashes = np.zeros_like(brings)
+    for first, second in rules.apart:
+        clashes[np.ix_(brings[:, first], brings[:, second])] = True
+    clashes |= clashes.T
+    forced = list(rules.forced)
+    start = np.where(clashes.diagonal() | clashes[forced].any(axis=0), OUT, OPEN).astype(np.int8)
+    start[forced] = IN
+    between = (NEEDS * brings + NEEDED_BY * brings.T + CLASHES * clashes).astype(np.int8)
+    between[start != OPEN] = between[:, start != OPEN] = 0
+    np.fill_diagonal(between, 0)
+    cap = count if rules.max_terms is None else min(rules.max_terms, count)
+    return Links(between, np.asarray(between.any(axis=1)), start, cap)
+
+
+@entry
+def take(links: Links, state: Codes, term: int) -> int:
+    """Put an open term in, with all that follows from that. Gives the number of terms that went in."""
+    state[term], taken = IN, 1
+    if links.linked[term]:
+        for other in range(len(state)):
+            if state[other] == OPEN and links.between[term, other] & NEEDS:
+                state[other] = IN
+                taken += 1
+            elif links.between[term, other] & CLASHES:
+                state[other] = OUT
+    return taken
+
+
+@entry
+def leave(links: Links, state: Codes, term: int) -> None:
+    state[term] = OUT
+    if links.linked[term]:
+        for other in range(len(state)):
+            if links.between[term, other] & NEEDED_BY:
+                state[other] = OUT
+
+
+@inlined
+def copy_state(source: Codes, target: Codes) -> None:
+    for term in range(len(source)):
+        target[term] = source[term]
+
+
+def divide(links: Links, state: Codes, term: int) -> list[Codes]:
+    """The models without an open term and then, if the cap allows any, those with it."""
+    without, within = state.copy(), state.copy()
+    leave(links, without, term)
+    take(links, within, term)
+    return [without, within] if np.count_nonzero(within == IN) <= links.cap else [without]

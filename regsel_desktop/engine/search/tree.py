@@ -1,0 +1,217 @@
+"""Branch and bound from both ends, on cross-products.
+
+A node has terms that are in, terms that are open, and a range of sizes that could still beat their bars. Over the
+open columns it holds the CROSS products given the terms that are in, and the INVERSE with all of them in. Taking a
+column is an elimination in the first, and dropping one is the same elimination in the second.
+"""
+
+from typing import NamedTuple
+
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.engine.search import bounds
+from regsel_desktop.engine.search.blocks import Blocks, price_blocks
+from regsel_desktop.engine.search.bounds import DIAGONAL, FIRST_ROW, RESPONSE, Prices
+from regsel_desktop.engine.search.finds import Bars, Finds, lower_bar, record
+from regsel_desktop.engine.search.stack import END, Stack, can_step, top_and_next
+from regsel_desktop.engine.search.states import CLASHES, IN, OPEN, OUT, Codes, Links, copy_state, leave, take
+from regsel_desktop.engine.search.vectors import LANES, entry, inlined, load, repeat, store
+
+CROSS, INVERSE = range(2)
+# A node: its open columns and open terms, the rank and number of the terms that are in, and its range of sizes.
+COLUMNS, TERMS, RANK, SIZE, LOW, HIGH = range(6)
+
+
+class Tree(NamedTuple):
+    stack: Stack
+    sides: Floats  # by slot, CROSS and INVERSE
+    sse: Floats  # by slot, with no open term in and with all of them
+    term_of: Ints  # by slot, for each open column
+    prices: Prices
+    blocks: Blocks
+    has_clashes: bool
+
+
+@entry
+def search_on(tree: Tree, links: Links, bars: Bars, finds: Finds, budget: int) -> None:
+    """Work for about `budget` nanoseconds."""
+    while budget > 0 and finds.filled[0] < finds.enough and can_step(tree.stack):
+        slot, child = top_and_next(tree.stack)
+        columns = tree.stack.nodes[slot, COLUMNS]
+        budget -= 100 + columns * columns // 2
+        unit = _narrow(tree, links, bars, finds, slot)
+        if unit < 0:
+            tree.stack.span[END] -= 1
+        else:
+            budget -= _branch(tree, links, bars, slot, child, unit) * columns * columns // 4
+
+
+@inlined
+def _narrow(tree: Tree, links: Links, bars: Bars, finds: Finds, slot: int) -> int:
+    """Close sizes from both ends. Gives the unit to branch on, or -1 if no size is left."""
+    node, prices, bar = tree.stack.nodes[slot], tree.prices, bars.sse
+    cross, inverse, columns = tree.sides[slot, CROSS], tree.sides[slot, INVERSE], node[COLUMNS]
+    sse_none, sse_all, single = tree.sse[slot, CROSS], tree.sse[slot, INVERSE], columns == node[TERMS]
+    fixed, units = (node[SIZE], node[TERMS]) if bars.by_terms else (node[RANK], columns)
+    full, reach = fixed + units, (links.cap - node[SIZE]) * (1 if single else tree.blocks.factor.shape[1])
+    low, high = max(node[LOW], fixed), min(node[HIGH], full, fixed + reach)
+    if low <= high and high == full:
+        if sse_all < bar[high] and _all_admissible(tree, links, slot):
+            record(finds, tree.stack.states[slot], True, sse_all, node[RANK] + columns)
+            lower_bar(bars, finds, high, sse_all)
+        high -= 1
+    if low <= high and low == fixed:
+        if sse_none < bar[low]:
+            record(finds, tree.stack.states[slot], False, sse_none, node[RANK])
+            lower_bar(bars, finds, low, sse_none)
+        low += 1
+    while low <= high and sse_all >= bar[high]:
+        high -= 1
+    exact = units == columns
+    if low <= high and exact and low == fixed + 1 and not bounds.one_column_gains(cross, columns, sse_none - bar[low]):
+        low += 1
+    if low > high:
+        return -1
+    if single:
+        dearest = bounds.price_columns(prices, inverse, columns)
+    else:
+        dearest = price_blocks(tree.blocks, prices, inverse, tree.term_of[slot, :columns], bars.by_terms)
+    while low <= high and bounds.too_few_cheap(prices, units, full - high, bar[high] - sse_all):
+        high -= 1
+    while low < high and bounds.too_few_cheap(prices, units, full - low, bar[low] - sse_all):
+        low += 1
+    near = low <= high and exact and low == fixed + 2 and high <= fixed + 3
+    if near and not bounds.two_columns_gain(cross, columns, sse_none - bar[low]):
+        low += 1
+    if low > high:
+        return -1
+    if single:
+        bounds.share_columns(prices, inverse, columns)
+    bounds.sum_smallest_shares(prices, units)
+    while low <= high and sse_all + prices.least[full - high] >= bar[high]:
+        high -= 1
+    while low < high and sse_all + prices.least[full - low] >= bar[low]:
+        low += 1
+    node[LOW], node[HIGH] = low, high
+    return dearest if low <= high else -1
+
+
+@inlined
+def _all_admissible(tree: Tree, links: Links, slot: int) -> bool:
+    node, term_of = tree.stack.nodes[slot], tree.term_of[slot]
+    for first in range(node[COLUMNS] if tree.has_clashes else 0):
+        for second in range(first):
+            if links.between[term_of[first], term_of[second]] & CLASHES:
+                return False
+    return bool(node[SIZE] + node[TERMS] <= links.cap)
+
+
+@inlined
+def _branch(tree: Tree, links: Links, bars: Bars, slot: int, child: int, unit: int) -> int:
+    """The slot goes on without the unit's term, below a child with it. Gives the number of eliminations."""
+    stack, node, state = tree.stack, tree.stack.nodes[slot], tree.stack.states[slot]
+    single = node[COLUMNS] == node[TERMS]
+    owner = tree.term_of[slot] if single else tree.prices.owner
+    term, slack = owner[unit], -1.0
+    for size in range(node[LOW], node[HIGH] + 1):
+        slack = max(slack, bars.sse[size] - tree.sse[slot, INVERSE])
+    if tree.prices.cost[unit] >= slack:
+        units = node[TERMS] if bars.by_terms else node[COLUMNS]
+        if not _take_dear_terms(links, state, tree.prices.cost[:units], owner, slack):
+            stack.span[END] -= 1
+            return 0
+        return _settle(tree, slot, slot)
+    copy_state(state, stack.states[child])
+    take(links, stack.states[child], term)
+    leave(links, state, term)
+    stack.span[END] += 1
+    if links.linked[term] or not single:
+        return _settle(tree, slot, child) + _settle(tree, slot, slot)
+    _remove(tree, slot, child, unit, CROSS)
+    _remove(tree, slot, slot, unit, INVERSE)
+    stack.nodes[child, SIZE] += 1
+    stack.nodes[child, TERMS] -= 1
+    node[TERMS] -= 1
+    return 0
+
+
+@inlined
+def _take_dear_terms(links: Links, state: Codes, cost: Floats, owner: Ints, slack: float) -> bool:
+    """Put in every term that is too dear to drop. False if two of them clash."""
+    for unit in range(len(cost)):
+        if cost[unit] >= slack:
+            if state[owner[unit]] == OUT:
+                return False
+            take(links, state, owner[unit])
+    return True
+
+
+@entry
+def _settle(tree: Tree, source: int, slot: int) -> int:
+    """Remove the columns of the terms that the slot's state has decided, and give their number."""
+    state, node, before = tree.stack.states[slot], tree.stack.nodes[slot], tree.stack.nodes[source, COLUMNS]
+    for column in range(before - 1, -1, -1):
+        decided = state[tree.term_of[source, column]]
+        if decided != OPEN:
+            _remove(tree, source, slot, column, CROSS if decided == IN else INVERSE)
+            source = slot
+    size = terms = 0
+    for term in range(len(state)):
+        size += state[term] == IN
+        terms += state[term] == OPEN
+    node[SIZE], node[TERMS] = size, terms
+    return int(before - node[COLUMNS])
+
+
+@inlined
+def _remove(tree: Tree, source: int, slot: int, column: int, side: int) -> None:
+    """Eliminate a column on one side and delete it on the other. The last column takes its place."""
+    nodes, pivoted, last = tree.stack.nodes, tree.sides[source, side], tree.stack.nodes[source, COLUMNS] - 1
+    change = pivoted[RESPONSE, column] ** 2 / pivoted[DIAGONAL, column]
+    _eliminate(pivoted, tree.sides[slot, side], column, last, tree.prices.spare)
+    if source != slot:
+        _copy_node(tree, source, slot, 1 - side)
+    _delete(tree.sides[slot, 1 - side], column, last)
+    tree.sse[slot, side] = tree.sse[source, side] + (-change if side == CROSS else change)
+    tree.term_of[slot, column] = tree.term_of[slot, last]
+    nodes[slot, COLUMNS] = last
+    nodes[slot, RANK] += side == CROSS
+
+
+@inlined
+def _copy_node(tree: Tree, source: int, slot: int, side: int) -> None:
+    nodes, columns = tree.stack.nodes, tree.stack.nodes[source, COLUMNS]
+    for field in range(HIGH + 1):
+        nodes[slot, field] = nodes[source, field]
+    tree.sse[slot, side] = tree.sse[source, side]
+    for column in range(columns):
+        tree.term_of[slot, column] = tree.term_of[source, column]
+    before, after, stride = tree.sides[source, side], tree.sides[slot, side], tree.sides.shape[3]
+    for start in range(0, columns, LANES):
+        for cell in range(start, (FIRST_ROW + columns) * stride, stride):
+            store(after, cell, load(before, cell))
+
+
+@inlined
+def _eliminate(before: Floats, after: Floats, column: int, last: int, factors: Floats) -> None:
+    scale, stride = 1 / before[DIAGONAL, column], before.shape[1]
+    pivot_row, slope = before[FIRST_ROW + column], before[RESPONSE, column] * scale
+    for start in range(0, last + 1, LANES):
+        store(factors, start, load(pivot_row, start) * repeat(scale))
+    for start in range(0, last + 1, LANES):
+        pivot = load(pivot_row, start)
+        store(after[RESPONSE], start, load(before[RESPONSE], start) - repeat(slope) * pivot)
+        store(after[DIAGONAL], start, load(before[DIAGONAL], start) - load(factors, start) * pivot)
+        for row in range(last + 1):
+            cell = (FIRST_ROW + row) * stride + start
+            store(after, cell, load(before, cell) - repeat(factors[row]) * pivot)
+    _delete(after, column, last)
+
+
+@inlined
+def _delete(side: Floats, column: int, last: int) -> None:
+    for start in range(0, last + 1, LANES):
+        store(side[FIRST_ROW + column], start, load(side[FIRST_ROW + last], start))
+    for row in range(FIRST_ROW + last):
+        side[row, column] = side[row, last]
+        side[row, last] = 0.0
+    side[DIAGONAL, last] = 1.0

@@ -1,0 +1,117 @@
+"""Each method of search equals brute force on seeded random problems."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from regsel_desktop.engine import search
+from regsel_desktop.engine.search import proving, searches, stack, weighing
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
+from tests.engine.search_oracle import random_case
+
+KINDS = ["plain", "factors", "aliased", "wide", "exact", 1e3, 1e5, 1e7, 1e9]
+SEEDS = range(20)
+CRITERIA = ["aic", "aicc", "bic"]
+
+case_of = cache(random_case)
+
+
+def tolerance(kind):
+    return 1e-8 if isinstance(kind, str) else max(1e-8, 1e-13 * kind)
+
+
+def assert_same_models(found, expected, case, kind, key):
+    """Where columns are nearly copies, models can differ by less than rounding, and so swap places."""
+    if isinstance(kind, str):
+        assert [model.terms for model in found] == [fit.terms for fit in expected]
+    fits = {fit.terms: fit for fit in case.fits}
+    assert len({model.terms for model in found}) == len(expected)
+    for model, wanted in zip(found, expected, strict=True):
+        fit = fits[model.terms]
+        assert model.rank == fit.rank
+        assert model.sse == pytest.approx(fit.sse, rel=tolerance(kind) / 10, abs=case.problem.perfect_sse)
+        assert key(fit) == pytest.approx(key(wanted), rel=tolerance(kind) / 10, abs=tolerance(kind))
+
+
+def assert_same_averages(result, expected, within):
+    assert result.log_total == pytest.approx(expected["log_total"], abs=10 * within)
+    np.testing.assert_allclose(result.importance, expected["importance"], rtol=10 * within, atol=1e-200)
+    for name in ("full", "conditional"):
+        se = expected[name + "_se"]
+        np.testing.assert_allclose(getattr(result, name + "_se"), se, rtol=10 * within, atol=1e-100)
+        np.testing.assert_allclose(
+            getattr(result, name) / (se + 1e-100), expected[name] / (se + 1e-100), rtol=within, atol=10 * within
+        )
+
+
+@pytest.fixture(params=["as chosen", "divided", "walked", "short of memory"])
+def bounded_method(request, monkeypatch):
+    if request.param == "divided":
+        monkeypatch.setattr(proving, "FEW_TERMS", 0)
+    if request.param == "walked":
+        monkeypatch.setattr(proving, "MOST_INFLATION", 0)
+    if request.param == "short of memory":
+        monkeypatch.setattr(stack, "MOST_BYTES", 0)
+
+
+@pytest.fixture(params=["as chosen", "in pieces", "without batches"])
+def weighing_method(request, monkeypatch):
+    if request.param == "in pieces":
+        monkeypatch.setattr(searches, "SHORTEST_PIECE", 1e-12)
+        monkeypatch.setattr(searches, "MOST_PIECES", 5)
+    if request.param == "without batches":
+        monkeypatch.setattr(weighing, "plain_count", lambda *_: 0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_weighing_equals_brute_force(kind, weighing_method):
+    for seed in SEEDS:
+        case, by = case_of(seed, kind), CRITERIA[seed % 3]
+        outcome = search.rank_models(case.problem, case.rules, by, 7, Progress())
+        scored = case.scored(by)
+        assert (outcome.proved, outcome.admissible) == (True, len(case.fits))
+        assert outcome.unscored == len(case.fits) - len(scored)
+        assert_same_models(outcome.models, case.ranking(by, 7), case, kind, lambda fit, c=case, by=by: c.score(fit, by))
+        if scored:
+            assert_same_averages(outcome.weighing, case.averages(scored, by), tolerance(kind))
+        else:
+            assert outcome.weighing is None
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_bounded_ranking_equals_brute_force(kind, bounded_method):
+    for seed in SEEDS:
+        case, by, top = case_of(seed, kind), [*CRITERIA, "cp", "adj_r2"][seed % 5], [1, 3, 12][seed % 3]
+        if by == "cp" and case.largest.sse == 0:
+            with pytest.raises(Refusal, match="Cp needs"):
+                search.rank_models(case.problem, case.rules, by, top, Progress())
+            continue
+        outcome = search.rank_models(case.problem, case.rules, by, top, Progress(), weigh=False)
+        assert outcome.proved
+        assert outcome.weighing is None
+        assert outcome.unscored in (None, len(case.fits) - len(case.scored(by)))
+        assert_same_models(
+            outcome.models, case.ranking(by, top), case, kind, lambda fit, c=case, by=by: c.score(fit, by)
+        )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_best_of_each_size_equals_brute_force(kind, bounded_method):
+    for seed in SEEDS:
+        case, top = case_of(seed, kind), [1, 4][seed % 2]
+        outcome = search.best_of_each_size(case.problem, case.rules, top, Progress())
+        assert outcome.proved
+        assert_same_models(outcome.models, case.sizes(top), case, kind, lambda fit: np.log(fit.sse or 1e-300))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_averages_over_listed_models_equal_brute_force(kind):
+    for seed in SEEDS:
+        case, by = case_of(seed, kind), CRITERIA[seed % 3]
+        if fits := case.ranking(by, 6):
+            listed = [search.Found(fit.terms, fit.sse, fit.rank) for fit in fits]
+            assert_same_averages(
+                search.average_listed(case.problem, listed, by), case.averages(fits, by), tolerance(kind)
+            )
