@@ -57,6 +57,11 @@ class Column:
     def missing_count(self) -> int:
         return int(np.count_nonzero(self.missing))
 
+    @cached_property
+    def largest(self) -> float:
+        """The largest size of any value."""
+        return max(np.fmax.reduce(self.values, initial=0.0), -np.fmin.reduce(self.values, initial=0.0))
+
     @property
     def codes(self) -> Ints:
         """A factor's indices into its levels, with -1 for missing."""

@@ -1,7 +1,7 @@
 """Reduce the rows of a design to a triangular factor, once, a block of rows at a time."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -30,6 +30,10 @@ class Reduction:
     n: int
     total_weight: float
     log_weights: float
+
+    def with_constant(self) -> "Reduction":
+        """With a last column of ones."""
+        return replace(self, centred=np.pad(self.centred, ((0, 0), (0, 1))), means=np.append(self.means, 1.0))
 
     def coordinates(self, columns: Sequence[int], centre: bool) -> tuple[Floats, Floats]:
         """The columns, and for each the length against which to judge what is left of it."""

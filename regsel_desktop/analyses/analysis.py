@@ -1,0 +1,86 @@
+"""What every analysis is made of. Its options class yields the form, the command's flags and the saved JSON."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+from pydantic.fields import FieldInfo
+
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.result import Result
+
+Errors = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
+Level = Annotated[float, Field(ge=0.5, lt=1)]
+
+# How the window names an option's value, where capitalising it would not do.
+VALUE_LABELS = {
+    "aic": "AIC",
+    "aicc": "AICc",
+    "bic": "BIC",
+    "cp": "Mallows' Cp",
+    "adj_r2": "Adjusted R²",
+    "p": "F test",
+}
+
+
+def value_label(value: object) -> str:
+    text = str(value)
+    return VALUE_LABELS.get(text, text[:1].upper() + text[1:])
+
+
+@dataclass(frozen=True)
+class Pick:
+    """Marks an option whose value the window offers from a menu of these things."""
+
+    what: Literal["column", "number", "factor", "variable", "term", "model"]
+    unset: str = "None"
+
+
+def pick_of(field: FieldInfo) -> Pick | None:
+    return next((mark for mark in field.metadata if isinstance(mark, Pick)), None)
+
+
+class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    weights: str | None = Field(None, description="a column of precision weights")
+
+
+class ModelOptions(Options, frozen=True):
+    formula: str = Field(description="the model, such as 'y ~ x1 + x2'")
+
+
+class TestOptions(Options, frozen=True):
+    se: Errors = Field("classical", description="the kind of standard errors, which tests and intervals follow")
+    level: Level = Field(0.95, description="the confidence level")
+
+
+class InferenceOptions(ModelOptions, TestOptions, frozen=True):
+    searched_rows: int | None = Field(None, description="if a search chose this model, the rows that it used")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The size of a job that may be long. `seconds` is None where it cannot be foreseen."""
+
+    text: str
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`arguments` are the options that the command takes by position; `sections`, those that a result can have."""
+
+    name: str
+    options: type[BaseModel]
+    run: Callable[[Dataset, Any, Progress], Result]
+    sections: tuple[str, ...]
+    arguments: tuple[str, ...] = ("formula",)
+    estimate: Callable[[Dataset, Any, Progress], Estimate] | None = None
+    compiled: bool = False  # whether it needs the compiled kernels
+
+
+def explain(error: ValidationError) -> Refusal:
+    first = error.errors()[0]
+    return Refusal(f"{' '.join(map(str, first['loc'][:1])).replace('_', ' ').capitalize()}: {first['msg'].lower()}.")

@@ -1,0 +1,110 @@
+"""The candidates of a search, on their common rows, with the rules that its models obey."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pydantic
+
+from regsel_desktop.analyses.analysis import Options
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.design.coding import refuse_shifting_terms, search_contrasts
+from regsel_desktop.design.formula import Formula, Term, find_terms, read_formula
+from regsel_desktop.design.frame import Frame, build_frame
+from regsel_desktop.design.hierarchy import margins
+from regsel_desktop.design.matrix import Design, build_design
+from regsel_desktop.engine.least_squares import solve
+from regsel_desktop.engine.problem import Problem
+from regsel_desktop.engine.rules import Rules
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
+from regsel_desktop.progress import Progress
+
+OPTIMISTIC = Notice("selected-model", "info", "A model chosen by a search has optimistic p-values and R².")
+
+
+class RuleOptions(Options, frozen=True):
+    force: tuple[str, ...] = pydantic.Field((), description="a term that every model holds")
+    apart: tuple[tuple[str, str], ...] = pydantic.Field((), description="two terms that may not appear together")
+    max_terms: int | None = pydantic.Field(None, ge=0, description="the most terms in a model, forced ones included")
+    powers: bool = pydantic.Field(False, description="a power such as I(x^2) needs its lower powers")
+
+
+class SearchOptions(RuleOptions, frozen=True):
+    candidates: str = pydantic.Field(description="the response and the candidate terms, such as 'y ~ x1 + x2'")
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    design: Design
+    problem: Problem
+    rules: Rules
+    notices: tuple[Notice, ...]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [str(term) for term in self.design.formula.terms]
+
+    @cached_property
+    def full_mse(self) -> float:
+        return solve(self.problem).mse
+
+    def names_of(self, terms: Iterable[int]) -> list[str]:
+        return [self.names[term] for term in terms]
+
+    def formula_of(self, terms: Iterable[int]) -> str:
+        formula = self.design.formula
+        return str(formula.with_terms(formula.terms[term] for term in terms))
+
+
+def read_candidates(data: Dataset, options: SearchOptions, progress: Progress, also: Sequence[Node] = ()) -> Candidates:
+    return prepare_candidates(data, read_formula(options.candidates, data), options, progress, also=also)
+
+
+def prepare_candidates(
+    data: Dataset,
+    formula: Formula,
+    options: RuleOptions,
+    progress: Progress,
+    start: Collection[Term] = (),
+    also: Sequence[Node] = (),
+) -> Candidates:
+    if not formula.terms:
+        raise Refusal("There are no candidates to choose among. Add some terms.")
+    frame = build_frame(data, [formula], options.weights, also)
+    refuse_shifting_terms(formula, frame)
+    design = build_design(formula, frame, search_contrasts(formula, frame, start))
+    problem = design.problem(progress)
+    if problem.y @ problem.y <= problem.perfect_sse:
+        raise Refusal(f"{formula.response} does not vary in the rows used, so there is nothing to explain.")
+    rules, notices = _rules(data, formula, options)
+    return Candidates(design, problem, rules, (*frame.notices, *_costly(formula, frame), *notices))
+
+
+def _rules(data: Dataset, formula: Formula, options: RuleOptions) -> tuple[Rules, list[Notice]]:
+    needs = margins(formula.terms, options.powers)
+    asked = frozenset(find_terms(options.force, formula, data))
+    forced = asked.union(*(needs[term] for term in asked))
+    sides = [[find_terms([text], formula, data) for text in pair] for pair in options.apart]
+    apart = tuple((first, second) for left, right in sides for first in left for second in right)
+    for first, second in apart:
+        pair = f"{formula.terms[first]} and {formula.terms[second]}"
+        if first == second:
+            raise Refusal(f"{formula.terms[first]} cannot be kept apart from itself.")
+        if first in forced and second in forced:
+            raise Refusal(f"{pair} are both locked in, so they cannot be kept apart.")
+    if options.max_terms is not None and len(forced) > options.max_terms:
+        raise Refusal(f"The size cap of {options.max_terms} is below the {counted(len(forced), 'term')} locked in.")
+    implied = listed(str(formula.terms[term]) for term in sorted(forced - asked))
+    notices = [Notice("margins-locked", "info", f"Also locked in, as parts of a locked term: {implied}.")]
+    return Rules(needs, forced, apart, options.max_terms), notices if implied else []
+
+
+def _costly(formula: Formula, frame: Frame) -> list[Notice]:
+    """The candidate whose removal would bring back the most rows, if that is a twentieth of them."""
+    removable = {name for term in formula.terms for name in term.names}
+    cost, name = max(((cost, name) for name, cost in frame.sole_costs.items() if name in removable), default=(0, ""))
+    if cost < (frame.n + cost) / 20:
+        return []
+    message = f"{name} alone costs every model in the search {counted(cost, 'row')}."
+    return [Notice("costly-candidate", "warning", message, Remedy(f"Drop {name}", "remove", name))]

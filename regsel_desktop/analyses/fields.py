@@ -1,0 +1,32 @@
+"""Columns that several tables have."""
+
+from regsel_desktop.results.tables import Field
+
+TERM = Field("term", "Term", "text", "A variable, or a product of variables. A factor is one term.")
+COEFFICIENT = Field("term", "Term", "text", "A column of the model. A level of a factor is set against its baseline.")
+TERMS = Field("terms", "Terms", "terms", "The terms of the model, besides the intercept.")
+ESTIMATE = Field("estimate", "Estimate", "number", "The change in the response for one unit, with the rest held fixed.")
+STD_ERROR = Field("std_error", "Std. error", "number", "How much the estimate would vary from sample to sample.")
+DF = Field("df", "df", "count", "Degrees of freedom: the number of independent columns concerned.")
+DF_RESIDUAL = Field("df_residual", "Residual df", "count", "Rows used, less the number of estimable coefficients.")
+SS = Field("ss", "SS", "number", "Sum of squares: the variation in the response that this accounts for.")
+SSE = Field("sse", "SSE", "number", "The sum of squared residuals: what the model leaves unexplained.")
+F = Field("f", "F", "number", "What is explained per degree of freedom, relative to the noise.")
+P = Field("p", "p", "p", "The chance of a result at least this extreme if there were no such effect.")
+PARTIAL_R2 = Field("partial_r2", "Partial R²", "share", "The share explained of what the smaller model leaves over.")
+R2 = Field("r2", "R²", "share", "The share of the response's variation that the model explains in these rows.")
+ADJ_R2 = Field("adj_r2", "Adj. R²", "share", "R² with an allowance for the number of coefficients.")
+K = Field("k", "k", "count", "The number of parameters: estimable coefficients, plus one for the variance.")
+LOGLIK = Field("loglik", "Log-lik.", "score", "The log-likelihood, for normal errors.")
+AIC = Field("aic", "AIC", "score", "−2 log-likelihood + 2k, as R's AIC() gives it. Lower is better.")
+AICC = Field("aicc", "AICc", "score", "AIC with a correction for small samples. Lower is better.")
+BIC = Field("bic", "BIC", "score", "−2 log-likelihood + k log n. Lower is better; it prefers smaller models than AIC.")
+CP = Field("cp", "Cp", "score", "Mallows' Cp, against all candidates. Look for a low value, near the rank.")
+DELTA = Field("delta", "Δ", "score", "How far behind the best model this one is. Within 2 is a close rival.")
+WEIGHT = Field("weight", "Weight", "share", "The Akaike weight: this model's share of the support.")
+CRITERIA = {field.key: field for field in (AIC, AICC, BIC, CP, ADJ_R2)}
+
+
+def interval(level: float) -> tuple[Field, Field]:
+    text = f"The {level * 100:.10g}% confidence interval."
+    return Field("ci_low", f"{level * 100:.10g}% low", "number", text), Field("ci_high", "high", "number", text)

@@ -1,0 +1,92 @@
+"""Read a command, run it, and print its result or the reason why not."""
+
+import argparse
+import json
+import os
+import sys
+from pathlib import Path
+
+from regsel_desktop import __version__
+from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
+from regsel_desktop.cli import inputs
+from regsel_desktop.cli.flags import add_flags, read_flags
+from regsel_desktop.cli.output import as_json, as_text, printable
+from regsel_desktop.cli.waiting import with_progress
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Cancelled, Progress
+from regsel_desktop.project.requests import Request, request_for, with_request
+from regsel_desktop.project.state import Project
+from regsel_desktop.project.storage import Saved, save_project
+from regsel_desktop.runtime.jobs import unexpected
+
+INTERRUPTED = 130
+
+
+def run_command(arguments: list[str]) -> int:
+    given = _parser(arguments[0]).parse_args(arguments)
+    try:
+        print(with_progress(lambda progress: given.action(given, progress)), flush=True)
+    except Cancelled:
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        print(printable(f"regsel: {error if isinstance(error, Refusal) else unexpected(error)}"), file=sys.stderr)
+        return 1
+    return 0
+
+
+def _parser(wanted: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "regsel", description="Build, test and select linear models. `regsel` and `regsel FILE` open the window."
+    )
+    parser.add_argument("--version", action="version", version=f"RegSel {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.add_argument("--format", choices=("text", "json"), default="text", help="how to print the result")
+        added.add_argument("--save", type=Path, metavar="PROJECT", help="also save a .regsel project")
+        return added
+
+    for name, summary in SUMMARIES.items():
+        analyse = command(name, summary)
+        if name == wanted:  # loading every analysis would slow each command down
+            analysis = analysis_named(name)
+            analyse.add_argument("file", type=Path, metavar="FILE", help="a data file, or a project for its data")
+            add_flags(analyse, analysis.options, analysis.arguments, skip=("searched_rows",))
+            inputs.add_data_flags(analyse, analysis)
+            analyse.set_defaults(action=_analyse)
+    run = command("run", "recompute the analyses of a saved project")
+    inputs.add_project_flags(run)
+    run.set_defaults(action=_run)
+    return parser
+
+
+def _analyse(given: argparse.Namespace, progress: Progress) -> str:
+    analysis = analysis_named(given.command)
+    options = read_flags(analysis.options, vars(given))
+    saved = inputs.read_data(given, progress)
+    project = saved.project
+    request = Request(analysis, project.data, options)
+    result = request.run(progress)
+    if given.save:
+        project = Project(project.table, with_request(project.work, request), project.prepared)
+        results = {request_for(project, analysis).key: result} if analysis.estimate and result.finished else {}
+        analyses = tuple(dict.fromkeys([*saved.analyses, analysis.name]))
+        save_project(given.save, Saved(project, analyses, {**saved.results, **results}), progress)
+    return json.dumps(as_json(result)) if given.format == "json" else as_text(result)
+
+
+def _run(given: argparse.Namespace, progress: Progress) -> str:
+    saved, changes = inputs.read_project(given, progress)
+    requests = [request_for(saved.project, analysis_named(name)) for name in saved.analyses]
+    results = {request: request.run(progress) for request in requests}
+    if given.save:
+        searches = {r.key: result for r, result in results.items() if r.analysis.estimate and result.finished}
+        save_project(given.save, Saved(saved.project, saved.analyses, searches), progress)
+    if given.format == "json":
+        listed = [{"analysis": request.analysis.name, **as_json(result)} for request, result in results.items()]
+        return json.dumps({"results": listed, "changes": changes})
+    pages = [f"== {request.analysis.name} ==\n{as_text(result)}" for request, result in results.items()]
+    return "\n\n".join([*map(printable, changes), *pages]) or "The project holds no analyses yet."

@@ -1,0 +1,62 @@
+"""A result as JSON, or as tables for a terminal."""
+
+import math
+import sys
+import unicodedata
+from typing import Any
+
+from regsel_desktop.results.formatting import is_numeric, row_text
+from regsel_desktop.results.result import Result
+from regsel_desktop.results.tables import Cell, Table
+
+DISPLAY_KEYS = ("strong", "blank", "options")
+
+
+def as_json(result: Result) -> dict[str, Any]:
+    def plain(cell: Cell) -> Cell:
+        return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+
+    tables = {
+        name: [{key: plain(cell) for key, cell in row.items() if key not in DISPLAY_KEYS} for row in table.rows]
+        for name, table in result.tables.items()
+    }
+    notices = [{"code": n.code, "severity": n.severity, "message": n.message} for n in result.notices]
+    return {"n": result.n, "tables": tables, "notices": notices}
+
+
+def as_text(result: Result) -> str:
+    lines = [f"{result.n:,} rows used"]
+    for section in result.sections:
+        for table in section.tables:
+            lines += ["", table.title, *(_facts(table) if table.facts else _grid(table)), *filter(None, [table.note])]
+        if section.text:
+            lines += ["", *section.text.splitlines()]
+    if result.notices:
+        lines += ["", *(f"{'Warning' if n.severity == 'warning' else 'Note'}: {n.message}" for n in result.notices)]
+    return "\n".join(map(printable, lines))
+
+
+def printable(text: str) -> str:
+    """A control character in a cell must not steer the terminal, nor a symbol fail in its encoding."""
+    if not text.isprintable():
+        text = "".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "replace").decode(encoding)
+
+
+def _facts(table: Table) -> list[str]:
+    width = max(len(field.label) for field in table.fields)
+    texts = row_text(table.rows[0], table.fields)
+    return [f"  {field.label:<{width}}  {text or '-'}" for field, text in zip(table.fields, texts, strict=True)]
+
+
+def _grid(table: Table) -> list[str]:
+    if not table.rows:
+        return ["  (none)"]
+    cells = [[field.label for field in table.fields], *(row_text(row, table.fields) for row in table.rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    pads = [str.rjust if is_numeric(field.kind) else str.ljust for field in table.fields]
+    return [
+        ("  " + "  ".join(pad(*cell) for pad, *cell in zip(pads, line, widths, strict=True))).rstrip() for line in cells
+    ]

@@ -1,0 +1,123 @@
+"""Work out an expression on a dataset."""
+
+import inspect
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from regsel_desktop.arrays import Flags
+from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.expressions import nodes, operators
+from regsel_desktop.data.expressions.functions import FUNCTIONS, Site
+from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.data.expressions.values import Powers, Several, Value, logical, numeric
+from regsel_desktop.messages import Notice, Refusal, counted, suggestion
+
+CONSTANTS = {"TRUE": logical(True), "FALSE": logical(False), "NA": logical(False, True), "Inf": numeric(np.inf)}
+# Unlike the words above, these give way to a column of the same name.
+SHORTHANDS = {"T": CONSTANTS["TRUE"], "F": CONSTANTS["FALSE"], "pi": numeric(np.pi)}
+
+
+@dataclass
+class Evaluator:
+    """`memory` holds the constants of `poly`, `scale` and the like; pass it on to evaluate new rows."""
+
+    data: Dataset
+    memory: dict[str, Any] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+
+    def variable(self, node: Node) -> Column | Powers:
+        """A value for every row."""
+        with np.errstate(all="ignore"):
+            value = self._value(node)
+        if isinstance(value, Several):
+            raise Refusal(f"{node} is a list of values, not a column.", span=node.span)
+        if isinstance(value, Powers):
+            return Powers(tuple(map(self._spread, value.columns)))
+        return self._spread(value)
+
+    def column(self, node: Node) -> Column:
+        value = self.variable(node)
+        if isinstance(value, Powers):
+            raise Refusal(f"{node} gives several columns, and one is needed here.", span=node.span)
+        return value
+
+    def inputs_missing(self, node: Node) -> Flags:
+        rows = np.zeros(self.data.row_count, dtype=np.bool_)
+        for name in set(node.names()) & self.data.columns.keys():
+            rows |= self.data.columns[name].missing
+        return rows
+
+    def report_undefined(self, node: Node, missing: Flags) -> None:
+        """Warn of rows that lack a value although their cells are there, as with the log of a negative."""
+        rows = np.flatnonzero(missing & self.data.available & ~self.inputs_missing(node))
+        if len(rows):
+            message = f"{node} is undefined in {counted(len(rows), 'row')}, first in row {rows[0] + 1:,}."
+            self.notices.append(Notice("undefined-values", "warning", f"{message} Those values count as missing."))
+
+    def _spread(self, column: Column) -> Column:
+        return column if column.values.ndim else replace(column, values=np.full(self.data.row_count, column.values))
+
+    def _value(self, node: Node) -> Value:
+        match node:
+            case nodes.Name(name) if name in SHORTHANDS and name not in self.data.columns:
+                return SHORTHANDS[name]
+            case nodes.Name(name):
+                return self.data.column(name, node.span)
+            case nodes.Constant(word):
+                return CONSTANTS[word]
+            case nodes.Number(value):
+                return numeric(value)
+            case nodes.Text(text):
+                return Column(np.array(0.0), "category", (text,))
+            case nodes.Group(inner):
+                return self._value(inner)
+        try:
+            return self._operation(node)
+        except Refusal as refusal:
+            if refusal.span:
+                raise
+            raise Refusal(f"In {node}: {refusal}", span=node.span or (0, 0)) from None
+
+    def _operation(self, node: Node) -> Value:
+        match node:
+            case nodes.Unary(operator, operand):
+                return operators.unary(operator, self._value(operand))
+            case nodes.Chain(first, rest):
+                value = self._value(first)
+                for operator, operand in rest:
+                    other = self._value(operand)
+                    if operator in ("==", "!=", "%in%"):
+                        self._report_unknown_levels(first, value, other)
+                    value = operators.binary(operator, value, other)
+                return value
+            case nodes.Call():
+                return self._call(node)
+        raise Refusal("A dot stands for columns only among the terms of a formula.", span=node.span or (0, 0))
+
+    def _call(self, call: nodes.Call) -> Value:
+        if call.function not in FUNCTIONS:
+            hint = suggestion(call.function.replace("ln", "log"), FUNCTIONS) or f" These are: {', '.join(FUNCTIONS)}."
+            raise Refusal(f"{call.function} is not one of RegSel's functions.{hint}", span=call.span or (0, 0))
+        function = FUNCTIONS[call.function]
+        parameters = list(inspect.signature(function).parameters)[1:]
+        named = {name.replace(".", "_"): self._value(value) for name, value in call.arguments if name}
+        unnamed = [self._value(value) for name, value in call.arguments if not name]
+        site = Site(str(call), self.data.available, self.memory)
+        try:
+            bound = inspect.signature(function).bind(site, *unnamed, **named)
+        except TypeError:
+            raise Refusal(f"the arguments of {call.function} are {', '.join(parameters).replace('_', '.')}.") from None
+        return function(*bound.args, **bound.kwargs)
+
+    def _report_unknown_levels(self, node: Node, column: Value, other: Value) -> None:
+        """A misspelt level would otherwise match no row without a word."""
+        if not isinstance(column, Column) or column.kind != "category" or not column.values.ndim:
+            return
+        for item in other.items if isinstance(other, Several) else [other]:
+            if isinstance(item, Column) and not item.values.ndim:
+                level = item.text(float(item.values))
+                if level not in column.levels:
+                    message = f'{node} has no level "{level}".{suggestion(level, column.levels)}'
+                    self.notices.append(Notice("unknown-level", "warning", message))

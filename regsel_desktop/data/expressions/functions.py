@@ -1,0 +1,185 @@
+"""The fixed list of functions. Parameters carry R's names, with `_` for R's dot."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from regsel_desktop.arrays import Flags, Floats
+from regsel_desktop.data.dataset import Column, alphabetical
+from regsel_desktop.data.expressions.values import (
+    Powers,
+    Several,
+    Value,
+    as_column,
+    as_constants,
+    as_labels,
+    as_number,
+    as_numbers,
+    logical,
+    numeric,
+    on_levels,
+)
+from regsel_desktop.messages import Refusal
+
+MAX_DEGREE = 25
+MAX_BINS = 1000
+TRUE, FALSE = logical(True), logical(False)
+Learned = TypeVar("Learned")
+
+
+@dataclass(frozen=True)
+class Site:
+    """One call in one expression. What it learns from the training rows is reused for new rows."""
+
+    text: str
+    rows: Flags
+    memory: dict[str, Any]
+
+    def learn(self, values: Floats, estimate: Callable[[Floats], Learned]) -> Learned:
+        if self.text not in self.memory:
+            sample = np.broadcast_to(values, self.rows.shape)[self.rows & ~np.isnan(values)]
+            if np.isinf(sample).any():
+                raise Refusal("some values are infinite.")
+            if len(sample) < 2:
+                raise Refusal("at least two values are needed.")
+            self.memory[self.text] = estimate(sample)
+        learned: Learned = self.memory[self.text]
+        return learned
+
+
+def _elementwise(function: np.ufunc) -> Callable[[Site, Value], Value]:
+    return lambda _, x: numeric(function(as_numbers(x)))
+
+
+def _log(_: Site, x: Value, base: Value | None = None) -> Value:
+    return numeric(np.log(as_numbers(x)) / (1 if base is None else np.log(as_numbers(base))))
+
+
+def _round(_: Site, x: Value, digits: Value = FALSE) -> Value:
+    return numeric(np.round(as_numbers(x), int(np.clip(as_number(digits), -300, 300))))
+
+
+def _combine(_: Site, *items: Value) -> Value:
+    return Several(tuple(constant for item in items for constant in as_constants(item)))
+
+
+def _factor(_: Site, x: Value, levels: Value | None = None, labels: Value | None = None) -> Value:
+    column = as_column(x).as_category()
+    names = list(column.levels) if levels is None else as_labels(levels)
+    return _labelled(on_levels(column, names), names, labels)
+
+
+def _labelled(codes: Floats, names: list[str], labels: Value | None) -> Column:
+    chosen = names if labels is None else as_labels(labels)
+    if len(chosen) != len(names):
+        raise Refusal(f"{len(names)} labels are needed, not {len(chosen)}.")
+    levels = list(dict.fromkeys(chosen))
+    return Column(on_levels(Column(codes, "category", tuple(chosen)), levels), "category", tuple(levels))
+
+
+def _ifelse(_: Site, test: Value, yes: Value, no: Value) -> Value:
+    condition, first, second = as_numbers(test), as_column(yes), as_column(no)
+    if "category" in (first.kind, second.kind):
+        levels = sorted({*first.as_category().levels, *second.as_category().levels}, key=alphabetical)
+        first, second = (Column(on_levels(side, levels), "category", tuple(levels)) for side in (first, second))
+    values = np.where(np.isnan(condition), np.nan, np.where(condition != 0, first.values, second.values))
+    return Column(values, first.kind, first.levels) if first.kind == second.kind else numeric(values)
+
+
+def _scale(site: Site, x: Value, center: Value = TRUE, scale: Value = TRUE) -> Value:
+    def constants(sample: Floats) -> tuple[float, float]:
+        middle, spread = as_number(center), as_number(scale)
+        if as_column(center).kind == "logical":
+            middle *= float(sample.mean())
+        if as_column(scale).kind == "logical":
+            spread = float(np.sqrt(((sample - middle) ** 2).sum() / (len(sample) - 1))) if spread else 1.0
+        if spread == 0:
+            raise Refusal("the values do not vary, so they cannot be scaled.")
+        return middle, spread
+
+    middle, spread = site.learn(as_numbers(x), constants)
+    return numeric((as_numbers(x) - middle) / spread)
+
+
+def _poly(site: Site, x: Value, degree: Value = TRUE, raw: Value = FALSE) -> Value:
+    values, highest = as_numbers(x), as_number(degree)
+    if highest not in range(1, MAX_DEGREE + 1):
+        raise Refusal(f"the degree must be a whole number from 1 to {MAX_DEGREE}.")
+    if as_number(raw):
+        return Powers(tuple(numeric(values**power) for power in range(1, int(highest) + 1)))
+
+    def recurrence(sample: Floats) -> tuple[float, list[tuple[float, float, float]]]:
+        if len(np.unique(sample)) <= highest:
+            raise Refusal("the degree must be below the number of different values.")
+        centred, steps = sample - sample.mean(), []
+        before, current, back = np.zeros_like(sample), np.full_like(sample, len(sample) ** -0.5), 0.0
+        for _ in range(int(highest)):
+            shift = float(centred @ current**2)
+            following = (centred - shift) * current - back * before
+            length = float(np.linalg.norm(following))
+            steps.append((shift, back, length))
+            before, current, back = current, following / length, length
+        return float(sample.mean()), [(0.0, 0.0, len(sample) ** 0.5), *steps]
+
+    middle, steps = site.learn(values, recurrence)
+    columns = [np.zeros_like(values), np.full_like(values, 1 / steps[0][2])]
+    for shift, back, length in steps[1:]:
+        columns.append(((values - middle - shift) * columns[-1] - back * columns[-2]) / length)
+    return Powers(tuple(map(numeric, columns[2:])))
+
+
+def _cut(
+    site: Site, x: Value, breaks: Value, labels: Value | None = None, include_lowest: Value = FALSE, right: Value = TRUE
+) -> Value:
+    values, closed_right = as_numbers(x), bool(as_number(right))
+    edges = np.sort([float(as_numbers(item)) for item in as_constants(breaks)])
+    if len(edges) == 1:
+        edges = site.learn(values, lambda sample: _even_edges(sample, edges[0]))
+    if len(edges) < 2 or not (np.diff(edges) > 0).all():
+        raise Refusal("the breaks must be two or more different numbers.")
+    codes = np.searchsorted(edges, values, side="left" if closed_right else "right") - 1.0
+    spelled = ([f"{edge:.{digits}g}".replace("inf", "Inf") for edge in edges] for digits in range(3, 18))
+    marks = next(texts for texts in spelled if len(set(texts)) == len(texts))
+    opening, closing = "(]" if closed_right else "[)"
+    names = [f"{opening}{marks[place]},{marks[place + 1]}{closing}" for place in range(len(edges) - 1)]
+    if as_number(include_lowest):
+        end = 0 if closed_right else len(names) - 1
+        codes = np.where(values == edges[0 if closed_right else -1], end, codes)
+        names[end] = f"[{names[end][1:-1]}]"
+    codes = np.where((codes >= 0) & (codes < len(names)), codes, np.nan)
+    if isinstance(labels, Column) and labels.kind == "logical":
+        return numeric(codes + 1)
+    return _labelled(codes, names, labels)
+
+
+def _even_edges(sample: Floats, count: float) -> Floats:
+    if count not in range(2, MAX_BINS + 1):
+        raise Refusal(f"the number of bins must be a whole number from 2 to {MAX_BINS:,}.")
+    edges = np.linspace(sample.min(), sample.max(), int(count) + 1)
+    edges[[0, -1]] += np.array([-1, 1]) * np.ptp(sample) / 1000
+    return edges
+
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "I": lambda _, x: x,
+    "abs": _elementwise(np.abs),
+    "as.factor": lambda _, x: as_column(x).as_category(),
+    "c": _combine,
+    "cut": _cut,
+    "exp": _elementwise(np.exp),
+    "factor": _factor,
+    "ifelse": _ifelse,
+    "is.na": lambda _, x: logical(as_column(x).missing),
+    "log": _log,
+    "log10": _elementwise(np.log10),
+    "log1p": _elementwise(np.log1p),
+    "log2": _elementwise(np.log2),
+    "mean": lambda site, x: numeric(site.learn(as_numbers(x), np.mean)),
+    "offset": lambda _, x: numeric(as_numbers(x)),
+    "poly": _poly,
+    "round": _round,
+    "scale": _scale,
+    "sqrt": _elementwise(np.sqrt),
+}

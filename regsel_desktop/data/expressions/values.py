@@ -1,0 +1,75 @@
+"""What an expression can come to. A constant is a `Column` whose values have no dimension."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regsel_desktop.arrays import Floats
+from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column
+from regsel_desktop.messages import Refusal
+
+
+@dataclass(frozen=True)
+class Several:
+    """The constants of `c(...)`."""
+
+    items: tuple[Column, ...]
+
+
+@dataclass(frozen=True)
+class Powers:
+    """The columns of `poly(...)`."""
+
+    columns: tuple[Column, ...]
+
+
+Value = Column | Several | Powers
+
+
+def numeric(values: ArrayLike) -> Column:
+    return Column(np.asarray(values, dtype=np.float64))
+
+
+def logical(truth: ArrayLike, unknown: ArrayLike = False) -> Column:
+    return Column(np.where(np.asarray(unknown), np.nan, np.asarray(truth, dtype=np.float64)), "logical", LOGICAL_LEVELS)
+
+
+def as_column(value: Value) -> Column:
+    if isinstance(value, Several):
+        raise Refusal("a list of values cannot stand here.")
+    if isinstance(value, Powers):
+        raise Refusal("poly() gives several columns, so it must be a term of its own.")
+    return value
+
+
+def as_numbers(value: Value) -> Floats:
+    column = as_column(value)
+    if column.kind == "category":
+        raise Refusal("numbers are needed here, not categories or text.")
+    return column.values
+
+
+def as_constants(value: Value) -> tuple[Column, ...]:
+    items = value.items if isinstance(value, Several) else (as_column(value),)
+    if any(item.values.ndim for item in items):
+        raise Refusal("a fixed value is needed here, not a column.")
+    return items
+
+
+def as_number(value: Value) -> float:
+    number = float(as_numbers(as_constants(as_column(value))[0]))
+    if not np.isfinite(number):
+        raise Refusal("a finite number is needed here.")
+    return number
+
+
+def as_labels(value: Value) -> list[str]:
+    return [item.text(float(item.values)) for item in as_constants(value)]
+
+
+def on_levels(column: Column, levels: list[str]) -> Floats:
+    """A column's cells as indices into other levels; NaN for a cell that is none of them."""
+    category = column.as_category()
+    place = {level: index for index, level in enumerate(levels)}
+    return np.asarray(np.array([*(place.get(level, np.nan) for level in category.levels), np.nan])[category.codes])

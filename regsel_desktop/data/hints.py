@@ -1,0 +1,105 @@
+"""Likely mistakes in a table, each with the step that would mend it."""
+
+import difflib
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from regsel_desktop.data.dataset import Column, Dataset, alphabetical, number_text
+from regsel_desktop.data.steps import ChangeType, DeclareMissing, Drop, MergeLevels
+from regsel_desktop.messages import Notice, Remedy, listed
+
+MOST_CODES = 7
+MOST_LEVELS_COMPARED = 60
+MOST_PER_COLUMN = 5
+SAMPLE = 2000
+STAND_INS = (-9999.0, -999.0, -99.0, 999.0, 9999.0)
+IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|case|row|index|no|number)$)|[a-z]I[Dd]$")
+
+
+def likely_mistakes(data: Dataset) -> tuple[Notice, ...]:
+    """Warnings are near certain, and go with every result that uses the column."""
+    hints: list[Notice] = []
+    for name, column in data.columns.items():
+        if column.is_identifier or (column.kind == "number" and _counts_rows(name, column)):
+            message = f"{name} looks like an identifier: it names the rows rather than measuring them."
+            hints.append(_hint("identifier", "info", message, "Leave it out", Drop(column=name)))
+        elif column.kind == "category":
+            hints += itertools.islice(_twin_levels(name, column), MOST_PER_COLUMN)
+        elif column.kind == "number":
+            hints += [*_codes(name, column), *_stand_ins(name, column)]
+    return tuple(hints)
+
+
+def _hint(
+    code: str,
+    severity: Literal["info", "warning"],
+    message: str,
+    label: str,
+    step: ChangeType | DeclareMissing | Drop | MergeLevels,
+) -> Notice:
+    return Notice(code, severity, message, Remedy(label, "step", step.model_dump_json()), step.column)
+
+
+def _counts_rows(name: str, column: Column) -> bool:
+    head = column.values[:SAMPLE]
+    if len(head) < 10 or not (head == np.round(head)).all() or column.largest == np.inf:
+        return False
+    counts_from_start = head[0] in (0, 1) and bool((np.diff(head) == 1).all()) and len(head) >= 30
+    return counts_from_start or (bool(IDENTIFIER_NAME.search(name)) and len(np.unique(head)) == len(head))
+
+
+def _twin_levels(name: str, column: Column) -> Iterator[Notice]:
+    rows = dict(zip(column.levels, np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:], strict=True))
+    twins: dict[str, list[str]] = defaultdict(list)
+    for level in sorted(column.levels[:SAMPLE], key=lambda level: -rows[level]):
+        twins[" ".join(alphabetical(level)[0].split())].append(level)
+
+    def merge(code: str, severity: Literal["info", "warning"], how: str, usual: str, *others: str) -> Notice:
+        message = f"In {name}, " + listed(f'"{level}"' for level in (usual, *others)) + f" differ only in {how}."
+        return _hint(
+            code, severity, message, f'Merge into "{usual}"', MergeLevels(column=name, levels=others, into=usual)
+        )
+
+    for group in twins.values():
+        if len(group) > 1:
+            yield merge("levels-case", "warning", "case, accents or spacing", *group)
+    if len(twins) <= MOST_LEVELS_COMPARED:
+        for (first, (usual, *_)), (second, (rare, *_)) in itertools.combinations(twins.items(), 2):
+            if rows[rare] * 4 <= rows[usual] and _is_typo(first, second):
+                yield merge("levels-spelling", "info", "spelling", usual, rare)
+
+
+def _is_typo(first: str, second: str) -> bool:
+    """One letter added, lost, changed or swapped. Short words and digits differ on purpose."""
+    if min(len(first), len(second)) < 4 or abs(len(first) - len(second)) > 1 or re.search(r"\d", first + second):
+        return False
+    if first[0] != second[0] or first[:-1].endswith((" ", "_")) or max(len(first), len(second)) > 40:
+        return False
+    shared = sum(block.size for block in difflib.SequenceMatcher(None, first, second).get_matching_blocks())
+    return shared >= max(len(first), len(second)) - 1
+
+
+def _codes(name: str, column: Column) -> Iterator[Notice]:
+    if column.largest > 12 or len(np.unique(column.values[:SAMPLE])) > MOST_CODES + 1:
+        return
+    values = np.unique(column.values[~column.missing]).tolist()
+    plausible = 2 <= len(values) <= min(MOST_CODES, len(column.values) / 5) and values != [0, 1]
+    if plausible and all(value.is_integer() for value in values):
+        message = f"{name} holds only {listed(map(number_text, values))}. If these are codes, it is a category."
+        yield _hint("integer-codes", "info", message, "Make it a category", ChangeType(column=name, kind="category"))
+
+
+def _stand_ins(name: str, column: Column) -> Iterator[Notice]:
+    """A value such as -99 that lies far outside all the others."""
+    for code in STAND_INS:
+        if (code < 0 or code == column.largest) and (marked := column.values == code).any():
+            others = column.values[~marked & ~column.missing] * np.sign(code)
+            if len(others) and others.max() < abs(code) / 3:
+                message = f"{name} holds {number_text(code)}, far from its other values. It may stand for missing."
+                step = DeclareMissing(column=name, codes=(number_text(code),))
+                yield _hint("missing-code", "warning", message, "Treat as missing", step)

@@ -1,0 +1,58 @@
+"""Replay the steps on an imported table."""
+
+from dataclasses import dataclass, replace
+
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.hints import likely_mistakes
+from regsel_desktop.data.steps import Step, apply_step, digest_after
+from regsel_desktop.messages import Notice, Refusal, Remedy
+from regsel_desktop.progress import Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A step that cannot be applied is passed over, and its reason is in `faults` and with every result."""
+
+    steps: tuple[Step, ...]
+    stages: tuple[Dataset, ...]  # the imported table, and then the table after each step
+    faults: tuple[str | None, ...]
+    hints: tuple[Notice, ...]
+    data: Dataset
+
+    def refuse_faults(self, known: int = 0) -> "Prepared":
+        faults = [(place, fault) for place, fault in enumerate(self.faults) if fault]
+        if len(faults) > known:
+            place, fault = faults[known]
+            raise Refusal(
+                fault if place == len(self.steps) - 1 else f"Step {place + 1} ({self.steps[place]}) fails: {fault}"
+            )
+        return self
+
+
+def prepare(table: Dataset, steps: tuple[Step, ...], progress: Progress, earlier: Prepared | None = None) -> Prepared:
+    """Steps that an `earlier` preparation of the table began with are not done again."""
+    stages, faults = [table], list[str | None]()
+    for place, step in enumerate(steps):
+        progress.check()
+        progress.report("Preparing the data", place / len(steps))
+        if (
+            earlier
+            and place < len(earlier.steps)
+            and earlier.stages[place] is stages[-1]
+            and earlier.steps[place] == step
+        ):
+            stages.append(earlier.stages[place + 1])
+            faults.append(earlier.faults[place])
+            continue
+        try:
+            stages.append(apply_step(stages[-1], step))
+            faults.append(None)
+        except Refusal as refusal:
+            message = f"Step {place + 1} ({step}) is not applied: {refusal}"
+            notice = Notice("step-failed", "warning", message, Remedy("Show steps", "show", "steps"))
+            last = stages[-1]
+            stages.append(replace(last, notices=(*last.notices, notice), digest=digest_after(last.digest, step)))
+            faults.append(str(refusal))
+    hints = likely_mistakes(stages[-1])
+    data = replace(stages[-1], notices=(*stages[-1].notices, *(hint for hint in hints if hint.severity == "warning")))
+    return Prepared(steps, tuple(stages), tuple(faults), hints, data)

@@ -1,0 +1,272 @@
+"""Preparation: an ordered list of steps, replayed on the imported table. Rows are numbered from 1."""
+
+import hashlib
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, TypeAdapter
+
+from regsel_desktop.arrays import Flags
+from regsel_desktop.data.cells import as_kind, read_cell, with_levels
+from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.messages import Notice, Refusal, counted, listed, suggestion
+
+
+class BaseStep(BaseModel, frozen=True, extra="forbid"):
+    def apply(self, data: Dataset) -> Dataset:
+        raise NotImplementedError
+
+
+class ColumnStep(BaseStep, frozen=True):
+    """A step that changes one column in its place."""
+
+    column: str
+
+    def change(self, column: Column) -> Column:
+        raise NotImplementedError
+
+    def apply(self, data: Dataset) -> Dataset:
+        return replace(data, columns={**data.columns, self.column: self.change(data.column(self.column))})
+
+    def category(self, column: Column, *levels: str) -> Column:
+        column = column.as_category()
+        for level in set(levels) - set(column.levels):
+            raise Refusal(f'{self.column} has no level "{level}".{suggestion(level, column.levels)}')
+        return column
+
+
+class ChangeType(ColumnStep, frozen=True):
+    step: Literal["type"] = "type"
+    kind: Literal["number", "date", "category"]
+
+    def __str__(self) -> str:
+        return f"Treat {self.column} as a {self.kind}"
+
+    def change(self, column: Column) -> Column:
+        return as_kind(column, self.kind)
+
+    def apply(self, data: Dataset) -> Dataset:
+        changed, before = super().apply(data), data.column(self.column)
+        lost = np.flatnonzero(changed.columns[self.column].missing & ~before.missing)
+        if not len(lost):
+            return changed
+        first = f'"{before.text(before.values[lost[0]])}" in row {lost[0] + 1:,}'
+        message = f"{counted(len(lost), 'cell')} of {self.column} cannot be read as a {self.kind}, first {first}."
+        return _noting(changed, [Notice("cells-lost", "warning", f"{message} They count as missing.")], self.column)
+
+
+class SetBaseline(ColumnStep, frozen=True):
+    step: Literal["baseline"] = "baseline"
+    level: str
+
+    def __str__(self) -> str:
+        return f'Make "{self.level}" the baseline of {self.column}'
+
+    def change(self, column: Column) -> Column:
+        return with_levels(self.category(column, self.level), first=[self.level])
+
+
+class OrderLevels(ColumnStep, frozen=True):
+    """Levels that are not named follow the named ones."""
+
+    step: Literal["order"] = "order"
+    levels: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"Order the levels of {self.column}: {', '.join(self.levels)}"
+
+    def change(self, column: Column) -> Column:
+        return with_levels(column.as_category(), first=self.levels)
+
+
+class MergeLevels(ColumnStep, frozen=True):
+    """A level that the data no longer has is passed over, as it would be in a corrected file."""
+
+    step: Literal["merge"] = "merge"
+    levels: tuple[str, ...]
+    into: str = Field(min_length=1)
+
+    def __str__(self) -> str:
+        return f'In {self.column}, make {listed(self.levels)} into "{self.into}"'
+
+    def change(self, column: Column) -> Column:
+        return with_levels(column.as_category(), renamed=dict.fromkeys(self.levels, self.into))
+
+
+class DeclareMissing(ColumnStep, frozen=True):
+    step: Literal["missing"] = "missing"
+    codes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"In {self.column}, treat {listed(self.codes)} as missing"
+
+    def change(self, column: Column) -> Column:
+        if column.is_factor:
+            values = [float(column.levels.index(code)) for code in self.codes if code in column.levels]
+        else:
+            values = [read_cell(code, column.kind) for code in self.codes]
+        changed = replace(column, values=np.where(np.isin(column.values, values), np.nan, column.values))
+        return changed.without_unused_levels() if column.kind == "category" else changed
+
+
+class EditCell(ColumnStep, frozen=True):
+    """`was` guards a replay: in another file that row may hold another record."""
+
+    step: Literal["edit"] = "edit"
+    row: int = Field(ge=1)
+    value: str
+    was: str
+
+    def __str__(self) -> str:
+        return f'Set {self.column} in row {self.row:,} to "{self.value}" (was "{self.was}")'
+
+    def change(self, column: Column) -> Column:
+        _check_rows((self.row,), len(column.values))
+        found, text = column.text(column.values[self.row - 1]), self.value.strip()
+        if found not in (self.was, text):
+            raise Refusal(f'Row {self.row:,} of {self.column} now holds "{found}", so the edit may not belong there.')
+        if column.kind == "category" and text and text not in column.levels:
+            column = replace(column, levels=(*column.levels, text))
+        values = column.values.copy()
+        values[self.row - 1] = column.levels.index(text) if text in column.levels else read_cell(text, column.kind)
+        changed = replace(column, values=values)
+        return changed.without_unused_levels() if column.kind == "category" else changed
+
+
+class Rename(BaseStep, frozen=True):
+    step: Literal["rename"] = "rename"
+    column: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"Rename {self.column} to {self.name}"
+
+    def apply(self, data: Dataset) -> Dataset:
+        data.column(self.column)
+        _check_name(self.name)
+        if self.name in data.columns:
+            raise Refusal(f"There is already a column named {self.name}.")
+        columns = {self.name if name == self.column else name: column for name, column in data.columns.items()}
+        notices = (replace(n, column=self.name) if n.column == self.column else n for n in data.notices)
+        return replace(data, columns=columns, notices=tuple(notices))
+
+
+class Drop(BaseStep, frozen=True):
+    step: Literal["drop"] = "drop"
+    column: str
+
+    def __str__(self) -> str:
+        return f"Leave out the column {self.column}"
+
+    def apply(self, data: Dataset) -> Dataset:
+        data.column(self.column)
+        if len(data.columns) == 1:
+            raise Refusal("The only column cannot be left out.")
+        return replace(data, columns={name: column for name, column in data.columns.items() if name != self.column})
+
+
+class Derive(BaseStep, frozen=True):
+    """A new column, or new values for the one of that name."""
+
+    step: Literal["derive"] = "derive"
+    name: str
+    expression: str
+
+    def __str__(self) -> str:
+        return f"Derive {self.name} = {self.expression}"
+
+    def apply(self, data: Dataset) -> Dataset:
+        _check_name(self.name)
+        node, evaluator = parse_expression(self.expression), Evaluator(data)
+        column = evaluator.column(node)
+        evaluator.report_undefined(node, column.missing)
+        inherited = [notice for notice in data.notices if notice.column in set(node.names()) - {self.name}]
+        derived = replace(data, columns={**data.columns, self.name: column})
+        return _noting(derived, inherited + evaluator.notices, self.name)
+
+
+class Filter(BaseStep, frozen=True):
+    """Keep the rows where the condition is known to hold."""
+
+    step: Literal["filter"] = "filter"
+    condition: str
+
+    def __str__(self) -> str:
+        return f"Keep rows where {self.condition}"
+
+    def apply(self, data: Dataset) -> Dataset:
+        node, evaluator = parse_expression(self.condition), Evaluator(data)
+        truth = evaluator.column(node)
+        if truth.kind != "logical":
+            raise Refusal(f"A filter must be true or false in each row, as age > 30 is; {node} is not.", span=node.span)
+        notices = evaluator.notices + [notice for notice in data.notices if notice.column in set(node.names())]
+        if unknown := int(np.count_nonzero(truth.missing & data.available)):
+            message = f"The filter also leaves out {counted(unknown, 'row')} where {node} is unknown."
+            notices.append(Notice("filter-unknown", "info", message))
+        return _noting(replace(data, filtered=_either(data.filtered, truth.values != 1)), notices, None)
+
+
+class Exclude(BaseStep, frozen=True):
+    step: Literal["exclude"] = "exclude"
+    rows: tuple[Annotated[int, Field(ge=1)], ...]
+    reason: str
+
+    def __str__(self) -> str:
+        rows = listed((f"{row:,}" for row in self.rows), 5)
+        return f"Exclude row{'s' * (len(self.rows) != 1)} {rows}: {self.reason or 'no reason given'}"
+
+    def apply(self, data: Dataset) -> Dataset:
+        _check_rows(self.rows, data.row_count)
+        marked = np.zeros(data.row_count, dtype=np.bool_)
+        marked[np.array(self.rows, dtype=np.int64) - 1] = True
+        return replace(data, excluded=_either(data.excluded, marked))
+
+
+Step = Annotated[
+    ChangeType
+    | SetBaseline
+    | OrderLevels
+    | MergeLevels
+    | DeclareMissing
+    | EditCell
+    | Rename
+    | Drop
+    | Derive
+    | Filter
+    | Exclude,
+    Field(discriminator="step"),
+]
+
+
+def step_from_json(text: str) -> Step:
+    step: Step = TypeAdapter(Step).validate_json(text)
+    return step
+
+
+def apply_step(data: Dataset, step: Step) -> Dataset:
+    return replace(step.apply(data), digest=digest_after(data.digest, step))
+
+
+def digest_after(digest: str, step: Step) -> str:
+    return hashlib.sha256((digest + step.model_dump_json()).encode()).hexdigest()
+
+
+def _noting(data: Dataset, notices: list[Notice], column: str | None) -> Dataset:
+    return replace(data, notices=(*data.notices, *(replace(notice, column=column) for notice in notices)))
+
+
+def _either(first: Flags | None, second: Flags) -> Flags:
+    return second if first is None else first | second
+
+
+def _check_name(name: str) -> None:
+    if not name or name != name.strip():
+        raise Refusal("A column needs a name, with no spaces around it.")
+
+
+def _check_rows(rows: tuple[int, ...], count: int) -> None:
+    if max(rows, default=0) > count:
+        raise Refusal(f"There is no row {max(rows):,}: the table has {counted(count, 'row')}.")

@@ -1,0 +1,133 @@
+"""How terms become columns: which factors get contrasts, and what each column is called."""
+
+import itertools
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from regsel_desktop.data.expressions.values import Powers
+from regsel_desktop.design.formula import MAX_COLUMNS, Formula, Term
+from regsel_desktop.design.frame import Frame
+from regsel_desktop.messages import Refusal, Remedy
+
+# For each term, the factors that get contrasts. Its other factors get an indicator for every level.
+Contrasts = list[set[str]]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A variable's values (`index` picks a column of `poly`), or the indicator of its level `index`."""
+
+    variable: str
+    index: int = 0
+    use: Literal["value", "level"] = "value"
+    less_level: int | None = None  # whose indicator is subtracted, in sum-to-zero coding
+
+
+@dataclass(frozen=True)
+class Regressor:
+    """One column of a design: a product of parts, less any offsets. With no parts it is the constant."""
+
+    name: str = field(compare=False)
+    parts: tuple[Part, ...] = ()
+    offsets: tuple[str, ...] = ()
+
+    @property
+    def is_indicator(self) -> bool:
+        return all(part.use == "level" for part in self.parts)
+
+
+CONSTANT = Regressor("(Intercept)")
+
+
+def response_of(formula: Formula) -> Regressor:
+    return Regressor(str(formula.response), (Part(str(formula.response)),), tuple(map(str, formula.offsets)))
+
+
+def model_contrasts(formula: Formula, frame: Frame) -> Contrasts:
+    """R's rule: contrasts where the term without the factor is empty or lies within an earlier term."""
+    contrasts: Contrasts = []
+    for place, term in enumerate(formula.terms):
+        margins = ((name, term.key - {name}) for name in term.names if name in frame.levels)
+        earlier = formula.terms[:place]
+        contrasts.append({name for name, rest in margins if not rest or any(rest <= other.key for other in earlier)})
+    if not formula.intercept:
+        factors = ((place, name) for place, term in enumerate(formula.terms) for name in term.names)
+        for place, name in itertools.islice(((p, name) for p, name in factors if name in frame.levels), 1):
+            contrasts[place].discard(name)
+    return contrasts
+
+
+def search_contrasts(formula: Formula, frame: Frame, start: Collection[Term] = ()) -> Contrasts:
+    """A coding that stays right in every submodel: contrasts only where hierarchy keeps the margin in.
+
+    The spare indicators add no rank. `start` is a model that may already lack some margins.
+    """
+    candidates = {term.key for term in formula.terms} | ({frozenset[str]()} if formula.intercept else set())
+    absent = {term.key for term in formula.terms} - {term.key for term in start}
+    return [
+        {
+            name
+            for name in term.key & frame.levels.keys()
+            if term.key - {name} in candidates and (term.key in absent or term.key - {name} not in absent)
+        }
+        for term in formula.terms
+    ]
+
+
+def refuse_shifting_terms(formula: Formula, frame: Frame) -> None:
+    """In `x:z + x:g`, R drops a slope of x:g as though x were a term, but only while x:z is in the model."""
+    codings = zip(formula.terms, model_contrasts(formula, frame), search_contrasts(formula, frame), strict=True)
+    for place, (term, in_model, in_search) in enumerate(codings):
+        for name in in_model - in_search:
+            margin = Term(tuple(variable for variable in term.variables if str(variable) != name))
+            hosts = (other for other in formula.terms[:place] if margin.key and margin.key <= other.key)
+            if any(other.key - margin.key - frame.levels.keys() for other in hosts):
+                message = f"Without {margin} as a candidate, {term} would change its meaning from model to model."
+                whole = formula.with_terms([*formula.terms, margin])
+                raise Refusal(message, remedy=Remedy(f"Add {margin}", "candidates", str(whole)))
+
+
+def regressors_of(
+    formula: Formula, frame: Frame, contrasts: Contrasts, sum_to_zero: bool = False
+) -> list[list[Regressor]]:
+    """Each term's columns, with R's names. The first variable varies fastest."""
+    _check_levels(formula, frame)
+    width = 0
+    coded = []
+    for term, contrasted in zip(formula.terms, contrasts, strict=True):
+        choices = [list(_parts(name, frame, name in contrasted, sum_to_zero)) for name in term.names]
+        size = math.prod(map(len, choices))
+        if (width := width + size) > MAX_COLUMNS:
+            cause = f", and {term} alone needs {size:,}" if size > 100 else ""
+            raise Refusal(f"The model has too many columns: the limit is {MAX_COLUMNS:,}{cause}.")
+        products = (product[::-1] for product in itertools.product(*choices[::-1]))
+        coded.append([Regressor(":".join(n for n, _ in product), tuple(p for _, p in product)) for product in products])
+    return coded
+
+
+def _check_levels(formula: Formula, frame: Frame) -> None:
+    for term in formula.terms:
+        for name, node in zip(term.names, term.variables, strict=True):
+            if name not in frame.levels or 2 <= len(present := frame.levels[name]) <= MAX_COLUMNS:
+                continue
+            if len(present) == 1:
+                level = frame.column(name).levels[present[0]]
+                message = f'{name} has only one level, "{level}", in the rows used, so it has no effect to estimate.'
+            else:
+                message = f"{name} has too many levels, {len(present):,}: the limit is {MAX_COLUMNS:,}."
+            raise Refusal(message, span=node.span, remedy=Remedy(f"Remove {name}", "remove", name))
+
+
+def _parts(name: str, frame: Frame, contrasts: bool, sum_to_zero: bool) -> Iterator[tuple[str, Part]]:
+    variable = frame.variables[name]
+    if isinstance(variable, Powers):
+        count = len(variable.columns)
+        yield from ((f"{name}{index + 1 if count > 1 else ''}", Part(name, index)) for index in range(count))
+    elif not variable.is_factor:
+        yield name, Part(name)
+    else:
+        present = frame.levels[name].tolist()
+        baseline = present[0] if contrasts and sum_to_zero else None
+        yield from ((name + variable.levels[code], Part(name, code, "level", baseline)) for code in present[contrasts:])

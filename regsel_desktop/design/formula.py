@@ -1,0 +1,251 @@
+"""A formula as a response and a list of terms, expanded by R's rules."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.expressions import nodes
+from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
+from regsel_desktop.messages import Notice, Refusal, listed, suggestion
+
+MAX_COLUMNS = 2000
+MAX_PRODUCTS = 2_000_000  # pairs of terms looked at while expanding one formula
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """A product of variables. Their order names it, but does not make it another term."""
+
+    variables: tuple[Node, ...]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.variables))
+
+    @cached_property
+    def key(self) -> frozenset[str]:
+        return frozenset(self.names)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Term) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __str__(self) -> str:
+        return ":".join(self.names)
+
+    @cached_property
+    def columns(self) -> frozenset[str]:
+        """The columns of the data that it is made from."""
+        return frozenset(name for variable in self.variables for name in variable.names())
+
+    @cached_property
+    def text(self) -> str:
+        """As it is written in a formula, where a bare comparison needs brackets."""
+        return ":".join(f"({v})" if isinstance(v, nodes.Chain | nodes.Unary) else str(v) for v in self.variables)
+
+
+@dataclass(frozen=True)
+class Formula:
+    response: Node
+    terms: tuple[Term, ...] = ()
+    intercept: bool = True
+    offsets: tuple[Node, ...] = ()
+    notices: tuple[Notice, ...] = field(default=(), compare=False)
+
+    @property
+    def variables(self) -> list[Node]:
+        return [self.response, *(variable for term in self.terms for variable in term.variables), *self.offsets]
+
+    def with_terms(self, terms: Iterable[Term]) -> "Formula":
+        return replace(self, terms=tuple(sorted(dict.fromkeys(terms), key=lambda term: len(term.variables))))
+
+    def __str__(self) -> str:
+        pieces = ["0"] * (not self.intercept) + [term.text for term in self.terms] + list(map(str, self.offsets))
+        return f"{self.response} ~ {' + '.join(pieces) or 1}"
+
+
+def read_formula(text: str, data: Dataset, other: Formula | None = None) -> Formula:
+    """Beside an `other` model a dot means that model's side, as in `. ~ . - x`; else, the other columns."""
+    response, right = parse_formula(f".{text}" if other and text.startswith("~") else text)
+    if isinstance(response, nodes.Dot) and other:
+        response = other.response
+    else:
+        other = None
+    while isinstance(response, nodes.Group):
+        response = response.inner
+    expansion = _Expansion(data, response, other)
+    products = expansion.expand(right)
+    variables = list(expansion.variables.values())
+    offsets = [
+        place for place, node in enumerate(variables) if isinstance(node, nodes.Call) and node.function == "offset"
+    ]
+    if 1 in products:
+        products.remove(1)
+        expansion.notices.append(
+            Notice("response-as-term", "info", f"{response} is the response, so it is not a term.")
+        )
+    terms = [
+        Term(tuple(variables[place] for place in _places(product)))
+        for product in products
+        if not any(product >> place & 1 for place in offsets)
+    ]
+    # R keeps an offset that is subtracted; here `. ~ . - offset(x)` does what it says.
+    kept = tuple(variables[place] for place in offsets if any(product >> place & 1 for product in products))
+    return Formula(response, (), expansion.intercept, kept, tuple(dict.fromkeys(expansion.notices))).with_terms(terms)
+
+
+def read_formulas(texts: Sequence[str], data: Dataset) -> list[Formula]:
+    """Models of one response. `. ~ . - x` builds on the last one written in full, or else on the next."""
+    in_full = [not text.lstrip(". ").startswith("~") for text in texts]
+    if not any(in_full):
+        raise Refusal("At least one formula must name the response.")
+    base = read_formula(texts[in_full.index(True)], data)
+    formulas = []
+    for text, is_full in zip(texts, in_full, strict=True):
+        formulas.append(read_formula(text, data, base))
+        base = formulas[-1] if is_full else base
+    if len(responses := dict.fromkeys(str(formula.response) for formula in formulas)) > 1:
+        raise Refusal(f"Models of different responses cannot be compared, and these have {listed(responses)}.")
+    return formulas
+
+
+def read_terms(text: str, data: Dataset, response: Node) -> tuple[Term, ...]:
+    """A column's bare name is taken as it is, with no need for backticks."""
+    text = str(nodes.Name(text) if text in data.columns else parse_expression(text))
+    return read_formula(f"{response} ~ {text}", data).terms
+
+
+def find_terms(texts: Iterable[str], formula: Formula, data: Dataset) -> list[int]:
+    """The places in a formula of terms that the user names."""
+    place = {term: index for index, term in enumerate(formula.terms)}
+    found = []
+    for text in texts:
+        for term in read_terms(text, data, formula.response):
+            if term not in place:
+                raise Refusal(f"{term} is not among the terms.{suggestion(str(term), map(str, formula.terms))}")
+            found.append(place[term])
+    return found
+
+
+def _places(product: int) -> list[int]:
+    places = []
+    while product:
+        places.append((product & -product).bit_length() - 1)
+        product &= product - 1
+    return places
+
+
+class _Expansion:
+    """A term is an integer with a bit for each variable, in order of first appearance; bit 0 is the response."""
+
+    def __init__(self, data: Dataset, response: Node, other: Formula | None) -> None:
+        self.data, self.response, self.other = data, response, other
+        self.variables = {str(response): response}
+        self.bits = {str(response): 1}
+        self.intercept = True
+        self.notices: list[Notice] = []
+        self.products = 0
+
+    def expand(self, node: Node, adding: bool = True) -> list[int]:
+        match node:
+            case nodes.Number(value) if value in (0, 1):
+                self.intercept = bool(value) == adding
+                return []
+            case nodes.Number() | nodes.Text() | nodes.Constant():
+                hint = "Put a column's name in backticks, and arithmetic inside I(), as in I(2 * x)."
+                raise Refusal(f"{node} cannot be a term. {hint}", span=node.span)
+            case nodes.Dot():
+                return self._dot(adding)
+            case nodes.Group(inner) | nodes.Unary("+", inner):
+                return self.expand(inner, adding)
+            case nodes.Unary("-", operand):
+                self.expand(operand, not adding)
+                return []
+            case nodes.Chain(first, (("^", power),)):
+                return self._power(self.expand(first, adding), power)
+            case nodes.Chain(first, rest) if all(sign in ("+", "-", "*", "/", ":", "%in%") for sign, _ in rest):
+                terms = self.expand(first, adding)
+                for sign, operand in rest:
+                    terms = self._combine(sign, terms, self.expand(operand, adding != (sign == "-")))
+                return terms
+            case nodes.Name(name):
+                self.data.column(name, node.span)
+        return [self._bit(node)]
+
+    def _bit(self, variable: Node) -> int:
+        self.variables.setdefault(str(variable), variable)
+        return self.bits.setdefault(str(variable), 1 << len(self.bits))
+
+    def _dot(self, adding: bool) -> list[int]:
+        if self.other:
+            self.intercept = self.other.intercept if adding else self.intercept
+            terms = [sum(map(self._bit, term.variables)) for term in self.other.terms]
+            return terms + [self._bit(offset) for offset in self.other.offsets]
+        taken = set(self.response.names())
+        others = {name: column for name, column in self.data.columns.items() if name not in taken}
+        if identifiers := [name for name, column in others.items() if column.is_identifier]:
+            message = (
+                f"The dot leaves out {listed(identifiers)}: text that differs in nearly every row is an identifier."
+            )
+            self.notices.append(Notice("identifiers-left-out", "info", message))
+        return self._distinct(self._bit(nodes.Name(name)) for name in others if name not in identifiers)
+
+    def _combine(self, sign: str, left: list[int], right: list[int]) -> list[int]:
+        if sign == "+":
+            return self._distinct(left + right)
+        if sign == "-":
+            unwanted = set(right)
+            return [term for term in left if term not in unwanted]
+        if not left:  # as in R, where even 1 * x has no terms
+            return []
+        if sign == ":":
+            return self._pairs(left, right)
+        if sign == "*":
+            return self._distinct(left + right + self._pairs(left, right))
+        if sign == "/":
+            return self._distinct(left + self._pairs([_union(left)], right))
+        return self._pairs(left, [_union(right)])
+
+    def _power(self, terms: list[int], power: Node) -> list[int]:
+        if not isinstance(power, nodes.Number) or power.value < 1 or power.value % 1:
+            message = "Among terms, ^ crosses them and needs a whole number. For a power of a value, write I(x^0.5)."
+            raise Refusal(message, span=power.span)
+        if len(terms) == 1 and power.value > 1:
+            name = ":".join(str(list(self.variables.values())[place]) for place in _places(terms[0]))
+            message = (
+                f"Among terms, {name}^{power} is just {name}. For the power of its values, write I({name}^{power})."
+            )
+            self.notices.append(Notice("power-of-one-term", "warning", message))
+        crossed = terms
+        for _ in range(min(int(power.value), len(terms)) - 1):
+            crossed = self._pairs(terms, crossed)
+        return crossed
+
+    def _pairs(self, left: Sequence[int], right: Sequence[int]) -> list[int]:
+        self.products += len(left) * len(right)
+        if self.products > MAX_PRODUCTS:
+            raise _too_many()
+        return self._distinct(first | second for first in left for second in right)
+
+    def _distinct(self, terms: Iterable[int]) -> list[int]:
+        seen: dict[int, None] = {}
+        for term in terms:
+            seen[term] = None
+            if len(seen) > MAX_COLUMNS:
+                raise _too_many()
+        return list(seen)
+
+
+def _union(terms: Iterable[int]) -> int:
+    union = 0
+    for term in terms:
+        union |= term
+    return union
+
+
+def _too_many() -> Refusal:
+    return Refusal(f"The formula has too many terms: the limit is {MAX_COLUMNS:,}.")

@@ -1,0 +1,165 @@
+"""The variables of one or more formulas, on the rows that they all can use."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.nodes import Name, Node
+from regsel_desktop.data.expressions.values import Powers
+from regsel_desktop.design.formula import Formula
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
+
+LARGEST = 1e100  # squares and sums of values up to this stay finite
+SHOW_LEDGER = Remedy("Show rows", "show", "ledger")
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Variables are keyed by their text and hold every row of the data; `used` picks the rows that count."""
+
+    data: Dataset
+    variables: Mapping[str, Column | Powers]
+    used: Flags
+    rows: Ints
+    levels: Mapping[str, Ints]  # for each factor, the levels that occur in the used rows
+    lost_levels: Mapping[str, Ints]  # and those that went with the incomplete rows
+    gaps: Mapping[str, Flags]  # for each variable that costs rows, where it is missing
+    weights_name: str | None
+    weights: Floats | None  # of the used rows
+    memory: dict[str, Any]
+    notices: tuple[Notice, ...]
+
+    @property
+    def n(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def whole(self) -> bool:
+        """Whether the rows are all of the data's, each once."""
+        return self.n == len(self.used) and bool(self.used.all())
+
+    @cached_property
+    def sole_costs(self) -> dict[str, int]:
+        """For each variable with gaps, the rows that it alone loses."""
+        alone = sum((rows.astype(np.int16) for rows in self.gaps.values()), np.int16(0)) == 1
+        return {name: int(np.count_nonzero(rows & alone)) for name, rows in self.gaps.items()}
+
+    def column(self, name: str) -> Column:
+        return parts_of(self.variables[name])[0]
+
+    def pick(self, values: Floats, block: slice = slice(None)) -> Floats:
+        """Some of the used rows of a variable, without a copy where all rows are used."""
+        return values[block] if self.whole else values[self.rows[block]]
+
+
+def parts_of(variable: Column | Powers) -> tuple[Column, ...]:
+    return variable.columns if isinstance(variable, Powers) else (variable,)
+
+
+def build_frame(
+    data: Dataset, formulas: Sequence[Formula], weights: str | None, also: Sequence[Node] = (), empty: bool = False
+) -> Frame:
+    """Evaluate, then drop incomplete rows, then drop unused levels. Unless it may be `empty`, rows must be left."""
+    wanted = {str(node): node for formula in formulas for node in formula.variables}
+    wanted |= {str(node): node for node in [*also, *([Name(weights)] if weights else [])]}
+    evaluator = Evaluator(data)
+    variables = {name: evaluator.variable(node) for name, node in wanted.items()}
+    for formula in formulas:
+        _check_response(formula.response, variables[str(formula.response)])
+
+    gaps = {}
+    for name, variable in variables.items():
+        column = parts_of(variable)[0]
+        if column.missing_count and (lost := column.missing & data.available).any():
+            gaps[name] = lost
+            if not isinstance(wanted[name], Name):
+                evaluator.report_undefined(wanted[name], lost)
+    used = data.available.copy()
+    for lost in gaps.values():
+        used &= ~lost
+    columns = {name for node in wanted.values() for name in node.names()}
+    notices = [notice for notice in data.notices if notice.column is None or notice.column in columns]
+    notices += [notice for formula in formulas for notice in formula.notices] + evaluator.notices
+    notices += _rows_notices(data, gaps, used)
+    if weights:
+        notices += _drop_weightless(data.columns[weights], weights, used)
+    rows = np.flatnonzero(used)
+    if not len(rows) and not empty:
+        raise Refusal(_why_no_rows(data, gaps), remedy=SHOW_LEDGER)
+
+    levels, lost_levels = {}, {}
+    for name, variable in variables.items():
+        for column in parts_of(variable):
+            _check_finite(wanted[name], column, used)
+        if isinstance(variable, Column) and variable.is_factor:
+            levels[name] = _levels_in(variable, used)
+            if len(levels[name]) < len(variable.levels):
+                lost_levels[name] = np.setdiff1d(_levels_in(variable, data.available), levels[name])
+                notices += _lost_notices(name, [variable.levels[code] for code in lost_levels[name]])
+    row_weights = data.columns[weights].values[rows] if weights else None
+    unique = tuple(dict.fromkeys(notices))
+    return Frame(data, variables, used, rows, levels, lost_levels, gaps, weights, row_weights, evaluator.memory, unique)
+
+
+def _check_response(node: Node, value: Column | Powers) -> None:
+    if isinstance(value, Powers):
+        raise Refusal(f"The response must be one numeric column, and {node} is several.", span=node.span)
+    if value.kind == "category":
+        examples = listed(f'"{level}"' for level in value.levels[:3])
+        raise Refusal(f"The response must be numeric, and {node} holds categories such as {examples}.", span=node.span)
+
+
+def _check_finite(node: Node, column: Column, used: Flags) -> None:
+    if column.largest > LARGEST and len(rows := np.flatnonzero(used & (np.abs(column.values) > LARGEST))):
+        what = "infinite" if np.isinf(column.values[rows[0]]) else f"beyond the limit of {LARGEST:g}"
+        message = f"{node} is {what} in {counted(len(rows), 'row')}, first in row {rows[0] + 1:,}."
+        raise Refusal(f"{message} Change the term, or filter those rows out.", span=node.span)
+
+
+def _levels_in(factor: Column, rows: Flags) -> Ints:
+    return np.flatnonzero(np.bincount(factor.codes[rows] + 1, minlength=1)[1:])
+
+
+def _lost_notices(name: str, lost: list[str]) -> list[Notice]:
+    message = f"No row is left of {name} = {listed(lost)}, so the model says nothing about that."
+    return [Notice("level-lost", "warning", message, SHOW_LEDGER)] if lost else []
+
+
+def _drop_weightless(column: Column, name: str, used: Flags) -> list[Notice]:
+    if column.kind == "category":
+        raise Refusal(f"Weights must be numbers, and {name} holds categories.")
+    if len(negative := np.flatnonzero(used & (column.values < 0))):
+        raise Refusal(f"A weight cannot be negative, and {name} is in row {negative[0] + 1:,}.")
+    zero = used & (column.values == 0)
+    used &= ~zero
+    message = f"{counted(int(zero.sum()), 'row')} with a weight of zero left out."
+    return [Notice("zero-weights", "info", message, SHOW_LEDGER)] if zero.any() else []
+
+
+def _rows_notices(data: Dataset, gaps: Mapping[str, Flags], used: Flags) -> list[Notice]:
+    notices = []
+    marks = {"filtered out": data.filtered, "excluded": data.excluded}
+    if gone := [f"{counted(int(rows.sum()), 'row')} {how}" for how, rows in marks.items() if rows is not None]:
+        notices.append(Notice("rows-set-aside", "info", f"{listed(gone)}.", SHOW_LEDGER))
+    if gaps:
+        available = int(np.count_nonzero(data.available))
+        lost = available - int(np.count_nonzero(used))
+        costs = sorted(((int(np.count_nonzero(rows)), name) for name, rows in gaps.items()), key=lambda cost: -cost[0])
+        causes = listed((f"{name} ({count:,})" for count, name in costs), 5)
+        message = f"{lost:,} of {counted(available, 'row')} left out for missing values in {causes}."
+        notices.append(Notice("rows-left-out", "warning" if lost >= available / 10 else "info", message, SHOW_LEDGER))
+    return notices
+
+
+def _why_no_rows(data: Dataset, gaps: Mapping[str, Flags]) -> str:
+    if not data.available.any():
+        return "No rows are left: all are filtered out or excluded."
+    if empty := [name for name, rows in gaps.items() if np.array_equal(rows, data.available)]:
+        return f"No rows are left: there are no values in {listed(empty)}."
+    return f"No rows are left: each has a missing value in {listed(gaps)}." if gaps else "Every weight is zero."

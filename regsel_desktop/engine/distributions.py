@@ -1,0 +1,32 @@
+"""Tail areas and quantiles, from scipy.special because scipy.stats is slow to import."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from regsel_desktop.arrays import Floats
+
+
+def _floats(values: ArrayLike) -> Floats:
+    return np.asarray(values, dtype=np.float64)
+
+
+def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
+    """NaN where the divisor is not positive."""
+    return _floats(_floats(top) / np.where(_floats(bottom) > 0, _floats(bottom), np.nan))
+
+
+def f_tail(f: ArrayLike, df: ArrayLike, df_residual: ArrayLike) -> Floats:
+    return _floats(special.fdtrc(_floats(df), _floats(df_residual), _floats(f)))
+
+
+def f_critical(level: float, df: int, df_residual: int) -> float:
+    return float(special.fdtri(df, df_residual, level))
+
+
+def t_tails(t: ArrayLike, df: int) -> Floats:
+    return _floats(2 * special.stdtr(df, -np.abs(_floats(t))))
+
+
+def t_critical(level: float, df: int) -> float:
+    return float(special.stdtrit(df, (1 + level) / 2))

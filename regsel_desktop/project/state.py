@@ -1,0 +1,58 @@
+"""A project is one immutable value, so undo is a list of them and a result is keyed by its inputs."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field, JsonValue
+
+from regsel_desktop.analyses.analysis import Errors, Level
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.preparation import Prepared
+from regsel_desktop.data.reading import ImportOptions
+from regsel_desktop.data.steps import Step
+
+
+class Kept(BaseModel, frozen=True, extra="forbid"):
+    name: str
+    formula: str
+    compared: bool = True
+
+
+class Work(BaseModel, frozen=True, extra="forbid"):
+    """All that the user has decided. Formulas and terms are held as the text that they are written in."""
+
+    steps: tuple[Step, ...] = ()
+    formula: str | None = None
+    candidates: tuple[str, ...] | None = None  # None: the model's own terms
+    locked: tuple[str, ...] = ()
+    apart: tuple[tuple[str, str], ...] = ()
+    max_terms: int | None = Field(None, ge=0)
+    powers: bool = False
+    weights: str | None = None
+    se: Errors = "classical"
+    level: Level = 0.95
+    kept: tuple[Kept, ...] = ()
+    searched: dict[str, int] = {}  # the rows used by the search that chose each of these formulas
+    options: dict[str, dict[str, JsonValue]] = {}  # by analysis, those that are not shared
+
+    def but(self, **changes: object) -> "Work":
+        return self.model_copy(update=changes)
+
+
+@dataclass(frozen=True, eq=False)
+class ImportedTable:
+    """`options` are those that the user gave; the rest are decided anew for each file."""
+
+    name: str
+    data: Dataset
+    options: ImportOptions
+
+
+@dataclass(frozen=True)
+class Project:
+    table: ImportedTable
+    work: Work
+    prepared: Prepared  # the table after the work's steps
+
+    @property
+    def data(self) -> Dataset:
+        return self.prepared.data

@@ -1,0 +1,148 @@
+"""The `.regsel` file: a zip of JSON and raw numbers. docs/projects.md describes it."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from regsel_desktop import __version__
+from regsel_desktop.analyses.catalogue import SUMMARIES
+from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column, Dataset, Kind
+from regsel_desktop.data.reading import ImportOptions
+from regsel_desktop.files import PROJECT_SUFFIX, replacing
+from regsel_desktop.messages import Notice, Refusal
+from regsel_desktop.progress import Progress
+from regsel_desktop.project.opening import start_project
+from regsel_desktop.project.state import ImportedTable, Project, Work
+from regsel_desktop.results.result import Result
+
+FORMAT = 1
+MAX_CELLS = 250_000_000
+MAX_MANIFEST_BYTES = 256 * 2**20
+COMPRESS_BELOW_CELLS = 2_000_000  # larger tables take seconds to compress, and measured numbers barely shrink
+LAST_DAY = 2_932_896  # 9999-12-31
+
+
+@dataclass(frozen=True)
+class Saved:
+    project: Project
+    analyses: tuple[str, ...] = ()  # those that `regsel run` recomputes
+    results: Mapping[str, Result] = field(default_factory=dict)  # finished long searches, by the key of their request
+
+
+class _ColumnEntry(BaseModel, extra="forbid"):
+    name: Annotated[str, Field(min_length=1)]
+    kind: Kind
+    levels: tuple[str, ...]
+
+
+class _Manifest(BaseModel, extra="forbid"):
+    format: Literal[1]
+    written_by: str
+    source: str
+    import_options: ImportOptions
+    rows: Annotated[int, Field(ge=1)]
+    columns: Annotated[list[_ColumnEntry], Field(min_length=1)]
+    digest: str
+    notices: tuple[Notice, ...]
+    work: Work
+    analyses: tuple[str, ...]
+    results: dict[str, Result]
+
+
+def save_project(path: Path, saved: Saved, progress: Progress) -> None:
+    if path.suffix.lower() != PROJECT_SUFFIX:  # so that a slip cannot overwrite the data file
+        raise Refusal(f"The name of a project must end in {PROJECT_SUFFIX}, and {path.name} does not.")
+    table = saved.project.table
+    columns = table.data.columns
+    manifest = _Manifest(
+        format=1,
+        written_by=__version__,
+        source=table.name,
+        import_options=table.options,
+        rows=table.data.row_count,
+        columns=[_ColumnEntry(name=name, kind=column.kind, levels=column.levels) for name, column in columns.items()],
+        digest=table.data.digest,
+        notices=table.data.notices,
+        work=saved.project.work,
+        analyses=saved.analyses,
+        results=dict(saved.results),
+    )
+    # The standard library writes undefined numbers as NaN, which a cell of text can never be mistaken for.
+    text = json.dumps(manifest.model_dump(), ensure_ascii=False).encode()
+    _check_size(path, len(text), manifest)
+    packing = zipfile.ZIP_DEFLATED if manifest.rows * len(columns) < COMPRESS_BELOW_CELLS else zipfile.ZIP_STORED
+    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("format", str(FORMAT))
+        archive.writestr("project.json", text)
+        for place, column in enumerate(columns.values()):
+            progress.check()
+            progress.report("Saving", place / len(columns))
+            archive.writestr(f"columns/{place}", column.values.astype("<f8").tobytes(), packing)
+
+
+def load_project(path: Path, progress: Progress) -> Saved:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise Refusal(f"{path.name} could not be read: {error.strerror}.") from None
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+            manifest = _read_manifest(path, archive)
+            columns = {}
+            for place, entry in enumerate(manifest.columns):
+                progress.check()
+                progress.report("Opening", place / len(manifest.columns))
+                columns[entry.name] = _read_column(archive, place, entry, manifest.rows)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError) as error:
+        detail = (
+            "its contents are not as expected"
+            if isinstance(error, ValidationError | KeyError)
+            else "it cannot be unpacked"
+        )
+        raise Refusal(f"{path.name} is damaged or is not a RegSel project: {detail}.") from None
+    table = ImportedTable(manifest.source, Dataset(columns, manifest.digest, manifest.notices), manifest.import_options)
+    return Saved(start_project(table, manifest.work, progress), manifest.analyses, manifest.results)
+
+
+def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
+    if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise KeyError(name)
+    with archive.open(name) as member:
+        return member.read(most + 1)
+
+
+def _read_manifest(path: Path, archive: zipfile.ZipFile) -> _Manifest:
+    if (version := int(_member(archive, "format", 8))) > FORMAT:
+        raise Refusal(f"{path.name} is from a newer version of RegSel (format {version}). Update RegSel to open it.")
+    _check_size(path, archive.getinfo("project.json").file_size)
+    manifest = _Manifest.model_validate_json(_member(archive, "project.json", MAX_MANIFEST_BYTES))
+    _check_size(path, 0, manifest)
+    if len({entry.name for entry in manifest.columns}) < len(manifest.columns):
+        raise KeyError("columns")
+    for name in {*manifest.analyses, *manifest.work.options} - SUMMARIES.keys():
+        raise Refusal(
+            f'{path.name} holds an analysis, "{name}", from a newer version of RegSel. Update RegSel to open it.'
+        )
+    return manifest
+
+
+def _check_size(path: Path, manifest_bytes: int, manifest: _Manifest | None = None) -> None:
+    if manifest_bytes > MAX_MANIFEST_BYTES or (manifest and manifest.rows * len(manifest.columns) > MAX_CELLS):
+        limits = f"{MAX_CELLS:,} cells, and {MAX_MANIFEST_BYTES >> 20} MB for everything else"
+        raise Refusal(f"{path.name} is too large: the limit of a project is {limits}.")
+
+
+def _read_column(archive: zipfile.ZipFile, place: int, entry: _ColumnEntry, rows: int) -> Column:
+    values = np.frombuffer(_member(archive, f"columns/{place}", rows * 8), "<f8").astype(np.float64)
+    column = Column(values, entry.kind, LOGICAL_LEVELS if entry.kind == "logical" else entry.levels)
+    in_levels = not column.is_factor or np.isin(values[~column.missing], np.arange(len(column.levels))).all()
+    if len(values) != rows or not in_levels or (column.kind == "date" and column.largest > LAST_DAY + 1):
+        raise KeyError(entry.name)
+    return column

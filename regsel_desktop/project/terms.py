@@ -1,0 +1,139 @@
+"""The model and the candidates of a project, and the edits that the formula line and the picker make to them."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from regsel_desktop.data.expressions.nodes import Chain, Group, Node
+from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.design.formula import MAX_COLUMNS, Formula, Term, read_formula
+from regsel_desktop.messages import Refusal, Remedy
+from regsel_desktop.project.state import Kept, Project, Work
+
+
+def model_of(project: Project) -> Formula:
+    if project.work.formula is None:
+        raise Refusal(
+            "Choose the response: the column that you want to explain.", remedy=Remedy("Choose", "show", "response")
+        )
+    return read_formula(project.work.formula, project.data)
+
+
+@lru_cache(maxsize=8192)
+def _term(text: str) -> Term:
+    node = parse_expression(text)
+    factors = node.children if isinstance(node, Chain) and node.rest[0][0] == ":" else (node,)
+    return Term(tuple(factor.inner if isinstance(factor, Group) else factor for factor in factors))
+
+
+def terms_of(texts: Iterable[str]) -> list[Term]:
+    """Terms from their own `text`, whether or not the data still has their columns."""
+    return [_term(text) for text in texts]
+
+
+def _texts(terms: Iterable[Term]) -> tuple[str, ...]:
+    return tuple(term.text for term in dict.fromkeys(terms))
+
+
+def candidates_of(project: Project) -> Formula:
+    model, candidates = model_of(project), project.work.candidates
+    return model if candidates is None else model.with_terms(terms_of(candidates))
+
+
+def listed_terms(project: Project) -> list[Term]:
+    """The candidates and the model's terms. Each keeps its row, and the model's stand in the model's order."""
+    model = model_of(project)
+    in_order, inside = iter(model.terms), set(model.terms)
+    every = model.with_terms([*candidates_of(project).terms, *model.terms]).terms
+    return [next(in_order) if term in inside else term for term in every]
+
+
+def _with(project: Project, inside: Iterable[Term], candidates: Iterable[Term]) -> Work:
+    model = model_of(project)
+    model, pool = model.with_terms(inside), model.with_terms(candidates).terms
+    if max(len(model.terms), len(pool)) > MAX_COLUMNS:
+        raise Refusal(f"That would be too many terms: the limit is {MAX_COLUMNS:,}.")
+    locked = tuple(text for text in project.work.locked if _term(text) in pool)
+    return project.work.but(formula=str(model), candidates=None if pool == model.terms else _texts(pool), locked=locked)
+
+
+def add_terms(project: Project, terms: Sequence[Term]) -> Work:
+    taken = set(model_of(project).response.names())
+    new = [term for term in terms if not taken & term.columns]
+    if not new:
+        raise Refusal("The response cannot also be a term. Select other variables.")
+    return _with(project, [*model_of(project).terms, *new], [*candidates_of(project).terms, *new])
+
+
+def crossed(variables: Sequence[Node], most: int) -> list[Term]:
+    """Every product of up to `most` variables, so that each interaction comes with its margins."""
+    products = (Term(group) for size in range(1, most + 1) for group in itertools.combinations(variables, size))
+    return list(itertools.islice(products, MAX_COLUMNS + 1))
+
+
+def remove_terms(project: Project, terms: Iterable[Term]) -> Work:
+    gone = set(terms)
+    inside, pool = (
+        [t for t in formula.terms if t not in gone] for formula in (model_of(project), candidates_of(project))
+    )
+    return _with(project, inside, pool)
+
+
+def remove_variable(project: Project, name: str) -> Work:
+    return remove_terms(project, (term for term in listed_terms(project) if name in term.key))
+
+
+def set_inside(project: Project, terms: Sequence[Term], inside: bool) -> Work:
+    chosen = set(model_of(project).terms).union(terms) if inside else set(model_of(project).terms).difference(terms)
+    return _with(project, filter(chosen.__contains__, listed_terms(project)), candidates_of(project).terms)
+
+
+def set_candidate(project: Project, terms: Sequence[Term], candidate: bool) -> Work:
+    pool = set(candidates_of(project).terms)
+    chosen = pool.union(terms) if candidate else pool.difference(terms)
+    return _with(project, model_of(project).terms, filter(chosen.__contains__, listed_terms(project)))
+
+
+def set_locked(project: Project, terms: Sequence[Term], locked: bool) -> Work:
+    others = [term for term in terms_of(project.work.locked) if term not in terms]
+    work = set_candidate(project, terms, True) if locked else project.work
+    return work.but(locked=_texts([*others, *terms] if locked else others))
+
+
+def reorder(project: Project, order: Sequence[Term]) -> Work:
+    inside, pool = set(model_of(project).terms), set(candidates_of(project).terms)
+    return _with(project, filter(inside.__contains__, order), filter(pool.__contains__, order))
+
+
+def set_response(project: Project, response: Node) -> Work:
+    if project.work.formula is None:
+        return project.work.but(formula=str(Formula(response)))
+    taken = set(response.names())
+    work = remove_terms(project, (term for term in listed_terms(project) if taken & term.columns))
+    model = model_of(replace(project, work=work))
+    return work.but(formula=str(replace(model, response=response)))
+
+
+def adopt(project: Project, formula: str, searched_rows: int | None = None) -> Work:
+    """Make another model the current one, and leave the candidates, and so any search, as they are."""
+    work = remember_search(project.work, formula, searched_rows).but(formula=formula)
+    try:
+        return work.but(candidates=_texts(candidates_of(project).terms))
+    except Refusal:
+        return work
+
+
+def remember_search(work: Work, formula: str, rows: int | None) -> Work:
+    return work if rows is None else work.but(searched=work.searched | {formula: rows})
+
+
+def keep(work: Work, formula: str) -> Work:
+    """A model that is already kept is put back among those compared."""
+    if any(kept.formula == formula for kept in work.kept):
+        return work.but(
+            kept=tuple(k.model_copy(update={"compared": True}) if k.formula == formula else k for k in work.kept)
+        )
+    names = {kept.name for kept in work.kept}
+    name = next(name for number in itertools.count(1) if (name := f"Model {number}") not in names)
+    return work.but(kept=(*work.kept, Kept(name=name, formula=formula)))

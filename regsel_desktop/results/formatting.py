@@ -1,0 +1,100 @@
+"""How values are written for people. Files and tooltips keep full precision."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from regsel_desktop.results.tables import Cell, Field, Kind, Row
+
+NO_TERMS = "(no terms)"
+
+
+def is_undefined(cell: Cell) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def is_numeric(kind: Kind) -> bool:
+    return kind not in ("text", "terms", "flag")
+
+
+def number(value: float, digits: int = 4) -> str:
+    """At least `digits` significant digits, and never fewer than the whole part has."""
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    size = abs(float(f"{value:.{digits}g}"))
+    if size == 0:
+        return "0"
+    if not 1e-5 <= size < 1e12:
+        return f"{value:.{digits - 1}e}"
+    return f"{value:,.{max(digits - 1 - math.floor(math.log10(size)), 0)}f}"
+
+
+def share(value: float) -> str:
+    return "< 0.001" if 0 < value < 0.001 else f"{value:z.3f}"
+
+
+def p_value(value: float) -> str:
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def p_phrase(value: float) -> str:
+    return f"p {p_value(value)}" if value < 0.001 else f"p = {p_value(value)}"
+
+
+def percent(value: float) -> str:
+    return f"{value * 100:.10g}%"
+
+
+def count(value: float) -> str:
+    if value >= 1e15:
+        digits = str(int(value))
+        return f"{digits[0]}.{digits[1:3]}e+{len(digits) - 1}"
+    return f"{value:,.0f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return "under a second"
+    return f"about {seconds:.0f} s" if seconds < 90 else f"about {seconds / 60:.0f} min"
+
+
+def cell_text(cell: Cell, kind: Kind) -> str:
+    if cell is None or is_undefined(cell):
+        return ""
+    if isinstance(cell, list):
+        return " + ".join(cell) or NO_TERMS
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, str):
+        return cell
+    if kind == "score" and math.isfinite(cell):
+        return f"{cell:z,.2f}"
+    if kind == "count":
+        return count(cell)
+    if kind == "share":
+        return share(cell)
+    return p_value(cell) if kind == "p" else number(cell)
+
+
+def full_text(cell: Cell) -> str:
+    """With every digit, for copying."""
+    if isinstance(cell, float) and not math.isnan(cell):
+        return repr(float(cell))
+    return str(cell) if type(cell) is int else cell_text(cell, "text")
+
+
+def linear_sum(parts: Iterable[tuple[float, str]], terse: bool = False) -> str:
+    """Such as `2.5 − 0.3 × x`. An empty name is the constant. `terse` drops spare zeros and factors of one."""
+    text = ""
+    for factor, name in parts:
+        size = f"{abs(factor):.6g}" if terse else number(abs(factor))
+        product = name if terse and size == "1" and name else " × ".join(filter(None, [size, name]))
+        text += (" − " if factor < 0 else " + ") + product if text else "−" * bool(factor < 0) + product
+    return text or "0"
+
+
+def row_text(row: Row, fields: Sequence[Field]) -> list[str]:
+    """A row's reason for being blank stands in its first undefined cell."""
+    texts = [cell_text(row.get(field.key), field.kind) for field in fields]
+    if "blank" in row and "" in texts:
+        texts[texts.index("")] = str(row["blank"])
+    return texts

@@ -1,0 +1,88 @@
+"""Work in background threads. Nothing here calls back: the front end collects what is done."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Cancelled, Progress
+
+Value = TypeVar("Value")
+# Quick fits never queue behind searches, and saves stay in their order.
+Lane = Literal["quick", "long", "save"]
+THREADS: dict[Lane, int] = {"quick": 3, "long": 3, "save": 1}
+
+
+@dataclass(eq=False)
+class Job(Generic[Value]):
+    label: str
+    future: Future[Value]
+    progress: Progress
+    on_done: Callable[[Value], object]
+    on_fail: Callable[[Refusal | Cancelled], object]
+    started: float = field(default_factory=time.monotonic)
+    superseded: bool = False
+
+    def supersede(self) -> None:
+        """Stop the job, and deliver nothing of it."""
+        self.superseded = True
+        self.progress.cancel()
+
+
+class Jobs:
+    def __init__(self) -> None:
+        self._executors = {lane: ThreadPoolExecutor(count, f"regsel-{lane}") for lane, count in THREADS.items()}
+        self._jobs: list[Job[Any]] = []
+
+    @property
+    def running(self) -> list[Job[Any]]:
+        return [job for job in self._jobs if not job.superseded]
+
+    def start(
+        self,
+        label: str,
+        function: Callable[[Progress], Value],
+        on_done: Callable[[Value], object],
+        on_fail: Callable[[Refusal | Cancelled], object],
+        lane: Lane = "quick",
+    ) -> Job[Value]:
+        progress = Progress()
+
+        def work() -> Value:
+            progress.check()
+            return function(progress)
+
+        job = Job(label, self._executors[lane].submit(work), progress, on_done, on_fail)
+        self._jobs.append(job)
+        return job
+
+    def deliver(self) -> None:
+        """Hand over what is done, on the calling thread."""
+        # A callback may open a dialog whose event loop comes back here, so the list is read anew each time.
+        while job := next((job for job in self._jobs if job.future.done()), None):
+            self._jobs.remove(job)
+            error = job.future.exception()
+            if job.superseded:
+                continue
+            if error is None:
+                job.on_done(job.future.result())
+            else:
+                job.on_fail(error if isinstance(error, Refusal | Cancelled) else unexpected(error))
+
+    def close(self) -> None:
+        """Python joins its threads at exit, so every job must be told to stop."""
+        for job in self._jobs:
+            job.supersede()
+        for executor in self._executors.values():
+            executor.shutdown()
+        self._jobs.clear()
+
+
+def unexpected(error: BaseException) -> Refusal:
+    if isinstance(error, MemoryError):
+        return Refusal("There is not enough memory for this. Use fewer rows or terms.")
+    logging.getLogger("regsel").error("Unexpected error", exc_info=error)
+    return Refusal(f"RegSel met an error of its own ({type(error).__name__}: {error}). Your work is unchanged.")
