@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regsel_desktop.data.reading import ImportOptions, Source, delimited, peek, read_table
+from regsel_desktop.data.reading import ImportOptions, Source, archive, delimited, peek, read_table
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from tests.data.reading_support import (
@@ -116,6 +116,20 @@ def test_a_large_file_is_correctly_rounded_and_keeps_its_spelling():
     table = cells(read(as_text(rows), kinds=[("y", "category")]))
     assert table["x"] == [float(row[0]) for row in rows[1:]]
     assert table["y"][-1] == "1.50"
+
+
+def test_a_sheet_read_in_slices_is_the_same(monkeypatch):
+    rows = [["Trial"], [], *([None, *row] for row in long_table(4000))]
+    rows[2500] = [None, "pending", "#N/A", 100, "a", None, date(2024, 3, 1)]
+    rows[3000:3000] = [[]] * 500
+    content = as_workbook(About=[["Notes"]], Data=rows)
+    whole = read(content)
+    monkeypatch.setattr(archive, "SLICE_BYTES", 1)
+    assert len(list(archive.Archive(Source("a", content), Progress()).slices("Data"))) > 4
+    sliced = read(content)
+    assert (cells(sliced), sliced.notices) == (cells(whole), whole.notices)
+    assert cells(sliced)["Column G"][2497] == "2024-03-01"
+    assert "row 2501" in message(sliced, "stray_text")
 
 
 def test_a_decimal_comma_that_shows_late_still_counts():

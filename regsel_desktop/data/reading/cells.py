@@ -127,12 +127,11 @@ class CellsBuilder:
             point, comma, unit = zip(*map(read_number, batch), strict=True)
             readings.append(np.column_stack([point, comma]))
             units.extend(unit)
-        numbers, codes = np.full(self._length, np.nan), np.full(self._length, -1, dtype=np.int32)
+        numbers, codes = np.empty(self._length), np.full(self._length, -1, dtype=np.int32)
         start = 0
         for piece in self._pieces:
             rows = slice(start, start := start + max(len(part) for part in piece if part is not None))
-            if piece[0] is not None:
-                numbers[rows] = piece[0]
+            numbers[rows] = np.nan if piece[0] is None else piece[0]
             if piece[1] is not None:
                 codes[rows] = new_code[piece[1]]
         self._pieces.clear()

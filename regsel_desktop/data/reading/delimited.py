@@ -52,7 +52,8 @@ def open_text(source: Source, options: ImportOptions, progress: Progress) -> She
 
 def _detect_encoding(source: Source) -> str:
     content = source.content
-    found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS, compat_names=False)
+    length = 200_000 if content.isascii() else len(content)  # the one accent may be in the last row
+    found = chardet.detect(content, max_bytes=length, include_encodings=_ENCODINGS, compat_names=False)
     if found["encoding"] is None:
         kind = "an image" if str(found["mime_type"]).startswith("image/") else "binary data"
         raise refusal(

@@ -1,15 +1,15 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
+import os
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
-from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -22,29 +22,34 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from regsel_desktop.data.reading.archive import Archive, far_cell, packed
 from regsel_desktop.data.reading.cells import Body, CellsBuilder, add_rows, as_cell, batches, finish_all
-from regsel_desktop.data.reading.header import Layout, Row, Sheet, head_length, letters
+from regsel_desktop.data.reading.header import Layout, Row, Sheet, head_length
 from regsel_desktop.data.reading.options import ImportOptions, info, refusal
 from regsel_desktop.data.reading.source import Source
 from regsel_desktop.messages import Refusal, listed, suggestion
 from regsel_desktop.progress import Progress
 
-MAX_UNPACKED_BYTES = 2_000_000_000
-MAX_SHEET_CELLS = 50_000_000
-MAX_SPARSE_CELLS = 5_000_000
-_DIMENSION = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
-_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>/]*><[^/]')
-_ODS_GAP = re.compile(rb'number-rows-repeated="\d{6,}"|</table:table>')
+_THREADS = min(4, os.cpu_count() or 1)
+
+
+class _Block(NamedTuple):
+    """Consecutive rows of a sheet."""
+
+    first_row: int  # from 1
+    first_column: int  # from 0
+    rows: list[list[Any]]
+    share_done: float
 
 
 class Workbook:
     def __init__(self, source: Source, progress: Progress) -> None:
         self.source, self.progress = source, progress
-        self.archive = None
+        self.archive: Archive | None = None
+        self._loaded: CalamineSheet | None = None
         with self._reading():
             if source.content.startswith(b"PK"):
-                self.archive = zipfile.ZipFile(io.BytesIO(source.content))
-                self._check_archive(self.archive)
+                self.archive = Archive(source, progress)
             self.book = CalamineWorkbook.from_filelike(io.BytesIO(source.content))
         sheets = [sheet for sheet in self.book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         self.sheets = tuple(sheet.name for sheet in sheets)
@@ -64,125 +69,89 @@ class Workbook:
             if not isinstance(error, damage + also) and type(error).__name__ != "PanicException":
                 raise
             if "limit exceeded" in str(error):
-                raise _far_cell(name, "its last cell") from error
+                raise far_cell(name, "its last cell") from error
             raise Refusal(f"{name} is damaged or incomplete, or is not a workbook ({error}).") from error
 
     def open(self, options: ImportOptions) -> Sheet:
         notices = []
         if options.sheet is None:
-            name, sheet, head = self._choose()
+            name, head = self._choose()
             if others := [other for other in self.visible if other != name]:
                 notices.append(info("sheet", f"The sheet {name} was read. The workbook also has {listed(others)}."))
         elif options.sheet in self.sheets:
-            name, sheet, head = self._load(options.sheet)
+            name, head = options.sheet, self._head(options.sheet)
         else:
             raise refusal(
                 f"{self.source.name} has no sheet called {options.sheet}, only {listed(self.sheets)}."
                 + suggestion(options.sheet, self.sheets)
             )
         decided = options.model_copy(update={"sheet": name, "separator": None, "encoding": None})
-        return Sheet(head, decided, partial(self._read_body, sheet), self.sheets, notices)
+        return Sheet(head, decided, partial(self._read_body, name), self.sheets, notices)
 
-    def _choose(self) -> tuple[str, CalamineSheet, list[Row]]:
+    def _choose(self) -> tuple[str, list[Row]]:
         """The first sheet with a table of numbers, or else the fullest."""
-        loaded = []
+        heads = {}
         for name in self.visible or self.sheets:
-            loaded.append(found := self._load(name))
-            rows = sum(len(row.filled) > 1 and bool(row.values) for row in found[2])
-            if rows >= 5 and 2 * rows > len(found[2]):
-                return found
-        if not loaded:
+            heads[name] = head = self._head(name)
+            rows = sum(len(row.filled) > 1 and bool(row.values) for row in head)
+            if rows >= 5 and 2 * rows > len(head):
+                return name, head
+        if not heads:
             raise Refusal(f"{self.source.name} has no sheet with data.")
-        return max(loaded, key=lambda found: sum(len(row.filled) + len(row.values) for row in found[2]))
+        return max(heads.items(), key=lambda item: sum(len(row.filled) + len(row.values) for row in item[1]))
 
-    def _load(self, name: str) -> tuple[str, CalamineSheet, list[Row]]:
-        self.progress.report(f"Unpacking the sheet {name}")
-        self.progress.check()
-        with self._reading():
-            if self.archive and "xl/workbook.xml" in self.archive.namelist():
-                self._check_extent(self.archive, name)
-            sheet = self.book.get_sheet_by_name(name, load_merged_cells=False)
-            margin = [""] * (sheet.start or (0, 0))[1]
-            filled = (
-                Row(number, margin + list(map(as_cell, cells)))
-                for number, cells in enumerate(_rows(sheet), 1)
-                if cells.count(None) < len(cells)
-            )
-            return name, sheet, list(islice((row for row in filled if row.filled), head_length(sheet.width)))
+    def _head(self, name: str) -> list[Row]:
+        self.progress.report(f"Opening the sheet {name}")
+        if self.archive and name in self.archive.parts:
+            with self._reading():
+                self.archive.check_extent(name)
+        head = []
+        for block in self._blocks(name, threads=1):
+            for number, cells in enumerate(block.rows, block.first_row):
+                if cells.count(None) < len(cells):
+                    row = Row(number, [""] * block.first_column + list(map(as_cell, cells)))
+                    head += [row] if row.filled else []
+                    if len(head) >= head_length(len(cells)):
+                        return head
+        return head
 
-    def _read_body(self, sheet: CalamineSheet, layout: Layout) -> Body:
-        assert sheet.start is not None and sheet.end is not None
-        lines = np.arange(layout.start, sheet.end[0] + 2)
-        builders = [CellsBuilder() for _ in range(sheet.end[1] + 1)]
-        done = 0
-        with self._reading():
-            rows = islice(_rows(sheet), layout.start - 1, None)
-            for batch in batches(rows, self.progress, max(20, 40_000 // len(builders))):
-                add_rows(builders[sheet.start[1] :], batch)
-                add_rows(builders[: sheet.start[1]], [()] * len(batch))
+    def _read_body(self, name: str, layout: Layout) -> Body:
+        builders = [CellsBuilder() for _ in (layout.header.cells if layout.header else ())]
+        lines = [np.empty(0, dtype=np.int64)]
+        for first_row, first_column, rows, share_done in self._blocks(name, _THREADS):
+            self.progress.report("Reading the rows", 0.7 * share_done)
+            if rows := rows[max(0, layout.start - first_row) :]:
+                while len(builders) < first_column + len(rows[0]):
+                    builders.append(CellsBuilder())
+                    builders[-1].add_numbers(np.full(sum(map(len, lines)), np.nan))
+                add_rows(builders[:first_column], [()] * len(rows))
+                add_rows(builders[first_column:], rows)
+                lines.append(max(first_row, layout.start) + np.arange(len(rows)))
+        self._loaded = None
+        return Body(np.concatenate(lines), finish_all(builders, self.progress))
+
+    def _blocks(self, name: str, threads: int) -> Iterator[_Block]:
+        with self._reading(), ThreadPoolExecutor(threads) as pool:
+            jobs: deque[Future[_Block]] = deque()
+            for parts, share in self.archive.slices(name) if self.archive and name in self.archive.parts else ():
+                jobs.append(pool.submit(_read_slice, parts, name, share))
+                if len(jobs) > 2 * threads - 1:
+                    yield jobs.popleft().result()
+            yield from (job.result() for job in jobs) if jobs else self._unsliced_blocks(name)
+
+    def _unsliced_blocks(self, name: str) -> Iterator[_Block]:
+        if self._loaded is None or self._loaded.name != name:
+            self._loaded = self.book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet, done = self._loaded, 0
+        if sheet.start and sheet.end:
+            # These begin at the sheet's first row, but at its first column that holds something.
+            rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
+            for batch in batches(rows, self.progress, max(20, 40_000 // sheet.width)):
+                yield _Block(done + 1, sheet.start[1], batch, done / (sheet.end[0] + 1))
                 done += len(batch)
-                self.progress.report("Reading the rows", 0.7 * done / len(lines))
-        return Body(lines, finish_all(builders, self.progress))
-
-    def _pieces(self, archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
-        """A part's XML in pieces that overlap, so that no tag is only seen cut in two."""
-        with archive.open(part) as file:
-            tail = b""
-            while piece := file.read(1 << 20):
-                self.progress.check()
-                yield tail + piece
-                tail = piece[-200:]
-
-    def _check_archive(self, archive: zipfile.ZipFile) -> None:
-        size = sum(part.file_size for part in archive.infolist())
-        if size > MAX_UNPACKED_BYTES:
-            raise Refusal(
-                f"{self.source.name} is too large: it unpacks to {size / 1e9:.1f} GB, and the limit is "
-                f"{MAX_UNPACKED_BYTES / 1e9:g} GB. Save the table as CSV."
-            )
-        if "content.xml" in archive.namelist():  # calamine loads all sheets of an OpenDocument file at once
-            after_gap = False
-            for piece in self._pieces(archive, "content.xml"):
-                start = 0
-                for mark in [*_ODS_GAP.finditer(piece), None]:
-                    if after_gap and piece.find(b"value-type", max(start, 0), mark.start() if mark else None) >= 200:
-                        raise _far_cell(self.source.name, "a cell beneath 100,000 empty rows")
-                    if mark:
-                        after_gap, start = mark[0].startswith(b"number"), mark.end()
-
-    def _check_extent(self, archive: zipfile.ZipFile, name: str) -> None:
-        """calamine sets aside memory for the whole rectangle around a sheet's cells, however few they are."""
-        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        targets = {link.get("Id"): link.get("Target", "") for link in links}
-        ids = {it.get("name"): value for it in sheets for key, value in it.items() if key.endswith("}id")}
-        part = str(PurePosixPath("/xl", targets[ids[name]])).lstrip("/")
-        # A filled cell takes some 30 bytes of XML.
-        limit = min(MAX_SHEET_CELLS, max(MAX_SPARSE_CELLS, archive.getinfo(part).file_size))
-        rows = columns = 0
-        for place, piece in enumerate(self._pieces(archive, part)):
-            # The stated dimension also covers cells that are merely formatted, so it can only clear a sheet.
-            stated = None if place else _DIMENSION.search(piece)
-            if stated and _column_number(stated[1]) * int(stated[2]) <= limit:
-                return
-            if cells := _FILLED_CELL.findall(piece):
-                rows = max(rows, int(cells[-1][1]))
-                columns = max(columns, *map(_column_number, {column for column, _ in cells}))
-            if rows * columns > limit:
-                raise _far_cell(f"The sheet {name}", f"row {rows:,} and column {letters(columns - 1)}")
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
-    """From the first row of the sheet, but from the first column that holds something."""
-    return sheet.iter_rows(preserve_errors=True, empty_as_none=True) if sheet.start else iter(())
-
-
-def _column_number(name: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(name)))
-
-
-def _far_cell(what: str, where: str) -> Refusal:
-    return refusal(
-        f"{what} is too large: it reaches to {where}, which is past the limit. Delete any stray cell far from the "
-        "table, or save the table as CSV."
-    )
+def _read_slice(parts: dict[str, bytes], name: str, share_done: float) -> _Block:
+    sheet = CalamineWorkbook.from_filelike(packed(parts)).get_sheet_by_name(name, load_merged_cells=False)
+    row, column = sheet.start or (0, 0)
+    return _Block(row + 1, column, sheet.to_python(preserve_errors=True, empty_as_none=True), share_done)

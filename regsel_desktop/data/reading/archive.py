@@ -1,0 +1,139 @@
+"""The zip archive of a workbook: the limits on it, and cutting a large sheet into slices."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from xml.etree import ElementTree
+
+from regsel_desktop.data.reading.header import letters
+from regsel_desktop.data.reading.options import refusal
+from regsel_desktop.data.reading.source import Source
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
+
+MAX_UNPACKED_BYTES = 2_000_000_000
+MAX_SHEET_CELLS = 50_000_000
+MAX_SPARSE_CELLS = 5_000_000
+SLICE_BYTES = 1 << 20
+_DIMENSION = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>/]*><[^/]')
+_ODS_GAP = re.compile(rb'number-rows-repeated="\d{6,}"|</table:table>')
+_SHARED_PART = re.compile(r"\[Content_Types\]\.xml|(xl/)?_rels/.*|xl/(?!calcChain)[^/]+\.xml")
+_ROW = b'<row r="'
+
+
+class Archive:
+    """calamine sets aside memory for the whole rectangle around a sheet's cells, however few they are, and running
+    out of it ends the process. So the extent of a sheet is checked here first."""
+
+    def __init__(self, source: Source, progress: Progress) -> None:
+        self.name, self.progress = source.name, progress
+        self.zip = zipfile.ZipFile(io.BytesIO(source.content))
+        size = sum(part.file_size for part in self.zip.infolist())
+        if size > MAX_UNPACKED_BYTES:
+            raise Refusal(
+                f"{self.name} is too large: it unpacks to {size / 1e9:.1f} GB, and the limit is "
+                f"{MAX_UNPACKED_BYTES / 1e9:g} GB. Save the table as CSV."
+            )
+        self.parts: dict[str, zipfile.ZipInfo] = {}  # of an Excel workbook, by the name of the sheet
+        if "content.xml" in self.zip.namelist():
+            self._check_open_document()
+        elif "xl/workbook.xml" in self.zip.namelist():
+            links = ElementTree.fromstring(self.zip.read("xl/_rels/workbook.xml.rels"))
+            paths = {link.get("Id"): str(PurePosixPath("/xl", link.get("Target", "")))[1:].lower() for link in links}
+            by_path = {part.filename.lower().replace("\\", "/"): part for part in self.zip.infolist()}
+            for sheet in ElementTree.fromstring(self.zip.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+                for key, link in sheet.items():
+                    if key.endswith("}id") and paths.get(link) in by_path:
+                        self.parts[sheet.get("name", "")] = by_path[paths[link]]
+
+    def _pieces(self, part: zipfile.ZipInfo, size: int = 1 << 20) -> Iterator[bytes]:
+        with self.zip.open(part) as file:
+            while piece := file.read(size):
+                self.progress.check()
+                yield piece
+
+    def _whole_tags(self, part: zipfile.ZipInfo) -> Iterator[bytes]:
+        """Pieces that end where a row does, if one ends nearby."""
+        rest = b""
+        for piece in self._pieces(part):
+            piece = rest + piece
+            end = piece.rfind(b"row>") + 4 if b"row>" in piece else len(piece)
+            yield piece[:end]
+            rest = piece[end:]
+
+    def _check_open_document(self) -> None:
+        """All its sheets are loaded at once, and its empty rows are only counted."""
+        after_gap = False
+        for piece in self._whole_tags(self.zip.getinfo("content.xml")):
+            start = 0
+            for mark in [*_ODS_GAP.finditer(piece), None]:
+                if after_gap and piece.find(b"value-type", start, mark.start() if mark else None) >= 0:
+                    raise far_cell(self.name, "a cell beneath 100,000 empty rows")
+                if mark:
+                    after_gap, start = mark[0].startswith(b"number"), mark.end()
+
+    def check_extent(self, sheet: str) -> None:
+        part = self.parts[sheet]
+        # A filled cell takes some 30 bytes of XML, so a sheet with more cells than bytes is nearly empty.
+        limit = min(MAX_SHEET_CELLS, max(MAX_SPARSE_CELLS, part.file_size))
+        rows = columns = 0
+        for place, piece in enumerate(self._whole_tags(part)):
+            # The stated dimension also covers cells that are merely formatted, so it can only clear a sheet.
+            stated = None if place else _DIMENSION.search(piece)
+            if stated and _column_number(stated[1]) * int(stated[2]) <= limit:
+                return
+            if cells := _FILLED_CELL.findall(piece):
+                rows = max(rows, int(cells[-1][1]))
+                columns = max(columns, *map(_column_number, {column for column, _ in cells}))
+            if rows * columns > limit:
+                raise far_cell(f"The sheet {sheet}", f"row {rows:,} and column {letters(columns - 1)}")
+
+    def slices(self, sheet: str) -> Iterator[tuple[dict[str, bytes], float]]:
+        """The parts of small workbooks that each hold some rows of a large sheet, and the share done with each.
+
+        calamine reads a sheet in one call, which uses one core and cannot be cancelled; slices mend both. There are
+        none if the sheet is small, does not number its rows, or has so many shared strings that repeating them costs
+        more than it saves.
+        """
+        part = self.parts[sheet]
+        shared = [other for other in self.zip.infolist() if _SHARED_PART.fullmatch(other.filename)]
+        size = max(SLICE_BYTES, 8 * sum(other.file_size for other in shared))
+        if size > min(part.file_size / 4, 1 << 24):
+            return
+        pieces = self._pieces(part, size)
+        opening, found, rest = next(pieces).partition(b"<sheetData>")
+        if not rest.lstrip().startswith(_ROW):
+            return
+        parts = {other.filename: self.zip.read(other) for other in shared}
+        waiting = [rest]
+        for count, piece in enumerate(pieces, 1):
+            before, row, after = piece.partition(_ROW)
+            waiting.append(before)
+            if row:
+                xml = b"".join([opening, found, *waiting, b"</sheetData></worksheet>"])
+                yield parts | {part.filename: xml}, count * size / part.file_size
+                waiting = [row, after]
+        yield parts | {part.filename: b"".join([opening, found, *waiting])}, 1.0
+
+
+def packed(parts: dict[str, bytes]) -> io.BytesIO:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    file.seek(0)
+    return file
+
+
+def _column_number(name: bytes) -> int:
+    return sum((letter - 64) * int(26**place) for place, letter in enumerate(reversed(name)))
+
+
+def far_cell(what: str, where: str) -> Refusal:
+    return refusal(
+        f"{what} is too large: it reaches to {where}, which is past the limit. Delete any stray cell far from the "
+        "table, or save the table as CSV."
+    )
