@@ -49,9 +49,9 @@ def goal_of(problem: Problem, by: Ranking | None, top: int) -> Goal:
             )
         offset = 2 * mse * ranks
     elif by == "adj_r2":
-        shift = -np.log(np.where(ranks < n, n - ranks, np.nan))
+        shift -= np.log(np.where(ranks < n, n - ranks, np.nan))
     elif by is not None:
-        shift = penalty(by, n, ranks) / n
+        shift += penalty(by, n, ranks) / n
     return Goal(shift, offset, by is None, top)
 
 

@@ -15,6 +15,9 @@ from regsel_desktop.engine.search.tree import Tree, search_on
 from regsel_desktop.engine.search.walk import Walk, walk_on
 
 FEWEST_FINDS = 256
+# Rough searches that go ahead of a large proof. They find good models early, whose bars then shorten the proof.
+SCOUTS = (0.4, 0.2)
+SCOUTED_TERMS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,7 @@ class Part(NamedTuple):
     """Until it is started, a part is only its state."""
 
     state: Codes
+    caution: float = 1.0  # less for a scout
     route: weighing.Route | None = None
     search: Tree | Walk | None = None
     finds: Finds | None = None
@@ -40,6 +44,11 @@ class Report(NamedTuple):
     margin: float = 0.0  # the relative error that an SSE among them may have
     scored: int = 0  # models weighed since the last report
     tally: Floats | None = None  # of a finished part
+
+
+def first_parts(job: Job) -> list[Part]:
+    is_scouted = job.pieces is None and job.problem.term_count > SCOUTED_TERMS
+    return [Part(job.links.start, caution) for caution in (1.0, *SCOUTS * is_scouted)]
 
 
 def advance(job: Job, part: Part, bars: Bars, nanoseconds: int, share: bool) -> Report:
@@ -61,20 +70,20 @@ def advance(job: Job, part: Part, bars: Bars, nanoseconds: int, share: bool) -> 
     rest = [part] if nodes else []
     # Weighing keeps to its first division, so that its sums do not depend on the number of workers.
     if job.pieces is None and nodes > 1 and (share or nodes == len(search.stack.states)):
-        rest.insert(0, Part(give_away(search.stack)))
+        rest.insert(0, Part(give_away(search.stack), part.caution))
     return Report(rest, found, finds.margin, scored, tally)
 
 
 def _start(job: Job, part: Part, bars: Bars) -> list[Part]:
     enough = max(FEWEST_FINDS, job.goal.top)
     if job.pieces is None:
-        begun = proving.begin(job.problem, job.links, job.goal, part.state, bars)
+        begun = proving.begin(job.problem, job.links, job.goal, part.state, bars, part.caution)
         if isinstance(begun, list):
-            return [Part(state) for state in begun]
+            return [Part(state, part.caution) for state in begun]
         search, margin = begun
-        return [Part(part.state, None, search, new_finds(len(part.state), enough, 2, margin))]
+        return [part._replace(search=search, finds=new_finds(len(part.state), enough, 2, margin))]
     if part.route is None:
         route = weighing.route_of(job.problem, job.links)
-        return [Part(state, route) for state in weighing.divide_evenly(job.links, route, job.pieces)]
+        return [Part(state, route=route) for state in weighing.divide_evenly(job.links, route, job.pieces)]
     finds = new_finds(len(part.state), enough, 1 << MOST_COLUMNS, weighing.WALK_MARGIN)
     return [part._replace(search=weighing.begin(job.problem, job.links, job.goal, part.route, part.state), finds=finds)]

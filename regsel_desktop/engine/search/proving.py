@@ -47,7 +47,7 @@ class Inversion(NamedTuple):
 
 
 def begin(
-    problem: Problem, links: Links, goal: Goal, state: Codes, bars: Bars
+    problem: Problem, links: Links, goal: Goal, state: Codes, bars: Bars, caution: float
 ) -> tuple[Tree | Walk, float] | list[Codes]:
     """A search and the relative error of its SSE, or else the states to search instead."""
     rest = _remainder(problem, state)
@@ -60,12 +60,15 @@ def begin(
             if needed is not rest:
                 rest, inversion = needed, _invert(needed, bars.perfect_sse)
         if not inversion.troubled.any():
-            return _new_tree(links, state, rest, inversion), _margin(problem, rest, inversion)
-        if _floor(rest) >= bars.sse[size if goal.by_terms else rest.rank :].max() * (1 + WALK_MARGIN):
+            return _new_tree(links, state, rest, inversion, caution), _margin(problem, rest, inversion)
+        highest = bars.sse[size if goal.by_terms else rest.rank :].max()
+        if _floor(rest) >= highest * (1 + WALK_MARGIN):
             return []
         term = _term_to_divide_on(rest, inversion, terms)
         if term is not None:
             return divide(links, state, term)
+    if caution < 1:
+        return []
     depth = min(terms, links.cap - size)
     order = _greedy_order(rest, min(depth, GREEDY_STEPS) * (terms > FEW_TERMS), bars.perfect_sse)
     route = route_along(order, rest.term_of, rest.matrix, rest.matrix[:, -1])
@@ -116,7 +119,7 @@ def _without_redundant(links: Links, rest: Remainder, troubled: Flags) -> Remain
 
 def _floor(rest: Remainder) -> float:
     """No more than the SSE with every open term in."""
-    return float(np.sum(np.linalg.qr(rest.matrix, mode="r")[len(rest.term_of) :, -1] ** 2))
+    return float(np.sum(np.asarray(np.linalg.qr(rest.matrix, mode="r"))[len(rest.term_of) :, -1] ** 2))
 
 
 def _term_to_divide_on(rest: Remainder, inversion: Inversion, terms: int) -> int | None:
@@ -144,7 +147,7 @@ def _greedy_order(rest: Remainder, steps: int, perfect_sse: float) -> Ints:
     return np.array(list(dict.fromkeys(chosen + rest.term_of.tolist())), dtype=np.int64)
 
 
-def _new_tree(links: Links, state: Codes, rest: Remainder, inversion: Inversion) -> Tree:
+def _new_tree(links: Links, state: Codes, rest: Remainder, inversion: Inversion, caution: float) -> Tree:
     columns, size, terms = len(rest.term_of), int(np.count_nonzero(state == IN)), int(np.count_nonzero(state == OPEN))
     stride = padded(columns) | LANES  # an odd number of vectors spreads the rows over the cache
     slots = slots_for(min(terms, links.cap - size + 1), 2 * columns * stride)
@@ -160,4 +163,4 @@ def _new_tree(links: Links, state: Codes, rest: Remainder, inversion: Inversion)
     term_of[0] = rest.term_of
     stack = new_stack(slots, state, [columns, terms, rest.rank, size, 0, max(rest.rank + columns, len(state))])
     blocks = new_blocks(len(state), columns, int(np.bincount(rest.term_of).max()))
-    return Tree(stack, sides, sse, term_of, new_prices(stride), blocks, bool((links.between & CLASHES).any()))
+    return Tree(stack, sides, sse, term_of, new_prices(stride), blocks, bool((links.between & CLASHES).any()), caution)

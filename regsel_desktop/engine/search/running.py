@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from regsel_desktop.arrays import Floats
 from regsel_desktop.engine import threads
 from regsel_desktop.engine.search.leaders import Leaders
-from regsel_desktop.engine.search.parts import Job, Part, Report, advance
+from regsel_desktop.engine.search.parts import Job, Part, Report, advance, first_parts
 
 # Seconds. Turns start short, while the bars fall fast, and grow so that a long search seldom needs the interpreter.
 SHORTEST_TURN, LONGEST_TURN = 0.0003, 0.01
@@ -22,7 +22,7 @@ class Run:
         self.leaders = Leaders(job.problem, job.goal, job.links.cap)
         self.scored = 0
         self.tallies: dict[bytes, Floats] = {}  # by the part's state
-        self._waiting = [Part(job.links.start)]
+        self._waiting = first_parts(job)
         self._busy = 0
         self._stopped = False
         self._changed = threading.Condition()

@@ -29,6 +29,7 @@ class Tree(NamedTuple):
     prices: Prices
     blocks: Blocks
     has_clashes: bool
+    caution: float  # 1 for a proof. A scout sees less of the slack below each bar, and so skips more than is safe.
 
 
 @entry
@@ -48,7 +49,7 @@ def search_on(tree: Tree, links: Links, bars: Bars, finds: Finds, budget: int) -
 @inlined
 def _narrow(tree: Tree, links: Links, bars: Bars, finds: Finds, slot: int) -> int:
     """Close sizes from both ends. Gives the unit to branch on, or -1 if no size is left."""
-    node, prices, bar = tree.stack.nodes[slot], tree.prices, bars.sse
+    node, prices, bar, caution = tree.stack.nodes[slot], tree.prices, bars.sse, tree.caution
     cross, inverse, columns = tree.sides[slot, CROSS], tree.sides[slot, INVERSE], node[COLUMNS]
     sse_none, sse_all, single = tree.sse[slot, CROSS], tree.sse[slot, INVERSE], columns == node[TERMS]
     fixed, units = (node[SIZE], node[TERMS]) if bars.by_terms else (node[RANK], columns)
@@ -75,9 +76,9 @@ def _narrow(tree: Tree, links: Links, bars: Bars, finds: Finds, slot: int) -> in
         dearest = bounds.price_columns(prices, inverse, columns)
     else:
         dearest = price_blocks(tree.blocks, prices, inverse, tree.term_of[slot, :columns], bars.by_terms)
-    while low <= high and bounds.too_few_cheap(prices, units, full - high, bar[high] - sse_all):
+    while low <= high and bounds.too_few_cheap(prices, units, full - high, (bar[high] - sse_all) * caution):
         high -= 1
-    while low < high and bounds.too_few_cheap(prices, units, full - low, bar[low] - sse_all):
+    while low < high and bounds.too_few_cheap(prices, units, full - low, (bar[low] - sse_all) * caution):
         low += 1
     near = low <= high and exact and low == fixed + 2 and high <= fixed + 3
     if near and not bounds.two_columns_gain(cross, columns, sse_none - bar[low]):
@@ -87,9 +88,9 @@ def _narrow(tree: Tree, links: Links, bars: Bars, finds: Finds, slot: int) -> in
     if single:
         bounds.share_columns(prices, inverse, columns)
     bounds.sum_smallest_shares(prices, units)
-    while low <= high and sse_all + prices.least[full - high] >= bar[high]:
+    while low <= high and prices.least[full - high] >= (bar[high] - sse_all) * caution:
         high -= 1
-    while low < high and sse_all + prices.least[full - low] >= bar[low]:
+    while low < high and prices.least[full - low] >= (bar[low] - sse_all) * caution:
         low += 1
     node[LOW], node[HIGH] = low, high
     return dearest if low <= high else -1
@@ -113,7 +114,7 @@ def _branch(tree: Tree, links: Links, bars: Bars, slot: int, child: int, unit: i
     owner = tree.term_of[slot] if single else tree.prices.owner
     term, slack = owner[unit], -1.0
     for size in range(node[LOW], node[HIGH] + 1):
-        slack = max(slack, bars.sse[size] - tree.sse[slot, INVERSE])
+        slack = max(slack, (bars.sse[size] - tree.sse[slot, INVERSE]) * tree.caution)
     if tree.prices.cost[unit] >= slack:
         units = node[TERMS] if bars.by_terms else node[COLUMNS]
         if not _take_dear_terms(links, state, tree.prices.cost[:units], owner, slack):
@@ -185,25 +186,25 @@ def _copy_node(tree: Tree, source: int, slot: int, side: int) -> None:
     tree.sse[slot, side] = tree.sse[source, side]
     for column in range(columns):
         tree.term_of[slot, column] = tree.term_of[source, column]
-    before, after, stride = tree.sides[source, side], tree.sides[slot, side], tree.sides.shape[3]
-    for start in range(0, columns, LANES):
-        for cell in range(start, (FIRST_ROW + columns) * stride, stride):
-            store(after, cell, load(before, cell))
+    before, after = tree.sides[source, side], tree.sides[slot, side]
+    for row in range(FIRST_ROW + columns):
+        for start in range(0, columns, LANES):
+            store(after[row], start, load(before[row], start))
 
 
 @inlined
-def _eliminate(before: Floats, after: Floats, column: int, last: int, factors: Floats) -> None:
-    scale, stride = 1 / before[DIAGONAL, column], before.shape[1]
-    pivot_row, slope = before[FIRST_ROW + column], before[RESPONSE, column] * scale
+def _eliminate(before: Floats, after: Floats, column: int, last: int, pivot_row: Floats) -> None:
+    scale = 1 / before[DIAGONAL, column]
+    slope = before[RESPONSE, column] * scale
     for start in range(0, last + 1, LANES):
-        store(factors, start, load(pivot_row, start) * repeat(scale))
-    for start in range(0, last + 1, LANES):
-        pivot = load(pivot_row, start)
+        pivot = load(before[FIRST_ROW + column], start)
+        store(pivot_row, start, pivot * repeat(scale))
         store(after[RESPONSE], start, load(before[RESPONSE], start) - repeat(slope) * pivot)
-        store(after[DIAGONAL], start, load(before[DIAGONAL], start) - load(factors, start) * pivot)
-        for row in range(last + 1):
-            cell = (FIRST_ROW + row) * stride + start
-            store(after, cell, load(before, cell) - repeat(factors[row]) * pivot)
+        store(after[DIAGONAL], start, load(before[DIAGONAL], start) - repeat(scale) * pivot * pivot)
+    for row in range(FIRST_ROW, FIRST_ROW + last + 1):
+        factor = repeat(before[row, column])
+        for start in range(0, last + 1, LANES):
+            store(after[row], start, load(before[row], start) - factor * load(pivot_row, start))
     _delete(after, column, last)
 
 

@@ -117,7 +117,7 @@ def begin(problem: Problem, links: Links, goal: Goal, route: Route, state: Codes
         slopes, path, path_terms, 1 + route.columns, term_rows, tally, scored, goal.shift, unit_sse(problem), problem.n
     )
     plain = plain_count(links, route.order, widths)
-    batch, members = new_batch(max(plain, FEWEST_COLUMNS)), np.zeros((2, SIDE), dtype=np.int64)
+    batch, members = new_batch(plain >= FEWEST_COLUMNS), np.zeros((2, SIDE), dtype=np.int64)
     return Walk(stack, factor, route.order, route.remaining, True, len(route.order) - plain, averages, batch, members)
 
 
@@ -126,7 +126,9 @@ def begin_unweighed(goal: Goal, route: Route, state: Codes, rank: int, depth: in
     none = np.zeros(1, dtype=np.int64)
     averages = Averages(np.zeros((1, 1, 1)), none, none, none, none, np.zeros((1, 1)), none, goal.shift, 1.0, 0)
     members = np.zeros((1, 1), dtype=np.int64)
-    return Walk(stack, factor, route.order, route.remaining, False, len(route.order), averages, new_batch(0), members)
+    return Walk(
+        stack, factor, route.order, route.remaining, False, len(route.order), averages, new_batch(False), members
+    )
 
 
 def root_of_walk(route: Route, state: Codes, slots: int, rank: int) -> tuple[Stack, Factor]:
