@@ -34,6 +34,7 @@ def save(request):
         ([["Site", "Measured", "Measured", "Site"], *TABLE], "rows_above"),
         ([NAMES, [None, "kg", "mm", None], *ROWS], "units_row"),
         ([NAMES, ["(id)", "(kg)", "(mm)", "(type)"], *ROWS], "units_row"),
+        ([NAMES, [None, "-", "-", None], *ROWS], "units_row"),
         ([*TABLE, TOTAL], "total_row"),
         ([*TABLE, [], ["Total:", 7106.75]], "total_row"),
         ([*TABLE, [None, 7106.75, 241]], "total_row"),

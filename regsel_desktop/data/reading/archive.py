@@ -16,7 +16,7 @@ from regsel_desktop.progress import Progress
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_SHEET_CELLS = 50_000_000
 MAX_SPARSE_CELLS = 5_000_000
-SLICE_BYTES = 1 << 20
+SLICE_BYTES = 1 << 19
 _DIMENSION = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>/]*><[^/]')
 _ODS_GAP = re.compile(rb'number-rows-repeated="\d{6,}"|</table:table>')
@@ -100,7 +100,7 @@ class Archive:
         """
         part = self.parts[sheet]
         shared = [other for other in self.zip.infolist() if _SHARED_PART.fullmatch(other.filename)]
-        size = max(SLICE_BYTES, 8 * sum(other.file_size for other in shared))
+        size = max(SLICE_BYTES, 4 * sum(other.file_size for other in shared))
         if size > min(part.file_size / 4, 1 << 24):
             return
         pieces = self._pieces(part, size)

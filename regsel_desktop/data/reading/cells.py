@@ -86,6 +86,18 @@ class Cells:
         verbatim = (lambda: again().take(rows)) if again else None
         return Cells(self.numbers[rows], self.codes[rows], self.texts, self.readings, self.units, verbatim)
 
+    def voided(self, rows: Flags) -> "Cells":
+        """With an error in these rows: unlike empty rows they stay in the table, and count as missing."""
+        again = self.verbatim
+        return Cells(
+            np.where(rows, np.nan, self.numbers),
+            np.where(rows, len(self.texts), self.codes),
+            [*self.texts, "#N/A"],
+            np.vstack([self.readings, [np.nan, np.nan]]),
+            [*self.units, ""],
+            (lambda: again().voided(rows)) if again else None,
+        )
+
 
 class CellsBuilder:
     """Gathers a column piece by piece."""

@@ -202,12 +202,13 @@ class _ColumnReader:
 
     def _report_spelling(self, mark: Decimal, is_shown: bool, is_number: Flags) -> None:
         context, (point, comma) = self.context, self.cells.readings.T
-        two_ways = is_number & (point != comma) & ~np.isnan(point + comma)
+        one_way = np.isnan(point) | np.isnan(comma)
+        two_ways = is_number & (point != comma) & ~one_way
         if is_shown and mark != context.decimal and context.decimal_is_certain:
             self._say(
                 "mixed_decimal_marks",
                 f"{self.name} was read with a decimal {_MARK_NAMES[mark]}, unlike the rest of the file, because of "
-                f"{self._examples(is_number & np.isnan(point + comma), 1)}.",
+                f"{self._examples(is_number & one_way, 1)}.",
                 warn=True,
             )
         elif two_ways.any() and not (is_shown or context.decimal_is_certain):

@@ -74,7 +74,7 @@ def _decoding(source: Source, encoding: str) -> Iterator[None]:
 def _stream(source: Source, encoding: str) -> _Stream:
     try:
         return io.TextIOWrapper(io.BytesIO(source.content), encoding, newline="")
-    except LookupError as error:
+    except (LookupError, ValueError) as error:
         raise refusal(f"There is no encoding called {encoding}. Try utf-8, cp1252, cp1250 or shift_jis.") from error
 
 
@@ -108,7 +108,7 @@ def _detect_separator(name: str, sample: list[str]) -> str:
 
 
 class _Text:
-    """Python's reader takes the first rows, and all rows of a small or ragged file; pandas takes the rest."""
+    """Python's reader takes the first rows, and all rows of a small file; pandas takes the rest."""
 
     def __init__(self, source: Source, encoding: str, separator: str, progress: Progress) -> None:
         self.source, self.encoding, self.separator, self.progress = source, encoding, separator, progress
@@ -160,9 +160,19 @@ class _Text:
         usual = Counter(len(row.cells) for row in rows or self.head).most_common(1)[0][0]
         width = max(usual, len(layout.header.cells)) if layout.header else max(len(row.cells) for row in rows)
         check_size(self.source.name, self.line_count, width)
+        is_large = bool(rows) and len(self.source.content) > SMALL_FILE
         with _decoding(self.source, self.encoding):
-            is_large = rows and len(self.source.content) > SMALL_FILE
-            body = (self._read_quickly(layout, rows, width) if is_large else None) or self._read_all(layout, width)
+            is_regular = is_large and all(len(row.cells) <= width for row in rows)
+            body = self._read_quickly(layout, rows, width, trim=False) if is_regular else None
+            if body is None:
+                overfull, notices = self._long_rows(layout, width)
+                body = self._read_quickly(layout, rows, width, trim=True) if is_large else None
+                body = body or self._read_all(layout, width)
+                body.notices += notices
+                if overfull:
+                    void = np.isin(body.lines, overfull)
+                    for index, cells in enumerate(body.columns):
+                        body.columns[index] = cells.voided(void)
         if layout.header and len(layout.header.cells) < width:
             _name_extra_columns(body, layout.header)
         body.notices += self._swallowed_rows(body)
@@ -172,37 +182,36 @@ class _Text:
         self.progress.check()
         self.progress.report("Reading the rows", 0.7 * stream.buffer.tell() / len(self.source.content))
 
+    def _long_rows(self, layout: Layout, width: int) -> tuple[list[int], list[Notice]]:
+        """The rows with something beyond the last column."""
+        self.progress.report("Checking the length of the rows")
+        overfull: list[int] = []
+        padded: list[int] = []
+        for number, fields in self._records(_stream(self.source, self.encoding)):
+            if len(fields) > width and number >= layout.start and any(map(tidy, fields)):
+                (overfull if any(map(tidy, fields[width:])) else padded).append(number)
+        cause = "A separator inside a number or a text needs quotes around that cell"
+        if len(overfull) > max(2, self.line_count // 10):
+            raise refusal(f"{_too_many(overfull, width)} {cause}; or set another separator or header row.")
+        outcomes = (
+            (overfull, f"The cells may be shifted, so they all count as missing. {cause}."),
+            (padded, "The extra ones are empty; check that the others are not shifted."),
+        )
+        return overfull, [warning("extra_cells", f"{_too_many(rows, width)} {then}") for rows, then in outcomes if rows]
+
     def _read_all(self, layout: Layout, width: int) -> Body:
         stream = _stream(self.source, self.encoding)
         builders = [CellsBuilder() for _ in range(width)]
-        lines, overfull, padded = [], [], []
+        lines = [np.empty(0, dtype=np.int64)]
         records = (record for record in self._records(stream) if record[0] >= layout.start)
         for batch in batches(records, self.progress, max(20, 50_000 // width)):
             self._report(stream)
-            for number, fields in batch:
-                if len(fields) > width and any(map(tidy, fields[width:])):
-                    overfull.append(number)
-                    fields[:] = ["#N/A"] * width  # the row stays, so that the ledger counts it as missing
-                elif len(fields) > width and any(map(tidy, fields)):
-                    padded.append(number)
             lines.append(np.array([number for number, _ in batch]))
-            add_rows(builders, [fields[:width] for _, fields in batch])
-        body = Body(np.concatenate([np.empty(0, dtype=np.int64), *lines]), finish_all(builders, self.progress))
-        cause = "A separator inside a number or a text needs quotes around that cell"
-        if len(overfull) > max(2, len(body.lines) // 10):
-            raise refusal(f"{_too_many(overfull, width)} {cause}; or set another separator or header row.")
-        if overfull:
-            message = f"{_too_many(overfull, width)} The cells may be shifted, so they all count as missing. {cause}."
-            body.notices.append(warning("extra_cells", message))
-        if padded:
-            message = f"{_too_many(padded, width)} The extra ones are empty; check that the others are not shifted."
-            body.notices.append(warning("extra_cells", message))
-        return body
+            add_rows(builders, [fields for _, fields in batch])
+        return Body(np.concatenate(lines), finish_all(builders, self.progress))
 
-    def _read_quickly(self, layout: Layout, rows: list[Row], width: int) -> Body | None:
-        """None if some row is too long, which only Python's reader can describe."""
-        if any(len(row.cells) > width for row in rows):
-            return None
+    def _read_quickly(self, layout: Layout, rows: list[Row], width: int, *, trim: bool) -> Body | None:
+        """None if pandas objects, as it does to a row that is too long unless told to `trim` it."""
         # Without a mark that is sure, only whole numbers are parsed here.
         is_sure = layout.decimal_is_certain or (self.separator == "," and layout.decimal == ".")
         decimal = layout.decimal if is_sure and layout.decimal != self.separator else "\x01"
@@ -217,7 +226,7 @@ class _Text:
                 if all(map(str.isdigit, values)) and len(lengths := set(map(len, values))) == 1:
                     code_lengths[index] = lengths.pop()
         codes = sorted({code for found in numeric.values() for code in found})
-        read = partial(self._read_columns, rows, width, decimal)
+        read = partial(self._read_columns, rows, width, decimal, trim)
         columns = read(range(width), dict.fromkeys(numeric, codes))
         if columns is None:
             return None
@@ -237,7 +246,7 @@ class _Text:
         return Body(np.concatenate([[row.number for row in rows], later]), columns)
 
     def _read_columns(
-        self, rows: list[Row], width: int, decimal: str, wanted: range, numeric: dict[int, list[str]]
+        self, rows: list[Row], width: int, decimal: str, trim: bool, wanted: range, numeric: dict[int, list[str]]
     ) -> list[Cells] | None:
         import pandas as pd
 
@@ -251,6 +260,8 @@ class _Text:
                 sep=self.separator,
                 header=None,
                 names=range(width),
+                usecols=range(width) if trim else None,
+                index_col=False if trim else None,
                 dtype={index: object for index in wanted if index not in numeric},
                 na_values={index: numeric.get(index, [""]) for index in range(width)},
                 keep_default_na=False,

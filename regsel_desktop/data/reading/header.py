@@ -97,7 +97,7 @@ def find_layout(head: list[Row], options: ImportOptions) -> Layout:
         notices.append(
             warning(
                 "units_row",
-                f"Beneath the header, {row.describe()} holds words where the columns hold numbers. It was taken for "
+                f"Beneath the header, {row.describe()} has no number where the columns hold numbers. It was taken for "
                 "units or a second heading and left out. If it holds the names, make it the header row.",
             )
         )
@@ -172,6 +172,8 @@ def _are_labels(row: Row, head: list[Row], measured: set[int]) -> bool:
 
 
 def _is_second_header(row: Row, below: list[Row], measured: set[int]) -> bool:
+    if {row.text(index) for index in row.filled} == {"-"}:  # the unit of a pure number
+        return True
     words = [row.text(index) for index in row.words & measured]
     if row.values & measured or not words:
         return False

@@ -22,6 +22,7 @@ _DRESSED = re.compile(
     rf"(?P<sign>[-+(])? ?(?:(?P<before>{_CURRENCY}) ?(?P<late_sign>[-+(])?)?(?P<digits>[0-9.,][0-9.,' ]*?)"
     rf"(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?(?P<close>[-)])? ?(?P<after>%|{_CURRENCY})?(?P<late_close>\))?"
 )
+_CURRENCY_FIRST = re.compile(_CURRENCY)
 _ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) ?-|- ?({_CURRENCY})")
 # The third form is the Indian 12,34,567.
 _WITH_POINT = re.compile(r"(\d+|[1-9]\d{0,2}([,' ])\d{3}(\2\d{3})*|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?|\.\d+")
@@ -50,6 +51,8 @@ def read_number(text: str) -> tuple[float, float, str]:
         if not plain[1]:
             return value, value, ""
         return value, float(text.replace(".", "")) if _GROUPED_BY_POINT.fullmatch(text) else nan, ""
+    if text[:1].isalpha() and not _CURRENCY_FIRST.match(text):  # most words end here
+        return _NO_NUMBER
     text = " ".join((text if text.isascii() else text.translate(_ASCII_FORMS)).split())
     parts = _DRESSED.fullmatch(text)
     if not parts:
@@ -76,11 +79,15 @@ _DATE = re.compile(
     r" ?(?:z|utc|(?P<zone>[-+]\d\d):?(?P<zone_minutes>\d\d)?)?)?",
     re.ASCII,
 )
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d)?")
 _EPOCH = datetime(1970, 1, 1)
 
 
 def read_date(text: str) -> tuple[float, float]:
     """Days since 1970 if the day comes first, and if the month does; NaN where there is no such date."""
+    if _ISO_DATE.fullmatch(text):  # the commonest form takes a shorter way
+        with contextlib.suppress(ValueError):
+            return ((datetime.fromisoformat(text) - _EPOCH).total_seconds() / 86400,) * 2
     parts = _DATE.fullmatch(text.lower())
     if not parts:
         return nan, nan
