@@ -8,12 +8,26 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import platformdirs
+
 from regsel_desktop.messages import Refusal
 
 _PACKAGE = Path(__file__).parent
 # A wheel or a bundle holds the resources inside the package, and a checkout beside it.
 RESOURCES = _PACKAGE / "resources" if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent / "resources"
+MANUAL = RESOURCES.with_name("docs")
 PROJECT_SUFFIX = ".regsel"
+
+
+def state_folder(name: str) -> Path:
+    """Private to the user, because logs and recovery copies may hold data."""
+    folder = platformdirs.user_state_path("RegSel", appauthor=False) / name
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def log_path() -> Path:
+    return state_folder("log") / "regsel.log"
 
 
 @contextmanager

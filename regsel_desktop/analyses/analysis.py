@@ -1,19 +1,24 @@
 """What every analysis is made of. Its options class yields the form, the command's flags and the saved JSON."""
 
+import types
+import typing
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 from pydantic.fields import FieldInfo
 
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.messages import Refusal
+from regsel_desktop.messages import Refusal, Remedy
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.result import Result
 
+Mark = TypeVar("Mark")
 Errors = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
 Level = Annotated[float, Field(ge=0.5, lt=1)]
+
+ADD_ALL = Remedy("Add all variables", "show", "terms")
 
 # How the window names an option's value, where capitalising it would not do.
 VALUE_LABELS = {
@@ -39,8 +44,22 @@ class Pick:
     unset: str = "None"
 
 
-def pick_of(field: FieldInfo) -> Pick | None:
-    return next((mark for mark in field.metadata if isinstance(mark, Pick)), None)
+@dataclass(frozen=True)
+class When:
+    """Marks an option that matters only while another has one of these values."""
+
+    option: str
+    values: tuple[object, ...]
+
+
+def mark_of(field: FieldInfo, kind: type[Mark]) -> Mark | None:
+    return next((mark for mark in field.metadata if isinstance(mark, kind)), None)
+
+
+def type_of(field: FieldInfo) -> Any:
+    """The type of an option's value when it has one."""
+    is_optional = typing.get_origin(field.annotation) in (typing.Union, types.UnionType)
+    return typing.get_args(field.annotation)[0] if is_optional else field.annotation
 
 
 class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -52,8 +71,10 @@ class ModelOptions(Options, frozen=True):
 
 
 class TestOptions(Options, frozen=True):
-    se: Errors = Field("classical", description="the kind of standard errors, which tests and intervals follow")
-    level: Level = Field(0.95, description="the confidence level")
+    se: Errors = Field(
+        "classical", title="Std. errors", description="the kind of standard errors, which tests and intervals follow"
+    )
+    level: Level = Field(0.95, title="Level", description="the confidence level")
 
 
 class InferenceOptions(ModelOptions, TestOptions, frozen=True):

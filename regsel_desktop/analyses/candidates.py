@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pydantic
 
-from regsel_desktop.analyses.analysis import Options
+from regsel_desktop.analyses.analysis import ADD_ALL, Options
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.design.coding import refuse_shifting_terms, search_contrasts
@@ -26,7 +26,9 @@ OPTIMISTIC = Notice("selected-model", "info", "A model chosen by a search has op
 class RuleOptions(Options, frozen=True):
     force: tuple[str, ...] = pydantic.Field((), description="a term that every model holds")
     apart: tuple[tuple[str, str], ...] = pydantic.Field((), description="two terms that may not appear together")
-    max_terms: int | None = pydantic.Field(None, ge=0, description="the most terms in a model, forced ones included")
+    max_terms: int | None = pydantic.Field(
+        None, ge=0, title="Size cap", examples=[5], description="the most terms in a model, forced ones included"
+    )
     powers: bool = pydantic.Field(False, description="a power such as I(x^2) needs its lower powers")
 
 
@@ -70,7 +72,7 @@ def prepare_candidates(
     also: Sequence[Node] = (),
 ) -> Candidates:
     if not formula.terms:
-        raise Refusal("There are no candidates to choose among. Add some terms.")
+        raise Refusal("There are no candidates to choose among. Add some terms.", remedy=ADD_ALL)
     frame = build_frame(data, [formula], options.weights, also)
     refuse_shifting_terms(formula, frame)
     design = build_design(formula, frame, search_contrasts(formula, frame, start))

@@ -88,7 +88,7 @@ class Fit:
     @cached_property
     def leverage(self) -> Floats:
         rotated = (self.rotate(block) for _, block in self.blocks())
-        return np.concatenate([np.einsum("ij,ij->i", part, part) for part in rotated]) * self.root_weights**2
+        return np.asarray(np.concatenate([np.vecdot(part, part) for part in rotated]) * self.root_weights**2)
 
     @cached_property
     def spread(self) -> Floats:

@@ -6,9 +6,12 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses.analysis import Analysis, ModelOptions
+from regsel_desktop.arrays import Ints
 from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.formula import read_formulas
-from regsel_desktop.design.frame import SHOW_LEDGER, Frame, build_frame
+from regsel_desktop.design.frame import SHOW_LEDGER, Frame, build_frame, parts_of
 from regsel_desktop.messages import listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.result import Result, Section
@@ -60,7 +63,7 @@ def run(data: Dataset, options: LedgerOptions, progress: Progress) -> Result:
         if key != "zero_weight" or options.weights
     )
     ledger = Table("ledger", "Rows", shown, [dict(zip(STAGES, counts, strict=True))], facts=True)
-    note = "" if frame.gaps else "No variable costs any rows."
+    note = "Pick a variable to see its empty cells." if frame.gaps else "No variable costs any rows."
     costs = Table("costs", "What each variable costs", COSTS, _costs(frame), note)
     notices = tuple(notice for notice in frame.notices if notice.remedy != SHOW_LEDGER)
     return Result(frame.n, (Section("Rows", (ledger, costs)),), notices)
@@ -76,9 +79,22 @@ def _costs(frame: Frame) -> list[Row]:
             wiped += [f"{factor} = {column.levels[code]}" for code in lost if code not in surviving]
         missing = int(np.count_nonzero(gaps))
         rows.append(
-            {"variable": name, "missing": missing, "alone": frame.sole_costs[name], "levels_lost": listed(wiped)}
+            {
+                "variable": name,
+                "missing": missing,
+                "alone": frame.sole_costs[name],
+                "levels_lost": listed(wiped),
+                "show": f"missing:{name}",
+            }
         )
     return rows
+
+
+def missing_rows(data: Dataset, variable: str) -> tuple[Ints, str | None]:
+    """Where a variable of the ledger has no value, and the first column that it is made from."""
+    node = parse_expression(variable)
+    gaps = parts_of(Evaluator(data).variable(node))[0].missing & data.available
+    return np.flatnonzero(gaps), next(node.names(), None)
 
 
 ANALYSIS = Analysis("ledger", LedgerOptions, run, ("Rows",))

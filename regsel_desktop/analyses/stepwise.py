@@ -6,7 +6,7 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.analysis import Analysis, Pick
+from regsel_desktop.analyses.analysis import Analysis, Pick, When
 from regsel_desktop.analyses.candidates import OPTIMISTIC, Candidates, SearchOptions, read_candidates
 from regsel_desktop.analyses.moves import ACTION, CLASSICAL_F, STEP_AIC, move_fields, move_rows, scores_of
 from regsel_desktop.data.dataset import Dataset
@@ -30,8 +30,12 @@ ENDINGS = {
 
 
 class AlphaOptions(SearchOptions, frozen=True):
-    enter: float = pydantic.Field(0.05, gt=0, lt=1, title="α to enter", description="by p, add a term below this")
-    leave: float = pydantic.Field(0.10, gt=0, lt=1, title="α to leave", description="by p, drop a term above this")
+    enter: Annotated[float, When("by", ("p",))] = pydantic.Field(
+        0.05, gt=0, lt=1, title="α to enter", description="by p, add a term below this"
+    )
+    leave: Annotated[float, When("by", ("p",))] = pydantic.Field(
+        0.10, gt=0, lt=1, title="α to leave", description="by p, drop a term above this"
+    )
 
 
 class StepwiseOptions(AlphaOptions, frozen=True):

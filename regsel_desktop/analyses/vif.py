@@ -6,7 +6,7 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.analysis import Analysis, ModelOptions
+from regsel_desktop.analyses.analysis import ADD_ALL, Analysis, ModelOptions
 from regsel_desktop.analyses.fitting import Fit, fit_design
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
@@ -46,7 +46,9 @@ class VifOptions(ModelOptions, frozen=True):
 def run(data: Dataset, options: VifOptions, progress: Progress) -> Result:
     formula = read_formula(options.formula, data)
     if not formula.terms:
-        raise Refusal("Variance inflation is about how terms overlap, and the model has none. Add some terms.")
+        raise Refusal(
+            "Variance inflation is about how terms overlap, and the model has none. Add some terms.", remedy=ADD_ALL
+        )
     frame = build_frame(data, [formula], options.weights)
     fit = fit_design(build_design(replace(formula, intercept=True), frame), progress)
     notices = [notice for notice in fit.notices if notice.code != "perfect-fit"]

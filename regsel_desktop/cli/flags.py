@@ -1,14 +1,13 @@
 """Flags from an options class."""
 
 import argparse
-import types
 import typing
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from regsel_desktop.analyses.analysis import explain
+from regsel_desktop.analyses.analysis import explain, type_of
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -27,9 +26,7 @@ def add_flags(
     for name, field in fields.items():
         if name in arguments or name in skip:
             continue
-        kind: Any = field.annotation
-        if typing.get_origin(kind) in (typing.Union, types.UnionType):
-            kind = typing.get_args(kind)[0]
+        kind = type_of(field)
         settings: dict[str, Any] = {"metavar": name.rstrip("_").upper()}
         if kind is bool:
             settings = {"action": "store_true"}

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from regsel_desktop.analyses.analysis import Analysis
@@ -37,17 +38,16 @@ STEP_FLAGS: dict[str, tuple[str, str, Callable[[str], Step]]] = {
 }
 
 
+def _tagged(flag: str, value: str) -> tuple[str, str]:
+    return flag, value
+
+
 def add_data_flags(parser: argparse.ArgumentParser, analysis: Analysis) -> None:
     _add_import_flags(parser)
     group = parser.add_argument_group("preparing the data, in the order given")
     for name, (metavar, text, _) in STEP_FLAGS.items():
         group.add_argument(
-            f"--{name}",
-            dest="steps",
-            action="append",
-            type=lambda value, name=name: (name, value),
-            metavar=metavar,
-            help=text,  # type: ignore[misc]
+            f"--{name}", dest="steps", action="append", type=partial(_tagged, name), metavar=metavar, help=text
         )
     if "seed" not in analysis.options.model_fields:
         parser.add_argument("--seed", type=int, help="no effect here: this analysis draws nothing at random")
@@ -67,6 +67,7 @@ def _add_import_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     group.add_argument("--encoding", help="such as utf-8 or cp1250")
     group.add_argument("--date-order", choices=("dmy", "mdy"), help="how to read 01/02/2024")
+    group.add_argument("--all-rows", action="store_true", default=None, help="keep totals and notes as rows")
     group.add_argument("--missing", action="append", metavar="CODE", help="a further code for a missing value")
     group.add_argument(
         "--kind", dest="kinds", action="append", nargs=2, metavar=("COLUMN", "KIND"), help="number, date or category"

@@ -9,7 +9,7 @@ from regsel_desktop.results.formatting import is_numeric, row_text
 from regsel_desktop.results.result import Result
 from regsel_desktop.results.tables import Cell, Table
 
-DISPLAY_KEYS = ("strong", "blank", "options")
+DISPLAY_KEYS = ("strong", "blank", "options", "show")
 
 
 def as_json(result: Result) -> dict[str, Any]:
@@ -58,5 +58,6 @@ def _grid(table: Table) -> list[str]:
     cells.insert(1, ["-" * width for width in widths])
     pads = [str.rjust if is_numeric(field.kind) else str.ljust for field in table.fields]
     return [
-        ("  " + "  ".join(pad(*cell) for pad, *cell in zip(pads, line, widths, strict=True))).rstrip() for line in cells
+        ("  " + "  ".join(pad(text, width) for pad, text, width in zip(pads, line, widths, strict=True))).rstrip()
+        for line in cells
     ]

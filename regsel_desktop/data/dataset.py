@@ -60,7 +60,7 @@ class Column:
     @cached_property
     def largest(self) -> float:
         """The largest size of any value."""
-        return max(np.fmax.reduce(self.values, initial=0.0), -np.fmin.reduce(self.values, initial=0.0))
+        return float(max(np.fmax.reduce(self.values, initial=0.0), -np.fmin.reduce(self.values, initial=0.0)))
 
     @property
     def codes(self) -> Ints:

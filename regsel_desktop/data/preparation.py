@@ -19,13 +19,12 @@ class Prepared:
     hints: tuple[Notice, ...]
     data: Dataset
 
-    def refuse_faults(self, known: int = 0) -> "Prepared":
-        faults = [(place, fault) for place, fault in enumerate(self.faults) if fault]
-        if len(faults) > known:
-            place, fault = faults[known]
-            raise Refusal(
-                fault if place == len(self.steps) - 1 else f"Step {place + 1} ({self.steps[place]}) fails: {fault}"
-            )
+    def refuse_faults(self, earlier: "Prepared | None" = None) -> "Prepared":
+        """Steps that already failed in the `earlier` preparation are let through."""
+        known = [step for step, fault in zip(earlier.steps, earlier.faults, strict=True) if fault] if earlier else []
+        for place, (step, fault) in enumerate(zip(self.steps, self.faults, strict=True)):
+            if fault and step not in known:
+                raise Refusal(f"{step}: {fault}" if len(self.steps) == 1 else f"Step {place + 1} ({step}): {fault}")
         return self
 
 

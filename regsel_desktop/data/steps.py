@@ -9,8 +9,9 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from regsel_desktop.arrays import Flags
 from regsel_desktop.data.cells import as_kind, read_cell, with_levels
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.dataset import Column, Dataset, number_text
 from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.nodes import quoted
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.messages import Notice, Refusal, counted, listed, suggestion
 
@@ -188,6 +189,35 @@ class Derive(BaseStep, frozen=True):
         return _noting(derived, inherited + evaluator.notices, self.name)
 
 
+class Bin(BaseStep, frozen=True):
+    """A new category from a number. Each group holds its upper end."""
+
+    step: Literal["bin"] = "bin"
+    column: str
+    name: str
+    method: Literal["quantiles", "widths", "breaks"]
+    count: int = Field(3, ge=2, le=100)
+    breaks: tuple[float, ...] = ()
+
+    def __str__(self) -> str:
+        even = f"into {self.count} groups of equal {'size' if self.method == 'quantiles' else 'width'}"
+        how = f"at {listed(map(number_text, self.breaks))}" if self.method == "breaks" else even
+        return f"Bin {self.column} {how}, as {self.name}"
+
+    def apply(self, data: Dataset) -> Dataset:
+        source = data.column(self.column)
+        values = source.values[data.available & np.isfinite(source.values)]
+        if source.is_factor or not len(values):
+            raise Refusal(f"{self.column} has no numbers to bin.")
+        shares = np.linspace(0, 1, self.count + 1)[1:-1]
+        evenly = np.quantile(values, shares) if self.method == "quantiles" else values.min() + shares * np.ptp(values)
+        edges = np.unique(self.breaks if self.method == "breaks" else evenly).tolist()
+        if not edges:
+            raise Refusal("Give at least one value to cut at.")
+        cut = f"cut({quoted(self.column)}, c(-Inf, {', '.join(map(repr, edges))}, Inf))"
+        return Derive(name=self.name, expression=cut).apply(data)
+
+
 class Filter(BaseStep, frozen=True):
     """Keep the rows where the condition is known to hold."""
 
@@ -235,6 +265,7 @@ Step = Annotated[
     | Rename
     | Drop
     | Derive
+    | Bin
     | Filter
     | Exclude,
     Field(discriminator="step"),

@@ -21,7 +21,7 @@ def log_gvif(solution: Solution) -> tuple[Floats, Ints]:
 
 
 def _log_volume(columns: Floats) -> float:
-    return float(2 * np.log(np.abs(np.linalg.qr(columns, mode="r").diagonal())).sum())
+    return float(2 * np.log(np.abs(np.diagonal(np.linalg.qr(columns, mode="r")))).sum())
 
 
 def condition_indices(solution: Solution) -> tuple[Floats, Floats]:

@@ -47,7 +47,7 @@ class Reduction:
     def problem(self, columns: Sequence[int], response: int, term_of: Ints, intercept: bool) -> Problem:
         both, scale = self.coordinates([*columns, response], intercept)
         if len(both) > both.shape[1]:
-            both = np.linalg.qr(both, mode="r").astype(np.float64)
+            both = np.asarray(np.linalg.qr(both, mode="r"))
         means = self.means[[*columns, response]] * intercept
         y = np.ascontiguousarray(both[:, -1])
         size = np.hypot(np.linalg.norm(y), means[-1] * np.sqrt(self.total_weight))
@@ -106,7 +106,9 @@ def reduce_rows(read: BlockReader, n: int, width: int, weights: Floats | None, p
 
 
 def reduce_matrix(matrix: Floats, weights: Floats | None = None) -> Reduction:
-    return reduce_rows(lambda rows, out: np.copyto(out, matrix[rows]), *matrix.shape[:2], weights, Progress())
+    return reduce_rows(
+        lambda rows, out: np.copyto(out, matrix[rows]), len(matrix), matrix.shape[1], weights, Progress()
+    )
 
 
 def _cross(blocks: Iterable[Floats], width: int) -> Floats:

@@ -12,7 +12,7 @@ from regsel_desktop.project.state import ImportedTable, Project, Work
 
 
 def import_table(source: Source, options: ImportOptions, progress: Progress) -> ImportedTable:
-    return ImportedTable(source.name, read_table(source, options, progress).dataset, options)
+    return ImportedTable(source.name, read_table(source, options, progress).dataset, options, source)
 
 
 def start_project(table: ImportedTable, work: Work, progress: Progress) -> Project:

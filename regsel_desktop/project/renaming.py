@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
-from regsel_desktop.analyses.analysis import pick_of
+from regsel_desktop.analyses.analysis import Pick, mark_of
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.data.expressions.nodes import Name, Node, quoted
 from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
@@ -19,7 +19,7 @@ def with_column_renamed(work: Work, old: str, new: str) -> Work:
         return text
 
     def in_option(analysis: str, name: str, value: JsonValue) -> JsonValue:
-        pick = pick_of(analysis_named(analysis).options.model_fields[name])
+        pick = mark_of(analysis_named(analysis).options.model_fields[name], Pick)
         if isinstance(value, list):
             return [in_option(analysis, name, item) for item in value]
         if pick is None or not isinstance(value, str):

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, JsonValue
 from regsel_desktop.analyses.analysis import Errors, Level
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.preparation import Prepared
-from regsel_desktop.data.reading import ImportOptions
+from regsel_desktop.data.reading import ImportOptions, Source
 from regsel_desktop.data.steps import Step
 
 
@@ -45,6 +45,7 @@ class ImportedTable:
     name: str
     data: Dataset
     options: ImportOptions
+    source: Source | None = None  # never saved: a workbook's other sheets must not travel with a project
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,10 @@ def set_candidate(project: Project, terms: Sequence[Term], candidate: bool) -> W
     return _with(project, model_of(project).terms, filter(chosen.__contains__, listed_terms(project)))
 
 
+def set_candidates(project: Project, terms: Iterable[Term]) -> Work:
+    return _with(project, model_of(project).terms, terms)
+
+
 def set_locked(project: Project, terms: Sequence[Term], locked: bool) -> Work:
     others = [term for term in terms_of(project.work.locked) if term not in terms]
     work = set_candidate(project, terms, True) if locked else project.work

@@ -90,6 +90,7 @@ class Axis:
     names: list[str] | None = None
     log: bool = False
     whole: bool = False  # ticks only at whole numbers
+    limits: tuple[float, float] | None = None  # otherwise all that is drawn
 
 
 @dataclass(frozen=True)
@@ -129,3 +130,8 @@ def interval_layers(middle: Floats, low: Floats, high: Floats) -> tuple[Layer, .
         layers.append(segments(low[at], at, high[at], at, colour=colour))
         layers.append(Points(numbers(middle[at]), numbers(at), colour=colour, large=True))
     return tuple(layers)
+
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart, after RegSel's blue.
+PALETTE = ("#2f73d8", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c6bb1", "#a6a22e")
+ALERT = "#d55e00"

@@ -15,6 +15,7 @@ class Section:
     tables: tuple[Table, ...] = ()
     figures: tuple[Figure, ...] = ()
     text: str = ""
+    tiled: bool = False  # the figures are read together, even beside tables
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ class Table:
 
     A row may hold keys that are not fields. These have a meaning wherever a table is shown: `formula`, a model
     to use or keep; `row`, a row of the data, from 1; `options`, as JSON, what to show when the row is picked;
+    `show`, the part of the window that a click leads to;
     `strong`, true for a row to stress; `blank`, why its numbers are undefined.
     """
 

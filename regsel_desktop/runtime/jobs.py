@@ -19,6 +19,7 @@ THREADS: dict[Lane, int] = {"quick": 3, "long": 3, "save": 1}
 @dataclass(eq=False)
 class Job(Generic[Value]):
     label: str
+    lane: Lane
     future: Future[Value]
     progress: Progress
     on_done: Callable[[Value], object]
@@ -55,7 +56,7 @@ class Jobs:
             progress.check()
             return function(progress)
 
-        job = Job(label, self._executors[lane].submit(work), progress, on_done, on_fail)
+        job = Job(label, lane, self._executors[lane].submit(work), progress, on_done, on_fail)
         self._jobs.append(job)
         return job
 
@@ -72,10 +73,15 @@ class Jobs:
             else:
                 job.on_fail(error if isinstance(error, Refusal | Cancelled) else unexpected(error))
 
+    def supersede_all(self) -> None:
+        """A save is left to finish."""
+        for job in self._jobs:
+            if job.lane != "save":
+                job.supersede()
+
     def close(self) -> None:
         """Python joins its threads at exit, so every job must be told to stop."""
-        for job in self._jobs:
-            job.supersede()
+        self.supersede_all()
         for executor in self._executors.values():
             executor.shutdown()
         self._jobs.clear()

@@ -151,7 +151,7 @@ def _cut(
     codes = np.where((codes >= 0) & (codes < len(names)), codes, np.nan)
     if isinstance(labels, Column) and labels.kind == "logical":
         return numeric(codes + 1)
-    return _labelled(codes, names, labels)
+    return _labelled(codes.astype(np.float64), names, labels)
 
 
 def _even_edges(sample: Floats, count: float) -> Floats:

@@ -83,7 +83,7 @@ class Walker:
 
     @property
     def is_capped(self) -> bool:
-        return self.rules.max_terms is not None and np.count_nonzero(self.inside) >= self.rules.max_terms
+        return self.rules.max_terms is not None and int(np.count_nonzero(self.inside)) >= self.rules.max_terms
 
     def look(self, direction: Direction) -> Round:
         wanted = self.free & self.inside if direction == "backward" or self.is_capped else self.free

@@ -1,0 +1,1 @@
+"""One writer for each format, all fed by the same result blocks."""

@@ -1,0 +1,1 @@
+"""Widgets that show the blocks of a result."""

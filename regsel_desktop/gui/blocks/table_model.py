@@ -1,0 +1,94 @@
+"""A result table, for Qt's views."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QFont
+
+from regsel_desktop.gui import theme
+from regsel_desktop.gui.widgets import tip
+from regsel_desktop.results.formatting import full_text, is_numeric, is_undefined, row_text
+from regsel_desktop.results.tables import Field, Row
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+ROOT = QModelIndex()
+LEFT, RIGHT = (
+    side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
+)
+# What can be done with a row that carries a model: the icon, and what it does.
+MODEL_ACTIONS = {
+    "Use": ("check", "Make it the current model"),
+    "Keep": ("pin-outline", "Add it to the kept models"),
+    "Compare": ("compare-horizontal", "Keep it, and compare it with the current model"),
+}
+
+
+class TableModel(QAbstractTableModel):
+    """The first `lead` columns are the buttons of rows that carry a model."""
+
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        self.fields: tuple[Field, ...] = ()
+        self.rows: list[Row] = []
+        self.lead = 0
+        self._original: list[Row] = []
+        self._texts: dict[int, list[str]] = {}
+        self._icons = [theme.icon(icon) for icon, _ in MODEL_ACTIONS.values()]
+        self.bold = QFont()
+        self.bold.setWeight(QFont.Weight.DemiBold)
+
+    def show(self, fields: tuple[Field, ...], rows: list[Row]) -> None:
+        self.beginResetModel()
+        self.fields, self.rows, self._original, self._texts = fields, rows, rows, {}
+        self.lead = len(MODEL_ACTIONS) if rows and "formula" in rows[0] else 0
+        self.endResetModel()
+
+    def texts(self, row: int) -> list[str]:
+        if row not in self._texts:
+            self._texts[row] = row_text(self.rows[row], self.fields)
+        return self._texts[row]
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return self.lead + len(self.fields)
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        place = index.column() - self.lead
+        if place < 0:
+            if role in (Role.ToolTipRole, Role.AccessibleTextRole):
+                return list(MODEL_ACTIONS.values())[place][1]
+            return self._icons[place] if role == Role.DecorationRole else None
+        if role == Role.DisplayRole:
+            return self.texts(index.row())[place]
+        if role == Role.TextAlignmentRole:
+            return RIGHT if is_numeric(self.fields[place].kind) else LEFT
+        if role == Role.FontRole:
+            return self.bold if self.rows[index.row()].get("strong") else None
+        return tip(full_text(self.rows[index.row()].get(self.fields[place].key))) if role == Role.ToolTipRole else None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Vertical or not self.lead <= section < self.columnCount():
+            return None
+        field = self.fields[section - self.lead]
+        if role == Role.TextAlignmentRole:
+            return RIGHT if is_numeric(field.kind) else LEFT
+        return field.label if role == Role.DisplayRole else tip(field.help) if role == Role.ToolTipRole else None
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        """Undefined values stay last, and no column gives the original order back."""
+        self.beginResetModel()
+        self.rows, self._texts = self._original, {}
+        if self.lead <= column < self.columnCount():
+            key = self.fields[column - self.lead].key
+
+            def size(row: Row) -> tuple[float, str]:
+                cell = row[key]
+                return (cell, "") if isinstance(cell, int | float) else (float("inf"), full_text(cell).casefold())
+
+            defined = [row for row in self.rows if not is_undefined(row.get(key))]
+            undefined = [row for row in self.rows if is_undefined(row.get(key))]
+            self.rows = sorted(defined, key=size, reverse=order == Qt.SortOrder.DescendingOrder) + undefined
+        self.endResetModel()

@@ -1,0 +1,55 @@
+"""What can be done with one column, wherever it is shown."""
+
+from functools import partial
+from typing import Literal
+
+from PySide6.QtWidgets import QMenu
+
+from regsel_desktop.data import steps
+from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.design.formula import Term
+from regsel_desktop.gui.data.step_dialog import ask_for_step
+from regsel_desktop.gui.widgets import action
+from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.project import terms
+
+KIND_ICONS = {
+    "number": "pound",
+    "date": "calendar-outline",
+    "category": "shape-outline",
+    "logical": "toggle-switch-outline",
+}
+KINDS: tuple[Literal["number", "category", "date"], ...] = ("number", "category", "date")
+
+
+def fill_column_menu(menu: QMenu, bench: Workbench, name: str) -> None:
+    column = bench.project.data.columns.get(name)
+    if column is None:
+        return
+
+    def dialog(text: str, step: type[steps.BaseStep], enabled: bool = True, **values: object) -> None:
+        action(menu, text, partial(ask_for_step, bench, step, column=name, **values), enabled=enabled)
+
+    respond = partial(bench.edit, "Set the response", lambda project: terms.set_response(project, Name(name)))
+    action(menu, f"Use {name[:40]} as the response", respond, enabled=column.kind != "category")
+    action(
+        menu,
+        "Add to the model",
+        partial(bench.edit, "Add terms", lambda now: terms.add_terms(now, [Term((Name(name),))])),
+    )
+    menu.addSeparator()
+    for kind in KINDS:
+        if kind != column.kind and (kind != "date" or column.kind == "category"):
+            action(
+                menu,
+                f"Treat as a {kind}",
+                partial(bench.add_step, steps.ChangeType(column=name, kind=kind)),
+                icon=KIND_ICONS[kind],
+            )
+    dialog("Rename…", steps.Rename, name=name)
+    dialog("Set the baseline…", steps.SetBaseline, column.is_factor)
+    dialog("Reorder levels…", steps.OrderLevels, column.is_factor)
+    dialog("Merge or rename levels…", steps.MergeLevels, column.is_factor)
+    dialog("Bin into groups…", steps.Bin, column.kind == "number", name=f"{name}_group")
+    dialog("Declare missing codes…", steps.DeclareMissing)
+    action(menu, "Leave out the column", partial(bench.add_step, steps.Drop(column=name)))

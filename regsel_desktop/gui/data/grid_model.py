@@ -1,0 +1,114 @@
+"""The data, for Qt's views. Cells are read from the arrays as they are painted, and sorting is a permutation."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QObject, Qt, Signal
+
+from regsel_desktop.arrays import Flags, Ints
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.steps import EditCell
+from regsel_desktop.gui import theme
+from regsel_desktop.gui.blocks.table_model import LEFT, RIGHT, ROOT, Index, Role
+from regsel_desktop.gui.widgets import tip
+from regsel_desktop.messages import listed
+
+FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsEditable
+# Comparing plain integers is several times quicker than Qt's enumerations, and this is asked for every cell.
+DISPLAY, EDIT, TOOLTIP, ALIGNMENT, INK, PAPER = map(
+    int,
+    (
+        Role.DisplayRole,
+        Role.EditRole,
+        Role.ToolTipRole,
+        Role.TextAlignmentRole,
+        Role.ForegroundRole,
+        Role.BackgroundRole,
+    ),
+)
+
+
+class GridModel(QAbstractTableModel):
+    edited = Signal(object)  # the step that would make the change
+
+    def __init__(self, data: Dataset, parent: QObject) -> None:
+        super().__init__(parent)
+        self.used: Flags | None = None
+        self.marked: Flags | None = None
+        self.show(data, np.arange(data.row_count))
+
+    def show(self, data: Dataset, order: Ints) -> None:
+        self.beginResetModel()
+        self.dataset, self.order = data, order
+        self.names, self.columns = list(data.columns), list(data.columns.values())
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return len(self.order)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return len(self.columns)
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        return FLAGS
+
+    def text(self, row: int, place: int) -> str:
+        column = self.columns[place]
+        value = float(column.values[row])
+        if value != value:
+            return "·"
+        return f"{value:.7g}" if column.kind == "number" and abs(value) < 1e6 else column.text(value)
+
+    def is_left_out(self, row: int) -> bool:
+        used = self.dataset.available if self.used is None else self.used
+        return row < len(used) and not used[row]
+
+    def data(self, index: Index, role: int = DISPLAY) -> Any:
+        if role == DISPLAY:
+            return self.text(self.order[index.row()], index.column())
+        if role == ALIGNMENT:
+            return LEFT if self.columns[index.column()].is_factor else RIGHT
+        if role == INK:
+            return theme.colour("faint") if self.is_left_out(self.order[index.row()]) else None
+        if role == PAPER:
+            row = self.order[index.row()]
+            return (
+                theme.colour("marked")
+                if self.marked is not None and row < len(self.marked) and self.marked[row]
+                else None
+            )
+        if role not in (EDIT, TOOLTIP):
+            return None
+        row, column = self.order[index.row()], self.columns[index.column()]
+        text = column.text(column.values[row])
+        return text if role == EDIT else tip(f"{text or 'Missing'}{self._why_left_out(row)}")
+
+    def _why_left_out(self, row: int) -> str:
+        for rows, reason in ((self.dataset.filtered, "filtered out"), (self.dataset.excluded, "excluded")):
+            if rows is not None and rows[row]:
+                return f"\nThis row is {reason}."
+        return "\nThe model leaves this row out: a value or its weight is lacking." * self.is_left_out(row)
+
+    def setData(self, index: Index, value: Any, role: int = EDIT) -> bool:
+        was = self.data(index, EDIT)
+        if str(value).strip() != was:
+            row = int(self.order[index.row()]) + 1
+            self.edited.emit(EditCell(column=self.names[index.column()], row=row, value=str(value).strip(), was=was))
+        return False
+
+    def subtitle(self, place: int) -> str:
+        column = self.columns[place]
+        return column.kind + f" · {column.missing_count:,} NA" * bool(column.missing_count)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:
+        if orientation == Qt.Orientation.Vertical:
+            if role == DISPLAY and section < len(self.order):
+                return f"{self.order[section] + 1:,}"
+            return RIGHT if role == ALIGNMENT else None
+        if section >= len(self.columns):
+            return None
+        if role == TOOLTIP:
+            return tip(
+                f"{self.names[section]}\n{self.subtitle(section)}\n{listed(self.columns[section].levels[:1000])}".strip()
+            )
+        return self.names[section] if role == DISPLAY else None

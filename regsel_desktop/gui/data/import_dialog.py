@@ -1,0 +1,212 @@
+"""The preview of a file: what was decided about it, and the means to say otherwise."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QCursor
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QCheckBox,
+    QDialog,
+    QLineEdit,
+    QMenu,
+    QSpinBox,
+    QTableView,
+    QTableWidget,
+    QTableWidgetItem,
+    QTabWidget,
+    QWidget,
+)
+
+from regsel_desktop.data.reading import ImportOptions, Peek, Source, peek
+from regsel_desktop.gui import theme
+from regsel_desktop.gui.blocks.notices import NoticeList
+from regsel_desktop.gui.bridge import Bridge
+from regsel_desktop.gui.data.column_menu import KINDS
+from regsel_desktop.gui.data.grid import ColumnHeader
+from regsel_desktop.gui.data.grid_model import GridModel
+from regsel_desktop.gui.flow import FlowLayout
+from regsel_desktop.gui.widgets import STRETCH, Choice, action, button, column, frame, label, named, row
+from regsel_desktop.messages import Refusal, counted
+from regsel_desktop.progress import Cancelled, Progress
+from regsel_desktop.project.opening import import_table
+from regsel_desktop.project.state import ImportedTable
+from regsel_desktop.runtime.jobs import Job
+
+COLUMNS_PEEKED = 60
+CHOICES: dict[str, tuple[str, dict[str, str]]] = {
+    "sheet": ("Sheet", {}),
+    "separator": ("Separator", {"Comma": ",", "Semicolon": ";", "Tab": "\t", "Bar": "|", "Space": " "}),
+    "decimal": ("Decimal mark", {"Point": ".", "Comma": ","}),
+    "date_order": ("Dates", {"Day first": "dmy", "Month first": "mdy"}),
+    "encoding": (
+        "Encoding",
+        {
+            "Unicode (UTF-8)": "utf-8",
+            "Unicode (UTF-16)": "utf-16",
+            "Western (1252)": "cp1252",
+            "Central European (1250)": "cp1250",
+            "Cyrillic (1251)": "cp1251",
+            "Greek (1253)": "cp1253",
+            "Turkish (1254)": "cp1254",
+            "Mac Roman": "mac-roman",
+            "Japanese (932)": "cp932",
+            "Chinese (GB18030)": "gb18030",
+        },
+    ),
+}
+Outcome = tuple[Peek, ImportedTable | Refusal]
+
+
+class ImportDialog(QDialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        bridge: Bridge,
+        source: Source,
+        options: ImportOptions,
+        on_table: Callable[[ImportedTable], object],
+        table: ImportedTable | None,
+    ) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(f"Import {source.name}")
+        self._bridge, self._source, self._options, self._on_table = bridge, source, options, on_table
+        self.table: ImportedTable | None = None
+        self._job: Job[Outcome] | None = None
+
+        self.choices = {name: Choice(title, partial(self.change, name)) for name, (title, _) in CHOICES.items()}
+        self.header_row = QSpinBox(maximum=1_000_000)
+        self.header_row.setKeyboardTracking(False)
+        self.header_row.setSpecialValueText("None")
+        self.header_row.valueChanged.connect(partial(self.change, "header_row"))
+        self.missing = QLineEdit("; ".join(options.missing), placeholderText="-99; n/a")
+        self.missing.editingFinished.connect(self._change_missing)
+        controls: dict[str, QWidget] = {CHOICES[name][0]: choice for name, choice in self.choices.items()}
+        controls |= {"Header row": self.header_row, "Missing codes": self.missing}
+        strip = FlowLayout()
+        for title, control in controls.items():
+            strip.addWidget(frame(row(label(title, "muted"), named(control, title))))
+        self.all_rows = QCheckBox("Keep totals and notes as rows")
+        self.all_rows.setChecked(options.all_rows)
+        self.all_rows.clicked.connect(partial(self.change, "all_rows"))
+        strip.addWidget(self.all_rows)
+
+        self.notices = NoticeList(lambda _: None, 3)
+        self.read, self.raw = named(QTableView(), "The table as read"), named(QTableWidget(), "The file as it is")
+        for view in (self.read, self.raw):
+            view.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+            view.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
+            view.setTabKeyNavigation(False)
+            view.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.raw.horizontalHeader().hide()
+        self.raw.verticalHeader().sectionClicked.connect(lambda place: self.change("header_row", self._numbers[place]))
+        self._numbers: list[int] = []
+        self._views = QTabWidget()
+        self._views.addTab(self.read, "As read: click a column to change its type")
+        self._views.addTab(self.raw, "In the file: click a row's number to make it the header")
+        self._kinds = QMenu(self)
+        self._size = label(role="muted")
+        self.ok = button("Import", self._accept, "primary")
+        self.ok.setDefault(True)
+        bottom = row(self._size, STRETCH, button("Cancel", self.reject), self.ok)
+        layout = column(strip, self.notices, frame(column(self._views, margin=4), "card"), bottom, margin=12, spacing=8)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        self.resize(940, 580)
+        self._load(table)
+
+    def change(self, name: str, value: Any) -> None:
+        if getattr(self._options, name) != value:
+            fresh = {"header_row": None, "kinds": ()} if name == "sheet" else {}
+            self._options = self._options.model_copy(update={name: value, **fresh})
+            self._load(None)
+
+    def _change_missing(self) -> None:
+        self.change("missing", tuple(code.strip() for code in self.missing.text().split(";") if code.strip()))
+
+    def _load(self, known: ImportedTable | None) -> None:
+        source, options = self._source, self._options
+
+        def work(progress: Progress) -> Outcome:
+            try:
+                return peek(source, options), known or import_table(source, options, progress)
+            except Refusal as refusal:
+                return peek(source, options), refusal
+
+        self.ok.setEnabled(False)
+        self._size.setText("Reading…")
+        self._job = self._bridge.start("Reading the file", work, self._show, self._failed, "long", self._job)
+
+    def _failed(self, failure: Refusal | Cancelled) -> None:
+        self.notices.show_notices([], failure if isinstance(failure, Refusal) else None)
+        self._size.clear()
+
+    def _show(self, outcome: Outcome) -> None:
+        seen, table = outcome
+        for name, choice in self.choices.items():
+            offers = [(sheet, sheet) for sheet in seen.sheets] if name == "sheet" else CHOICES[name][1].items()
+            value = getattr(self._options, name) or getattr(seen.decided, name)
+            choice.setPlaceholderText("From the file")
+            choice.offer(offers, value)
+            if holder := choice.parentWidget():
+                holder.setVisible(
+                    bool(seen.sheets) if name == "sheet" else name in ("decimal", "date_order") or not seen.sheets
+                )
+        self.header_row.blockSignals(True)
+        self.header_row.setValue(seen.decided.header_row or 0)
+        self.header_row.blockSignals(False)
+        self._show_raw(seen)
+        self.table = None if isinstance(table, Refusal) else table
+        self.ok.setEnabled(self.table is not None)
+        self._views.setTabEnabled(0, self.table is not None)
+        if isinstance(table, Refusal):
+            self._failed(Refusal(str(table)))
+            return
+        data = table.data
+        self.notices.show_notices([replace(notice, remedy=None) for notice in data.notices])
+        self._size.setText(f"{counted(data.row_count, 'row')}, {counted(len(data.columns), 'column')}")
+        model = GridModel(data, self)
+        header = ColumnHeader(model)
+        header.setSortIndicatorShown(False)
+        self.read.setModel(None)
+        self.read.setHorizontalHeader(header)
+        self.read.setModel(model)
+        header.setDefaultSectionSize(125)
+        header.sectionClicked.connect(lambda place: self._offer_kinds(model.names[place]))
+        header.sortIndicatorChanged.connect(lambda: header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder))
+        header.show()
+
+    def _show_raw(self, seen: Peek) -> None:
+        self._numbers = [number for number, _ in seen.rows]
+        self.raw.clear()
+        self.raw.setRowCount(len(seen.rows))
+        self.raw.setColumnCount(min(max((len(cells) for _, cells in seen.rows), default=0), COLUMNS_PEEKED))
+        self.raw.setVerticalHeaderLabels(list(map(str, self._numbers)))
+        for down, (number, cells) in enumerate(seen.rows):
+            for across, text in enumerate(cells[:COLUMNS_PEEKED]):
+                item = QTableWidgetItem(text[:200])
+                if number == seen.decided.header_row:
+                    item.setBackground(theme.colour("selection"))
+                self.raw.setItem(down, across, item)
+
+    def _offer_kinds(self, name: str) -> None:
+        others = tuple(pair for pair in self._options.kinds if pair[0] != name)
+        self._kinds.clear()
+        for kind in KINDS:
+            action(self._kinds, f"Read as a {kind}", partial(self.change, "kinds", (*others, (name, kind))))
+        action(self._kinds, "Decide from the cells", partial(self.change, "kinds", others))
+        self._kinds.popup(QCursor.pos())
+
+    def _accept(self) -> None:
+        if self.table:
+            self.accept()
+            self._on_table(self.table)
+
+    def done(self, result: int) -> None:
+        if self._job:
+            self._job.supersede()
+        super().done(result)

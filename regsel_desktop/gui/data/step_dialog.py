@@ -1,0 +1,136 @@
+"""Make a step, or change one. The dialog stays open until the step has worked."""
+
+from typing import Any
+
+from pydantic import ValidationError
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
+
+from regsel_desktop.analyses.analysis import explain
+from regsel_desktop.data import steps
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.gui.data import step_editors as editors
+from regsel_desktop.gui.data.step_editors import Editor
+from regsel_desktop.gui.widgets import STRETCH, Choice, button, column, label, row
+from regsel_desktop.gui.workbench import Steps, Workbench
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Cancelled
+
+TITLES: dict[type[steps.BaseStep], str] = {
+    steps.ChangeType: "Change the type",
+    steps.SetBaseline: "Set the baseline",
+    steps.OrderLevels: "Reorder levels",
+    steps.MergeLevels: "Merge or rename levels",
+    steps.DeclareMissing: "Declare missing codes",
+    steps.EditCell: "Edit a cell",
+    steps.Rename: "Rename a column",
+    steps.Drop: "Leave out a column",
+    steps.Derive: "Derive a column",
+    steps.Bin: "Bin into groups",
+    steps.Filter: "Filter rows",
+    steps.Exclude: "Exclude rows",
+}
+BIN_METHODS = [("Equal numbers of rows", "quantiles"), ("Equal widths", "widths"), ("At these values", "breaks")]
+
+
+def _editor(step: type[steps.BaseStep], name: str, values: dict[str, Any], data: Dataset) -> Editor | None:
+    value, source = values.get(name), data.columns.get(values.get("column", ""))
+    levels = source.levels if source else ()
+    match name:
+        case "kind":
+            return editors.choice_editor(
+                "Type", [(kind.capitalize(), kind) for kind in ("number", "category", "date")], value
+            )
+        case "level":
+            return editors.choice_editor(
+                "Baseline", [(level, level) for level in levels[: editors.MOST_LEVELS_LISTED]], value
+            )
+        case "levels" if step is steps.OrderLevels:
+            return editors.order_editor(
+                "Order; the first is the baseline", list(dict.fromkeys([*(value or ()), *levels]))
+            )
+        case "levels":
+            return editors.ticks_editor("Levels", levels, value or ())
+        case "codes" if levels:
+            return editors.ticks_editor("These mean missing", levels, value or ())
+        case "codes":
+            return editors.list_editor("These mean missing", value or (), "-99; 999")
+        case "rows":
+            return editors.list_editor("Rows", value or (), "3; 17", editors.whole_number)
+        case "breaks":
+            return editors.list_editor("Values", value or (), "18; 40; 65", editors.decimal_number)
+        case "method":
+            return editors.choice_editor("Cut", BIN_METHODS, value)
+        case "count":
+            return editors.count_editor("Groups", value or 3)
+        case "expression" | "condition":
+            return editors.expression_editor(
+                "Keep rows where" if name == "condition" else "Value", value, data, name == "condition"
+            )
+        case "name" | "into" | "reason" | "value":
+            return editors.text_editor("New name" if name == "into" else name.capitalize(), value)
+    return None
+
+
+class StepDialog(QDialog):
+    """With a `place`, the step there is replaced; otherwise the new one comes last."""
+
+    def __init__(self, bench: Workbench, step: type[steps.BaseStep], values: dict[str, Any], place: int | None) -> None:
+        parent = bench.parent()
+        super().__init__(parent if isinstance(parent, QWidget) else None)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(TITLES[step] + (f": {values['column']}" if "column" in values else ""))
+        self._bench, self._step, self._values, self._place = bench, step, values, place
+        data = bench.project.prepared.stages[-1 if place is None else place]
+        self.editors = {name: made for name in step.model_fields if (made := _editor(step, name, values, data))}
+        self._form = QFormLayout()
+        for editor in self.editors.values():
+            editor.widget.setAccessibleName(editor.title)
+            self._form.addRow(editor.title, editor.widget)
+        if isinstance(method := self.editors.get("method", Editor("", self, str)).widget, Choice):
+            method.currentIndexChanged.connect(self._show_method)
+            self._show_method()
+        self.error = label(role="error", wrap=True)
+        self.ok = button("OK", self._apply, "primary")
+        self.ok.setDefault(True)
+        self._cancel = button("Cancel", self.reject)
+        self.setLayout(column(self._form, self.error, row(STRETCH, self._cancel, self.ok), margin=14))
+        self.setMinimumWidth(480)
+        if "reason" in self.editors:
+            self.editors["reason"].widget.setFocus()
+
+    def _show_method(self) -> None:
+        by_values = self.editors["method"].read() == "breaks"
+        self._form.setRowVisible(self.editors["breaks"].widget, by_values)
+        self._form.setRowVisible(self.editors["count"].widget, not by_values)
+
+    def _apply(self) -> None:
+        try:
+            step: Any = self._step.model_validate(
+                self._values | {name: editor.read() for name, editor in self.editors.items()}
+            )
+        except (ValidationError, Refusal) as error:
+            self._refuse(explain(error) if isinstance(error, ValidationError) else error)
+            return
+
+        def change(old: Steps) -> Steps:
+            return (*old, step) if self._place is None else (*old[: self._place], step, *old[self._place + 1 :])
+
+        self.ok.setEnabled(False)
+        self._bench.change_steps(str(step), change, self.accept, self._refuse)
+
+    def reject(self) -> None:
+        if self.ok.isEnabled():  # otherwise the step is being applied, and its outcome will come here
+            super().reject()
+
+    def _refuse(self, failure: Refusal | Cancelled) -> None:
+        self.ok.setEnabled(True)
+        self.error.setText(str(failure)[:600])
+
+
+def ask_for_step(bench: Workbench, step: type[steps.BaseStep], place: int | None = None, /, **values: Any) -> None:
+    StepDialog(bench, step, values, place).open()
+
+
+def exclude_selection(bench: Workbench) -> None:
+    ask_for_step(bench, steps.Exclude, rows=sorted((bench.selection + 1).tolist()))

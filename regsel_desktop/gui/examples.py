@@ -1,0 +1,65 @@
+"""Data that opens with a model ready. resources/examples/SOURCES.md gives the credits."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from regsel_desktop.files import RESOURCES
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    description: str
+    file: str
+    formula: str
+    panel: str
+
+    @property
+    def path(self) -> Path:
+        return RESOURCES / "examples" / self.file
+
+
+EXAMPLES = (
+    Example(
+        "Birth weights",
+        "Fit a model with factors, an interaction and missing values.",
+        "births14.csv",
+        "weight ~ weeks + gained * habit + mage + sex",
+        "Fit",
+    ),
+    Example(
+        "Diabetes progression",
+        "Rank all 1,024 models of ten measurements.",
+        "diabetes.csv",
+        "y ~ .",
+        "Subsets",
+    ),
+    Example(
+        "House prices in Ames",
+        "Step through 73 candidates, many of them factors.",
+        "ames.csv",
+        "log(Sale_Price) ~ .",
+        "Stepwise",
+    ),
+    Example(
+        "Occupational prestige",
+        "See how the order of terms divides the sum of squares.",
+        "prestige.csv",
+        "prestige ~ education + log(income) + women + type",
+        "ANOVA",
+    ),
+    Example(
+        "Baseball salaries",
+        "Find the career totals that repeat one another.",
+        "hitters.csv",
+        "log(Salary) ~ .",
+        "VIF",
+    ),
+    Example(
+        "SAT scores and pay",
+        "A slope that reverses once a third variable is in.",
+        "sat_salary.csv",
+        "sat ~ salary + frac",
+        "Fit",
+    ),
+)

@@ -1,0 +1,77 @@
+"""The menu bar. Its entries exist before the libraries behind them have loaded."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from regsel_desktop.gui import help as help_pages
+from regsel_desktop.gui import theme
+from regsel_desktop.gui.examples import EXAMPLES
+from regsel_desktop.gui.recent import recent_files
+from regsel_desktop.gui.widgets import action
+
+if TYPE_CHECKING:
+    from regsel_desktop.gui.documents import Documents
+    from regsel_desktop.gui.window import Window
+
+Keys = QKeySequence.StandardKey
+
+
+class Menus:
+    """An open project fills `edit`, `data`, `model` and `panels`."""
+
+    def __init__(self, window: "Window") -> None:
+        self._window = window
+        bar = window.menuBar()
+        file, self.edit, self.data, self.model, view, about = map(
+            bar.addMenu, ("&File", "&Edit", "&Data", "&Model", "&View", "&Help")
+        )
+
+        def entry(text: str, task: "Callable[[Documents], object]", keys: str | Keys = "", icon: str = "") -> QAction:
+            return action(file, text, partial(window.when_ready, task), keys, icon)
+
+        entry("Open…", lambda documents: documents.choose_file(), Keys.Open, "folder-open-outline")
+        self._recent, examples = file.addMenu("Open recent"), file.addMenu("Open an example")
+        self._recent.aboutToShow.connect(self._fill_recent)
+        for example in EXAMPLES:
+            action(examples, example.title, partial(window.open, example))
+        entry("New from pasted cells", lambda documents: documents.paste(), "Ctrl+Shift+V", "content-paste")
+        file.addSeparator()
+        self._for_project = [
+            entry("Save", lambda documents: documents.save(), Keys.Save, "content-save-outline"),
+            entry("Save as…", lambda documents: documents.save(choose=True), "Ctrl+Shift+S"),
+            file.addSeparator(),
+            entry("Import options…", lambda documents: documents.review_import()),
+            entry("Replace data…", lambda documents: documents.replace_data(), icon="file-replace-outline"),
+            file.addSeparator(),
+            entry("Close project", lambda documents: documents.close_project(), "Ctrl+W"),
+        ]
+        action(file, "Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+
+        self.panels, schemes, group = view.addMenu("Go to"), view.addMenu("Theme"), QActionGroup(view)
+        for scheme in theme.SCHEMES:
+            choice = group.addAction(action(schemes, scheme, partial(theme.apply_theme, scheme)))
+            choice.setCheckable(True)
+            choice.setChecked(scheme == theme.chosen_scheme())
+        action(about, "Manual", partial(help_pages.show_manual, window), Keys.HelpContents, "help-circle-outline")
+        action(about, "Show the log", help_pages.show_log)
+        action(about, "About RegSel", partial(help_pages.show_about, window)).setMenuRole(QAction.MenuRole.AboutRole)
+        self.reset(False)
+
+    def reset(self, has_project: bool) -> None:
+        for entry in self._for_project:
+            entry.setEnabled(has_project)
+        menus: tuple[QMenu, ...] = (self.edit, self.data, self.model, self.panels)
+        for menu in menus:
+            menu.clear()
+            menu.menuAction().setEnabled(has_project)
+
+    def _fill_recent(self) -> None:
+        self._recent.clear()
+        for path in recent_files():
+            action(self._recent, str(path), partial(self._window.open, path))
+        if self._recent.isEmpty():
+            self._recent.addAction("None yet").setEnabled(False)

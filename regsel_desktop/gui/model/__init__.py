@@ -1,0 +1,1 @@
+"""The formula line and the picker, which edit one model."""

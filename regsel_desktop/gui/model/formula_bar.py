@@ -1,0 +1,116 @@
+"""The formula line, with the model's vital figures or the reason why what is typed will not do."""
+
+from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QWidget
+
+from regsel_desktop.analyses import fields
+from regsel_desktop.analyses.status import Status, check_formula
+from regsel_desktop.gui.model.expression_line import ExpressionLine
+from regsel_desktop.gui.widgets import STRETCH, OneLine, button, column, row, styled
+from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Cancelled
+from regsel_desktop.results.formatting import cell_text
+from regsel_desktop.runtime.jobs import Job
+
+PAUSE_MILLISECONDS = 350
+
+
+class FormulaBar(QWidget):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench = bench
+        self._job: Job[str] | None = None
+        self._shown: str | None = None  # the project's formula that the line stands for
+        self._mistake: Refusal | None = None
+        self.line = styled(ExpressionLine("Formula"), "formula")
+        self.line.setPlaceholderText("Type a formula such as  y ~ x1 + x2,  or choose a response at the left")
+        self.line.installEventFilter(self)
+        self.keep = button(
+            "Keep model", bench.keep_model, icon="pin-outline", help_text="Keep it to compare or come back to"
+        )
+        self.rows = button("", lambda: bench.wanted.emit("ledger:model"), "link", help_text="Show where every row went")
+        self.message = OneLine(role="muted")
+        self.message.setMinimumHeight(self.rows.sizeHint().height())
+        self.setLayout(column(row(self.line, self.keep), row(self.rows, self.message, STRETCH, spacing=12), spacing=2))
+
+        self._pause = QTimer(self, singleShot=True, interval=PAUSE_MILLISECONDS)
+        self._pause.timeout.connect(self._check)
+        self.line.textEdited.connect(self._typed)
+        self.line.returnPressed.connect(self._check)
+        self.line.editingFinished.connect(self._finished)
+        bench.changed.connect(self._refresh)
+        bench.status_changed.connect(self._show_status)
+        self._refresh()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Once what was typed is part of the project, undo belongs to the project."""
+        if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+            return False
+        is_undo = event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
+        return is_undo and not self._mistake and not self._pause.isActive()
+
+    def _typed(self) -> None:
+        self._stop_checking()
+        self.line.underline(None)
+        self._pause.start()
+
+    def _finished(self) -> None:
+        if self._pause.isActive():
+            self._check()
+        self._bench.history.seal()
+
+    def _stop_checking(self) -> None:
+        self._pause.stop()
+        if self._job:
+            self._job.supersede()
+
+    def _check(self) -> None:
+        self._stop_checking()
+        text, project = self.line.text(), self._bench.project
+        if text.strip():
+            self._job = self._bench.bridge.start(
+                "", lambda _: check_formula(project.data, text, project.work.formula), self._accept, self._refuse
+            )
+        else:
+            self._refuse(None)
+
+    def _accept(self, formula: str) -> None:
+        if formula == self.line.text():
+            self._shown = formula
+        self._bench.edit("Edit the formula", lambda project: project.work.but(formula=formula), continues=True)
+        self._refuse(None)
+
+    def _refuse(self, failure: Refusal | Cancelled | None) -> None:
+        self._mistake = failure if isinstance(failure, Refusal) else None
+        self._show_status()
+
+    def _refresh(self) -> None:
+        project = self._bench.project
+        self.line.know(project.data.columns)
+        self.keep.setEnabled(project.work.formula is not None)
+        if project.work.formula != self._shown:
+            self._stop_checking()
+            self._shown, self._mistake = project.work.formula, None
+            self.line.setText(self._shown or "")
+            self.line.setCursorPosition(0)
+        self._show_status()
+
+    def _show_status(self) -> None:
+        status, total = self._mistake or self._bench.status, self._bench.project.data.row_count
+        self.line.underline(status.span if isinstance(status, Refusal) else None)
+        styled(self.message, "error" if isinstance(status, Refusal) else "muted")
+        self.rows.setVisible(isinstance(status, Status))
+        if isinstance(status, Status):
+            used = int(status.used.sum())
+            self.rows.setText(
+                f"{used:,} of {total:,} rows, {total - used:,} left out" if used < total else f"All {total:,} rows"
+            )
+            figures = (
+                (field.label, cell_text(status.statistics[field.key], field.kind))
+                for field in (fields.R2, fields.ADJ_R2, fields.AICC)
+            )
+            self.message.setText("     ".join(f"{name} {value}" for name, value in figures if value))
+        else:
+            self.message.setText(str(status) if status else "" if self._shown else f"{total:,} rows")

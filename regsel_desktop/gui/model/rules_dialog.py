@@ -1,0 +1,57 @@
+"""The rules of a search that have no place in the list of terms."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QListWidget, QWidget
+
+from regsel_desktop.gui.widgets import Choice, button, column, label, named, row, styled
+from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.project import terms
+
+
+class RulesDialog(QDialog):
+    """Each change is made at once, and can be undone like any other."""
+
+    def __init__(self, parent: QWidget, bench: Workbench, candidates: list[str]) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle("Search rules")
+        self._bench = bench
+        options = [(text, text) for text in candidates]
+        self.first = Choice("First term").offer(options, next(iter(candidates), None))
+        self.second = Choice("Second term").offer(options, next(iter(candidates[1:]), None))
+        self.pairs = styled(named(QListWidget(), "Pairs kept apart"), "boxed")
+        self.powers = QCheckBox("A power needs its lower powers, as I(x^2) needs x")
+        self.powers.clicked.connect(lambda on: bench.edit("Change search rules", lambda now: now.work.but(powers=on)))
+        close = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        close.rejected.connect(self.reject)
+        self.setLayout(
+            column(
+                label("A factor always moves whole, and an interaction always needs its parts.", "muted"),
+                self.powers,
+                label("Pairs that may not appear together", "heading"),
+                row(self.first, label("and"), self.second, button("Add pair", self.add_pair), None),
+                self.pairs,
+                row(button("Remove pair", self._remove_pair), None, close),
+                margin=14,
+                spacing=10,
+            )
+        )
+        bench.changed.connect(self._refresh)
+        self._refresh()
+
+    def add_pair(self) -> None:
+        pair, apart = (self.first.value, self.second.value), self._bench.project.work.apart
+        if None not in pair and pair[0] != pair[1] and pair not in apart and pair[::-1] not in apart:
+            self._bench.edit("Keep terms apart", lambda project: project.work.but(apart=(*apart, pair)))
+
+    def _remove_pair(self) -> None:
+        apart = tuple(
+            pair for place, pair in enumerate(self._bench.project.work.apart) if place != self.pairs.currentRow()
+        )
+        self._bench.edit("Allow terms together", lambda project: project.work.but(apart=apart))
+
+    def _refresh(self) -> None:
+        work = self._bench.project.work
+        self.powers.setChecked(work.powers)
+        self.pairs.clear()
+        self.pairs.addItems([" and ".join(map(str, terms.terms_of(pair))) for pair in work.apart])

@@ -1,0 +1,123 @@
+"""The picker: the response, the variables, the terms and the kept models."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QSplitter
+
+from regsel_desktop.data.expressions.nodes import quoted
+from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
+from regsel_desktop.gui.model.kept_list import KeptList
+from regsel_desktop.gui.model.rules_dialog import RulesDialog
+from regsel_desktop.gui.model.term_list import TermList
+from regsel_desktop.gui.model.variables import Variables
+from regsel_desktop.gui.widgets import (
+    STRETCH,
+    Choice,
+    action,
+    button,
+    column,
+    frame,
+    icon_button,
+    label,
+    row,
+    with_menu,
+)
+from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.project import terms
+from regsel_desktop.project.state import Project, Work
+
+SCALES = {"As it is": "{}", "Logarithm": "log({})", "Square root": "sqrt({})", "Reciprocal": "I(1/{})"}
+
+
+class Sidebar(QFrame):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self._bench = bench
+        self.response = Choice("Response", self._set_response, "The column that you want to explain")
+        self.response.setPlaceholderText("Choose…")
+        self.scale = with_menu(icon_button("function-variant", "Transform the response", None), self._fill_scales)
+        self.weights = Choice(
+            "Weights", self._set_weights, "Precision weights: a row with twice the weight has half the variance"
+        )
+        top = QGridLayout()
+        top.setSpacing(4)
+        top.setColumnStretch(1, 1)
+        top.addWidget(label("Response", "heading"), 0, 0)
+        top.addWidget(self.response, 0, 1)
+        top.addWidget(self.scale, 0, 2)
+        top.addWidget(label("Weights", "muted"), 1, 0)
+        top.addWidget(self.weights, 1, 1)
+
+        self.variables, self.terms, self.kept = Variables(bench), TermList(bench), KeptList(bench)
+        self._rules = button("Rules…", self.edit_rules, "link", help_text="Pairs to keep apart, and powers")
+        remove = icon_button("close", "Remove the selected terms", self.terms.remove_selected)
+        kept_tools = (
+            icon_button("check", "Use the selected model", self.kept.use),
+            icon_button("close", "Remove the selected model", self.kept.remove_selected),
+        )
+        self._kept_part = frame(
+            column(row(label("Kept models", "heading"), STRETCH, *kept_tools, spacing=0), self.kept, spacing=2)
+        )
+        parts = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        parts.addWidget(self.variables)
+        parts.addWidget(
+            frame(
+                column(row(label("Terms", "heading"), STRETCH, self._rules, remove, spacing=0), self.terms, spacing=2)
+            )
+        )
+        parts.addWidget(self._kept_part)
+        parts.setSizes([300, 260, 120])
+        self.setLayout(column(top, parts, margin=8, spacing=8))
+        bench.changed.connect(self._refresh)
+        self._refresh()
+
+    def fill_menu(self, menu: QMenu) -> None:
+        menu.addSeparator()
+        action(menu, "Add all variables", self.variables.add_all)
+        action(
+            menu, "Add or remove the intercept", partial(self._bench.edit, "Change the intercept", _toggle_intercept)
+        )
+        menu.addSeparator()
+        action(
+            menu,
+            "Make the model's terms the candidates",
+            partial(self._bench.edit, "Reset the candidates", _reset_candidates),
+        )
+        action(menu, "Search rules…", self.edit_rules)
+
+    def edit_rules(self) -> None:
+        RulesDialog(self, self._bench, [term.text for term in self.terms.terms]).open()
+
+    def _set_response(self, text: str) -> None:
+        self._bench.edit("Set the response", lambda project: terms.set_response(project, parse_expression(text)))
+
+    def _set_weights(self, name: str | None) -> None:
+        self._bench.edit("Set the weights", lambda project: project.work.but(weights=name))
+
+    def _fill_scales(self, menu: QMenu) -> None:
+        for name in list(parse_expression(self.response.value).names())[:1]:
+            for title, pattern in SCALES.items():
+                action(menu, title, partial(self._set_response, pattern.format(quoted(name))))
+
+    def _refresh(self) -> None:
+        work, columns = self._bench.project.work, self._bench.project.data.columns
+        numeric = [name for name, values in columns.items() if values.kind != "category"]
+        response = str(parse_formula(work.formula)[0]) if work.formula else None
+        self.response.offer(((name, quoted(name)) for name in numeric), response)
+        self.weights.offer([("None", None), *((name, name) for name in numeric)], work.weights)
+        self.scale.setEnabled(response is not None)
+        rules = len(work.apart) + work.powers
+        self._rules.setText(f"Rules ({rules})…" if rules else "Rules…")
+        self._kept_part.setVisible(bool(work.kept))
+
+
+def _toggle_intercept(project: Project) -> Work:
+    model = terms.model_of(project)
+    return project.work.but(formula=str(replace(model, intercept=not model.intercept)))
+
+
+def _reset_candidates(project: Project) -> Work:
+    return terms.set_candidates(project, terms.model_of(project).terms)

@@ -1,0 +1,1 @@
+"""The panels, each of which keeps the result of an analysis current."""

@@ -1,0 +1,234 @@
+"""A panel: a choice of views, a strip of options, the notices, and the result."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+
+from regsel_desktop.analyses.analysis import Analysis
+from regsel_desktop.analyses.catalogue import analysis_named
+from regsel_desktop.gui.blocks.notices import NoticeList
+from regsel_desktop.gui.blocks.section_view import SectionView
+from regsel_desktop.gui.flow import FlowLayout
+from regsel_desktop.gui.panels.options_form import OptionsForm
+from regsel_desktop.gui.panels.runner import Runner
+from regsel_desktop.gui.widgets import STRETCH, action, button, column, frame, label, literal, named, row, styled
+from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.messages import Remedy
+from regsel_desktop.results.result import Section
+from regsel_desktop.results.tables import Row
+
+VEIL_MILLISECONDS = 100  # dimming a result that is replaced sooner than this would only flicker
+
+
+class Lazy(QWidget):
+    """Holds a panel, whose analyses are loaded in the background when it is first shown."""
+
+    def __init__(self, bench: Workbench, make: "type[Panel]") -> None:
+        super().__init__()
+        self._bench, self._make, self._asked = bench, make, False
+        self.panel: Panel | None = None
+        self._layout = column()
+        self.setLayout(self._layout)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._asked:
+            self._asked = True
+            self._bench.bridge.start("", lambda _: list(map(analysis_named, self._make.analyses)), self._build)
+
+    def _build(self, analyses: list[Analysis]) -> None:
+        self.panel = self._make(self._bench, analyses)
+        self._layout.addWidget(self.panel)
+
+
+class Panel(QWidget):
+    analyses: tuple[str, ...] = ()
+
+    def __init__(self, bench: Workbench, analyses: Sequence[Analysis]) -> None:
+        super().__init__()
+        self.bench = bench
+        self.runners = {analysis.name: Runner(bench, analysis, self) for analysis in analyses}
+        self.forms = {
+            analysis.name: OptionsForm(analysis, partial(self._set_option, analysis)) for analysis in analyses
+        }
+        self._places = [(self.runners[analysis.name], title) for analysis in analyses for title in analysis.sections]
+        self.sections: dict[str, SectionView] = {}
+        self.views = styled(named(QTabBar(expanding=False, usesScrollButtons=False), "Views"), "views")
+        for _, title in self._places:
+            self.views.addTab(title)
+        self.strip = FlowLayout()
+        if len(self._places) > 1:
+            self.strip.addWidget(self.views)
+        for form in self.forms.values():
+            for control in form.controls.values():
+                self.strip.addWidget(control)
+        self.notices = NoticeList(self._resolve)
+
+        self.run_button = button("Run", self._run_or_cancel, "primary")
+        self._size = label(wrap=True)
+        run_row = row(self._size, self.run_button, margin=4)
+        run_row.setStretch(0, 1)
+        self._run_bar = frame(run_row, "info")
+        self.message, self._remedy = label(role="large", wrap=True), button("", self._resolve_refusal, "primary")
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._empty = frame(
+            column(STRETCH, self.message, row(STRETCH, self._remedy, STRETCH), STRETCH, margin=20, spacing=14)
+        )
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self._empty)
+        self.veil = label("Out of date", "veil")
+        self.veil.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.veil.setParent(self._stack)
+        self.veil.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.veil.hide()
+        self._veil_timer = QTimer(self, singleShot=True, interval=VEIL_MILLISECONDS)
+        self._veil_timer.timeout.connect(self._cover)
+        self.top = column()  # for a panel's own widgets
+        layout = column(self.strip, self.top, self._run_bar, self.notices, self._stack, margin=5)
+        layout.setStretch(4, 1)
+        self.setLayout(layout)
+        self._stack.installEventFilter(self)
+
+        action(self, "Run", self._run_or_cancel, "Ctrl+R").setShortcutContext(Qt.ShortcutContext.WindowShortcut)
+        self.views.currentChanged.connect(self._follow)
+        bench.changed.connect(self._follow)
+        for runner in self.runners.values():
+            runner.changed.connect(self.refresh)
+
+    @property
+    def runner(self) -> Runner:
+        return self._places[self.views.currentIndex()][0]
+
+    @property
+    def view_title(self) -> str:
+        return self._places[self.views.currentIndex()][1]
+
+    def show_view(self, title: str) -> None:
+        self.views.setCurrentIndex([each for _, each in self._places].index(title))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._follow()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self.veil.resize(self._stack.size())
+        return False
+
+    def _follow(self) -> None:
+        for runner in self.runners.values():
+            runner.follow(self.isVisible() and runner is self.runner)
+        if self.isVisible():
+            for name, form in self.forms.items():
+                form.refresh(self.bench.project, self.runners[name] is self.runner, self.view_title)
+            self.refresh()
+
+    def refresh(self) -> None:
+        runner, result = self.runner, self.runner.result
+        section = next((each for each in result.sections if each.title == self.view_title), None) if result else None
+        is_search = runner.analysis.estimate is not None
+        unfinished = result is not None and runner.is_current and not result.finished
+        waiting = runner.estimate is not None or (unfinished and not runner.is_running)
+        self._run_bar.setVisible(waiting or (runner.is_running and runner.was_asked and is_search))
+        if runner.is_running:
+            self._size.setText("Running. These leaders are the best so far." if unfinished else "Running…")
+        else:
+            self._size.setText(runner.estimate.text if runner.estimate else "Stopped before the end.")
+        self.run_button.setText("Cancel" if runner.is_running else "Run")
+        if runner.is_current and result:
+            self.notices.show_notices([] if runner.is_running else result.notices)
+        elif not runner.is_running or not section:
+            self.notices.show_notices([], runner.refusal if section else None)
+
+        if section:
+            self.show_section(section)
+        else:
+            self._show_empty()
+        if not section or runner.is_current:
+            self._veil_timer.stop()
+            self.veil.hide()
+        elif not runner.is_running:
+            self._cover()
+        elif not self._veil_timer.isActive():
+            self._veil_timer.start()
+
+    def _cover(self) -> None:
+        self.veil.show()
+        self.veil.raise_()
+
+    def _show_empty(self) -> None:
+        runner, refusal = self.runner, self.runner.refusal
+        missing = "This view does not apply with these options." if runner.is_current and not runner.is_running else ""
+        self.message.setText(str(refusal)[:600] if refusal else missing)
+        self._remedy.setVisible(bool(refusal and refusal.remedy))
+        if refusal and refusal.remedy:
+            named(self._remedy, refusal.remedy.label).setText(literal(refusal.remedy.label[:50]))
+        self._stack.setCurrentWidget(self._empty)
+
+    def show_section(self, section: Section) -> None:
+        if section.title not in self.sections:
+            self.sections[section.title] = view = SectionView(self.bench, self.keeps)
+            view.picked.connect(self._row_picked)
+            view.activated.connect(self._row_activated)
+            view.model_chosen.connect(self._choose_model)
+            self._stack.addWidget(view)
+        view = self.sections[section.title]
+        if view.section is not section:
+            view.show_section(section)
+        self._stack.setCurrentWidget(view)
+
+    def keeps(self, model: Row) -> bool:
+        """Whether a row passes the panel's own filter."""
+        return True
+
+    def _row_activated(self, picked: Row) -> None:
+        if isinstance(part := picked.get("show"), str):
+            self.bench.wanted.emit(part)
+
+    def _row_picked(self, picked: Row) -> None:
+        if isinstance(number := picked.get("row"), int):
+            self.bench.select(np.array([number - 1]), self)
+        if isinstance(options := picked.get("options"), str):
+            self.bench.set_options(self.runner.analysis, "Change the view", **json.loads(options))
+
+    @property
+    def _searched_rows(self) -> int | None:
+        result = self.runner.result
+        return result.n if result and any(notice.code == "selected-model" for notice in result.notices) else None
+
+    def _choose_model(self, how: str, formula: str) -> None:
+        if how == "Use":
+            self.bench.use_model(formula, self._searched_rows)
+        else:
+            self.bench.keep_model(formula, self._searched_rows)
+        if how == "Compare":
+            self.bench.wanted.emit("Compare")
+
+    def _set_option(self, analysis: Analysis, what: str, name: str, value: object) -> None:
+        self.bench.set_options(analysis, what, **{name: value})
+
+    def _run_or_cancel(self) -> None:
+        if self.runner.is_running:
+            self.runner.cancel()
+        else:
+            self.runner.run()
+
+    def _resolve(self, remedy: Remedy) -> None:
+        fields = self.runner.analysis.options.model_fields
+        if remedy.value == "ledger":
+            rows_of = (
+                "candidates"
+                if fields.keys() & {"candidates", "scope"}
+                else "comparison"
+                if "formulas" in fields
+                else "model"
+            )
+            remedy = Remedy(remedy.label, "show", f"ledger:{rows_of}")
+        self.bench.resolve(remedy, self.runner.analysis, self._searched_rows)
+
+    def _resolve_refusal(self) -> None:
+        if self.runner.refusal and self.runner.refusal.remedy:
+            self._resolve(self.runner.refusal.remedy)

@@ -1,0 +1,121 @@
+"""Keep the result of one analysis in step with the project."""
+
+from PySide6.QtCore import QObject, Signal
+
+from regsel_desktop.analyses.analysis import Analysis, Estimate
+from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Cancelled, Progress
+from regsel_desktop.project.requests import Request, request_for
+from regsel_desktop.results.result import Result
+from regsel_desktop.runtime.jobs import Job, Lane
+
+RUNS_BY_ITSELF_SECONDS = 1.0
+
+
+class Runner(QObject):
+    """`result` stays until another replaces it, and `is_current` says whether it answers the present question."""
+
+    changed = Signal()
+
+    def __init__(self, bench: Workbench, analysis: Analysis, parent: QObject) -> None:
+        super().__init__(parent)
+        self._bench, self.analysis = bench, analysis
+        self.result: Result | None = None
+        self.refusal: Refusal | None = None
+        self.estimate: Estimate | None = None  # set while the analysis waits for Run
+        self.was_asked = False  # whether Run started the present job
+        self._request: Request | None = None
+        self._wanted = self._shown = ""
+        self._job: Job[Result | Estimate] | None = None
+        bench.bridge.ticked.connect(self._take_leaders)
+
+    @property
+    def is_current(self) -> bool:
+        return self.result is not None and self._shown == self._wanted
+
+    @property
+    def is_running(self) -> bool:
+        return self._job is not None
+
+    def follow(self, visible: bool) -> None:
+        """Out of sight nothing new is started, but a job whose question no longer stands is stopped."""
+        if not visible and not self._job:
+            return
+        try:
+            request = request_for(self._bench.project, self.analysis)
+        except Refusal as refusal:
+            self._forget()
+            self.refusal = refusal
+        else:
+            if request.key == self._wanted:
+                return
+            self._forget()
+            if visible:
+                self._request, self._wanted = request, request.key
+                if known := self._bench.cache.get(request.key):
+                    self._show(known)
+                else:
+                    self.run(asked=False)
+        self.changed.emit()
+
+    def run(self, asked: bool = True) -> None:
+        request, compiler = self._request, self._bench.compiler
+        if request is None:
+            return
+
+        def work(progress: Progress) -> Result | Estimate:
+            analysis = request.analysis
+            if analysis.estimate and not asked:
+                estimate = analysis.estimate(request.data, request.options, progress)
+                if estimate.seconds is None or estimate.seconds > RUNS_BY_ITSELF_SECONDS:
+                    return estimate
+            if analysis.compiled:
+                compiler.wait(progress)
+                progress.report("")
+            return request.run(progress)
+
+        def done(outcome: Result | Estimate) -> None:
+            self._job = None
+            if isinstance(outcome, Estimate):
+                self.estimate = outcome
+            else:
+                self._show(outcome)
+                if outcome.finished:
+                    self._bench.cache.put(request.key, outcome, costly=asked and self.analysis.estimate is not None)
+                    self._bench.saved_changed.emit()
+            self.changed.emit()
+
+        self.refusal, self.estimate, self.was_asked = None, None, asked
+        lane: Lane = "long" if self.analysis.compiled or self.analysis.estimate else "quick"
+        self._job = self._bench.bridge.start("Working", work, done, self._failed, lane, replacing=self._job)
+        self.changed.emit()
+
+    def cancel(self) -> None:
+        if self._job:
+            self._job.progress.cancel()
+
+    def _show(self, result: Result) -> None:
+        self.result, self._shown = result, self._wanted
+        self._bench.analyses[self.analysis.name] = None
+
+    def _forget(self) -> None:
+        if self._job:
+            self._job.supersede()
+        self._job = self._request = self.refusal = self.estimate = None
+        self._wanted = "none"
+
+    def _failed(self, failure: Refusal | Cancelled) -> None:
+        self._job = None
+        if isinstance(failure, Refusal):
+            self.refusal = failure
+            self._bench.analyses.pop(self.analysis.name, None)
+        else:
+            self.estimate = Estimate("Cancelled.", None)
+        self.changed.emit()
+
+    def _take_leaders(self) -> None:
+        leaders = self._job.progress.partial if self._job else None
+        if isinstance(leaders, Result) and leaders is not self.result:
+            self._show(leaders)
+            self.changed.emit()

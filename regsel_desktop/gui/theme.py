@@ -1,0 +1,74 @@
+"""Colours and icons, in light and dark."""
+
+from string import Template
+
+import qtawesome
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication
+
+from regsel_desktop.files import RESOURCES
+
+# Each in light, then in dark.
+COLOURS = {
+    "window": ("#f2f4f7", "#16191e"),
+    "card": ("#ffffff", "#20242b"),
+    "stripe": ("#f5f7fa", "#272c35"),
+    "line": ("#e2e6ec", "#313742"),
+    "edge": ("#c8ced8", "#464e5c"),
+    "text": ("#1b2230", "#e6e9ef"),
+    "muted": ("#5b6575", "#a3acba"),
+    "faint": ("#9aa3b1", "#6c7584"),
+    "accent": ("#1f66d0", "#74abff"),
+    "fill": ("#1f66d0", "#2f73d8"),
+    "tint": ("#e7f0fd", "#26364f"),
+    "selection": ("#d3e4fc", "#2c4670"),
+    "marked": ("#ffe9b8", "#5a4718"),
+    "caution": ("#fff4da", "#3d3319"),
+    "danger": ("#fde9e7", "#452626"),
+    "error": ("#c0271b", "#ff9088"),
+    "veil": ("rgba(255, 255, 255, 170)", "rgba(32, 36, 43, 170)"),
+}
+SCHEMES = ("System", "Light", "Dark")
+ICON_COLOUR = "#7d8696"  # legible on both, so icons need no redrawing
+
+
+def is_dark() -> bool:
+    return QApplication.palette().color(QPalette.ColorRole.Window).lightness() < 128
+
+
+def colour(name: str) -> QColor:
+    return QColor(COLOURS[name][is_dark()])
+
+
+def icon(name: str, tint: str = ICON_COLOUR) -> QIcon:
+    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=tint)
+    return made
+
+
+def chosen_scheme() -> str:
+    return str(QSettings().value("theme", SCHEMES[0]))
+
+
+def apply_theme(scheme: str | None = None) -> None:
+    if scheme:
+        QSettings().setValue("theme", scheme)
+    system_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    dark = {"Light": False, "Dark": True}.get(chosen_scheme(), system_is_dark)
+    colours = {name: pair[dark] for name, pair in COLOURS.items()}
+    palette, role = QPalette(QColor(colours["card"]), QColor(colours["window"])), QPalette.ColorRole
+    roles = {
+        "text": (role.WindowText, role.Text, role.ButtonText),
+        "card": (role.Base,),
+        "fill": (role.Highlight, role.Accent),
+        "accent": (role.Link,),
+        "faint": (role.PlaceholderText,),
+    }
+    for name, parts in roles.items():
+        for part in parts:
+            palette.setColor(part, QColor(colours[name]))
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    application.setPalette(palette)
+    sheet = Template((RESOURCES / "style.qss").read_text(encoding="utf-8"))
+    application.setStyleSheet(sheet.substitute(colours, icons=(RESOURCES / "icons").as_posix()))

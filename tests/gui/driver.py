@@ -1,0 +1,159 @@
+"""Work the real window as a user does, and read what it shows."""
+
+import time
+
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QWidget
+
+from regsel_desktop.gui.widgets import Choice
+from regsel_desktop.gui.window import Window
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def pause(seconds=0.005):
+    """Qt's own wait holds Python's lock, which would starve the workers."""
+    end = time.monotonic() + seconds
+    while True:
+        QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        if time.monotonic() >= end:
+            return
+        time.sleep(0.001)
+
+
+def wait_until(condition, seconds=120):
+    end = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < end, "timed out"
+        pause()
+
+
+class Driver:
+    def __init__(self, size=(1366, 768)):
+        self.window = Window()
+        self.window.resize(*size)
+        self.window.show()
+        self.window.activateWindow()
+        self.window.begin()
+        self.settle()
+
+    @property
+    def bench(self):
+        return self.window.documents.workbench
+
+    @property
+    def space(self):
+        return self.window.documents.workspace
+
+    @property
+    def work(self):
+        return self.bench.project.work
+
+    @property
+    def panel(self):
+        return self.space.tabs.currentWidget().panel
+
+    @property
+    def dialog(self):
+        return next(dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible())
+
+    def settle(self):
+        for _ in range(3):
+            wait_until(lambda: not self.window.bridge.jobs.running)
+            pause()
+
+    def open(self, what, formula=None):
+        self.window.open(what)
+        self.settle()
+        if formula:
+            self.type_formula(formula)
+
+    def type_formula(self, text):
+        line = self.space.formula.line
+        line.setFocus()
+        line.selectAll()
+        line.insert(text)
+        line.completions.popup().hide()
+        QTest.keyClick(line, Qt.Key.Key_Return)
+        self.settle()
+
+    def show(self, panel, view=None):
+        for bar, title in ((lambda: self.space.tabs.tabBar(), panel), (lambda: self.panel.views, view)):
+            if title:
+                self.click_tab(bar(), title)
+        return self.panel
+
+    def click_tab(self, bar, title):
+        place = next(place for place in range(bar.count()) if bar.tabText(place).split(" (")[0] == title)
+        QTest.mouseClick(bar, LEFT, pos=bar.tabRect(place).center())
+        self.settle()
+
+    def find(self, name, within=None, kind=QWidget):
+        widgets = (within or self.window).findChildren(kind)
+        return next(widget for widget in widgets if widget.isVisible() and widget.accessibleName() == name)
+
+    def click(self, name, within=None, settle=True):
+        buttons = (within or self.window).findChildren(QAbstractButton)
+        target = next(each for each in buttons if each.isVisible() and name in (each.text(), each.accessibleName()))
+        assert target.isEnabled(), name
+        QTest.mouseClick(target, LEFT, pos=QPoint(8, target.height() // 2))
+        if settle:
+            self.settle()
+
+    def choose(self, name, text, within=None):
+        choice = self.find(name, within, Choice)
+        assert choice.findText(text) >= 0, text
+        choice.setCurrentText(text)
+        choice.activated.emit(choice.currentIndex())
+        self.settle()
+
+    def trigger(self, menu, text):
+        menu.aboutToShow.emit()
+        next(entry for entry in menu.actions() if entry.text() == text).trigger()
+        self.settle()
+
+    def click_item(self, items, text, column=0, modifier=Qt.KeyboardModifier.NoModifier):
+        item = next(item for item in items.entries() if item.text(0) == text)
+        items.scrollToItem(item)
+        cell = items.visualRect(items.indexFromItem(item, column))
+        QTest.mouseClick(
+            items.viewport(), LEFT, modifier, QPoint(cell.left() + (10 if column else 40), cell.center().y())
+        )
+        self.settle()
+
+    def select_variables(self, *names):
+        self.space.sidebar.variables.list.clearSelection()
+        for name in names:
+            self.click_item(self.space.sidebar.variables.list, name, modifier=Qt.KeyboardModifier.ControlModifier)
+
+    def block(self, name):
+        return self.panel.sections[self.panel.view_title].blocks[name]
+
+    def table(self, name):
+        """The text on screen, as a row of labelled cells for each row."""
+        model = self.block(name).grid.model()
+        labels = [model.headerData(place, Qt.Orientation.Horizontal) for place in range(model.columnCount())]
+        return [
+            {label: model.index(row, place).data() for place, label in enumerate(labels) if label}
+            for row in range(model.rowCount())
+        ]
+
+    def click_cell(self, name, row, column):
+        grid = self.block(name).grid
+        index = grid.model().index(row, column)
+        grid.scrollTo(index)
+        QTest.mouseClick(grid.viewport(), LEFT, pos=grid.visualRect(index).center())
+        self.settle()
+
+    @property
+    def notices(self):
+        return {notice.code: notice.message for notice in self.panel.notices.notices}
+
+    def close(self):
+        if self.window.documents and self.bench:
+            self.bench.on_disk = self.bench.snapshot()
+        assert self.window.close()
+        self.window.deleteLater()
+        pause()
