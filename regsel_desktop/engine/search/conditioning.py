@@ -6,6 +6,7 @@ from scipy.linalg import lapack
 from regsel_desktop.arrays import Floats
 
 RIDGE = 1e-12
+QUICK_SIDE = 400
 
 
 def ridge_root(matrix: Floats) -> Floats:
@@ -13,9 +14,17 @@ def ridge_root(matrix: Floats) -> Floats:
 
     A row's squared length is its column's variance inflation: huge if the column takes part in a dependency.
     """
-    width = matrix.shape[1]
-    triangle = lapack.dtpqrt(0, min(width, 16), np.eye(width, order="F") * RIDGE, matrix)[0]
-    return np.asarray(lapack.dtrtri(triangle)[0], dtype=np.float64)
+    ridged = np.vstack([matrix, RIDGE * np.eye(matrix.shape[1])])
+    return _inverse(np.asarray(np.linalg.qr(ridged, mode="r")))
+
+
+def _inverse(triangle: Floats) -> Floats:
+    """By halves, because scipy's LAPACK keeps other threads waiting and numpy's products do not."""
+    if len(triangle) <= QUICK_SIDE:
+        return np.asarray(lapack.dtrtri(triangle)[0], dtype=np.float64)
+    half = len(triangle) // 2
+    first, second = _inverse(triangle[:half, :half]), _inverse(triangle[half:, half:])
+    return np.block([[first, -first @ triangle[:half, half:] @ second], [triangle[half:, :half], second]])
 
 
 def squared_rows(matrix: Floats) -> Floats:

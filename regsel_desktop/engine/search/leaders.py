@@ -23,8 +23,12 @@ class Models(NamedTuple):
     sse: Floats
     rank: Ints
 
-    def pick(self, rows: Ints | Flags) -> "Models":
+    def pick(self, rows: Ints | Flags | slice) -> "Models":
         return Models(self.terms[rows], self.sse[rows], self.rank[rows])
+
+
+def joined(lists: list[Models]) -> Models:
+    return Models(*(np.concatenate(field) for field in zip(*lists, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +76,7 @@ class Leaders:
     def add(self, found: Models, margin: float) -> None:
         """`margin` is the relative error that the SSE of these models may have."""
         self.margin = max(self.margin, margin)
-        joined = Models(*(np.concatenate(pair) for pair in zip(self.models, found, strict=True)))
-        models, place = self._ordered(joined)
+        models, place = self._ordered(joined([self.models, found]))
         last = models.pick(place == self.goal.top - 1)
         if len(last.sse):
             self.bars = self._bars_set_by(last)
@@ -82,10 +85,14 @@ class Leaders:
             (place < self.goal.top) | (place < 2 * self.goal.top + SPARE) & (models.sse < self.bars.sse[size])
         )
 
+    def has_score(self, models: Models) -> Flags:
+        """A perfect fit has no criterion, but it can be the best of its size."""
+        return np.asarray(
+            self.goal.by_terms | (models.sse > self.perfect_sse) & ~np.isnan(self.goal.shift[models.rank])
+        )
+
     def best_of(self, models: Models) -> Models:
-        if not self.goal.by_terms:
-            models = models.pick((models.sse > self.perfect_sse) & ~np.isnan(self.goal.shift[models.rank]))
-        models, place = self._ordered(models)
+        models, place = self._ordered(models.pick(self.has_score(models)))
         return models.pick(place < self.goal.top)
 
     def _slack(self, sse: Floats) -> Floats:

@@ -8,7 +8,7 @@ from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine import threads
 from regsel_desktop.engine.problem import Problem
 from regsel_desktop.engine.rules import Rules
-from regsel_desktop.engine.search.batch import FEWEST_COLUMNS, MOST_INFLATION
+from regsel_desktop.engine.search.batch import FEWEST_COLUMNS, MOST_INFLATION, MOST_WEIGHT_INFLATION
 from regsel_desktop.engine.search.counting import count_admissible
 from regsel_desktop.engine.search.records import Plan, Ranking
 from regsel_desktop.engine.search.states import IN, Links, links_of
@@ -20,8 +20,8 @@ MOST_FLOATS = 1 << 27  # on one walk's stack
 QUICK_COLUMNS = 300  # up to here, looking at the numbers takes milliseconds
 
 # Nanoseconds on one core of the machine that docs/search.md names.
-PER_MODEL, PER_PATH_STEP, PER_ROW, PER_CELL = 60.0, 3.0, 4.0, 0.2
-PER_BATCH, PER_LANE = 600.0, 2.5
+PER_MODEL, PER_PATH_STEP, PER_ROW, PER_CELL = 60.0, 2.5, 3.0, 0.07
+PER_BATCH, PER_LANE = 600.0, 2.0
 
 
 def plan(problem: Problem, rules: Rules, by: Ranking | None) -> Plan:
@@ -43,7 +43,7 @@ def weighing_seconds(problem: Problem, rules: Rules) -> float | None:
     order = order_terms(problem, links, inflation, strength)
     widths = np.diff(problem.starts)[order]
     plain = plain_count(links, order, widths)
-    while plain and inflation[order[-plain:]].sum() > MOST_INFLATION:
+    while plain and inflation[order[-plain:]].sum() > min(MOST_INFLATION, MOST_WEIGHT_INFLATION / problem.n):
         plain -= 1
     columns, longest = int(widths.sum()), int(np.sort(widths)[::-1][: links.cap].sum())
     if min(links.cap, len(order)) * columns * (len(problem.y) + longest) > MOST_FLOATS:

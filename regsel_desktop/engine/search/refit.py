@@ -27,8 +27,10 @@ def refit(problem: Problem, terms: Flags) -> Models:
     return models._replace(rank=models.rank + problem.intercept)
 
 
-def refit_seconds(problem: Problem, rank: Ints) -> Floats:
-    return np.asarray(1e-10 * (len(problem.y) + 50) * (rank + 1.0) ** 2)
+def refit_seconds(problem: Problem, terms: Flags) -> Floats:
+    """For each model, the time until it is done."""
+    columns = terms @ np.diff(problem.starts).astype(np.float64)
+    return np.asarray(5e-9 * problem.x.size + np.cumsum(1e-10 * (len(problem.y) + 50) * (columns + 1) ** 2))
 
 
 @entry

@@ -3,17 +3,16 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 from regsel_desktop.arrays import Floats
 from regsel_desktop.engine import threads
 from regsel_desktop.engine.search.leaders import Leaders
 from regsel_desktop.engine.search.parts import Job, Part, Report, advance, first_parts
+from regsel_desktop.engine.search.watch import Watch
 
 # Seconds. Turns start short, while the bars fall fast, and grow so that a long search seldom needs the interpreter.
 SHORTEST_TURN, LONGEST_TURN = 0.0003, 0.01
 ALONE = 0.002  # threads are not worth starting for less
-POLL = 0.02
 
 
 class Run:
@@ -28,32 +27,23 @@ class Run:
         self._changed = threading.Condition()
         self._began = time.perf_counter()
 
-    def complete(self, go_on: Callable[[], bool], start_alone: bool) -> bool:
-        """Ask `go_on` every few hundredths of a second. False if it said no before the end."""
+    def complete(self, watch: Watch, meanwhile: Callable[[], None], start_alone: bool) -> bool:
+        """False if the watch called a stop before the end."""
         while start_alone and self._waiting and time.perf_counter() - self._began < ALONE:
             part = self._waiting.pop()
             self._absorb(part, advance(self.job, part, self.leaders.bars, int(1e9 * SHORTEST_TURN), False))
-        if not self._waiting:
-            return True
-        executor = ThreadPoolExecutor(threads.CORES, "regsel-search")
-        workers = [executor.submit(self._work) for _ in range(threads.CORES)]
         try:
-            while go_on():
-                done, running = wait(workers, POLL, FIRST_EXCEPTION)
-                for worker in done:
-                    worker.result()
-                if not running:
-                    return True
-            return False
+            if self._waiting:
+                watch.wait_for([lambda: self._work(watch)] * threads.CORES, meanwhile)
         finally:
             with self._changed:
                 self._stopped = True
                 self._changed.notify_all()
-            # A worker that is compiling, or factoring a large matrix, is left to finish by itself.
-            executor.shutdown(wait=not wait(workers, 2 * POLL).not_done)
+        with self._changed:
+            return not self._waiting and not self._busy
 
-    def _work(self) -> None:
-        while (part := self._next()) is not None:
+    def _work(self, watch: Watch) -> None:
+        while watch.go_on() and (part := self._next()) is not None:
             turn = min(max((time.perf_counter() - self._began) / 30, SHORTEST_TURN), LONGEST_TURN)
             share = self._busy + len(self._waiting) < threads.CORES
             report = advance(self.job, part, self.leaders.bars, int(1e9 * turn), share)
@@ -68,9 +58,7 @@ class Run:
             if self._stopped or not self._waiting:
                 return None
             self._busy += 1
-            # Parts that are under way come first, so that few hold their matrices at once.
-            newest = range(len(self._waiting) - 1, -1, -1)
-            return self._waiting.pop(next((place for place in newest if self._waiting[place].search), -1))
+            return self._waiting.pop()
 
     def _absorb(self, part: Part, report: Report) -> None:
         self._waiting += report.rest

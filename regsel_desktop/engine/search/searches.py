@@ -1,17 +1,16 @@
 """The two searches: the best models by a criterion, and the best of each size."""
 
-import time
-from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
+from regsel_desktop.arrays import Flags
 from regsel_desktop.engine.criteria import log_likelihood
 from regsel_desktop.engine.problem import Problem
 from regsel_desktop.engine.reduction import reduce_matrix
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.search.counting import count_admissible
-from regsel_desktop.engine.search.leaders import Leaders, Models, goal_of
+from regsel_desktop.engine.search.leaders import Leaders, Models, goal_of, joined
 from regsel_desktop.engine.search.parts import Job
 from regsel_desktop.engine.search.planning import QUICK_COLUMNS, weighing_seconds
 from regsel_desktop.engine.search.records import Found, Outcome, Ranking, Weighing
@@ -21,8 +20,8 @@ from regsel_desktop.engine.search.states import OUT, divide, links_of
 from regsel_desktop.engine.search.tally import merge, weighing_of
 from regsel_desktop.engine.search.tree import search_on
 from regsel_desktop.engine.search.walk import walk_on
+from regsel_desktop.engine.search.watch import MOMENT, OnLeaders, Watch
 from regsel_desktop.engine.search.weighing import unit_sse
-from regsel_desktop.engine.threads import map_in_threads
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.progress import Progress
 
@@ -30,13 +29,8 @@ MAX_TERMS = 1_000
 MAX_COLUMNS = 3_000
 MAX_LISTED = 10_000  # models in one outcome, over all sizes
 
-# Seconds.
-LEADERS_EVERY = 0.25
-MOMENT = 0.02
-SHORTEST_PIECE = 0.004
+SHORTEST_PIECE = 0.004  # seconds
 MOST_PIECES = 64
-
-OnLeaders = Callable[[Outcome], None]
 
 
 def rank_models(
@@ -51,14 +45,18 @@ def rank_models(
     weigh: bool = True,
 ) -> Outcome:
     """The `top` models, best first. With `weigh` off, the search is always a bounded one and averages nothing."""
-    watch = _Watch(progress, time_limit, on_leaders)
+    watch = Watch(progress, time_limit, on_leaders)
     _check(problem, rules, top, top)
-    goal, has_weights = goal_of(problem, by, top), by in ("aic", "aicc", "bic")
+    admissible, has_weights = count_admissible(rules), by in ("aic", "aicc", "bic")
+    choose = partial(goal_of, problem, by, top)
+    goals = watch.wait_for([choose]) if by == "cp" and len(problem.term_of) > QUICK_COLUMNS else [choose()]
+    if goals is None:
+        return Outcome((), False, admissible, None, None)
     work = weighing_seconds(problem, rules) if weigh and by != "cp" else None
     # Adjusted R² has no weights, but only a visit to every model can count those without a score.
     visits_all = work is not None and (has_weights or work < MOMENT)
     pieces = min(1 + int((work or 0) / SHORTEST_PIECE), MOST_PIECES) if visits_all else None
-    return _search(Job(problem, links_of(rules), goal, pieces), count_admissible(rules), has_weights, watch)
+    return _search(Job(problem, links_of(rules), goals[0], pieces), admissible, has_weights, watch)
 
 
 def best_of_each_size(
@@ -71,7 +69,7 @@ def best_of_each_size(
     on_leaders: OnLeaders | None = None,
 ) -> Outcome:
     """The `top` models for each number of terms, by that number and then by SSE. Perfect fits are listed too."""
-    watch = _Watch(progress, time_limit, on_leaders)
+    watch = Watch(progress, time_limit, on_leaders)
     largest = problem.term_count if rules.max_terms is None else min(problem.term_count, rules.max_terms)
     _check(problem, rules, top, top * (largest - len(rules.forced) + 1))
     job = Job(problem, links_of(rules), goal_of(problem, None, top), None)
@@ -101,65 +99,53 @@ def _check(problem: Problem, rules: Rules, top: int, listed: int) -> None:
         raise Refusal(f"A search can list {MAX_LISTED:,} models, and this asks for {listed:,}. Ask for fewer.")
 
 
-class _Watch:
-    def __init__(self, progress: Progress, time_limit: float | None, on_leaders: OnLeaders | None) -> None:
-        self.progress = progress
-        self._on_leaders = on_leaders
-        self._deadline = time.perf_counter() + (np.inf if time_limit is None else time_limit)
-        self._next_showing = time.perf_counter() + LEADERS_EVERY
-
-    def go_on(self) -> bool:
-        return not self.progress.cancelled and time.perf_counter() < self._deadline
-
-    def show(self, outcome: Callable[[], Outcome]) -> None:
-        if self._on_leaders is not None and time.perf_counter() >= self._next_showing:
-            self._on_leaders(outcome())
-            self._next_showing = time.perf_counter() + LEADERS_EVERY
-
-
-def _search(job: Job, admissible: int | None, has_weights: bool, watch: _Watch) -> Outcome:
+def _search(job: Job, admissible: int | None, has_weights: bool, watch: Watch) -> Outcome:
     problem, run = job.problem, Run(job)
 
     def so_far() -> Outcome:
         models = run.leaders.models
-        if _is_loaded(fit_each) and refit_seconds(problem, models.rank).sum() < MOMENT:
+        if _is_quick_to_refit(problem, models.terms):
             models = refit(problem, models.terms)
         return Outcome(_listed(run.leaders, models), False, admissible, None, None)
 
-    def go_on() -> bool:
+    def meanwhile() -> None:
         if job.pieces is None or admissible is None:
             watch.progress.report("Proving the best models")
         else:
             watch.progress.report(f"Weighing {counted(admissible, 'model')}", run.scored / admissible)
         watch.show(so_far)
-        return watch.go_on()
 
     # Whatever could keep this thread from seeing a cancel is left to the workers.
-    is_quick = len(problem.term_of) <= QUICK_COLUMNS and _is_loaded(search_on if job.pieces is None else walk_on)
-    if not watch.go_on() or not run.complete(go_on, is_quick):
+    start_alone = len(problem.term_of) <= QUICK_COLUMNS and _is_loaded(search_on if job.pieces is None else walk_on)
+    if not watch.go_on() or not run.complete(watch, meanwhile, start_alone):
         return so_far()
-    finalists = _refit_in_turns(problem, run.leaders.models, watch)
-    if finalists is None:
+    fits = _refit_watched(problem, np.vstack([job.links.start != OUT, run.leaders.models.terms]), watch)
+    if fits is None:
         return so_far()
-    weighing = _weighing(problem, run) if job.pieces is not None and has_weights and run.scored else None
-    return Outcome(_listed(run.leaders, finalists), True, admissible, _unscored(run, admissible), weighing)
+    largest, finalists = fits.pick(slice(1)), fits.pick(slice(1, None))
+    if job.pieces is not None and admissible is not None:
+        unscored: int | None = admissible - run.scored
+    else:
+        unscored = 0 if run.leaders.has_score(largest).all() else None
+    weighing = _weighing(problem, run) if has_weights and run.scored else None
+    return Outcome(_listed(run.leaders, finalists), True, admissible, unscored, weighing)
 
 
 def _is_loaded(kernel: object) -> bool:
     return bool(getattr(kernel, "overloads", None))
 
 
-def _refit_in_turns(problem: Problem, models: Models, watch: _Watch) -> Models | None:
-    """None if told to stop first."""
-    turns = refit_seconds(problem, models.rank).cumsum() // MOMENT
-    if not turns.any():
-        return refit(problem, models.terms)
+def _is_quick_to_refit(problem: Problem, terms: Flags) -> bool:
+    return _is_loaded(fit_each) and bool((refit_seconds(problem, terms) < MOMENT).all())
+
+
+def _refit_watched(problem: Problem, terms: Flags, watch: Watch) -> Models | None:
+    if _is_quick_to_refit(problem, terms):
+        return refit(problem, terms)
     watch.progress.report("Refitting the best models")
-    groups = np.split(models.terms, np.flatnonzero(np.diff(turns)) + 1)
-    fits = [
-        fit for fit in map_in_threads(lambda terms: refit(problem, terms) if watch.go_on() else None, groups) if fit
-    ]
-    return Models(*(np.concatenate(field) for field in zip(*fits, strict=True))) if len(fits) == len(groups) else None
+    groups = np.split(terms, np.flatnonzero(np.diff(refit_seconds(problem, terms) // MOMENT)) + 1)
+    fits = watch.wait_for([partial(refit, problem, group) for group in groups])
+    return None if fits is None else joined(fits)
 
 
 def _listed(leaders: Leaders, models: Models) -> tuple[Found, ...]:
@@ -172,13 +158,3 @@ def _listed(leaders: Leaders, models: Models) -> tuple[Found, ...]:
 def _weighing(problem: Problem, run: Run) -> Weighing:
     tally = reduce(merge, (run.tallies[state] for state in sorted(run.tallies)))
     return weighing_of(problem, tally, float(log_likelihood(problem, unit_sse(problem))))
-
-
-def _unscored(run: Run, admissible: int | None) -> int | None:
-    job = run.job
-    if job.goal.by_terms:
-        return 0
-    if job.pieces is not None and admissible is not None:
-        return admissible - run.scored
-    largest = refit(job.problem, job.links.start[None] != OUT)
-    return 0 if largest.sse[0] > job.problem.perfect_sse and not np.isnan(job.goal.shift[largest.rank[0]]) else None
