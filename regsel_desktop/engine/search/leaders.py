@@ -43,7 +43,7 @@ class Goal:
 
 def goal_of(problem: Problem, by: Ranking | None, top: int) -> Goal:
     n, ranks = problem.n, np.arange(len(problem.term_of) + 2)
-    shift, offset = np.zeros(len(ranks)), np.zeros(len(ranks))
+    shift, offset = np.zeros((2, len(ranks)))
     if by == "cp":
         mse = solve(problem).mse
         if np.isnan(mse):

@@ -13,7 +13,7 @@ from regsel_desktop.engine.search.blocks import Blocks, price_blocks
 from regsel_desktop.engine.search.bounds import DIAGONAL, FIRST_ROW, RESPONSE, Prices
 from regsel_desktop.engine.search.finds import Bars, Finds, lower_bar, record
 from regsel_desktop.engine.search.stack import END, Stack, can_step, top_and_next
-from regsel_desktop.engine.search.states import CLASHES, IN, OPEN, OUT, Codes, Links, copy_state, leave, take
+from regsel_desktop.engine.search.states import CLASHES, IN, NEEDS, OPEN, OUT, Codes, Links, copy_state, leave, take
 from regsel_desktop.engine.search.vectors import LANES, entry, inlined, load, repeat, store
 
 CROSS, INVERSE = range(2)
@@ -121,6 +121,7 @@ def _branch(tree: Tree, links: Links, bars: Bars, slot: int, child: int, unit: i
             stack.span[END] -= 1
             return 0
         return _settle(tree, slot, slot)
+    term = _open_margin(links, state, term)
     copy_state(state, stack.states[child])
     take(links, stack.states[child], term)
     leave(links, state, term)
@@ -133,6 +134,15 @@ def _branch(tree: Tree, links: Links, bars: Bars, slot: int, child: int, unit: i
     stack.nodes[child, TERMS] -= 1
     node[TERMS] -= 1
     return 0
+
+
+@inlined
+def _open_margin(links: Links, state: Codes, term: int) -> int:
+    """An open term that this one needs, or else itself. Dropping a margin drops more, so it is the better branch."""
+    for other in range(len(state) if links.linked[term] else 0):
+        if state[other] == OPEN and links.between[term, other] & NEEDS:
+            return other
+    return term
 
 
 @inlined

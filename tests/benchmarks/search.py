@@ -1,0 +1,190 @@
+"""Time the subset searches beside their peers, and check that the answers agree.
+
+    python -m tests.benchmarks.search [--seed N] [--baseline SCRIPT] [--peers lmSubsets dredge step]
+
+The R peers need Rscript on the PATH, with lmSubsets and MuMIn. Reading and compiling are left out of every time.
+"""
+
+import argparse
+import math
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from regsel_desktop.analyses.candidates import SearchOptions, read_candidates
+from regsel_desktop.data.reading import read_table
+from regsel_desktop.data.reading.options import ImportOptions
+from regsel_desktop.data.reading.source import Source
+from regsel_desktop.engine import search
+from regsel_desktop.engine.reduction import reduce_matrix
+from regsel_desktop.engine.rules import Rules
+from regsel_desktop.engine.stepwise.walk import Strategy, walk
+from regsel_desktop.progress import Progress
+from tests.benchmarks.workloads import EXAMPLES, workload
+
+PROOFS = [
+    ("sizes", "independent50"),
+    ("sizes", "chained50"),
+    ("aic", "chained60"),
+    ("bic", "chained60"),
+    ("bic", "independent200"),
+    ("bic", "diabetes64"),
+]
+# dredge cannot finish the large formula, so its rate and the check of the answers come from the small one.
+RATES = [
+    ("chained20", "y ~ .", "y ~ " + " + ".join(f"x{number}" for number in range(1, 13))),
+    ("factorial", "y ~ (a + b + c + d + e + f + g)^2", "y ~ (a + b + e + f + g)^2"),
+]
+TOP = 20
+REPEATS = 3
+
+
+def timed(work):
+    """The median seconds, and the result."""
+    seconds = []
+    for _ in range(REPEATS):
+        began = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - began)
+    return statistics.median(seconds), result
+
+
+def printed(*command, limit=None):
+    output = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True, timeout=limit)
+    return [float(word) for word in output.stdout.split()]
+
+
+def r_peer(*arguments, limit=None):
+    return printed("Rscript", Path(__file__).with_name("search_peers.R"), *arguments, limit=limit)
+
+
+def agree(ours, theirs, what):
+    if not math.isclose(ours, theirs, rel_tol=1e-8):
+        sys.exit(f"{what}: RegSel has {ours!r} and its peer {theirs!r}")
+
+
+def written(name, options):
+    path = options.folder / f"{name}.csv"
+    workload(name, options.seed).to_csv(path, index=False)
+    return path
+
+
+def search_matrix(job, matrix):
+    terms = matrix.shape[1] - 1
+    problem = reduce_matrix(matrix).problem(range(terms), terms, np.arange(terms), True)
+    rules = Rules((frozenset(),) * terms)
+    if job == "sizes":
+        return search.best_of_each_size(problem, rules, 1, Progress())
+    return search.rank_models(problem, rules, job, TOP, Progress())
+
+
+def candidates_of(data, formula):
+    return read_candidates(data, SearchOptions(candidates=formula), Progress())
+
+
+def search_formula(data, formula, by):
+    candidates = candidates_of(data, formula)
+    return search.rank_models(candidates.problem, candidates.rules, by, TOP, Progress())
+
+
+def dataset(path):
+    return read_table(Source.from_path(path), ImportOptions(), Progress()).dataset
+
+
+def prove(job, name, options):
+    """Print one row, and give its ratio to each peer."""
+    path = written(name, options)
+    matrix = pd.read_csv(path).to_numpy()
+    seconds, outcome = timed(lambda: search_matrix(job, matrix))
+    sse = sum(model.sse for model in outcome.models[job == "sizes" :])
+    line, ratios = f"{job:5} {name:15} RegSel {seconds:6.3f} s", {}
+    if options.baseline:
+        theirs, answer = printed(sys.executable, options.baseline, job, path)
+        agree(sse, answer, name)
+        ratios["baseline"] = theirs / seconds
+        line += f"   baseline {theirs:6.3f} s {theirs / seconds:5.1f}x"
+    if "lmSubsets" in options.peers:
+        try:
+            theirs, _, answer = r_peer(job, path, limit=options.patience)
+            agree(sse, answer, name)
+        except subprocess.TimeoutExpired:
+            theirs = options.patience
+        ratios["lmSubsets"] = theirs / seconds
+        line += f"   lmSubsets {theirs:6.1f} s {theirs / seconds:5.0f}x"
+        line += " or more (stopped, so not checked)" * (theirs == options.patience)
+    print(line, flush=True)
+    return ratios
+
+
+def weigh(options):
+    path = written("chained30", options)
+    matrix = pd.read_csv(path).to_numpy()
+    seconds, outcome = timed(lambda: search_matrix("aic", matrix))
+    line = f"weigh {'chained30':15} RegSel {seconds:6.3f} s"
+    if options.baseline:
+        theirs, importance = printed(sys.executable, options.baseline, "weigh", path)
+        agree(outcome.weighing.importance[0], importance, "chained30")
+        line += f"   baseline {theirs:6.3f} s {theirs / seconds:5.1f}x (target 1.5x)"
+    print(line, flush=True)
+
+
+def rate(name, large, small, options):
+    path = written(name, options)
+    data = dataset(path)
+    seconds, outcome = timed(lambda: search_formula(data, large, "aic"))
+    assert outcome.weighing is not None
+    ours = seconds / outcome.admissible
+    line = f"weigh {name:15} RegSel {seconds:6.3f} s, {outcome.admissible:,} models, {1e9 * ours:.1f} ns each"
+    if "dredge" in options.peers:
+        theirs, models, sse = r_peer("dredge", path, small)
+        check = search_formula(data, small, "aic")
+        agree(check.admissible, models, name)
+        agree(sum(model.sse for model in check.models), sse, name)
+        line += f"   dredge {1e3 * theirs / models:.2f} ms each {theirs / models / ours:,.0f}x (target 10,000x)"
+    print(line, flush=True)
+
+
+def ames(options):
+    path, response = EXAMPLES / "ames.csv", "log(Sale_Price)"
+    data = dataset(path)
+    everything = candidates_of(data, f"{response} ~ .")
+    steps = walk(everything.problem, everything.rules, Strategy("both", "bic", 0.05, 0.1, False), None, Progress())
+    picked = everything.names_of(steps.rounds[steps.selected].terms)
+    seconds, outcome = timed(lambda: search_formula(data, f"{response} ~ {' + '.join(picked)}", "bic"))
+    line = f"weigh {f'ames, {len(picked)} terms':15} RegSel {seconds:6.3f} s"
+    if "step" in options.peers:
+        theirs, _, sse = r_peer("step", path, f"{response} ~ .")
+        agree(min(model.sse for model in outcome.models), sse, "ames")
+        line += f"   step {theirs:.1f} s {theirs / seconds:.0f}x (target 1x)"
+    print(line, flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--baseline", help="a script that, given sizes|aic|bic|weigh FILE, prints seconds and answer")
+    peers = ["lmSubsets", "dredge", "step"]
+    parser.add_argument("--peers", nargs="*", choices=peers, default=peers, help="the R peers to run; all by default")
+    parser.add_argument("--patience", type=float, default=600, help="seconds after which lmSubsets is stopped")
+    options = parser.parse_args()
+    search.warm_up()
+    with tempfile.TemporaryDirectory() as folder:
+        options.folder = Path(folder)
+        weigh(options)
+        for row in RATES:
+            rate(*row, options)
+        ames(options)
+        rows = [prove(job, name, options) for job, name in PROOFS]
+    for peer in rows[0]:
+        target = "1.75x" if peer == "baseline" else "100x, and 25x on each row"
+        print(f"Geometric mean against {peer}: {statistics.geometric_mean(row[peer] for row in rows):.1f}x ({target})")
+
+
+if __name__ == "__main__":
+    main()

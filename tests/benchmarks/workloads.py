@@ -1,0 +1,64 @@
+"""Seeded tables for the benchmarks. The response is y, and a name's number counts the candidate columns."""
+
+import itertools
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+EXAMPLES = Path(__file__).parents[2] / "resources" / "examples"
+
+
+def _with_response(x, sizes, noise, rng):
+    """Effects of the given sizes and random signs fall on random columns."""
+    active = rng.choice(x.shape[1], len(sizes), replace=False)
+    y = x[:, active] @ (sizes * rng.choice([-1, 1], len(sizes))) + rng.normal(0, noise, len(x))
+    return pd.DataFrame(x, columns=[f"x{number}" for number in range(1, x.shape[1] + 1)]).assign(y=y)
+
+
+def independent(columns, rows, rng):
+    """Half of the columns matter, equally and beyond doubt."""
+    return _with_response(rng.standard_normal((rows, columns)), np.ones(columns // 2), 1, rng)
+
+
+def chained(columns, rows, rng):
+    """Neighbouring columns correlate at 0.8, and twelve have effects that taper off."""
+    x = rng.standard_normal((columns, rows))
+    for previous, column in itertools.pairwise(x):
+        column[:] = 0.8 * previous + 0.6 * column
+    return _with_response(x.T, np.arange(1, 13) ** -0.5, 2, rng)
+
+
+def diabetes64(rng):
+    """Ten standardised predictors, their products, and their squares but for the binary one. No seed changes it."""
+    table = pd.read_csv(EXAMPLES / "diabetes.csv")
+    y = table.pop("y")
+    columns = dict(((table - table.mean()) / table.std()).items())
+    for first, second in itertools.combinations_with_replacement(table.columns, 2):
+        if not first == second == "sex":
+            columns[f"{first}_{second}"] = columns[first] * columns[second]
+    return pd.DataFrame(columns).assign(y=y)
+
+
+def factorial(rng, rows=500):
+    """Four numbers, a to d, and the factors e, f and g, of three, three and four levels."""
+    a, b, c, d = rng.standard_normal((4, rows))
+    e, f, g = (rng.integers(levels, size=rows) for levels in (3, 3, 4))
+    y = a + 0.5 * b + 0.3 * a * c + 0.4 * e + 0.3 * b * (g == 1) + 0.2 * f + rng.normal(0, 2, rows)
+    names = np.array(list("pqrs"))
+    return pd.DataFrame({"a": a, "b": b, "c": c, "d": d, "e": names[e], "f": names[f], "g": names[g], "y": y})
+
+
+WORKLOADS = {
+    **{f"independent{columns}": partial(independent, columns, 1000) for columns in (40, 50, 60, 200)},
+    **{f"chained{columns}": partial(chained, columns, 300) for columns in (12, 20, 30, 50, 60, 80)},
+    "diabetes64": diabetes64,
+    "factorial": factorial,
+    "tall20k": partial(chained, 50, 20_000),
+    "tall1m": partial(chained, 50, 1_000_000),
+}
+
+
+def workload(name, seed=0):
+    return WORKLOADS[name](np.random.default_rng([seed, *name.encode()]))
