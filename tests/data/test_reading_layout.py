@@ -30,6 +30,7 @@ def save(request):
     [
         ([["Field trial"], [], *TABLE], "rows_above"),
         ([["Exported by:", "Jo"], ["Year", 2024], *TABLE], "rows_above"),
+        ([["# Made on", "a dry", "warm", "day"], *TABLE], "rows_above"),
         ([[None, "Measured", None, "Site"], *TABLE], "rows_above"),
         ([["Site", "Measured", "Measured", "Site"], *TABLE], "rows_above"),
         ([NAMES, [None, "kg", "mm", None], *ROWS], "units_row"),
@@ -96,7 +97,7 @@ def test_all_rows_keeps_a_total(save):
 
 
 @pytest.mark.parametrize(
-    "names", [["Land", 2019, 2020, 2021], ["Sample", 400, 410, 420], ["Land", "Area", 1, 2], ["Land", "x", "y", 7]]
+    "names", [["Land", 2019, 2020, 2021], ["Sample", 400, 410, 420], ["Land", "Area", 1, 2], ["# of plot", "x", "y", 7]]
 )
 @pytest.mark.parametrize("above", [[], [["Harvests"], []]])
 def test_numbers_can_be_names(save, names, above):

@@ -12,7 +12,6 @@ from regsel_desktop.data.reading.options import Decimal, ImportOptions, info, qu
 from regsel_desktop.data.reading.spelling import is_missing_code, read_date, read_number
 from regsel_desktop.messages import Notice, counted
 
-_REMARK = re.compile(r"#\s.*\s.*|.*:|```.*|sep=.?")
 _UNIT = re.compile(r"\(.*\)|\[.*\]|[%$€£]|[kmcµ]?[gml]|°[CF]|units?|years|days", re.IGNORECASE)
 
 
@@ -130,7 +129,7 @@ def _find_header(head: list[Row], wide: list[Row], measured: set[int]) -> Row | 
 
 def _without_details(head: list[Row], wide: list[Row], measured: set[int]) -> list[Row]:
     """Above a narrow table, a detail such as `Year, 2024` is as wide as a row of data."""
-    for place, (previous, row) in enumerate(pairwise(head[: min(20, len(head) // 2 + 2)]), 1):
+    for place, (previous, row) in enumerate(pairwise(head[: min(20, len(head) // 2 + 1)]), 1):
         if len(previous.filled) > 2 or (place == 1 and len(row.filled) > 2 and not previous.filled[0]):
             break
         set_apart = len(row.filled) > 2 or (row.number > previous.number + 1 and len(row.filled) == 2)
@@ -148,7 +147,7 @@ def _is_unique(row: Row, below: Sequence[Row]) -> bool:
 def _name_count(row: Row) -> int:
     """An empty corner counts as a name, because R and pandas write one above their row names."""
     names = [row.text(index) for index in row.filled]
-    if _REMARK.fullmatch(names[0]) and len(names) <= 2:
+    if names[0].startswith("# ") or (names[0].endswith(":") and len(names) <= 2):
         return 0
     return len(set(names)) + (row.filled[0] == 1 and len(names) == row.filled[-1])
 
