@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pytest
 from scipy.special import logsumexp
 
 from regsel_desktop.engine.reduction import reduce_matrix
@@ -114,6 +115,17 @@ def mixture(logs, estimates, variances):
     return mean, np.sqrt(np.average(variances + (estimates - mean) ** 2, weights=weights))
 
 
+def assert_same_averages(result, expected, within):
+    assert result.log_total == pytest.approx(expected["log_total"], abs=10 * within)
+    np.testing.assert_allclose(result.importance, expected["importance"], rtol=10 * within, atol=1e-200)
+    for name in ("full", "conditional"):
+        se = expected[name + "_se"]
+        np.testing.assert_allclose(getattr(result, name + "_se"), se, rtol=10 * within, atol=1e-100)
+        np.testing.assert_allclose(
+            getattr(result, name) / (se + 1e-100), expected[name] / (se + 1e-100), rtol=within, atol=10 * within
+        )
+
+
 def best_first(fits, key):
     groups, last = [], -np.inf
     for fit in sorted(fits, key=key):
@@ -130,6 +142,13 @@ def no_rules(terms, **changes):
 
 def plain_case(x, y, **changes):
     return Case(x, y, np.arange(x.shape[1]), no_rules(x.shape[1], **changes))
+
+
+def noisy_case(rows, terms, **changes):
+    """Weak effects, so that many models compete."""
+    rng = np.random.default_rng([rows, terms])
+    x = rng.standard_normal((rows, terms)) + 0.7 * rng.standard_normal((rows, 1))
+    return plain_case(x, 0.4 * x[:, :3].sum(axis=1) + rng.standard_normal(rows), **changes)
 
 
 def random_rules(rng, needs):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from regsel_desktop.engine import search
-from regsel_desktop.engine.search import proving, searches, stack, weighing
+from regsel_desktop.engine.search import parts, proving, searches, stack, weighing
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
-from tests.engine.search_oracle import random_case
+from tests.engine.search_oracle import assert_same_averages, random_case
 
 KINDS = ["plain", "factors", "aliased", "wide", "exact", 1e3, 1e5, 1e7, 1e9]
 SEEDS = range(20)
@@ -35,21 +35,11 @@ def assert_same_models(found, expected, case, kind, key):
         assert key(fit) == pytest.approx(key(wanted), rel=tolerance(kind) / 10, abs=tolerance(kind))
 
 
-def assert_same_averages(result, expected, within):
-    assert result.log_total == pytest.approx(expected["log_total"], abs=10 * within)
-    np.testing.assert_allclose(result.importance, expected["importance"], rtol=10 * within, atol=1e-200)
-    for name in ("full", "conditional"):
-        se = expected[name + "_se"]
-        np.testing.assert_allclose(getattr(result, name + "_se"), se, rtol=10 * within, atol=1e-100)
-        np.testing.assert_allclose(
-            getattr(result, name) / (se + 1e-100), expected[name] / (se + 1e-100), rtol=within, atol=10 * within
-        )
-
-
 @pytest.fixture(params=["as chosen", "divided", "walked", "short of memory"])
 def bounded_method(request, monkeypatch):
     if request.param == "divided":
         monkeypatch.setattr(proving, "FEW_TERMS", 0)
+        monkeypatch.setattr(parts, "SCOUTED_TERMS", 0)
     if request.param == "walked":
         monkeypatch.setattr(proving, "MOST_INFLATION", 0)
     if request.param == "short of memory":

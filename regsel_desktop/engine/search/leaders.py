@@ -51,7 +51,7 @@ def goal_of(problem: Problem, by: Ranking | None, top: int) -> Goal:
                 "Cp needs the error variance of the model with all candidates, and that model fits the rows exactly. "
                 "Rank by another criterion, or use fewer candidates."
             )
-        offset = 2 * mse * ranks
+        offset += 2 * mse * ranks
     elif by == "adj_r2":
         shift -= np.log(np.where(ranks < n, n - ranks, np.nan))
     elif by is not None:
@@ -87,9 +87,8 @@ class Leaders:
 
     def has_score(self, models: Models) -> Flags:
         """A perfect fit has no criterion, but it can be the best of its size."""
-        return np.asarray(
-            self.goal.by_terms | (models.sse > self.perfect_sse) & ~np.isnan(self.goal.shift[models.rank])
-        )
+        defined = (models.sse > self.perfect_sse) & ~np.isnan(self.goal.shift[models.rank])
+        return np.asarray(defined | self.goal.by_terms)
 
     def best_of(self, models: Models) -> Models:
         models, place = self._ordered(models.pick(self.has_score(models)))

@@ -1,0 +1,95 @@
+"""Threads, stopping, and the independence of a search's parts."""
+
+import copy
+import threading
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from regsel_desktop.engine import search, threads
+from regsel_desktop.engine.search import parts, running, watch
+from regsel_desktop.progress import Progress
+from tests.engine.search_oracle import noisy_case, plain_case, random_case
+
+
+def with_copies(rows, terms):
+    case = noisy_case(rows, terms)
+    return plain_case(np.column_stack([case.x, case.x[:, :2]]), case.y)
+
+
+def every_search(case):
+    return [
+        search.rank_models(case.problem, case.rules, "aic", 25, Progress()),
+        search.rank_models(case.problem, case.rules, "adj_r2", 25, Progress()),
+        search.best_of_each_size(case.problem, case.rules, 3, Progress()),
+    ]
+
+
+@pytest.mark.parametrize("case", [with_copies(80, 21), with_copies(80, 32), random_case(5, "factors", 22)])
+def test_results_do_not_depend_on_the_number_of_threads(case, monkeypatch):
+    monkeypatch.setattr(running, "ALONE", 0)
+    results = []
+    for cores in (1, 2, 7):
+        monkeypatch.setattr(threads, "CORES", cores)
+        results.append([asdict(outcome) for outcome in every_search(case)])
+    np.testing.assert_equal(results[1:], results[:1] * 2)
+
+
+def test_scouts_change_no_result(monkeypatch):
+    case = with_copies(80, 32)
+    scouted = every_search(case)
+    monkeypatch.setattr(parts, "SCOUTS", ())
+    assert every_search(case) == scouted
+
+
+def test_parts_can_be_worked_on_as_copies(monkeypatch):
+    case = with_copies(60, 16)
+    expected = [asdict(outcome) for outcome in every_search(case)]
+    monkeypatch.setattr(running, "advance", lambda *given: copy.deepcopy(parts.advance(*copy.deepcopy(given))))
+    np.testing.assert_equal([asdict(outcome) for outcome in every_search(case)], expected)
+
+
+@pytest.mark.parametrize(("rows", "terms"), [(100, 30), (400, 150), (40, 150)])
+def test_a_cancelled_search_keeps_its_leaders(rows, terms, monkeypatch):
+    monkeypatch.setattr(watch, "LEADERS_EVERY", 0)
+    case, progress, shown = noisy_case(rows, terms), Progress(), []
+
+    def cancel_once_full(leaders):
+        if len(leaders.models) == 5:
+            shown.append(leaders)
+            progress.cancel()
+
+    outcome = search.rank_models(case.problem, case.rules, "aic", 5, progress, on_leaders=cancel_once_full)
+    assert not outcome.proved
+    assert not shown[0].proved
+    assert outcome.weighing is None
+    assert progress.text
+    fits = [case.fit(model.terms) for model in (*outcome.models, shown[0].models[0])]
+    assert [model.sse for model in outcome.models] == pytest.approx([fit.sse for fit in fits[:5]], rel=1e-4)
+    assert case.score(fits[0], "aic") <= case.score(fits[5], "aic")
+
+
+def test_a_time_limit_ends_a_search_and_its_threads():
+    case = noisy_case(400, 150)
+    assert not search.best_of_each_size(case.problem, case.rules, 1, Progress(), time_limit=0.1).proved
+    for thread in threading.enumerate():
+        if thread.name.startswith("regsel-search"):
+            thread.join(60)
+            assert not thread.is_alive()
+
+
+def test_a_search_that_is_cancelled_beforehand_finds_nothing():
+    case, progress = noisy_case(30, 5), Progress()
+    progress.cancel()
+    assert search.rank_models(case.problem, case.rules, "bic", 3, progress) == search.Outcome((), False, 32, None, None)
+
+
+def test_a_failure_in_one_thread_reaches_the_caller(monkeypatch):
+    def fail(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(running, "ALONE", 0)
+    monkeypatch.setattr(running, "advance", fail)
+    with pytest.raises(MemoryError):
+        every_search(noisy_case(30, 5))
