@@ -160,7 +160,7 @@ def ames(options):
     line = f"weigh {f'ames, {len(picked)} terms':15} RegSel {seconds:6.3f} s"
     if "step" in options.peers:
         theirs, _, sse = r_peer("step", path, f"{response} ~ .")
-        agree(min(model.sse for model in outcome.models), sse, "ames")
+        agree(max(outcome.models, key=lambda model: len(model.terms)).sse, sse, "ames")
         line += f"   step {theirs:.1f} s {theirs / seconds:.0f}x (target 1x)"
     print(line, flush=True)
 

@@ -17,7 +17,9 @@ if (peer == "dredge") {
   run <- timed(suppressMessages(MuMIn::dredge(largest, rank = "AIC")))
   report(run, nrow(run$result), sapply(MuMIn::get.models(run$result, 1:20), deviance))
 } else if (peer == "step") {
-  run <- timed(step(lm(as.formula(arguments[3]), table), direction = "both", k = log(nrow(table)), trace = 0))
+  largest <- formula(terms(as.formula(arguments[3]), data = table))
+  smallest <- lm(update(largest, . ~ 1), table)
+  run <- timed(step(smallest, scope = largest, direction = "both", k = log(nrow(table)), trace = 0))
   report(run, 1, deviance(run$result))
 } else {
   suppressMessages(library(lmSubsets))

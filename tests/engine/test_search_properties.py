@@ -49,8 +49,7 @@ def bounded_method(request, monkeypatch):
 @pytest.fixture(params=["as chosen", "in pieces", "without batches"])
 def weighing_method(request, monkeypatch):
     if request.param == "in pieces":
-        monkeypatch.setattr(searches, "SHORTEST_PIECE", 1e-12)
-        monkeypatch.setattr(searches, "MOST_PIECES", 5)
+        monkeypatch.setattr(searches, "pieces_for", lambda *_: 5)
     if request.param == "without batches":
         monkeypatch.setattr(weighing, "plain_count", lambda *_: 0)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from regsel_desktop.engine import search, threads
-from regsel_desktop.engine.search import parts, running, watch
+from regsel_desktop.engine.search import parts, refit, running, tree, walk, watch
 from regsel_desktop.progress import Progress
 from tests.engine.search_oracle import noisy_case, plain_case, random_case
 
@@ -93,3 +93,10 @@ def test_a_failure_in_one_thread_reaches_the_caller(monkeypatch):
     monkeypatch.setattr(running, "advance", fail)
     with pytest.raises(MemoryError):
         every_search(noisy_case(30, 5))
+
+
+def test_warming_up_leaves_nothing_to_compile():
+    search.warm_up()
+    for kind in ("factors", "aliased", "wide", "exact"):
+        every_search(random_case(0, kind, 14))
+    assert [len(kernel.overloads) for kernel in (walk.walk_on, tree.search_on, refit.fit_each)] == [1, 1, 1]

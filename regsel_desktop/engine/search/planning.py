@@ -11,12 +11,14 @@ from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.search.batch import FEWEST_COLUMNS, MOST_INFLATION, MOST_WEIGHT_INFLATION
 from regsel_desktop.engine.search.counting import count_admissible
 from regsel_desktop.engine.search.records import Plan, Ranking
-from regsel_desktop.engine.search.states import IN, Links, links_of
-from regsel_desktop.engine.search.weighing import inflation_and_strength, order_terms, plain_count
+from regsel_desktop.engine.search.states import IN, OPEN, Links, links_of
+from regsel_desktop.engine.search.weighing import inflation_and_strength, most_columns, order_terms, plain_count
 
 MOST_MODELS = 1 << 30
 MOST_CORE_SECONDS = 20.0
 MOST_FLOATS = 1 << 27  # on one walk's stack
+MOST_PIECES = 64
+SHORTEST_PIECE = 0.004  # seconds
 QUICK_COLUMNS = 300  # up to here, looking at the numbers takes milliseconds
 
 # Nanoseconds on one core of the machine that docs/search.md names.
@@ -45,11 +47,17 @@ def weighing_seconds(problem: Problem, rules: Rules) -> float | None:
     plain = plain_count(links, order, widths)
     while plain and inflation[order[-plain:]].sum() > min(MOST_INFLATION, MOST_WEIGHT_INFLATION / problem.n):
         plain -= 1
-    columns, longest = int(widths.sum()), int(np.sort(widths)[::-1][: links.cap].sum())
-    if min(links.cap, len(order)) * columns * (len(problem.y) + longest) > MOST_FLOATS:
+    depth = min(links.cap, np.count_nonzero(links.start == OPEN))
+    if depth * widths.sum() * (len(problem.y) + most_columns(problem, links)) > MOST_FLOATS:
         return None
     seconds = 1e-9 * _walk_nanoseconds(links, order, widths, plain, len(problem.y), models)
     return seconds if seconds <= MOST_CORE_SECONDS else None
+
+
+def pieces_for(problem: Problem, links: Links, seconds: float) -> int:
+    """Enough parts to keep many cores busy. Each starts from the whole triangle, which must not cost much beside it."""
+    start = 1e-9 * PER_CELL * problem.x.size * most_columns(problem, links)
+    return min(1 + int(seconds / max(SHORTEST_PIECE, start)), MOST_PIECES)
 
 
 def _walk_nanoseconds(links: Links, order: Ints, widths: Ints, plain: int, rows: int, models: int) -> float:

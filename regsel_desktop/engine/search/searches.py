@@ -12,7 +12,7 @@ from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.search.counting import count_admissible
 from regsel_desktop.engine.search.leaders import Leaders, Models, goal_of, joined
 from regsel_desktop.engine.search.parts import Job
-from regsel_desktop.engine.search.planning import QUICK_COLUMNS, weighing_seconds
+from regsel_desktop.engine.search.planning import QUICK_COLUMNS, pieces_for, weighing_seconds
 from regsel_desktop.engine.search.records import Found, Outcome, Ranking, Weighing
 from regsel_desktop.engine.search.refit import fit_each, refit, refit_seconds
 from regsel_desktop.engine.search.running import Run
@@ -28,9 +28,6 @@ from regsel_desktop.progress import Progress
 MAX_TERMS = 1_000
 MAX_COLUMNS = 3_000
 MAX_LISTED = 10_000  # models in one outcome, over all sizes
-
-SHORTEST_PIECE = 0.004  # seconds
-MOST_PIECES = 64
 
 
 def rank_models(
@@ -53,10 +50,11 @@ def rank_models(
     if goals is None:
         return Outcome((), False, admissible, None, None)
     work = weighing_seconds(problem, rules) if weigh and by != "cp" else None
+    links, pieces = links_of(rules), None
     # Adjusted R² has no weights, but only a visit to every model can count those without a score.
-    visits_all = work is not None and (has_weights or work < MOMENT)
-    pieces = min(1 + int((work or 0) / SHORTEST_PIECE), MOST_PIECES) if visits_all else None
-    return _search(Job(problem, links_of(rules), goals[0], pieces), admissible, has_weights, watch)
+    if work is not None and (has_weights or work < MOMENT):
+        pieces = pieces_for(problem, links, work)
+    return _search(Job(problem, links, goals[0], pieces), admissible, has_weights, watch)
 
 
 def best_of_each_size(

@@ -20,6 +20,8 @@ CROSS, INVERSE = range(2)
 # A node: its open columns and open terms, the rank and number of the terms that are in, and its range of sizes.
 COLUMNS, TERMS, RANK, SIZE, LOW, HIGH = range(6)
 
+Sizes = tuple[int, int]  # the lowest and the highest
+
 
 class Tree(NamedTuple):
     stack: Stack
@@ -48,52 +50,74 @@ def search_on(tree: Tree, links: Links, bars: Bars, finds: Finds, budget: int) -
 
 @inlined
 def _narrow(tree: Tree, links: Links, bars: Bars, finds: Finds, slot: int) -> int:
-    """Close sizes from both ends. Gives the unit to branch on, or -1 if no size is left."""
-    node, prices, bar, caution = tree.stack.nodes[slot], tree.prices, bars.sse, tree.caution
-    cross, inverse, columns = tree.sides[slot, CROSS], tree.sides[slot, INVERSE], node[COLUMNS]
-    sse_none, sse_all, single = tree.sse[slot, CROSS], tree.sse[slot, INVERSE], columns == node[TERMS]
+    """Close sizes from both ends, cheap tests first. Gives the unit to branch on, or -1 if no size is left."""
+    node, cross, inverse = tree.stack.nodes[slot], tree.sides[slot, CROSS], tree.sides[slot, INVERSE]
+    columns, single, sse_none = node[COLUMNS], node[COLUMNS] == node[TERMS], tree.sse[slot, CROSS]
     fixed, units = (node[SIZE], node[TERMS]) if bars.by_terms else (node[RANK], columns)
-    full, reach = fixed + units, (links.cap - node[SIZE]) * (1 if single else tree.blocks.factor.shape[1])
-    low, high = max(node[LOW], fixed), min(node[HIGH], full, fixed + reach)
+    low, high = _close_ends(tree, links, bars, finds, slot, fixed, fixed + units)
+    if low <= high and units == columns and low == fixed + 1:
+        low += not bounds.one_column_gains(cross, columns, sse_none - bars.sse[low])
+    if low > high:
+        return -1
+    if single:
+        dearest = bounds.price_columns(tree.prices, inverse, columns)
+    else:
+        dearest = price_blocks(tree.blocks, tree.prices, inverse, tree.term_of[slot, :columns], bars.by_terms)
+    low, high = _close_by_costs(tree, bars, slot, units, fixed + units, low, high)
+    if low <= high <= fixed + 3 and units == columns and low == fixed + 2:
+        low += not bounds.two_columns_gain(cross, columns, sse_none - bars.sse[low])
+    if low > high:
+        return -1
+    if single:
+        bounds.share_columns(tree.prices, inverse, columns)
+    node[LOW], node[HIGH] = _close_by_shares(tree, bars, slot, units, fixed + units, low, high)
+    return dearest if node[LOW] <= node[HIGH] else -1
+
+
+@inlined
+def _slack(tree: Tree, bars: Bars, slot: int, size: int) -> float:
+    """How much dropping terms may cost, if a model of this size is to beat its bar."""
+    return float((bars.sse[size] - tree.sse[slot, INVERSE]) * tree.caution)
+
+
+@inlined
+def _close_ends(tree: Tree, links: Links, bars: Bars, finds: Finds, slot: int, fixed: int, full: int) -> Sizes:
+    """Report the two models that a node knows exactly, unless an earlier node has dealt with their sizes."""
+    node, sse_none, sse_all = tree.stack.nodes[slot], tree.sse[slot, CROSS], tree.sse[slot, INVERSE]
+    widest = 1 if node[COLUMNS] == node[TERMS] else tree.blocks.factor.shape[1]
+    low, high = max(node[LOW], fixed), min(node[HIGH], full, fixed + (links.cap - node[SIZE]) * widest)
     if low <= high and high == full:
-        if sse_all < bar[high] and _all_admissible(tree, links, slot):
-            record(finds, tree.stack.states[slot], True, sse_all, node[RANK] + columns)
+        if sse_all < bars.sse[high] and _all_admissible(tree, links, slot):
+            record(finds, tree.stack.states[slot], True, sse_all, node[RANK] + node[COLUMNS])
             lower_bar(bars, finds, high, sse_all)
         high -= 1
     if low <= high and low == fixed:
-        if sse_none < bar[low]:
+        if sse_none < bars.sse[low]:
             record(finds, tree.stack.states[slot], False, sse_none, node[RANK])
             lower_bar(bars, finds, low, sse_none)
         low += 1
-    while low <= high and sse_all >= bar[high]:
+    while low <= high and sse_all >= bars.sse[high]:
         high -= 1
-    exact = units == columns
-    if low <= high and exact and low == fixed + 1 and not bounds.one_column_gains(cross, columns, sse_none - bar[low]):
-        low += 1
-    if low > high:
-        return -1
-    if single:
-        dearest = bounds.price_columns(prices, inverse, columns)
-    else:
-        dearest = price_blocks(tree.blocks, prices, inverse, tree.term_of[slot, :columns], bars.by_terms)
-    while low <= high and bounds.too_few_cheap(prices, units, full - high, (bar[high] - sse_all) * caution):
+    return low, high
+
+
+@inlined
+def _close_by_costs(tree: Tree, bars: Bars, slot: int, units: int, full: int, low: int, high: int) -> Sizes:
+    while low <= high and bounds.too_few_cheap(tree.prices, units, full - high, _slack(tree, bars, slot, high)):
         high -= 1
-    while low < high and bounds.too_few_cheap(prices, units, full - low, (bar[low] - sse_all) * caution):
+    while low < high and bounds.too_few_cheap(tree.prices, units, full - low, _slack(tree, bars, slot, low)):
         low += 1
-    near = low <= high and exact and low == fixed + 2 and high <= fixed + 3
-    if near and not bounds.two_columns_gain(cross, columns, sse_none - bar[low]):
-        low += 1
-    if low > high:
-        return -1
-    if single:
-        bounds.share_columns(prices, inverse, columns)
-    bounds.sum_smallest_shares(prices, units)
-    while low <= high and prices.least[full - high] >= (bar[high] - sse_all) * caution:
+    return low, high
+
+
+@inlined
+def _close_by_shares(tree: Tree, bars: Bars, slot: int, units: int, full: int, low: int, high: int) -> Sizes:
+    bounds.sum_smallest_shares(tree.prices, units)
+    while low <= high and tree.prices.least[full - high] >= _slack(tree, bars, slot, high):
         high -= 1
-    while low < high and prices.least[full - low] >= (bar[low] - sse_all) * caution:
+    while low < high and tree.prices.least[full - low] >= _slack(tree, bars, slot, low):
         low += 1
-    node[LOW], node[HIGH] = low, high
-    return dearest if low <= high else -1
+    return low, high
 
 
 @inlined
@@ -114,7 +138,7 @@ def _branch(tree: Tree, links: Links, bars: Bars, slot: int, child: int, unit: i
     owner = tree.term_of[slot] if single else tree.prices.owner
     term, slack = owner[unit], -1.0
     for size in range(node[LOW], node[HIGH] + 1):
-        slack = max(slack, (bars.sse[size] - tree.sse[slot, INVERSE]) * tree.caution)
+        slack = max(slack, _slack(tree, bars, slot, size))
     if tree.prices.cost[unit] >= slack:
         units = node[TERMS] if bars.by_terms else node[COLUMNS]
         if not _take_dear_terms(links, state, tree.prices.cost[:units], owner, slack):

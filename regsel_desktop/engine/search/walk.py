@@ -42,7 +42,7 @@ def walk_on(walk: Walk, links: Links, bars: Bars, finds: Finds, budget: int) -> 
     stack = walk.stack
     while budget > 0 and finds.filled[0] < finds.enough and can_step(stack):
         slot, child = top_and_next(stack)
-        node, state = stack.nodes[slot], stack.states[slot]
+        node = stack.nodes[slot]
         budget -= 40 + 4 * node[LENGTH]
         alive = _visit(walk, bars, finds, slot) if node[FRESH] and not node[PENDING] else True
         node[FRESH] = False
@@ -55,22 +55,27 @@ def walk_on(walk: Walk, links: Links, bars: Bars, finds: Finds, budget: int) -> 
                 budget -= 500 + 2 * lanes
                 stack.span[END] -= 1
                 continue
-        term = walk.order[node[PLACE]]
-        if state[term] == IN:
-            child = slot
-        else:
-            copy_state(state, stack.states[child])
-            taken = take(links, stack.states[child], term)
-            leave(links, state, term)
-            if node[SIZE] + taken > links.cap:
-                continue
-            for field in range(len(node)):
-                stack.nodes[child, field] = node[field]
-            stack.nodes[child, SIZE] += taken
-            stack.nodes[child, PENDING] += taken
-            walk.factor.floors[child] = walk.factor.floors[slot]
-            stack.span[END] += 1
-        budget -= _include(walk, links, slot, child)
+        is_in = stack.states[slot, walk.order[node[PLACE]]] == IN
+        if is_in or _push_with_term(walk, links, slot, child):
+            budget -= _include(walk, links, slot, slot if is_in else child)
+
+
+@inlined
+def _push_with_term(walk: Walk, links: Links, slot: int, child: int) -> bool:
+    """The slot goes on without the next term, below a child with it. False if the cap allows no such child."""
+    nodes, states, term = walk.stack.nodes, walk.stack.states, walk.order[walk.stack.nodes[slot, PLACE]]
+    copy_state(states[slot], states[child])
+    taken = take(links, states[child], term)
+    leave(links, states[slot], term)
+    if nodes[slot, SIZE] + taken > links.cap:
+        return False
+    for field in range(FRESH + 1):
+        nodes[child, field] = nodes[slot, field]
+    nodes[child, SIZE] += taken
+    nodes[child, PENDING] += taken
+    walk.factor.floors[child] = walk.factor.floors[slot]
+    walk.stack.span[END] += 1
+    return True
 
 
 @inlined

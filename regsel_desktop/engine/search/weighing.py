@@ -64,6 +64,10 @@ def plain_count(links: Links, order: Ints, widths: Ints) -> int:
     return count
 
 
+def most_columns(problem: Problem, links: Links) -> int:
+    return int(np.sort(np.diff(problem.starts))[::-1][: links.cap].sum())
+
+
 def route_along(order: Ints, term_of: Ints, x: Floats, y: Floats) -> Route:
     """`term_of` is ascending."""
     starts, ends = np.searchsorted(term_of, order), np.searchsorted(term_of, order, side="right")
@@ -105,8 +109,7 @@ def begin(problem: Problem, links: Links, goal: Goal, route: Route, state: Codes
     size = int(np.count_nonzero(state == IN))
     slots = slots_for(min(int(np.count_nonzero(state == OPEN)), links.cap - size), None)
     stack, factor = root_of_walk(route, state, slots, int(problem.intercept))
-    widths = -np.diff(route.remaining)
-    longest = 2 + min(len(route.triangle), int(np.sort(widths)[::-1][: links.cap].sum()))
+    longest = 2 + min(len(route.triangle), most_columns(problem, links))
     slopes = aligned_zeros(slots, FIRST_COLUMN + columns, padded(longest))
     slopes[0, RESPONSE, 0], slopes[0, VARIANCE, 0] = problem.y_mean, 1 / problem.total_weight
     slopes[0, FIRST_COLUMN:, 0] = (problem.means / problem.scale)[route.columns]
@@ -116,7 +119,7 @@ def begin(problem: Problem, links: Links, goal: Goal, route: Route, state: Codes
     averages = Averages(
         slopes, path, path_terms, 1 + route.columns, term_rows, tally, scored, goal.shift, unit_sse(problem), problem.n
     )
-    plain = plain_count(links, route.order, widths)
+    plain = plain_count(links, route.order, -np.diff(route.remaining))
     batch, members = new_batch(plain >= FEWEST_COLUMNS), np.zeros((2, SIDE), dtype=np.int64)
     return Walk(stack, factor, route.order, route.remaining, True, len(route.order) - plain, averages, batch, members)
 
