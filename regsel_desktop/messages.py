@@ -12,11 +12,12 @@ class Remedy:
 
     By action, `value` holds: `formula` and `candidates`, a formula to adopt; `step`, a data step as JSON;
     `remove`, a variable to take out of the model and the candidates;
-    `options`, changed options of the analysis as JSON; `show`, the name of a part of the window.
+    `options`, changed options of the analysis as JSON; `luck`, the search to validate as JSON;
+    `show`, the name of a part of the window.
     """
 
     label: str
-    action: Literal["formula", "candidates", "remove", "step", "options", "show"]
+    action: Literal["formula", "candidates", "remove", "step", "options", "luck", "show"]
     value: str
 
 

@@ -9,13 +9,17 @@ class Progress:
     """The job writes and a front end polls, so no callback ever crosses a thread."""
 
     def __init__(self) -> None:
-        self.cancelled = False
+        self._cancelled = False
         self.text = ""
         self.fraction: float | None = None
         self.partial: object = None  # the best result so far, from jobs that have one
 
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled
+
     def cancel(self) -> None:
-        self.cancelled = True
+        self._cancelled = True
 
     def check(self) -> None:
         if self.cancelled:
@@ -23,3 +27,15 @@ class Progress:
 
     def report(self, text: str, fraction: float | None = None) -> None:
         self.text, self.fraction = text, fraction
+
+
+class Part(Progress):
+    """For one of many tasks in a job: it stops with the job, and its own reports go unheard."""
+
+    def __init__(self, whole: Progress) -> None:
+        super().__init__()
+        self._whole = whole
+
+    @property
+    def cancelled(self) -> bool:
+        return self._whole.cancelled or super().cancelled

@@ -16,6 +16,7 @@ from regsel_desktop.results.result import Result
 
 Mark = TypeVar("Mark")
 Errors = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
+Seed = Annotated[int, Field(ge=0, le=2**32)]
 Level = Annotated[float, Field(ge=0.5, lt=1)]
 
 ADD_ALL = Remedy("Add all variables", "show", "terms")
@@ -28,6 +29,13 @@ VALUE_LABELS = {
     "cp": "Mallows' Cp",
     "adj_r2": "Adjusted R²",
     "p": "F test",
+    "both": "Both ways",
+    "subsets": "All subsets",
+    "kfold": "Folds",
+    "elastic": "Elastic net",
+    "holdout": "Holdout set",
+    "simplest": "Within 1 SE",
+    "loo": "Leave one out",
 }
 
 
@@ -40,7 +48,7 @@ def value_label(value: object) -> str:
 class Pick:
     """Marks an option whose value the window offers from a menu of these things."""
 
-    what: Literal["column", "number", "factor", "variable", "term", "model"]
+    what: Literal["column", "number", "term", "model"]
     unset: str = "None"
 
 
@@ -52,8 +60,8 @@ class When:
     values: tuple[object, ...]
 
 
-def mark_of(field: FieldInfo, kind: type[Mark]) -> Mark | None:
-    return next((mark for mark in field.metadata if isinstance(mark, kind)), None)
+def marks_of(field: FieldInfo, kind: type[Mark]) -> list[Mark]:
+    return [mark for mark in field.metadata if isinstance(mark, kind)]
 
 
 def type_of(field: FieldInfo) -> Any:
@@ -62,7 +70,11 @@ def type_of(field: FieldInfo) -> Any:
     return typing.get_args(field.annotation)[0] if is_optional else field.annotation
 
 
-class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class PlainOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """An option with a title gets a control in the window."""
+
+
+class Options(PlainOptions, frozen=True):
     weights: str | None = Field(None, description="a column of precision weights")
 
 
@@ -70,11 +82,14 @@ class ModelOptions(Options, frozen=True):
     formula: str = Field(description="the model, such as 'y ~ x1 + x2'")
 
 
-class TestOptions(Options, frozen=True):
+class LevelOptions(Options, frozen=True):
+    level: Level = Field(0.95, title="Level", description="the confidence level")
+
+
+class TestOptions(LevelOptions, frozen=True):
     se: Errors = Field(
         "classical", title="Std. errors", description="the kind of standard errors, which tests and intervals follow"
     )
-    level: Level = Field(0.95, title="Level", description="the confidence level")
 
 
 class InferenceOptions(ModelOptions, TestOptions, frozen=True):
@@ -100,6 +115,12 @@ class Analysis:
     arguments: tuple[str, ...] = ("formula",)
     estimate: Callable[[Dataset, Any, Progress], Estimate] | None = None
     compiled: bool = False  # whether it needs the compiled kernels
+    group: str | None = None  # analyses of one group share the options of the same name
+
+    @property
+    def store(self) -> str:
+        """The name under which a project keeps its options."""
+        return self.group or self.name
 
 
 def explain(error: ValidationError) -> Refusal:

@@ -1,12 +1,14 @@
 """The candidates of a search, on their common rows, with the rules that its models obey."""
 
+import json
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Annotated
 
 import pydantic
 
-from regsel_desktop.analyses.analysis import ADD_ALL, Options
+from regsel_desktop.analyses.analysis import ADD_ALL, Options, When
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.design.coding import refuse_shifting_terms, search_contrasts
@@ -20,20 +22,33 @@ from regsel_desktop.engine.rules import Rules
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 from regsel_desktop.progress import Progress
 
+BY_P = When("by", ("p",))
 OPTIMISTIC = Notice("selected-model", "info", "A model chosen by a search has optimistic p-values and R².")
+
+
+def optimistic(**search: object) -> Notice:
+    """With the button that validates this very search."""
+    return replace(OPTIMISTIC, remedy=Remedy("How much is luck?", "luck", json.dumps(search)))
 
 
 class RuleOptions(Options, frozen=True):
     force: tuple[str, ...] = pydantic.Field((), description="a term that every model holds")
     apart: tuple[tuple[str, str], ...] = pydantic.Field((), description="two terms that may not appear together")
-    max_terms: int | None = pydantic.Field(
-        None, ge=0, title="Size cap", examples=[5], description="the most terms in a model, forced ones included"
-    )
+    max_terms: int | None = pydantic.Field(None, ge=0, description="the most terms in a model, forced ones included")
     powers: bool = pydantic.Field(False, description="a power such as I(x^2) needs its lower powers")
 
 
 class SearchOptions(RuleOptions, frozen=True):
     candidates: str = pydantic.Field(description="the response and the candidate terms, such as 'y ~ x1 + x2'")
+
+
+class AlphaOptions(SearchOptions, frozen=True):
+    enter: Annotated[float, BY_P] = pydantic.Field(
+        0.05, gt=0, lt=1, title="α to enter", description="by p, add a term below this"
+    )
+    leave: Annotated[float, BY_P] = pydantic.Field(
+        0.10, gt=0, lt=1, title="α to leave", description="by p, drop a term above this"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +75,11 @@ class Candidates:
 
 
 def read_candidates(data: Dataset, options: SearchOptions, progress: Progress, also: Sequence[Node] = ()) -> Candidates:
-    return prepare_candidates(data, read_formula(options.candidates, data), options, progress, also=also)
+    """The rows are those that also have a value of everything in `also`."""
+    formula = read_formula(options.candidates, data)
+    return prepare_candidates(
+        data, formula, options, progress, frame=build_frame(data, [formula], options.weights, also)
+    )
 
 
 def prepare_candidates(
@@ -69,11 +88,11 @@ def prepare_candidates(
     options: RuleOptions,
     progress: Progress,
     start: Collection[Term] = (),
-    also: Sequence[Node] = (),
+    frame: Frame | None = None,
 ) -> Candidates:
     if not formula.terms:
         raise Refusal("There are no candidates to choose among. Add some terms.", remedy=ADD_ALL)
-    frame = build_frame(data, [formula], options.weights, also)
+    frame = frame or build_frame(data, [formula], options.weights)
     refuse_shifting_terms(formula, frame)
     design = build_design(formula, frame, search_contrasts(formula, frame, start))
     problem = design.problem(progress)
@@ -99,7 +118,13 @@ def _rules(data: Dataset, formula: Formula, options: RuleOptions) -> tuple[Rules
         raise Refusal(f"The size cap of {options.max_terms} is below the {counted(len(forced), 'term')} locked in.")
     implied = listed(str(formula.terms[term]) for term in sorted(forced - asked))
     notices = [Notice("margins-locked", "info", f"Also locked in, as parts of a locked term: {implied}.")]
-    return Rules(needs, forced, apart, options.max_terms), notices if implied else []
+    notices *= bool(implied)
+    limits = [f"at most {counted(options.max_terms, 'term')}"] if options.max_terms is not None else []
+    limits += [f"never {formula.terms[first]} with {formula.terms[second]}" for first, second in apart]
+    notices += [Notice("search-rules", "info", f"Every model obeys these rules: {'; '.join(limits[:6])}.")] * bool(
+        limits
+    )
+    return Rules(needs, forced, apart, options.max_terms), notices
 
 
 def _costly(formula: Formula, frame: Frame) -> list[Notice]:

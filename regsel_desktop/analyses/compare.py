@@ -28,7 +28,6 @@ from regsel_desktop.results.tables import Field, Row, Table
 MAX_MODELS = 50
 MODEL = Field("model", "Model", "text", "The model's name.")
 PAIR = Field("test", "Test", "text", "The smaller model, then the larger.")
-CRITICAL = Field("f_critical", "Critical F", "number", "F must exceed this to be significant at the chosen level.")
 HYPOTHESIS = Field("hypothesis", "Null hypothesis", "text", "What is true if the smaller model is enough.")
 
 
@@ -104,7 +103,7 @@ def _tests(models: list[Named], joint: Reduced, level: float) -> tuple[Table, li
         if rows:
             message = "Not all models are nested. Each nested pair is tested against its own larger model."
         notices.append(Notice("not-nested", "info", message))
-    shown = (PAIR, fields.DF, fields.SS, fields.F, CRITICAL, fields.P, fields.PARTIAL_R2, HYPOTHESIS)
+    shown = (PAIR, fields.DF, fields.SS, fields.F, fields.F_CRITICAL, fields.P, fields.PARTIAL_R2, HYPOTHESIS)
     return Table("tests", "Nested F tests", shown, rows, _conclusion(rows[-1], level) if rows else ""), notices
 
 

@@ -5,6 +5,7 @@ from regsel_desktop.results.tables import Field
 TERM = Field("term", "Term", "text", "A variable, or a product of variables. A factor is one term.")
 COEFFICIENT = Field("term", "Term", "text", "A column of the model. A level of a factor is set against its baseline.")
 TERMS = Field("terms", "Terms", "terms", "The terms of the model, besides the intercept.")
+SIZE = Field("size", "Size", "count", "The number of terms. A factor counts once.")
 ESTIMATE = Field("estimate", "Estimate", "number", "The change in the response for one unit, with the rest held fixed.")
 STD_ERROR = Field("std_error", "Std. error", "number", "How much the estimate would vary from sample to sample.")
 DF = Field("df", "df", "count", "Degrees of freedom: the number of independent columns concerned.")
@@ -12,6 +13,7 @@ DF_RESIDUAL = Field("df_residual", "Residual df", "count", "Rows used, less the 
 SS = Field("ss", "SS", "number", "Sum of squares: the variation in the response that this accounts for.")
 SSE = Field("sse", "SSE", "number", "The sum of squared residuals: what the model leaves unexplained.")
 F = Field("f", "F", "number", "What is explained per degree of freedom, relative to the noise.")
+F_CRITICAL = Field("f_critical", "Critical F", "number", "F must exceed this to be significant at the chosen level.")
 P = Field("p", "p", "p", "The chance of a result at least this extreme if there were no such effect.")
 PARTIAL_R2 = Field("partial_r2", "Partial R²", "share", "The share explained of what the smaller model leaves over.")
 R2 = Field("r2", "R²", "share", "The share of the response's variation that the model explains in these rows.")
@@ -29,4 +31,6 @@ CRITERIA = {field.key: field for field in (AIC, AICC, BIC, CP, ADJ_R2)}
 
 def interval(level: float) -> tuple[Field, Field]:
     text = f"The {level * 100:.10g}% confidence interval."
-    return Field("ci_low", f"{level * 100:.10g}% low", "number", text), Field("ci_high", "high", "number", text)
+    return Field("ci_low", f"{level * 100:.10g}% low", "number", text), Field(
+        "ci_high", f"{level * 100:.10g}% high", "number", text
+    )

@@ -91,8 +91,12 @@ def inference(fit: Fit, estimates: Floats, errors: Floats, level: float) -> dict
     return {"estimate": estimates, "std_error": errors, "t": t, "p": t_tails(t, df), **limits}
 
 
+def coefficient_columns(fit: Fit, level: float) -> dict[str, Floats]:
+    return inference(fit, fit.padded(fit.estimates), fit.padded(fit.errors_of(fit.solution.root)), level)
+
+
 def coefficient_table(fit: Fit, level: float, standardized: bool = False) -> Table:
-    columns = inference(fit, fit.padded(fit.estimates), fit.padded(fit.errors_of(fit.solution.root)), level)
+    columns = coefficient_columns(fit, level)
     shown = [fields.COEFFICIENT, fields.ESTIMATE, fields.STD_ERROR, T, fields.P, *fields.interval(level)]
     if standardized:
         *spreads, response = _deviations(fit)

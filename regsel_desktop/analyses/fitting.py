@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from regsel_desktop.analyses.analysis import Errors, InferenceOptions, ModelOptions
-from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import CONSTANT, Regressor
 from regsel_desktop.design.formula import read_formula
@@ -17,7 +17,7 @@ from regsel_desktop.engine.collinearity import dependencies
 from regsel_desktop.engine.least_squares import Solution, echelon, solve
 from regsel_desktop.engine.reduction import row_blocks
 from regsel_desktop.engine.refinement import needs_refining, refine
-from regsel_desktop.messages import Notice, Refusal, counted
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import linear_sum
 
@@ -84,6 +84,17 @@ class Fit:
     def residuals(self) -> Floats:
         coefficients = np.append(-self.estimates, 1)
         return np.concatenate([block @ coefficients for _, block in self.blocks([self.design.response])])
+
+    @property
+    def fitted(self) -> Floats:
+        frame = self.design.frame
+        return frame.pick(frame.column(str(self.design.formula.response)).values) - self.residuals
+
+    def can_estimate(self, combinations: Floats) -> Flags:
+        """Whether each row, with a factor for every coefficient, obeys the dependencies among the model's columns."""
+        columns, factors = dependencies(self.solution)
+        own, rest = combinations[:, self.places], combinations[:, columns + self.design.formula.intercept]
+        return np.asarray((abs(own @ factors.T - rest) <= 1e-6 * (abs(own) @ abs(factors.T) + abs(rest))).all(axis=1))
 
     @cached_property
     def leverage(self) -> Floats:
@@ -181,11 +192,18 @@ def fit_model(data: Dataset, options: ModelOptions, progress: Progress) -> Fit:
     return fit_design(build_design(formula, frame), progress, options.se)
 
 
+def fit_with_noise(data: Dataset, options: ModelOptions, progress: Progress) -> Fit:
+    fit = fit_model(data, options, progress)
+    if fit.solution.is_perfect:
+        raise Refusal("The model fits perfectly, so it has no residuals to look into.")
+    return fit
+
+
 def _selection_notices(searched_rows: int | None, n: int) -> list[Notice]:
     if searched_rows is None:
         return []
     message = "A search chose this model on these data, so its p-values and R² are optimistic."
-    notices = [Notice("selected-model", "info", message)]
+    notices = [Notice("selected-model", "info", message, Remedy("How much is luck?", "show", "Validate:Luck"))]
     if searched_rows != n:
         message = f"The search used {counted(searched_rows, 'row')}; the model is now fitted on {n:,}."
         notices.append(Notice("refitted-rows", "info", message))

@@ -11,7 +11,7 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import read_formulas
 from regsel_desktop.engine import criteria
 from regsel_desktop.engine.distributions import f_tail, ratio
-from regsel_desktop.engine.stepwise.walk import Round, Walker
+from regsel_desktop.engine.stepwise.walk import Round, moves_from
 from regsel_desktop.messages import Notice
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Rule, bars
@@ -73,7 +73,7 @@ def run(data: Dataset, options: MovesOptions, progress: Progress) -> Result:
     formula = model.with_terms([*model.terms, *scope.terms])
     candidates = prepare_candidates(data, formula, options, progress, start=model.terms)
     inside = {formula.terms.index(term) for term in model.terms}
-    now = Walker(candidates.problem, candidates.rules, inside).look("both")
+    now = moves_from(candidates.problem, candidates.rules, inside)
     rows = move_rows(candidates, [now], options.by)
     place = {name: term for term, name in enumerate(candidates.names)}
     for row in rows:

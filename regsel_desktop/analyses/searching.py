@@ -7,7 +7,7 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses.analysis import Estimate
-from regsel_desktop.analyses.candidates import OPTIMISTIC, Candidates, SearchOptions
+from regsel_desktop.analyses.candidates import Candidates, SearchOptions, optimistic
 from regsel_desktop.engine import criteria
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.search import Outcome, Ranking, plan
@@ -51,8 +51,8 @@ def showing_leaders(present: Callable[[Outcome], Result], progress: Progress) ->
     return show
 
 
-def search_notices(candidates: Candidates, outcome: Outcome) -> list[Notice]:
-    return [*[CUT_SHORT] * (not outcome.proved), *candidates.notices, OPTIMISTIC]
+def search_notices(candidates: Candidates, outcome: Outcome, by: Ranking) -> list[Notice]:
+    return [*[CUT_SHORT] * (not outcome.proved), *candidates.notices, optimistic(method="subsets", by=by)]
 
 
 def model_columns(candidates: Candidates, outcome: Outcome) -> dict[str, Any]:

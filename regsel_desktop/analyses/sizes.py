@@ -13,9 +13,8 @@ from regsel_desktop.messages import Notice, counted
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Line, Points, numbers
 from regsel_desktop.results.result import Result, Section
-from regsel_desktop.results.tables import Field, Table, rows_of
+from regsel_desktop.results.tables import Table, rows_of
 
-SIZE = Field("size", "Size", "count", "The number of terms. A factor counts once.")
 SECTION = "Best of each size"
 
 
@@ -61,14 +60,14 @@ def _result(candidates: Candidates, outcome: Outcome) -> Result:
         )
         x = Axis("Number of terms", whole=True)
         figures.append(Figure(field.key, f"{field.label} against size", x, Axis(field.label), layers))
-    notices = search_notices(candidates, outcome)
+    notices = search_notices(candidates, outcome, "bic")
     if np.isnan(candidates.full_mse):
         notices.append(
             Notice("cp-undefined", "info", "Cp is undefined, because all candidates together fit perfectly.")
         )
     if not candidates.problem.intercept:
         notices.append(Notice("uncentred", "info", "With no intercept, R² is uncentred for every model listed here."))
-    shown = (SIZE, fields.TERMS, fields.SSE, fields.R2, fields.ADJ_R2, fields.CP, fields.BIC)
+    shown = (fields.SIZE, fields.TERMS, fields.SSE, fields.R2, fields.ADJ_R2, fields.CP, fields.BIC)
     title = SECTION if outcome.proved else "Leaders of each size so far"
     table = Table("sizes", title, shown, rows, "; ".join(favourites) + "." * bool(favourites))
     return Result(candidates.problem.n, (Section(SECTION, (table,), tuple(figures)),), tuple(notices), outcome.proved)

@@ -18,11 +18,12 @@ from regsel_desktop.results.tables import Row
 class Status:
     used: Flags
     statistics: Row
+    coefficients: list[str]
 
 
 def model_status(data: Dataset, formula: str, weights: str | None, progress: Progress) -> Status:
     fit = fit_model(data, ModelOptions(formula=formula, weights=weights), progress)
-    return Status(fit.design.frame.used, statistics(fit))
+    return Status(fit.design.frame.used, statistics(fit), [regressor.name for regressor in fit.estimable])
 
 
 def check_formula(data: Dataset, text: str, current: str | None) -> str:

@@ -6,8 +6,14 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.analysis import Analysis, Pick, When
-from regsel_desktop.analyses.candidates import OPTIMISTIC, Candidates, SearchOptions, read_candidates
+from regsel_desktop.analyses.analysis import Analysis, Pick
+from regsel_desktop.analyses.candidates import (
+    OPTIMISTIC,
+    AlphaOptions,
+    Candidates,
+    optimistic,
+    read_candidates,
+)
 from regsel_desktop.analyses.moves import ACTION, CLASSICAL_F, STEP_AIC, move_fields, move_rows, scores_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import find_terms, read_formula
@@ -29,15 +35,6 @@ ENDINGS = {
 }
 
 
-class AlphaOptions(SearchOptions, frozen=True):
-    enter: Annotated[float, When("by", ("p",))] = pydantic.Field(
-        0.05, gt=0, lt=1, title="α to enter", description="by p, add a term below this"
-    )
-    leave: Annotated[float, When("by", ("p",))] = pydantic.Field(
-        0.10, gt=0, lt=1, title="α to leave", description="by p, drop a term above this"
-    )
-
-
 class StepwiseOptions(AlphaOptions, frozen=True):
     direction: Direction = pydantic.Field("both", title="Direction", description="which moves are allowed")
     by: Literal["aic", "aicc", "bic", "p"] = pydantic.Field("aic", title="By", description="what decides a move")
@@ -54,7 +51,7 @@ def run(data: Dataset, options: StepwiseOptions, progress: Progress) -> Result:
     candidates = read_candidates(data, options, progress)
     start, notices = _start(data, options.start, candidates)
     found = walk(candidates.problem, candidates.rules, strategy, start, progress)
-    by: Criterion = "aic" if options.by == "p" else options.by
+    by = strategy.criterion
 
     rounds = move_rows(candidates, found.rounds, by, options.by == "p")
     made = {(step + 1, candidates.names[term]) for step, term in enumerate(found.moved)}
@@ -71,9 +68,9 @@ def run(data: Dataset, options: StepwiseOptions, progress: Progress) -> Result:
             Notice(f"stopped-{found.ending}", "info" if found.ending == "cap" else "warning", ENDINGS[found.ending])
         )
     use = Remedy("Use this model", "formula", candidates.formula_of(chosen))
-    notices.append(
-        Notice(OPTIMISTIC.code, "info", f"Selected: {listed(names, 12) or NO_TERMS}. {OPTIMISTIC.message}", use)
-    )
+    notices.append(Notice("selected-terms", "info", f"Selected: {listed(names, 12) or NO_TERMS}.", use))
+    search = {"method": options.direction, "by": options.by, "enter": options.enter, "leave": options.leave}
+    notices.append(OPTIMISTIC if options.whole_path or options.start else optimistic(**search))
 
     shown = (STEP, ACTION, fields.TERM, fields.DF, fields.SSE, CLASSICAL_F, fields.P, fields.CRITERIA[by])
     note = "" if path else "No move improves on the starting model."

@@ -96,7 +96,7 @@ def _result(candidates: Candidates, outcome: Outcome, by: Ranking, whole: bool =
     search: Row = {"models": scored, "proved": outcome.proved, "weights_over": "all" if outcome.weighing else "listed"}
     facts = Table("search", "Search", (MODELS, PROVED, *[OVER] * (weighing is not None)), [search], facts=True)
     sections = [Section(SECTIONS[0], (facts, ranking), (_inclusion(candidates, outcome), _by_size(rows, label)))]
-    notices = search_notices(candidates, outcome)
+    notices = search_notices(candidates, outcome, by)
     if outcome.unscored:
         message = f"{label} is undefined for {count(outcome.unscored)} of the models, which have too few residual"
         notices.append(

@@ -22,7 +22,12 @@ def add_flags(
     fields = options.model_fields
     for name in arguments:
         many = typing.get_origin(fields[name].annotation) is tuple
-        parser.add_argument(name, nargs="+" if many else None, metavar=name.upper(), help=fields[name].description)
+        parser.add_argument(
+            name,
+            nargs=("+" if fields[name].is_required() else "*") if many else None,
+            metavar=name.upper(),
+            help=fields[name].description,
+        )
     for name, field in fields.items():
         if name in arguments or name in skip:
             continue
@@ -33,7 +38,10 @@ def add_flags(
         elif typing.get_origin(kind) is Literal:
             settings = {"choices": typing.get_args(kind), "type": type(typing.get_args(kind)[0])}
         elif typing.get_origin(kind) is tuple:
-            settings |= {"action": "append", "nargs": len(typing.get_args(typing.get_args(kind)[0])) or None}
+            settings |= {
+                "action": "append",
+                "nargs": 2 if typing.get_origin(typing.get_args(kind)[0]) is tuple else None,
+            }
         text = (field.description or "") + (
             "" if field.default in (None, (), False) else f" (default: {field.default})"
         )

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from regsel_desktop.data.steps import ChangeType, Derive, Filter, SetBaseline, S
 from regsel_desktop.files import PROJECT_SUFFIX
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
+from regsel_desktop.project.new_rows import import_new_rows
 from regsel_desktop.project.opening import import_table, replace_table, start_project
 from regsel_desktop.project.state import Work
 from regsel_desktop.project.storage import Saved, load_project
@@ -80,11 +82,14 @@ def read_data(given: argparse.Namespace, progress: Progress) -> Saved:
         saved = load_project(given.file, progress)
         table, work = saved.project.table, saved.project.work
         project = start_project(table, work.but(steps=work.steps + steps), progress)
-        saved = Saved(project, saved.analyses, saved.results)
+        saved = replace(saved, project=replace(project, new_rows=saved.project.new_rows))
     else:
         table = import_table(Source.from_path(given.file), read_flags(ImportOptions, vars(given)), progress)
         saved = Saved(start_project(table, Work(steps=steps), progress))
     saved.project.prepared.refuse_faults()
+    if new := getattr(given, "new", None):
+        rows = import_new_rows(saved.project, Source.from_path(Path(new)), progress)
+        saved = replace(saved, project=replace(saved.project, new_rows=rows))
     return saved
 
 

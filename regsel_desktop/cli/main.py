@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from regsel_desktop import __version__
@@ -14,8 +15,8 @@ from regsel_desktop.cli.output import as_json, as_text, printable
 from regsel_desktop.cli.waiting import with_progress
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
+from regsel_desktop.project.new_rows import new_rows_of
 from regsel_desktop.project.requests import Request, request_for, with_request
-from regsel_desktop.project.state import Project
 from regsel_desktop.project.storage import Saved, save_project
 from regsel_desktop.runtime.jobs import unexpected
 
@@ -65,13 +66,14 @@ def _parser(wanted: str) -> argparse.ArgumentParser:
 
 def _analyse(given: argparse.Namespace, progress: Progress) -> str:
     analysis = analysis_named(given.command)
-    options = read_flags(analysis.options, vars(given))
+    read_flags(analysis.options, vars(given) | {"new": None})  # before the file is read, which may take a while
     saved = inputs.read_data(given, progress)
     project = saved.project
+    options = read_flags(analysis.options, vars(given) | {"new": new_rows_of(project)})
     request = Request(analysis, project.data, options)
     result = request.run(progress)
     if given.save:
-        project = Project(project.table, with_request(project.work, request), project.prepared)
+        project = replace(project, work=with_request(project.work, request))
         results = {request_for(project, analysis).key: result} if analysis.estimate and result.finished else {}
         analyses = tuple(dict.fromkeys([*saved.analyses, analysis.name]))
         save_project(given.save, Saved(project, analyses, {**saved.results, **results}), progress)
@@ -80,7 +82,7 @@ def _analyse(given: argparse.Namespace, progress: Progress) -> str:
 
 def _run(given: argparse.Namespace, progress: Progress) -> str:
     saved, changes = inputs.read_project(given, progress)
-    requests = [request_for(saved.project, analysis_named(name)) for name in saved.analyses]
+    requests = [request_for(saved.project, analysis_named(name), every_row=True) for name in saved.analyses]
     results = {request: request.run(progress) for request in requests}
     if given.save:
         searches = {r.key: result for r, result in results.items() if r.analysis.estimate and result.finished}

@@ -1,10 +1,10 @@
 """A table in memory. Nothing here is ever changed in place, so threads can share it."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -12,11 +12,15 @@ from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.messages import Notice, Refusal, suggestion
 
 Kind = Literal["number", "date", "logical", "category"]
+Value = TypeVar("Value")
+MOST_REMEMBERED = 12
 LOGICAL_LEVELS = ("FALSE", "TRUE")
 
 
 def alphabetical(text: str) -> tuple[str, str]:
     """The sort key of a level: case and accents only break ties, whatever the machine's locale."""
+    if text.isascii():
+        return text.lower(), text.swapcase()
     letters = unicodedata.normalize("NFKD", text.casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter)), text.swapcase()
 
@@ -117,6 +121,15 @@ class Dataset:
     notices: tuple[Notice, ...] = ()
     filtered: Flags | None = None
     excluded: Flags | None = None
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Work out something about this table once. It is dropped with the table, or once many newer ones are kept."""
+        value: Value | None = self._memo.pop(key, None)
+        self._memo[key] = value = compute() if value is None else value
+        for old in list(self._memo)[:-MOST_REMEMBERED]:
+            self._memo.pop(old, None)
+        return value
 
     @property
     def row_count(self) -> int:

@@ -57,7 +57,7 @@ def _twin_levels(name: str, column: Column) -> Iterator[Notice]:
     rows = dict(zip(column.levels, np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:], strict=True))
     twins: dict[str, list[str]] = defaultdict(list)
     for level in sorted(column.levels[:SAMPLE], key=lambda level: -rows[level]):
-        twins[" ".join(alphabetical(level)[0].split())].append(level)
+        twins[" ".join(alphabetical(level)[0].rstrip(".").split())].append(level)
 
     def merge(code: str, severity: Literal["info", "warning"], how: str, usual: str, *others: str) -> Notice:
         message = f"In {name}, " + listed(f'"{level}"' for level in (usual, *others)) + f" differ only in {how}."
@@ -67,7 +67,7 @@ def _twin_levels(name: str, column: Column) -> Iterator[Notice]:
 
     for group in twins.values():
         if len(group) > 1:
-            yield merge("levels-case", "warning", "case, accents or spacing", *group)
+            yield merge("levels-case", "warning", "case, accents, spacing or a full stop", *group)
     if len(twins) <= MOST_LEVELS_COMPARED:
         for (first, (usual, *_)), (second, (rare, *_)) in itertools.combinations(twins.items(), 2):
             if rows[rare] * 4 <= rows[usual] and _is_typo(first, second):

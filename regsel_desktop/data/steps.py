@@ -1,6 +1,6 @@
 """Preparation: an ordered list of steps, replayed on the imported table. Rows are numbered from 1."""
 
-import hashlib
+from collections.abc import Container
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -17,8 +17,7 @@ from regsel_desktop.messages import Notice, Refusal, counted, listed, suggestion
 
 
 class BaseStep(BaseModel, frozen=True, extra="forbid"):
-    def apply(self, data: Dataset) -> Dataset:
-        raise NotImplementedError
+    """Its `str()` describes it to the user."""
 
 
 class ColumnStep(BaseStep, frozen=True):
@@ -147,9 +146,7 @@ class Rename(BaseStep, frozen=True):
 
     def apply(self, data: Dataset) -> Dataset:
         data.column(self.column)
-        _check_name(self.name)
-        if self.name in data.columns:
-            raise Refusal(f"There is already a column named {self.name}.")
+        _check_name(self.name, taken=data.columns)
         columns = {self.name if name == self.column else name: column for name, column in data.columns.items()}
         notices = (replace(n, column=self.name) if n.column == self.column else n for n in data.notices)
         return replace(data, columns=columns, notices=tuple(notices))
@@ -218,6 +215,23 @@ class Bin(BaseStep, frozen=True):
         return Derive(name=self.name, expression=cut).apply(data)
 
 
+class SaveFit(BaseStep, frozen=True):
+    """A model's fitted values or residuals, on the rows that it uses at this point of the steps."""
+
+    step: Literal["fit"] = "fit"
+    name: str
+    what: Literal["fitted", "residuals"]
+    formula: str
+    weights: str | None = None
+
+    def __str__(self) -> str:
+        return f"Save the {'fitted values' if self.what == 'fitted' else self.what} of {self.formula} as {self.name}"
+
+    def store(self, data: Dataset, column: Column) -> Dataset:
+        _check_name(self.name, taken=data.columns)
+        return replace(data, columns={**data.columns, self.name: column})
+
+
 class Filter(BaseStep, frozen=True):
     """Keep the rows where the condition is known to hold."""
 
@@ -266,6 +280,7 @@ Step = Annotated[
     | Drop
     | Derive
     | Bin
+    | SaveFit
     | Filter
     | Exclude,
     Field(discriminator="step"),
@@ -277,14 +292,6 @@ def step_from_json(text: str) -> Step:
     return step
 
 
-def apply_step(data: Dataset, step: Step) -> Dataset:
-    return replace(step.apply(data), digest=digest_after(data.digest, step))
-
-
-def digest_after(digest: str, step: Step) -> str:
-    return hashlib.sha256((digest + step.model_dump_json()).encode()).hexdigest()
-
-
 def _noting(data: Dataset, notices: list[Notice], column: str | None) -> Dataset:
     return replace(data, notices=(*data.notices, *(replace(notice, column=column) for notice in notices)))
 
@@ -293,7 +300,9 @@ def _either(first: Flags | None, second: Flags) -> Flags:
     return second if first is None else first | second
 
 
-def _check_name(name: str) -> None:
+def _check_name(name: str, taken: Container[str] = ()) -> None:
+    if name in taken:
+        raise Refusal(f"There is already a column named {name}.")
     if not name or name != name.strip():
         raise Refusal("A column needs a name, with no spaces around it.")
 

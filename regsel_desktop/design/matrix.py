@@ -1,7 +1,5 @@
 """The design matrix, made a block of rows at a time and reduced once for each set of rows."""
 
-import threading
-import weakref
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import (
     CONSTANT,
     Contrasts,
@@ -78,16 +75,10 @@ class Reduced:
         )
 
 
-_recent: weakref.WeakKeyDictionary[Dataset, deque[Reduced]] = weakref.WeakKeyDictionary()
-_recent_lock = threading.Lock()
-
-
 def reduce(frame: Frame, regressors: Sequence[Regressor], progress: Progress) -> Reduced:
     """Dropping a term, or asking another question of the same model, does not read the rows again."""
-    with _recent_lock:
-        recent = _recent.setdefault(frame.data, deque(maxlen=REDUCTIONS_KEPT))
-        known = list(recent)
-    for reduced in known:
+    recent = frame.data.remember("reductions", lambda: deque[Reduced](maxlen=REDUCTIONS_KEPT))
+    for reduced in recent.copy():
         if reduced.serves(frame, regressors):
             return reduced
     distinct = list(dict.fromkeys(regressor for regressor in regressors if regressor != CONSTANT))
@@ -96,8 +87,7 @@ def reduce(frame: Frame, regressors: Sequence[Regressor], progress: Progress) ->
     )
     place = {regressor: index for index, regressor in enumerate([*distinct, CONSTANT])}
     reduced = Reduced(reduction.with_constant(), place, frame.rows, frame.weights_name)
-    with _recent_lock:
-        recent.appendleft(reduced)
+    recent.appendleft(reduced)
     return reduced
 
 

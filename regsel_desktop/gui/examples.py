@@ -1,7 +1,8 @@
 """Data that opens with a model ready. resources/examples/SOURCES.md gives the credits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from regsel_desktop.files import RESOURCES
 
@@ -13,6 +14,7 @@ class Example:
     file: str
     formula: str
     panel: str
+    options: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def path(self) -> Path:
@@ -60,6 +62,7 @@ EXAMPLES = (
         "A slope that reverses once a third variable is in.",
         "sat_salary.csv",
         "sat ~ salary + frac",
-        "Fit",
+        "Explore:Response against",
+        {"relation": {"colour": "frac"}},
     ),
 )

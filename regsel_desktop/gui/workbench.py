@@ -1,25 +1,27 @@
 """The open project, and the one entrance for all changes to it."""
 
 import json
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from regsel_desktop.analyses.analysis import Analysis
+from regsel_desktop.analyses.candidates import OPTIMISTIC
+from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.analyses.status import Status, model_status
 from regsel_desktop.arrays import Ints
-from regsel_desktop.data.preparation import Prepared, prepare
 from regsel_desktop.data.steps import Rename, Step, step_from_json
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.gui.bridge import Bridge
-from regsel_desktop.messages import Refusal, Remedy
+from regsel_desktop.messages import Notice, Refusal, Remedy
 from regsel_desktop.progress import Cancelled
 from regsel_desktop.project import terms
+from regsel_desktop.project.preparation import Prepared, prepare
 from regsel_desktop.project.renaming import with_column_renamed
-from regsel_desktop.project.requests import with_options
+from regsel_desktop.project.requests import request_for, with_options
 from regsel_desktop.project.state import Project, Work
 from regsel_desktop.project.storage import Saved
 from regsel_desktop.runtime.cache import ResultCache
@@ -28,6 +30,14 @@ from regsel_desktop.runtime.history import History
 from regsel_desktop.runtime.jobs import Job
 
 Steps = tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The search that chose a model: the rows that it used, and its settings as the Validate panel names them."""
+
+    rows: int
+    search: dict[str, object]
 
 
 class Workbench(QObject):
@@ -61,7 +71,7 @@ class Workbench(QObject):
         return self.differs_from(self.on_disk)
 
     def differs_from(self, saved: Saved | None) -> bool:
-        if saved is None or saved.project.table is not self.project.table or saved.project.work != self.project.work:
+        if saved is None or replace(saved.project, prepared=self.project.prepared) != self.project:
             return True
         return not self.cache.costly.keys() <= saved.results.keys()
 
@@ -110,7 +120,7 @@ class Workbench(QObject):
                 self.change_steps(label, change, on_done, on_fail)
                 return
             work = _following_renames(self.project.work, steps)
-            self.commit(label, Project(self.project.table, work, prepared))
+            self.commit(label, replace(self.project, work=work, prepared=prepared))
             if on_done:
                 on_done()
 
@@ -127,20 +137,46 @@ class Workbench(QObject):
     def set_options(self, analysis: Analysis, label: str, **changes: object) -> None:
         self.edit(label, lambda project: with_options(project.work, analysis, **changes), continues=True)
 
-    def use_model(self, formula: str, searched_rows: int | None = None) -> None:
-        self.edit("Use model", lambda project: terms.adopt(project, formula, searched_rows))
+    def use_model(self, formula: str, origin: Origin | None = None) -> None:
+        self.edit("Use model", lambda project: _noting(terms.adopt(project, formula), formula, origin))
 
-    def keep_model(self, formula: str | None = None, searched_rows: int | None = None) -> None:
+    def keep_model(self, formula: str | None = None, origin: Origin | None = None) -> None:
         def change(project: Project) -> Work:
             text = formula or str(terms.model_of(project))
-            return terms.keep(terms.remember_search(project.work, text, searched_rows), text)
+            return _noting(terms.keep(project.work, text), text, origin)
 
         self.edit("Keep model", change)
 
-    def resolve(self, remedy: Remedy, analysis: Analysis | None = None, searched_rows: int | None = None) -> None:
+    def with_verdict(self, notices: Sequence[Notice]) -> Sequence[Notice]:
+        """Once the luck of a search has been measured, that replaces the general warning beside its model."""
+        if (
+            not any(notice.code == OPTIMISTIC.code and notice.remedy for notice in notices)
+            or "luck" not in self.analyses
+        ):
+            return notices
+        luck = analysis_named("luck")
+
+        def judged(notice: Notice) -> Notice:
+            if notice.code != OPTIMISTIC.code or not notice.remedy or notice.remedy.action == "formula":
+                return notice
+            search = json.loads(notice.remedy.value) if notice.remedy.action == "luck" else {}
+            project = replace(self.project, work=with_options(self.project.work, luck, **search))
+            result = self.cache.get(request_for(project, luck).key)
+            verdict = result.notices[0] if result else None
+            if (
+                not verdict
+                or not verdict.remedy
+                or not (search or verdict.remedy.value == str(terms.model_of(project)))
+            ):
+                return notice
+            return replace(notice, message=verdict.message, remedy=replace(notice.remedy, label="Details"))
+
+        return list(map(judged, notices))
+
+    def resolve(self, remedy: Remedy, analysis: Analysis | None = None, origin: Origin | None = None) -> None:
         match remedy.action:
             case "formula":
-                self.use_model(remedy.value, searched_rows)
+                self.use_model(remedy.value, origin)
             case "candidates":
                 self.edit(
                     remedy.label, lambda now: terms.set_candidates(now, read_formula(remedy.value, now.data).terms)
@@ -149,6 +185,9 @@ class Workbench(QObject):
                 self.edit(remedy.label, lambda project: terms.remove_variable(project, remedy.value))
             case "step":
                 self.add_step(step_from_json(remedy.value))
+            case "luck":
+                self.set_options(analysis_named("luck"), remedy.label, **json.loads(remedy.value))
+                self.wanted.emit("Validate:Luck")
             case "options" if analysis:
                 self.set_options(analysis, remedy.label, **json.loads(remedy.value))
             case _:
@@ -175,6 +214,14 @@ class Workbench(QObject):
     def _set_status(self, status: Status | Refusal | Cancelled | None) -> None:
         self.status = None if isinstance(status, Cancelled) else status
         self.status_changed.emit()
+
+
+def _noting(work: Work, formula: str, origin: Origin | None) -> Work:
+    if origin is None:
+        return work
+    return with_options(work, analysis_named("validate"), **origin.search).but(
+        searched=work.searched | {formula: origin.rows}
+    )
 
 
 def _following_renames(work: Work, steps: Steps) -> Work:

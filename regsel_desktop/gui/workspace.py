@@ -30,9 +30,10 @@ class Workspace(QWidget):
         self._bench, self._documents = bench, documents
         self.formula, self.sidebar, self.dock = FormulaBar(bench), Sidebar(bench), DataDock(bench)
         self.tabs = named(QTabWidget(), "Panels")
-        for title, make in PANELS.items():
-            self.tabs.addTab(Lazy(bench, make), title)
-        self.tabs.setCurrentIndex(list(PANELS).index(panel or "Fit"))
+        self.pages = {title: Lazy(bench, make) for title, make in PANELS.items()}
+        for title, page in self.pages.items():
+            self.tabs.addTab(page, title)
+        self.show_part(panel or ("Fit" if bench.project.work.formula else "Explore"))
 
         self._splitters = {"rows": QSplitter(Qt.Orientation.Vertical), "columns": QSplitter()}
         rows, columns = self._splitters.values()
@@ -88,7 +89,8 @@ class Workspace(QWidget):
     def show_part(self, name: str) -> None:
         part, _, detail = name.partition(":")
         if part in PANELS:
-            self.tabs.setCurrentIndex(list(PANELS).index(part))
+            self.pages[part].show_view(detail)
+            self.tabs.setCurrentWidget(self.pages[part])
         elif part == "response":
             self.sidebar.response.showPopup()
         elif part == "terms":

@@ -1,13 +1,13 @@
 """Start a project from a file, and move a project on to a corrected one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from regsel_desktop.data.differences import Differences
-from regsel_desktop.data.preparation import prepare
 from regsel_desktop.data.reading import ImportOptions, Source, read_table
 from regsel_desktop.data.steps import EditCell, Exclude, Step
 from regsel_desktop.messages import listed
 from regsel_desktop.progress import Progress
+from regsel_desktop.project.preparation import prepare
 from regsel_desktop.project.state import ImportedTable, Project, Work
 
 
@@ -44,6 +44,6 @@ def replace_table(project: Project, table: ImportedTable, progress: Progress) ->
             )
         if kept := tuple(filter(None, found.values())):
             steps.append(step.model_copy(update={"rows": kept} if isinstance(step, Exclude) else {"row": kept[0]}))
-    replaced = start_project(table, project.work.but(steps=tuple(steps)), progress)
+    replaced = replace(start_project(table, project.work.but(steps=tuple(steps)), progress), new_rows=project.new_rows)
     faults = zip(steps, replaced.prepared.faults, strict=True)
     return Replacement(replaced, changes + [f'The step "{step}" fails: {fault}' for step, fault in faults if fault])

@@ -4,11 +4,16 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
-from regsel_desktop.analyses.analysis import Pick, mark_of
+from regsel_desktop.analyses.analysis import Pick, marks_of
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.data.expressions.nodes import Name, Node, quoted
 from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
 from regsel_desktop.project.state import Work
+
+
+def _picks(store: str) -> dict[str, Pick]:
+    fields = analysis_named(store).options.model_fields
+    return {name: pick for name, field in fields.items() for pick in marks_of(field, Pick)}
 
 
 def with_column_renamed(work: Work, old: str, new: str) -> Work:
@@ -19,7 +24,7 @@ def with_column_renamed(work: Work, old: str, new: str) -> Work:
         return text
 
     def in_option(analysis: str, name: str, value: JsonValue) -> JsonValue:
-        pick = mark_of(analysis_named(analysis).options.model_fields[name], Pick)
+        pick = _picks(analysis).get(name)
         if isinstance(value, list):
             return [in_option(analysis, name, item) for item in value]
         if pick is None or not isinstance(value, str):

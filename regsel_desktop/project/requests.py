@@ -11,13 +11,27 @@ from regsel_desktop.analyses.analysis import Analysis, explain
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import read_formula, read_formulas, read_terms
 from regsel_desktop.progress import Progress
-from regsel_desktop.project.state import Kept, Project, Work
-from regsel_desktop.project.terms import candidates_of, model_of, terms_of
+from regsel_desktop.project.new_rows import new_rows_of
+from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.terms import candidates_of, keep, model_of, terms_of
 from regsel_desktop.results.result import Result
 
 CURRENT = "Current"
 SETTINGS = ("weights", "se", "level", "max_terms", "powers")  # options that the work holds under the same name
-SHARED = (*SETTINGS, "formula", "candidates", "scope", "formulas", "names", "force", "apart", "searched_rows")
+SHARED = (
+    *SETTINGS,
+    "formula",
+    "candidates",
+    "scope",
+    "formulas",
+    "names",
+    "force",
+    "apart",
+    "searched_rows",
+    "new",
+    "most_rows",
+)
+MOST_ROWS_LISTED = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +50,13 @@ class Request:
         return self.analysis.run(self.data, self.options, progress)
 
 
-def request_for(project: Project, analysis: Analysis) -> Request:
+def request_for(project: Project, analysis: Analysis, every_row: bool = False) -> Request:
     """An analysis gets only what it asks for, so that a change elsewhere leaves its result current."""
     shared, fields = _shared(project, analysis), analysis.options.model_fields
-    given = project.work.options.get(analysis.name, {}) | {name: shared[name] for name in shared if name in fields}
+    shared["most_rows"] = None if every_row else MOST_ROWS_LISTED
+    given = {
+        name: value for name, value in (project.work.options.get(analysis.store, {}) | shared).items() if name in fields
+    }
     try:
         return Request(analysis, project.data, analysis.options.model_validate(given))
     except ValidationError as error:
@@ -55,12 +72,14 @@ def _shared(project: Project, analysis: Analysis) -> dict[str, Any]:
     among = candidates_of(project) if fields.keys() & {"candidates", "scope"} else model
     present = set(among.terms) | set(model.terms if "formula" in fields else ())
     compared = {kept.formula: kept.name for kept in work.kept if kept.compared}
-    compared.setdefault(str(model), CURRENT)
+    if "candidates" not in fields:  # a search does not depend on the current model
+        compared.setdefault(str(model), CURRENT)
     return shared | {
         "formula": work.formula,
         "searched_rows": work.searched.get(str(model)),
         "candidates": str(among),
         "scope": str(among),
+        "new": new_rows_of(project),
         "formulas": list(compared),
         "names": list(compared.values()),
         "force": [text for text in work.locked if present.issuperset(terms_of([text]))],
@@ -70,23 +89,24 @@ def _shared(project: Project, analysis: Analysis) -> dict[str, Any]:
 
 def with_options(work: Work, analysis: Analysis, **changes: Any) -> Work:
     own = {name: value for name, value in changes.items() if name not in SETTINGS}
-    options = work.options | {analysis.name: work.options.get(analysis.name, {}) | own}
+    options = work.options | {analysis.store: work.options.get(analysis.store, {}) | own}
     return work.but(options=options, **{name: value for name, value in changes.items() if name in SETTINGS})
 
 
 def with_request(work: Work, request: Request) -> Work:
     """The work for which `request_for` asks the same question, as when a command is saved."""
     given, data = request.options.model_dump(mode="json", exclude_defaults=True), request.data
-    work = work.but(**{name: Work.model_fields[name].default for name in SETTINGS}, candidates=None)
-    work = with_options(work, request.analysis, **{k: v for k, v in given.items() if k in SETTINGS or k not in SHARED})
+    work = work.but(candidates=None)
+    own = request.options.model_dump(mode="json", exclude=set(SHARED) - set(SETTINGS))
+    work = with_options(work, request.analysis, **own)
     if "formulas" in given:
-        *others, model = read_formulas(given["formulas"], data)
-        added = (
-            Kept(name=f"Model {len(work.kept) + place + 1}", formula=str(other)) for place, other in enumerate(others)
-        )
-        return work.but(
-            formula=str(model), kept=(*(k.model_copy(update={"compared": False}) for k in work.kept), *added)
-        )
+        texts = [*filter(None, [given.get("candidates") or given.get("formula")]), *given["formulas"]]
+        others = read_formulas(texts, data)[-len(given["formulas"]) :]
+        if len(others) == len(texts):
+            given["formula"] = str(others.pop())
+        work = work.but(kept=tuple(kept.model_copy(update={"compared": False}) for kept in work.kept))
+        for other in others:
+            work = keep(work, str(other))
     if not (text := given.get("formula") or given.get("candidates")):
         return work
     model = read_formula(text, data)

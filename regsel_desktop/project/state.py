@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field, JsonValue
 
 from regsel_desktop.analyses.analysis import Errors, Level
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.preparation import Prepared
 from regsel_desktop.data.reading import ImportOptions, Source
 from regsel_desktop.data.steps import Step
+from regsel_desktop.project.preparation import Prepared
 
 
 class Kept(BaseModel, frozen=True, extra="forbid"):
@@ -25,7 +25,7 @@ class Work(BaseModel, frozen=True, extra="forbid"):
     candidates: tuple[str, ...] | None = None  # None: the model's own terms
     locked: tuple[str, ...] = ()
     apart: tuple[tuple[str, str], ...] = ()
-    max_terms: int | None = Field(None, ge=0)
+    max_terms: int | None = Field(None, ge=0, title="At most", description="the size cap", examples=[5])
     powers: bool = False
     weights: str | None = None
     se: Errors = "classical"
@@ -53,6 +53,7 @@ class Project:
     table: ImportedTable
     work: Work
     prepared: Prepared  # the table after the work's steps
+    new_rows: ImportedTable | None = None  # to predict
 
     @property
     def data(self) -> Dataset:

@@ -4,9 +4,9 @@ import json
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
@@ -42,49 +42,61 @@ class _ColumnEntry(BaseModel, extra="forbid"):
     levels: tuple[str, ...]
 
 
-class _Manifest(BaseModel, extra="forbid"):
-    format: Literal[1]
-    written_by: str
+class _TableEntry(BaseModel, extra="forbid"):
     source: str
     import_options: ImportOptions
     rows: Annotated[int, Field(ge=1)]
     columns: Annotated[list[_ColumnEntry], Field(min_length=1)]
     digest: str
     notices: tuple[Notice, ...]
+
+    @classmethod
+    def of(cls, table: ImportedTable) -> "_TableEntry":
+        data = table.data
+        columns = [_ColumnEntry(name=name, kind=each.kind, levels=each.levels) for name, each in data.columns.items()]
+        return cls(
+            source=table.name,
+            import_options=table.options,
+            rows=data.row_count,
+            columns=columns,
+            digest=data.digest,
+            notices=data.notices,
+        )
+
+
+class _Manifest(BaseModel, extra="forbid"):
+    written_by: str
+    tables: dict[str, _TableEntry]  # `data`, and perhaps `new_rows`
     work: Work
     analyses: tuple[str, ...]
     results: dict[str, Result]
+
+    @property
+    def cells(self) -> int:
+        return sum(table.rows * len(table.columns) for table in self.tables.values())
 
 
 def save_project(path: Path, saved: Saved, progress: Progress) -> None:
     if path.suffix.lower() != PROJECT_SUFFIX:  # so that a slip cannot overwrite the data file
         raise Refusal(f"The name of a project must end in {PROJECT_SUFFIX}, and {path.name} does not.")
-    table = saved.project.table
-    columns = table.data.columns
-    manifest = _Manifest(
-        format=1,
-        written_by=__version__,
-        source=table.name,
-        import_options=table.options,
-        rows=table.data.row_count,
-        columns=[_ColumnEntry(name=name, kind=column.kind, levels=column.levels) for name, column in columns.items()],
-        digest=table.data.digest,
-        notices=table.data.notices,
-        work=saved.project.work,
-        analyses=saved.analyses,
-        results=dict(saved.results),
+    project = saved.project
+    tables = {"data": project.table, **({"new_rows": project.new_rows} if project.new_rows else {})}
+    entries = {folder: _TableEntry.of(table) for folder, table in tables.items()}
+    manifest = _Manifest.model_construct(
+        written_by=__version__, tables=entries, work=project.work, analyses=saved.analyses, results=dict(saved.results)
     )
     # The standard library writes undefined numbers as NaN, which a cell of text can never be mistaken for.
     text = json.dumps(manifest.model_dump(), ensure_ascii=False).encode()
     _check_size(path, len(text), manifest)
-    packing = zipfile.ZIP_DEFLATED if manifest.rows * len(columns) < COMPRESS_BELOW_CELLS else zipfile.ZIP_STORED
+    packing = zipfile.ZIP_DEFLATED if manifest.cells < COMPRESS_BELOW_CELLS else zipfile.ZIP_STORED
     with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("format", str(FORMAT))
         archive.writestr("project.json", text)
-        for place, column in enumerate(columns.values()):
-            progress.check()
-            progress.report("Saving", place / len(columns))
-            archive.writestr(f"columns/{place}", column.values.astype("<f8").tobytes(), packing)
+        for folder, table in tables.items():
+            for place, column in enumerate(table.data.columns.values()):
+                progress.check()
+                progress.report("Saving", place / len(table.data.columns))
+                archive.writestr(f"{folder}/{place}", column.values.astype("<f8").tobytes(), packing)
 
 
 def load_project(path: Path, progress: Progress) -> Saved:
@@ -95,11 +107,10 @@ def load_project(path: Path, progress: Progress) -> Saved:
     try:
         with file, zipfile.ZipFile(file) as archive:
             manifest = _read_manifest(path, archive)
-            columns = {}
-            for place, entry in enumerate(manifest.columns):
-                progress.check()
-                progress.report("Opening", place / len(manifest.columns))
-                columns[entry.name] = _read_column(archive, place, entry, manifest.rows)
+            tables = {
+                folder: _read_table(archive, folder, entry, progress) for folder, entry in manifest.tables.items()
+            }
+            table = tables["data"]
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError) as error:
         detail = (
             "its contents are not as expected"
@@ -107,8 +118,8 @@ def load_project(path: Path, progress: Progress) -> Saved:
             else "it cannot be unpacked"
         )
         raise Refusal(f"{path.name} is damaged or is not a RegSel project: {detail}.") from None
-    table = ImportedTable(manifest.source, Dataset(columns, manifest.digest, manifest.notices), manifest.import_options)
-    return Saved(start_project(table, manifest.work, progress), manifest.analyses, manifest.results)
+    project = replace(start_project(table, manifest.work, progress), new_rows=tables.get("new_rows"))
+    return Saved(project, manifest.analyses, manifest.results)
 
 
 def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
@@ -124,8 +135,6 @@ def _read_manifest(path: Path, archive: zipfile.ZipFile) -> _Manifest:
     _check_size(path, archive.getinfo("project.json").file_size)
     manifest = _Manifest.model_validate_json(_member(archive, "project.json", MAX_MANIFEST_BYTES))
     _check_size(path, 0, manifest)
-    if len({entry.name for entry in manifest.columns}) < len(manifest.columns):
-        raise KeyError("columns")
     for name in {*manifest.analyses, *manifest.work.options} - SUMMARIES.keys():
         raise Refusal(
             f'{path.name} holds an analysis, "{name}", from a newer version of RegSel. Update RegSel to open it.'
@@ -134,13 +143,24 @@ def _read_manifest(path: Path, archive: zipfile.ZipFile) -> _Manifest:
 
 
 def _check_size(path: Path, manifest_bytes: int, manifest: _Manifest | None = None) -> None:
-    if manifest_bytes > MAX_MANIFEST_BYTES or (manifest and manifest.rows * len(manifest.columns) > MAX_CELLS):
+    if manifest_bytes > MAX_MANIFEST_BYTES or (manifest and manifest.cells > MAX_CELLS):
         limits = f"{MAX_CELLS:,} cells, and {MAX_MANIFEST_BYTES >> 20} MB for everything else"
         raise Refusal(f"{path.name} is too large: the limit of a project is {limits}.")
 
 
-def _read_column(archive: zipfile.ZipFile, place: int, entry: _ColumnEntry, rows: int) -> Column:
-    values = np.frombuffer(_member(archive, f"columns/{place}", rows * 8), "<f8").astype(np.float64)
+def _read_table(archive: zipfile.ZipFile, folder: str, table: _TableEntry, progress: Progress) -> ImportedTable:
+    columns = {}
+    for place, entry in enumerate(table.columns):
+        progress.check()
+        progress.report("Opening", place / len(table.columns))
+        if entry.name in columns:
+            raise KeyError(entry.name)
+        columns[entry.name] = _read_column(archive, f"{folder}/{place}", entry, table.rows)
+    return ImportedTable(table.source, Dataset(columns, table.digest, table.notices), table.import_options)
+
+
+def _read_column(archive: zipfile.ZipFile, name: str, entry: _ColumnEntry, rows: int) -> Column:
+    values = np.frombuffer(_member(archive, name, rows * 8), "<f8").astype(np.float64)
     column = Column(values, entry.kind, LOGICAL_LEVELS if entry.kind == "logical" else entry.levels)
     in_levels = not column.is_factor or np.isin(values[~column.missing], np.arange(len(column.levels))).all()
     if len(values) != rows or not in_levels or (column.kind == "date" and column.largest > LAST_DAY + 1):

@@ -119,17 +119,13 @@ def set_response(project: Project, response: Node) -> Work:
     return work.but(formula=str(replace(model, response=response)))
 
 
-def adopt(project: Project, formula: str, searched_rows: int | None = None) -> Work:
+def adopt(project: Project, formula: str) -> Work:
     """Make another model the current one, and leave the candidates, and so any search, as they are."""
-    work = remember_search(project.work, formula, searched_rows).but(formula=formula)
+    work = project.work.but(formula=formula)
     try:
         return work.but(candidates=_texts(candidates_of(project).terms))
     except Refusal:
         return work
-
-
-def remember_search(work: Work, formula: str, rows: int | None) -> Work:
-    return work if rows is None else work.but(searched=work.searched | {formula: rows})
 
 
 def keep(work: Work, formula: str) -> Work:

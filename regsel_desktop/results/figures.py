@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from regsel_desktop.arrays import Floats
 
 # A place in the palette, or a role.
-Colour = int | Literal["muted", "ink", "alert"]
+Colour = int | Literal["muted", "ink", "alert", "grid"]
 
 
 def numbers(values: ArrayLike) -> list[float]:
@@ -30,6 +30,7 @@ class Points(Styled):
     rows: list[int] | None = None  # of the data, from 1
     names: list[str] | None = None  # shown on hovering
     large: bool = False
+    small: bool = False
     kind: Literal["points"] = "points"
 
 
@@ -76,6 +77,7 @@ class Tiles(Styled):
     """Cells from -1 to 1, in a scale that is pale at 0. Row i is at y = i, and column j at x = j."""
 
     values: list[list[float]]
+    scale: bool = False  # whether the colours need a key
     kind: Literal["tiles"] = "tiles"
 
 

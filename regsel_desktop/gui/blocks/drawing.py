@@ -12,7 +12,7 @@ from regsel_desktop.arrays import Floats
 from regsel_desktop.gui import theme
 from regsel_desktop.results.figures import ALERT, PALETTE, Band, Boxes, Colour, Layer, Line, Points, Rule, Tiles
 
-ROLES = {"muted": "faint", "ink": "text"}
+ROLES = {"muted": "faint", "ink": "text", "grid": "edge"}
 
 
 def colour_of(colour: Colour, opacity: float = 1.0) -> QColor:
@@ -28,7 +28,7 @@ def item_of(layer: Layer) -> Any:
     match layer:
         case Points(x, y):
             many = len(x) > 400
-            size, opacity = (8, 1.0) if layer.large else (4, 0.45) if many else (6, 0.75)
+            size, opacity = (8, 1.0) if layer.large else (3, 0.5) if layer.small else (4, 0.45) if many else (6, 0.75)
             brush = colour_of(layer.colour, opacity)
             return pg.ScatterPlotItem(np.array(x), np.array(y), size=size, pen=None, brush=brush)
         case Line(x, y):

@@ -9,11 +9,10 @@ from PySide6.QtWidgets import QScrollBar, QSizePolicy, QWidget
 
 from regsel_desktop.arrays import Ints
 from regsel_desktop.gui.blocks.plot import Plot
-from regsel_desktop.gui.widgets import STRETCH, Choice, OneLine, column, named, row
+from regsel_desktop.gui.widgets import STRETCH, Choice, OneLine, column, frame, label, named, row
 from regsel_desktop.gui.workbench import Workbench
-from regsel_desktop.results.figures import Figure
+from regsel_desktop.results.figures import PALETTE, Figure, Tiles
 
-AXIS_HEIGHT = 56
 TALLEST_ROW = 38
 
 
@@ -23,11 +22,18 @@ class FigureBlock(QWidget):
         self._bench = bench
         self._figures: Sequence[Figure] = ()
         self._title, self.choice, self.plot = OneLine(role="heading"), Choice("Figure", self._draw), Plot()
+        ramp = label()
+        ramp.setFixedSize(60, 10)
+        stops = f"stop:0 {PALETTE[1]}, stop:0.5 palette(base), stop:1 {PALETTE[0]}"
+        ramp.setStyleSheet(f"background: qlineargradient(x1:0, y1:0, x2:1, y2:0, {stops})")
+        self._key = frame(row(label("−1", "muted"), ramp, label("+1", "muted"), spacing=4))
         self._title.setMinimumHeight(24)
         self._bar = named(QScrollBar(Qt.Orientation.Vertical), "Scroll the figure")
         self.plot.setMinimumSize(QSize(160, 110))
         self.plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        layout = column(row(self._title, self.choice, STRETCH), row(self.plot, self._bar, spacing=0), spacing=0)
+        layout = column(
+            row(self._title, self.choice, STRETCH, self._key), row(self.plot, self._bar, spacing=0), spacing=0
+        )
         layout.setStretch(1, 1)
         layout.addStretch(0)
         self.setLayout(layout)
@@ -42,28 +48,32 @@ class FigureBlock(QWidget):
         names = [figure.name for figure in figures]
         name = self.choice.value if self.choice.value in names else names[0]
         self.choice.offer(((figure.title, figure.name) for figure in figures), name).setVisible(len(figures) > 1)
-        self._title.setVisible(len(figures) == 1)
+        self._title.setVisible(len(figures) == 1 and bool(figures[0].title))
         self._draw(name)
 
     def _draw(self, name: str) -> None:
         figure = next(figure for figure in self._figures if figure.name == name)
         if figure is not self.plot.figure:
             self._title.setText(figure.title)
+            self._key.setVisible(any(isinstance(layer, Tiles) and layer.scale for layer in figure.layers))
             self.plot.draw(figure)
             self._show_names()
 
     def _show_names(self) -> None:
         """A long list of names scrolls under a fixed axis, and a short one is not stretched."""
+        self.plot.fit_names()
         names = self.plot.figure.y.names if self.plot.figure else None
-        room = (self.height() - 26 - AXIS_HEIGHT) // (self.fontMetrics().height() + 1)
+        is_grid = self.plot.figure is not None and self.plot.figure.x.names == names
+        room = (self.height() - 26 - self.plot.foot) // (self.fontMetrics().height() + 1)
         hidden = max(len(names or ()) - max(room, 2), 0)
         self._bar.setRange(0, hidden)
         self._bar.setPageStep(room)
         self._bar.setVisible(hidden > 0)
-        self.plot.setMaximumHeight(10_000 if names is None else max(len(names), 2) * TALLEST_ROW + AXIS_HEIGHT)
+        self.plot.setMaximumHeight(
+            10_000 if names is None or is_grid else max(len(names), 2) * TALLEST_ROW + self.plot.foot
+        )
         if names:
             self.plot.setYRange(self._bar.value() - 0.5, self._bar.value() + len(names) - hidden - 0.5, padding=0)
-            self.plot.fit_names()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
-from PySide6.QtGui import QFontMetrics, QMouseEvent, QWheelEvent
+from PySide6.QtGui import QFontMetrics, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QRubberBand, QToolTip
 
 from regsel_desktop.arrays import Floats, Ints
@@ -23,7 +23,7 @@ REACH = 8  # pixels
 class _Axis(pg.AxisItem):  # type: ignore[misc]
     def __init__(self, side: str) -> None:
         super().__init__(side, maxTickLength=4)
-        self.spec = Axis("")
+        self.spec, self.slanted = Axis(""), False
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=0, hideOverlappingLabels=False)
 
@@ -32,7 +32,8 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         room = 70 if self.orientation == "bottom" else 36
         if self.spec.names is not None:
             widest = max(map(len, self.spec.names), default=1)
-            room = min(widest, 12) * 8 + 6 if self.orientation == "bottom" else 1
+            room = 1 if self.orientation == "left" or widest > 3 else widest * 8 + 6
+            room = 12 if self.slanted else room
         rough = (high - low) / max(size / room, 1)
         if not 0 < rough < np.inf:
             return []
@@ -56,6 +57,29 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
             return [f"{value + 0.0:.6g}" for value in values]
         return [f"{value:z,.{max(-int(np.floor(np.log10(spacing * 1.001))), 0)}f}" for value in values]
 
+    def drawPicture(self, painter: QPainter, *specs: Any) -> None:
+        """pyqtgraph cannot turn labels, so names too long to stand side by side are drawn here."""
+        super().drawPicture(painter, *specs)
+        if not self.slanted or self.spec.names is None:
+            return
+        (low, high), width = self.range, self.geometry().width()
+        room = int((self.height() - 12 - 16 * bool(self.spec.label)) / 0.71)
+        painter.setPen(self.textPen())
+        for value in (at for _, ticks in self.tickValues(low, high, width) for at in ticks):
+            text = painter.fontMetrics().elidedText(self.spec.names[round(value)], Qt.TextElideMode.ElideMiddle, room)
+            painter.save()
+            painter.translate((value - low) / (high - low) * width, 7)
+            painter.rotate(-45)
+            painter.drawText(-painter.fontMetrics().horizontalAdvance(text), 5, text)
+            painter.restore()
+
+    def boundingRect(self) -> Any:
+        return super().boundingRect().adjusted(-70 * self.slanted, 0, 0, 0)
+
+
+def _widest(metrics: QFontMetrics, names: list[str] | None) -> int:
+    return max(map(metrics.horizontalAdvance, sorted(names or [""], key=len)[-10:]))
+
 
 class Plot(pg.PlotWidget):  # type: ignore[misc]
     rows_picked = Signal(object, bool)  # counted from 0, and whether they add to the selection
@@ -78,6 +102,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self._rows: Ints = np.empty(0, np.int64)
         self._marked: Ints = np.empty(0, np.int64)
         self._marks: Any = None
+        self.foot = 56  # the height that is not the plot itself
 
     def draw(self, figure: Figure) -> None:
         self.figure = figure
@@ -122,8 +147,15 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 
     def fit_names(self) -> None:
         names = self.figure.y.names if self.figure else None
-        widest = max(map(self.fontMetrics().horizontalAdvance, sorted(names or [""], key=len)[-10:]))
-        self.getAxis("left").setWidth(None if names is None else min(widest + 12, self.width() * 0.42))
+        left = min(_widest(self.fontMetrics(), names) + 12, self.width() * 0.42)
+        self.getAxis("left").setWidth(None if names is None else left)
+        bottom = self.getAxis("bottom")
+        below, widest = bottom.spec.names, _widest(self.fontMetrics(), bottom.spec.names)
+        bottom.slanted = widest > 30 and (widest + 6) * len(below) > (self.width() - (left if names else 60)) * 1.15
+        slant = int(min(widest * 0.71 + 16, 96, self.height() * 0.35)) + 16 * bool(bottom.spec.label)
+        bottom.setStyle(showValues=not bottom.slanted)
+        bottom.setHeight(slant if bottom.slanted else None)
+        self.foot = slant + 10 if bottom.slanted else 56
 
     def mark(self, rows: Ints) -> None:
         self._marked = rows

@@ -1,23 +1,27 @@
-"""One section of a result: its tables at the left and its figures at the right."""
+"""One section of a result: its facts on top, its tables at the left and its figures at the right."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QGridLayout, QSplitter
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QGridLayout, QSplitter, QWidget
 
 from regsel_desktop.gui.blocks.figure_block import FigureBlock
+from regsel_desktop.gui.blocks.settings_block import SettingsBlock
 from regsel_desktop.gui.blocks.table_block import FactsBlock, TableBlock
-from regsel_desktop.gui.widgets import clear, column, frame, label, scrolling
+from regsel_desktop.gui.widgets import Paragraph, clear, column, frame, scrolling
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.results.result import Section
 from regsel_desktop.results.tables import Row, Table
 
+Block = TableBlock | FactsBlock | SettingsBlock
 LONGEST_TEXT = 1500
+TABLE_SHARES = (0.28, 0.68)  # the least and the most of the width that tables get beside a figure
 
 
-class SectionView(QSplitter):
+class SectionView(QWidget):
     """Widgets are kept from one result to the next, so that sorting, scrolling and the chosen figure stay."""
 
     picked = Signal(object)
@@ -25,56 +29,73 @@ class SectionView(QSplitter):
     model_chosen = Signal(str, str)
 
     def __init__(self, bench: Workbench, keeps: Callable[[Row], bool]) -> None:
-        super().__init__(childrenCollapsible=False, handleWidth=12)
-        self._bench = bench
+        super().__init__()
+        self._bench, self._keeps, self._moved = bench, keeps, False
         self.section = Section("")
-        self.blocks: dict[str, TableBlock | FactsBlock] = {}
+        self.blocks: dict[str, Block] = {}
+        self.special: dict[str, Callable[[Table], Block]] = {}  # by table, where a panel has a widget of its own
         self.figures: list[FigureBlock] = []
-        self._keeps = keeps
-        self._tables, self._grid, self.text = column(spacing=8), QGridLayout(), label(wrap=True)
+        self._facts, self._tables, self._grid, self.text = column(), column(spacing=8), QGridLayout(), Paragraph()
         self._grid.setContentsMargins(0, 0, 0, 0)
         left = column(self._tables, self.text)
         left.setStretch(0, 1000)
         left.addStretch(1)
         self._left, self._right = scrolling(frame(left)), frame(self._grid)
-        for place, (part, share) in enumerate(((self._left, 3), (self._right, 2))):
-            self.addWidget(part)
-            self.setStretchFactor(place, share)
-        self.setSizes([6300, 3700])
+        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=12)
+        self._splitter.addWidget(self._left)
+        self._splitter.addWidget(self._right)
+        self._splitter.splitterMoved.connect(self._note_moved)
+        layout = column(self._facts, self._splitter)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
 
     def show_section(self, section: Section) -> None:
         self.section = section
         if list(self.blocks) != [table.name for table in section.tables]:
+            clear(self._facts)
             clear(self._tables)
             self.blocks = {table.name: self._block_for(table) for table in section.tables}
         for table in section.tables:
             self._show_table(table)
-        self.text.setText(section.text if len(section.text) <= LONGEST_TEXT else f"{section.text[:LONGEST_TEXT]}…")
-        self.text.setVisible(bool(section.text))
+        self.text.say(section.text if len(section.text) <= LONGEST_TEXT else f"{section.text[:LONGEST_TEXT]}…")
         self._left.setVisible(bool(section.tables or section.text))
         self._right.setVisible(bool(section.figures))
 
         # Beside tables there is room for one figure at a time.
-        groups = (
-            [section.figures] if section.tables and not section.tiled else [(figure,) for figure in section.figures]
-        )
+        groups = [section.figures] if section.tables and not section.tiled else [(each,) for each in section.figures]
         groups = [group for group in groups if group]
         if len(groups) != len(self.figures):
             clear(self._grid)
             self.figures = [FigureBlock(self._bench) for _ in groups]
-            across = len(groups) if len(groups) < 4 else 2 if len(groups) == 4 else 3 if len(groups) < 10 else 4
             for place, block in enumerate(self.figures):
-                self._grid.addWidget(block, *divmod(place, across))
+                self._grid.addWidget(block, *divmod(place, 2 if len(groups) == 4 else 3))
         for block, group in zip(self.figures, groups, strict=True):
             block.show_figures(group)
+        self._divide()
 
-    def _block_for(self, table: Table) -> TableBlock | FactsBlock:
-        block = FactsBlock(table) if table.facts else TableBlock(table)
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._divide()
+
+    def _note_moved(self) -> None:
+        self._moved = True
+
+    def _divide(self) -> None:
+        """Tables get the width that they need, in coarse steps so that the plot stays still as numbers change."""
+        if not self._moved:
+            widths = [block.wanted_width() for block in self.blocks.values() if not isinstance(block, FactsBlock)]
+            least, most = (int(share * self.width()) for share in TABLE_SHARES)
+            left = min(
+                max(-(-max(widths, default=0) // 60) * 60, least if self.section.tiled else least * 3 // 2), most
+            )
+            self._splitter.setSizes([left, self.width() - left - self._splitter.handleWidth()])
+
+    def _block_for(self, table: Table) -> Block:
+        block = self.special.get(table.name, FactsBlock if table.facts else TableBlock)(table)
         if isinstance(block, TableBlock):
             block.picked.connect(partial(self._picked, table.name))
             block.activated.connect(self.activated)
             block.model_chosen.connect(self.model_chosen)
-        self._tables.addWidget(block)
+        (self._facts if table.facts else self._tables).addWidget(block)
         return block
 
     def _show_table(self, table: Table) -> None:

@@ -14,6 +14,7 @@ from regsel_desktop.gui.help import show_manual
 from regsel_desktop.gui.widgets import (
     STRETCH,
     OneLine,
+    Paragraph,
     action,
     button,
     clear,
@@ -31,7 +32,7 @@ from regsel_desktop.results.formatting import full_text, is_numeric, row_text
 from regsel_desktop.results.tables import Row, Table
 
 ROWS_MEASURED = 40
-PADDING = 14
+PADDING = 16
 BUTTON_WIDTH = 22
 TEXT_WIDTHS = (130, 520)  # a column of text gives way down to the first, and never asks for more than the second
 
@@ -74,6 +75,9 @@ class Grid(QTableView):
         self._share_width()
         self.updateGeometry()
 
+    def wanted_width(self) -> int:
+        return self.table.lead * BUTTON_WIDTH + sum(min(width, 260) for width in self._wanted) + 24
+
     def _share_width(self) -> None:
         widths = [min(width, TEXT_WIDTHS[1]) for width in self._wanted]
         texts = [place for place, field in enumerate(self.table.fields) if not is_numeric(field.kind)]
@@ -109,7 +113,7 @@ class TableBlock(QWidget):
     def __init__(self, table: Table) -> None:
         super().__init__()
         self.table = table
-        self._title, self._note, self.grid = OneLine(role="heading"), label(role="muted", wrap=True), Grid()
+        self._title, self._note, self.grid = OneLine(role="heading"), Paragraph("muted"), Grid()
         self.buttons = {
             name: button(name, partial(self._choose, name), "link", icon, text)
             for name, (icon, text) in MODEL_ACTIONS.items()
@@ -131,18 +135,25 @@ class TableBlock(QWidget):
             self.grid.table.rows[index.row()] if index.isValid() and self.grid.selectionModel().hasSelection() else None
         )
 
+    def wanted_width(self) -> int:
+        return self.grid.wanted_width()
+
     def show_table(self, table: Table, rows: list[Row], title: str = "") -> None:
         grid, same = self.grid, table.fields == self.table.fields
-        scrolled = grid.verticalScrollBar().value()
+        scrolled, picked = grid.verticalScrollBar().value(), (self.current or {}).get("options")
         self.table = table
         self._title.setText(title or table.title)
-        self._note.setText(table.note)
-        self._note.setVisible(bool(table.note))
+        self._note.say(table.note)
         named(grid, table.title).setVisible(bool(rows))
         grid.table.show(table.fields, rows)
         header = grid.horizontalHeader()
         grid.sortByColumn(header.sortIndicatorSection() if same else -1, header.sortIndicatorOrder())
         grid.measure()
+        if picked:  # picking it is what brought this table about
+            self.blockSignals(True)
+            grid.selectRow(next((at for at, each in enumerate(grid.table.rows) if each.get("options") == picked), -1))
+            self.blockSignals(False)
+        grid.doItemsLayout()
         grid.verticalScrollBar().setValue(scrolled)
         for made in self.buttons.values():
             made.setVisible(bool(grid.table.lead))
@@ -184,7 +195,7 @@ class FactsBlock(QWidget):
     def __init__(self, table: Table) -> None:
         super().__init__()
         self.table = table
-        self._flow, self._note = FlowLayout(18), label(role="muted", wrap=True)
+        self._flow, self._note = FlowLayout(18), Paragraph()
         self._values: list[QLabel] = []
         self.setLayout(column(self._flow, self._note, spacing=2))
         with_context_menu(self, lambda menu: action(menu, "Copy", self.copy, icon="content-copy"))
@@ -204,5 +215,4 @@ class FactsBlock(QWidget):
         for field, value, text in zip(table.fields, self._values, row_text(rows[0], table.fields), strict=True):
             value.setText(text or "–")
             value.setToolTip(tip(f"{full_text(rows[0].get(field.key)) or 'Undefined'}\n{field.help}"))
-        self._note.setText(table.note)
-        self._note.setVisible(bool(table.note))
+        self._note.say(table.note)

@@ -46,7 +46,7 @@ class ColumnHeader(QHeaderView):
         painter.drawLine(rect.bottomLeft(), rect.bottomRight())
         arrow = "↑ " if self.sortIndicatorOrder() == Qt.SortOrder.AscendingOrder else "↓ "
         lines = arrow * (place == self.sortIndicatorSection()) + self._model.names[place], self._model.subtitle(place)
-        line = QRect(rect.left() + 4, rect.top() + 2, rect.width() - 8, self.fontMetrics().height())
+        line = QRect(rect.left() + 6, rect.top() + 2, rect.width() - 13, self.fontMetrics().height())
         for text, colour in zip(lines, ("text", "muted"), strict=True):
             painter.setPen(theme.colour(colour))
             shown = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, line.width())
@@ -136,7 +136,7 @@ class DataGrid(QTableView):
         for place, name in enumerate(cells.names):
             sample = (cells.text(row, place) for row in cells.order[:ROWS_MEASURED])
             texts = (f"↑ {name}", cells.subtitle(place), max(sample, key=len, default=""))
-            self.header.resizeSection(place, min(max(map(width, texts)) + 14, 220))
+            self.header.resizeSection(place, min(max(map(width, texts)) + 18, 220))
 
     def _dim(self) -> None:
         self.cells.used = self._bench.status.used if isinstance(self._bench.status, Status) else None

@@ -1,15 +1,17 @@
 """Make a step, or change one. The dialog stays open until the step has worked."""
 
+import contextlib
 from typing import Any
 
 from pydantic import ValidationError
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
 
 from regsel_desktop.analyses.analysis import explain
 from regsel_desktop.data import steps
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.gui.data import step_editors as editors
+from regsel_desktop.gui.data.exclusion_preview import ExclusionPreview
 from regsel_desktop.gui.data.step_editors import Editor
 from regsel_desktop.gui.widgets import STRETCH, Choice, button, column, label, row
 from regsel_desktop.gui.workbench import Steps, Workbench
@@ -27,6 +29,7 @@ TITLES: dict[type[steps.BaseStep], str] = {
     steps.Drop: "Leave out a column",
     steps.Derive: "Derive a column",
     steps.Bin: "Bin into groups",
+    steps.SaveFit: "Save as a column",
     steps.Filter: "Filter rows",
     steps.Exclude: "Exclude rows",
 }
@@ -90,14 +93,23 @@ class StepDialog(QDialog):
         if isinstance(method := self.editors.get("method", Editor("", self, str)).widget, Choice):
             method.currentIndexChanged.connect(self._show_method)
             self._show_method()
+        self._preview = ExclusionPreview(bench)
+        self.finished.connect(self._preview.stop)
         self.error = label(role="error", wrap=True)
         self.ok = button("OK", self._apply, "primary")
         self.ok.setDefault(True)
         self._cancel = button("Cancel", self.reject)
-        self.setLayout(column(self._form, self.error, row(STRETCH, self._cancel, self.ok), margin=14))
+        self.setLayout(column(self._form, self._preview, self.error, row(STRETCH, self._cancel, self.ok), margin=14))
         self.setMinimumWidth(480)
         if "reason" in self.editors:
             self.editors["reason"].widget.setFocus()
+        if place is None and "rows" in self.editors and isinstance(rows := self.editors["rows"].widget, QLineEdit):
+            rows.editingFinished.connect(self._try_without)
+            self._try_without()
+
+    def _try_without(self) -> None:
+        with contextlib.suppress(Refusal):  # OK will say what is wrong with them
+            self._preview.try_without(self.editors["rows"].read())
 
     def _show_method(self) -> None:
         by_values = self.editors["method"].read() == "breaks"

@@ -34,7 +34,10 @@ class ExpressionLine(QLineEdit):
         self.textEdited.connect(self._offer)
 
     def know(self, columns: Iterable[str]) -> None:
-        self._names = [*map(quoted, columns), *(f"{function}(" for function in FUNCTIONS)]
+        self.offer_words([*map(quoted, columns), *(f"{function}(" for function in FUNCTIONS)])
+
+    def offer_words(self, words: list[str]) -> None:
+        self._names = words
 
     def underline(self, span: tuple[int, int] | None) -> None:
         self.mistake = span

@@ -68,6 +68,6 @@ class KeptList(FlatList):
             item.setCheckState(0, Qt.CheckState.Checked if kept.compared else Qt.CheckState.Unchecked)
             for place in (0, 1):
                 item.setToolTip(place, tip(f"{kept.formula[:1000]}\nTick to compare; double-click to use."))
-        self.resizeColumnToContents(0)
+        self.setColumnWidth(0, min(self.sizeHintForColumn(0) + 10, 170))
         self.setCurrentIndex(self.model().index(current, 0))
         self.blockSignals(False)

@@ -3,9 +3,11 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QListWidget, QWidget
 
+from regsel_desktop.gui.panels.options_form import OptionControl
 from regsel_desktop.gui.widgets import Choice, button, column, label, named, row, styled
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project import terms
+from regsel_desktop.project.state import Work
 
 
 class RulesDialog(QDialog):
@@ -22,11 +24,16 @@ class RulesDialog(QDialog):
         self.pairs = styled(named(QListWidget(), "Pairs kept apart"), "boxed")
         self.powers = QCheckBox("A power needs its lower powers, as I(x^2) needs x")
         self.powers.clicked.connect(lambda on: bench.edit("Change search rules", lambda now: now.work.but(powers=on)))
+        self.cap = OptionControl("max_terms", Work.model_fields["max_terms"])
+        self.cap.chosen.connect(
+            lambda most: bench.edit("Change the size cap", lambda now: now.work.but(max_terms=most), True)
+        )
         close = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         close.rejected.connect(self.reject)
         self.setLayout(
             column(
                 label("A factor always moves whole, and an interaction always needs its parts.", "muted"),
+                row(self.cap, label("terms, counting those locked in"), None),
                 self.powers,
                 label("Pairs that may not appear together", "heading"),
                 row(self.first, label("and"), self.second, button("Add pair", self.add_pair), None),
@@ -52,6 +59,7 @@ class RulesDialog(QDialog):
 
     def _refresh(self) -> None:
         work = self._bench.project.work
+        self.cap.show_value(work.max_terms, self._bench.project)
         self.powers.setChecked(work.powers)
         self.pairs.clear()
         self.pairs.addItems([" and ".join(map(str, terms.terms_of(pair))) for pair in work.apart])

@@ -52,7 +52,7 @@ class Sidebar(QFrame):
         top.addWidget(self.weights, 1, 1)
 
         self.variables, self.terms, self.kept = Variables(bench), TermList(bench), KeptList(bench)
-        self._rules = button("Rules…", self.edit_rules, "link", help_text="Pairs to keep apart, and powers")
+        self._rules = button("Rules…", self.edit_rules, "link", help_text="A size cap, pairs to keep apart, and powers")
         remove = icon_button("close", "Remove the selected terms", self.terms.remove_selected)
         kept_tools = (
             icon_button("check", "Use the selected model", self.kept.use),
@@ -109,8 +109,8 @@ class Sidebar(QFrame):
         self.response.offer(((name, quoted(name)) for name in numeric), response)
         self.weights.offer([("None", None), *((name, name) for name in numeric)], work.weights)
         self.scale.setEnabled(response is not None)
-        rules = len(work.apart) + work.powers
-        self._rules.setText(f"Rules ({rules})…" if rules else "Rules…")
+        rules = len(work.apart) + work.powers + (work.max_terms is not None)
+        self._rules.setText(f"Search rules ({rules})…" if rules else "Search rules…")
         self._kept_part.setVisible(bool(work.kept))
 
 

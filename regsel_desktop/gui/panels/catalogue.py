@@ -1,6 +1,9 @@
 """The panels, in the order of their tabs."""
 
+from regsel_desktop.gui.panels.diagnose import DiagnosePanel
+from regsel_desktop.gui.panels.hypotheses import AnovaPanel
 from regsel_desktop.gui.panels.panel import Panel
+from regsel_desktop.gui.panels.predict import PredictPanel
 from regsel_desktop.gui.panels.subsets import SubsetsPanel
 
 
@@ -9,10 +12,15 @@ def _showing(*names: str) -> type[Panel]:
 
 
 PANELS: dict[str, type[Panel]] = {
+    "Explore": _showing("summary", "relation", "correlations"),
     "Fit": _showing("fit"),
-    "ANOVA": _showing("anova"),
+    "ANOVA": AnovaPanel,
     "Compare": _showing("compare"),
     "VIF": _showing("vif"),
     "Stepwise": _showing("stepwise", "moves"),
     "Subsets": SubsetsPanel,
+    "Diagnose": DiagnosePanel,
+    "Effect": _showing("effect"),
+    "Validate": _showing("luck", "validate", "stability", "agreement", "penalized"),
+    "Predict": PredictPanel,
 }

@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 from PySide6.QtCore import QLocale, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QMenu, QPushButton, QWidget
 
-from regsel_desktop.analyses.analysis import Analysis, Pick, When, mark_of, type_of, value_label
+from regsel_desktop.analyses.analysis import Analysis, Pick, When, marks_of, type_of, value_label
 from regsel_desktop.gui.widgets import Choice, action, button, label, named, row, with_menu
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project import terms
@@ -17,6 +17,8 @@ from regsel_desktop.project.requests import SETTINGS
 from regsel_desktop.project.state import Project
 from regsel_desktop.results.formatting import percent
 
+FIRST = ("of", "direction", "method", "by", "enter", "leave", "alpha", "lambda_", "rule")  # in the strip
+LAST = ("seed", "time_limit", *SETTINGS)
 LEVELS = (0.8, 0.9, 0.95, 0.99, 0.999)
 
 
@@ -30,12 +32,7 @@ def _offers(pick: Pick, project: Project) -> list[tuple[str, Any]]:
             return [(str(term), term.text) for term in terms.listed_terms(project)]
         except Refusal:
             return []
-    fits: dict[str, Callable[[Any], bool]] = {
-        "column": lambda _: True,
-        "number": lambda column: not column.is_factor,
-        "factor": lambda column: column.is_factor and not column.is_identifier,
-    }
-    return [(name, name) for name, column in columns.items() if fits[pick.what](column)]
+    return [(name, name) for name, column in columns.items() if pick.what == "column" or not column.is_factor]
 
 
 class NumberBox(QDoubleSpinBox):
@@ -75,7 +72,7 @@ class OptionControl(QWidget):
 
     def __init__(self, name: str, field: FieldInfo) -> None:
         super().__init__()
-        self._name, self._field, self._pick = name, field, mark_of(field, Pick)
+        self._name, self._field, self._pick = name, field, next(iter(marks_of(field, Pick)), None)
         title, text = str(field.title), (field.description or "")
         named(self, title, f"{text[:1].upper()}{text[1:]}.")
         kind = type_of(field)
@@ -112,6 +109,8 @@ class OptionControl(QWidget):
         self._value = value
         if self._pick:
             self._offered = _offers(self._pick, project)
+        elif typing.get_origin(kind := type_of(self._field)) is tuple:
+            self._offered = [(value_label(each), each) for each in typing.get_args(typing.get_args(kind)[0])]
         if self.tick:
             self.tick.setChecked(value is not None and value is not False)
         if isinstance(self.input, NumberBox):
@@ -128,8 +127,8 @@ class OptionControl(QWidget):
             else:
                 options = [(value_label(each), each) for each in typing.get_args(type_of(self._field))]
             self.input.offer(options, value)
-        elif isinstance(self.input, QPushButton) and self._pick:
-            self.input.setText(f"{len(value)} chosen" if value else self._pick.unset)
+        elif isinstance(self.input, QPushButton):
+            self.input.setText(f"{len(value)} chosen" if value else self._pick.unset if self._pick else "None")
 
 
 class OptionsForm:
@@ -138,9 +137,7 @@ class OptionsForm:
     def __init__(self, analysis: Analysis, on_change: Callable[[str, str, object], object]) -> None:
         self._analysis = analysis
         own = {name: field for name, field in analysis.options.model_fields.items() if field.title}
-        # An analysis's own options matter most, and a subclass's come last among the fields.
-        declared = analysis.options.__annotations__
-        order = sorted(own, key=lambda name: (name not in declared, name in SETTINGS))
+        order = sorted(own, key=lambda name: FIRST.index(name) if name in FIRST else len(FIRST) + (name in LAST))
         self.controls = {name: OptionControl(name, own[name]) for name in order}
         for name, control in self.controls.items():
             control.chosen.connect(partial(on_change, f"Change {own[name].title}", name))
@@ -148,11 +145,11 @@ class OptionsForm:
     def refresh(self, project: Project, visible: bool, section: str) -> None:
         fields = self._analysis.options.model_fields
         values = {name: field.default for name, field in fields.items()} | project.work.options.get(
-            self._analysis.name, {}
+            self._analysis.store, {}
         )
         values |= {name: getattr(project.work, name) for name in SETTINGS} | {"section": section}
         for name, control in self.controls.items():
-            when = mark_of(fields[name], When)
-            control.setVisible(visible and (when is None or values[when.option] in when.values))
+            applies = all(values[when.option] in when.values for when in marks_of(fields[name], When))
+            control.setVisible(visible and applies)
             if visible:
                 control.show_value(values[name], project)

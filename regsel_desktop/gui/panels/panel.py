@@ -10,6 +10,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from regsel_desktop.analyses.analysis import Analysis
+from regsel_desktop.analyses.candidates import OPTIMISTIC
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.gui.blocks.notices import NoticeList
 from regsel_desktop.gui.blocks.section_view import SectionView
@@ -17,7 +18,7 @@ from regsel_desktop.gui.flow import FlowLayout
 from regsel_desktop.gui.panels.options_form import OptionsForm
 from regsel_desktop.gui.panels.runner import Runner
 from regsel_desktop.gui.widgets import STRETCH, action, button, column, frame, label, literal, named, row, styled
-from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.gui.workbench import Origin, Workbench
 from regsel_desktop.messages import Remedy
 from regsel_desktop.results.result import Section
 from regsel_desktop.results.tables import Row
@@ -32,6 +33,7 @@ class Lazy(QWidget):
         super().__init__()
         self._bench, self._make, self._asked = bench, make, False
         self.panel: Panel | None = None
+        self._view = ""
         self._layout = column()
         self.setLayout(self._layout)
 
@@ -42,7 +44,13 @@ class Lazy(QWidget):
 
     def _build(self, analyses: list[Analysis]) -> None:
         self.panel = self._make(self._bench, analyses)
+        self.show_view(self._view)
         self._layout.addWidget(self.panel)
+
+    def show_view(self, title: str) -> None:
+        self._view = title
+        if self.panel and title:
+            self.panel.show_view(title)
 
 
 class Panel(QWidget):
@@ -66,7 +74,7 @@ class Panel(QWidget):
         for form in self.forms.values():
             for control in form.controls.values():
                 self.strip.addWidget(control)
-        self.notices = NoticeList(self._resolve)
+        self.notices = NoticeList(self.resolve)
 
         self.run_button = button("Run", self._run_or_cancel, "primary")
         self._size = label(wrap=True)
@@ -139,7 +147,7 @@ class Panel(QWidget):
             self._size.setText(runner.estimate.text if runner.estimate else "Stopped before the end.")
         self.run_button.setText("Cancel" if runner.is_running else "Run")
         if runner.is_current and result:
-            self.notices.show_notices([] if runner.is_running else result.notices)
+            self.notices.show_notices([] if runner.is_running else self.bench.with_verdict(result.notices))
         elif not runner.is_running or not section:
             self.notices.show_notices([], runner.refusal if section else None)
 
@@ -170,15 +178,19 @@ class Panel(QWidget):
 
     def show_section(self, section: Section) -> None:
         if section.title not in self.sections:
-            self.sections[section.title] = view = SectionView(self.bench, self.keeps)
-            view.picked.connect(self._row_picked)
-            view.activated.connect(self._row_activated)
-            view.model_chosen.connect(self._choose_model)
-            self._stack.addWidget(view)
+            self.sections[section.title] = self.new_view()
         view = self.sections[section.title]
         if view.section is not section:
             view.show_section(section)
         self._stack.setCurrentWidget(view)
+
+    def new_view(self) -> SectionView:
+        view = SectionView(self.bench, self.keeps)
+        view.picked.connect(self._row_picked)
+        view.activated.connect(self._row_activated)
+        view.model_chosen.connect(self._choose_model)
+        self._stack.addWidget(view)
+        return view
 
     def keeps(self, model: Row) -> bool:
         """Whether a row passes the panel's own filter."""
@@ -195,15 +207,22 @@ class Panel(QWidget):
             self.bench.set_options(self.runner.analysis, "Change the view", **json.loads(options))
 
     @property
-    def _searched_rows(self) -> int | None:
+    def _origin(self) -> Origin | None:
+        """The search behind the models that the panel offers, if there is one."""
         result = self.runner.result
-        return result.n if result and any(notice.code == "selected-model" for notice in result.notices) else None
+        for notice in result.notices if result else ():
+            if result and notice.code == OPTIMISTIC.code and "candidates" in self.runner.analysis.options.model_fields:
+                return Origin(
+                    result.n,
+                    json.loads(notice.remedy.value) if notice.remedy and notice.remedy.action == "luck" else {},
+                )
+        return None
 
     def _choose_model(self, how: str, formula: str) -> None:
         if how == "Use":
-            self.bench.use_model(formula, self._searched_rows)
+            self.bench.use_model(formula, self._origin)
         else:
-            self.bench.keep_model(formula, self._searched_rows)
+            self.bench.keep_model(formula, self._origin)
         if how == "Compare":
             self.bench.wanted.emit("Compare")
 
@@ -216,7 +235,7 @@ class Panel(QWidget):
         else:
             self.runner.run()
 
-    def _resolve(self, remedy: Remedy) -> None:
+    def resolve(self, remedy: Remedy) -> None:
         fields = self.runner.analysis.options.model_fields
         if remedy.value == "ledger":
             rows_of = (
@@ -227,8 +246,8 @@ class Panel(QWidget):
                 else "model"
             )
             remedy = Remedy(remedy.label, "show", f"ledger:{rows_of}")
-        self.bench.resolve(remedy, self.runner.analysis, self._searched_rows)
+        self.bench.resolve(remedy, self.runner.analysis, self._origin)
 
     def _resolve_refusal(self) -> None:
         if self.runner.refusal and self.runner.refusal.remedy:
-            self._resolve(self.runner.refusal.remedy)
+            self.resolve(self.runner.refusal.remedy)

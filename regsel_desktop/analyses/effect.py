@@ -1,0 +1,130 @@
+"""One variable of interest, under different adjustments."""
+
+from typing import Annotated
+
+import pydantic
+
+from regsel_desktop.analyses import fields, third_variable
+from regsel_desktop.analyses.analysis import Analysis, Estimate, InferenceOptions, Pick, Seed, When
+from regsel_desktop.analyses.candidates import RuleOptions, prepare_candidates
+from regsel_desktop.analyses.selecting import chosen_terms
+from regsel_desktop.analyses.third_variable import Interest, effect_figure
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.design.formula import Formula, read_formulas, read_terms
+from regsel_desktop.design.frame import build_frame
+from regsel_desktop.engine.criteria import Criterion
+from regsel_desktop.engine.resampling.selector import Method, Selector
+from regsel_desktop.messages import Notice, Refusal, listed
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.tables import Field, Row, Table
+
+SECTIONS = ("Adjustment", "Confounder", "Moderator", "Mediator")
+APPROACH = Field("approach", "Approach", "text", "Which other terms stand beside the variable of interest.")
+ADJUSTED_FOR = Field("terms", "Adjusted for", "terms", "The other terms of that model.")
+ADJUSTING, CONFOUNDING, MODERATING, MEDIATING = (When("section", (title,)) for title in SECTIONS)
+
+
+class EffectOptions(InferenceOptions, RuleOptions, frozen=True):
+    of: Annotated[str | None, Pick("term", "Choose…")] = pydantic.Field(
+        None, title="Effect of", description="the term of interest"
+    )
+    scope: str | None = pydantic.Field(None, description="a formula with the covariates to choose among")
+    method: Annotated[Method, ADJUSTING] = pydantic.Field(
+        "both", title="Covariates by", description="how the covariates are chosen"
+    )
+    by: Annotated[Criterion, ADJUSTING] = pydantic.Field("aic", title="and", description="the criterion of that choice")
+    confounder: Annotated[str | None, Pick("column"), CONFOUNDING] = pydantic.Field(
+        None, title="Confounder", description="a variable that may drive both"
+    )
+    moderator: Annotated[str | None, Pick("column"), MODERATING] = pydantic.Field(
+        None, title="Moderator", description="a variable that may change the effect"
+    )
+    mediator: Annotated[str | None, Pick("number"), MEDIATING] = pydantic.Field(
+        None, title="Mediator", description="a variable through which it may act"
+    )
+    resamples: Annotated[int, MEDIATING] = pydantic.Field(
+        2000, ge=20, le=100_000, title="Resamples", description="for the bootstrap interval"
+    )
+    seed: Annotated[Seed, MEDIATING] = pydantic.Field(1, title="Seed", description="of the random numbers")
+
+
+def estimate(data: Dataset, options: EffectOptions, progress: Progress) -> Estimate:
+    seconds = options.resamples * data.row_count * 5e-8 if options.mediator else 0.0
+    return Estimate(f"The bootstrap refits the model {options.resamples:,} times.", seconds)
+
+
+def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
+    if options.of is None:
+        raise Refusal("Choose the term whose effect you want to know.")
+    model, scope = read_formulas([options.formula, options.scope or options.formula], data)
+    wanted = read_terms(options.of, data, model.response)
+    if len(wanted) != 1 or len(wanted[0].variables) != 1:
+        raise Refusal(f"The term of interest must be a single variable, and {options.of} is not.")
+    term = wanted[0]
+    thirds = [name for name in (options.confounder, options.moderator, options.mediator) if name]
+    if clash := set(thirds) & {*term.columns, *model.response.names()}:
+        raise Refusal(f"{listed(clash)} cannot be a third variable beside itself.")
+    covariates, pool = (
+        model.with_terms(t for t in each.terms if not t.columns & term.columns) for each in (model, scope)
+    )
+    also = [*covariates.variables, *pool.variables, *term.variables, *map(Name, thirds)]
+    frame = build_frame(data, [covariates], options.weights, also)
+    interest = Interest(term, covariates, frame, options.se, options.level, progress)
+
+    notices = list(frame.notices)
+    if beside := [
+        str(each)
+        for each in dict.fromkeys([*model.terms, *scope.terms])
+        if each.columns & term.columns and each != term
+    ]:
+        message = f"Left out here, since {term} would have no single effect beside them: {listed(beside)}."
+        notices.append(Notice("terms-set-aside", "info", message))
+    sections = [
+        _adjustment(interest, pool, options),
+        third_variable.confounding(interest, options.confounder),
+        third_variable.moderation(interest, options.moderator),
+        third_variable.mediation(interest, options.mediator, options.resamples, options.seed),
+    ]
+    return Result(frame.n, tuple(sections), (*notices, *interest.fit(covariates).own_notices))
+
+
+def _adjustment(interest: Interest, pool: Formula, options: EffectOptions) -> Section:
+    models = {"Unadjusted": pool.with_terms([]), "Adjusted, as in the model": interest.covariates}
+    notes = ["Intervals after a choice of covariates are somewhat too narrow."]
+    for approach, locked in (("Covariates first, then added", False), ("Locked in from the start", True)) * bool(
+        pool.terms
+    ):
+        try:
+            models[approach] = _chosen(interest, pool, options, locked)
+        except Refusal as refusal:
+            notes.append(f"{approach}: {refusal}")
+    rows: list[Row] = [
+        {"approach": approach, **row} for approach, model in models.items() for row in interest.rows(model)
+    ]
+    shown = (APPROACH, fields.COEFFICIENT, fields.ESTIMATE, *fields.interval(options.level), fields.P, ADJUSTED_FOR)
+    table = Table("adjustment", f"The effect of {interest.term}", shown, rows, " ".join(notes))
+    return Section(SECTIONS[0], (table,), (effect_figure(interest, "adjustment", rows, "approach"),))
+
+
+def _chosen(interest: Interest, pool: Formula, options: EffectOptions, locked: bool) -> Formula:
+    data, term = interest.frame.data, interest.term
+    among = pool.with_terms([*pool.terms, *[term] * locked])
+
+    def applies(*texts: str) -> bool:
+        return all(set(read_terms(text, data, pool.response)) <= set(pool.terms) for text in texts)
+
+    rules = {
+        "force": (*filter(applies, options.force), *[term.text] * locked),
+        "apart": tuple(pair for pair in options.apart if applies(*pair)),
+        "max_terms": None if options.max_terms is None else options.max_terms + locked,
+    }
+    candidates = prepare_candidates(
+        data, among, options.model_copy(update=rules), interest.progress, frame=interest.frame
+    )
+    chosen = chosen_terms(candidates, Selector.of(candidates.rules, options.method, options.by), interest.progress)
+    return pool.with_terms(among.terms[place] for place in chosen if among.terms[place] != term)
+
+
+ANALYSIS = Analysis("effect", EffectOptions, run, SECTIONS, estimate=estimate, compiled=True)

@@ -1,0 +1,67 @@
+"""The coefficients before and after rows are excluded."""
+
+from dataclasses import replace
+
+import numpy as np
+import pydantic
+
+from regsel_desktop.analyses import fields
+from regsel_desktop.analyses.analysis import Analysis, InferenceOptions
+from regsel_desktop.analyses.fit import coefficient_columns
+from regsel_desktop.analyses.fitting import fit_model
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.steps import Exclude
+from regsel_desktop.engine.distributions import ratio
+from regsel_desktop.messages import Refusal, counted
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.figures import Axis, Figure, Rule, bars
+from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.tables import Field, Table, rows_of
+
+FIELDS = (
+    fields.COEFFICIENT,
+    Field("before", "Before", "number", "The estimate with the rows."),
+    Field("after", "After", "number", "The estimate without them."),
+    Field("shift", "Shift in SEs", "score", "The change, in standard errors of the estimate before."),
+    Field("p_before", "p before", "p", "With the rows."),
+    Field("p_after", "p after", "p", "Without them."),
+)
+
+
+class ExclusionOptions(InferenceOptions, frozen=True):
+    without: tuple[pydantic.PositiveInt, ...] = pydantic.Field((), description="a row to try the model without")
+
+
+def run(data: Dataset, options: ExclusionOptions, progress: Progress) -> Result:
+    """With no rows given, this shows what the rows that are already excluded would change."""
+    if options.without:
+        tables = data, Exclude(rows=options.without, reason="").apply(data)
+    elif data.excluded is not None:
+        tables = replace(data, excluded=None), data
+    else:
+        raise Refusal(
+            "No rows are excluded. Pick points in a plot, then choose Exclude from the selection's menu below."
+        )
+    fits = [fit_model(table, options, progress) for table in tables]
+    before, after = (coefficient_columns(fit, options.level) for fit in fits)
+    names, later = ([regressor.name for regressor in fit.design.coefficients] for fit in fits)
+    place = {name: at for at, name in enumerate(later)}
+    estimate, p = (np.append(after[key], np.nan)[[place.get(name, -1) for name in names]] for key in ("estimate", "p"))
+    shift = ratio(estimate - before["estimate"], before["std_error"])
+    rows = rows_of(
+        term=names,
+        before=before["estimate"],
+        after=estimate,
+        shift=shift,
+        p_before=before["p"],
+        p_after=p,
+        strong=abs(shift) > 1,
+    )
+    title = f"Without {counted(fits[0].design.frame.n - fits[1].design.frame.n, 'row')} of the model"
+    layers = (bars(shift), Rule("x", 0.0, colour="muted"))
+    figure = Figure("shifts", "What moves", Axis("Shift in standard errors"), Axis("", names), layers)
+    section = Section("Exclusions", (Table("exclusion", title, FIELDS, rows),), (figure,))
+    return Result(fits[1].design.frame.n, (section,), fits[1].notices)
+
+
+ANALYSIS = Analysis("exclusion", ExclusionOptions, run, ("Exclusions",))

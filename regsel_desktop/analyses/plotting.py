@@ -1,0 +1,93 @@
+"""Layers that several analyses draw, at a cost to the window that is free of the number of rows."""
+
+import numpy as np
+
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.results.figures import Boxes, Colour, Line, Points, numbers
+
+MOST_POINTS = 3000
+MOST_NAMED = 30  # levels on an axis
+
+
+def thinned(x: Floats, y: Floats, most: int = MOST_POINTS) -> Ints:
+    """A random share, which keeps the look of the cloud, and a point of every grid cell, which keeps the outliers."""
+    present = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+    if len(present) <= most:
+        return present
+    side = int(np.sqrt(most))
+    across, down = (
+        ((v - v.min()) * ((side - 1) / (np.ptp(v) or 1))).astype(np.int64) for v in (x[present], y[present])
+    )
+    witness = np.full(side * side, -1)
+    witness[across * side + down] = present
+    extremes = [present[pick(values[present])] for values in (x, y) for pick in (np.argmin, np.argmax)]
+    sample = np.random.default_rng(0).choice(present, most * 2 // 3, replace=False)
+    return np.unique(np.concatenate([witness[witness >= 0], extremes, sample]))
+
+
+def scatter(x: Floats, y: Floats, rows: Ints, colour: Colour = 0, label: str = "", most: int = MOST_POINTS) -> Points:
+    shown = thinned(x, y, most)
+    return Points(numbers(x[shown]), numbers(y[shown]), (rows[shown] + 1).tolist(), colour=colour, label=label)
+
+
+def jittered(codes: Floats) -> Floats:
+    return codes + np.random.default_rng(0).uniform(-0.2, 0.2, len(codes))
+
+
+def smoother(x: Floats, y: Floats, span: float = 0.6) -> Line:
+    """Local straight lines with tricube weights, through the means of up to 400 narrow bins."""
+    present = np.isfinite(x) & np.isfinite(y)
+    x, y = x[present], y[present]
+    if len(x) < 8 or not np.ptp(x):
+        return Line([], [])
+    edges = np.unique(np.quantile(x[:: len(x) // 20_000 + 1], np.linspace(0, 1, 400), method="nearest"))
+    bins = np.searchsorted(edges, x)
+    count = np.bincount(bins).astype(np.float64)
+    at, mean = (np.bincount(bins, values)[count > 0] / count[count > 0] for values in (x, y))
+    count = count[count > 0]
+    grid = np.linspace(at[0], at[-1], 60) if len(at) > 10 else at
+    offsets = at - grid[:, None]
+    order = np.argsort(abs(offsets), axis=1)
+    enough = (np.cumsum(count[order], axis=1) < span * len(x)).sum(axis=1)
+    reach = np.take_along_axis(abs(offsets), order, axis=1)[np.arange(len(grid)), enough] * 1.001 + 1e-9 * np.ptp(x)
+    weights = count * (1 - np.minimum(abs(offsets) / reach[:, None], 1) ** 3) ** 3
+    weights /= weights.sum(axis=1, keepdims=True)
+    centre = np.vecdot(weights, offsets)
+    spread = offsets - centre[:, None]
+    slope = (weights * spread) @ mean / (np.vecdot(weights, spread**2) + 1e-6 * reach**2)
+    return Line(numbers(grid), numbers(weights @ mean - slope * centre), colour=1)
+
+
+def level_means(codes: Floats, y: Floats, colour: Colour = 1, label: str = "") -> Line:
+    present = np.isfinite(codes) & np.isfinite(y)
+    levels = codes[present].astype(np.int64)
+    counts = np.bincount(levels)
+    at = np.flatnonzero(counts)
+    return Line(numbers(at), numbers(np.bincount(levels, y[present])[at] / counts[at]), colour=colour, label=label)
+
+
+def bin_counts(values: Floats, most: int = 50) -> tuple[Floats, Floats]:
+    """Whole numbers get bins of whole widths, since uneven ones would show a pattern that is not there."""
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return np.zeros(1), np.arange(2.0)
+    low, span, bins = values.min(), np.ptp(values), int(np.clip(np.sqrt(len(values)) * 1.2, 5, most))
+    if span < 1e6 and abs(low) < 1e14 and (values[:1000] == np.round(values[:1000])).all():
+        width, low = np.ceil((span + 1) / bins), low - 0.5
+    else:
+        width = span / bins * (1 + 1e-9) or abs(low) * 0.1 or 1.0
+    counts = np.bincount(((values - low) / width).astype(np.int64)).astype(np.float64)
+    return counts, low + width * np.arange(len(counts) + 1)
+
+
+def histogram(values: Floats, colour: Colour = 0, label: str = "") -> Boxes:
+    counts, edges = bin_counts(values)
+    gap = (edges[1] - edges[0]) * 0.06
+    return Boxes(
+        numbers(edges[:-1] + gap),
+        numbers(edges[1:] - gap),
+        [0.0] * len(counts),
+        numbers(counts),
+        colour=colour,
+        label=label,
+    )

@@ -1,0 +1,83 @@
+"""What the analyses that repeat a selection share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pydantic
+
+from regsel_desktop.analyses.analysis import Estimate, Seed, value_label
+from regsel_desktop.analyses.candidates import AlphaOptions, Candidates, SearchOptions
+from regsel_desktop.design.matrix import Design, matrix
+from regsel_desktop.engine.problem import Problem
+from regsel_desktop.engine.resampling.sample import Sample
+from regsel_desktop.engine.resampling.selector import By, Method, Selector
+from regsel_desktop.engine.search import plan
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.formatting import duration
+
+GROUP = "validate"
+MAX_CELLS = 250_000_000
+
+
+class SeededOptions(SearchOptions, frozen=True):
+    seed: Seed = pydantic.Field(
+        1, title="Seed", description="of the random numbers; the same seed gives the same result"
+    )
+
+
+class SelectionOptions(SeededOptions, AlphaOptions, frozen=True):
+    method: Method = pydantic.Field("both", title="Search", description="the search that is repeated")
+    by: By = pydantic.Field("aic", title="By", description="what the search goes by")
+
+    def selector(self, candidates: Candidates) -> Selector:
+        return Selector.of(candidates.rules, self.method, self.by, self.enter, self.leave)
+
+
+def search_name(method: Method, by: By) -> str:
+    return f"{'Stepwise' if method == 'both' else value_label(method)} by {value_label(by)}"
+
+
+def sample_of(design: Design, problem: Problem) -> Sample:
+    frame = design.frame
+    if frame.n * len(design.columns) > MAX_CELLS:
+        raise Refusal(f"This is too large to resample: the limit is {MAX_CELLS:,} rows times columns.")
+    cells = matrix(frame, design.columns)
+    cells -= np.append(problem.means, problem.y_mean)
+    cells[:, :-1] /= problem.scale
+    levels = {}
+    for factors in dict.fromkeys(
+        tuple(name for name in term.names if name in frame.levels) for term in design.formula.terms
+    ):
+        codes = np.zeros(frame.n, np.int64)
+        for name in factors:
+            column = frame.column(name)
+            codes = np.unique(
+                codes * len(column.levels) + frame.pick(column.values).astype(np.int64), return_inverse=True
+            )[1]
+        if factors:
+            levels[":".join(factors)] = codes
+    return Sample(cells, np.ones(frame.n) if frame.weights is None else frame.weights, problem, levels)
+
+
+def chosen_terms(candidates: Candidates, selector: Selector, progress: Progress) -> list[int]:
+    terms: list[int] = np.flatnonzero(selector.choose([candidates.problem], progress).inside[0]).tolist()
+    return terms
+
+
+def can_search_all(candidates: Candidates) -> bool:
+    """Whether an exact search is sure to be quick enough to repeat unasked."""
+    return candidates.problem.term_count <= 32 or plan(candidates.problem, candidates.rules, "aic").weighs_all
+
+
+def repeats_estimate(
+    candidates: Candidates, methods: Sequence[Method], repeats: int, extra_seconds: float = 0.0
+) -> Estimate:
+    """Rough: it only decides whether to wait for Run."""
+    problem, width = candidates.problem, len(candidates.problem.term_of) + 1
+    text = f"The selection is repeated {repeats:,} times"
+    if "subsets" in methods and not can_search_all(candidates):
+        return Estimate(f"{text}. Each is an exact search of many terms, which may take long.", None)
+    each = 5e-5 + problem.n * width * (width + 40) * 1e-10 + len(methods) * width**3 * problem.term_count * 3e-11
+    seconds = repeats * (each + ("subsets" in methods) * 5e-4 * 1.15 ** max(problem.term_count - 12, 0)) + extra_seconds
+    return Estimate(f"{text}, which takes {duration(seconds)}.", seconds)

@@ -1,0 +1,1 @@
+"""Repeat a fit or a whole selection on other sets of the rows."""

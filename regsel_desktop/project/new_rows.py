@@ -1,0 +1,66 @@
+"""Rows to predict, prepared by the same steps as the rows that the model was fitted to."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from regsel_desktop.analyses.predict import NewRows
+from regsel_desktop.data.cells import as_kind
+from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.expressions.values import on_levels
+from regsel_desktop.data.reading import ImportOptions, Source, read_table
+from regsel_desktop.messages import Refusal, listed
+from regsel_desktop.progress import Progress
+from regsel_desktop.project.preparation import replay
+from regsel_desktop.project.state import ImportedTable, Project
+
+
+def import_new_rows(project: Project, source: Source, progress: Progress) -> ImportedTable:
+    """A few rows say little about their types, so each column is read as the one of its name was."""
+    known = {**project.data.columns, **project.table.data.columns}
+    options = ImportOptions(missing=project.table.options.missing)
+    first = read_table(source, options, progress).dataset
+    if not first.columns.keys() & known.keys():
+        raise Refusal(
+            f"The new rows have none of the data's columns. Their first row must name them: {listed(known, 4)}."
+        )
+    kinds = ((name, known[name].kind) for name in first.columns if name in known)
+    options = options.model_copy(update={"kinds": tuple(pair for pair in kinds if pair[1] != "logical")})
+    return ImportedTable(source.name, read_table(source, options, progress).dataset, options)
+
+
+def new_rows_of(project: Project) -> NewRows | None:
+    return project.new_rows and NewRows(
+        project.new_rows.data.digest, partial(_prepared, project, project.new_rows.data)
+    )
+
+
+def _prepared(project: Project, new: Dataset, progress: Progress) -> Dataset:
+    """The steps run on both tables together with the new rows set aside, so bins and constants are the model's."""
+    old = project.table.data
+    count = old.row_count
+    columns = {name: _joined(column, new.columns.get(name), new.row_count) for name, column in old.columns.items()}
+    data = Dataset(columns, "", filtered=np.arange(count + new.row_count) >= count)
+    for step, fault, after in zip(
+        project.work.steps, project.prepared.faults, project.prepared.stages[1:], strict=True
+    ):
+        progress.check()
+        before, data = data, data if fault else replay(data, step, progress)
+        # A derived or renamed column may be given directly.
+        for name in (data.columns.keys() - before.columns.keys()) & new.columns.keys():
+            data = replace(
+                data, columns={**data.columns, name: _joined(after.columns[name], new.columns[name], new.row_count)}
+            )
+    tail = np.arange(count, count + new.row_count)
+    notices = (replace(notice, message=f"In the new rows: {notice.message}", remedy=None) for notice in new.notices)
+    return Dataset({name: column.take(tail) for name, column in data.columns.items()}, new.digest, tuple(notices))
+
+
+def _joined(old: Column, new: Column | None, rows: int) -> Column:
+    if new is None or new.missing.all():
+        return replace(old, values=np.append(old.values, np.full(rows, np.nan)))
+    if old.kind != "category":
+        return replace(old, values=np.append(old.values, as_kind(new, old.kind).values))
+    levels = list(dict.fromkeys([*old.levels, *new.as_category().levels]))
+    return Column(np.append(old.values, on_levels(new, levels)), "category", tuple(levels))

@@ -1,0 +1,77 @@
+"""Replay the steps on an imported table."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regsel_desktop.analyses.analysis import ModelOptions
+from regsel_desktop.analyses.fitting import fit_model
+from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.hints import likely_mistakes
+from regsel_desktop.data.steps import SaveFit, Step
+from regsel_desktop.messages import Notice, Refusal, Remedy
+from regsel_desktop.progress import Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A step that cannot be applied is passed over, and its reason is in `faults` and with every result."""
+
+    steps: tuple[Step, ...]
+    stages: tuple[Dataset, ...]  # the imported table, and then the table after each step
+    faults: tuple[str | None, ...]
+    hints: tuple[Notice, ...]
+    data: Dataset
+
+    def refuse_faults(self, earlier: "Prepared | None" = None) -> "Prepared":
+        """Steps that already failed in the `earlier` preparation are let through."""
+        known = [step for step, fault in zip(earlier.steps, earlier.faults, strict=True) if fault] if earlier else []
+        for place, (step, fault) in enumerate(zip(self.steps, self.faults, strict=True)):
+            if fault and step not in known:
+                raise Refusal(f"{step}: {fault}" if len(self.steps) == 1 else f"Step {place + 1} ({step}): {fault}")
+        return self
+
+
+def prepare(table: Dataset, steps: tuple[Step, ...], progress: Progress, earlier: Prepared | None = None) -> Prepared:
+    """Steps that an `earlier` preparation of the table began with are not done again."""
+    stages, faults = [table], list[str | None]()
+    for place, step in enumerate(steps):
+        progress.check()
+        progress.report("Preparing the data", place / len(steps))
+        if (
+            earlier
+            and place < len(earlier.steps)
+            and earlier.stages[place] is stages[-1]
+            and earlier.steps[place] == step
+        ):
+            stages.append(earlier.stages[place + 1])
+            faults.append(earlier.faults[place])
+            continue
+        try:
+            stages.append(replay(stages[-1], step, progress))
+            faults.append(None)
+        except Refusal as refusal:
+            message = f"Step {place + 1} ({step}) is not applied: {refusal}"
+            notice = Notice("step-failed", "warning", message, Remedy("Show steps", "show", "steps"))
+            last = stages[-1]
+            stages.append(replace(last, notices=(*last.notices, notice), digest=_digest_after(last.digest, step)))
+            faults.append(str(refusal))
+    hints = likely_mistakes(stages[-1])
+    data = replace(stages[-1], notices=(*stages[-1].notices, *(hint for hint in hints if hint.severity == "warning")))
+    return Prepared(steps, tuple(stages), tuple(faults), hints, data)
+
+
+def replay(data: Dataset, step: Step, progress: Progress) -> Dataset:
+    if isinstance(step, SaveFit):  # the one step that needs a model, which the data layer knows nothing of
+        fit = fit_model(data, ModelOptions(formula=step.formula, weights=step.weights), progress)
+        values = np.full(data.row_count, np.nan)
+        values[fit.design.frame.rows] = fit.fitted if step.what == "fitted" else fit.residuals
+        changed = step.store(data, Column(values))
+    else:
+        changed = step.apply(data)
+    return replace(changed, digest=_digest_after(data.digest, step))
+
+
+def _digest_after(digest: str, step: Step) -> str:
+    return hashlib.sha256((digest + step.model_dump_json()).encode()).hexdigest()

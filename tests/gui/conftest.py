@@ -1,0 +1,45 @@
+import threading
+
+import pytest
+from PySide6.QtCore import QSettings
+
+from regsel_desktop import files
+from regsel_desktop.gui import documents
+from regsel_desktop.gui.application import prepare_application
+from regsel_desktop.runtime.compiler import Compiler
+from tests.gui.driver import Driver
+
+
+@pytest.fixture(scope="session")
+def application(qapp):
+    prepare_application(qapp)
+    return qapp
+
+
+@pytest.fixture(scope="session")
+def compiler():
+    """One for all windows, since each would otherwise start a process that loads every kernel."""
+    shared = Compiler()
+    close, shared.close = shared.close, lambda: None
+    yield shared
+    close()
+
+
+@pytest.fixture
+def fresh_user(application, compiler, tmp_path, monkeypatch):
+    """Settings and recovery copies of the test's own."""
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "settings"))
+    monkeypatch.setattr(files.platformdirs, "user_state_path", lambda *_, **__: tmp_path / "state")
+    monkeypatch.setattr(documents, "Compiler", lambda: compiler)
+
+
+@pytest.fixture
+def user(fresh_user, qtbot, caplog):
+    """A window. The test fails if it logs an error or leaves a thread behind."""
+    before = set(threading.enumerate())
+    driver = Driver()
+    yield driver
+    driver.close()
+    assert not [thread.name for thread in set(threading.enumerate()) - before]
+    assert not [record.getMessage() for record in caplog.get_records("call") if record.levelname == "ERROR"]
