@@ -42,9 +42,8 @@ def install_system_packages(packages: list[str]) -> None:
         return
     install = ["apt-get", "install", "-y", "--no-install-recommends", *missing]
     if os.geteuid() != 0:
-        sys.exit(
-            f"RegSel needs some system packages. Run this, then try again:\n\n  sudo apt-get update && sudo {' '.join(install)}"
-        )
+        line = f"sudo apt-get update && sudo {' '.join(install)}"
+        sys.exit(f"RegSel needs some system packages. Run this, then try again:\n\n  {line}")
     subprocess.run(["apt-get", "update"], check=True)
     subprocess.run(install, check=True, env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
 

@@ -133,7 +133,7 @@ def _checks(fit: Fit, weighted: Floats) -> Table:
     unequal = float(special.chdtrc(df, spread))
     rows: list[Row] = [
         test("breusch_pagan", "Breusch-Pagan", spread, unequal, "No sign of unequal spread", "Unequal spread: try HC3"),
-        test("shapiro_wilk", "Shapiro-Wilk", w, p, "No sign of non-normal errors", "The errors are not normal"),
+        test("shapiro_wilk", "Shapiro-Wilk", w, p, "No sign of non-normal errors", "Evidence of non-normal errors"),
         {"check": "durbin_watson", "name": "Durbin-Watson", "statistic": serial, "p": None},
     ]
     if n > SHAPIRO_ROWS:
@@ -149,7 +149,7 @@ def _figures(fit: Fit, weighted: Floats, standardized: Floats) -> list[Figure]:
     order = np.argsort(standardized)[: np.count_nonzero(np.isfinite(standardized))]
     edge = 3 / 8 if len(order) <= 10 else 1 / 2
     expected = special.ndtri((np.arange(1, len(order) + 1) - edge) / (len(order) + 1 - 2 * edge))
-    ends, across, standard = numbers(expected[[0, -1]]), Axis("Fitted value"), Axis("Standardised residual")
+    ends, across, standard = numbers(expected[[0, -1]]), Axis("Fitted value"), Axis("Std. residual")
     residual = Axis("Residual" if fit.design.frame.weights is None else "Weighted residual")
     zero = Rule("y", 0.0, colour="muted")
     normal = (Line(ends, ends, dashed=True, colour="muted"), scatter(expected, standardized[order], rows[order]))
@@ -187,7 +187,7 @@ def _leverage(fit: Fit, standardized: Floats) -> Figure:
         "leverage",
         title,
         Axis("Leverage", limits=(0, top)),
-        Axis("Standardised residual", limits=(-reach, reach)),
+        Axis("Std. residual", limits=(-reach, reach)),
         tuple(layers),
     )
 

@@ -21,7 +21,12 @@ from regsel_desktop.results.result import Result, Section
 from regsel_desktop.results.tables import Field, Row, Table
 
 SECTIONS = ("Adjustment", "Confounder", "Moderator", "Mediator")
-APPROACH = Field("approach", "Approach", "text", "Which other terms stand beside the variable of interest.")
+APPROACH = Field(
+    "approach",
+    "Approach",
+    "text",
+    "Alone; beside the model's terms; added after a search for covariates; or locked in during that search.",
+)
 ADJUSTED_FOR = Field("terms", "Adjusted for", "terms", "The other terms of that model.")
 ADJUSTING, CONFOUNDING, MODERATING, MEDIATING = (When("section", (title,)) for title in SECTIONS)
 
@@ -91,11 +96,9 @@ def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
 
 
 def _adjustment(interest: Interest, pool: Formula, options: EffectOptions) -> Section:
-    models = {"Unadjusted": pool.with_terms([]), "Adjusted, as in the model": interest.covariates}
+    models = {"Unadjusted": pool.with_terms([]), "Adjusted": interest.covariates}
     notes = ["Intervals after a choice of covariates are somewhat too narrow."]
-    for approach, locked in (("Covariates first, then added", False), ("Locked in from the start", True)) * bool(
-        pool.terms
-    ):
+    for approach, locked in (("Added last", False), ("Locked in", True)) * bool(pool.terms):
         try:
             models[approach] = _chosen(interest, pool, options, locked)
         except Refusal as refusal:

@@ -27,7 +27,8 @@ def thinned(x: Floats, y: Floats, most: int = MOST_POINTS) -> Ints:
 
 def scatter(x: Floats, y: Floats, rows: Ints, colour: Colour = 0, label: str = "", most: int = MOST_POINTS) -> Points:
     shown = thinned(x, y, most)
-    return Points(numbers(x[shown]), numbers(y[shown]), (rows[shown] + 1).tolist(), colour=colour, label=label)
+    numbered, is_sample = (rows[shown] + 1).tolist(), most < np.count_nonzero(np.isfinite(x) & np.isfinite(y))
+    return Points(numbers(x[shown]), numbers(y[shown]), numbered, thinned=bool(is_sample), colour=colour, label=label)
 
 
 def jittered(codes: Floats) -> Floats:

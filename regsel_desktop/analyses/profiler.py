@@ -101,7 +101,9 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
     if caution:
         shown = (*prediction.fields, Field("flag", "Caution", "text", "Why this prediction should not be trusted."))
         prediction = replace(prediction, fields=shown, rows=[{**row, "flag": caution}])
-    section = Section("Profiler", (prediction, settings), figures, tiled=True)
+    key = "Blue: the interval for the mean. Grey: for one new row."
+    key += f" The {MOST_DRAWN} variables moved last are drawn." * (len(names) > MOST_DRAWN)
+    section = Section("Profiler", (prediction, settings), figures, key, tiled=True)
     return Result(fit.design.frame.n, (section,), (*fit.notices, *notices))
 
 
@@ -147,27 +149,24 @@ def _row(name: str, column: Column, value: float, domain: Domain) -> Row:
     return {**row, "low": float(stops[0]), "high": float(stops[-1])}
 
 
-def _figure(
-    name: str, column: Column, domain: Domain, value: float, curves: Floats, here: float, y: Axis, legend: bool
-) -> Figure:
+def _figure(name: str, column: Column, domain: Domain, value: float, curves: Floats, here: float, y: Axis) -> Figure:
     is_listed, _, stops = domain
     mean, ci_low, ci_high, pi_low, pi_high = curves
-    single, average = ("One new row", "The mean") if legend else ("", "")
     layers: tuple[Layer, ...]
     if is_listed:
         at, value = np.arange(len(stops)), float(np.searchsorted(stops, value))
         known = np.flatnonzero(np.isfinite(pi_low))
         left, right = numbers(known - 0.25), numbers(known + 0.25)
         layers = (
-            Boxes(left, right, numbers(pi_low[known]), numbers(pi_high[known]), colour="grid", label=single),
-            Boxes(left, right, numbers(ci_low[known]), numbers(ci_high[known]), colour=4, label=average),
+            Boxes(left, right, numbers(pi_low[known]), numbers(pi_high[known]), colour="grid"),
+            Boxes(left, right, numbers(ci_low[known]), numbers(ci_high[known]), colour=4),
             Points(numbers(at), numbers(mean)),
         )
     else:
         x = numbers(stops)
         layers = (
-            Band(x, numbers(pi_low), numbers(pi_high), colour="muted", label=single),
-            Band(x, numbers(ci_low), numbers(ci_high), label=average),
+            Band(x, numbers(pi_low), numbers(pi_high), colour="muted"),
+            Band(x, numbers(ci_low), numbers(ci_high)),
             Line(x, numbers(mean)),
         )
     axis = Axis(name, list(map(column.text, stops)) if is_listed else None)

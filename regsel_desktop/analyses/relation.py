@@ -34,7 +34,7 @@ class RelationOptions(PlainOptions, frozen=True):
         None, title="Against", description="the variable on the x axis"
     )
     colour: Annotated[str | None, Pick("column")] = pydantic.Field(
-        None, title="Colour by", description="a factor that groups the points; a number is cut into thirds"
+        None, title="Colour by", description="a factor that groups the points; a number is cut into three groups"
     )
 
 
@@ -89,7 +89,15 @@ def _groups(data: Dataset, name: str) -> Column:
     column = data.column(name)
     if column.is_factor or len(np.unique(column.values[~column.missing])) <= 4:
         return column.as_category()
-    return Bin(column=name, name=name, method="quantiles").apply(data).columns[name]
+    values = np.sort(column.values[data.available & np.isfinite(column.values)])
+    cuts = settled = np.quantile(values, [1 / 3, 2 / 3], method="lower")
+    for _ in range(20):  # k-means moves the cuts from the thirds into the gaps between clusters
+        groups = np.split(values, np.searchsorted(values, cuts, side="right"))
+        if min(map(len, groups)) <= len(values) / 10:
+            break
+        means = np.array([group.mean() for group in groups])
+        cuts, settled = values[np.searchsorted(values, (means[1:] + means[:-1]) / 2) - 1], cuts
+    return Bin(column=name, name=name, method="breaks", breaks=tuple(settled)).apply(data).columns[name]
 
 
 def _trend(x: Column, y: Floats, colour: Colour, label: str) -> tuple[Line, Row]:

@@ -61,6 +61,7 @@ def _parser(wanted: str) -> argparse.ArgumentParser:
     run = command("run", "recompute the analyses of a saved project")
     inputs.add_project_flags(run)
     run.set_defaults(action=_run)
+    commands.add_parser("self-test", help="open an example in the window, and run each analysis and export")
     return parser
 
 

@@ -42,7 +42,7 @@ def colour(name: str) -> QColor:
 
 
 def icon(name: str, tint: str = ICON_COLOUR) -> QIcon:
-    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=tint)
+    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=tint, color_disabled=QColor(125, 134, 150, 80))
     return made
 
 

@@ -188,6 +188,7 @@ class Choice(QComboBox):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.setMaxVisibleItems(20)
+        self.widest = 190
         self._options: list[tuple[str, Any]] = []
         if handler:
             self.activated.connect(lambda: handler(self.value))
@@ -209,7 +210,7 @@ class Choice(QComboBox):
         return self
 
     def sizeHint(self) -> QSize:
-        return super().sizeHint().boundedTo(QSize(190, 100))
+        return super().sizeHint().boundedTo(QSize(self.widest, 100))
 
     def minimumSizeHint(self) -> QSize:
         return super().minimumSizeHint().boundedTo(QSize(80, 100))

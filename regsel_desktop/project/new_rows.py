@@ -31,9 +31,8 @@ def import_new_rows(project: Project, source: Source, progress: Progress) -> Imp
 
 
 def new_rows_of(project: Project) -> NewRows | None:
-    return project.new_rows and NewRows(
-        project.new_rows.data.digest, partial(_prepared, project, project.new_rows.data)
-    )
+    rows = project.new_rows
+    return NewRows(rows.data.digest, partial(_prepared, project, rows.data)) if rows else None
 
 
 def _prepared(project: Project, new: Dataset, progress: Progress) -> Dataset:

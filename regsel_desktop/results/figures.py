@@ -31,6 +31,7 @@ class Points(Styled):
     names: list[str] | None = None  # shown on hovering
     large: bool = False
     small: bool = False
+    thinned: bool = False  # a sample of the rows, with the outliers
     kind: Literal["points"] = "points"
 
 
@@ -102,6 +103,11 @@ class Figure:
     x: Axis
     y: Axis
     layers: tuple[Layer, ...]
+
+    @property
+    def caption(self) -> str:
+        thinned = any(isinstance(layer, Points) and layer.thinned for layer in self.layers)
+        return f"{self.title} (a sample, with the outliers)" if thinned else self.title
 
 
 def bars(ends: ArrayLike, starts: ArrayLike = 0.0, *, colour: Colour = 0, label: str = "") -> Boxes:

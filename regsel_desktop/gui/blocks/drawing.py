@@ -24,7 +24,7 @@ def colour_of(colour: Colour, opacity: float = 1.0) -> QColor:
     return made
 
 
-def item_of(layer: Layer) -> Any:
+def item_of(layer: Layer, inverted: bool) -> Any:
     match layer:
         case Points(x, y):
             many = len(x) > 400
@@ -33,7 +33,9 @@ def item_of(layer: Layer) -> Any:
             return pg.ScatterPlotItem(np.array(x), np.array(y), size=size, pen=None, brush=brush)
         case Line(x, y):
             style = Qt.PenStyle.DashLine if layer.dashed else Qt.PenStyle.SolidLine
-            pen = pg.mkPen(colour_of(layer.colour), width=1.2 if layer.dashed else 2, style=style)
+            pen = pg.mkPen(
+                colour_of(layer.colour), width=1 if layer.colour == "grid" else 1.2 if layer.dashed else 2, style=style
+            )
             return pg.PlotCurveItem(np.array(x), np.array(y), pen=pen, connect="finite", antialias=True)
         case Band(x, low, high):
             edges = (pg.PlotCurveItem(np.array(x), np.array(edge)) for edge in (low, high))
@@ -44,7 +46,8 @@ def item_of(layer: Layer) -> Any:
             return pg.BarGraphItem(**{end: np.array(at) for end, at in ends.items()}, brush=fill, pen=pg.mkPen(fill))
         case Rule(axis, at):
             pen = pg.mkPen(colour_of(layer.colour), width=1, style=Qt.PenStyle.DashLine)
-            options = {"color": theme.colour("muted"), "position": 0.97, "anchors": [(0, 0.5), (0, 0.5)]}
+            position, anchor = (0.99, (1, 1) if inverted else (1, 0)) if axis == "x" else (0.01, (0, 0))
+            options = {"color": theme.colour("muted"), "position": position, "anchors": [anchor, anchor]}
             text = layer.label.replace("{", "{{").replace("}", "}}") or None  # pyqtgraph formats it
             return pg.InfiniteLine(at, 90 if axis == "x" else 0, pen, label=text, labelOpts=options)
         case Tiles(values):
@@ -59,8 +62,9 @@ def _tiles(values: Floats) -> Any:
     depth = np.nan_to_num(np.abs(values))[..., None].clip(0, 1)
     cells = (channels(theme.colour("stripe")) * (1 - depth) + strong * depth).astype(np.uint8)
     if values.size <= 5000:  # room for a gap around each cell
-        cells = cells.repeat(14, axis=0).repeat(14, axis=1)
-        cells[::14] = cells[:, ::14] = channels(theme.colour("card"))
+        down, across = (int(np.clip(300 // count, 8, 60)) for count in values.shape)
+        cells = cells.repeat(down, axis=0).repeat(across, axis=1)
+        cells[::down] = cells[:, ::across] = channels(theme.colour("card"))
     return pg.ImageItem(cells, axisOrder="row-major", rect=QRectF(-0.5, -0.5, *values.shape[::-1]), levels=(0, 255))
 
 

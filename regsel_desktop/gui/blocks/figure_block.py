@@ -27,6 +27,7 @@ class FigureBlock(QWidget):
         stops = f"stop:0 {PALETTE[1]}, stop:0.5 palette(base), stop:1 {PALETTE[0]}"
         ramp.setStyleSheet(f"background: qlineargradient(x1:0, y1:0, x2:1, y2:0, {stops})")
         self._key = frame(row(label("−1", "muted"), ramp, label("+1", "muted"), spacing=4))
+        self.choice.widest = 400
         self._title.setMinimumHeight(24)
         self._bar = named(QScrollBar(Qt.Orientation.Vertical), "Scroll the figure")
         self.plot.setMinimumSize(QSize(160, 110))
@@ -47,14 +48,14 @@ class FigureBlock(QWidget):
         self._figures = figures
         names = [figure.name for figure in figures]
         name = self.choice.value if self.choice.value in names else names[0]
-        self.choice.offer(((figure.title, figure.name) for figure in figures), name).setVisible(len(figures) > 1)
+        self.choice.offer(((figure.caption, figure.name) for figure in figures), name).setVisible(len(figures) > 1)
         self._title.setVisible(len(figures) == 1 and bool(figures[0].title))
         self._draw(name)
 
     def _draw(self, name: str) -> None:
         figure = next(figure for figure in self._figures if figure.name == name)
         if figure is not self.plot.figure:
-            self._title.setText(figure.title)
+            self._title.setText(figure.caption)
             self._key.setVisible(any(isinstance(layer, Tiles) and layer.scale for layer in figure.layers))
             self.plot.draw(figure)
             self._show_names()

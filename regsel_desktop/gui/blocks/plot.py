@@ -29,7 +29,7 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         low, high = sorted((low, high))
-        room = 70 if self.orientation == "bottom" else 36
+        room = 70 if self.orientation == "bottom" else 27
         if self.spec.names is not None:
             widest = max(map(len, self.spec.names), default=1)
             room = 1 if self.orientation == "left" or widest > 3 else widest * 8 + 6
@@ -122,7 +122,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         backing.setAlphaF(0.8)
         self._legend.setBrush(backing)
         for layer in figure.layers:
-            self.plotItem.addItem(item_of(layer), ignoreBounds=True)
+            self.plotItem.addItem(item_of(layer, figure.y.names is not None), ignoreBounds=True)
             if layer.label and not isinstance(layer, Rule):
                 add_to_legend(self._legend, layer)
         self._legend.setVisible(bool(self._legend.items))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QSlider, QWidget
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QSlider, QWidget
 
 from regsel_desktop.gui.widgets import Choice, OneLine, clear, named, row
 from regsel_desktop.results.tables import Row, Table
@@ -53,6 +53,7 @@ class SettingsBlock(QWidget):
         self.table, self._on_value = table, on_value
         self.controls: dict[str, Dial | Choice] = {}
         self._shape: object = None
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 4, 4, 0)
         self._grid.setColumnStretch(1, 1)

@@ -66,6 +66,7 @@ class Panel(QWidget):
         self._places = [(self.runners[analysis.name], title) for analysis in analyses for title in analysis.sections]
         self.sections: dict[str, SectionView] = {}
         self.views = styled(named(QTabBar(expanding=False, usesScrollButtons=False), "Views"), "views")
+        self.views.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         for _, title in self._places:
             self.views.addTab(title)
         self.strip = FlowLayout()
