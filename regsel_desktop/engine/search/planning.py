@@ -23,7 +23,7 @@ QUICK_COLUMNS = 300  # up to here, looking at the numbers takes milliseconds
 
 # Nanoseconds on one core of the machine that docs/search.md names.
 PER_MODEL, PER_PATH_STEP, PER_ROW, PER_CELL = 60.0, 2.5, 3.0, 0.07
-PER_BATCH, PER_LANE = 600.0, 2.0
+PER_BATCH, PER_LANE, PER_FACTORED_CELL = 600.0, 2.0, 0.3
 
 
 def plan(problem: Problem, rules: Rules, by: Ranking | None) -> Plan:
@@ -50,7 +50,8 @@ def weighing_seconds(problem: Problem, rules: Rules) -> float | None:
     depth = min(links.cap, np.count_nonzero(links.start == OPEN))
     if depth * widths.sum() * (len(problem.y) + most_columns(problem, links)) > MOST_FLOATS:
         return None
-    seconds = 1e-9 * _walk_nanoseconds(links, order, widths, plain, len(problem.y), models)
+    factoring = PER_FACTORED_CELL * problem.x.size * len(problem.term_of)
+    seconds = 1e-9 * (factoring + _walk_nanoseconds(links, order, widths, plain, len(problem.y), models))
     return seconds if seconds <= MOST_CORE_SECONDS else None
 
 

@@ -66,7 +66,8 @@ def begin(
             return []
         term = _term_to_divide_on(rest, inversion, terms)
         if term is not None:
-            return divide(links, state, term)
+            halves = divide(links, state, term)
+            return halves[-1:] if caution < 1 else halves
     if caution < 1:
         return []
     depth = min(terms, links.cap - size)

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from regsel_desktop.arrays import Floats
 from regsel_desktop.engine import threads
@@ -13,6 +14,9 @@ from regsel_desktop.engine.search.watch import Watch
 # Seconds. Turns start short, while the bars fall fast, and grow so that a long search seldom needs the interpreter.
 SHORTEST_TURN, LONGEST_TURN = 0.0003, 0.01
 ALONE = 0.002  # threads are not worth starting for less
+
+# Starting a part this small is mostly interpreter work, which two threads at once only slow down.
+SMALL_COLUMNS = 100
 
 
 class Run:
@@ -25,6 +29,7 @@ class Run:
         self._busy = 0
         self._stopped = False
         self._changed = threading.Condition()
+        self._starting = threading.Lock()
         self._began = time.perf_counter()
 
     def complete(self, watch: Watch, meanwhile: Callable[[], None], start_alone: bool) -> bool:
@@ -46,7 +51,9 @@ class Run:
         while watch.go_on() and (part := self._next()) is not None:
             turn = min(max((time.perf_counter() - self._began) / 30, SHORTEST_TURN), LONGEST_TURN)
             share = self._busy + len(self._waiting) < threads.CORES
-            report = advance(self.job, part, self.leaders.bars, int(1e9 * turn), share)
+            is_small_start = part.search is None and len(self.job.problem.term_of) <= SMALL_COLUMNS
+            with self._starting if is_small_start else nullcontext():
+                report = advance(self.job, part, self.leaders.bars, int(1e9 * turn), share)
             with self._changed:
                 self._absorb(part, report)
                 self._busy -= 1

@@ -134,7 +134,7 @@ def _is_loaded(kernel: object) -> bool:
 
 
 def _is_quick_to_refit(problem: Problem, terms: Flags) -> bool:
-    return _is_loaded(fit_each) and bool((refit_seconds(problem, terms) < MOMENT).all())
+    return _is_loaded(fit_each) and len(terms) > 0 and bool(refit_seconds(problem, terms)[-1] < MOMENT)
 
 
 def _refit_watched(problem: Problem, terms: Flags, watch: Watch) -> Models | None:
