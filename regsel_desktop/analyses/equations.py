@@ -33,7 +33,7 @@ def run(data: Dataset, options: ModelOptions, progress: Progress) -> Result:
     slope_of = [":".join(label(part) for part in regressor.parts if part.use == "value") for regressor in coefficients]
     slopes = list(dict.fromkeys(sorted(slope_of, key=bool)))
     gather = np.array([[slope == each for each in slope_of] for slope in slopes], dtype=np.float64).reshape(
-        len(slopes), -1
+        len(slopes), len(slope_of)
     )
     offsets = "".join(f" + {offset}" for offset in formula.offsets)
     rows: list[Row] = []

@@ -78,7 +78,6 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
             curves[:, start:stop],
             curves[0, 0],
             y,
-            name == drawn[0],
         )
         for name, start, stop in zip(drawn, starts, starts[1:], strict=False)
     )

@@ -94,7 +94,7 @@ class Documents(QObject):
         ImportDialog(self._window, self._bridge, source, options, on_table, table).open()
 
     def _start(self, table: ImportedTable, origin: Path | None = None, example: Example | None = None) -> None:
-        work = Work(formula=example.formula, options=example.options) if example else Work()
+        work = Work(formula=example.formula, **example.work) if example else Work()
         self._run(
             "Checking the data",
             lambda progress: Saved(start_project(table, work, progress)),

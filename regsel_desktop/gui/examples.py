@@ -14,7 +14,7 @@ class Example:
     file: str
     formula: str
     panel: str
-    options: dict[str, dict[str, Any]] = field(default_factory=dict)
+    work: dict[str, Any] = field(default_factory=dict)  # whatever else is set up
 
     @property
     def path(self) -> Path:
@@ -63,6 +63,9 @@ EXAMPLES = (
         "sat_salary.csv",
         "sat ~ salary + frac",
         "Explore:Response against",
-        {"relation": {"colour": "frac"}},
+        {
+            "steps": [{"step": "bin", "column": "frac", "name": "takers", "method": "breaks", "breaks": [22, 49]}],
+            "options": {"relation": {"colour": "takers"}},
+        },
     ),
 )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from regsel_desktop.results.tables import Cell, Field, Kind, Row
 
@@ -45,10 +46,7 @@ def percent(value: float) -> str:
 
 
 def count(value: float) -> str:
-    if value >= 1e15:
-        digits = str(int(value))
-        return f"{digits[0]}.{digits[1:3]}e+{len(digits) - 1}"
-    return f"{value:,.0f}"
+    return f"{Decimal(value):.2e}" if value >= 1e15 else f"{value:,.0f}"  # a count of models can be beyond any float
 
 
 def duration(seconds: float) -> str:

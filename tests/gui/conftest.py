@@ -2,6 +2,7 @@ import threading
 
 import pytest
 from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QFileDialog
 
 from regsel_desktop import files
 from regsel_desktop.gui import documents
@@ -43,3 +44,15 @@ def user(fresh_user, qtbot, caplog):
     driver.close()
     assert not [thread.name for thread in set(threading.enumerate()) - before]
     assert not [record.getMessage() for record in caplog.get_records("call") if record.levelname == "ERROR"]
+
+
+@pytest.fixture
+def choosing(monkeypatch):
+    """Say which file the system's dialogs will give."""
+
+    def choose(path):
+        for dialog in ("getOpenFileName", "getSaveFileName"):
+            monkeypatch.setattr(QFileDialog, dialog, lambda *_, **__: (str(path), ""))
+        return path
+
+    return choose

@@ -2,10 +2,11 @@
 
 import time
 
-from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMenu, QMessageBox, QWidget
 
+from regsel_desktop.gui.data.column_menu import fill_column_menu
 from regsel_desktop.gui.widgets import Choice
 from regsel_desktop.gui.window import Window
 
@@ -150,6 +151,39 @@ class Driver:
     @property
     def notices(self):
         return {notice.code: notice.message for notice in self.panel.notices.notices}
+
+    def answering(self, answer, act):
+        """Do something that asks a question, and press one of its buttons. Gives the question."""
+        asked = []
+
+        def press():
+            if isinstance(box := QApplication.activeModalWidget(), QMessageBox):
+                timer.stop()
+                asked.append(box.text())
+                next(each for each in box.buttons() if each.text().replace("&", "") == answer).click()
+
+        timer = QTimer(interval=5)
+        timer.timeout.connect(press)
+        timer.start()
+        act()
+        wait_until(lambda: asked, 20)
+        self.settle()
+        return asked[0]
+
+    def column_menu(self, name, text):
+        menu = QMenu()
+        fill_column_menu(menu, self.bench, name)
+        self.trigger(menu, text)
+
+    def click_point(self, plot, row):
+        x, y = plot.pixels()[plot._rows == row - 1][0]
+        QTest.mouseClick(plot.viewport(), LEFT, pos=QPoint(round(x), round(y)))
+        self.settle()
+
+    def plot(self, name):
+        return next(
+            block.plot for block in self.panel.sections[self.panel.view_title].figures if block.plot.figure.name == name
+        )
 
     def close(self):
         if self.window.documents and self.bench:

@@ -1,0 +1,128 @@
+"""Seeded random problems, against plain refits of the raw rows."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from regsel_desktop.engine.reduction import reduce_matrix
+from regsel_desktop.engine.stepwise.choice import log_p
+from tests.support import analyse, dataset, values
+
+TERMS = ["a", "b", "c", "g", "h", "s", "a:g", "g:h"]
+
+
+class Case:
+    """Factors, an interaction with an empty cell, an exact dependency, weights and near collinearity."""
+
+    def __init__(self, seed):
+        random, n = np.random.default_rng(seed), 40
+        a, b, noise = random.normal(size=(3, n))
+        b = a + b * 10.0 ** -random.integers(0, 7)
+        g, h = np.arange(n) % 3, np.arange(n) // 3 % 2 * (np.arange(n) % 3 > 0)
+        c, self.weights = random.normal(size=n), random.uniform(0.2, 3, n)
+        self.y = a * (g == 1) + 0.5 * c + 0.4 * h + noise
+        one = np.eye(6)
+        self.blocks = dict(
+            zip(TERMS, (a, b, c, one[g], one[h], a + c, one[g] * a[:, None], one[g * 2 + h]), strict=True)
+        )
+        self.data = dataset(
+            y=self.y, a=a, b=b, c=c, s=a + c, g=[f"g{i}" for i in g], h=[f"h{i}" for i in h], w=self.weights
+        )
+
+    def fit(self, terms):
+        root = np.sqrt(self.weights)
+        x = np.column_stack([np.ones(len(self.y)), *(self.blocks[term] for term in terms)]) * root[:, None]
+        basis, sizes, _ = np.linalg.svd(x, full_matrices=False)
+        basis = basis[:, sizes > 1e-11 * sizes[0]]
+        return basis.shape[1], float(((self.y * root - basis @ (basis.T @ (self.y * root))) ** 2).sum())
+
+
+@settings(max_examples=40)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(["forward", "backward", "both"]),
+    st.sampled_from(["aic", "aicc", "bic", "p"]),
+)
+def test_every_row_of_a_stepwise_trace_is_a_refit(seed, direction, by):
+    case = Case(seed)
+    result = analyse(
+        "stepwise",
+        case.data,
+        candidates="y ~ " + " + ".join(TERMS),
+        weights="w",
+        direction=direction,
+        by=by,
+        force=("c",),
+    )
+    models = [set(TERMS) if direction == "backward" else {"c"}]
+    for term in values(result, "path", "term"):
+        models.append(models[-1] ^ {term})
+    assert set(values(result, "selected", "term")) == models[-1]
+    for row in result.tables["rounds"].rows:
+        before = models[row["step"] - 1]
+        after = before ^ {row["term"]}
+        assert "c" in after and all(set(term.split(":")) <= after for term in after)
+        (old_rank, _), (rank, sse) = case.fit(before), case.fit(after)
+        assert (row["df"], row["sse"]) == (abs(rank - old_rank), pytest.approx(sse, rel=1e-7))
+        if row["step"] == len(models) and by != "p":
+            assert row["change"] > -1e-7
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6))
+def test_type_two_compares_refitted_models(seed):
+    case = Case(seed)
+    rows = analyse("anova", case.data, formula="y ~ " + " + ".join(TERMS), weights="w", type=2).tables["anova"].rows
+    for term, row in zip(TERMS, rows, strict=False):
+        others = [other for other in TERMS if not set(term.split(":")) <= set(other.split(":"))]
+        (small_rank, small), (rank, large) = case.fit(others), case.fit([*others, term])
+        assert (row["df"], row["ss"]) == (rank - small_rank, pytest.approx(small - large, rel=1e-6, abs=1e-7))
+
+
+@settings(max_examples=300)
+@given(st.floats(1e-6, 500), st.integers(1, 200), st.integers(1, 10**6))
+def test_log_p(f, df, df_residual):
+    expected = stats.f.sf(f, df, df_residual)
+    found = log_p(f * df / df_residual, 1.0, float(df), float(df_residual))
+    assert np.exp(found) == pytest.approx(expected, rel=1e-6, abs=1e-250)
+
+
+@pytest.mark.parametrize("closeness", [1, 1e-7])
+def test_many_blocks_reduce_like_one(closeness):
+    """The first takes the path of cross-products, and the second that of QR."""
+    random = np.random.default_rng(3)
+    x, weights = random.normal(size=(300_000, 6)) + 1e4, random.uniform(1, 2, 300_000)
+    x[:, 1] = x[:, 0] + closeness * random.normal(size=len(x))
+    reduction, means = reduce_matrix(x, weights), np.average(x, axis=0, weights=weights)
+    expected = np.linalg.qr(np.column_stack([np.ones(len(x)), x - 1e4]) * np.sqrt(weights)[:, None], mode="r")[1:, 1:]
+    assert reduction.means == pytest.approx(means, rel=1e-13)
+    assert abs(reduction.centred.diagonal()) == pytest.approx(abs(expected.diagonal()), rel=1e-8)
+
+
+def test_pruning_takes_the_worst_unlocked_term_each_time():
+    a, b, c, d = np.random.default_rng(2).normal(size=(4, 50))
+    columns = {"a": a, "b": a + 0.1 * b, "c": a + 0.3 * c, "d": d}
+    removed = []
+    while max(inflation := np.linalg.inv(np.corrcoef(list(columns.values()))).diagonal()[1:]) > 5:
+        removed.append(list(columns)[1 + inflation.argmax()])
+        last = columns.pop(removed[-1])
+    data = dataset(y=last + d + b, a=a, b=a + 0.1 * b, c=a + 0.3 * c, d=d)
+    assert (
+        values(analyse("vif", data, formula="y ~ .", prune=5, force=("a",)), "removed", "term") == removed == ["b", "c"]
+    )
+
+
+def test_the_added_variable_plot_has_the_residuals_of_two_regressions():
+    case = Case(1)
+    points = analyse("partial", case.data, formula="y ~ a + c", coefficient="c").figures["added"].layers[0]
+    for drawn, column in ((points.x, case.blocks["c"]), (points.y, case.y)):
+        assert drawn == pytest.approx(column - np.polyval(np.polyfit(case.blocks["a"], column, 1), case.blocks["a"]))
+
+
+def test_a_large_scatter_is_thinned_but_keeps_its_outlier():
+    x, y = np.random.default_rng(0).normal(size=(2, 100_000))
+    y[777] = 9
+    points = analyse("relation", dataset(y=y, x=x), formula="y ~ x").figures["relation"].layers[0]
+    assert len(points.x) < 6000 and points.thinned and 778 in points.rows

@@ -1,0 +1,208 @@
+"""Where other programs go wrong."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
+from regsel_desktop.messages import Refusal
+from tests.support import analyse, dataset, notices, values
+
+RANDOM = np.random.default_rng(5)
+X, Z, NOISE = RANDOM.normal(size=(3, 12))
+DATA = dataset(
+    y=X + NOISE,
+    x=X,
+    z=Z,
+    s=X + Z,
+    exact=1 + 2 * X,
+    far=X * 8 + 1.7e9,
+    g=list("abc") * 4,
+    flat=[0.1] * 12,
+    m=[None, None, *Z[2:] ** 2],
+)
+
+
+def exact_least_squares(columns, y):
+    """By elimination in rational arithmetic."""
+    rows = [[sum(Fraction(a) * Fraction(b) for a, b in zip(u, v, strict=True)) for v in [*columns, y]] for u in columns]
+    for i, pivot in enumerate(rows):
+        pivot[:] = [cell / pivot[i] for cell in pivot]
+        for other in rows:
+            if other is not pivot:
+                other[:] = [a - other[i] * b for a, b in zip(other, pivot, strict=True)]
+    return [float(row[-1]) for row in rows]
+
+
+@pytest.mark.parametrize(("rows", "degree", "noise"), [(21, 5, 1e7), (80, 10, 1e-3), (4000, 9, 1.0)])
+def test_an_ill_conditioned_fit_keeps_every_column_and_thirteen_digits(rows, degree, noise):
+    x = np.linspace(3, 9, rows)
+    powers, y = [x**k for k in range(degree + 1)], x**2 + noise * np.random.default_rng(0).normal(size=rows)
+    result = analyse("fit", dataset(y=y, **{f"p{k}": powers[k] for k in range(1, degree + 1)}), formula="y ~ .")
+    assert values(result, "coefficients", "estimate") == pytest.approx(exact_least_squares(powers, y), rel=1e-13, abs=0)
+
+
+def test_a_dependent_column_is_named_and_the_rest_works():
+    result, plain = (analyse("fit", DATA, formula=text) for text in ("y ~ x + z + s + flat", "y ~ x + z"))
+    assert "s = x + z; flat = 0.1" in notices(result)["not-estimable"]
+    assert values(result, "coefficients", "estimate") == pytest.approx(
+        [*values(plain, "coefficients", "estimate"), np.nan, np.nan], nan_ok=True
+    )
+    assert values(analyse("anova", DATA, formula="y ~ x + z + s"), "type2", "df") == [0, 0, 0, 9]
+
+
+def test_a_column_far_from_zero_is_not_mistaken_for_the_intercept():
+    far, near = (
+        values(analyse("fit", DATA, formula=text), "coefficients", "estimate")[1] for text in ("y ~ far", "y ~ x")
+    )
+    assert far * 8 == pytest.approx(near, rel=1e-6)
+
+
+def test_a_perfect_fit_withholds_tests_and_criteria():
+    result = analyse("fit", DATA, formula="exact ~ x + z")
+    assert values(result, "coefficients", "estimate") == pytest.approx([1, 2, 0], abs=1e-14)
+    assert np.isnan([*values(result, "coefficients", "p"), *values(result, "summary", "aic")]).all()
+    assert "stopped-perfect" in notices(analyse("stepwise", DATA, candidates="exact ~ z + x"))
+
+
+def test_r2_is_centred_whenever_the_columns_span_a_constant():
+    spanning, usual, through_zero = (
+        analyse("fit", DATA, formula=text).tables["summary"] for text in ("y ~ 0 + g", "y ~ g", "y ~ 0 + x")
+    )
+    assert spanning.rows[0]["r2"] == pytest.approx(usual.rows[0]["r2"])
+    assert "uncentred" in through_zero.fields[0].label
+
+
+@pytest.mark.parametrize(
+    ("small", "large", "df"),
+    [
+        ("y ~ s", "y ~ x + z", 1),
+        ("y ~ offset(3 * z) + x", "y ~ x + z", 1),
+        ("y ~ 1", "y ~ 0 + g", 2),
+        ("y ~ 0 + x", "y ~ x", 1),
+        ("y ~ x + s", "y ~ x + z", 0),
+        ("y ~ offset(z)", "y ~ x", None),
+        ("y ~ x", "y ~ 0 + x + z", None),
+        ("y ~ x", "y ~ z + g", None),
+    ],
+)
+def test_nesting_is_decided_on_column_spaces_in_any_order(small, large, df):
+    for formulas in ((small, large), (large, small)):
+        assert values(analyse("compare", DATA, formulas=formulas), "tests", "df") == ([] if df is None else [df])
+
+
+def test_whatever_is_compared_or_searched_shares_its_rows():
+    compared, searched = (
+        analyse("compare", DATA, formulas=("y ~ x", "y ~ x + m")),
+        analyse("subsets", DATA, candidates="y ~ x + m"),
+    )
+    assert compared.n == searched.n == 10
+    assert "m (2)" in notices(compared)["rows-left-out"]
+    assert notices(searched)["costly-candidate"].startswith("m alone costs")
+
+
+def test_zero_weights_do_not_count_and_negative_ones_are_refused():
+    assert analyse("fit", dataset(y=X, x=Z, w=[0, 0] + [2] * 10), formula="y ~ x", weights="w").n == 10
+    with pytest.raises(Refusal, match="negative"):
+        analyse("fit", DATA, formula="y ~ x", weights="z")
+
+
+def test_a_p_value_that_underflows_still_ranks():
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 5000))
+    data = dataset(y=a + noise * 0.01, worse=a + b * 0.1, better=a)
+    assert (
+        values(analyse("stepwise", data, candidates="y ~ .", direction="forward", by="p"), "path", "term")[0]
+        == "better"
+    )
+
+
+def test_more_candidates_than_rows():
+    wide = dataset(y=NOISE[:6], **{f"x{i}": row for i, row in enumerate(RANDOM.normal(size=(9, 6)))})
+    assert "stopped-no-room" in notices(analyse("stepwise", wide, candidates="y ~ .", direction="forward"))
+    assert values(analyse("subsets", wide, candidates="y ~ ."), "search", "models") == [1 + 9 + 36]
+    with pytest.raises(Refusal, match="degrees of freedom"):
+        analyse("stepwise", wide, candidates="y ~ .", direction="backward")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "words"),
+    [
+        ("compare", {"formulas": ("y ~ x", "exact ~ x")}, "different responses"),
+        ("stepwise", {"candidates": "y ~ x", "by": "p", "enter": 0.2}, "enter"),
+        ("subsets", {"candidates": "y ~ x:z + x:g"}, "change its meaning"),
+        ("subsets", {"candidates": "y ~ x * z", "force": ("x:z",), "max_terms": 2}, "size cap"),
+        ("subsets", {"candidates": "y ~ x", "force": ("z",)}, "not among"),
+        ("anova", {"formula": "y ~ x + z + s", "type": 3}, "Type III is undefined"),
+        ("hypothesis", {"formula": "y ~ x + z", "equations": ("x = 1", "x = 2")}, "contradict"),
+        ("hypothesis", {"formula": "y ~ x + z", "equations": ("x * z = 1",)}, "not a sum"),
+        ("hypothesis", {"formula": "y ~ g", "equations": ("g = 0",)}, "gb and gc"),
+        ("hypothesis", {"formula": "y ~ x + z + s", "equations": ("s = 0",)}, "estimable"),
+        ("fit", {"formula": "y ~ I(x == max)"}, "no column named max"),
+        ("fit", {"formula": "y ~ factor(flat)"}, "only one level"),
+        ("fit", {"formula": "y ~ I(is.na(m) & g == 'a')", "se": "HC3"}, "leverage of 1"),
+        ("boxcox", {"formula": "y ~ x"}, "above zero"),
+    ],
+)
+def test_refusals(name, options, words):
+    with pytest.raises(Refusal, match=words):
+        analyse(name, DATA, **options)
+
+
+def test_an_equation_that_follows_from_others_counts_once():
+    once, twice = (
+        analyse("hypothesis", DATA, formula="y ~ x + z + I(x^2)", equations=texts)
+        for texts in (("x = z = I(x ^ 2)",), ("x = z", "z = `I(x^2)`", "2*x - 2*I(x^2)"))
+    )
+    assert twice.tables["test"].rows[0] == pytest.approx(once.tables["test"].rows[0])
+    assert values(once, "test", "df") == [2]
+
+
+AWKWARD = [
+    "y ~ x * g + z",
+    "y ~ 1",
+    "y ~ 0",
+    "y ~ 0 + g + x",
+    "exact ~ x + z",
+    "flat ~ x + z",
+    "y ~ x + z + s + flat",
+    "y ~ flat",
+    "y ~ m + poly(x, 2) + offset(z)",
+    "exp(y) ~ x * z * g",
+    "I(y > 0) ~ far",
+]
+
+
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_every_analysis_gives_well_formed_blocks_or_a_refusal(name):
+    analysis, answered = analysis_named(name), 0
+    for formula in [*AWKWARD, "exp(y) ~ x + g"]:
+        given = {
+            "formula": formula,
+            "candidates": formula,
+            "formulas": (formula, ". ~ 1"),
+            "of": "x",
+            "zero": ("x",),
+            "without": (1,),
+            "resamples": 20,
+            "trials": 20,
+            "mediator": "z",
+            "moderator": "g",
+            "confounder": "m",
+        }
+        options = {
+            key: value
+            for key, value in given.items()
+            if key in analysis.options.model_fields and (key, name) != ("of", "ledger")
+        }
+        try:
+            result = analyse(name, DATA, **options)
+        except Refusal:
+            continue
+        answered += 1
+        assert {section.title for section in result.sections} <= set(analysis.sections)
+        assert all(field.help for table in result.tables.values() for field in table.fields)
+        assert all(
+            axis.label or axis.names is not None for figure in result.figures.values() for axis in (figure.x, figure.y)
+        )
+    assert answered or name == "predict"

@@ -1,0 +1,105 @@
+"""Whatever is done, in whatever order and however fast, what ends up on screen is what a fresh computation gives."""
+
+import random
+
+import pytest
+
+from regsel_desktop.data import steps
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
+from regsel_desktop.project.opening import start_project
+from regsel_desktop.project.requests import request_for
+from tests.gui.driver import pause
+from tests.support import EXAMPLES, table_from
+
+FORMULAS = [
+    "weight ~ weeks + gained * habit",
+    "log(weight) ~ . - fage",
+    "weight ~ 0 + sex + poly(mage, 2)",
+    "weight ~ 1",
+    "weight ~ (",
+    "weeks ~ visits + premie",
+]
+STEPS = [
+    steps.Filter(condition="mage > 22"),
+    steps.Exclude(rows=(1, 464), reason=""),
+    steps.Derive(name="gained", expression="gained / 2"),
+    steps.SetBaseline(column="habit", level="smoker"),
+    steps.Rename(column="weeks", name="term length"),
+    steps.Drop(column="sex"),
+    steps.ChangeType(column="visits", kind="category"),
+]
+
+
+def act(user, chance, path):
+    bench, sidebar, documents = user.bench, user.space.sidebar, user.window.documents
+    panel = user.panel
+
+    def type_formula():
+        user.space.formula.line.setText(chance.choice(FORMULAS))
+        user.space.formula.line.returnPressed.emit()
+
+    def go_somewhere():
+        user.space.tabs.setCurrentIndex(chance.randrange(user.space.tabs.count()))
+        if hasattr(user.panel, "views"):
+            user.panel.views.setCurrentIndex(chance.randrange(user.panel.views.count()))
+
+    def reopen():
+        user.settle()
+        documents.save()
+        user.settle()
+        work = user.work
+        user.open(path)
+        assert user.bench is not bench and user.work == work
+
+    chance.choice(
+        [
+            type_formula,
+            go_somewhere,
+            go_somewhere,
+            go_somewhere,
+            lambda: sidebar.terms.toggle(
+                chance.randint(1, 3), chance.sample(sidebar.terms.terms, min(len(sidebar.terms.terms), 1))
+            ),
+            lambda: bench.add_step(chance.choice(STEPS)),
+            lambda: bench.change_steps("Remove", lambda old: old[1:]),
+            lambda: bench.edit("Errors", lambda now: now.work.but(se=chance.choice(["classical", "HC1"]))),
+            bench.keep_model,
+            bench.undo,
+            lambda: bench.undo(1),
+            lambda: hasattr(panel, "runner") and panel.runner.run(),
+            user.window.bridge.cancel,
+            documents.autosave.write,
+            reopen if chance.random() < 0.3 else documents.save,
+        ]
+    )()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_work(user, choosing, tmp_path, seed):
+    chance, path = random.Random(seed), choosing(tmp_path / "work.regsel")
+    text = (EXAMPLES / "births14.csv").read_text()
+    user.open(EXAMPLES / "births14.csv", FORMULAS[0])
+    for _ in range(12):
+        for _ in range(8):
+            act(user, chance, path)
+            pause(chance.choice([0, 0, 0.003, 0.03]))
+        user.settle()
+        if not hasattr(user.panel, "runner"):
+            continue
+        runner = user.panel.runner
+        if runner.estimate or (runner.result and not runner.result.finished):
+            runner.run()
+            user.settle()
+        try:
+            fresh = request_for(start_project(table_from(text), user.work, Progress()), runner.analysis).run(Progress())
+        except Refusal as refusal:
+            assert str(runner.refusal) == str(refusal) and not runner.is_current
+            continue
+        assert runner.is_current and runner.result.n == fresh.n
+        for name, table in fresh.tables.items():
+            for row, expected in zip(runner.result.tables[name].rows, table.rows, strict=True):
+                for key, cell in expected.items():
+                    assert row[key] == (
+                        pytest.approx(cell, rel=1e-5, abs=1e-7, nan_ok=True) if isinstance(cell, float) else cell
+                    )

@@ -1,0 +1,177 @@
+import pytest
+
+from regsel_desktop.data import steps
+from regsel_desktop.data.hints import likely_mistakes
+from regsel_desktop.data.steps import step_from_json
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
+from regsel_desktop.project.opening import replace_table
+from regsel_desktop.project.renaming import with_column_renamed
+from regsel_desktop.project.state import Kept, Work
+from tests.support import analyse, cells, dataset, example, notices, project_from, table_from, values
+
+TABLE = "y,x,g,k\n1,10,b,2\n3,20,a,10\n2,-99,c,2\n6,40,b,1\n4,,a,10\n9,60,a,1\n"
+
+
+@pytest.mark.parametrize(
+    ("step", "column", "expected", "levels"),
+    [
+        (steps.ChangeType(column="k", kind="category"), "k", "2 10 2 1 10 1", "1 2 10"),
+        (steps.SetBaseline(column="g", level="c"), "g", "b a c b a a", "c a b"),
+        (steps.OrderLevels(column="g", levels=("b", "gone", "c")), "g", "b a c b a a", "b c a"),
+        (steps.MergeLevels(column="g", levels=("a", "c"), into="z"), "g", "b z z b z z", "z b"),
+        (steps.DeclareMissing(column="x", codes=("-99",)), "x", "10 20 - 40 - 60", ""),
+        (steps.DeclareMissing(column="g", codes=("b",)), "g", "- a c - a a", "a c"),
+        (steps.EditCell(column="g", row=3, value="d", was="c"), "g", "b a d b a a", "a b d"),
+        (steps.Rename(column="y", name="the y"), "the y", "1 3 2 6 4 9", ""),
+        (
+            steps.Derive(name="r", expression="x / y"),
+            "r",
+            "10 6.66666666666667 -49.5 6.66666666666667 - 6.66666666666667",
+            "",
+        ),
+        (
+            steps.Bin(column="y", name="b", method="breaks", breaks=(3,)),
+            "b",
+            "(-Inf,3] (-Inf,3] (-Inf,3] (3,Inf] (3,Inf] (3,Inf]",
+            "(-Inf,3] (3,Inf]",
+        ),
+    ],
+    ids=str,
+)
+def test_a_step(step, column, expected, levels):
+    project = project_from(TABLE, steps=(step_from_json(step.model_dump_json()),))
+    changed = project.data.columns[column]
+    assert " ".join(cell or "-" for cell in cells(changed)) == expected
+    assert " ".join(changed.levels) == levels
+    assert project.table.data.digest != project.data.digest
+    assert cells(project.table.data.columns["x"]) == ["10", "20", "-99", "40", "", "60"]
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        (steps.EditCell(column="x", row=1, value="1,5", was="10"), "not a number"),
+        (steps.Rename(column="x", name="y"), "already"),
+        (steps.Filter(condition="x + 1"), "true or false"),
+        (steps.SetBaseline(column="g", level="d"), "no level"),
+        (steps.Exclude(rows=(7,), reason=""), "no row 7"),
+        (steps.ChangeType(column="g", kind="number"), "None of its levels"),
+    ],
+    ids=str,
+)
+def test_a_step_that_cannot_be_applied_says_why(step, words):
+    with pytest.raises(Refusal, match=words):
+        project_from(TABLE, steps=(step,)).prepared.refuse_faults()
+
+
+def test_the_ledger_accounts_for_every_row():
+    chosen = (
+        steps.Filter(condition="y < 9"),
+        steps.Exclude(rows=(1, 6), reason=""),
+        steps.DeclareMissing(column="x", codes=("-99",)),
+    )
+    result = analyse("ledger", project_from(TABLE, steps=chosen).data, formula="y ~ x + g")
+    assert result.tables["ledger"].rows == [
+        {"read": 6, "filtered": 1, "excluded": 1, "missing": 2, "zero_weight": 0, "used": 2}
+    ]
+    assert [(row["variable"], row["alone"], row["levels_lost"]) for row in result.tables["costs"].rows] == [
+        ("x", 2, "g = c")
+    ]
+
+
+def test_saved_residuals_stand_on_the_rows_that_the_model_used():
+    chosen = (
+        steps.Exclude(rows=(3,), reason=""),
+        steps.SaveFit(name="e", what="residuals", formula="y ~ 1 + offset(0 * x)"),
+    )
+    assert cells(project_from(TABLE, steps=chosen).data.columns["e"]) == ["-3.75", "-1.75", "", "1.25", "", "4.25"]
+
+
+def test_a_misspelt_level_in_a_filter_is_said():
+    data = project_from(TABLE, steps=(steps.Filter(condition='g != "B"'),)).data
+    assert "Did you mean b?" in notices(analyse("fit", data, formula="y ~ 1"))["unknown-level"]
+
+
+def test_each_likely_mistake_comes_with_a_step_that_mends_it():
+    data = dataset(
+        id=range(1, 41),
+        sex=["Male", "Female"] * 19 + ["male", "Femael"],
+        code=[1, 2] * 20,
+        age=[*range(20, 59), -99],
+        fine=["north", "south", "type_a", "type_b"] * 10,
+    )
+    hints = likely_mistakes(data)
+    assert [(hint.column, hint.code) for hint in hints] == [
+        ("id", "identifier"),
+        ("sex", "levels-case"),
+        ("sex", "levels-spelling"),
+        ("code", "integer-codes"),
+        ("age", "missing-code"),
+    ]
+    for hint in hints:
+        data = step_from_json(hint.remedy.value).apply(data)
+    assert data.columns["sex"].levels == ("Female", "Male")
+    assert not likely_mistakes(data)
+
+
+@pytest.mark.parametrize("name", ["ames", "births14", "hitters", "diabetes", "prestige"])
+def test_clean_data_gets_no_warning(name):
+    assert not [notice for notice in example(name).data.notices if notice.severity == "warning"]
+
+
+def test_steps_that_name_a_row_follow_its_record_into_a_corrected_file():
+    chosen = (steps.Exclude(rows=(2, 3), reason="odd"), steps.EditCell(column="x", row=4, value="45", was="40"))
+    corrected = "y,x,g,k,new\n0,5,c,7,1\n6,40,b,1,1\n1,10,b,2,1\n4,,a,10,1\n9,60,a,1,1\n3,21,a,10,1\n"
+    replaced = replace_table(project_from(TABLE, steps=chosen), table_from(corrected), Progress())
+    assert replaced.project.data.excluded.tolist() == [False] * 5 + [True]
+    assert cells(replaced.project.data.columns["x"]) == ["5", "45", "10", "", "60", "21"]
+    said = "\n".join(replaced.changes)
+    for words in (
+        "1 new and 1 gone",
+        "New columns: new",
+        'x: 1 cell changed, first in row 6, from "20" to "21"',
+        "no longer applies to row 3",
+    ):
+        assert words in said
+
+
+def test_a_step_that_fails_on_new_data_is_said_with_every_result():
+    project = project_from(TABLE, steps=(steps.Filter(condition="k > 1"),))
+    replaced = replace_table(project, table_from(TABLE.replace(",k", ",kind")), Progress())
+    assert "fails" in replaced.changes[-1]
+    assert "no column named k" in notices(analyse("fit", replaced.project.data, formula="y ~ x"))["step-failed"]
+
+
+def test_a_renamed_column_is_followed_everywhere():
+    work = Work(
+        formula='x2 ~ log(x) + I(g == "x")',
+        locked=("x:g",),
+        weights="x",
+        kept=(Kept(name="x", formula="x ~ ."),),
+        options={"effect": {"of": "log(x)", "mediator": "x"}},
+    )
+    renamed = with_column_renamed(work, "x", "a b")
+    assert (renamed.formula, renamed.locked, renamed.weights) == ('x2 ~ log(`a b`) + I(g == "x")', ("`a b`:g",), "a b")
+    assert renamed.kept == (Kept(name="x", formula="`a b` ~ ."),)
+    assert renamed.options == {"effect": {"of": "log(`a b`)", "mediator": "a b"}}
+
+
+def test_new_rows_get_the_constants_and_levels_of_the_training_rows(regsel, tmp_path):
+    (tmp_path / "old.csv").write_text(TABLE.replace("-99", "30"))
+    (tmp_path / "new.csv").write_text("x,k\n20,10\n500,1\n20,7\n,1\n")
+    flags = ("--derive", "z = scale(x)", "--factor", "k", "--reference", "k=2", "--new", tmp_path / "new.csv")
+    rows = regsel("predict", tmp_path / "old.csv", "y ~ z + k", *flags)["tables"]["predictions"]
+    # Within the levels of k, y rises by 1 and 3 as x rises by 20: a slope of 0.1.
+    assert [row["fit"] for row in rows] == pytest.approx([3, 7.5 + 0.1 * 450, None, None])
+    assert [row["flag"] for row in rows] == ["", "z out of range", "unseen level of k", "missing value"]
+
+
+def test_an_empty_cell_of_an_interaction_has_no_equation():
+    data = dataset(y=[1, 3, 4, 6, 7, 9], a=list("ppppqq"), b=list("uuvvuu"))
+    assert values(analyse("equations", data, formula="y ~ a * b"), "equations", "equation") == [
+        "y = 2.000",
+        "y = 5.000",
+        "y = 8.000",
+        "not estimable",
+    ]

@@ -1,0 +1,61 @@
+import pytest
+
+from regsel_desktop.analyses.catalogue import SUMMARIES
+from regsel_desktop.results.formatting import cell_text
+from tests.support import EXAMPLES, ROOT
+
+COINS = ROOT / "tests" / "datasets" / "coins.csv"
+
+
+def test_the_default_output_is_a_readable_table(regsel):
+    status, out, _ = regsel.run("anova", EXAMPLES / "cement.csv", "y ~ x1 + x2")
+    assert status == 0
+    # As in R's anova(lm(y ~ x1 + x2, MASS::cement)).
+    assert "x2 | x1 1 1,208 1,208 208.6 < 0.001 0.954" in " ".join(out.split())
+
+
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_every_command_has_help(name, regsel, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        regsel.run(name, "--help")
+    assert "--filter" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("fit", "absent.csv", "y ~ x"), "absent.csv"),
+        (("fit", COINS, "amount ~ num.coin"), "Did you mean num.coins?"),
+        (("fit", COINS, "amount ~ 1", "--level", "95"), "Level: input should be less than 1"),
+        (("fit", COINS, "amount ~ 1", "--derive", "amount / 2"), "NAME = EXPRESSION"),
+        (("fit", COINS, "amount ~ 1", "--filter", "amount < 0"), "No rows are left"),
+        (("subsets", COINS, "amount ~ .", "--top", "many"), "Top"),
+    ],
+)
+def test_a_refusal_is_one_line_on_standard_error(arguments, words, regsel):
+    (line,) = regsel.refusal(*arguments).splitlines()
+    assert words in line
+
+
+def test_a_name_cannot_steer_the_terminal(regsel):
+    status, out, _ = regsel.run("summary", COINS, "--derive", "`a\x1b[2J` = 1")
+    assert status == 0 and "[2J" in out and "\x1b" not in out
+
+
+@pytest.mark.parametrize(
+    ("value", "kind", "text"),
+    [
+        (0.0, "p", "< 0.001"),
+        (0.0456, "p", "0.046"),
+        (1234567.8, "number", "1,234,568"),
+        (0.99996, "number", "1.000"),
+        (-1.5e-9, "number", "-1.500e-09"),
+        (-1e-9, "score", "0.00"),
+        (1e-5, "share", "< 0.001"),
+        (2**200, "count", "1.61e+60"),
+        (float("nan"), "number", ""),
+        ([], "terms", "(no terms)"),
+    ],
+)
+def test_numbers_are_written_for_people(value, kind, text):
+    assert cell_text(value, kind) == text
