@@ -9,6 +9,7 @@ SUMMARIES = {
     "fit": "coefficients, intervals and fit statistics",
     "anova": "sums of squares and F tests for each term",
     "compare": "nested F tests and criteria for several models",
+    "publication": "several models side by side, as a journal prints them",
     "vif": "variance inflation for each term",
     "moves": "what adding or dropping each term would do",
     "stepwise": "add and drop terms one at a time",

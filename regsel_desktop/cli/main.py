@@ -12,6 +12,7 @@ from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
 from regsel_desktop.cli import inputs
 from regsel_desktop.cli.flags import add_flags, read_flags
 from regsel_desktop.cli.output import as_json, as_text, printable
+from regsel_desktop.cli.report import add_report_command
 from regsel_desktop.cli.waiting import with_progress
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
@@ -61,6 +62,7 @@ def _parser(wanted: str) -> argparse.ArgumentParser:
     run = command("run", "recompute the analyses of a saved project")
     inputs.add_project_flags(run)
     run.set_defaults(action=_run)
+    add_report_command(commands)
     commands.add_parser("self-test", help="open an example in the window, and run each analysis and export")
     return parser
 

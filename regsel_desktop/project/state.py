@@ -17,6 +17,14 @@ class Kept(BaseModel, frozen=True, extra="forbid"):
     compared: bool = True
 
 
+class Outline(BaseModel, frozen=True, extra="forbid"):
+    """What the report holds. Sections go by their keys in `project.report`."""
+
+    title: str = ""
+    sections: tuple[str, ...] | None = None  # None: follow the analyses that have been looked at
+    notes: dict[str, str] = {}
+
+
 class Work(BaseModel, frozen=True, extra="forbid"):
     """All that the user has decided. Formulas and terms are held as the text that they are written in."""
 
@@ -33,6 +41,7 @@ class Work(BaseModel, frozen=True, extra="forbid"):
     kept: tuple[Kept, ...] = ()
     searched: dict[str, int] = {}  # the rows used by the search that chose each of these formulas
     options: dict[str, dict[str, JsonValue]] = {}  # by analysis, those that are not shared
+    report: Outline = Outline()
 
     def but(self, **changes: object) -> "Work":
         return self.model_copy(update=changes)

@@ -1,0 +1,182 @@
+"""Figures for print, drawn by matplotlib from the same layers as the plots on screen."""
+
+import io
+import textwrap
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from regsel_desktop.results.figures import (
+    ALERT,
+    PALETTE,
+    Axis,
+    Band,
+    Boxes,
+    Colour,
+    Figure,
+    Layer,
+    Line,
+    Points,
+    Rule,
+    Tiles,
+)
+from regsel_desktop.results.framing import extent
+
+FIGURE_FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF drawing"}
+PRINT_DPI = 300
+WIDTH, NAME_HEIGHT = 6.5, 0.16  # inches
+NAMES_ON_A_PAGE = 45
+ROLES = {"muted": "#8b94a3", "ink": "#1b2230", "grid": "#c8ced8", "alert": ALERT}
+# The first comes with matplotlib. The others fill in scripts that it lacks, where the machine has them.
+FONTS = (
+    "DejaVu Sans",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Arial Unicode MS",
+    "Noto Sans CJK JP",
+    "Droid Sans Fallback",
+)
+STYLE = {
+    "text.parse_math": False,
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": ROLES["muted"],
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 9),
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+}
+# Without a date, the same figure gives the same file.
+METADATA: dict[str, dict[str, None]] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+_DRAWING = threading.Lock()  # matplotlib's settings and fonts are shared by all threads
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Sizes are in inches."""
+
+    content: bytes
+    description: str
+    width: float
+    height: float
+
+
+def plates_of(figures: Sequence[Figure]) -> Iterator[Sequence[Figure]]:
+    """Those that are drawn together on a page. Names on an axis need its whole width."""
+    plain = [figure for figure in figures if figure.y.names is None]
+    yield from ([figure] for figure in figures if figure.y.names is not None)
+    yield from (plain[start : start + 4] for start in range(0, len(plain), 4))
+
+
+def draw(figures: Sequence[Figure], kind: str, dpi: float = PRINT_DPI, most_names: int = NAMES_ON_A_PAGE) -> Picture:
+    import matplotlib.figure  # slow to load
+    from matplotlib import font_manager, style
+
+    first, across = figures[0], min(len(figures), 2)
+    down = -(-len(figures) // across)
+    height = 2.9 if across == 1 else 2.5 * down
+    if first.y.names is not None:
+        height = max(min(len(first.y.names), most_names) * NAME_HEIGHT, 0.8) + 0.85 + 0.7 * _is_slanted(first.x, WIDTH)
+    out = io.BytesIO()
+    fonts = [name for name in FONTS if name in font_manager.get_font_names()]
+    with _DRAWING, style.context(["default", {**STYLE, "font.family": fonts}]):
+        sheet = matplotlib.figure.Figure((WIDTH, height), layout="constrained")
+        for place, figure in enumerate(figures):
+            _plot(sheet.add_subplot(down, across, place + 1), figure, WIDTH / across, most_names)
+        sheet.savefig(out, format=kind[1:], dpi=dpi, metadata=METADATA[kind])
+    return Picture(out.getvalue(), "; ".join(figure.caption for figure in figures), WIDTH, height)
+
+
+def _plot(axes: Any, figure: Figure, width: float, most_names: int) -> None:
+    drawn = [(_layer(axes, layer), layer) for layer in figure.layers]
+    (left, right), (bottom, top) = extent(figure)
+    caption = figure.caption
+    if figure.y.names is not None:
+        caption += f" (the first {most_names} of {len(figure.y.names):,})" * (len(figure.y.names) > most_names)
+        bottom, top = min(top, most_names - 0.5), bottom
+    _axis(axes.xaxis, figure.x, (left, right), width, 60)
+    _axis(axes.yaxis, figure.y, (bottom, top), 3, most_names)
+    if _is_slanted(figure.x, width):
+        for label in axes.get_xticklabels():
+            label.set(rotation=45, ha="right", rotation_mode="anchor")
+    axes.set(xlim=(left, right), ylim=(bottom, top))
+    axes.set_title(textwrap.fill(caption, int(width * (14 if figure.y.names is None else 10))), loc="left")
+    if keyed := [(artist, layer.label) for artist, layer in drawn if layer.label and not isinstance(layer, Rule)]:
+        beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if width == WIDTH else {"fontsize": 7}
+        legend = axes.legend([artist for artist, _ in keyed], ["key"] * len(keyed), **beside)
+        for text, (_, label) in zip(legend.get_texts(), keyed, strict=True):
+            text.set_text(_short(label))  # afterwards, since matplotlib hides a label that starts with _
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 44 else f"{name[:26]}…{name[-17:]}"
+
+
+def _is_slanted(axis: Axis, width: float) -> bool:
+    widest = max(map(len, axis.names or [""]))
+    return widest > 4 and widest * len(axis.names or ()) > width * 11
+
+
+def _axis(drawn: Any, axis: Axis, limits: tuple[float, float], length: float, most_names: int) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    drawn.set_label_text(textwrap.fill(axis.label, int(length * 14)))
+    if axis.names is not None:
+        names = axis.names[:most_names] if drawn.axis_name == "y" else axis.names
+        most = most_names if drawn.axis_name == "y" or _is_slanted(axis, length) else int(length * 4)
+        at = range(0, len(names), -(-len(names) // most) or 1)
+        drawn.set_ticks(at, [_short(names[place]) for place in at])
+    elif axis.log:
+        low, high = limits
+        steps = np.log10([1, 2, 5] if high - low < 2.5 else [1])
+        ticks = (np.arange(np.floor(low), high, max((high - low) // 6, 1))[:, None] + steps).ravel()
+        drawn.set_ticks(ticks, [f"{10**value:,.6g}" for value in ticks])
+    else:
+        drawn.set_major_locator(MaxNLocator(6 if length > 4 else 5, steps=[1, 2, 5, 10], integer=axis.whole))
+
+
+def _colour(colour: Colour) -> str:
+    return PALETTE[colour % len(PALETTE)] if isinstance(colour, int) else ROLES[colour]
+
+
+def _layer(axes: Any, layer: Layer) -> Any:
+    colour = _colour(layer.colour)
+    match layer:
+        case Points(x, y):
+            many = len(x) > 400
+            size, opacity = (
+                (5, 1.0) if layer.large else (1.6, 0.5) if layer.small else (2.4, 0.45) if many else (4, 0.75)
+            )
+            return axes.plot(x, y, "o", color=colour, markersize=size, alpha=opacity, markeredgewidth=0)[0]
+        case Line(x, y):
+            thickness = 0.6 if layer.colour == "grid" else 0.9 if layer.dashed else 1.4
+            return axes.plot(x, y, "--" if layer.dashed else "-", color=colour, linewidth=thickness)[0]
+        case Band(x, low, high):
+            return axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
+        case Boxes(left, right, bottom, top):
+            return axes.bar(
+                left, np.subtract(top, bottom), np.subtract(right, left), bottom, align="edge", color=colour
+            )
+        case Rule(axis, at):
+            (axes.axvline if axis == "x" else axes.axhline)(at, color=colour, linewidth=0.8, linestyle="--")
+            spot, scales = ((at, 0), ("data", "axes fraction")) if axis == "x" else ((0, at), ("axes fraction", "data"))
+            return axes.annotate(layer.label, spot, (3, 3), scales, "offset points", fontsize=7)
+        case Tiles(values):
+            return _tiles(axes, np.array(values, ndmin=2), layer.scale)
+
+
+def _tiles(axes: Any, values: Any, scale: bool) -> Any:
+    from matplotlib.colors import LinearSegmentedColormap
+
+    ramp = LinearSegmentedColormap.from_list("tiles", [PALETTE[1], "#f5f7fa", PALETTE[0]])
+    y, x = (np.arange(count + 1) - 0.5 for count in values.shape)
+    gap = 0.6 * (values.size <= 5000)
+    mesh = axes.pcolormesh(x, y, np.nan_to_num(values), cmap=ramp, vmin=-1, vmax=1, edgecolors="white", linewidth=gap)
+    if scale:
+        axes.figure.colorbar(mesh, ax=axes, ticks=[-1, 0, 1]).outline.set_visible(False)
+    return mesh

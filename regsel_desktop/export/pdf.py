@@ -1,0 +1,130 @@
+"""A page of HTML as a PDF.
+
+Qt sets it in a process of its own: that needs an application object, which a command lacks, and it holds Python's
+lock for seconds, which would freeze the window.
+"""
+
+import multiprocessing
+import sys
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
+from PySide6.QtGui import (
+    QFont,
+    QFontDatabase,
+    QGuiApplication,
+    QPageLayout,
+    QPageSize,
+    QPainter,
+    QPdfWriter,
+    QTextBlock,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+)
+
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
+
+FONTS = ["Segoe UI", "Helvetica Neue", "Arial", "Liberation Sans", "Nimbus Sans", "DejaVu Sans"]
+FOOT = 30  # pixels, at 96 to the inch
+SHORT_TABLE = 300  # one up to this height is not broken across pages
+
+
+def pdf_of(title: str, html: str, progress: Progress) -> bytes:
+    import matplotlib
+
+    spare_font = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")  # a server may have no fonts
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=(theirs,), daemon=True)
+    process.start()
+    theirs.close()
+    try:
+        progress.report("Setting the pages")
+        ours.send((title, html, str(spare_font)))
+        while not ours.poll(0.02):
+            progress.check()
+        return ours.recv_bytes()
+    except (EOFError, OSError):
+        raise Refusal("Qt could not set the pages of the PDF. Export to Word or HTML, and print from there.") from None
+    finally:
+        ours.close()
+        process.terminate()
+        process.join()
+
+
+def _serve(pipe: Connection) -> None:
+    application = QGuiApplication(["regsel", *["-platform", "offscreen"] * (sys.platform == "linux")])
+    title, html, spare_font = pipe.recv()
+    QFontDatabase.addApplicationFont(spare_font)
+    pipe.send_bytes(_set(title, html))
+    application.shutdown()
+
+
+def _set(title: str, html: str) -> bytes:
+    out = QBuffer()
+    out.open(QBuffer.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(out)
+    writer.setTitle(title)
+    writer.setCreator("RegSel")
+    writer.setResolution(96)
+    writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
+    writer.setPageMargins(QMarginsF(20, 20, 20, 12), QPageLayout.Unit.Millimeter)
+    width, height = writer.width(), writer.height() - FOOT
+    font = QFont(FONTS, 10)
+    font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    document = QTextDocument()
+    document.documentLayout().setPaintDevice(writer)
+    document.setUseDesignMetrics(True)
+    document.setDefaultFont(font)
+    document.setDocumentMargin(0)
+    document.setHtml(html)
+    document.setPageSize(QSizeF(width, height))
+    _keep_together(document, height)
+
+    painter = QPainter(writer)
+    painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
+    font.setPointSize(8)
+    for page in range(document.pageCount()):
+        if page:
+            writer.newPage()
+        painter.save()
+        painter.translate(0, -page * height)
+        document.drawContents(painter, QRectF(0, page * height, width, height))
+        painter.restore()
+        painter.setFont(font)
+        foot = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom
+        painter.drawText(QRectF(0, height, width, FOOT), foot, f"{page + 1} of {document.pageCount()}")
+    painter.end()
+    return bytes(out.data().data())
+
+
+def _keep_together(document: QTextDocument, height: int) -> None:
+    """Qt would leave a heading or a caption alone at the foot of a page."""
+    layout = document.documentLayout()
+
+    def reach(block: QTextBlock) -> float:
+        """How far down the page must go to hold this block's company."""
+        following = block.next()
+        if table := QTextCursor(following).currentTable():
+            box = layout.frameBoundingRect(table)
+            return box.bottom() if box.height() < SHORT_TABLE else box.top() + 90
+        bottom = layout.blockBoundingRect(following).bottom()
+        caption = following.next()  # after the one line that says what the section is about
+        return reach(caption) if _is_heading(caption) and QTextCursor(caption.next()).currentTable() else bottom
+
+    block = document.begin()
+    while block.next().isValid():
+        top = layout.blockBoundingRect(block).top()
+        if _is_heading(block) and reach(block) // height > top // height and top % height > height / 2:
+            shape = block.blockFormat()
+            shape.setPageBreakPolicy(QTextFormat.PageBreakFlag.PageBreak_AlwaysBefore)
+            QTextCursor(block).setBlockFormat(shape)
+        block = block.next()
+
+
+def _is_heading(block: QTextBlock) -> bool:
+    """Or a caption: they alone have this much room above them."""
+    return block.isValid() and block.blockFormat().topMargin() >= 12

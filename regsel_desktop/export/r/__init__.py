@@ -1,0 +1,1 @@
+"""An R script that redoes the analyses and checks RegSel's numbers."""

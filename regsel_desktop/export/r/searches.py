@@ -1,0 +1,160 @@
+"""Checks of the searches. Every model that is listed is refitted, and the search is redone where R can."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from regsel_desktop.analyses.candidates import Candidates, SearchOptions, read_candidates
+from regsel_desktop.analyses.moves import MovesOptions
+from regsel_desktop.analyses.sizes import SizesOptions
+from regsel_desktop.analyses.splitting import folds_of
+from regsel_desktop.analyses.stepwise import StepwiseOptions
+from regsel_desktop.analyses.subsets import SubsetsOptions
+from regsel_desktop.analyses.validate import ValidateOptions
+from regsel_desktop.data.dataset import Column
+from regsel_desktop.design.formula import Formula, read_formula, read_formulas
+from regsel_desktop.engine.search import plan
+from regsel_desktop.export.r.checks import Checks
+from regsel_desktop.export.r.models import is_aliased, solved
+from regsel_desktop.export.r.spelling import vector
+from regsel_desktop.results.result import Result
+from regsel_desktop.results.tables import Row
+
+MOST_REFITTED = 200
+MOST_DREDGED, MOST_DREDGED_TERMS = 10_000, 20  # MuMIn takes some milliseconds for each model
+MOST_LEAPS_TERMS = 32
+
+
+def moves(checks: Checks, options: MovesOptions, result: Result) -> None:
+    model, scope = read_formulas([options.formula, options.scope or options.formula], checks.data)
+    checks.use_rows([model.with_terms([*model.terms, *scope.terms])], options.weights)
+    checks.say(f"m <- {checks.lm(model)}")
+    rows = _refit(checks, result.tables["moves"].rows)
+    checks.check("tests", "do.call(rbind, lapply(models, nested, m))", rows, "df ss f p")
+    checks.check("criteria", "statistics(models)", rows, "sse aic aicc bic step_aic")
+
+
+def _refit(checks: Checks, rows: Sequence[Row]) -> Sequence[Row]:
+    checks.list_models(row["formula"] for row in rows[:MOST_REFITTED])
+    checks.unchecked += [f"the fit of all but the first {MOST_REFITTED} models listed"] * (len(rows) > MOST_REFITTED)
+    return rows[:MOST_REFITTED]
+
+
+def _candidates(checks: Checks, options: SearchOptions) -> Candidates:
+    candidates = read_candidates(checks.data, options, checks.progress)
+    checks.use_rows([candidates.design.formula], options.weights)
+    checks.say(f"m <- {checks.lm(candidates.design.formula)}")
+    return candidates
+
+
+def _is_plain(checks: Checks, candidates: Candidates, options: SearchOptions) -> bool:
+    """Whether R's searches have the same models to choose from. They know no other rules, and mishandle aliasing."""
+    full = solved(checks, candidates.design.formula)
+    return not (options.apart or options.powers or is_aliased(full) or full.solution.df_residual < 3)
+
+
+def _only(candidates: Candidates, terms: Sequence[int]) -> Formula:
+    formula = candidates.design.formula
+    return formula.with_terms(formula.terms[at] for at in sorted(terms))
+
+
+def stepwise(checks: Checks, options: StepwiseOptions, result: Result) -> None:
+    candidates, path = _candidates(checks, options), result.tables["path"].rows
+    first = read_formula(str(path[0]["formula"]) if path else result.sections[-1].text, checks.data)
+    moved = {candidates.names.index(str(row["term"])) for row in path[:1]}
+    start = _only(candidates, [*({candidates.design.formula.terms.index(term) for term in first.terms} ^ moved)])
+    checks.list_models([start, *(row["formula"] for row in path)])
+    checks.check("each move", "do.call(rbind, Map(nested, head(models, -1), models[-1]))", path, "df ss f p")
+    checks.check("each model", "statistics(models[-1])", path, "sse aic aicc bic step_aic")
+    stopped = any(notice.code.startswith("stopped") for notice in result.notices)
+    if options.whole_path or options.max_terms is not None or stopped or not _is_plain(checks, candidates, options):
+        checks.unchecked.append("that each move was the best one")
+        return
+    lowest = checks.speller.formula(_only(candidates, [*candidates.rules.forced]))
+    arguments = f'models[[1]], list(lower = {lowest}, upper = formula(m)), direction = "{options.direction}"'
+    if options.by in ("aic", "bic"):
+        penalty = "2" if options.by == "aic" else "log(nobs(m))"
+        checks.say(f'sse <- step({arguments}, k = {penalty}, trace = 0)$anova[["Resid. Dev"]][-1]')
+    else:
+        rule = f"by_p({options.enter}, {options.leave})" if options.by == "p" else "by_aicc"
+        checks.say(f"sse <- walk({arguments}, {rule})")
+    checks.check("R's own search", "list(moves = length(sse))", [{"moves": len(path)}], "moves")
+    checks.check("R's own path", "list(sse = sse)", path, "sse")
+
+
+def _search(checks: Checks, candidates: Candidates, options: SearchOptions, result: Result, top: int) -> str:
+    """Makes `found` in R: the size, SSE and criteria of the models that could be listed. Names the package."""
+    formula, rules = candidates.design.formula, candidates.rules
+    count, forced = len(formula.terms), vector(at + 1 for at in sorted(rules.forced))
+    most = min(count, count if options.max_terms is None else options.max_terms)
+    if result.finished and formula.intercept and not formula.offsets and _is_plain(checks, candidates, options):
+        models = plan(candidates.problem, rules, "aic").admissible
+        if count <= MOST_DREDGED_TERMS and models is not None and 1 < models <= MOST_DREDGED:
+            by = {"aic": "AIC", "bic": "BIC"}.get(getattr(options, "by", ""), "AICc")
+            checks.say(f'ranked <- dredged(m, {forced}, {most}, "{by}")', "found <- from_dredge(ranked, m)")
+            return "MuMIn"
+        simple = len(candidates.design.regressors) == count and not any(rules.needs)
+        if simple and count <= MOST_LEAPS_TERMS and most > len(rules.forced) + 1:
+            checks.say(f"found <- from_leaps(m, {forced}, {most}, {top})")
+            return "leaps"
+    checks.unchecked.append("that no model outside the list is better")
+    return ""
+
+
+def subsets(checks: Checks, options: SubsetsOptions, result: Result) -> None:
+    candidates, ranking = _candidates(checks, options), result.tables["ranking"].rows
+    checks.check("listed models", "statistics(models, m)", _refit(checks, ranking), "k sse loglik aic aicc bic cp")
+    package = _search(checks, candidates, options, result, options.top)
+    if package:
+        order = f"{'-' * (options.by == 'adj_r2')}found${options.by}"
+        checks.check(f"the best by {package}", f"found[head(order({order}), {len(ranking)}), ]", ranking, options.by)
+    if "importance" not in result.tables:
+        return
+    if package != "MuMIn" or result.tables["search"].rows[0]["weights_over"] != "all":
+        checks.unchecked.append("the weights, the importance and the averaged coefficients")
+        return
+    checks.check("count", "list(models = nrow(found))", result.tables["search"].rows, "models")
+    checks.check("weights", f"head(support(found${options.by}), {len(ranking)})", ranking, "delta weight")
+    importance = sorted(result.tables["importance"].rows, key=lambda row: candidates.names.index(str(row["term"])))
+    checks.check("importance", "list(weight = in_order(MuMIn::sw(ranked), labels(terms(m))))", importance, "weight")
+    if _is_coded_alike(checks, candidates):
+        checks.check("averages", "averages(ranked, m)", result.tables["averaged"].rows, "full conditional")
+    checks.unchecked.append("the standard errors of the averages")
+
+
+def _is_coded_alike(checks: Checks, candidates: Candidates) -> bool:
+    alike = solved(checks, candidates.design.formula).design.regressors == candidates.design.regressors
+    checks.unchecked += ["the averaged coefficients, which R codes in another way"] * (not alike)
+    return alike
+
+
+def sizes(checks: Checks, options: SizesOptions, result: Result) -> None:
+    candidates, rows = _candidates(checks, options), result.tables["sizes"].rows
+    shares = " r2 adj_r2" * candidates.design.formula.intercept
+    checks.check("listed models", "statistics(models, m)", _refit(checks, rows), f"sse cp bic{shares}")
+    if package := _search(checks, candidates, options, result, options.top):
+        checks.check(f"the best by {package}", f"best_of_sizes(found, {options.top})", rows, "size sse")
+
+
+def validate(checks: Checks, options: ValidateOptions, result: Result) -> None:
+    errors, scope = result.tables["error"].rows, read_formula(options.candidates, checks.data)
+    names = itertools.chain(options.names, (f"Model {at + 1}" for at in itertools.count(len(options.names))))
+    texts = dict(zip(names, options.formulas, strict=False))
+    rows = [row for row in errors if str(row["procedure"]).startswith(("mean", "full", "model"))]
+    own = (read_formula(texts[str(row["label"])], checks.data, scope) for row in rows[2:])
+    formulas = [scope.with_terms([]), scope, *own]
+    checks.use_rows(formulas, options.weights, options.split_variables)
+    checks.list_models(formulas)
+    checks.check("PRESS", "list(press = sapply(models[-1], press))", result.tables["press"].rows[:-1], "press")
+    checks.unchecked.append("the procedures that select or penalise inside each fold, and all standard errors")
+    if any(notice.code in ("unseen-level", "folds-lose-rank") for notice in result.notices):
+        checks.unchecked.append("the held-out errors, since some folds lack a level or a column")
+        return
+    repeats = folds_of(checks.frame, options)[0].labels
+    for repeat, labels in enumerate(repeats):
+        folds = np.full(checks.data.row_count, np.nan)
+        folds[checks.frame.rows] = labels + 1
+        checks.speller.cells.need(f".fold{repeat + 1}", Column(folds), checks.frame.rows)
+    held_out = f'list(rmse = sapply(models, held_out, d[paste0(".fold", 1:{len(repeats)})]))'
+    checks.check("held-out error", held_out, rows, "rmse")

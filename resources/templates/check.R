@@ -1,0 +1,259 @@
+# ---- Comparing ----
+
+agreed <- 0
+failures <- character()
+current <- ""
+
+fail <- function(message) {
+  failures <<- c(failures, paste0(current, ": ", message))
+  cat("  FAILED", message, "\n")
+}
+
+section <- function(title, lines) {
+  current <<- title
+  cat(title, "\n")
+  tryCatch(lines, error = function(error) fail(conditionMessage(error)))
+}
+
+# Each further argument is RegSel's values of one column of .r. They must agree to six digits.
+# NA stands for a value that RegSel withholds.
+check <- function(..., .what, .r, .within = 0) {
+  before <- length(failures)
+  for (key in names(list(...))) {
+    ours <- list(...)[[key]]
+    theirs <- as.numeric(.r[[key]])
+    if (length(theirs) != length(ours)) {
+      fail(sprintf("%s, %s: RegSel has %d values and R has %d", .what, key, length(ours), length(theirs)))
+      next
+    }
+    near_zero <- 1e-10 * max(abs(ours[is.finite(ours)]), 0) + ifelse(ours == 0, 1e-9, 1e-300)
+    close <- ours == theirs | (is.finite(ours) & abs(ours - theirs) <= 1e-6 * abs(ours) + near_zero + .within)
+    wrong <- which(!is.na(ours) & !(close %in% TRUE))
+    agreed <<- agreed + sum(!is.na(ours)) - length(wrong)
+    for (at in head(wrong, 5)) {
+      fail(sprintf("%s, %s[%d]: RegSel has %.10g and R has %.10g", .what, key, at, ours[at], theirs[at]))
+    }
+  }
+  if (length(failures) == before) cat("  ok", .what, "\n")
+}
+
+verdict <- function(unchecked) {
+  cat("\nNot checked:\n", paste0("  ", unchecked, "\n"), sep = "")
+  if (length(failures)) stop("R does not confirm RegSel's numbers.\n", paste(failures, collapse = "\n"), call. = FALSE)
+  cat("\nR agrees with RegSel on all", agreed, "numbers that it checked.\n")
+}
+
+numbers <- function(text) scan(text = text, quiet = TRUE)
+options(contrasts = c("contr.treatment", "contr.poly"), na.action = "na.fail")
+
+# ---- One model ----
+
+weights_of <- function(m) if (is.null(weights(m))) rep(1, nobs(m)) else weights(m)
+response_of <- function(m) model.response(model.frame(m), "numeric") - (if (is.null(m$offset)) 0 else m$offset)
+covariance <- function(m, se) if (se == "classical") vcov(m, complete = FALSE) else sandwich::vcovHC(m, type = se)
+picking <- function(m, columns) diag(m$rank)[columns[!is.na(coef(m))], , drop = FALSE]
+
+estimates <- function(m, se, level, term = m$assign) {
+  estimate <- coef(m)
+  std_error <- replace(estimate, !is.na(estimate), sqrt(diag(covariance(m, se))))
+  t <- estimate / std_error
+  margin <- qt((1 + level) / 2, m$df.residual) * std_error
+  p <- 2 * pt(-abs(t), m$df.residual)
+  data.frame(estimate, std_error, t, p, ci_low = estimate - margin, ci_high = estimate + margin,
+             row.names = NULL)[m$assign %in% term, ]
+}
+
+statistics <- function(models, full = models[[1]]) {
+  do.call(rbind, lapply(models, function(m) {
+    about <- summary(m)
+    k <- m$rank + 1
+    data.frame(
+      k, df_residual = m$df.residual, sse = deviance(m), sigma = sigma(m), r2 = about$r.squared,
+      adj_r2 = about$adj.r.squared, loglik = as.numeric(logLik(m)), aic = AIC(m), bic = BIC(m),
+      aicc = AIC(m) + 2 * k * (k + 1) / (nobs(m) - k - 1), step_aic = extractAIC(m)[2],
+      cp = deviance(m) / sigma(full)^2 - nobs(m) + 2 * m$rank
+    )
+  }))
+}
+
+support <- function(score) {
+  delta <- score - min(score)
+  data.frame(delta, weight = exp(-delta / 2) / sum(exp(-delta / 2)))
+}
+
+wald <- function(m, se, factors, values = rep(0, nrow(factors))) {
+  distinct <- with(qr(t(factors)), pivot[seq_len(rank)])
+  test <- car::linearHypothesis(m, factors[distinct, , drop = FALSE], values[distinct],
+                                vcov. = covariance(m, se), singular.ok = TRUE, tol = 0)[2, ]
+  data.frame(df = test$Df, f = test$F, p = test[["Pr(>F)"]])
+}
+
+squares <- function(m, type, se) {
+  if (type == 3) {
+    before <- options(contrasts = c("contr.sum", "contr.poly"))
+    on.exit(options(before))
+    m <- update(m)
+  }
+  table <- if (type == 1) anova(m) else car::Anova(m, type = type, singular.ok = TRUE)
+  table <- table[match(labels(terms(m)), rownames(table)), ]
+  out <- data.frame(df = table$Df, ss = table[["Sum Sq"]], f = table[["F value"]], p = table[["Pr(>F)"]])
+  out[is.na(out$ss), c("df", "ss")] <- 0
+  if (se != "classical" && type == 1) {
+    kept <- seq_len(m$rank)
+    effects <- qr.R(m$qr)[kept, kept, drop = FALSE]
+    for (at in which(out$df > 0)) {
+      out[at, c("f", "p")] <- wald(m, se, effects[m$assign[m$qr$pivot[kept]] == at, , drop = FALSE])[c("f", "p")]
+    }
+  } else if (se != "classical") {
+    robust <- car::Anova(m, type = type, vcov. = covariance(m, se), singular.ok = TRUE)
+    out[c("f", "p")] <- robust[labels(terms(m)), c("F", "Pr(>F)")]
+  }
+  out
+}
+
+inflation <- function(m) {
+  gvif <- as.matrix(suppressMessages(car::vif(m)))[, 1]
+  df <- tabulate(m$assign)
+  data.frame(gvif, df, gvif_scaled = gvif^(1 / (2 * df)), vif = gvif^(1 / df))
+}
+
+influences <- function(m) {
+  data.frame(fitted = fitted(m), residual = resid(m), leverage = hatvalues(m), standardized = rstandard(m),
+             studentized = rstudent(m), cooks = cooks.distance(m))
+}
+
+as_check <- function(test) list(statistic = test$statistic, p = test$p.value)
+shapiro_wilk <- function(m) as_check(shapiro.test(weighted.residuals(m)))
+durbin_watson <- function(m) list(statistic = car::durbinWatsonTest(as.vector(weighted.residuals(m))))
+
+# Of the weighted residuals, against the model's own columns and a constant.
+breusch_pagan <- function(m) {
+  x <- model.matrix(m)
+  z <- cbind(1, x)
+  z <- z[, with(qr(z), pivot[seq_len(rank)]), drop = FALSE]
+  root <- sqrt(weights_of(m))
+  as_check(lmtest::bptest(I(root * response_of(m)) ~ 0 + I(root * x), ~ 0 + z))
+}
+
+box_cox <- function(power, m) {
+  y <- response_of(m)
+  y_scaled <- y / exp(mean(log(y)))
+  as.numeric(logLik(lm(car::bcPower(y_scaled, power) ~ model.matrix(m), weights = weights_of(m)))) - sum(log(y))
+}
+
+best_power <- function(m, level) {
+  best <- optimize(box_cox, c(-2, 2), m = m, maximum = TRUE, tol = 1e-6)
+  above <- function(power) box_cox(power, m) - best$objective + qchisq(level, 1) / 2
+  end <- function(edge) if (above(edge) >= 0) edge else uniroot(above, c(edge, best$maximum), tol = 1e-6)$root
+  list(power = best$maximum, ci_low = end(-2), ci_high = end(2))
+}
+
+predictions <- function(m, new, se, level) {
+  fit <- predict(m, new)
+  x <- model.matrix(delete.response(terms(m)), new, xlev = m$xlevels)[, !is.na(coef(m)), drop = FALSE]
+  variance <- rowSums(x %*% covariance(m, se) * x)
+  mean <- qt((1 + level) / 2, m$df.residual) * sqrt(variance)
+  single <- qt((1 + level) / 2, m$df.residual) * sqrt(variance + sigma(m)^2 / new$.weight)
+  data.frame(fit, ci_low = fit - mean, ci_high = fit + mean, pi_low = fit - single, pi_high = fit + single)
+}
+
+# ---- Several models ----
+
+nested <- function(one, other, largest = if (one$rank > other$rank) one else other) {
+  test <- anova(one, other, largest)[2, ]
+  data.frame(df = abs(test$Df), ss = abs(test[["Sum of Sq"]]), f = test$F, p = test[["Pr(>F)"]])
+}
+
+# Tests the restrictions on the larger model's coefficients that give the smaller model.
+nested_wald <- function(small, large, se) {
+  columns <- function(m) model.matrix(m)[, !is.na(coef(m)), drop = FALSE]
+  inner <- qr.solve(columns(large), cbind(columns(small), response_of(large) - response_of(small)))
+  factors <- t(qr.Q(qr(inner[, seq_len(small$rank)]), complete = TRUE)[, (small$rank + 1):large$rank])
+  wald(large, se, factors, drop(factors %*% inner[, ncol(inner)]))
+}
+
+# Stepwise by a rule that step() does not have. Gives the SSE after each move.
+walk <- function(m, scope, direction, rule) {
+  drops <- if (direction != "forward") drop.scope(terms(m), terms(scope$lower))
+  adds <- if (direction != "backward") add.scope(terms(m), terms(scope$upper))
+  moves <- c(sprintf(". ~ . - %s", drops), sprintf(". ~ . + %s", adds))
+  tried <- lapply(moves, function(move) update(m, move))
+  best <- if (length(tried)) rule(m, tried)
+  if (length(best)) c(deviance(tried[[best]]), walk(tried[[best]], scope, direction, rule))
+}
+
+by_aicc <- function(m, tried) {
+  aicc <- statistics(tried)$aicc
+  if (min(aicc) < statistics(list(m))$aicc) which.min(aicc)
+}
+
+by_p <- function(enter, leave) function(m, tried) {
+  tests <- do.call(rbind, lapply(tried, nested, m))
+  ranks <- sapply(tried, function(each) each$rank)
+  log_p <- pf(tests$f, tests$df, nobs(m) - pmax(ranks, m$rank), lower.tail = FALSE, log.p = TRUE)
+  worst <- which.max(ifelse(ranks < m$rank & log_p > log(leave), log_p, NA))
+  if (length(worst)) worst else which.min(ifelse(ranks > m$rank & log_p < log(enter), log_p, NA))
+}
+
+dredged <- function(m, forced, most, by) {
+  suppressPackageStartupMessages(library(MuMIn))
+  fixed <- if (length(forced)) in_order(setNames(nm = MuMIn::getAllTerms(m)), labels(terms(m))[forced])
+  suppressMessages(do.call(dredge, list(quote(m), rank = by, fixed = unname(fixed), m.lim = c(0, most))))
+}
+
+# MuMIn writes b:a as a:b.
+in_order <- function(values, names) {
+  sorted <- function(names) sapply(strsplit(names, ":"), function(parts) paste(sort(parts), collapse = ":"))
+  values[match(sorted(names), sorted(names(values)))]
+}
+
+# The criteria of submodels of m, from their SSE and their number of parameters.
+scored <- function(size, sse, k, m) {
+  n <- nobs(m)
+  deviance <- -2 * as.numeric(logLik(m)) + n * log(sse / deviance(m))
+  data.frame(size, sse, aic = deviance + 2 * k, aicc = deviance + 2 * k * n / (n - k - 1), bic = deviance + log(n) * k,
+             cp = sse / sigma(m)^2 - n + 2 * (k - 1),
+             adj_r2 = 1 - sse / (n - k + 1) / sigma(m)^2 * (1 - summary(m)$adj.r.squared))
+}
+
+from_dredge <- function(ranked, m) {
+  size <- rowSums(!is.na(as.data.frame(ranked)[attr(ranked, "terms")])) - 1
+  scored(size, deviance(m) * exp(2 * (as.numeric(logLik(m)) - ranked$logLik) / nobs(m)), ranked$df, m)
+}
+
+from_leaps <- function(m, forced, most, top) {
+  x <- model.matrix(m)[, -1]
+  x <- x[, c(forced, setdiff(seq_len(ncol(x)), forced))]
+  best <- summary(leaps::regsubsets(x, response_of(m), weights_of(m), nbest = top, nvmax = most, really.big = TRUE,
+                                    force.in = if (length(forced)) seq_along(forced)))
+  least <- lm.wfit(cbind(1, x[, seq_along(forced)]), response_of(m), weights_of(m))
+  size <- c(length(forced), rowSums(best$which) - 1)
+  scored(size, c(sum(least$weights * least$residuals^2), best$rss), size + 2, m)
+}
+
+best_of_sizes <- function(found, top) {
+  found <- found[order(found$size, found$sse), ]
+  found[ave(found$sse, found$size, FUN = seq_along) <= top, ]
+}
+
+averages <- function(ranked, m) {
+  averaged <- MuMIn::model.avg(ranked)
+  list(full = in_order(coef(averaged, full = TRUE), names(coef(m))), conditional = in_order(coef(averaged), names(coef(m))))
+}
+
+press <- function(m) sum(weights_of(m) * (resid(m) / (1 - hatvalues(m)))^2)
+
+# A column of `folds` for each repeat, with the fold that holds each row out, or 0 for none.
+held_out <- function(m, folds) {
+  x <- model.matrix(m)[, !is.na(coef(m)), drop = FALSE]
+  y <- response_of(m)
+  w <- weights_of(m)
+  squares <- 0
+  for (fold in folds) for (out in lapply(setdiff(fold, 0), `==`, fold)) {
+    trained <- lm.wfit(x[!out, , drop = FALSE], y[!out], w[!out])$coefficients
+    squares <- squares + sum(w[out] * (y[out] - x[out, , drop = FALSE] %*% trained)^2)
+  }
+  sqrt(squares / sum(w * (folds > 0)))
+}
+
+# ---- The analyses ----
