@@ -1,10 +1,13 @@
 """Where RegSel's own files are, and how any file is written."""
 
+import hashlib
 import os
 import shutil
+import sys
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,17 +20,45 @@ _PACKAGE = Path(__file__).parent
 RESOURCES = _PACKAGE / "resources" if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent / "resources"
 MANUAL = RESOURCES.with_name("docs")
 PROJECT_SUFFIX = ".regsel"
+STATE_VARIABLE = "REGSEL_STATE"  # names a folder to use in place of the user's own
+UNUSED_KERNEL_SECONDS = 30 * 24 * 3600
 
 
 def state_folder(name: str) -> Path:
     """Private to the user, because logs and recovery copies may hold data."""
-    folder = platformdirs.user_state_path("RegSel", appauthor=False) / name
+    folder = Path(os.environ.get(STATE_VARIABLE) or platformdirs.user_state_path("RegSel", appauthor=False), name)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 
 
 def log_path() -> Path:
     return state_folder("log") / "regsel.log"
+
+
+def kernel_folder() -> Path | None:
+    """The user's store of machine code for exactly this engine, or None if it cannot be written."""
+    folder = platformdirs.user_cache_path("RegSel", appauthor=False) / "kernels" / _engine_digest()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        os.utime(folder)
+    except OSError:
+        return None
+    # By age, because another version of RegSel may be installed, or running, beside this one.
+    for other in folder.parent.iterdir():
+        with suppress(OSError):
+            if time.time() - other.stat().st_mtime > UNUSED_KERNEL_SECONDS:
+                shutil.rmtree(other)
+    return folder if os.access(folder, os.W_OK) else None
+
+
+def _engine_digest() -> str:
+    """A kernel holds code from other files than its own, so a change to any of them makes all kernels stale."""
+    from importlib import metadata  # slow to load
+
+    digest = hashlib.sha256(f"{sys.version} {metadata.version('numba')} {metadata.version('numpy')}".encode())
+    for source in [_PACKAGE / "arrays.py", *sorted((_PACKAGE / "engine").rglob("*.py"))]:
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 @contextmanager

@@ -1,30 +1,60 @@
 """Compile the search kernels in another process, where it neither slows the window nor delays its closing."""
 
+import logging
 import multiprocessing
 import multiprocessing.connection
+import platform
+from multiprocessing.process import BaseProcess
+from pathlib import Path
 
+from regsel_desktop.files import kernel_folder, replacing
 from regsel_desktop.progress import Progress
 
 
 def compile_kernels() -> None:
-    """Fill numba's cache on disk. With a full cache this only loads from it."""
+    """Fill the store on disk, and list what it then holds."""
     from regsel_desktop.engine import search
+    from regsel_desktop.engine.compiled import FOLDER
     from regsel_desktop.engine.stepwise import walk
 
     walk.warm_up()
     search.warm_up()
+    if FOLDER:
+        with replacing(_inventory(FOLDER)) as file:
+            file.write("\n".join(path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob("*.nb[ci]")).encode())
+
+
+def _inventory(folder: Path) -> Path:
+    # Machines that share a home folder each need code for their own processor.
+    return folder / f"full-on-{platform.node()}.txt"
+
+
+def _is_full(folder: Path) -> bool:
+    try:
+        return all((folder / name).exists() for name in _inventory(folder).read_text(encoding="utf-8").splitlines())
+    except OSError:
+        return False
 
 
 class Compiler:
+    """Only a head start: whatever the other process leaves undone, a search compiles for itself."""
+
     def __init__(self) -> None:
-        self._process = multiprocessing.get_context("spawn").Process(target=compile_kernels, daemon=True)
-        self._process.start()
+        self._process: BaseProcess | None = None
+        if (folder := kernel_folder()) and not _is_full(folder):
+            process = multiprocessing.get_context("spawn").Process(target=compile_kernels, daemon=True)
+            try:
+                process.start()
+                self._process = process
+            except OSError as error:
+                logging.getLogger("regsel").warning("The compiler's process did not start: %s", error)
 
     def wait(self, progress: Progress) -> None:
-        while not multiprocessing.connection.wait([self._process.sentinel], 0.02):
+        while self._process and not multiprocessing.connection.wait([self._process.sentinel], 0.02):
             progress.check()
             progress.report("Preparing the search engine; this is slow only the first time")
 
     def close(self) -> None:
-        self._process.terminate()
-        self._process.join()
+        if self._process:
+            self._process.terminate()
+            self._process.join()
