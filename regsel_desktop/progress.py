@@ -1,8 +1,19 @@
 """The handle through which a job says how far it is and learns that it should stop."""
 
+from typing import NamedTuple
+
 
 class Cancelled(Exception):
     """Raised inside a job that was told to stop and has nothing to keep."""
+
+
+class Scheduler(NamedTuple):
+    """A Dask scheduler, and for TLS the paths of three files."""
+
+    address: str
+    authority: str = ""
+    certificate: str = ""
+    key: str = ""
 
 
 class Progress:
@@ -13,6 +24,7 @@ class Progress:
         self.text = ""
         self.fraction: float | None = None
         self.partial: object = None  # the best result so far, from jobs that have one
+        self.scheduler: Scheduler | None = None  # set by a front end alone, to run the job's tasks on a cluster
 
     @property
     def cancelled(self) -> bool:
@@ -30,7 +42,7 @@ class Progress:
 
 
 class Part(Progress):
-    """For one of many tasks in a job: it stops with the job, and its own reports go unheard."""
+    """For one of many tasks in a job: it stops with the job, its own reports go unheard, and it uses no cluster."""
 
     def __init__(self, whole: Progress) -> None:
         super().__init__()

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from regsel_desktop.analyses.analysis import Analysis
+from regsel_desktop.cli import cluster
 from regsel_desktop.cli.flags import read_flags
 from regsel_desktop.data.expressions.parser import parse_assignment
 from regsel_desktop.data.reading import ImportOptions, Source
@@ -53,12 +54,15 @@ def add_data_flags(parser: argparse.ArgumentParser, analysis: Analysis) -> None:
         )
     if "seed" not in analysis.options.model_fields:
         parser.add_argument("--seed", type=int, help="no effect here: this analysis draws nothing at random")
+    if analysis.name in cluster.ANALYSES:
+        cluster.add_cluster_flags(parser)
 
 
 def add_project_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="PROJECT", help="a .regsel project")
     parser.add_argument("--data", type=Path, metavar="FILE", help="replay everything on this newer file")
     _add_import_flags(parser)
+    cluster.add_cluster_flags(parser)
 
 
 def _add_import_flags(parser: argparse.ArgumentParser) -> None:
@@ -77,6 +81,7 @@ def _add_import_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def read_data(given: argparse.Namespace, progress: Progress) -> Saved:
+    cluster.use_cluster(given, progress)
     steps = tuple(STEP_FLAGS[name][2](text) for name, text in given.steps or ())
     if given.file.suffix.lower() == PROJECT_SUFFIX:
         saved = load_project(given.file, progress)
@@ -95,6 +100,7 @@ def read_data(given: argparse.Namespace, progress: Progress) -> Saved:
 
 def read_project(given: argparse.Namespace, progress: Progress) -> tuple[Saved, list[str]]:
     """The project, on the newer file if one is given, and what that changed."""
+    cluster.use_cluster(given, progress)
     saved, changes = load_project(given.file, progress), []
     if given.data:
         flags = {name: value for name, value in vars(given).items() if value is not None}

@@ -7,9 +7,10 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from regsel_desktop.engine import search, threads
-from regsel_desktop.engine.search import parts, refit, running, tree, walk, watch
-from regsel_desktop.progress import Progress
+from regsel_desktop.engine import cluster, search, threads
+from regsel_desktop.engine.cluster.work import packed, unpacked
+from regsel_desktop.engine.search import parts, refit, running, tally, tree, turns, walk, watch
+from regsel_desktop.progress import Cancelled, Progress, Scheduler
 from tests.engine.search_oracle import noisy_case, plain_case, random_case
 
 
@@ -18,11 +19,13 @@ def with_copies(rows, terms):
     return plain_case(np.column_stack([case.x, case.x[:, :2]]), case.y)
 
 
-def every_search(case):
+def every_search(case, scheduler=None):
+    progress = Progress()
+    progress.scheduler = scheduler
     return [
-        search.rank_models(case.problem, case.rules, "aic", 25, Progress()),
-        search.rank_models(case.problem, case.rules, "adj_r2", 25, Progress()),
-        search.best_of_each_size(case.problem, case.rules, 3, Progress()),
+        search.rank_models(case.problem, case.rules, "aic", 25, progress),
+        search.rank_models(case.problem, case.rules, "adj_r2", 25, progress),
+        search.best_of_each_size(case.problem, case.rules, 3, progress),
     ]
 
 
@@ -48,6 +51,36 @@ def test_parts_can_be_worked_on_as_copies(monkeypatch):
     expected = [asdict(outcome) for outcome in every_search(case)]
     monkeypatch.setattr(running, "advance", lambda *given: copy.deepcopy(parts.advance(*copy.deepcopy(given))))
     np.testing.assert_equal([asdict(outcome) for outcome in every_search(case)], expected)
+
+
+@pytest.mark.parametrize("kind", ["plain", "factors", "aliased", "wide", "exact", 1e6])
+def test_a_search_can_be_put_back_into_states_at_any_step(kind, monkeypatch):
+    """A cluster's turns, cut as short as they can be."""
+
+    def spread(scheduler, work, go_on):
+        while tasks := [packed(task) for room in (3, 2, 1) if (task := work.take(room))]:
+            for task in tasks:
+                work.absorb(unpacked(packed(work.function(unpacked(packed(work.shared)), unpacked(task), Progress()))))
+        return True
+
+    cases = [random_case(seed, kind, 10) for seed in range(12)]
+    expected = [[asdict(outcome) for outcome in every_search(case)] for case in cases]
+    monkeypatch.setattr(cluster, "spread", spread)
+    monkeypatch.setattr(turns, "LONGEST_TURN", 0)
+    monkeypatch.setattr(running, "LONGEST_TURN", 3e-7)
+    found = [[asdict(outcome) for outcome in every_search(case, Scheduler("unused"))] for case in cases]
+    np.testing.assert_equal(found, expected)
+
+
+def test_averaging_a_list_heeds_a_cancel_only_after_a_moment(monkeypatch):
+    case, progress = noisy_case(40, 6), Progress()
+    models = search.rank_models(case.problem, case.rules, "aic", 5, progress).models
+    progress.cancel()
+    monkeypatch.setattr(tally, "GRACE", 60)
+    assert search.average_listed(case.problem, models, "aic", progress).importance.max() > 0
+    monkeypatch.setattr(tally, "GRACE", -1)
+    with pytest.raises(Cancelled):
+        search.average_listed(case.problem, models, "aic", progress)
 
 
 @pytest.mark.parametrize(("rows", "terms"), [(100, 30), (400, 150), (40, 150)])

@@ -6,13 +6,16 @@ from typing import TypeVar
 
 import numpy as np
 
+from regsel_desktop.engine import cluster
 from regsel_desktop.engine.threads import map_in_threads
-from regsel_desktop.progress import Part, Progress
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Cancelled, Part, Progress, Scheduler
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 BATCH_CELLS, LARGEST_BATCH = 250_000, 64
+PARCELS = 8  # a journey to a cluster costs more than a small task, so each place there gets about this many parcels
 
 
 def run_tasks(
@@ -22,6 +25,10 @@ def run_tasks(
     progress: Progress,
     text: str,
 ) -> list[Outcome]:
+    """`function` must be a module's own, and the rest fit to pickle, since a cluster may run them."""
+    progress.report(text, 0.0)
+    if progress.scheduler:
+        return _run_on(progress.scheduler, function, shared, items, progress, text)
     done, part = itertools.count(1), Part(progress)
 
     def run(item: Item) -> Outcome:
@@ -30,8 +37,52 @@ def run_tasks(
         progress.report(text, next(done) / len(items))
         return outcome
 
-    progress.report(text, 0.0)
     return map_in_threads(run, items)
+
+
+def _run_on(
+    scheduler: Scheduler,
+    function: Callable[[Shared, Item, Progress], Outcome],
+    shared: Shared,
+    items: Sequence[Item],
+    progress: Progress,
+    text: str,
+) -> list[Outcome]:
+    waiting, size = enumerate(items), 0
+    outcomes: dict[int, Outcome] = {}
+    refusals: dict[int, Refusal] = {}
+
+    def take(room: int) -> list[tuple[int, Item]] | None:
+        nonlocal size
+        size = size or 1 + len(items) // (room * PARCELS)
+        return None if refusals else list(itertools.islice(waiting, size)) or None
+
+    def absorb(done: tuple[dict[int, Outcome], dict[int, Refusal]]) -> None:
+        outcomes.update(done[0])
+        refusals.update(done[1])
+        progress.report(text, len(outcomes) / len(items))
+
+    work = cluster.Work(_run_parcel, (function, shared), take, absorb)
+    if not cluster.spread(scheduler, work, lambda: not progress.cancelled):
+        raise Cancelled
+    if refusals:
+        raise refusals[min(refusals)]  # the one that a local run gives
+    return [outcomes[place] for place in range(len(items))]
+
+
+def _run_parcel(
+    common: tuple[Callable[[Shared, Item, Progress], Outcome], Shared],
+    parcel: list[tuple[int, Item]],
+    progress: Progress,
+) -> tuple[dict[int, Outcome], dict[int, Refusal]]:
+    (function, shared), outcomes = common, {}
+    for place, item in parcel:
+        progress.check()
+        try:
+            outcomes[place] = function(shared, item, progress)
+        except Refusal as refusal:
+            return outcomes, {place: refusal}
+    return outcomes, {}
 
 
 def batches(count: int, cells: int) -> list[range]:

@@ -10,7 +10,7 @@ from regsel_desktop.engine.search.batch import MOST_COLUMNS
 from regsel_desktop.engine.search.finds import Bars, Finds, new_finds
 from regsel_desktop.engine.search.leaders import Goal, Models
 from regsel_desktop.engine.search.stack import give_away, height
-from regsel_desktop.engine.search.states import Codes, Links
+from regsel_desktop.engine.search.states import IN, Codes, Links
 from regsel_desktop.engine.search.tree import Tree, search_on
 from regsel_desktop.engine.search.walk import Walk, walk_on
 
@@ -72,6 +72,15 @@ def advance(job: Job, part: Part, bars: Bars, nanoseconds: int, share: bool) -> 
     if job.pieces is None and nodes > 1 and (share or nodes == len(search.stack.states)):
         rest.insert(0, Part(give_away(search.stack), part.caution))
     return Report(rest, found, finds.margin, scored, tally)
+
+
+def unstarted(job: Job, part: Part) -> list[Part]:
+    """What is left of a part as bare states. A part that is being weighed cannot be put back so."""
+    if part.search is None:
+        return [part]
+    states = [give_away(part.search.stack) for _ in range(height(part.search.stack))]
+    # The newest node has yet to be held against the size cap.
+    return [Part(state, part.caution) for state in states if (state == IN).sum() <= job.links.cap]
 
 
 def _start(job: Job, part: Part, bars: Bars) -> list[Part]:

@@ -25,7 +25,7 @@ class Run:
         self.leaders = Leaders(job.problem, job.goal, job.links.cap)
         self.scored = 0
         self.tallies: dict[bytes, Floats] = {}  # by the part's state
-        self._waiting = first_parts(job)
+        self.waiting = first_parts(job)
         self._busy = 0
         self._stopped = False
         self._changed = threading.Condition()
@@ -34,26 +34,32 @@ class Run:
 
     def complete(self, watch: Watch, meanwhile: Callable[[], None], start_alone: bool) -> bool:
         """False if the watch called a stop before the end."""
-        while start_alone and self._waiting and time.perf_counter() - self._began < ALONE:
-            part = self._waiting.pop()
-            self._absorb(part, advance(self.job, part, self.leaders.bars, int(1e9 * SHORTEST_TURN), False))
+        while start_alone and self.waiting and time.perf_counter() - self._began < ALONE:
+            self.step()
         try:
-            if self._waiting:
+            if self.waiting:
                 watch.wait_for([lambda: self._work(watch)] * threads.CORES, meanwhile)
         finally:
             with self._changed:
                 self._stopped = True
                 self._changed.notify_all()
         with self._changed:
-            return not self._waiting and not self._busy
+            return not self.waiting and not self._busy
+
+    def step(self) -> None:
+        """Advance the most promising part on this thread, while no other works."""
+        part = self.waiting.pop()
+        self._absorb(part, advance(self.job, part, self.leaders.bars, self._turn_nanoseconds(), False))
+
+    def _turn_nanoseconds(self) -> int:
+        return int(1e9 * min(max((time.perf_counter() - self._began) / 30, SHORTEST_TURN), LONGEST_TURN))
 
     def _work(self, watch: Watch) -> None:
         while watch.go_on() and (part := self._next()) is not None:
-            turn = min(max((time.perf_counter() - self._began) / 30, SHORTEST_TURN), LONGEST_TURN)
-            share = self._busy + len(self._waiting) < threads.CORES
+            share = self._busy + len(self.waiting) < threads.CORES
             is_small_start = part.search is None and len(self.job.problem.term_of) <= SMALL_COLUMNS
             with self._starting if is_small_start else nullcontext():
-                report = advance(self.job, part, self.leaders.bars, int(1e9 * turn), share)
+                report = advance(self.job, part, self.leaders.bars, self._turn_nanoseconds(), share)
             with self._changed:
                 self._absorb(part, report)
                 self._busy -= 1
@@ -61,14 +67,14 @@ class Run:
 
     def _next(self) -> Part | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._stopped or self._waiting or not self._busy)
-            if self._stopped or not self._waiting:
+            self._changed.wait_for(lambda: self._stopped or self.waiting or not self._busy)
+            if self._stopped or not self.waiting:
                 return None
             self._busy += 1
-            return self._waiting.pop()
+            return self.waiting.pop()
 
     def _absorb(self, part: Part, report: Report) -> None:
-        self._waiting += report.rest
+        self.waiting += report.rest
         self.scored += report.scored
         if report.found is not None:
             self.leaders.add(report.found, report.margin)

@@ -1,5 +1,6 @@
 """The two searches: the best models by a criterion, and the best of each size."""
 
+from collections.abc import Callable
 from functools import partial, reduce
 
 import numpy as np
@@ -19,6 +20,7 @@ from regsel_desktop.engine.search.running import Run
 from regsel_desktop.engine.search.states import OUT, divide, links_of
 from regsel_desktop.engine.search.tally import merge, weighing_of
 from regsel_desktop.engine.search.tree import search_on
+from regsel_desktop.engine.search.turns import complete_on
 from regsel_desktop.engine.search.walk import walk_on
 from regsel_desktop.engine.search.watch import MOMENT, OnLeaders, Watch
 from regsel_desktop.engine.search.weighing import unit_sse
@@ -113,9 +115,7 @@ def _search(job: Job, admissible: int | None, has_weights: bool, watch: Watch) -
             watch.progress.report(f"Weighing {counted(admissible, 'model')}", run.scored / admissible)
         watch.show(so_far)
 
-    # Whatever could keep this thread from seeing a cancel is left to the workers.
-    start_alone = len(problem.term_of) <= QUICK_COLUMNS and _is_loaded(search_on if job.pieces is None else walk_on)
-    if not watch.go_on() or not run.complete(watch, meanwhile, start_alone):
+    if not watch.go_on() or not _complete(run, watch, meanwhile):
         return so_far()
     fits = _refit_watched(problem, np.vstack([job.links.start != OUT, run.leaders.models.terms]), watch)
     if fits is None:
@@ -127,6 +127,14 @@ def _search(job: Job, admissible: int | None, has_weights: bool, watch: Watch) -
         unscored = 0 if run.leaders.has_score(largest).all() else None
     weighing = _weighing(problem, run) if has_weights and run.scored else None
     return Outcome(_listed(run.leaders, finalists), True, admissible, unscored, weighing)
+
+
+def _complete(run: Run, watch: Watch, meanwhile: Callable[[], None]) -> bool:
+    if scheduler := watch.progress.scheduler:
+        return complete_on(scheduler, run, watch, meanwhile)
+    # Whatever could keep this thread from seeing a cancel is left to the workers.
+    is_loaded = _is_loaded(search_on if run.job.pieces is None else walk_on)
+    return run.complete(watch, meanwhile, start_alone=len(run.job.problem.term_of) <= QUICK_COLUMNS and is_loaded)
 
 
 def _is_loaded(kernel: object) -> bool:

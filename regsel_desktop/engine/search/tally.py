@@ -4,8 +4,8 @@ A tally has a row for the intercept, which every model adds to, then one for eac
 Each row has its own scale, since with many observations all models that hold a term can be too light for a float.
 """
 
+import time
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 
@@ -15,10 +15,12 @@ from regsel_desktop.engine.least_squares import solve
 from regsel_desktop.engine.problem import Problem
 from regsel_desktop.engine.search.records import Found, Weighing
 from regsel_desktop.engine.search.vectors import inlined
+from regsel_desktop.progress import Progress
 
 LEVEL, WEIGHT, MEAN, SQUARES = range(4)  # the true weight is WEIGHT * exp(LEVEL * STEP)
 STEP = 200.0
 STEP_DOWN = float(np.exp(-STEP))
+GRACE = 0.1  # seconds
 
 
 def new_tally(problem: Problem) -> Floats:
@@ -80,11 +82,20 @@ def weighing_of(problem: Problem, tally: Floats, log_unit: float) -> Weighing:
     )
 
 
-def average_listed(problem: Problem, models: Sequence[Found], by: Criterion) -> Weighing:
-    """Weights and averages over the given models alone. One without a score gets no weight."""
-    return weighing_of(
-        problem, reduce(merge, (_tally_of(problem, model, by) for model in models), new_tally(problem)), 0
-    )
+def average_listed(
+    problem: Problem, models: Sequence[Found], by: Criterion, progress: Progress | None = None
+) -> Weighing:
+    """Weights and averages over the given models alone. One without a score gets no weight.
+
+    A cancel counts only after a moment, so that the short list of a cancelled search still gets its averages.
+    """
+    tally, began = new_tally(problem), time.perf_counter()
+    for place, model in enumerate(models):
+        if progress and time.perf_counter() - began > GRACE:
+            progress.check()
+            progress.report("Averaging the listed models", place / len(models))
+        tally = merge(tally, _tally_of(problem, model, by))
+    return weighing_of(problem, tally, 0)
 
 
 def _tally_of(problem: Problem, model: Found, by: Criterion) -> Floats:

@@ -1,0 +1,319 @@
+"""Real Dask processes on 127.0.0.1. The scheduler cannot import RegSel, since it must not need to."""
+
+import importlib.util
+import json
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import asdict
+
+import numpy as np
+import psutil
+import pytest
+
+from regsel_desktop.engine import search
+from regsel_desktop.engine.cluster import connection, describe, scheduler_at
+from regsel_desktop.engine.resampling.repeats import repeat_selection
+from regsel_desktop.engine.resampling.sample import Sample
+from regsel_desktop.engine.resampling.selector import Selector
+from regsel_desktop.engine.search import watch
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Cancelled, Progress
+from tests.engine.search_oracle import noisy_case
+from tests.support import EXAMPLES
+
+DATA = (EXAMPLES / "prestige.csv", "prestige ~ education * type + income + women + census")
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+ANOTHER_VERSION = "import regsel_desktop; regsel_desktop.__version__ = '0.0.0'"
+NO_REGSEL = """
+class Hide:
+    def find_spec(name, *_):
+        if name == "regsel_desktop":
+            raise ModuleNotFoundError(name=name)
+import sys; sys.meta_path.insert(0, Hide)
+"""
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+class Cluster:
+    def __init__(self, folder, *flags):
+        self._folder, self._flags, self.processes = folder, flags, []
+        self._file = folder / "scheduler.json"
+
+    def __enter__(self):
+        self.scheduler = self._start("scheduler", NO_REGSEL, "--port", "0")
+        self._wait_for_log("Scheduler at", 1)
+        wait_until(lambda: self._file.exists() and self._file.read_text().endswith("}"))
+        self.address = json.loads(self._file.read_text())["address"]
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+
+    def _start(self, kind, preamble, *flags):
+        code = f"{preamble}\nfrom distributed.cli.dask_{kind} import main; main()"
+        command = [sys.executable, "-c", code, "--scheduler-file", self._file, *LOOPBACK, *self._flags, *flags]
+        with (self._folder / f"{kind}.log").open("a") as log:
+            self.processes.append(subprocess.Popen(command, stdout=log, stderr=log, cwd=self._folder))
+        return self.processes[-1]
+
+    def _wait_for_log(self, words, times):
+        wait_until(lambda: (self._folder / "scheduler.log").read_text().count(words) >= times)
+
+    def add_workers(self, count, preamble=""):
+        flags = ("--no-nanny", "--nthreads", "1", "--local-directory", self._folder)
+        added = [self._start("worker", preamble, *flags) for _ in range(count)]
+        self._wait_for_log("Starting worker compute stream", len(self.processes) - 1)
+        return added
+
+    def remove(self, worker):
+        worker.kill()
+        self._wait_for_log("Remove worker", sum(each.returncode is not None for each in self.processes) + 1)
+        worker.wait()
+
+
+class Midway(Progress):
+    """A job on the cluster, which acts once when `is_due`: by default, when it is partly done."""
+
+    def __init__(self, cluster, act, is_due=lambda fraction: 0.1 < (fraction or 0) < 1):
+        super().__init__()
+        self.scheduler, self._act, self._is_due, self.acted = scheduler_at(cluster.address), act, is_due, False
+
+    def report(self, text, fraction=None):
+        if not self.acted and self._is_due(fraction):
+            self.acted = True
+            self._act()
+
+
+def resample(progress, count=1500, terms=12, method="backward"):
+    case = noisy_case(150, terms)
+    cells = np.column_stack([(case.x - case.problem.means) / case.problem.scale, case.y - case.problem.y_mean])
+    sample = Sample(cells, np.ones(150), case.problem, {})
+    return asdict(repeat_selection(sample, Selector.of(case.rules, method, "aic"), "bootstrap", count, 1, progress))
+
+
+def weigh(progress):
+    case = noisy_case(100, 28)
+    return asdict(search.rank_models(case.problem, case.rules, "aic", 10, progress))
+
+
+def prove(progress):
+    case = noisy_case(150, 52)
+    return asdict(search.best_of_each_size(case.problem, case.rules, 2, progress, on_leaders=lambda _: None))
+
+
+def sockets():
+    return len(psutil.Process().net_connections())
+
+
+@pytest.fixture(autouse=True)
+def leaves_nothing_behind(caplog, monkeypatch):
+    monkeypatch.setattr(connection, "WITHOUT_WORKERS", 0.3)
+    threads, before = set(threading.enumerate()), sockets()
+    yield
+    assert not set(threading.enumerate()) - threads
+    assert sockets() == before
+    assert not caplog.get_records("call")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A test that takes a worker away has first added one."""
+    with Cluster(tmp_path_factory.mktemp("cluster")) as started:
+        started.add_workers(1)
+        yield started
+
+
+@pytest.fixture
+def empty(tmp_path):
+    with Cluster(tmp_path) as started:
+        yield started
+
+
+@pytest.fixture
+def port():
+    """Held, so that no other program has it, and not listening."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held
+
+
+def address_of(port):
+    return f"tcp://127.0.0.1:{port.getsockname()[1]}"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("subsets",),
+        ("subsets", "--by", "cp"),
+        ("sizes", "--top", 3),
+        ("validate", "--method", "subsets", "--folds", 5),
+        ("stability", "--method", "both", "--resamples", 200),
+        ("luck", "--trials", 20),
+        ("penalized",),
+    ],
+)
+def test_a_command_gives_the_local_result(command, cluster, regsel, port, monkeypatch):
+    arguments = (command[0], *DATA, *command[1:])
+    assert regsel(*arguments, "--scheduler", cluster.address) == regsel(*arguments)
+    monkeypatch.setattr(connection, "TO_CONNECT", 0.05)
+    assert "Could not connect" in regsel.refusal(*arguments, "--scheduler", address_of(port))
+
+
+def test_a_project_does_not_keep_the_address(cluster, regsel, tmp_path):
+    saved = tmp_path / "saved.regsel"
+    regsel("sizes", *DATA, "--scheduler", cluster.address, "--save", saved)
+    on_cluster = regsel("run", saved, "--scheduler", cluster.address)
+    code = (
+        "import sys; from regsel_desktop.launch import main; "
+        "assert main() == 0 and not {'dask', 'distributed', 'tornado'} & set(sys.modules)"
+    )
+    local = subprocess.run([sys.executable, "-c", code, "run", saved, "--format", "json"], capture_output=True)
+    assert local.returncode == 0, local.stderr
+    assert json.loads(local.stdout) == on_cluster
+
+
+@pytest.mark.parametrize("job", [weigh, prove, resample])
+def test_a_lost_worker_loses_nothing(job, cluster):
+    """The older of two workers is killed. It is warm, so it has work, and as a rule it was given the data first."""
+    older = cluster.processes[-1]
+    cluster.add_workers(1)
+    assert describe(scheduler_at(cluster.address), Progress()) == "Connected: 2 workers with 2 threads."
+    progress = Midway(cluster, lambda: cluster.remove(older))
+    if job is prove:  # which reports no fraction
+        due = time.monotonic() + 0.3
+        progress = Midway(cluster, lambda: cluster.remove(older), lambda _: time.monotonic() > due)
+    np.testing.assert_equal(job(progress), job(Progress()))
+    assert progress.acted
+
+
+def test_a_cancelled_search_keeps_its_best_so_far(cluster, monkeypatch):
+    monkeypatch.setattr(watch, "LEADERS_EVERY", 0)
+    case, progress = noisy_case(400, 150), Progress()
+    progress.scheduler = scheduler_at(cluster.address)
+    outcome = search.rank_models(
+        case.problem, case.rules, "aic", 5, progress, on_leaders=lambda best: best.models[4:] and progress.cancel()
+    )
+    assert not outcome.proved
+    assert len(outcome.models) == 5
+    assert [model.sse for model in outcome.models] == pytest.approx([case.fit(m.terms).sse for m in outcome.models])
+
+
+def test_cancel_frees_a_worker_from_an_endless_task(cluster):
+    progress = Progress()
+    progress.scheduler = scheduler_at(cluster.address)
+    timer = threading.Timer(1, progress.cancel)
+    timer.start()
+    with pytest.raises(Cancelled):
+        resample(progress, 1, 120, "subsets")
+    timer.join()
+    case, after = noisy_case(30, 5), Progress()
+    after.scheduler = progress.scheduler
+    assert search.best_of_each_size(case.problem, case.rules, 1, after, time_limit=30).proved
+
+
+def test_a_task_refuses_as_it_does_locally(cluster, regsel):
+    arguments = ("stability", DATA[0], "prestige ~ income", "--method", "subsets", "--by", "cp")
+    arguments += ("--filter", "income > 17000", "--resamples", 300)
+    assert regsel.refusal(*arguments, "--scheduler", cluster.address) == regsel.refusal(*arguments)
+
+
+@pytest.mark.parametrize(("preamble", "words"), [(ANOTHER_VERSION, "has RegSel 0.0.0"), (NO_REGSEL, "has no RegSel")])
+def test_an_unfit_worker_is_refused_whenever_it_joins(preamble, words, cluster, regsel):
+    try:
+        with pytest.raises(Refusal, match=f"A worker .* {words}"):
+            resample(Midway(cluster, lambda: cluster.add_workers(1, preamble), lambda done: done), 20_000)
+        message = regsel.refusal("subsets", *DATA, "--scheduler", cluster.address)
+        assert "The worker at tcp://127.0.0.1:" in message
+        assert words in message
+    finally:
+        cluster.remove(cluster.processes[-1])
+
+
+def test_a_cluster_that_falls_apart(empty, regsel, monkeypatch):
+    assert "has no workers" in regsel.refusal("subsets", *DATA, "--scheduler", empty.address)
+    [worker] = empty.add_workers(1)
+    with pytest.raises(Refusal, match="has lost all its workers"):
+        resample(Midway(empty, worker.kill))
+    empty.add_workers(1)
+    if hasattr(signal, "SIGSTOP"):  # as when a cable is pulled
+        with monkeypatch.context() as patch, pytest.raises(Refusal, match="was lost"):
+            patch.setattr(connection, "TO_ANSWER", 1)
+            resample(Midway(empty, lambda: empty.scheduler.send_signal(signal.SIGSTOP)))
+        empty.scheduler.send_signal(signal.SIGCONT)
+    with pytest.raises(Refusal, match="was lost"):
+        resample(Midway(empty, empty.scheduler.kill))
+
+
+def test_a_port_that_never_answers(port, regsel, monkeypatch):
+    port.listen()
+    monkeypatch.setattr(connection, "TO_CONNECT", 0.1)
+    assert "(no answer)" in regsel.refusal("sizes", *DATA, "--scheduler", address_of(port))
+
+
+def test_an_unreachable_scheduler_prints_one_line(port):
+    command = [sys.executable, "-m", "regsel_desktop", "subsets", *DATA, "--scheduler", address_of(port)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert done.stderr.startswith(f"regsel: Could not connect to a scheduler at {address_of(port)}")
+
+
+def test_without_the_extra(port, regsel, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert importlib.util.find_spec("distributed") is None
+    assert "extra `cluster`" in regsel.refusal("subsets", *DATA, "--scheduler", address_of(port))
+
+
+@pytest.mark.parametrize(
+    "address", ["", "127.0.0.1:1", "ws://127.0.0.1:1", "tcp://127.0.0.1", "tcp://:1", "tcp://127.0.0.1:65536"]
+)
+def test_an_address_is_checked(address):
+    with pytest.raises(Refusal, match="tcp://HOST:PORT"):
+        scheduler_at(address)
+
+
+def test_tls_files_are_never_ignored(port, regsel):
+    plain = address_of(port)
+    secure = ("--scheduler", plain.replace("tcp", "tls"))
+    for flags, words in [
+        (("--scheduler", plain, "--tls-key", DATA[0]), "not encrypted"),
+        (("--tls-cert", DATA[0]), "--scheduler"),
+        (secure, "needs the certificate"),
+        ((*secure, "--tls-ca-file", "absent.pem", "--tls-cert", DATA[0]), "absent.pem does not exist"),
+        ((*secure, "--tls-ca-file", DATA[0], "--tls-cert", DATA[0]), "PEM"),
+    ]:
+        assert words in regsel.refusal("subsets", *DATA, *flags)
+
+
+def tls_flags(folder, name):
+    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
+    making = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"]
+    subprocess.run([*making, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    return "--tls-ca-file", certificate, "--tls-cert", certificate, "--tls-key", key
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificates")
+def test_tls(tmp_path, regsel, monkeypatch):
+    ours, other = tls_flags(tmp_path, "ours"), tls_flags(tmp_path, "other")
+    with Cluster(tmp_path, "--protocol", "tls", *ours) as secure:
+        secure.add_workers(1)
+        arguments = ("sizes", *DATA, "--scheduler", secure.address)
+        assert regsel(*arguments, *ours) == regsel("sizes", *DATA)
+        assert "certificate verify failed" in regsel.refusal(*arguments, *other)
+        assert "must be a pair" in regsel.refusal(*arguments, *ours[:4], *other[4:])
+        monkeypatch.setattr(connection, "TO_CONNECT", 0.3)
+        assert "accepts these TLS files" in regsel.refusal(*arguments, *ours[:2], *other[2:])
+        assert "need tls://" in regsel.refusal("sizes", *DATA, "--scheduler", secure.address.replace("tls", "tcp"))
