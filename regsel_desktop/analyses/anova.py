@@ -6,7 +6,7 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.analysis import Analysis, InferenceOptions
+from regsel_desktop.analyses.analysis import Analysis, InferenceOptions, Level
 from regsel_desktop.analyses.fitting import Fit, fit_design, fit_model
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import search_contrasts
@@ -29,10 +29,12 @@ NOTES = {
     2: "Each term is tested after all others, except interactions that contain it.",
     3: "Each term is tested after all others, with factors coded to sum to zero.",
 }
+FAINT_PERCENT = 15  # when less is explained, the residuals dwarf the terms
 SECTION = "Sums of squares"
 
 
 class AnovaOptions(InferenceOptions, frozen=True):
+    level: Level = pydantic.Field(0.95, description="no effect here: there are no intervals")
     type: Literal[1, 2, 3] = pydantic.Field(1, title="Type", description="the type of sums of squares")
 
 
@@ -43,7 +45,7 @@ def run(data: Dataset, options: AnovaOptions, progress: Progress) -> Result:
         tables = (_sequential_table("anova", fit, sequential), _adjusted_table("type2", fit, 2))
     else:
         tables = (_adjusted_table("anova", fit, options.type), _sequential_table("type1", fit, sequential))
-    return Result(fit.design.frame.n, (Section(SECTION, tables, (_figure(fit, sequential),)),), fit.notices)
+    return Result(fit.design.frame.n, (Section(SECTION, tables, _figures(fit, sequential)),), fit.notices)
 
 
 def _row(term: str, source: str, extra: Extra, fit: Fit) -> Row:
@@ -122,7 +124,7 @@ def _recoded(fit: Fit) -> Fit:
     return recoded if recoded.solution.rank == fit.solution.rank else fit
 
 
-def _figure(fit: Fit, extras: list[Extra]) -> Figure:
+def _figures(fit: Fit, extras: list[Extra]) -> tuple[Figure, ...]:
     """One bar for the total, cut into steps so that every piece can be named."""
     pieces = np.array([*(extra.ss for extra in extras), fit.solution.sse])
     ends = 100 * ratio(np.cumsum(pieces), pieces.sum())
@@ -132,7 +134,11 @@ def _figure(fit: Fit, extras: list[Extra]) -> Figure:
         bars(np.where(explained, np.nan, ends), starts, colour="muted"),
     )
     names = Axis("", [*map(str, fit.design.formula.terms), "Residuals"])
-    return Figure("squares", "Where the sum of squares goes", Axis("Share of the total, in order (%)"), names, layers)
+    whole = Figure("squares", "Where the sum of squares goes", Axis("Share of the total, in order (%)"), names, layers)
+    if not extras or not ends[-2] < FAINT_PERCENT:
+        return (whole,)
+    part = Figure("explained", "Where the explained part goes", whole.x, Axis("", (names.names or [])[:-1]), layers[:1])
+    return part, whole
 
 
 ANALYSIS = Analysis("anova", AnovaOptions, run, (SECTION,))

@@ -6,7 +6,7 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.analysis import Analysis, InferenceOptions
+from regsel_desktop.analyses.analysis import Analysis, InferenceOptions, Level
 from regsel_desktop.analyses.fit import coefficient_columns
 from regsel_desktop.analyses.fitting import fit_model
 from regsel_desktop.data.dataset import Dataset
@@ -29,6 +29,7 @@ FIELDS = (
 
 
 class ExclusionOptions(InferenceOptions, frozen=True):
+    level: Level = pydantic.Field(0.95, description="no effect here: there are no intervals")
     without: tuple[pydantic.PositiveInt, ...] = pydantic.Field((), description="a row to try the model without")
 
 

@@ -60,7 +60,7 @@ def model_columns(candidates: Candidates, outcome: Outcome) -> dict[str, Any]:
     problem, models = candidates.problem, outcome.models
     sse, rank = np.array([model.sse for model in models]), np.array([model.rank for model in models], dtype=np.int64)
     # Without an intercept, some models may span a constant and others not; all are then judged about zero.
-    total = float(problem.y @ problem.y)
+    total, explains = float(problem.y @ problem.y), rank > problem.intercept
     return {
         "size": [len(model.terms) for model in models],
         "terms": [candidates.names_of(model.terms) for model in models],
@@ -68,8 +68,8 @@ def model_columns(candidates: Candidates, outcome: Outcome) -> dict[str, Any]:
         "k": rank + 1,
         "sse": sse,
         "loglik": criteria.log_likelihood(problem, sse),
-        "r2": np.maximum(1 - sse / total, 0),
-        "adj_r2": 1 - ratio(sse, problem.n - rank) / total * (problem.n - problem.intercept),
+        "r2": np.maximum(1 - sse / total, 0) * explains,
+        "adj_r2": (1 - ratio(sse, problem.n - rank) / total * (problem.n - problem.intercept)) * explains,
         "cp": sse / candidates.full_mse - problem.n + 2 * rank,
         **{by: criteria.score(by, problem, sse, rank) for by in ("aic", "aicc", "bic")},
     }

@@ -42,6 +42,7 @@ AVERAGED = (
     Field("conditional_se", "Std. error", "number", "Of the conditional average, including the spread between models."),
 )
 MODELS_DRAWN = 50
+LONGEST_SPELT_OUT = 7  # longer lists of terms all look alike
 SECTIONS = ("Ranking", "Coefficients", "Importance", "Averaged")
 
 
@@ -88,9 +89,12 @@ def _result(candidates: Candidates, outcome: Outcome, by: Ranking, whole: bool =
         (replace(fields.DELTA, kind="share", help="How far behind the best."),) if by == "adj_r2" else (fields.DELTA,)
     )
     judged = (replace(fields.CRITERIA[by], key="score"), *lost, *(fields.WEIGHT, CUMULATIVE) * (weighing is not None))
-    ranking = Table(
-        "ranking", f"Models by {label}", (RANK, fields.TERMS, fields.K, *judged, fields.LOGLIK, fields.SSE), rows
-    )
+    which = fields.TERMS
+    if len(columns["terms"][0]) > LONGEST_SPELT_OUT:
+        which = replace(fields.TERMS, key="difference", label="Terms, against the first", kind="text")
+        for row, terms in zip(rows, columns["terms"], strict=True):
+            row["difference"] = _difference(terms, columns["terms"][0])
+    ranking = Table("ranking", f"Models by {label}", (RANK, which, fields.K, *judged, fields.LOGLIK, fields.SSE), rows)
 
     scored = None if outcome.admissible is None or outcome.unscored is None else outcome.admissible - outcome.unscored
     search: Row = {"models": scored, "proved": outcome.proved, "weights_over": "all" if outcome.weighing else "listed"}
@@ -113,12 +117,21 @@ def _result(candidates: Candidates, outcome: Outcome, by: Ranking, whole: bool =
     return Result(candidates.problem.n, tuple(sections), tuple(notices), outcome.proved)
 
 
+def _difference(terms: list[str], first: list[str]) -> str:
+    changes = [f"+ {term}" for term in terms if term not in first] + [
+        f"− {term}" for term in first if term not in terms
+    ]
+    return "  ".join(changes) or " + ".join(terms)
+
+
 def _inclusion(candidates: Candidates, outcome: Outcome) -> Figure:
     models = outcome.models[:MODELS_DRAWN]
     held = np.zeros((len(candidates.names), len(models)))
     for place, model in enumerate(models):
         held[list(model.terms), place] = 1
     order = [term for term in np.argsort(-held.sum(axis=1), kind="stable") if held[term].any() or len(held) <= 15]
+    if len(order) > 15:  # too many to see at once, so those on which the models differ come first
+        order.sort(key=lambda term: bool(held[term].all()))
     x = Axis("Model", [str(place + 1) for place in range(len(models))])
     return Figure(
         "inclusion", "Terms in each model", x, Axis("", candidates.names_of(order)), (Tiles(held[order].tolist()),)

@@ -14,15 +14,23 @@ from regsel_desktop.messages import Notice, Refusal, suggestion
 Kind = Literal["number", "date", "logical", "category"]
 Value = TypeVar("Value")
 MOST_REMEMBERED = 12
+# The order of Unicode's default collation, which R follows: all of these come before digits and letters.
+_SYMBOLS_FIRST = {ord(symbol): place for place, symbol in enumerate(" _-–,;:!?.'’\"()[]{}@*/\\&#%`^+<=>|~$£€", 1)}
 LOGICAL_LEVELS = ("FALSE", "TRUE")
 
 
 def alphabetical(text: str) -> tuple[str, str]:
     """The sort key of a level: case and accents only break ties, whatever the machine's locale."""
+    return folded(text).translate(_SYMBOLS_FIRST), text.swapcase()
+
+
+def folded(text: str) -> str:
+    """Without case or accents."""
     if text.isascii():
-        return text.lower(), text.swapcase()
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    return "".join(letter for letter in letters if not unicodedata.combining(letter)), text.swapcase()
+        return text.lower()
+    return "".join(
+        letter for letter in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(letter)
+    )
 
 
 def number_text(value: float) -> str:
@@ -143,6 +151,10 @@ class Dataset:
             if gone is not None:
                 rows &= ~gone
         return rows
+
+    @cached_property
+    def available_rows(self) -> Ints:
+        return np.flatnonzero(self.available)
 
     def column(self, name: str, span: tuple[int, int] | None = None) -> Column:
         if name not in self.columns:

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from regsel_desktop.data.dataset import Column, Dataset, alphabetical, number_text
+from regsel_desktop.data.dataset import Column, Dataset, folded, number_text
 from regsel_desktop.data.steps import ChangeType, DeclareMissing, Drop, MergeLevels
 from regsel_desktop.messages import Notice, Remedy, listed
 
@@ -57,7 +57,7 @@ def _twin_levels(name: str, column: Column) -> Iterator[Notice]:
     rows = dict(zip(column.levels, np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:], strict=True))
     twins: dict[str, list[str]] = defaultdict(list)
     for level in sorted(column.levels[:SAMPLE], key=lambda level: -rows[level]):
-        twins[" ".join(alphabetical(level)[0].rstrip(".").split())].append(level)
+        twins[" ".join(folded(level).rstrip(".").split())].append(level)
 
     def merge(code: str, severity: Literal["info", "warning"], how: str, usual: str, *others: str) -> Notice:
         message = f"In {name}, " + listed(f'"{level}"' for level in (usual, *others)) + f" differ only in {how}."

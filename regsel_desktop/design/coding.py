@@ -8,7 +8,7 @@ from typing import Literal
 
 from regsel_desktop.data.expressions.values import Powers
 from regsel_desktop.design.formula import MAX_COLUMNS, Formula, Term
-from regsel_desktop.design.frame import Frame
+from regsel_desktop.design.frame import Frame, removal
 from regsel_desktop.messages import Refusal, Remedy
 
 # For each term, the factors that get contrasts. Its other factors get an indicator for every level.
@@ -117,7 +117,7 @@ def _check_levels(formula: Formula, frame: Frame) -> None:
                 message = f'{name} has only one level, "{level}", in the rows used, so it has no effect to estimate.'
             else:
                 message = f"{name} has too many levels, {len(present):,}: the limit is {MAX_COLUMNS:,}."
-            raise Refusal(message, span=node.span, remedy=Remedy(f"Remove {name}", "remove", name))
+            raise Refusal(message, span=node.span, remedy=removal(name))
 
 
 def _parts(name: str, frame: Frame, contrasts: bool, sum_to_zero: bool) -> Iterator[tuple[str, Part]]:

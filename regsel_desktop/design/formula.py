@@ -11,6 +11,7 @@ from regsel_desktop.data.expressions.parser import parse_expression, parse_formu
 from regsel_desktop.messages import Notice, Refusal, listed, suggestion
 
 MAX_COLUMNS = 2000
+FORMULAS_KEPT = 50
 MAX_PRODUCTS = 2_000_000  # pairs of terms looked at while expanding one formula
 
 
@@ -70,6 +71,16 @@ class Formula:
 
 def read_formula(text: str, data: Dataset, other: Formula | None = None) -> Formula:
     """Beside an `other` model a dot means that model's side, as in `. ~ . - x`; else, the other columns."""
+    if other:
+        return _read(text, data, other)
+    # One edit in the window asks for the same formula many times, and 500 terms take a while to expand.
+    known = data.remember("formulas", dict[str, Formula])
+    if len(known) > FORMULAS_KEPT:
+        known.clear()
+    return known.get(text) or known.setdefault(text, _read(text, data, None))
+
+
+def _read(text: str, data: Dataset, other: Formula | None) -> Formula:
     response, right = parse_formula(f".{text}" if other and text.startswith("~") else text)
     if isinstance(response, nodes.Dot) and other:
         response = other.response
@@ -172,7 +183,7 @@ class _Expansion:
                 for sign, operand in rest:
                     terms = self._combine(sign, terms, self.expand(operand, adding != (sign == "-")))
                 return terms
-            case nodes.Name(name):
+            case nodes.Name(name) if not adding:  # other names are checked when they are evaluated
                 self.data.column(name, node.span)
         return [self._bit(node)]
 
@@ -196,7 +207,9 @@ class _Expansion:
 
     def _combine(self, sign: str, left: list[int], right: list[int]) -> list[int]:
         if sign == "+":
-            return self._distinct(left + right)
+            if len(terms := list(dict.fromkeys(left + right))) > MAX_COLUMNS:
+                raise _too_many()
+            return terms
         if sign == "-":
             unwanted = set(right)
             return [term for term in left if term not in unwanted]

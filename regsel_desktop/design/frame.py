@@ -69,7 +69,8 @@ def build_frame(
     wanted = {str(node): node for formula in formulas for node in formula.variables}
     wanted |= {str(node): node for node in [*also, *([Name(weights)] if weights else [])]}
     evaluator = Evaluator(data)
-    variables = {name: evaluator.variable(node) for name, node in wanted.items()}
+    removable = {name for formula in formulas for term in formula.terms for name in term.names}
+    variables = {name: _evaluated(evaluator, node, name in removable) for name, node in wanted.items()}
     for formula in formulas:
         _check_response(formula.response, variables[str(formula.response)])
 
@@ -89,9 +90,9 @@ def build_frame(
     notices += _rows_notices(data, gaps, used)
     if weights:
         notices += _drop_weightless(data.columns[weights], weights, used)
-    rows = np.flatnonzero(used)
+    rows = np.flatnonzero(used) if gaps or weights else data.available_rows
     if not len(rows) and not empty:
-        raise Refusal(_why_no_rows(data, gaps), remedy=SHOW_LEDGER)
+        raise _no_rows(data, gaps, removable)
 
     levels, lost_levels = {}, {}
     for name, variable in variables.items():
@@ -105,6 +106,18 @@ def build_frame(
     row_weights = data.columns[weights].values[rows] if weights else None
     unique = tuple(dict.fromkeys(notices))
     return Frame(data, variables, used, rows, levels, lost_levels, gaps, weights, row_weights, evaluator.memory, unique)
+
+
+def removal(name: str) -> Remedy:
+    return Remedy(f"Remove {name}", "remove", name)
+
+
+def _evaluated(evaluator: Evaluator, node: Node, removable: bool) -> Column | Powers:
+    try:
+        return evaluator.data.column(node.name, node.span) if isinstance(node, Name) else evaluator.variable(node)
+    except Refusal as refusal:
+        refusal.remedy = removal(str(node)) if removable else None
+        raise
 
 
 def _check_response(node: Node, value: Column | Powers) -> None:
@@ -157,9 +170,12 @@ def _rows_notices(data: Dataset, gaps: Mapping[str, Flags], used: Flags) -> list
     return notices
 
 
-def _why_no_rows(data: Dataset, gaps: Mapping[str, Flags]) -> str:
+def _no_rows(data: Dataset, gaps: Mapping[str, Flags], removable: set[str]) -> Refusal:
+    cause = f"each has a missing value in {listed(gaps)}" if gaps else "every weight is zero"
     if not data.available.any():
-        return "No rows are left: all are filtered out or excluded."
-    if empty := [name for name, rows in gaps.items() if np.array_equal(rows, data.available)]:
-        return f"No rows are left: there are no values in {listed(empty)}."
-    return f"No rows are left: each has a missing value in {listed(gaps)}." if gaps else "Every weight is zero."
+        cause = "all are filtered out or excluded"
+    elif empty := [name for name, rows in gaps.items() if np.array_equal(rows, data.available)]:
+        cause = f"there are no values in {listed(empty)}"
+        if empty[0] in removable:
+            return Refusal(f"No rows are left: {cause}.", remedy=removal(empty[0]))
+    return Refusal(f"No rows are left: {cause}.", remedy=SHOW_LEDGER)

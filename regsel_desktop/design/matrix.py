@@ -71,7 +71,7 @@ class Reduced:
         return (
             self.weights_name == frame.weights_name
             and all(regressor in self.place for regressor in regressors)
-            and np.array_equal(self.rows, frame.rows)
+            and (self.rows is frame.rows or np.array_equal(self.rows, frame.rows))
         )
 
 

@@ -13,14 +13,14 @@ from regsel_desktop.analyses.candidates import OPTIMISTIC
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.analyses.status import Status, model_status
 from regsel_desktop.arrays import Ints
-from regsel_desktop.data.steps import Rename, Step, step_from_json
+from regsel_desktop.data.steps import Step, step_from_json
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.gui.bridge import Bridge
 from regsel_desktop.messages import Notice, Refusal, Remedy
 from regsel_desktop.progress import Cancelled
 from regsel_desktop.project import terms
+from regsel_desktop.project.following import with_prepared
 from regsel_desktop.project.preparation import Prepared, prepare
-from regsel_desktop.project.renaming import with_column_renamed
 from regsel_desktop.project.requests import request_for, with_options
 from regsel_desktop.project.state import Project, Work
 from regsel_desktop.project.storage import Saved
@@ -119,8 +119,7 @@ class Workbench(QObject):
             if self.project.prepared is not base:  # another change came first
                 self.change_steps(label, change, on_done, on_fail)
                 return
-            work = _following_renames(self.project.work, steps)
-            self.commit(label, replace(self.project, work=work, prepared=prepared))
+            self.commit(label, with_prepared(self.project, prepared))
             if on_done:
                 on_done()
 
@@ -136,6 +135,14 @@ class Workbench(QObject):
 
     def set_options(self, analysis: Analysis, label: str, **changes: object) -> None:
         self.edit(label, lambda project: with_options(project.work, analysis, **changes), continues=True)
+
+    def set_view(self, analysis: Analysis, **changes: object) -> None:
+        """An option that only picks what is shown is neither undone nor worth a question about saving."""
+        project = replace(self.project, work=with_options(self.project.work, analysis, **changes))
+        if self.on_disk and not self.is_modified:
+            self.on_disk = replace(self.on_disk, project=project)
+        self.history.amend(project)
+        self.changed.emit()
 
     def use_model(self, formula: str, origin: Origin | None = None) -> None:
         self.edit("Use model", lambda project: _noting(terms.adopt(project, formula), formula, origin))
@@ -222,13 +229,3 @@ def _noting(work: Work, formula: str, origin: Origin | None) -> Work:
     return with_options(work, analysis_named("validate"), **origin.search).but(
         searched=work.searched | {formula: origin.rows}
     )
-
-
-def _following_renames(work: Work, steps: Steps) -> Work:
-    for step in reversed(work.steps):
-        if isinstance(step, Rename) and step not in steps:
-            work = with_column_renamed(work, step.name, step.column)
-    for step in steps:
-        if isinstance(step, Rename) and step not in work.steps:
-            work = with_column_renamed(work, step.column, step.name)
-    return work.but(steps=steps)

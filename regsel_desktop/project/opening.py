@@ -7,6 +7,7 @@ from regsel_desktop.data.reading import ImportOptions, Source, read_table
 from regsel_desktop.data.steps import EditCell, Exclude, Step
 from regsel_desktop.messages import listed
 from regsel_desktop.progress import Progress
+from regsel_desktop.project.following import with_prepared
 from regsel_desktop.project.preparation import prepare
 from regsel_desktop.project.state import ImportedTable, Project, Work
 
@@ -44,6 +45,6 @@ def replace_table(project: Project, table: ImportedTable, progress: Progress) ->
             )
         if kept := tuple(filter(None, found.values())):
             steps.append(step.model_copy(update={"rows": kept} if isinstance(step, Exclude) else {"row": kept[0]}))
-    replaced = replace(start_project(table, project.work.but(steps=tuple(steps)), progress), new_rows=project.new_rows)
+    replaced = with_prepared(replace(project, table=table), prepare(table.data, tuple(steps), progress))
     faults = zip(steps, replaced.prepared.faults, strict=True)
     return Replacement(replaced, changes + [f'The step "{step}" fails: {fault}' for step, fault in faults if fault])

@@ -30,6 +30,9 @@ class History(Generic[State]):
         self._snapshots = [*self._snapshots[: self._at + (not joins)], (label, state)][-MOST_SNAPSHOTS:]
         self._at, self._open = len(self._snapshots) - 1, continues
 
+    def amend(self, state: State) -> None:
+        self._snapshots[self._at] = (self._snapshots[self._at][0], state)
+
     def seal(self) -> None:
         self._open = False
 

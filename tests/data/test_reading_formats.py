@@ -227,7 +227,8 @@ def test_the_digest_follows_the_bytes_and_the_options():
 class CancelsOnRows(Progress):
     def report(self, text, fraction=None):
         super().report(text, fraction)
-        self.cancelled |= fraction is not None
+        if fraction is not None or text == "Reading the rows":
+            self.cancel()
 
 
 @pytest.mark.parametrize(

@@ -171,3 +171,11 @@ def test_work_is_recovered_after_a_crash_but_not_from_under_an_open_window(user,
     second.close()
     pause()
     assert list(files.state_folder("recovery").glob("*.regsel")) == [copy]
+
+
+def test_a_model_that_lost_a_column_is_mended_in_one_click(user):
+    user.open(BIRTHS, "weight ~ gained * sex + mage")
+    user.show("Fit")
+    user.column_menu("sex", "Leave out the column")
+    user.click("Remove sex", user.panel)
+    assert user.work.formula == "weight ~ gained + mage" and user.panel.runner.is_current

@@ -5,8 +5,9 @@ from regsel_desktop.data.hints import likely_mistakes
 from regsel_desktop.data.steps import step_from_json
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
+from regsel_desktop.project.following import with_column_renamed, with_prepared
 from regsel_desktop.project.opening import replace_table
-from regsel_desktop.project.renaming import with_column_renamed
+from regsel_desktop.project.preparation import prepare
 from regsel_desktop.project.state import Kept, Work
 from tests.support import analyse, cells, dataset, example, notices, project_from, table_from, values
 
@@ -175,3 +176,35 @@ def test_an_empty_cell_of_an_interaction_has_no_equation():
         "y = 8.000",
         "not estimable",
     ]
+
+
+def test_a_new_column_does_not_slip_into_the_model_through_a_dot():
+    project = project_from(TABLE, formula="y ~ . - g")
+    prepared = prepare(project.table.data, (steps.SaveFit(name="e", what="residuals", formula="y ~ k"),), Progress())
+    assert with_prepared(project, prepared).work.formula == "y ~ x + k"
+    wider = table_from(TABLE.replace("\n", ",1\n").replace("k,1", "k,extra"))
+    assert replace_table(project, wider, Progress()).project.work.formula == "y ~ x + k"
+
+
+def test_levels_sort_as_in_r_whatever_the_locale():
+    expected = [
+        "_x",
+        "-1",
+        "(a)",
+        "<18",
+        ">65",
+        "$5",
+        "1 a",
+        "1-a",
+        "18-25",
+        "a",
+        "A",
+        "a b",
+        "a_b",
+        "a1",
+        "aB",
+        "é",
+        "Ez",
+        "Z",
+    ]
+    assert list(dataset(g=sorted(expected)).columns["g"].levels) == expected

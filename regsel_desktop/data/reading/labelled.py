@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyreadstat
 
 from regsel_desktop.data.dataset import Column, number_text
 from regsel_desktop.data.reading.cells import Body, CellsBuilder, batches, finish_all
+from regsel_desktop.data.reading.isolation import call_apart
 from regsel_desktop.data.reading.options import warning
 from regsel_desktop.data.reading.source import Source, check_size
 from regsel_desktop.data.reading.spelling import tidy
@@ -23,30 +23,27 @@ class Labelled:
     labels: dict[str, dict[Any, str]]
 
 
-class _WatchedFile(io.BytesIO):
-    """pyreadstat holds the GIL throughout, except while it calls Python code such as this."""
-
-    def __init__(self, content: bytes, progress: Progress) -> None:
-        super().__init__(content)
-        self.size, self.progress = len(content), progress
-
-    def read(self, size: int | None = -1) -> bytes:
-        self.progress.report("Reading the rows", 0.6 * self.tell() / self.size)
-        return b"" if self.progress.cancelled else super().read(size)
-
-
 def read_labelled(source: Source, encoding: str | None, progress: Progress, row_limit: int = 0) -> Labelled:
-    is_spss = source.content.startswith(b"$FL")
-    read = pyreadstat.read_sav if is_spss else pyreadstat.read_dta
+    """pyreadstat can crash on a damaged file, which must not take unsaved work with it."""
+    progress.report("Reading the rows")
+    return call_apart(_read, (source, encoding, row_limit), progress, f"{_damaged(source)}.")
+
+
+def _damaged(source: Source) -> str:
+    kind = "an SPSS" if source.content.startswith(b"$FL") else "a Stata"
+    return f"{source.name} is damaged or incomplete, or is not {kind} file"
+
+
+def _read(source: Source, encoding: str | None, row_limit: int) -> Labelled:
+    import pyreadstat  # only the child process needs it
+
+    read, progress = pyreadstat.read_sav if source.content.startswith(b"$FL") else pyreadstat.read_dta, Progress()
     try:
         _, about = read(io.BytesIO(source.content), metadataonly=True, encoding=encoding, output_format="dict")
         check_size(source.name, about.number_rows or 0, about.number_columns or 0)
-        file = _WatchedFile(source.content, progress)
-        data, about = read(file, row_limit=row_limit, encoding=encoding, output_format="dict")
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
-        progress.check()
-        kind = "an SPSS" if is_spss else "a Stata"
-        raise Refusal(f"{source.name} is damaged or incomplete, or is not {kind} file ({error}).") from error
+        data, about = read(io.BytesIO(source.content), row_limit=row_limit, encoding=encoding, output_format="dict")
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError, MemoryError) as error:
+        raise Refusal(f"{_damaged(source)} ({error}).") from error
     names = list(data)
     builders = [CellsBuilder() for _ in names]
     for name, builder in zip(names, builders, strict=True):

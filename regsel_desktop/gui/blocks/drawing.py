@@ -61,11 +61,16 @@ def _tiles(values: Floats) -> Any:
     strong = np.where(values[..., None] < 0, channels(colour_of(1)), channels(colour_of(0)))
     depth = np.nan_to_num(np.abs(values))[..., None].clip(0, 1)
     cells = (channels(theme.colour("stripe")) * (1 - depth) + strong * depth).astype(np.uint8)
-    if values.size <= 5000:  # room for a gap around each cell
-        down, across = (int(np.clip(300 // count, 8, 60)) for count in values.shape)
-        cells = cells.repeat(down, axis=0).repeat(across, axis=1)
-        cells[::down] = cells[:, ::across] = channels(theme.colour("card"))
-    return pg.ImageItem(cells, axisOrder="row-major", rect=QRectF(-0.5, -0.5, *values.shape[::-1]), levels=(0, 255))
+    down, across = values.shape
+    image = pg.ImageItem(cells, axisOrder="row-major", rect=QRectF(-0.5, -0.5, across, down), levels=(0, 255))
+    if across <= 60:  # room for a gap around each cell
+        ends = [(x, y) for x in range(across + 1) for y in (0, down)] + [
+            (x, y) for y in range(down + 1) for x in (0, across)
+        ]
+        pg.PlotCurveItem(*np.array(ends, dtype=np.float64).T, connect="pairs", pen=theme.colour("card")).setParentItem(
+            image
+        )
+    return image
 
 
 def add_to_legend(legend: Any, layer: Layer) -> None:

@@ -133,7 +133,7 @@ class DataDock(QFrame):
             and detail
             and detail != self._bench.project.work.options.get("ledger", {}).get("of", "model")
         ):
-            self._bench.set_options(analysis_named("ledger"), "Change the view", of=detail)
+            self._bench.set_view(analysis_named("ledger"), of=detail)
         self.tabs.setCurrentIndex(list(PARTS).index(part) if part in PARTS else 0)
         if part == "ledger" and isinstance(splitter := self.parent(), QSplitter) and self.height() < 240:
             splitter.setSizes([sum(splitter.sizes()) - 240, 240])

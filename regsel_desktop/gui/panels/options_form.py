@@ -114,7 +114,7 @@ class OptionControl(QWidget):
         if self.tick:
             self.tick.setChecked(value is not None and value is not False)
         if isinstance(self.input, NumberBox):
-            self.input.setEnabled(value is not None)
+            self.input.setVisible(value is not None)
             if value is not None:
                 self.input.blockSignals(True)
                 self.input.setValue(value)

@@ -205,7 +205,7 @@ class Panel(QWidget):
         if isinstance(number := picked.get("row"), int):
             self.bench.select(np.array([number - 1]), self)
         if isinstance(options := picked.get("options"), str):
-            self.bench.set_options(self.runner.analysis, "Change the view", **json.loads(options))
+            self.bench.set_view(self.runner.analysis, **json.loads(options))
 
     @property
     def _origin(self) -> Origin | None:

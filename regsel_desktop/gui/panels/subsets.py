@@ -28,7 +28,7 @@ class SubsetsPanel(Panel):
     def refresh(self) -> None:
         super().refresh()
         self._filter.setVisible(self.view_title in FILTERED_VIEWS)
-        self.limit.setEnabled(self.filtering.isChecked())
+        self.limit.setVisible(self.filtering.isChecked())
 
     def keeps(self, model: Row) -> bool:
         delta = model.get("delta")

@@ -1,14 +1,40 @@
-"""Follow a renamed column through the models and options that name it."""
+"""Keep the models meaning what they meant when the data under them changes."""
 
+import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pydantic import JsonValue
 
 from regsel_desktop.analyses.analysis import Pick, marks_of
 from regsel_desktop.analyses.catalogue import analysis_named
-from regsel_desktop.data.expressions.nodes import Name, Node, quoted
+from regsel_desktop.data.expressions.nodes import Dot, Name, Node, quoted
 from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
-from regsel_desktop.project.state import Work
+from regsel_desktop.data.steps import Rename
+from regsel_desktop.design.formula import read_formula
+from regsel_desktop.messages import Refusal
+from regsel_desktop.project.preparation import Prepared
+from regsel_desktop.project.state import Project, Work
+
+
+def with_prepared(project: Project, prepared: Prepared) -> Project:
+    """A renamed column is followed, and a new one does not slip into the model through a dot."""
+    work, old = project.work, project.data
+    if work.formula and prepared.data.columns.keys() - old.columns.keys():
+        with contextlib.suppress(Refusal):
+            if _has_dot(parse_formula(work.formula)[1]):
+                work = work.but(formula=str(read_formula(work.formula, old)))
+    for step in reversed(work.steps):
+        if isinstance(step, Rename) and step not in prepared.steps:
+            work = with_column_renamed(work, step.name, step.column)
+    for step in prepared.steps:
+        if isinstance(step, Rename) and step not in project.work.steps:
+            work = with_column_renamed(work, step.column, step.name)
+    return replace(project, work=work.but(steps=prepared.steps), prepared=prepared)
+
+
+def _has_dot(node: Node) -> bool:
+    return isinstance(node, Dot) or any(map(_has_dot, node.children))
 
 
 def _picks(store: str) -> dict[str, Pick]:
