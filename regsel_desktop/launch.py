@@ -1,20 +1,45 @@
 """The `regsel` command: the window, or with a command's name, that analysis in the terminal."""
 
+import os
 import sys
 from pathlib import Path
 
+NO_DISPLAY = "regsel: the window needs a display, and there is none. `regsel --help` lists what works without one."
+
 
 def main() -> int:
+    _supply_streams()
+    if getattr(sys, "frozen", False):
+        import multiprocessing
+
+        multiprocessing.freeze_support()  # a bundle's child processes are this same program, and end in here
     arguments = sys.argv[1:]
+    testing = arguments == ["self-test"]
     # Imported late, because each front end starts faster without the other.
-    if not arguments or (len(arguments) == 1 and _names_a_file(arguments[0])):
-        from regsel_desktop.gui.application import run_window
+    if arguments and not testing and not (len(arguments) == 1 and _names_a_file(arguments[0])):
+        from regsel_desktop.cli.main import run_command
 
-        return run_window(Path(arguments[0]) if arguments else None)
-    from regsel_desktop.cli.main import run_command
+        return run_command(arguments)
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        print(NO_DISPLAY, file=sys.stderr)  # Qt would abort, and blame a missing library
+        return 1
+    if testing:
+        from regsel_desktop.gui.self_test import run_self_test
 
-    return run_command(arguments)
+        return run_self_test()
+    from regsel_desktop.gui.application import run_window
+
+    return run_window(Path(arguments[0]) if arguments else None)
+
+
+def _supply_streams() -> None:
+    """A windowed program on Windows has none, and libraries take them for granted."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
 
 
 def _names_a_file(argument: str) -> bool:
-    return bool(Path(argument).suffix) and not argument.startswith("-")
+    """A bare word that names no file is a command, perhaps mistyped."""
+    is_word = Path(argument).stem == argument
+    return not argument.startswith("-") and (not is_word or os.path.isfile(argument))  # noqa: PTH113 (never raises)

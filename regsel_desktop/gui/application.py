@@ -7,14 +7,27 @@ import sys
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QIcon
+from PySide6.QtCore import QEvent, QTimer, Signal
+from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from regsel_desktop import __version__
 from regsel_desktop.files import RESOURCES, log_path
 from regsel_desktop.gui import theme
 from regsel_desktop.gui.window import Window
+
+FIRST_PAINT_MILLISECONDS = 30  # loading libraries would hold up the first paint, so it starts this much later
+
+
+class Application(QApplication):
+    file_handed = Signal(Path)
+
+    def event(self, event: QEvent) -> bool:
+        # macOS hands a file over in this way, and not as an argument.
+        if isinstance(event, QFileOpenEvent) and event.file():
+            self.file_handed.emit(Path(event.file()))
+            return True
+        return super().event(event)
 
 
 def prepare_application(application: QApplication) -> None:
@@ -40,10 +53,19 @@ def _collect() -> None:
     gc.collect(2 if counts[2] > 100 else 1 if counts[1] > 10 else 0)
 
 
-def run_window(path: Path | None) -> int:
-    handler = logging.handlers.RotatingFileHandler(log_path(), maxBytes=2**20, backupCount=1, encoding="utf-8")
+def _start_log() -> None:
+    handler: logging.Handler
+    try:
+        handler = logging.handlers.RotatingFileHandler(log_path(), maxBytes=2**20, backupCount=1, encoding="utf-8")
+    except OSError:  # a full disk must not keep the window shut
+        handler = logging.StreamHandler()
     logging.basicConfig(handlers=[handler], format=f"%(asctime)s {__version__} %(levelname)s %(message)s")
-    application = QApplication(sys.argv[:1])
+    logging.captureWarnings(True)
+
+
+def open_window() -> Window:
+    _start_log()
+    application = Application(sys.argv[:1])
     prepare_application(application)
     window = Window()
 
@@ -51,6 +73,12 @@ def run_window(path: Path | None) -> int:
         window.report_error(error)
 
     sys.excepthook = on_error
+    application.file_handed.connect(window.open)
     window.show()
-    QTimer.singleShot(0, lambda: window.begin(path))
-    return application.exec()
+    return window
+
+
+def run_window(path: Path | None) -> int:
+    window = open_window()
+    QTimer.singleShot(FIRST_PAINT_MILLISECONDS, lambda: window.begin(path))
+    return QApplication.exec()

@@ -1,9 +1,9 @@
 """The manual, the log and About."""
 
 import platform
-from importlib import metadata
+import sys
 
-from PySide6.QtCore import Qt, QUrl, qVersion
+from PySide6.QtCore import QProcess, QProcessEnvironment, Qt, QUrl, qVersion
 from PySide6.QtGui import QDesktopServices, QTextCursor, QTextTable
 from PySide6.QtWidgets import QDialog, QMessageBox, QTextBrowser, QWidget
 
@@ -22,7 +22,8 @@ class Manual(QDialog):
         super().__init__(parent)
         self.setWindowTitle("RegSel manual")
         self.browser = named(QTextBrowser(), "Manual")
-        self.browser.setOpenExternalLinks(True)
+        self.browser.setOpenLinks(False)
+        self.browser.anchorClicked.connect(self._follow)
         self.browser.document().setDocumentMargin(20)
         self.browser.sourceChanged.connect(self._tidy)
         back = button("Back", self.browser.backward, icon="arrow-left")
@@ -33,6 +34,12 @@ class Manual(QDialog):
 
     def go_to(self, page: str) -> None:
         self.browser.setSource(QUrl.fromLocalFile(MANUAL / f"{page}.md"))
+
+    def _follow(self, link: QUrl) -> None:
+        if link.isRelative() or link.isLocalFile():
+            self.browser.setSource(self.browser.source().resolved(link))
+        else:
+            _open_outside(link)
 
     def _tidy(self) -> None:
         """Qt draws Markdown's tables cramped and its pictures at full size."""
@@ -60,11 +67,29 @@ def show_manual(parent: QWidget, page: str = "index") -> None:
     manual.raise_()
 
 
+def _open_outside(url: QUrl) -> None:
+    if not (sys.platform == "linux" and getattr(sys, "frozen", False)):
+        QDesktopServices.openUrl(url)
+        return
+    # The bundle's own libraries and plug-ins could crash the system's browser or file manager.
+    environment = QProcessEnvironment.systemEnvironment()
+    environment.insert("LD_LIBRARY_PATH", environment.value("LD_LIBRARY_PATH_ORIG"))
+    environment.remove("QT_PLUGIN_PATH")
+    environment.remove("QML2_IMPORT_PATH")
+    opener = QProcess()
+    opener.setProcessEnvironment(environment)
+    opener.setProgram("xdg-open")
+    opener.setArguments([url.toString(QUrl.ComponentFormattingOption.FullyEncoded)])
+    opener.startDetached()
+
+
 def show_log() -> None:
-    QDesktopServices.openUrl(QUrl.fromLocalFile(log_path().parent))
+    _open_outside(QUrl.fromLocalFile(log_path().parent))
 
 
 def show_about(parent: QWidget) -> None:
+    from importlib import metadata  # slow to load
+
     versions = [f"Python {platform.python_version()}", f"Qt {qVersion()}"]
     versions += [f"{name} {metadata.version(name)}" for name in LIBRARIES]
     box = QMessageBox(parent)

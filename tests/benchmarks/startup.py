@@ -1,0 +1,80 @@
+"""How soon the Linux bundle paints its window, beside a bare PySide6 window that is frozen the same way.
+
+    python3 packaging/run.py build
+    .venv/bin/python tests/benchmarks/startup.py [EXECUTABLE]
+
+Needs Xvfb. The clock runs from the launch until the screen's own memory shows the window.
+"""
+
+import mmap
+import os
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROUNDS = 15
+BARE = """
+from PySide6.QtWidgets import QApplication, QLabel, QMainWindow
+application, window = QApplication([]), QMainWindow()
+window.setCentralWidget(QLabel("Hello"))
+window.resize(1440, 900)
+window.show()
+application.exec()
+"""
+
+
+def freeze_bare(folder):
+    (folder / "bare.py").write_text(BARE)
+    subprocess.run([sys.executable, "-m", "PyInstaller", "--log-level", "ERROR", "bare.py"], cwd=folder, check=True)
+    for theme in folder.rglob("libqgtk3.so"):  # RegSel leaves it out, and loading it would slow the rival
+        theme.unlink()
+    return folder / "dist" / "bare" / "bare"
+
+
+def is_painted(screen):
+    """Whether a pixel well inside an XWD image is no longer black."""
+    header = struct.unpack_from(">25I", screen)
+    size, width, height, line, colours = header[0], header[4], header[5], header[12], header[19]
+    place = size + 12 * colours + line * (height // 2) + 4 * (width // 3)
+    return any(screen[place : place + 3])
+
+
+def seconds_to_paint(executable, screen, environment):
+    while is_painted(screen):
+        time.sleep(0.01)
+    started = time.perf_counter()
+    with subprocess.Popen([executable], env=environment) as process:
+        while not is_painted(screen):
+            assert process.poll() is None, f"{executable} ended"
+            time.sleep(0.001)
+        seconds = time.perf_counter() - started
+        process.kill()
+    return seconds
+
+
+def main():
+    regsel = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[2] / "dist" / "RegSel" / "regsel-desktop"
+    with tempfile.TemporaryDirectory() as folder:
+        programs = {"bare": freeze_bare(Path(folder)), "RegSel": regsel}
+        command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1440x900x24", "-br", "-noreset", "-fbdir", folder]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                environment = os.environ | {"DISPLAY": f":{server.stdout.readline().strip()}", "HOME": folder}
+                with Path(folder, "Xvfb_screen0").open("rb") as file:
+                    screen = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                rounds = [
+                    [seconds_to_paint(program, screen, environment) for program in programs.values()]
+                    for _ in range(ROUNDS)
+                ]
+            finally:
+                server.terminate()
+    bare, ours = map(statistics.median, zip(*rounds, strict=True))
+    print(f"bare {bare:.3f} s, RegSel {ours:.3f} s, ratio {ours / bare:.2f} (medians of {ROUNDS})")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""What RegSel says about itself: its errors, its versions, its log and its manual."""
+
+import subprocess
+import sys
+from importlib import metadata
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+
+from regsel_desktop import __version__, files
+from regsel_desktop.gui import help as help_pages
+from regsel_desktop.gui.examples import EXAMPLES
+from regsel_desktop.progress import Progress
+from regsel_desktop.project.storage import load_project
+from tests.support import ROOT
+
+# The application as it is really started: a file handed over as on macOS, an edit, and then a fault in a slot.
+FAULTY_RUN = """
+import sys
+from PySide6.QtCore import QSettings, QTimer
+from PySide6.QtGui import QFileOpenEvent
+from PySide6.QtWidgets import QApplication, QFileDialog
+from regsel_desktop.gui.application import open_window
+from tests.gui.driver import Driver
+
+data, folder = sys.argv[1:]
+QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+user = Driver.__new__(Driver)
+user.window = open_window()
+QApplication.sendEvent(QApplication.instance(), QFileOpenEvent(data))
+user.window.begin()
+user.settle()
+user.type_formula("weight ~ weeks")
+QFileDialog.getSaveFileName = lambda *_, **__: (folder + "/rescued.regsel", "")
+print(user.answering("Save as…", lambda: QTimer.singleShot(0, lambda: 1 / 0)))
+user.close()
+"""
+
+
+def test_an_unexpected_error_is_logged_and_lets_the_user_save(tmp_path, monkeypatch):
+    monkeypatch.setenv(files.STATE_VARIABLE, str(tmp_path))
+    command = [sys.executable, "-X", "utf8", "-c", FAULTY_RUN, EXAMPLES[0].path, tmp_path]
+    question = subprocess.check_output(command, cwd=ROOT, encoding="utf-8", timeout=120)
+    assert "ZeroDivisionError" in question
+    assert load_project(tmp_path / "rescued.regsel", Progress()).project.work.formula == "weight ~ weeks"
+    log = files.log_path().read_text(encoding="utf-8")
+    assert all(part in log for part in (__version__, "Traceback", "ZeroDivisionError"))
+
+
+def test_about_gives_the_versions_and_the_credits(user):
+    help_pages.show_about(user.window)
+    assert __version__ in user.dialog.text()
+    assert f"numba {metadata.version('numba')}" in user.dialog.informativeText()
+    assert "LGPL" in user.dialog.informativeText()
+    assert all(example.file in user.dialog.detailedText() for example in EXAMPLES)
+
+
+def test_links_stay_in_the_manual_or_go_to_the_system(user, monkeypatch):
+    opened = []
+    monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
+    help_pages.show_manual(user.window, "install")
+    browser = user.dialog.browser
+    browser.anchorClicked.emit(QUrl("search.md"))
+    assert browser.source() == QUrl.fromLocalFile(files.MANUAL / "search.md")
+    assert "search" in browser.toPlainText()
+    browser.anchorClicked.emit(QUrl("https://example.invalid/"))
+    help_pages.show_log()
+    assert opened == [QUrl("https://example.invalid/"), QUrl.fromLocalFile(files.log_path().parent)]

@@ -1,0 +1,98 @@
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+
+from regsel_desktop import files
+from regsel_desktop.progress import Cancelled, Progress
+from regsel_desktop.runtime import compiler
+from tests.support import ROOT
+
+KERNEL = "from regsel_desktop.engine.compiled import kernel\n{imports}\n@kernel()\ndef {name}():\n    return {value}\n"
+CALL = """
+import pathlib, sys, platformdirs
+platformdirs.user_cache_path = lambda *_, **__: pathlib.Path(sys.argv[1])
+from regsel_desktop.engine.outer import outer
+print(outer(), "loaded" if outer.stats.cache_hits else "compiled")
+"""
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(files.platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    return tmp_path / "cache"
+
+
+def install(place, value):
+    """A copy of the package with two more kernels, one of which calls the other."""
+    engine = place / "regsel_desktop" / "engine"
+    shutil.copytree(ROOT / "regsel_desktop", engine.parent, dirs_exist_ok=True, ignore=lambda *_: ["__pycache__"])
+    (engine / "inner.py").write_text(KERNEL.format(imports="", name="inner", value=value))
+    (engine / "outer.py").write_text(KERNEL.format(imports="from .inner import inner", name="outer", value="inner()"))
+    return place
+
+
+def call(place, cache):
+    return subprocess.check_output([sys.executable, "-B", "-c", CALL, cache], cwd=place, text=True).strip()
+
+
+def test_kernels_are_kept_across_a_move_but_not_across_a_change_to_another_file(tmp_path, cache):
+    assert call(install(tmp_path / "first", 1), cache) == "1 compiled"
+    assert call(install(tmp_path / "moved", 1), cache) == "1 loaded"
+    assert call(install(tmp_path / "moved", 2), cache) == "2 compiled"
+    assert not list((tmp_path / "moved").rglob("*.nb[ci]"))
+
+
+def test_kernels_run_where_nothing_can_be_kept(tmp_path, cache):
+    cache.write_text("a file in the folder's place")
+    assert call(install(tmp_path / "first", 1), cache) == "1 compiled"
+    assert not list(tmp_path.rglob("*.nb[ci]"))
+    assert started_by(compiler.Compiler)[1] == []
+
+
+def test_only_long_unused_stores_are_removed(cache):
+    current = files.kernel_folder()
+    for folder, days in ((current, 90), (current.with_name("old"), 31), (current.with_name("recent"), 29)):
+        folder.mkdir(exist_ok=True)
+        os.utime(folder, (time.time() - days * 86400,) * 2)
+    assert files.kernel_folder() == current
+    assert {folder.name for folder in current.parent.iterdir()} == {current.name, "recent"}
+
+
+def started_by(make):
+    before = set(multiprocessing.active_children())
+    return make(), list(set(multiprocessing.active_children()) - before)
+
+
+def test_no_process_starts_once_the_store_is_full():
+    compiler.compile_kernels()
+    assert started_by(compiler.Compiler)[1] == []
+
+
+def test_a_store_that_has_lost_a_file_is_filled_again_and_the_wait_is_explained(cache):
+    class Impatient(Progress):
+        def report(self, text, fraction=None):
+            super().report(text, fraction)
+            self.cancel()
+
+    compiler._inventory(files.kernel_folder()).write_text("search/gone.nbc")
+    filling, (child,) = started_by(compiler.Compiler)
+    with pytest.raises(Cancelled):
+        filling.wait(progress := Impatient())
+    assert "first time" in progress.text
+    filling.close()
+    assert not child.is_alive()
+
+
+def test_searches_work_after_the_process_has_died(cache, regsel):
+    filling, (child,) = started_by(compiler.Compiler)
+    child.kill()
+    filling.wait(Progress())
+    filling.close()
+    cement = ROOT / "resources" / "examples" / "cement.csv"
+    selected = regsel("stepwise", cement, "y ~ .", "--direction", "backward", "--by", "aic")["tables"]["selected"]
+    assert {row["term"] for row in selected} == {"x1", "x2", "x4"}  # as R's step() has it

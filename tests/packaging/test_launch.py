@@ -1,0 +1,49 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from regsel_desktop.gui import application
+
+
+@pytest.fixture
+def opened(monkeypatch, tmp_path):
+    paths = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(application, "run_window", lambda path: paths.append(path) or 0)
+    return paths
+
+
+@pytest.mark.parametrize("name", ["table", "fit", ".hidden", "missing.csv", "folder/missing"])
+def test_a_file_opens_the_window_with_or_without_a_suffix(regsel, opened, name):
+    if "missing" not in name:
+        Path(name).write_text("x,y\n1,2\n")
+    assert regsel.run(name)[0] == 0
+    assert opened == [Path(name)]
+
+
+def test_a_mistyped_command_is_not_taken_for_a_file(regsel, opened, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        regsel.run("subsest")
+    assert "subsets" in capsys.readouterr().err
+    assert not opened
+
+
+def test_without_a_display_it_says_so(regsel, opened, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "linux")
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
+        monkeypatch.delenv(name, raising=False)
+    assert "needs a display" in regsel.refusal()
+    assert not opened
+
+
+def test_a_command_works_without_standard_streams(regsel, tmp_path):
+    (tmp_path / "table.csv").write_text("x,y\n1,2\n2,3\n3,7\n4,8\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "stdout", None)
+        patch.setattr(sys, "stderr", None)
+        status, *_ = regsel.run("fit", tmp_path / "table.csv", "y ~ x", "--save", tmp_path / "saved.regsel")
+        sys.stdout.close()
+        sys.stderr.close()
+    assert status == 0
+    assert (tmp_path / "saved.regsel").exists()
