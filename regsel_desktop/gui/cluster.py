@@ -18,8 +18,8 @@ WHEN = (
     "Whatever starts by itself stays on this computer. Leave the address empty to use no cluster."
 )
 WHAT = (
-    "What is sent: for resampling, every row of the variables in use and the names of factors; for a search, a "
-    "matrix that sums up those rows. Only tls:// encrypts it."
+    "What is sent: for resampling, every row of the variables in use and the names of factors and kept models; "
+    "for a search, a matrix that sums up those rows. Only tls:// encrypts it."
 )
 TRUST = "Results come back pickled, so the cluster can run any code on this computer. Use only one that you trust."
 
