@@ -66,7 +66,7 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
     curves = np.array([predictions.columns[key] for key in keys])
     finite = curves[np.isfinite(curves)]
     y = Axis(
-        f"Median {log[0]}" if log else str(formula.response),
+        str(log[0] if log else formula.response),
         limits=(finite.min(), finite.max()) if len(finite) else None,
     )
     figures = tuple(
@@ -100,7 +100,7 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
     if caution:
         shown = (*prediction.fields, Field("flag", "Caution", "text", "Why this prediction should not be trusted."))
         prediction = replace(prediction, fields=shown, rows=[{**row, "flag": caution}])
-    key = "Blue: the interval for the mean. Grey: for one new row."
+    key = f"Blue: the interval for the {'median' if log else 'mean'}. Grey: for one new row."
     key += f" The {MOST_DRAWN} variables moved last are drawn." * (len(names) > MOST_DRAWN)
     section = Section("Profiler", (prediction, settings), figures, key, tiled=True)
     return Result(fit.design.frame.n, (section,), (*fit.notices, *notices))

@@ -22,7 +22,7 @@ from regsel_desktop.engine.distributions import t_critical
 from regsel_desktop.engine.least_squares import solve
 from regsel_desktop.engine.search import Outcome, Ranking, Weighing, average_listed, rank_models
 from regsel_desktop.messages import Notice, Refusal, listed
-from regsel_desktop.progress import Progress
+from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.results.figures import Axis, Figure, Line, Points, Tiles, bars, interval_layers, numbers
 from regsel_desktop.results.formatting import count
 from regsel_desktop.results.result import Result, Section
@@ -64,22 +64,25 @@ def run(data: Dataset, options: SubsetsOptions, progress: Progress) -> Result:
         options.top,
         progress,
         time_limit=options.time_limit,
-        on_leaders=showing_leaders(lambda leaders: _result(candidates, leaders, options.by, whole=False), progress),
+        on_leaders=showing_leaders(lambda leaders: _result(candidates, leaders, options.by), progress),
     )
     if not outcome.models:
         progress.check()
         cause = f"{fields.CRITERIA[options.by].label} is undefined for every model: there are too few rows"
         raise Refusal(f"{cause if outcome.proved else 'The time ran out before any model was scored'}.")
-    return _result(candidates, outcome, options.by)
+    try:
+        return _result(candidates, outcome, options.by, progress)
+    except Cancelled:  # while a long list was being refitted
+        return _result(candidates, replace(outcome, proved=False, weighing=None), options.by)
 
 
-def _result(candidates: Candidates, outcome: Outcome, by: Ranking, whole: bool = True) -> Result:
-    """Leaders that are shown during a search get their ranking alone, which is quick to make."""
+def _result(candidates: Candidates, outcome: Outcome, by: Ranking, refitting: Progress | None = None) -> Result:
+    """Without `refitting`, as for the leaders during a search, there is the ranking alone, which is quick."""
     columns = model_columns(candidates, outcome)
     scores, label = columns[by], fields.CRITERIA[by].label
     weighing, weights = outcome.weighing, np.full(len(scores), np.nan)
-    if whole and (by == "aic" or by == "aicc" or by == "bic"):
-        weighing = weighing or average_listed(candidates.problem, outcome.models, by)
+    if refitting and (by == "aic" or by == "aicc" or by == "bic"):
+        weighing = weighing or average_listed(candidates.problem, outcome.models, by, refitting)
         weights = np.exp(-scores / 2 - weighing.log_total)
     ranks = np.arange(1, len(scores) + 1)
     rows = rows_of(
@@ -106,8 +109,10 @@ def _result(candidates: Candidates, outcome: Outcome, by: Ranking, whole: bool =
         notices.append(
             Notice("unscored-models", "warning", f"{message} degrees of freedom or fit perfectly. They are left out.")
         )
-    if whole:
-        sections.append(_coefficients(candidates, outcome, rows, (RANK, fields.K, fields.LOGLIK, *judged[:3])))
+    if refitting:
+        sections.append(
+            _coefficients(candidates, outcome, rows, (RANK, fields.K, fields.LOGLIK, *judged[:3]), refitting)
+        )
     if weighing is not None:
         over = "all models" if outcome.weighing else f"the {len(rows):,} listed models only"
         sections += [_importance(candidates, weighing, over), _averaged(candidates, weighing, over)]
@@ -149,7 +154,9 @@ def _by_size(rows: list[Row], label: str) -> Figure:
     return Figure("by_size", f"{label} against size", Axis("Number of terms", whole=True), Axis(label), layers)
 
 
-def _coefficients(candidates: Candidates, outcome: Outcome, ranking: list[Row], shown: tuple[Field, ...]) -> Section:
+def _coefficients(
+    candidates: Candidates, outcome: Outcome, ranking: list[Row], shown: tuple[Field, ...], progress: Progress
+) -> Section:
     problem, regressors = candidates.problem, candidates.design.regressors
     slope_of = {
         term: int(start)
@@ -158,6 +165,8 @@ def _coefficients(candidates: Candidates, outcome: Outcome, ranking: list[Row], 
     }
     rows: list[Row] = []
     for ranked, model in zip(ranking, outcome.models, strict=True):
+        if len(rows) > MODELS_DRAWN:  # a short list is finished even after Cancel
+            progress.check()
         solution = solve(problem, problem.columns_of(model.terms))
         estimates = dict(
             zip([-1] * problem.intercept + solution.estimable.tolist(), solution.estimates.tolist(), strict=True)

@@ -1,5 +1,6 @@
 """Preparation: an ordered list of steps, replayed on the imported table. Rows are numbered from 1."""
 
+import re
 from collections.abc import Container
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -107,9 +108,16 @@ class DeclareMissing(ColumnStep, frozen=True):
         if column.is_factor:
             values = [float(column.levels.index(code)) for code in self.codes if code in column.levels]
         else:
-            values = [read_cell(code, column.kind) for code in self.codes]
+            # A word among numbers is missing already.
+            values = [read_cell(code, column.kind) for code in self.codes if re.fullmatch(r"[-+]?[\d.,:/ -]*\d", code)]
         changed = replace(column, values=np.where(np.isin(column.values, values), np.nan, column.values))
         return changed.without_unused_levels() if column.kind == "category" else changed
+
+    def apply(self, data: Dataset) -> Dataset:
+        """A warning that proposed this very step is settled by it."""
+        settled = [n for n in data.notices if n.remedy and n.remedy.value == self.model_dump_json()]
+        changed = data if settled else super().apply(data)
+        return replace(changed, notices=tuple(notice for notice in data.notices if notice not in settled))
 
 
 class EditCell(ColumnStep, frozen=True):

@@ -7,6 +7,7 @@ from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
+from regsel_desktop.gui.cluster import ClusterDialog
 from regsel_desktop.gui.data.dock import DataDock
 from regsel_desktop.gui.help import show_manual
 from regsel_desktop.gui.menus import Menus
@@ -74,6 +75,7 @@ class Workspace(QWidget):
         action(menus.model, "Edit the formula", self.formula.line.setFocus, "Ctrl+L")
         action(menus.model, "Keep model", bench.keep_model, "Ctrl+K", "pin-outline")
         self.sidebar.fill_menu(menus.model)
+        action(menus.model, "Cluster…", lambda: ClusterDialog(self, bench.bridge).open())
         for place, title in enumerate(PANELS):
             action(
                 menus.panels, title, partial(self.show_part, title), f"Ctrl+{(place + 1) % 10}" if place < 10 else ""

@@ -4,19 +4,16 @@ For each: the seconds until its result is on screen, and the longest time that t
 """
 
 import argparse
-import os
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QSettings, QTimer
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import QTimer
 
-from regsel_desktop.gui.application import prepare_application
 from tests.benchmarks.workloads import chained
-from tests.gui.driver import Driver, pause, wait_until
+from tests.gui.driver import pause, throwaway_window, wait_until
 
 PATIENCE_SECONDS = 20
 
@@ -106,12 +103,8 @@ def main():
     parser.add_argument("shapes", nargs="*", help=", ".join(SHAPES))
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["XDG_STATE_HOME"] = folder
-        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
-        prepare_application(QApplication([]))
-        user, stalls = Driver(), Stalls()
+    with throwaway_window() as user, tempfile.TemporaryDirectory() as folder:
+        stalls = Stalls()
         pause(3)  # as long as it takes to choose a file
         for name in options.shapes or SHAPES:
             rows, columns, levels, formula = SHAPES[name]
@@ -119,7 +112,6 @@ def main():
             with_factors(chained(columns, rows, random), levels, random).to_csv(path, index=False, float_format="%.6g")
             print(f"{name}: {rows:,} rows, {columns} numbers, factors of {levels} levels, {formula}")
             time_shape(user, stalls, path, formula)
-        user.close()
 
 
 if __name__ == "__main__":

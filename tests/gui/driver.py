@@ -1,11 +1,16 @@
 """Work the real window as a user does, and read what it shows."""
 
+import contextlib
+import tempfile
 import time
+from pathlib import Path
+from unittest import mock
 
-from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
+from PySide6.QtCore import QEvent, QPoint, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMenu, QMessageBox, QWidget
 
+from regsel_desktop.gui.application import prepare_application
 from regsel_desktop.gui.data.column_menu import fill_column_menu
 from regsel_desktop.gui.widgets import Choice
 from regsel_desktop.gui.window import Window
@@ -191,3 +196,15 @@ class Driver:
         assert self.window.close()
         self.window.deleteLater()
         pause()
+
+
+@contextlib.contextmanager
+def throwaway_window():
+    """For scripts: the real application, which leaves the user's own settings and recovery copies alone."""
+    with tempfile.TemporaryDirectory() as folder, mock.patch("platformdirs.user_state_path", return_value=Path(folder)):
+        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+        prepare_application(QApplication([]))
+        user = Driver()
+        yield user
+        user.close()

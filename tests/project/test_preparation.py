@@ -208,3 +208,12 @@ def test_levels_sort_as_in_r_whatever_the_locale():
         "Z",
     ]
     assert list(dataset(g=sorted(expected)).columns["g"].levels) == expected
+
+
+def test_a_stray_word_is_settled_in_one_step_which_still_applies_once_the_file_is_corrected():
+    text = "y,x\n" + "".join(f"{i},{i * i}\n" for i in range(30))
+    (notice,) = project_from(text + "5,pending\n").data.notices
+    chosen = (step_from_json(notice.remedy.value),)
+    assert not project_from(text + "5,pending\n", steps=chosen).data.notices
+    assert not project_from(text + "5,25\n", steps=chosen).data.notices
+    assert project_from(text + "5,lost\n", steps=chosen).data.notices

@@ -2,7 +2,7 @@
 
 import heapq
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column, alphabetical, nu
 from regsel_desktop.data.reading.cells import Cells, batches
 from regsel_desktop.data.reading.options import DateOrder, Decimal, ImportOptions, info, quoted, warning
 from regsel_desktop.data.reading.spelling import ERROR, MISSING_CODES, read_date, read_number
-from regsel_desktop.messages import Notice, counted, listed
+from regsel_desktop.data.steps import DeclareMissing
+from regsel_desktop.messages import Notice, Remedy, counted, listed
 from regsel_desktop.progress import Progress
 
+MOST_STRAYS_DECLARED = 20
 _MARK_NAMES = {".": "point", ",": "comma"}
 _TEXT_CODES = frozenset({"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "\\N", "."})
 _RANGE_OR_CODE = re.compile(r"[<>≤≥=\s]*\d.*")  # 4+, <1, 2-3, 5 or more, 3b
@@ -199,6 +201,10 @@ class _ColumnReader:
                 "Set its type to category to keep the text.",
                 warn=True,
             )
+            if len(words := self._texts(strays)) <= MOST_STRAYS_DECLARED:
+                step = DeclareMissing(column=self.name, codes=tuple(words))
+                remedy = Remedy("Treat as missing", "step", step.model_dump_json())
+                self.context.notices[-1] = replace(self.context.notices[-1], remedy=remedy)
 
     def _report_spelling(self, mark: Decimal, is_shown: bool, is_number: Flags) -> None:
         context, (point, comma) = self.context, self.cells.readings.T

@@ -38,6 +38,8 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         if not 0 < rough < np.inf:
             return []
         step = next(size for size in 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10]) if size >= rough * 0.85)
+        if self.spec.names is None and np.floor(high / step) <= np.ceil(low / step):  # one tick gives no scale
+            step /= 2.5 if f"{step:e}"[0] == "5" else 2
         if self.spec.log and high - low < 2.5:
             nice = (np.arange(np.floor(low), high)[:, None] + np.log10([1, 2, 5])).ravel()
             return [(1, nice[(nice >= low) & (nice <= high)].tolist())]

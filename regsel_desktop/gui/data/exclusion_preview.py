@@ -41,7 +41,6 @@ class ExclusionPreview(QWidget):
         table = result.tables["exclusion"]
         block = TableBlock(table)
         block.show_table(table, table.rows)
-        block.setMinimumWidth(min(block.wanted_width(), 700))
         self._inside.addWidget(frame(column(block, margin=6), "card"))
 
     def _refuse(self, failure: Refusal | Cancelled) -> None:

@@ -100,7 +100,7 @@ class StepDialog(QDialog):
         self.ok.setDefault(True)
         self._cancel = button("Cancel", self.reject)
         self.setLayout(column(self._form, self._preview, self.error, row(STRETCH, self._cancel, self.ok), margin=14))
-        self.setMinimumWidth(480)
+        self.setMinimumWidth(640 if "rows" in self.editors else 480)
         if "reason" in self.editors:
             self.editors["reason"].widget.setFocus()
         if place is None and "rows" in self.editors and isinstance(rows := self.editors["rows"].widget, QLineEdit):

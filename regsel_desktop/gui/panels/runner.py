@@ -3,6 +3,7 @@
 from PySide6.QtCore import QObject, Signal
 
 from regsel_desktop.analyses.analysis import Analysis, Estimate
+from regsel_desktop.gui.cluster import use_cluster
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
@@ -65,6 +66,7 @@ class Runner(QObject):
             return
 
         def work(progress: Progress) -> Result | Estimate:
+            use_cluster(progress, asked)
             analysis = request.analysis
             if analysis.estimate and not asked:
                 estimate = analysis.estimate(request.data, request.options, progress)

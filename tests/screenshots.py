@@ -1,0 +1,35 @@
+"""Redraw the tutorial's pictures by following it in the real window: python -m tests.screenshots"""
+
+from tests.gui.driver import pause, throwaway_window
+from tests.support import ROOT
+
+
+def main():
+    with throwaway_window() as user:
+
+        def picture(name):
+            pause(0.3)
+            user.window.grab().save(str(ROOT / "docs" / "images" / f"{name}.png"), quality=0)
+
+        picture("start")
+        user.click("Birth weights")
+        picture("fit")
+        user.show("ANOVA")
+        picture("anova")
+        user.select_variables("fage", "visits", "marital", "whitemom")
+        user.click("Add")
+        user.show("Subsets")
+        user.click("Drop fage")
+        picture("subsets")
+        user.click_cell("ranking", 0, 0)
+        user.show("Diagnose")
+        user.click_point(user.plot("leverage"), 464)
+        picture("diagnose")
+        user.trigger(user.space.dock.selected.menu(), "Clear the selection")
+        for panel in ("Validate", "Predict", "Report"):
+            user.show(panel)
+            picture(panel.lower())
+
+
+if __name__ == "__main__":
+    main()
