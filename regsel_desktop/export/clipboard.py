@@ -26,17 +26,19 @@ def inert(cell: Cell) -> str:
     return f"'{text}" if isinstance(cell, str | list) and text.startswith(FORMULA_STARTS) else text
 
 
-def clip_of_table(fields: Sequence[Field], rows: Iterable[Row]) -> Clip:
+def clip_of_table(fields: Sequence[Field], rows: Iterable[Row], notes: Sequence[str] = ()) -> Clip:
     cells = [list(zip((row.get(field.key) for field in fields), row_text(row, fields), strict=True)) for row in rows]
-    return clip_of_cells([field.label for field in fields], cells)
+    return clip_of_cells([field.label for field in fields], cells, notes)
 
 
-def clip_of_cells(header: Sequence[str], rows: Sequence[Sequence[Shown]]) -> Clip:
+def clip_of_cells(header: Sequence[str], rows: Sequence[Sequence[Shown]], notes: Sequence[str] = ()) -> Clip:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     writer.writerows([map(inert, header)] * bool(header) + [(inert(value) for value, _ in row) for row in rows])
+    writer.writerows([inert(note)] for note in notes)
     lines = ["".join(_cell("th", name, name) for name in header)] * bool(header)
     lines += ["".join(_cell("td", *shown) for shown in row) for row in rows]
+    lines += [_cell("td", note, note).replace(" ", f' colspan="{len(header)}" ', 1) for note in notes]
     body = "".join(f"<tr>{line}</tr>" for line in lines)
     page = (
         '<html xmlns:x="urn:schemas-microsoft-com:office:excel"><head><meta charset="utf-8"></head><body>'

@@ -67,9 +67,13 @@ class Picture:
 
 
 def plates_of(figures: Sequence[Figure]) -> Iterator[Sequence[Figure]]:
-    """Those that are drawn together on a page. Names on an axis need its whole width."""
-    plain = [figure for figure in figures if figure.y.names is None]
-    yield from ([figure] for figure in figures if figure.y.names is not None)
+    """Those that are drawn together on a page. Names on an axis, or a long legend, need its whole width."""
+
+    def is_wide(figure: Figure) -> bool:
+        return figure.y.names is not None or sum(bool(layer.label) for layer in figure.layers) > 4
+
+    plain = [figure for figure in figures if not is_wide(figure)]
+    yield from ([figure] for figure in figures if is_wide(figure))
     yield from (plain[start : start + 4] for start in range(0, len(plain), 4))
 
 
@@ -85,7 +89,8 @@ def draw(figures: Sequence[Figure], kind: str, dpi: float = PRINT_DPI, most_name
     out = io.BytesIO()
     fonts = [name for name in FONTS if name in font_manager.get_font_names()]
     with _DRAWING, style.context(["default", {**STYLE, "font.family": fonts}]):
-        sheet = matplotlib.figure.Figure((WIDTH, height), layout="constrained")
+        sheet = matplotlib.figure.Figure((WIDTH, height))
+        sheet.set_layout_engine("constrained", hspace=0.08, wspace=0.06)
         for place, figure in enumerate(figures):
             _plot(sheet.add_subplot(down, across, place + 1), figure, WIDTH / across, most_names)
         sheet.savefig(out, format=kind[1:], dpi=dpi, metadata=METADATA[kind])
@@ -137,7 +142,11 @@ def _axis(drawn: Any, axis: Axis, limits: tuple[float, float], length: float, mo
         ticks = (np.arange(np.floor(low), high, max((high - low) // 6, 1))[:, None] + steps).ravel()
         drawn.set_ticks(ticks, [f"{10**value:,.6g}" for value in ticks])
     else:
-        drawn.set_major_locator(MaxNLocator(6 if length > 4 else 5, steps=[1, 2, 5, 10], integer=axis.whole))
+        drawn.set_major_locator(
+            MaxNLocator(
+                9 if length > 4 else 6 if drawn.axis_name == "x" else 7, steps=[1, 2, 5, 10], integer=axis.whole
+            )
+        )
 
 
 def _colour(colour: Colour) -> str:

@@ -7,9 +7,14 @@ from regsel_desktop.results.formatting import is_numeric, row_text
 from regsel_desktop.results.tables import Table
 
 MOST_ROWS = 50
-COEFFICIENT_ROWS = 400  # part of a model is of no use to a reader
-LINE = 108  # characters across the page, with each column's padding
-PADDING, WRAPS_AT, LONGEST_WORD = 2, 18, 34
+# Part of a model is of no use to a reader, and a list of cases is only a sample anyway.
+OWN_LIMITS = dict.fromkeys(("publication", "anova", "type1", "type2", "averaged", "coefficients"), 400) | {
+    "predictions": 25,
+    "rows": 25,
+}
+LINE = 102  # the width of the page, in digits of a table's type
+PADDING, WRAPS_AT, LONGEST_WORD = 2, 17, 44
+LETTER_WIDTHS = dict.fromkeys(" .,:()-ijlt", 0.6) | dict.fromkeys("mwMW%", 1.7)
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,17 @@ class Grid:
     note: str
 
 
+def _width(text: str) -> float:
+    """In digits, roughly, and generously enough for bold type."""
+    return sum(
+        LETTER_WIDTHS.get(char, 1.8 if char > "\u2e7f" else 1.3 if char.isupper() else 1.05) for char in text[:300]
+    )
+
+
 def grids_of(table: Table, number: int) -> Iterator[Grid]:
     """A table with no rows gives one grid with none, for its caption and its note."""
-    is_model = table.name in ("coefficients", "publication", "anova", "averaged") and "term" in table.fields[0].key
-    shown = table.rows[: COEFFICIENT_ROWS if is_model else MOST_ROWS]
+    of_models = "formula" in table.rows[0] if table.rows else False
+    shown = table.rows[: MOST_ROWS if of_models else OWN_LIMITS.get(table.name, MOST_ROWS)]
     cut = f"The first {len(shown):,} of {len(table.rows):,} rows are shown; the Excel report has all."
     note = " ".join(filter(None, [cut * (len(shown) < len(table.rows)), table.note])) or "None." * (not shown)
     texts = [row_text(row, table.fields) for row in shown]
@@ -36,10 +48,10 @@ def grids_of(table: Table, number: int) -> Iterator[Grid]:
     least, most = {}, {}
     for at in columns:
         cells, field = [line[at] for line in texts], table.fields[at]
-        word = min(max(map(len, " ".join([field.label, *cells]).split()), default=1), LONGEST_WORD)
-        longest = max(map(len, cells), default=0)
-        least[at] = max(word, min(longest, LONGEST_WORD if is_numeric(field.kind) else WRAPS_AT)) + PADDING
-        most[at] = max(longest, len(field.label)) + PADDING
+        word = min(max(map(_width, " ".join([field.label, *cells]).split()), default=1), LONGEST_WORD)
+        longest, padding = max(map(_width, cells), default=0), PADDING + (not is_numeric(field.kind))
+        least[at] = max(word, min(longest, LONGEST_WORD if is_numeric(field.kind) else WRAPS_AT)) + padding
+        most[at] = max(longest, _width(field.label), 1) + padding
 
     pieces = [columns[:1]]
     for at in columns[1:]:

@@ -108,7 +108,7 @@ def _candidates(project: Project, rows: int) -> Iterator[str]:
     rules += [f"{first} never appeared with {second}" for first, second in work.apart]
     rules += [] if work.max_terms is None else [f"a model had at most {counted(work.max_terms, 'term')}"]
     if rules:
-        yield f"In these, {listed(rules, MOST_NAMED)}."
+        yield f"In these searches, {'; '.join(rules)}."
 
 
 def _search(method: str, options: Any) -> str:

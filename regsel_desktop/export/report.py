@@ -26,6 +26,7 @@ FORMATS: dict[str, str] = {
     ".tex": "LaTeX",
     ".R": "R script that checks the numbers",
 }
+ROW_FORMATS = {".xlsx": FORMATS[".xlsx"], ".csv": "CSV text"}
 
 
 def suffix_of(path: Path, suffixes: Collection[str], project: Project) -> str:

@@ -27,14 +27,15 @@ STYLES = {
 }
 # The size, the space above and below, and the colour of each.
 LOOKS = {
-    "Normal": (10.5, 4, 4, "1B2230"),
+    "Normal": (10, 4, 4, "1B2230"),
     "Title": (22, 0, 4, "1B2230"),
     "Heading 1": (14, 18, 4, "1F66D0"),
     "Caption": (10, 10, 3, "1B2230"),
     "Table Text": (8.5, 1, 1, "1B2230"),
     "Table Number": (8.5, 1, 1, "1B2230"),
-    "Table Note": (9, 3, 2, "5B6575"),
-    "Warning": (9, 3, 2, "8A4B00"),
+    "Picture": (10, 10, 4, "1B2230"),
+    "Table Note": (8.5, 3, 2, "5B6575"),
+    "Warning": (8.5, 3, 2, "8A4B00"),
 }
 TEXT_WIDTH = Mm(170)
 SHORT_TABLE = 15  # rows that are not broken across pages
@@ -52,7 +53,11 @@ def word_of(title: str, blocks: Iterable[Block], progress: Progress) -> bytes:
         elif isinstance(block, Grid):
             _add_table(document, block, progress)
         else:
-            picture = document.add_picture(io.BytesIO(block.content), Inches(block.width))
+            picture = (
+                document.add_paragraph(style="Picture")
+                .add_run()
+                .add_picture(io.BytesIO(block.content), Inches(block.width))
+            )
             picture._inline.docPr.set("descr", legible(block.description))  # python-docx has no name for alt text
         leads = isinstance(block, Text) and block.role == "heading"
     out = io.BytesIO()
@@ -74,7 +79,10 @@ def _set_up(document: Any, title: str) -> None:
         style.font.size, style.font.color.rgb = Pt(size), RGBColor.from_string(colour)
         shape = style.paragraph_format
         shape.space_before, shape.space_after, shape.line_spacing = Pt(above), Pt(below), 1.0
-    document.styles["Normal"].font.name = "Calibri"
+    for fonts in document.styles.element.xpath("//w:rFonts"):  # the theme's fonts would win over a named one
+        fonts.attrib.clear()
+    document.styles["Normal"].font.name = document.styles["Title"].font.name = "Arial"
+    document.styles["Table Text"].paragraph_format.left_indent = Pt(4)
     document.styles["Caption"].paragraph_format.keep_with_next = True
     document.styles["Table Number"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.RIGHT
     foot = page.footer.paragraphs[0]

@@ -18,6 +18,14 @@ if TYPE_CHECKING:
     from regsel_desktop.gui.window import Window
 
 Keys = QKeySequence.StandardKey
+# By the method of `Exports` that does each.
+OTHER_EXPORTS = {
+    "data": "Prepared data…",
+    "predictions": "Predictions…",
+    "formula": "Live Excel formula…",
+    "copy_models": "Copy the table of models",
+    "copy_methods": "Copy the methods paragraph",
+}
 
 
 class Menus:
@@ -47,6 +55,8 @@ class Menus:
             entry("Import options…", lambda documents: documents.review_import()),
             entry("Replace data…", lambda documents: documents.replace_data(), icon="file-replace-outline"),
             file.addSeparator(),
+            self._add_exports(file),
+            file.addSeparator(),
             entry("Close project", lambda documents: documents.close_project(), "Ctrl+W"),
         ]
         action(file, "Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
@@ -60,6 +70,19 @@ class Menus:
         action(about, "Show the log", help_pages.show_log)
         action(about, "About RegSel", partial(help_pages.show_about, window)).setMenuRole(QAction.MenuRole.AboutRole)
         self.reset(False)
+
+    def _add_exports(self, file: QMenu) -> QAction:
+        def export(name: str) -> None:
+            from regsel_desktop.gui.exports import Exports  # it needs the libraries that an open project has loaded
+
+            if self._window.documents and (bench := self._window.documents.workbench):
+                getattr(Exports(bench, self._window), name)()
+
+        self.export = file.addMenu("Export")
+        action(self.export, "Report…", partial(export, "report"), "Ctrl+E", "file-document-outline")
+        for name, text in OTHER_EXPORTS.items():
+            action(self.export, text, partial(export, name))
+        return self.export.menuAction()
 
     def reset(self, has_project: bool) -> None:
         for entry in self._for_project:

@@ -99,13 +99,12 @@ squares <- function(m, type, se) {
   out <- data.frame(df = table$Df, ss = table[["Sum Sq"]], f = table[["F value"]], p = table[["Pr(>F)"]])
   out[is.na(out$ss), c("df", "ss")] <- 0
   if (se != "classical" && type == 1) {
-    kept <- seq_len(m$rank)
-    effects <- qr.R(m$qr)[kept, kept, drop = FALSE]
-    for (at in which(out$df > 0)) {
-      out[at, c("f", "p")] <- wald(m, se, effects[m$assign[m$qr$pivot[kept]] == at, , drop = FALSE])[c("f", "p")]
-    }
+    # What a term adds to the Wald statistic of the terms after it, as car does for Type II.
+    from <- function(at) if (nrow(later <- picking(m, m$assign >= at))) with(wald(m, se, later), df * f) else 0
+    out$f <- -diff(sapply(seq_len(nrow(out) + 1), from)) / out$df
+    out$p <- pf(out$f, out$df, m$df.residual, lower.tail = FALSE)
   } else if (se != "classical") {
-    robust <- car::Anova(m, type = type, vcov. = covariance(m, se), singular.ok = TRUE)
+    robust <- suppressMessages(car::Anova(m, type = type, vcov. = covariance(m, se), singular.ok = TRUE))
     out[c("f", "p")] <- robust[labels(terms(m)), c("F", "Pr(>F)")]
   }
   out

@@ -5,11 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QScrollBar, QSizePolicy, QWidget
+from PySide6.QtWidgets import QMenu, QScrollBar, QSizePolicy, QWidget
 
 from regsel_desktop.arrays import Ints
 from regsel_desktop.gui.blocks.plot import Plot
-from regsel_desktop.gui.widgets import STRETCH, Choice, OneLine, column, frame, label, named, row
+from regsel_desktop.gui.exports import Exports
+from regsel_desktop.gui.widgets import (
+    STRETCH,
+    Choice,
+    OneLine,
+    action,
+    column,
+    frame,
+    icon_button,
+    label,
+    named,
+    row,
+    with_context_menu,
+    with_menu,
+)
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.results.figures import PALETTE, Figure, Tiles
 
@@ -32,9 +46,10 @@ class FigureBlock(QWidget):
         self._bar = named(QScrollBar(Qt.Orientation.Vertical), "Scroll the figure")
         self.plot.setMinimumSize(QSize(160, 110))
         self.plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        layout = column(
-            row(self._title, self.choice, STRETCH, self._key), row(self.plot, self._bar, spacing=0), spacing=0
-        )
+        export = with_menu(icon_button("export-variant", "Copy or save the figure", None), self._fill_menu)
+        with_context_menu(self.plot, self._fill_menu)
+        heading = row(self._title, self.choice, STRETCH, self._key, export)
+        layout = column(heading, row(self.plot, self._bar, spacing=0), spacing=0)
         layout.setStretch(1, 1)
         layout.addStretch(0)
         self.setLayout(layout)
@@ -59,6 +74,12 @@ class FigureBlock(QWidget):
             self._key.setVisible(any(isinstance(layer, Tiles) and layer.scale for layer in figure.layers))
             self.plot.draw(figure)
             self._show_names()
+
+    def _fill_menu(self, menu: QMenu) -> None:
+        if figure := self.plot.figure:
+            exports = Exports(self._bench, self)
+            action(menu, "Copy the figure", lambda: exports.copy_figure(figure), icon="content-copy")
+            action(menu, "Save the figure…", lambda: exports.save_figure(figure), icon="content-save-outline")
 
     def _show_names(self) -> None:
         """A long list of names scrolls under a fixed axis, and a short one is not stretched."""

@@ -4,11 +4,20 @@ from functools import partial
 
 from PySide6.QtCore import QModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QKeySequence, QResizeEvent
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLabel, QMenu, QSizePolicy, QTableView, QWidget
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QHeaderView,
+    QLabel,
+    QMenu,
+    QSizePolicy,
+    QTableView,
+    QToolButton,
+    QWidget,
+)
 
 from regsel_desktop.export.clipboard import clip_of_table
 from regsel_desktop.gui import clipboard
-from regsel_desktop.gui.blocks.table_model import MODEL_ACTIONS, TableModel
+from regsel_desktop.gui.blocks.table_model import MODEL_ACTIONS, TableModel, may_differ
 from regsel_desktop.gui.flow import FlowLayout
 from regsel_desktop.gui.help import show_manual
 from regsel_desktop.gui.widgets import (
@@ -35,6 +44,15 @@ ROWS_MEASURED = 40
 PADDING = 16
 BUTTON_WIDTH = 22
 TEXT_WIDTHS = (130, 520)  # a column of text gives way down to the first, and never asks for more than the second
+WHY = "Why do other programs differ?"
+
+
+def _may_differ(table: Table) -> bool:
+    return any(map(may_differ, table.fields))
+
+
+def _why_button(owner: QWidget) -> QToolButton:
+    return icon_button("help-circle-outline", WHY, lambda: show_manual(owner, "other-programs"))
 
 
 class Grid(QTableView):
@@ -119,7 +137,8 @@ class TableBlock(QWidget):
             for name, (icon, text) in MODEL_ACTIONS.items()
         }
         copy = icon_button("content-copy", "Copy the table", partial(self.copy, whole=True))
-        heading = row(self._title, STRETCH, *self.buttons.values(), copy, spacing=2)
+        self._why = _why_button(self)
+        heading = row(self._title, STRETCH, *self.buttons.values(), self._why, copy, spacing=2)
         self.setLayout(column(heading, self.grid, self._note, spacing=0))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self._entries = [action(self.grid, "Copy", self.copy, QKeySequence.StandardKey.Copy, "content-copy")]
@@ -144,6 +163,7 @@ class TableBlock(QWidget):
         self.table = table
         self._title.setText(title or table.title)
         self._note.say(table.note)
+        self._why.setVisible(_may_differ(table))
         named(grid, table.title).setVisible(bool(rows))
         grid.table.show(table.fields, rows)
         header = grid.horizontalHeader()
@@ -186,7 +206,7 @@ class TableBlock(QWidget):
         for name, (icon, text) in MODEL_ACTIONS.items() if self.grid.table.lead else ():
             action(menu, text, partial(self._choose, name), icon=icon)
         menu.addActions(self._entries)
-        action(menu, "Why do other programs differ?", partial(show_manual, self, "other-programs"))
+        action(menu, WHY, self._why.click)
 
 
 class FactsBlock(QWidget):
@@ -197,7 +217,12 @@ class FactsBlock(QWidget):
         self.table = table
         self._flow, self._note = FlowLayout(18), Paragraph()
         self._values: list[QLabel] = []
-        self.setLayout(column(self._flow, self._note, spacing=2))
+        self._why = _why_button(self)
+        tools = row(self._why, icon_button("content-copy", "Copy the values", self.copy), spacing=2)
+        top = row(self._flow, column(tools, STRETCH))
+        top.setStretch(0, 1)
+        self.setLayout(column(top, self._note, spacing=2))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         with_context_menu(self, lambda menu: action(menu, "Copy", self.copy, icon="content-copy"))
 
     def copy(self) -> None:
@@ -212,6 +237,7 @@ class FactsBlock(QWidget):
                     named(frame(column(label(field.label, "muted"), value, spacing=0)), field.label, field.help)
                 )
         self.table = table
+        self._why.setVisible(_may_differ(table))
         for field, value, text in zip(table.fields, self._values, row_text(rows[0], table.fields), strict=True):
             value.setText(text or "–")
             value.setToolTip(tip(f"{full_text(rows[0].get(field.key)) or 'Undefined'}\n{field.help}"))

@@ -22,6 +22,12 @@ MODEL_ACTIONS = {
     "Keep": ("pin-outline", "Add it to the kept models"),
     "Compare": ("compare-horizontal", "Keep it, and compare it with the current model"),
 }
+# The columns that docs/other-programs.md is about.
+DIFFERING = {"AIC", "AICc", "BIC", "step() AIC", "Cp", "SS", "Estimate", "GVIF"}
+
+
+def may_differ(field: Field) -> bool:
+    return field.label in DIFFERING
 
 
 class TableModel(QAbstractTableModel):
@@ -75,7 +81,9 @@ class TableModel(QAbstractTableModel):
         field = self.fields[section - self.lead]
         if role == Role.TextAlignmentRole:
             return RIGHT if is_numeric(field.kind) else LEFT
-        return field.label if role == Role.DisplayRole else tip(field.help) if role == Role.ToolTipRole else None
+        if role == Role.ToolTipRole:
+            return tip(field.help + "\nOther programs may print other numbers: ? above says why." * may_differ(field))
+        return field.label if role == Role.DisplayRole else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         """Undefined values stay last, and no column gives the original order back."""

@@ -1,9 +1,12 @@
 """The panels, in the order of their tabs."""
 
+from typing import cast
+
 from regsel_desktop.gui.panels.diagnose import DiagnosePanel
 from regsel_desktop.gui.panels.hypotheses import AnovaPanel
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.panels.predict import PredictPanel
+from regsel_desktop.gui.panels.report import ReportPanel
 from regsel_desktop.gui.panels.subsets import SubsetsPanel
 
 
@@ -23,4 +26,5 @@ PANELS: dict[str, type[Panel]] = {
     "Effect": _showing("effect"),
     "Validate": _showing("luck", "validate", "stability", "agreement", "penalized"),
     "Predict": PredictPanel,
+    "Report": cast(type[Panel], ReportPanel),  # it has all that `Lazy` uses of a panel
 }

@@ -1,0 +1,171 @@
+"""The Report panel: choose and order the sections, write notes, see each section, and export."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QMenu, QPlainTextEdit, QWidget
+
+from regsel_desktop.analyses.analysis import Analysis
+from regsel_desktop.export.report import FORMATS
+from regsel_desktop.gui.exports import Exports
+from regsel_desktop.gui.menus import OTHER_EXPORTS
+from regsel_desktop.gui.panels.report_preview import Preview
+from regsel_desktop.gui.widgets import (
+    STRETCH,
+    action,
+    button,
+    column,
+    frame,
+    icon_button,
+    label,
+    named,
+    row,
+    styled,
+    with_menu,
+)
+from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.project.report import METHODS, TOPICS, sections_of, title_of, with_outline
+from regsel_desktop.project.state import Outline, Project
+
+KEY = Qt.ItemDataRole.UserRole
+TYPING_MILLISECONDS = 250
+FOLLOWING = "Go back to a section for each analysis that you have looked at"
+
+
+class ReportPanel(QWidget):
+    analyses: tuple[str, ...] = ()
+
+    def __init__(self, bench: Workbench, analyses: Sequence[Analysis]) -> None:
+        super().__init__()
+        self.bench = bench
+        self._previewed: Project | None = None
+        self.title, self.note, self.preview = (
+            named(QLineEdit(), "Title"),
+            named(QPlainTextEdit(), "Note"),
+            Preview(bench),
+        )
+        self.note.setTabChangesFocus(True)
+        self.note.setUndoRedoEnabled(False)  # the project's own undo holds it
+        self.note.setFixedHeight(self.fontMetrics().height() * 2 + 20)
+        self.list = styled(named(QListWidget(), "Sections"), "boxed")
+        self.list.setDragDropMode(QListWidget.DragDropMode.InternalMove)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._up = icon_button("arrow-up", "Move up (Alt+Up)", partial(self._move, -1))
+        self._down = icon_button("arrow-down", "Move down (Alt+Down)", partial(self._move, 1))
+        action(self, "Move up", self._up.click, "Alt+Up")
+        action(self, "Move down", self._down.click, "Alt+Down")
+        self._reset = button("Reset", partial(self._change, "Reset the report", sections=None), "link", "", FOLLOWING)
+        export = with_menu(button("Export report", None, "primary"), self._fill_formats)
+        others = with_menu(button("Other exports", None), self._fill_others)
+
+        heading = row(label("Sections", "heading"), STRETCH, self._reset, self._up, self._down, spacing=2)
+        left = frame(column(heading, self.list, spacing=2))
+        left.setFixedWidth(270)
+        top = row(label("Title"), self.title, export, others)
+        self.setLayout(column(top, row(left, column(self.note, self.preview), spacing=10), margin=5))
+
+        self._pause = QTimer(self, singleShot=True, interval=TYPING_MILLISECONDS)
+        self._pause.timeout.connect(self._show_page)
+        self.title.textEdited.connect(lambda text: self._change("Title the report", True, title=text))
+        self.note.textChanged.connect(self._note_typed)
+        self.list.currentRowChanged.connect(self._show_section)
+        # Later, since the list cannot be refilled while it is handling a click or a drop.
+        self.list.itemChanged.connect(self._list_changed, Qt.ConnectionType.QueuedConnection)
+        self.list.model().rowsMoved.connect(self._list_changed, Qt.ConnectionType.QueuedConnection)
+        bench.changed.connect(self._refresh)
+
+    @property
+    def key(self) -> str:
+        item = self.list.currentItem()
+        return str(item.data(KEY)) if item else METHODS
+
+    @property
+    def _chosen(self) -> tuple[str, ...]:
+        return sections_of(self.bench.project.work, self.bench.analyses)
+
+    def show_view(self, title: str) -> None:
+        for item in self.list.findItems(title, Qt.MatchFlag.MatchExactly):
+            self.list.setCurrentItem(item)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._previewed = None  # a search may have been run meanwhile
+        self._refresh()
+
+    def _change(self, what: str, continues: bool = False, **changes: object) -> None:
+        self.bench.edit(what, lambda project: with_outline(project.work, **changes), continues)
+
+    def _note_typed(self) -> None:
+        notes = self.bench.project.work.report.notes | {self.key: self.note.toPlainText()}
+        self._change(f"Write in {TOPICS[self.key].heading}", True, notes={k: text for k, text in notes.items() if text})
+
+    def _list_changed(self) -> None:
+        items = map(self.list.item, range(self.list.count()))
+        ticked = tuple(item.data(KEY) for item in items if item.checkState() == Qt.CheckState.Checked)
+        self._change("Choose the report's sections", sections=ticked)
+
+    def _move(self, by: int) -> None:
+        keys = list(self._chosen)
+        keys.insert(at := keys.index(self.key) + by, keys.pop(at - by))
+        self._change("Move a section", sections=tuple(keys))
+
+    def _refresh(self) -> None:
+        if not self.isVisible():
+            return
+        project, chosen, key = self.bench.project, self._chosen, self.key
+        if self.title.text() != project.work.report.title:
+            self.title.setText(project.work.report.title)
+        if not project.work.report.title:
+            self.title.setPlaceholderText(title_of(project))
+        self._reset.setEnabled(project.work.report.sections is not None)
+        keys, scrolled = (
+            [*chosen, *(each for each in TOPICS if each not in chosen)],
+            self.list.verticalScrollBar().value(),
+        )
+        with QSignalBlocker(self.list):
+            for place, each in enumerate(keys):
+                item = self.list.item(place) or QListWidgetItem(self.list)
+                item.setText(TOPICS[each].heading)
+                item.setData(KEY, each)
+                item.setCheckState(Qt.CheckState.Checked if each in chosen else Qt.CheckState.Unchecked)
+            self.list.setCurrentRow(keys.index(key))
+        self.list.verticalScrollBar().setValue(scrolled)
+        self._show_section(typing=self.note.hasFocus() or self.title.hasFocus())
+
+    def _show_section(self, _: int = 0, typing: bool = False) -> None:
+        key, chosen = self.key, self._chosen
+        self._up.setEnabled(key in chosen[1:])
+        self._down.setEnabled(key in chosen[:-1])
+        self.note.setPlaceholderText(f"Your own text, to stand at the top of “{TOPICS[key].heading}”")
+        self.note.viewport().update()  # Qt would leave the earlier placeholder on screen
+        if self.note.toPlainText() != (text := self.bench.project.work.report.notes.get(key, "")):
+            with QSignalBlocker(self.note):
+                self.note.setPlainText(text)
+        if typing and not self._is_outdated:
+            self._pause.start()
+        else:
+            self._show_page()
+
+    @property
+    def _is_outdated(self) -> bool:
+        """Whether more than the outline has changed since the preview was made."""
+        return self._previewed != _without_outline(self.bench.project)
+
+    def _show_page(self) -> None:
+        self._pause.stop()
+        self.preview.show_section(self.key, self._is_outdated)
+        self._previewed = _without_outline(self.bench.project)
+
+    def _fill_formats(self, menu: QMenu) -> None:
+        for suffix, name in FORMATS.items():
+            action(menu, f"{name} ({suffix})…", partial(Exports(self.bench, self).report, suffix))
+
+    def _fill_others(self, menu: QMenu) -> None:
+        for name, text in OTHER_EXPORTS.items():
+            action(menu, text, getattr(Exports(self.bench, self), name))
+
+
+def _without_outline(project: Project) -> Project:
+    return replace(project, work=project.work.but(report=Outline()))

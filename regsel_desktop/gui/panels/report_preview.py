@@ -1,0 +1,90 @@
+"""One section of the report, as it will be printed."""
+
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QTextBrowser
+
+from regsel_desktop.export.answers import Answers
+from regsel_desktop.gui.exports import TooLong, start_with_answers
+from regsel_desktop.gui.widgets import named
+from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Cancelled
+from regsel_desktop.project.report import SUMMARY, TOPICS, sections_of
+from regsel_desktop.runtime.jobs import Job
+
+PAGE_WIDTH = 720
+MOST_CELLS = 400  # Qt lays a table out on the window's thread
+WAITING = "This needs a long calculation that has not been run as things stand. Exporting the report will run it."
+UNWRITTEN = "Write your own summary in the box above. While it is empty, the report has no such section."
+
+
+def _page(answers: Answers, key: str, sections: tuple[str, ...], dpi: float) -> str:
+    # Loaded here, off the window's thread.
+    from regsel_desktop.export.document import Chapter, Document, build_document, chapter_of
+    from regsel_desktop.export.grids import Grid
+    from regsel_desktop.export.pages import Block, Text, blocks_of
+    from regsel_desktop.export.web import html_of
+
+    try:
+        chapter = chapter_of(key, answers, sections)
+    except TooLong:
+        chapter = Chapter(TOPICS[key].heading, (WAITING,))
+    if key == SUMMARY and not chapter.paragraphs:
+        chapter = Chapter(chapter.heading, (UNWRITTEN,))
+    front = build_document(answers, ())
+    document = Document(front.title * (key in sections[:1]), front.subtitle, (chapter,))
+    blocks: list[Block] = []
+    for block in blocks_of(document, answers.progress, dpi=dpi):
+        if isinstance(block, Grid) and len(block.rows) > (most := MOST_CELLS // len(block.header)):
+            more = Text("note", f"… and {len(block.rows) - most:,} more rows in the report.")
+            blocks += [replace(block, rows=block.rows[:most]), more]
+        else:
+            blocks.append(block)
+    return html_of("", blocks, for_qt=True)
+
+
+class Preview(QTextBrowser):
+    """White in both themes, as paper is."""
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench = bench
+        self._job: Job[Any] | None = None
+        self._key = ""
+        named(self, "Preview")
+        self.setStyleSheet("QTextBrowser { background: white; color: #1b2230; }")
+        self.setTabChangesFocus(True)
+        self.document().setDocumentMargin(18)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        side = max((self.width() - PAGE_WIDTH) // 2, 0)
+        self.setViewportMargins(side, 0, side, 0)
+        super().resizeEvent(event)
+
+    def show_section(self, key: str, outdated: bool) -> None:
+        """A page whose numbers are `outdated` goes at once. Otherwise it stays until the new one is ready."""
+        scrolled = self.verticalScrollBar().value() * (key == self._key)
+        if outdated or key != self._key:
+            self.setHtml("")
+        self._key = key
+        sections, dpi = sections_of(self._bench.project.work, self._bench.analyses), 96 * self.devicePixelRatioF()
+
+        def done(html: str) -> None:
+            self.setHtml(html)
+            self.verticalScrollBar().setValue(scrolled)
+
+        self._job = start_with_answers(
+            self._bench,
+            "Previewing",
+            lambda answers: _page(answers, key, sections, dpi),
+            done,
+            self._failed,
+            asked=False,
+            replacing=self._job,
+        )
+
+    def _failed(self, failure: Refusal | Cancelled) -> None:
+        self.setPlainText(str(failure) or "Cancelled.")

@@ -1,0 +1,263 @@
+"""Each format of the report, read back by another program."""
+
+import html.parser
+import os
+import re
+import subprocess
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import docx
+import openpyxl
+import pytest
+from markdown_it import MarkdownIt
+
+from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
+from regsel_desktop.data.steps import EditCell, Exclude, Filter
+from regsel_desktop.export.answers import Answers
+from regsel_desktop.export.document import LEFT_OUT, build_document
+from regsel_desktop.export.figures import FIGURE_FORMATS, draw
+from regsel_desktop.export.grids import grids_of
+from regsel_desktop.export.methods import methods_paragraph
+from regsel_desktop.export.pages import blocks_of
+from regsel_desktop.export.report import FORMATS, write_report
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Cancelled, Progress
+from regsel_desktop.project.report import TOPICS, sections_of
+from regsel_desktop.project.state import Kept, Outline, Work
+from regsel_desktop.results.formatting import row_text
+from regsel_desktop.results.tables import Field, Table
+from tests.export.support import AWKWARD, answers_of, awkward, example, made, needs, project_of
+
+PAGED = [".docx", ".html", ".md", ".tex", pytest.param(".pdf", marks=needs("pdftotext"))]
+TEX_WORDS = {"backslash": "\\", "less": "<", "greater": ">", "bar": "|", "quotedbl": '"', "asciigrave": "`"}
+
+
+class Words(html.parser.HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.text = ""
+        self.feed(page)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def text_of(path):
+    """What a reader sees, without the spaces, which each format lays out in its own way."""
+    if path.suffix == ".docx":
+        text = "".join(node.text or "" for node in docx.Document(path).element.xpath("//w:t"))
+    elif path.suffix == ".pdf":
+        text = subprocess.run(["pdftotext", "-raw", path, "-"], capture_output=True, check=True).stdout.decode()
+    elif path.suffix == ".tex":
+        text = re.sub(r"\\allowbreak\{\}|\\textbf\{| & |\}? \\\\", "", path.read_text("utf-8"))
+        text = re.sub(r"\\text(\w+)\{\}", lambda found: TEX_WORDS.get(found[1], ""), text)
+        text = re.sub(r"\\([&%$#{}_])|\{(\*)\}", lambda found: found[1] or found[2], text)
+    else:
+        page = path.read_text("utf-8")
+        text = Words(MarkdownIt("js-default").render(page) if path.suffix == ".md" else page).text
+    return squeezed(text)
+
+
+def squeezed(text):
+    return "".join(text.split())
+
+
+@pytest.fixture(scope="module")
+def births():
+    return answers_of(project_of(example("births14"), "weight ~ weeks + gained * habit", se="HC3"))
+
+
+@pytest.mark.parametrize("suffix", PAGED)
+def test_a_document_holds_the_numbers_and_notices_of_the_panels(births, suffix, tmp_path):
+    write_report(tmp_path / f"r{suffix}", births, ["fit", "anova"])
+    text, result = text_of(tmp_path / f"r{suffix}"), births.get("fit")[1]
+    for table in (result.tables["coefficients"], result.tables["summary"], births.get("anova")[1].tables["type2"]):
+        for row in table.rows:
+            assert squeezed("".join(row_text(row, table.fields))) in text
+    assert text.count(squeezed(result.notices[0].message)) == 2
+
+
+@pytest.mark.parametrize("suffix", PAGED)
+def test_text_stays_text(suffix, tmp_path):
+    outline = Outline(title=AWKWARD[1], notes={"summary": "note " + " ".join(AWKWARD) + "\x07"})
+    write_report(tmp_path / f"r{suffix}", answers_of(project_of(*awkward(), report=outline)), ["summary", "fit"])
+    text = text_of(tmp_path / f"r{suffix}")
+    assert squeezed("note" + "".join(AWKWARD)) in text
+    assert all(squeezed(f"g{level}") in text for level in AWKWARD)
+
+
+@needs("pdflatex")
+def test_latex_compiles(tmp_path):
+    write_report(
+        tmp_path / "my report.tex", answers_of(project_of(*awkward())), ["methods", "fit", "models", "ranking"]
+    )
+    subprocess.run(["pdflatex", "-halt-on-error", "my report.tex"], cwd=tmp_path, check=True, capture_output=True)
+    assert "50%&up_" in text_of(tmp_path / "my report.pdf")
+
+
+def test_a_workbook_has_every_row_and_digit_and_no_formula(tmp_path):
+    answers = answers_of(project_of(made(1200, g=AWKWARD * 240), "y ~ x + g", report=Outline(title="=1+1")))
+    write_report(tmp_path / "r.xlsx", answers, ["fit", "rows", "equations", "models"])
+    book = openpyxl.load_workbook(tmp_path / "r.xlsx")
+    for name, table in (
+        ("fit", "coefficients"),
+        ("diagnose", "rows"),
+        ("equations", "equations"),
+        ("publication", "estimates"),
+    ):
+        table = answers.get(name, every_row=True)[1].tables[table]
+        read = list(book[table.title].values)[: len(table.rows) + 1]
+        assert read[0] == tuple(field.label for field in table.fields)
+        assert read[1:] == [tuple(row[field.key] for field in table.fields) for row in table.rows]
+    assert book["Rows"].max_row > 1200
+    assert not [cell for sheet in book for row in sheet.rows for cell in row if cell.data_type == "f"]
+
+
+def test_a_long_table_is_cut_and_says_so_and_a_wide_one_loses_no_column():
+    fields = tuple(Field(f"c{at}", f"Column {at}", "count", "") for at in range(30))
+    grids = list(grids_of(Table("t", "T", fields, [{field.key: row for field in fields} for row in range(70)]), 1))
+    assert [label for grid in grids for label in grid.header[1:]] == [field.label for field in fields[1:]]
+    assert all(grid.header[0] == "Column 0" and len(grid.rows) == 50 and sum(grid.shares) < 1.001 for grid in grids)
+    assert grids[-1].note.startswith("The first 50 of 70 rows")
+
+
+def test_every_section_can_be_set():
+    options = {
+        "hypothesis": {"interactions": True},
+        "effect": {"of": "x", "confounder": "z", "moderator": "h", "mediator": "u", "resamples": 20},
+        "validate": {"trials": 20, "resamples": 20, "folds": 3},
+        "vif": {"prune": 5},
+    }
+    work = {"options": options, "kept": (Kept(name="A", formula="y ~ x"),), "steps": (Exclude(rows=(1,), reason=""),)}
+    answers = answers_of(project_of(made(), "y ~ x * h + z", made(5), **work))
+    document = build_document(answers, list(TOPICS))
+    assert not document.omissions
+    for topic in TOPICS.values():
+        if topic.analysis:
+            result = answers.get(topic.analysis)[1]
+            assert set(topic.tables) - {"type1"} <= set(result.tables) and set(topic.figures) <= set(result.figures)
+            assert topic.view in ("", *analysis_named(topic.analysis).sections)
+    pictures = [block for block in blocks_of(document, Progress(), dpi=20) if hasattr(block, "content")]
+    assert len(pictures) > 20
+    assert set(SUMMARIES) - {topic.analysis for topic in TOPICS.values()} == {"ledger"}
+
+
+def test_the_default_outline_follows_the_analyses_and_leaves_out_the_tools():
+    seen = ["summary", "diagnose", "ledger", "effect", "fit", "profiler"]
+    assert sections_of(Work(), seen) == ("summary", "methods", "fit", "effect", "diagnostics")
+    assert sections_of(Work(), ["correlations"]) == ("summary", "methods", "correlations")
+    assert sections_of(Work(report=Outline(sections=("vif", "unknown"))), seen) == ("vif",)
+
+
+def test_a_refused_section_says_why(births):
+    (chapter,) = build_document(births, ["compare"]).chapters
+    assert [(notice.code, "two or more models" in notice.message) for notice in chapter.notices] == [(LEFT_OUT, True)]
+
+
+def test_a_saved_result_is_used_only_for_the_question_that_it_answers():
+    project = project_of(made(), "y ~ x")
+    request, result = answers_of(project).get("fit")
+    known = {request.key: result}.get
+    assert Answers(project, Progress(), known).get("fit")[1] is result
+    changed = replace(project, work=project.work.but(formula="y ~ z"))
+    assert Answers(changed, Progress(), known).get("fit")[1].tables["coefficients"].rows[1]["term"] == "z"
+
+
+def test_the_table_of_models():
+    kept = (Kept(name="Small", formula="prestige ~ education"),)
+    searched = {"prestige ~ education": 102}
+    project = project_of(example("prestige"), "prestige ~ education + type", kept=kept, searched=searched)
+    (chapter,) = build_document(answers_of(project), ["models"]).chapters
+    table = chapter.tables[0]
+    cells = {row["term"]: row_text(row, table.fields)[1:] for row in table.rows}
+    # From R's lm() on the 98 rows that have a type.
+    assert cells["education"] == ["5.388*** (0.3168)", "4.573*** (0.6716)"]
+    assert (cells["typewc"], cells["n"], cells["R²"]) == (["", "-5.458* (2.691)"], ["98", "98"], ["0.751", "0.798"])
+    assert "Baselines: type = bc." in table.note
+    assert chapter.remarks[-1][1].endswith("optimistic p-values and R²: Small.")
+
+
+def test_the_methods_say_what_was_done():
+    steps = (
+        Filter(condition="v > 2"),
+        Exclude(rows=(4,), reason="a typing slip"),
+        EditCell(column="id", row=5, value="Someone else", was="Person 4"),
+    )
+    options = {"stepwise": {"by": "p", "enter": 0.01}, "validate": {"seed": 77, "folds": 4, "rivals": []}}
+    project = project_of(made(), "log(y) ~ x + g + gappy", steps=steps, options=options, locked=("x",), se="HC1")
+    text = methods_paragraph(answers_of(project), ["stepwise", "validation", "compare"])
+    for phrase in (
+        "had 80 rows",
+        "keep rows where v > 2; exclude row 4: a typing slip",
+        "1 cell of id was edited",
+        "log(y) on x, g and gappy",
+        "missing values in gappy",
+        "(HC1)",
+        "3 candidate terms",
+        "x was always included",
+        "α to enter 0.01",
+        "4-fold cross-validation",
+        "seed 77",
+        "RegSel 0.",
+    ):
+        assert phrase in text
+    assert not re.search("Person|Someone|subsets|compared", text)
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_the_command_writes_each_format_and_gives_nothing_away(regsel, suffix, tmp_path):
+    (tmp_path / "data.csv").write_bytes(made().content)
+    regsel("diagnose", tmp_path / "data.csv", "y ~ x", "--save", tmp_path / "p.regsel")
+    out = tmp_path / f"r{suffix}"
+    assert regsel.run("report", tmp_path / "p.regsel", "-o", out)[:2] == (0, f"Wrote {out}\n")
+    content = out.read_bytes()
+    if zipfile.is_zipfile(out):
+        with zipfile.ZipFile(out) as archive:
+            content = b"".join(map(archive.read, archive.namelist()))
+    assert len(content) > 500
+    for secret in ("Person 1", str(tmp_path), "python-docx</"):
+        assert secret.encode() not in content
+
+
+def test_an_export_leaves_other_files_alone(births, tmp_path, monkeypatch):
+    data = tmp_path / "Data.xlsx"
+    data.write_text("the source")
+    project = replace(births.project, table=replace(births.project.table, name="data.xlsx"))
+    with pytest.raises(Refusal, match="the data came from"):
+        write_report(data, answers_of(project), ["fit"])
+    with pytest.raises(Refusal, match="must end in"):
+        write_report(tmp_path / "r.csv", births, ["fit"])
+
+    earlier, cancelled = tmp_path / "r.html", answers_of(project)
+    earlier.write_text("earlier")
+    cancelled.progress.cancel()
+    with pytest.raises(Cancelled):
+        write_report(earlier, cancelled, ["fit"])
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(Refusal, match="No space left"):
+        write_report(earlier, births, ["anova"])
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "Data.xlsx": "the source",
+        "r.html": "earlier",
+    }
+
+
+def test_markdown_links_to_its_pictures(births, tmp_path):
+    write_report(tmp_path / "my (1).md", births, ["fit"])
+    (link,) = re.findall(r"!\[.*\]\((.*)\)", (tmp_path / "my (1).md").read_text("utf-8"))
+    assert (tmp_path / Path(link)).read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_figure_file_shows_names_as_they_are():
+    figure = answers_of(project_of(*awkward())).get("fit")[1].figures["coefficients"]
+    figure = replace(figure, title="$1 to $2 \\oops")
+    drawn = {suffix: draw([figure], suffix).content for suffix in FIGURE_FORMATS}
+    assert int.from_bytes(drawn[".png"][16:20]) == 6.5 * 300
+    assert drawn[".pdf"].startswith(b"%PDF")
+    assert b"<!-- $1 to $2 \\oops -->" in drawn[".svg"]

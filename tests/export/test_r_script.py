@@ -1,0 +1,119 @@
+"""The exported script, run by real R."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from regsel_desktop.data.steps import Exclude, Filter
+from regsel_desktop.export.r.script import WRITERS
+from regsel_desktop.export.report import write_report
+from regsel_desktop.project.report import TOPICS
+from regsel_desktop.project.state import Kept
+from tests.export.support import answers_of, awkward, example, made, needs, project_of
+
+EVERY = list({topic.analysis: key for key, topic in TOPICS.items() if topic.analysis in WRITERS}.values())
+ONE_MODEL = ["fit", "anova", "models", "vif", "diagnostics", "predictions"]
+KEPT = (Kept(name="Small", formula="y ~ x"), Kept(name="Middle", formula="y ~ x + z + g"))
+THIRDS = {"of": "x", "confounder": "z", "moderator": "h", "mediator": "u", "resamples": 20}
+
+
+def everything(**work):
+    options = {
+        "hypothesis": {"equations": ["x = 2*z", "gb = 1"], "zero": ["u"], "interactions": True},
+        "effect": THIRDS,
+        "vif": {"prune": 1.05},
+        "validate": {"rivals": [], "folds": 4, "repeats": 2},
+    }
+    options |= work.pop("options", {})
+    return project_of(made(), "y ~ x * h + z + g + u + gappy", made(9, 5), kept=KEPT, options=options, **work)
+
+
+CASES = {
+    "plain": lambda: (everything(), EVERY),
+    "weighted and robust": lambda: (
+        everything(
+            weights="w",
+            se="HC3",
+            level=0.9,
+            locked=("z",),
+            steps=(Filter(condition="v > 2"), Exclude(rows=(7,), reason="")),
+            options={
+                "anova": {"type": 3},
+                "stepwise": {"by": "p"},
+                "subsets": {"by": "bic", "top": 5},
+                "sizes": {"top": 2},
+                "validate": {"rivals": [], "split": "holdout"},
+            },
+        ),
+        EVERY,
+    ),
+    "transforms": lambda: (
+        project_of(
+            made(),
+            "log(y) ~ g:h + h + g + poly(x, 2) + scale(z) + cut(u, 3) + factor(k) + flag + day "
+            "+ (v > 5) + offset(w/50)",
+            made(9, 5),
+            se="HC1",
+            options={"stepwise": {"by": "aicc", "direction": "backward"}},
+        ),
+        [*ONE_MODEL, "stepwise", "moves"],
+    ),
+    "aliased": lambda: (project_of(made(), "y ~ x + z + I(x + z) + g + poly(gappy, 2)", made(9, 5)), ONE_MODEL),
+    "no intercept": lambda: (project_of(made(), "y ~ 0 + g + x", made(9, 5), se="HC0"), ONE_MODEL),
+    "many candidates": lambda: (
+        project_of(
+            example("hitters"),
+            "log(Salary) ~ . - League - Division - NewLeague",
+            locked=("Walks",),
+            options={"stepwise": {"by": "bic", "direction": "forward"}, "subsets": {"by": "cp"}},
+        ),
+        ["stepwise", "ranking", "sizes", "boxcox"],
+    ),
+    "awkward names": lambda: (project_of(*awkward()), ["fit", "anova", "stepwise", "ranking", "averaging"]),
+}
+
+
+def script_of(project, sections, folder):
+    write_report(folder / "check.R", answers_of(project), sections)
+    return folder / "check.R"
+
+
+def run(script):
+    environment = os.environ | {"LC_ALL": "C", "LANG": "C"}
+    return subprocess.run(["Rscript", script], capture_output=True, text=True, env=environment, timeout=200)
+
+
+@needs("Rscript")
+@pytest.mark.parametrize("case", CASES)
+def test_r_agrees(case, tmp_path):
+    project, sections = CASES[case]()
+    done = run(script_of(project, sections, tmp_path))
+    assert done.returncode == 0, done.stderr
+    assert int(re.search(r"R agrees with RegSel on all (\d+) numbers", done.stdout)[1]) > 200
+    assert ": all. " not in done.stdout.replace("Collinearity: all. ", "" if case == "aliased" else ": all. ")
+    if "ranking" in sections:
+        assert "ok R's own path" in done.stdout
+        assert f"ok the best by {'leaps' if case == 'many candidates' else 'MuMIn'}" in done.stdout
+
+
+@needs("Rscript")
+def test_a_wrong_number_fails_loudly(tmp_path):
+    project = project_of(made(), "y ~ x")
+    script = script_of(project, ["fit", "luck"], tmp_path)
+    slope = answers_of(project).get("fit")[1].tables["coefficients"].rows[1]["estimate"]
+    script.write_text(script.read_text().replace(repr(slope), repr(slope * 1.00001)))
+    done = run(script)
+    assert done.returncode == 1
+    assert "coefficients, estimate[2]: RegSel has" in done.stderr
+    assert "How much is luck: all. The script has no check of it." in done.stdout
+
+
+def test_the_script_holds_only_the_cells_that_it_needs(tmp_path):
+    x = [111.125, 222.125, 333.125, *range(77)]
+    steps = (Exclude(rows=(3,), reason="A private reason"),)
+    project = project_of(made(x=x, g=["rare", *"ab" * 39, "a"]), "y ~ scale(x) + g + gappy", steps=steps)
+    text = script_of(project, ["methods", "fit", "rows"], tmp_path).read_text()
+    assert set(re.findall(r"^data\$(\w+)", text, re.MULTILINE)) == {"y", "scale_x", "g", "gappy"}
+    assert not re.search(r"(111|222|333)\.125|Person|rare|private", text)

@@ -1,0 +1,107 @@
+"""What goes to a spreadsheet, as LibreOffice sees it."""
+
+import csv
+import datetime
+import math
+
+import openpyxl
+import pytest
+
+from regsel_desktop.data.steps import Derive, Exclude
+from regsel_desktop.export.calculator import FIRST_ROW, write_calculator
+from regsel_desktop.export.clipboard import clip_of_table
+from regsel_desktop.export.rows import write_data, write_predictions
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
+from regsel_desktop.project.new_rows import new_rows_of
+from tests.export.support import AWKWARD, answers_of, awkward, convert, made, needs, project_of
+
+FORMULAS = [
+    "y ~ x * g + h + flag + day",
+    "log(y) ~ poly(x, 3) + scale(z) + log(u, base = 3) + sqrt(v) + I(-x^2/(1 + exp(-z))) + offset(w/50)",
+    "y ~ cut(x, 3) + cut(z, c(0, 5, Inf), labels = c('low', 'high'), right = FALSE) + factor(k)",
+    "y ~ (x > 4 & !flag) + ifelse(g == 'a', z, -u) + ifelse(v < 5, 'p', h)",
+    "y ~ I(k %in% 2:3) + I(round(w, 1) %% 1 - mean(u)) + poly(u, 2, raw = TRUE)",
+    "y ~ 0 + factor(g, labels = c('A', 'B', 'C')):x + (day > '2024-06-01') + I(g != 'b')",
+    "y ~ x + z + I(x + z) + ifelse(x < 9.5, 0, 1)",
+    "y ~ 1",
+]
+
+
+def typed(column, row):
+    value = column.values[row]
+    if column.kind == "date":
+        return datetime.date.fromisoformat(column.text(value))
+    return column.text(value) if column.kind == "category" else bool(value) if column.kind == "logical" else value
+
+
+@needs("soffice")
+def test_the_live_formula_gives_the_predictions(tmp_path):
+    new = made(12, 8, g=["unseen", *"abc" * 3, "a", "A"], x=[*range(1, 9), 2.5, 12, 3.25, 4])
+    projects = [project_of(made(), formula, new) for formula in FORMULAS]
+    projects.append(project_of(*awkward(), awkward()[0]))
+    for place, project in enumerate(projects):
+        write_calculator(tmp_path / f"{place}.xlsx", answers_of(project))
+        book, rows = openpyxl.load_workbook(tmp_path / f"{place}.xlsx"), new_rows_of(project).prepared(Progress())
+        sheet = book["Predict"]
+        for cell in (cell for cell in sheet[FIRST_ROW] if cell.fill.patternType):
+            for row in range(12):
+                target = sheet.cell(FIRST_ROW + 1 + row, cell.column)
+                target.value = typed(rows.columns[sheet.cell(FIRST_ROW - 1, cell.column).value], row)
+                target.data_type = "s" if isinstance(target.value, str) else target.data_type
+        book.save(tmp_path / f"{place}.xlsx")
+    convert(sorted(tmp_path.glob("*.xlsx")), "xlsx", tmp_path / "out")
+    for place, project in enumerate(projects):
+        read = list(openpyxl.load_workbook(tmp_path / "out" / f"{place}.xlsx", data_only=True)["Predict"].values)
+        assert isinstance(read[FIRST_ROW - 1][0], float), "the example row"
+        expected = answers_of(project).get("predict")[1].tables["predictions"].rows[:12]
+        for line, row in zip(read[FIRST_ROW:], expected, strict=False):
+            assert line[0] == ("#N/A" if math.isnan(row["fit"]) else pytest.approx(row["fit"], rel=1e-11)), place
+            assert "back_fit" not in row or math.isnan(row["fit"]) or line[1] == pytest.approx(row["back_fit"])
+        assert not read[-1][0] or project.work.formula == "y ~ 1", "an empty row has no prediction"
+
+
+def test_a_term_without_an_excel_formula_is_named(tmp_path):
+    with pytest.raises(Refusal, match=r"no Excel formula for is.na\(gappy\)"):
+        write_calculator(tmp_path / "f.xlsx", answers_of(project_of(made(), "y ~ is.na(gappy)")))
+
+
+@needs("soffice")
+def test_a_copied_table_pastes_as_numbers_and_text(tmp_path):
+    table = answers_of(project_of(*awkward())).get("equations")[1].tables["equations"]
+    (tmp_path / "clip.html").write_text(clip_of_table(table.fields, table.rows, ["=2+2"]).html, "utf-8")
+    convert([tmp_path / "clip.html"], "xlsx", tmp_path, "--infilter=HTML (StarCalc)")
+    sheet = openpyxl.load_workbook(tmp_path / "clip.xlsx").active
+    _, *read, note = sheet.values
+    for (level, *numbers, equation), row in zip(read, table.rows, strict=True):
+        assert (level, equation) == (row["level:g"], row["equation"])
+        assert numbers == pytest.approx([row[field.key] for field in table.fields[1:-1]], rel=1e-14)
+    assert note[0] == "=2+2"
+    assert not [cell for row in sheet.rows for cell in row if cell.data_type == "f"]
+
+
+def test_the_prepared_data(tmp_path):
+    steps = (Derive(name="third", expression="x/3"), Exclude(rows=(2,), reason=""))
+    answers = answers_of(project_of(made(1500, g=AWKWARD * 300), None, steps=steps))
+    write_data(tmp_path / "d.xlsx", answers)
+    write_data(tmp_path / "d.csv", answers)
+    header, *lines = openpyxl.load_workbook(tmp_path / "d.xlsx", data_only=True)["Data"].values
+    in_book = [dict(zip(header, line, strict=True)) for line in lines]
+    with (tmp_path / "d.csv").open(encoding="utf-8-sig", newline="") as file:
+        in_text = list(csv.DictReader(file))
+    thirds = [x / 3 for row, x in enumerate(answers.project.data.columns["x"].values) if row != 1]
+    assert [row["third"] for row in in_book] == [float(row["third"]) for row in in_text] == thirds
+    assert [row["g"] for row in in_book[4:9]] == AWKWARD
+    assert [row["g"] for row in in_text[4:9]] == ["'=1+1", *AWKWARD[1:]]
+    assert (in_book[0]["gappy"], in_text[0]["gappy"]) == (None, "")
+    assert in_book[0]["day"].date().isoformat() == in_text[0]["day"]
+
+
+def test_every_prediction_is_exported(tmp_path):
+    answers = answers_of(project_of(made(), "y ~ x + g", made(1100, 9)))
+    write_predictions(tmp_path / "p.xlsx", answers)
+    write_predictions(tmp_path / "p.csv", answers)
+    expected = [row["fit"] for row in answers.get("predict", every_row=True)[1].tables["predictions"].rows]
+    with (tmp_path / "p.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [float(row["Predicted"]) for row in csv.DictReader(file)] == expected
+    assert [line[1] for line in openpyxl.load_workbook(tmp_path / "p.xlsx").active.values][1:1101] == expected

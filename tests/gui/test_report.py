@@ -1,0 +1,119 @@
+import docx
+import openpyxl
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from regsel_desktop.gui import exports
+from regsel_desktop.gui.examples import EXAMPLES
+from regsel_desktop.gui.help import Manual
+from regsel_desktop.progress import Progress
+from regsel_desktop.project.storage import load_project, save_project
+from tests.gui.driver import wait_until
+
+
+@pytest.fixture
+def saving(monkeypatch, tmp_path):
+    """Gives the name that the user will type in the next file dialog."""
+
+    def choose(name):
+        monkeypatch.setattr(exports, "file_to_save", lambda *_: tmp_path / name)
+        return tmp_path / name
+
+    return choose
+
+
+@pytest.fixture
+def report(user):
+    user.open(EXAMPLES[0])
+    user.show("ANOVA")
+    return user.show("Report")
+
+
+def headings(path):
+    return [each.text for each in docx.Document(path).paragraphs if each.style.name in ("Title", "Heading 1")]
+
+
+def test_the_outline_is_edited_by_keyboard_undone_saved_and_exported(user, report, saving, tmp_path):
+    QTest.keyClicks(report.title, "Mine & <b>")
+    report.show_view("Analysis of variance")
+    report.list.setFocus()
+    QTest.keyClick(report.list, Qt.Key.Key_Up, Qt.KeyboardModifier.AltModifier)
+    report.show_view("Collinearity")
+    QTest.keyClick(report.list, Qt.Key.Key_Space)
+    user.settle()
+    report.note.setFocus()
+    QTest.keyClicks(report.note, "<i>Low</i>")
+    wait_until(lambda: "<i>Low</i>" in report.preview.toPlainText())
+    assert "Variance inflation" in report.preview.toPlainText()
+
+    out = saving("r.docx")
+    user.trigger(user.find("Export report").menu(), "Word document (.docx)…")
+    assert headings(out) == ["Mine & <b>", "Methods", "Analysis of variance", "Fitted model", "Collinearity"]
+    assert user.window.statusBar().currentMessage() == "Wrote r.docx"
+    save_project(tmp_path / "p.regsel", user.bench.snapshot(), Progress())
+    assert load_project(tmp_path / "p.regsel", Progress()).project.work.report == user.work.report
+
+    user.bench.undo()
+    assert (report.note.toPlainText(), user.work.report.sections[-1]) == ("", "vif")
+    user.click("Reset", report)
+    assert user.work.report.sections is None
+
+
+def test_the_preview_never_shows_an_earlier_model(user, report):
+    report.show_view("Fitted model")
+    user.settle()
+    assert "habitsmoker" in report.preview.toPlainText()
+    user.bench.use_model("weight ~ visits")
+    assert not report.preview.toPlainText()
+    user.settle()
+    assert "Model: weight ~ visits" in report.preview.toPlainText()
+
+
+def test_a_long_search_waits_for_the_export_which_can_be_cancelled(user, saving):
+    user.open(EXAMPLES[2])
+    report = user.show("Report")
+    report.show_view("Ranking of subsets")
+    QTest.keyClick(report.list, Qt.Key.Key_Space)
+    user.settle()
+    assert "Exporting the report will run it" in report.preview.toPlainText()
+    out = saving("r.html")
+    exports.Exports(user.bench, report).report()
+    wait_until(lambda: user.window.activity.isVisible())
+    user.click("Cancel", user.window.activity)
+    assert not out.exists()
+
+
+def test_the_other_exports(user, report, saving):
+    menu, board = user.window.menus.export, QApplication.clipboard()
+    user.trigger(menu, "Copy the table of models")
+    assert "<table" in board.mimeData().html()
+    assert "Baselines: habit = nonsmoker" in board.text() and "left out for missing values" in board.text()
+    user.trigger(menu, "Copy the methods paragraph")
+    assert "We regressed weight on" in board.text()
+    out = saving("d.csv")
+    user.trigger(user.find("Other exports").menu(), "Prepared data…")
+    assert len(out.read_text("utf-8").splitlines()) == 1001
+    out = saving("f.xlsx")
+    user.trigger(menu, "Live Excel formula…")
+    assert "SUMPRODUCT" in openpyxl.load_workbook(out)["Predict"]["A6"].value
+    saving("missing/r.md")
+    user.trigger(menu, "Report…")
+    assert "could not be" in user.window.banner.message
+    user.trigger(menu, "Predictions…")
+    assert user.panel.view_title == "New rows"
+    board.clear()
+
+
+def test_a_figure_is_copied_and_saved_and_a_table_leads_to_the_help(user, saving):
+    user.open(EXAMPLES[0])
+    menu = user.find("Copy or save the figure").menu()
+    user.trigger(menu, "Copy the figure")
+    assert QApplication.clipboard().image().width() == 1950
+    out = saving("f.svg")
+    user.trigger(menu, "Save the figure…")
+    assert "habitsmoker" in out.read_text("utf-8")
+    QApplication.clipboard().clear()
+    user.click("Why do other programs differ?")
+    assert "sums of squares" in user.window.findChild(Manual).browser.toPlainText()
