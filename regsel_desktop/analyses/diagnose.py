@@ -108,12 +108,12 @@ def _breusch_pagan(fit: Fit, weighted: Floats) -> tuple[float, int]:
 
     def read(rows: slice, out: Floats) -> None:
         fill(frame, slopes, rows, out[:, :-1])
-        out[:, -1] = weighted[rows] ** 2
+        out[:, -1] = weighted[rows] ** 2 - fit.solution.sse / frame.n
 
     reduction = reduce_rows(read, frame.n, len(slopes) + 1, None, fit.progress)
-    problem = reduction.problem(range(len(slopes)), len(slopes), np.arange(len(slopes)), True)
+    problem = reduction.problem(range(len(slopes)), len(slopes), np.arange(len(slopes)), fit.design.formula.intercept)
     solution, total = solve(problem), float(problem.y @ problem.y)
-    defined = solution.rank > 1 and total > problem.perfect_sse
+    defined = solution.rank > 1 and total > 1e-20 * fit.solution.sse**2 / frame.n
     return frame.n * (1 - solution.sse / total) if defined else np.nan, solution.rank - 1
 
 

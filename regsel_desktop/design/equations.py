@@ -51,7 +51,8 @@ def _marked(text: str, names: list[str]) -> str:
         return f" {MARK}{places.pop()} "
 
     choices = "|".join(r"\s*".join(map(re.escape, name)) for name in sorted(spellings, key=len, reverse=True))
-    return re.sub(rf"(?<![\w.])(?:{choices})(?![\w.])", mark, text)
+    marked = re.sub(rf"(?<![\w.])(?:{choices})(?![\w.])", mark, text)
+    return re.sub(rf"(?<![\w.])([\d.]+)\s+(?={MARK})", r"\1 * ", marked)  # 2 x is 2 * x
 
 
 def _linear(node: nodes.Node, names: list[str]) -> Floats:
