@@ -48,14 +48,14 @@ def clip_of_cells(header: Sequence[str], rows: Sequence[Sequence[Shown]], notes:
 
 
 def _cell(tag: str, value: Cell, shown: str) -> str:
-    """Word shows the rounded text. Excel takes every digit from x:num, and LibreOffice from sdval."""
+    """Word shows the rounded text. Excel takes every digit from x:num, and LibreOffice from sdval beside sdnum."""
     if (
         isinstance(value, int | float)
         and not isinstance(value, bool)
         and not is_undefined(value)
         and math.isfinite(value)
     ):
-        marks = f'align="right" x:num="{full_text(value)}" sdval="{full_text(value)}"'
+        marks = f'align="right" x:num="{full_text(value)}" sdval="{full_text(value)}" sdnum="1033;"'
     else:
         marks = 'align="left" style=\'mso-number-format:"\\@"\' sdnum="1033;0;@"'
     return f"<{tag} {marks}>{html.escape(shown)}</{tag}>"

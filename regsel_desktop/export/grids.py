@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from regsel_desktop.messages import counted
 from regsel_desktop.results.formatting import is_numeric, row_text
 from regsel_desktop.results.tables import Table
 
@@ -13,7 +14,7 @@ OWN_LIMITS = dict.fromkeys(("publication", "anova", "type1", "type2", "averaged"
     "rows": 25,
 }
 LINE = 102  # the width of the page, in digits of a table's type
-PADDING, WRAPS_AT, LONGEST_WORD = 2, 17, 44
+PADDING, WRAPS_AT, LONGEST_WORD = 2, 17, 28
 LETTER_WIDTHS = dict.fromkeys(" .,:()-ijlt", 0.6) | dict.fromkeys("mwMW%", 1.7)
 
 
@@ -53,6 +54,10 @@ def grids_of(table: Table, number: int) -> Iterator[Grid]:
         least[at] = max(word, min(longest, LONGEST_WORD if is_numeric(field.kind) else WRAPS_AT)) + padding
         most[at] = max(longest, _width(field.label), 1) + padding
 
+    every = len(columns)
+    while table.fields[columns[-1]].key.startswith("x:") and sum(least[at] for at in columns) > LINE:
+        columns.pop()  # the inputs of a prediction, which are not worth further pages
+    note += f" The Excel report has {counted(every - len(columns), 'more input column')}." * (len(columns) < every)
     pieces = [columns[:1]]
     for at in columns[1:]:
         if sum(least[each] for each in (*pieces[-1], at)) > LINE:
@@ -69,5 +74,5 @@ def grids_of(table: Table, number: int) -> Iterator[Grid]:
             [is_numeric(table.fields[at].kind) for at in piece],
             [bool(row.get("strong")) for row in shown],
             [width / sum(widths) * page / LINE for width in widths],
-            note if piece is pieces[-1] else "",
+            note.strip() if piece is pieces[-1] else "",
         )

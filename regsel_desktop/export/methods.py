@@ -1,6 +1,7 @@
 """A methods paragraph, drafted from the steps, the model and the analyses of a report."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from regsel_desktop.analyses.analysis import value_label
 from regsel_desktop.analyses.splitting import folds_of
 from regsel_desktop.analyses.validate import PENALTIES
 from regsel_desktop.data.steps import Drop, EditCell, Rename
-from regsel_desktop.design.formula import read_formula
+from regsel_desktop.design.formula import read_formula, read_formulas
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.export.answers import Answers
 from regsel_desktop.messages import Refusal, counted, listed
@@ -119,9 +120,10 @@ def _search(method: str, options: Any) -> str:
 
 def _split(options: Any, project: Project) -> str:
     data = project.data
-    others = (read_formula(text, data) for text in getattr(options, "formulas", ()))
-    scope = read_formula(options.candidates, data)
-    formulas = [scope, *(other for other in others if other.response == scope.response)]
+    formulas = [read_formula(options.candidates, data)]
+    for text in getattr(options, "formulas", ()):
+        with suppress(Refusal):  # the validation has passed over that model too
+            formulas += read_formulas([options.candidates, text], data)
     return folds_of(build_frame(data, formulas, options.weights, options.split_variables), options)[1]
 
 

@@ -60,7 +60,10 @@ CASES = {
         ),
         [*ONE_MODEL, "stepwise", "moves"],
     ),
-    "aliased": lambda: (project_of(made(), "y ~ x + z + I(x + z) + g + poly(gappy, 2)", made(9, 5)), ONE_MODEL),
+    "aliased": lambda: (
+        project_of(made(), "y ~ x + z + I(x + z) + g + poly(gappy, 2)", made(9, 5), se="HC2"),
+        ONE_MODEL,
+    ),
     "no intercept": lambda: (project_of(made(), "y ~ 0 + g + x", made(9, 5), se="HC0"), ONE_MODEL),
     "many candidates": lambda: (
         project_of(

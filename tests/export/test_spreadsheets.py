@@ -22,7 +22,7 @@ FORMULAS = [
     "y ~ cut(x, 3) + cut(z, c(0, 5, Inf), labels = c('low', 'high'), right = FALSE) + factor(k)",
     "y ~ (x > 4 & !flag) + ifelse(g == 'a', z, -u) + ifelse(v < 5, 'p', h)",
     "y ~ I(k %in% 2:3) + I(round(w, 1) %% 1 - mean(u)) + poly(u, 2, raw = TRUE)",
-    "y ~ 0 + factor(g, labels = c('A', 'B', 'C')):x + (day > '2024-06-01') + I(g != 'b')",
+    "y ~ 0 + factor(g, c('c', 'b', 'a'), c('C', 'B', 'A')):x + (day > '2024-06-01') + I(g != 'b')",
     "y ~ x + z + I(x + z) + ifelse(x < 9.5, 0, 1)",
     "y ~ 1",
 ]

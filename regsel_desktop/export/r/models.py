@@ -59,12 +59,17 @@ def fit(checks: Checks, options: FitOptions, result: Result) -> None:
 
 def anova(checks: Checks, options: AnovaOptions, result: Result) -> None:
     formula = checks.use_model(options.formula, options.weights)
-    if not formula.terms or solved(checks, formula).solution.is_perfect:
+    model = solved(checks, formula)
+    if not formula.terms or model.solution.is_perfect:
         raise Refusal("It has no tests.")
     for name, table in result.tables.items():
         kind = options.type if name == "anova" else int(name[-1])
         rows = table.rows[1:-2] if kind == 1 else table.rows[:-1]
-        checks.check(f"Type {'I' * kind}", f'squares(m, {kind}, "{options.se}")', rows, "df ss f p")
+        if kind > 1 and options.se != "classical" and is_aliased(model):
+            checks.check(f"Type {'I' * kind}", f'squares(m, {kind}, "classical")', rows, "df ss")
+            checks.unchecked.append("the robust tests of Type II, which car refuses for an aliased model")
+        else:
+            checks.check(f"Type {'I' * kind}", f'squares(m, {kind}, "{options.se}")', rows, "df ss f p")
     checks.unchecked.append("the partial R-squared and the totals")
 
 
@@ -168,7 +173,8 @@ def predict(checks: Checks, options: PredictOptions, result: Result) -> None:
     checks.new.need(".weight", Column(np.where(weights > 0, weights, 1)), at)
     predicted = f'predictions(m, new, "{options.se}", {number(options.level)})'
     checks.check("predictions", predicted, rows, "fit ci_low ci_high pi_low pi_high")
-    checks.unchecked.append(f"the cautions, and any row but the first {len(rows):,} that have a prediction")
+    listed = len(result.tables["predictions"].rows)
+    checks.unchecked += ["the cautions", *[f"all but the first {listed:,} rows"] * (listed < new.row_count)]
 
 
 def effect(checks: Checks, options: EffectOptions, result: Result) -> None:
