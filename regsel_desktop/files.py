@@ -1,11 +1,9 @@
 """Where RegSel's own files are, and how any file is written."""
 
-import hashlib
 import os
 import shutil
 import sys
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -53,7 +51,8 @@ def kernel_folder() -> Path | None:
 
 def _engine_digest() -> str:
     """A kernel holds code from other files than its own, so a change to any of them makes all kernels stale."""
-    from importlib import metadata  # slow to load
+    import hashlib  # both are slow to load, and the window starts without them
+    from importlib import metadata
 
     digest = hashlib.sha256(f"{sys.version} {metadata.version('numba')} {metadata.version('numpy')}".encode())
     for source in [_PACKAGE / "arrays.py", *sorted((_PACKAGE / "engine").rglob("*.py"))]:
@@ -65,7 +64,7 @@ def _engine_digest() -> str:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write beside the file and then swap, so that a crash or a full disk leaves the earlier one whole."""
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".regsel-{uuid.uuid4().hex[:12]}.tmp")
+    draft = target.with_name(f".regsel-{os.urandom(6).hex()}.tmp")
     try:
         try:
             if target.exists() and not os.access(target, os.W_OK):

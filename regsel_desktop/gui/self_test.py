@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,8 +20,10 @@ from regsel_desktop import __version__
 from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
 from regsel_desktop.data.reading import Source
 from regsel_desktop.export.answers import Answers
+from regsel_desktop.export.calculator import write_calculator
 from regsel_desktop.export.figures import FIGURE_FORMATS, draw
-from regsel_desktop.export.report import FORMATS, write_report
+from regsel_desktop.export.report import FORMATS, ROW_FORMATS, write_report
+from regsel_desktop.export.rows import write_data, write_predictions
 from regsel_desktop.files import PROJECT_SUFFIX, STATE_VARIABLE
 from regsel_desktop.gui import help as help_pages
 from regsel_desktop.gui.application import open_window
@@ -37,6 +39,7 @@ from regsel_desktop.project.requests import with_options
 from regsel_desktop.project.storage import save_project
 
 Value = TypeVar("Value")
+Writer = Callable[[Path, Answers], list[str] | None]  # gives what it had to leave out
 STEP_SECONDS = 600  # past this a step has hung
 EXAMPLE = EXAMPLES[0]
 # What the analyses would otherwise ask the user for, and less resampling than usual.
@@ -48,6 +51,12 @@ OPTIONS: dict[str, dict[str, object]] = {
     "stability": {"resamples": 20},
 }
 SECTIONS = ("summary", "methods", "fit", "anova", "stepwise")
+EXPORTS: dict[str, tuple[Iterable[str], Writer]] = {
+    "Report": (FORMATS, lambda path, answers: write_report(path, answers, SECTIONS)),
+    "Data": (ROW_FORMATS, write_data),
+    "Predictions": (ROW_FORMATS, write_predictions),
+    "Live formula": ([".xlsx"], write_calculator),
+}
 
 
 def run_self_test() -> int:
@@ -96,8 +105,10 @@ class SelfTest(logging.Handler):
         for title in PANELS:
             yield f"Panel {title}", partial(self._show_panel, title)
         yield "Every analysis", partial(self._in_background, self._run_analyses)
-        for suffix in FORMATS:
-            yield f"Report as {suffix}", partial(self._in_background, partial(self._write_report, suffix))
+        for name, (suffixes, write) in EXPORTS.items():
+            for suffix in suffixes:
+                export = partial(self._export, write, self._folder / f"{name}{suffix}")
+                yield f"{name} as {suffix}", partial(self._in_background, export)
         for suffix in FIGURE_FORMATS:
             yield f"Figure as {suffix}", partial(self._in_background, partial(self._draw_figure, suffix))
         for suffix in WRITERS:
@@ -155,7 +166,8 @@ class SelfTest(logging.Handler):
         panel = space.pages[title].panel
         if not panel:
             raise Failure("The panel did not appear.")
-        for name, runner in panel.runners.items():
+        for name in panel.analyses:
+            runner = panel.runners[name]
             for view in runner.analysis.sections:
                 panel.show_view(view)
                 self.settle()
@@ -178,11 +190,10 @@ class SelfTest(logging.Handler):
             except Refusal as refusal:
                 raise Refusal(f"{name}: {refusal}") from refusal
 
-    def _write_report(self, suffix: str, progress: Progress) -> None:
-        path = self._folder / f"report{suffix}"
-        omissions = write_report(path, self._answers(progress), SECTIONS)
+    def _export(self, write: Writer, path: Path, progress: Progress) -> None:
+        omissions = write(path, self._answers(progress))
         if omissions or not path.stat().st_size:
-            raise Failure(" ".join(omissions) or "The file is empty.")
+            raise Failure(" ".join(omissions or ()) or "The file is empty.")
 
     def _draw_figure(self, suffix: str, progress: Progress) -> None:
         _, result = self._answers(progress).get("diagnose")

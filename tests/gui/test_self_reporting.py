@@ -4,6 +4,7 @@ import subprocess
 import sys
 from importlib import metadata
 
+import pytest
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
@@ -12,6 +13,7 @@ from regsel_desktop.gui import help as help_pages
 from regsel_desktop.gui.examples import EXAMPLES
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.storage import load_project
+from tests.gui.driver import wait_until
 from tests.support import ROOT
 
 # The application as it is really started: a file handed over as on macOS, an edit, and then a fault in a slot.
@@ -67,3 +69,17 @@ def test_links_stay_in_the_manual_or_go_to_the_system(user, monkeypatch):
     browser.anchorClicked.emit(QUrl("https://example.invalid/"))
     help_pages.show_log()
     assert opened == [QUrl("https://example.invalid/"), QUrl.fromLocalFile(files.log_path().parent)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there do a bundle's libraries reach other programs")
+def test_a_bundle_shows_the_log_without_passing_on_its_libraries(fresh_user, tmp_path, monkeypatch):
+    opener, said = tmp_path / "xdg-open", tmp_path / "said"
+    opener.write_text(f'#!/bin/sh\necho "$1|$LD_LIBRARY_PATH|$QT_PLUGIN_PATH" > "{said}"\n')
+    opener.chmod(0o755)
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    bundled = {"LD_LIBRARY_PATH": "/bundle:/own", "LD_LIBRARY_PATH_ORIG": "/own", "QT_PLUGIN_PATH": "/bundle"}
+    for name, value in (bundled | {"PATH": str(tmp_path)}).items():
+        monkeypatch.setenv(name, value)
+    help_pages.show_log()
+    wait_until(lambda: said.exists() and said.read_text(), 20)
+    assert said.read_text() == f"{files.log_path().parent.as_uri()}|/own|\n"
