@@ -39,26 +39,27 @@ def write_calculator(path: Path, answers: Answers) -> None:
     names = [name for name in predictors_of(model) if name in data.columns]
     outputs, workings = _formulas(fit, names)
 
-    book, header = Book(), [label for label, _ in outputs] + names + [label for label, _ in workings]
-    widths = (min(max(len(label), 10) + 3, 30) for label in header)
-    sheet = book.sheet("Predict", widths, frozen=f"{get_column_letter(len(outputs) + 1)}{FIRST_ROW}")
-    sheet.append([cell(sheet, str(model), font=BOLD)])
-    sheet.append([cell(sheet, HOW)])
-    sheet.append([])
-    estimates = np.nan_to_num(fit.padded(fit.estimates)).tolist()
-    lead = [cell(sheet, "Coefficient", font=BOLD), *[None] * (len(outputs) + len(names) - 1)]
-    sheet.append(lead + [cell(sheet, estimate) for estimate in estimates])
-    sheet.append([cell(sheet, label, font=BOLD, alignment=RIGHT) for label in header])
-    for row in range(FIRST_ROW, FIRST_ROW + ROWS):
-        answers.progress.check()
-        inputs = [_input(sheet, fit, name, row == FIRST_ROW) for name in names]
-        before, after = ([f"={text}".replace(HERE, str(row)) for _, text in part] for part in (outputs, workings))
-        sheet.append([*before, *inputs, *after])
-    _add_levels(book, sheet, fit, names, len(outputs))
-    notes = book.sheet("Notes", [120])
-    for text in _notes(fit, names):
-        notes.append([cell(notes, text)])
-    save(path, book.content(), answers.progress)
+    with Book() as book:
+        header = [label for label, _ in outputs] + names + [label for label, _ in workings]
+        widths = (min(max(len(label), 10) + 3, 30) for label in header)
+        sheet = book.sheet("Predict", widths, frozen=f"{get_column_letter(len(outputs) + 1)}{FIRST_ROW}")
+        sheet.append([cell(sheet, str(model), font=BOLD)])
+        sheet.append([cell(sheet, HOW)])
+        sheet.append([])
+        estimates = np.nan_to_num(fit.padded(fit.estimates)).tolist()
+        lead = [cell(sheet, "Coefficient", font=BOLD), *[None] * (len(outputs) + len(names) - 1)]
+        sheet.append(lead + [cell(sheet, estimate) for estimate in estimates])
+        sheet.append([cell(sheet, label, font=BOLD, alignment=RIGHT) for label in header])
+        for row in range(FIRST_ROW, FIRST_ROW + ROWS):
+            answers.progress.check()
+            inputs = [_input(sheet, fit, name, row == FIRST_ROW) for name in names]
+            before, after = ([f"={text}".replace(HERE, str(row)) for _, text in part] for part in (outputs, workings))
+            sheet.append([*before, *inputs, *after])
+        _add_levels(book, sheet, fit, names, len(outputs))
+        notes = book.sheet("Notes", [120])
+        for text in _notes(fit, names):
+            notes.append([cell(notes, text)])
+        save(path, book.content(), answers.progress)
 
 
 def _formulas(fit: Fit, names: list[str]) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from regsel_desktop import __version__
 from regsel_desktop.analyses.candidates import OPTIMISTIC
+from regsel_desktop.design.formula import read_formula
 from regsel_desktop.export.answers import Answers
 from regsel_desktop.export.methods import methods_paragraph
 from regsel_desktop.messages import Notice, Refusal, counted, listed
@@ -91,6 +92,7 @@ def _basis(request: Request, result: Result) -> str:
     text = given["candidates"] or (given["formula"] if hasattr(request.options, "weights") else None)
     if not text:
         return f"On {rows}."
+    text = str(read_formula(text, request.data))  # with a dot written out
     shortened = text if len(text) <= 400 else f"{text[:400].rpartition(' + ')[0]} + …"
     return f"{'Candidates' if given['candidates'] else 'Model'}: {shortened}, on {rows}."
 

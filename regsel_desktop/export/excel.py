@@ -4,12 +4,14 @@ import io
 import math
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
+from openpyxl.utils.exceptions import WorkbookAlreadySaved
 
 from regsel_desktop.export.document import Chapter, Document, legible
 from regsel_desktop.messages import Refusal
@@ -28,6 +30,20 @@ class Book:
     def __init__(self) -> None:
         self._book = Workbook(write_only=True)
         self._book.properties.creator = "RegSel"
+
+    def __enter__(self) -> "Book":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        """openpyxl would leave the rows of an unfinished workbook in a temporary file."""
+        sheets: list[Any] = list(self._book.worksheets) if error else []
+        for sheet in sheets:
+            with suppress(OSError, WorkbookAlreadySaved):
+                sheet.close()
+            with suppress(OSError, AttributeError):
+                sheet._writer.cleanup()
+        if isinstance(error, OSError):
+            raise Refusal(f"The workbook could not be made: {error.strerror}. Any earlier file is unchanged.") from None
 
     def sheet(self, title: str, widths: Iterable[float], rows: int = 0, frozen: str | None = None) -> Any:
         if rows > MOST_ROWS:
@@ -61,18 +77,18 @@ def cell(sheet: Any, value: Cell, **style: object) -> Any:
 
 
 def workbook_of(document: Document, progress: Progress) -> bytes:
-    book = Book()
-    front = book.sheet("Report", [120])
-    front.append([cell(front, document.title, font=Font(name="Calibri", bold=True, size=16))])
-    front.append([cell(front, document.subtitle)])
-    for chapter in document.chapters:
-        sheets = [add_table(book, table, chapter, progress) for table in chapter.tables]
-        front.append([])
-        front.append([cell(front, chapter.heading, font=BOLD)])
-        where = [f"Sheets: {'; '.join(sheets)}"] * bool(sheets)
-        for text in filter(None, [*chapter.paragraphs, chapter.equation, *_remarks(chapter), *where]):
-            front.append([cell(front, text, alignment=WRAPPED)])
-    return book.content()
+    with Book() as book:
+        front = book.sheet("Report", [120])
+        front.append([cell(front, document.title, font=Font(name="Calibri", bold=True, size=16))])
+        front.append([cell(front, document.subtitle)])
+        for chapter in document.chapters:
+            sheets = [add_table(book, table, chapter, progress) for table in chapter.tables]
+            front.append([])
+            front.append([cell(front, chapter.heading, font=BOLD)])
+            where = [f"Sheets: {'; '.join(sheets)}"] * bool(sheets)
+            for text in filter(None, [*chapter.paragraphs, chapter.equation, *_remarks(chapter), *where]):
+                front.append([cell(front, text, alignment=WRAPPED)])
+        return book.content()
 
 
 def _remarks(chapter: Chapter) -> list[str]:

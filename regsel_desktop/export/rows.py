@@ -27,13 +27,16 @@ def write_data(path: Path, answers: Answers) -> None:
     if suffix_of(path, ROW_FORMATS, answers.project) == ".csv":
         _write_csv(path, list(data.columns), _rows(data, progress), progress)
         return
-    book, widths = Book(), (min(max(len(name), 10) + 3, 40) for name in data.columns)
-    sheet = book.sheet("Data", widths, int(data.available.sum()), "A2")
-    sheet.append([cell(sheet, name, font=BOLD) for name in data.columns])
-    dates = [column.kind == "date" for column in data.columns.values()]
-    for row in _rows(data, progress):
-        sheet.append([_date(str(v)) if dated and v else cell(sheet, v) for v, dated in zip(row, dates, strict=True)])
-    save(path, book.content(), progress)
+    with Book() as book:
+        widths = (min(max(len(name), 10) + 3, 40) for name in data.columns)
+        sheet = book.sheet("Data", widths, int(data.available.sum()), "A2")
+        sheet.append([cell(sheet, name, font=BOLD) for name in data.columns])
+        dates = [column.kind == "date" for column in data.columns.values()]
+        for row in _rows(data, progress):
+            sheet.append(
+                [_date(str(v)) if dated and v else cell(sheet, v) for v, dated in zip(row, dates, strict=True)]
+            )
+        save(path, book.content(), progress)
 
 
 def write_predictions(path: Path, answers: Answers) -> None:
@@ -44,11 +47,14 @@ def write_predictions(path: Path, answers: Answers) -> None:
         rows = ([row.get(field.key) for field in table.fields] for row in table.rows)
         _write_csv(path, [field.label for field in table.fields], rows, progress)
         return
-    book = Book()
-    add_table(
-        book, table, Chapter("New rows", (f"Model: {answers.project.work.formula}",), notices=result.notices), progress
-    )
-    save(path, book.content(), progress)
+    with Book() as book:
+        add_table(
+            book,
+            table,
+            Chapter("New rows", (f"Model: {answers.project.work.formula}",), notices=result.notices),
+            progress,
+        )
+        save(path, book.content(), progress)
 
 
 def _date(text: str) -> date | str:

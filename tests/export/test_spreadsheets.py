@@ -3,6 +3,7 @@
 import csv
 import datetime
 import math
+import tempfile
 
 import openpyxl
 import pytest
@@ -12,7 +13,7 @@ from regsel_desktop.export.calculator import FIRST_ROW, write_calculator
 from regsel_desktop.export.clipboard import clip_of_table
 from regsel_desktop.export.rows import write_data, write_predictions
 from regsel_desktop.messages import Refusal
-from regsel_desktop.progress import Progress
+from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.new_rows import new_rows_of
 from tests.export.support import AWKWARD, answers_of, awkward, convert, made, needs, project_of
 
@@ -105,3 +106,13 @@ def test_every_prediction_is_exported(tmp_path):
     with (tmp_path / "p.csv").open(encoding="utf-8-sig", newline="") as file:
         assert [float(row["Predicted"]) for row in csv.DictReader(file)] == expected
     assert [line[1] for line in openpyxl.load_workbook(tmp_path / "p.xlsx").active.values][1:1101] == expected
+
+
+@pytest.mark.parametrize("name", ["d.xlsx", "d.csv"])
+def test_a_cancelled_export_leaves_no_rows_behind(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    answers = answers_of(project_of(made(1200), None))
+    answers.progress.report = lambda *_: answers.progress.cancel()
+    with pytest.raises(Cancelled):
+        write_data(tmp_path / name, answers)
+    assert not list(tmp_path.iterdir())
