@@ -25,7 +25,8 @@ class Remedy:
 class Notice:
     """A `warning` asks the user to look before trusting the result.
 
-    A notice about one `column` of the data is shown only with results that use that column.
+    A notice about one `column` of the data is shown only with results that use that column. A panel shows one
+    about a single `table` only beside that table.
     """
 
     code: str
@@ -33,6 +34,7 @@ class Notice:
     message: str
     remedy: Remedy | None = None
     column: str | None = None
+    table: str | None = None
 
 
 class Refusal(Exception):

@@ -110,7 +110,7 @@ def run(data: Dataset, options: LuckOptions, progress: Progress) -> Result:
         Table("luck", "How much is luck", FACTS, [facts], facts=True),
         Table("shuffled", "What the search finds in noise", FOUND, rows, f"The honest R² is by {how}."),
     )
-    layers = (histogram(shuffled.r2, "muted", "Shuffled"), Rule("x", apparent, colour=0, label="Found"))
+    layers = (histogram(shuffled.r2, "muted"), Rule("x", apparent, colour=0, label="In the data"))
     figure = Figure(
         "shuffled",
         "R² found in noise and in the data",

@@ -81,7 +81,7 @@ def bin_counts(values: Floats, most: int = 50) -> tuple[Floats, Floats]:
     return counts, low + width * np.arange(len(counts) + 1)
 
 
-def histogram(values: Floats, colour: Colour = 0, label: str = "") -> Boxes:
+def histogram(values: Floats, colour: Colour = 0) -> Boxes:
     counts, edges = bin_counts(values)
     gap = (edges[1] - edges[0]) * 0.06
     return Boxes(
@@ -90,5 +90,4 @@ def histogram(values: Floats, colour: Colour = 0, label: str = "") -> Boxes:
         [0.0] * len(counts),
         numbers(counts),
         colour=colour,
-        label=label,
     )

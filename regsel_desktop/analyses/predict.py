@@ -83,7 +83,7 @@ def run(data: Dataset, options: PredictOptions, progress: Progress) -> Result:
     columns = {key: values[shown] for key, values in predictions.columns.items()}
     rows = rows_of(new_row=np.arange(1, new.row_count + 1)[shown], **columns, flag=flags[shown], **cells)
     given = (
-        Field(f"x:{name}", name, "number" if column.kind == "number" else "text", "As given.")
+        Field(f"x:{name}", name, "given" if column.kind == "number" else "text", "As given.")
         for name, column in inputs.items()
     )
     title = "Predictions" if len(rows) == new.row_count else f"The first {len(rows):,} of {new.row_count:,} predictions"

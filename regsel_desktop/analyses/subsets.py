@@ -42,7 +42,7 @@ AVERAGED = (
     Field("conditional_se", "Std. error", "number", "Of the conditional average, including the spread between models."),
 )
 MODELS_DRAWN = 50
-LONGEST_SPELT_OUT = 7  # longer lists of terms all look alike
+LONGEST_SPELT_OUT = 40  # characters; longer lists of terms all look alike
 SECTIONS = ("Ranking", "Coefficients", "Importance", "Averaged")
 
 
@@ -93,7 +93,7 @@ def _result(candidates: Candidates, outcome: Outcome, by: Ranking, refitting: Pr
     )
     judged = (replace(fields.CRITERIA[by], key="score"), *lost, *(fields.WEIGHT, CUMULATIVE) * (weighing is not None))
     which = fields.TERMS
-    if len(columns["terms"][0]) > LONGEST_SPELT_OUT:
+    if len(" + ".join(columns["terms"][0])) > LONGEST_SPELT_OUT:
         which = replace(fields.TERMS, key="difference", label="Terms, against the first", kind="text")
         for row, terms in zip(rows, columns["terms"], strict=True):
             row["difference"] = _difference(terms, columns["terms"][0])
@@ -225,7 +225,7 @@ def _mixed_meanings(candidates: Candidates) -> list[Notice]:
         f"The averages for {listed(candidates.names_of(sorted(mixed)))} mix models with and without a higher term, "
         "beside which a coefficient means something else."
     )
-    return [Notice("averaged-interactions", "warning", message)] if mixed else []
+    return [Notice("averaged-interactions", "warning", message, table="averaged")] if mixed else []
 
 
 ANALYSIS = Analysis("subsets", SubsetsOptions, run, SECTIONS, ("candidates",), estimate, True)

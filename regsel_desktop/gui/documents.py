@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from regsel_desktop.data.reading import SUFFIXES, ImportOptions, Source
 from regsel_desktop.files import PROJECT_SUFFIX
-from regsel_desktop.gui import recent
+from regsel_desktop.gui import guide, recent
 from regsel_desktop.gui.autosave import Autosave
 from regsel_desktop.gui.data.import_dialog import ImportDialog
 from regsel_desktop.gui.examples import Example
@@ -117,6 +117,8 @@ class Documents(QObject):
         self._window.menus.reset(True)
         self.workspace = Workspace(self.workbench, self._window.menus, self, panel)
         self._window.pages.setCurrentIndex(self._window.pages.addWidget(self.workspace))
+        self._window.statusBar().addWidget(self.workspace.guide, 1)
+        self.workspace.guide.setVisible(guide.is_wanted())
         self.workspace.focus_start()
         self.workbench.saved_changed.connect(self._show_title)
         self.autosave.watch(self.workbench)
@@ -136,6 +138,8 @@ class Documents(QObject):
             self.autosave.watch(None)
             self.workspace.remember_layout()
             self._window.pages.removeWidget(self.workspace)
+            self._window.statusBar().removeWidget(self.workspace.guide)
+            self.workspace.guide.deleteLater()
             self.workspace.deleteLater()
         self.workspace = self.workbench = self._given_up = None
 

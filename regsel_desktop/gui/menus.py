@@ -62,6 +62,10 @@ class Menus:
         action(file, "Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
 
         self.panels, schemes, group = view.addMenu("Go to"), view.addMenu("Theme"), QActionGroup(view)
+        self._for_project += [
+            action(view, "Show or hide the data", partial(self._toggle, "dock"), "Ctrl+D"),
+            action(view, "Show or hide the guide", partial(self._toggle, "guide")),
+        ]
         for scheme in theme.SCHEMES:
             choice = group.addAction(action(schemes, scheme, partial(theme.apply_theme, scheme)))
             choice.setCheckable(True)
@@ -79,10 +83,14 @@ class Menus:
                 getattr(Exports(bench, self._window), name)()
 
         self.export = file.addMenu("Export")
-        action(self.export, "Report…", partial(export, "report"), "Ctrl+E", "file-document-outline")
+        action(self.export, "Report…", partial(export, "report"), "Ctrl+Shift+E", "file-document-outline")
         for name, text in OTHER_EXPORTS.items():
             action(self.export, text, partial(export, name))
         return self.export.menuAction()
+
+    def _toggle(self, part: str) -> None:
+        if self._window.documents:
+            getattr(self._window.documents.workspace, part).toggle()
 
     def reset(self, has_project: bool) -> None:
         for entry in self._for_project:

@@ -17,6 +17,7 @@ from regsel_desktop.gui.examples import Example
 from regsel_desktop.gui.menus import Menus
 from regsel_desktop.gui.recent import recent_files
 from regsel_desktop.gui.start_screen import StartScreen
+from regsel_desktop.gui.tab_order import move_focus
 from regsel_desktop.gui.widgets import ask, column, frame
 from regsel_desktop.progress import Progress
 from regsel_desktop.runtime.jobs import unexpected
@@ -98,6 +99,9 @@ class Window(QMainWindow):
         elif ask(self, message, advice, "Save as…", "Continue") == "Save as…":
             self.documents.save(choose=True)
         self._reporting = False
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))

@@ -9,12 +9,13 @@ from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from regsel_desktop.gui.cluster import ClusterDialog
 from regsel_desktop.gui.data.dock import DataDock
+from regsel_desktop.gui.guide import Guide
 from regsel_desktop.gui.help import show_manual
 from regsel_desktop.gui.menus import Menus
 from regsel_desktop.gui.model.formula_bar import FormulaBar
 from regsel_desktop.gui.model.sidebar import Sidebar
 from regsel_desktop.gui.panels.catalogue import PANELS
-from regsel_desktop.gui.panels.panel import Lazy
+from regsel_desktop.gui.panels.page import Lazy
 from regsel_desktop.gui.widgets import action, column, frame, icon_button, literal, named, row
 from regsel_desktop.gui.workbench import Workbench
 
@@ -30,6 +31,7 @@ class Workspace(QWidget):
         bench.setParent(self)
         self._bench, self._documents = bench, documents
         self.formula, self.sidebar, self.dock = FormulaBar(bench), Sidebar(bench), DataDock(bench)
+        self.guide = Guide(bench)  # the status bar shows it
         self.tabs = named(QTabWidget(), "Panels")
         self.pages = {title: Lazy(bench, make) for title, make in PANELS.items()}
         for title, page in self.pages.items():
@@ -80,7 +82,6 @@ class Workspace(QWidget):
             action(
                 menus.panels, title, partial(self.show_part, title), f"Ctrl+{(place + 1) % 10}" if place < 10 else ""
             )
-        action(menus.panels, "Show or hide the data", self.dock.toggle, "Ctrl+D")
         bench.changed.connect(self._refresh)
         bench.wanted.connect(self.show_part)
         self._refresh()

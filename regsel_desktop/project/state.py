@@ -1,6 +1,7 @@
 """A project is one immutable value, so undo is a list of them and a result is keyed by its inputs."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
@@ -28,6 +29,7 @@ class Outline(BaseModel, frozen=True, extra="forbid"):
 class Work(BaseModel, frozen=True, extra="forbid"):
     """All that the user has decided. Formulas and terms are held as the text that they are written in."""
 
+    purpose: Literal["explain", "describe", "predict"] | None = None
     steps: tuple[Step, ...] = ()
     formula: str | None = None
     candidates: tuple[str, ...] | None = None  # None: the model's own terms

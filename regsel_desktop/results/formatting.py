@@ -66,6 +66,8 @@ def cell_text(cell: Cell, kind: Kind) -> str:
         return cell
     if kind == "score" and math.isfinite(cell):
         return f"{cell:z,.2f}"
+    if kind == "given":
+        return f"{cell:.15g}"
     if kind == "count":
         return count(cell)
     if kind == "share":

@@ -8,12 +8,12 @@ import numpy as np
 
 Cell = bool | int | float | str | list[str] | None
 Row = dict[str, Cell]
-Kind = Literal["text", "terms", "count", "number", "score", "share", "p", "flag"]
+Kind = Literal["text", "terms", "count", "number", "given", "score", "share", "p", "flag"]
 
 
 @dataclass(frozen=True)
 class Field:
-    """One column. A `score` is on the scale of AIC, and a `share` lies between 0 and 1."""
+    """One column. `given` numbers are data, never rounded; a `score` is on the scale of AIC; a `share` is up to 1."""
 
     key: str
     label: str

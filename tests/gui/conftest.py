@@ -36,13 +36,15 @@ def fresh_user(application, compiler, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def user(fresh_user, qtbot, caplog):
+def user(request, fresh_user, qtbot, caplog):
     """A window. The test fails if it logs an error or leaves a thread behind."""
     before = set(threading.enumerate())
-    driver = Driver()
+    driver = getattr(request, "param", Driver)()
     yield driver
     driver.close()
-    assert not [thread.name for thread in set(threading.enumerate()) - before]
+    for thread in set(threading.enumerate()) - before:
+        thread.join(30)  # a cancelled search answers at once, and its threads end with their turn or their compiling
+        assert not thread.is_alive(), thread.name
     assert not [record.getMessage() for record in caplog.get_records("call") if record.levelname == "ERROR"]
 
 

@@ -104,21 +104,38 @@ class Driver:
         buttons = (within or self.window).findChildren(QAbstractButton)
         target = next(each for each in buttons if each.isVisible() and name in (each.text(), each.accessibleName()))
         assert target.isEnabled(), name
-        QTest.mouseClick(target, LEFT, pos=QPoint(8, target.height() // 2))
+        self.press(target)
         if settle:
             self.settle()
+
+    def press(self, button):
+        QTest.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))
 
     def choose(self, name, text, within=None):
         choice = self.find(name, within, Choice)
         assert choice.findText(text) >= 0, text
-        choice.setCurrentText(text)
-        choice.activated.emit(choice.currentIndex())
+        self.pick_from(choice, choice.findText(text))
         self.settle()
+
+    def pick_from(self, choice, place):
+        QTest.mouseClick(choice, LEFT)
+        view, index = choice.view(), choice.model().index(place, 0)
+        wait_until(view.isVisible)
+        while view.isVisible():  # Qt ignores a click that follows the opening one too closely
+            pause(0.05)
+            view.scrollTo(index)
+            view.setCurrentIndex(index)
+            QTest.mouseClick(view.viewport(), LEFT, pos=view.visualRect(index).center())
 
     def trigger(self, menu, text):
         menu.aboutToShow.emit()
         next(entry for entry in menu.actions() if entry.text() == text).trigger()
         self.settle()
+
+    def menu(self, title):
+        return next(
+            menu for menu in self.window.menuBar().findChildren(QMenu) if menu.title().replace("&", "") == title
+        )
 
     def click_item(self, items, text, column=0, modifier=Qt.KeyboardModifier.NoModifier):
         item = next(item for item in items.entries() if item.text(0) == text)

@@ -25,7 +25,7 @@ def test_a_file_can_be_dropped_or_pasted(user):
     user.settle()
     assert user.window.windowTitle().startswith("births14.csv")
     QApplication.clipboard().setText("a\tb\n1\t2,5\n2\t3,5\n")
-    user.trigger(user.window.menuBar().actions()[0].menu(), "New from pasted cells")
+    user.trigger(user.menu("File"), "New from pasted cells")
     assert cells(user.bench.project.data.columns["b"]) == ["2.5", "3.5"]
     assert user.window.isWindowModified()
 

@@ -217,3 +217,11 @@ def test_a_stray_word_is_settled_in_one_step_which_still_applies_once_the_file_i
     assert not project_from(text + "5,pending\n", steps=chosen).data.notices
     assert not project_from(text + "5,25\n", steps=chosen).data.notices
     assert project_from(text + "5,lost\n", steps=chosen).data.notices
+
+
+def test_labels_of_a_factor_stay_with_their_training_levels(regsel, tmp_path):
+    (tmp_path / "old.csv").write_text(TABLE)
+    (tmp_path / "new.csv").write_text("k\n10\n0\n")
+    model = 'y ~ factor(k, labels = c("one", "two", "ten"))'
+    rows = regsel("predict", tmp_path / "old.csv", model, "--new", tmp_path / "new.csv")["tables"]["predictions"]
+    assert [row["fit"] for row in rows] == [pytest.approx(3.5), None]

@@ -65,9 +65,11 @@ def _combine(_: Site, *items: Value) -> Value:
     return Several(tuple(constant for item in items for constant in as_constants(item)))
 
 
-def _factor(_: Site, x: Value, levels: Value | None = None, labels: Value | None = None) -> Value:
+def _factor(site: Site, x: Value, levels: Value | None = None, labels: Value | None = None) -> Value:
     column = as_column(x).as_category()
     names = list(column.levels) if levels is None else as_labels(levels)
+    if levels is None and labels is not None:  # labels go by position, so new rows need the training levels
+        names = site.learn(column.values, lambda codes: [column.text(code) for code in np.unique(codes)])
     return _labelled(on_levels(column, names), names, labels)
 
 

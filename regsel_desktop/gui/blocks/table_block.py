@@ -197,10 +197,11 @@ class TableBlock(QWidget):
             self.activated.emit(self.grid.table.rows[index.row()])
 
     def _activated(self, index: QModelIndex) -> None:
-        if not self.grid.table.lead:
-            self._clicked(index)
-        elif self.grid.table.lead <= index.column():
+        self.grid.selectRow(index.row())  # after Tab, the first row is current but not yet picked
+        if 0 < self.grid.table.lead <= index.column():
             self._choose("Use")
+        else:
+            self._clicked(index)
 
     def _fill_context(self, menu: QMenu) -> None:
         for name, (icon, text) in MODEL_ACTIONS.items() if self.grid.table.lead else ():

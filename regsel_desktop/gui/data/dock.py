@@ -15,7 +15,8 @@ from regsel_desktop.gui.data.column_menu import fill_column_menu
 from regsel_desktop.gui.data.grid import DataGrid
 from regsel_desktop.gui.data.step_dialog import ask_for_step, exclude_selection
 from regsel_desktop.gui.data.step_list import StepList
-from regsel_desktop.gui.panels.panel import Lazy, Panel
+from regsel_desktop.gui.panels.page import Lazy
+from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.widgets import (
     STRETCH,
     OneLine,

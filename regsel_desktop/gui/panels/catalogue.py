@@ -1,9 +1,8 @@
 """The panels, in the order of their tabs."""
 
-from typing import cast
-
 from regsel_desktop.gui.panels.diagnose import DiagnosePanel
 from regsel_desktop.gui.panels.hypotheses import AnovaPanel
+from regsel_desktop.gui.panels.page import Page
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.panels.predict import PredictPanel
 from regsel_desktop.gui.panels.report import ReportPanel
@@ -14,7 +13,7 @@ def _showing(*names: str) -> type[Panel]:
     return type("Panel", (Panel,), {"analyses": names})
 
 
-PANELS: dict[str, type[Panel]] = {
+PANELS: dict[str, type[Page]] = {
     "Explore": _showing("summary", "relation", "correlations"),
     "Fit": _showing("fit"),
     "ANOVA": AnovaPanel,
@@ -26,5 +25,5 @@ PANELS: dict[str, type[Panel]] = {
     "Effect": _showing("effect"),
     "Validate": _showing("luck", "validate", "stability", "agreement", "penalized"),
     "Predict": PredictPanel,
-    "Report": cast(type[Panel], ReportPanel),  # it has all that `Lazy` uses of a panel
+    "Report": ReportPanel,
 }

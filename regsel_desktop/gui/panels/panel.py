@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QStackedWidget, QTabBar
 
 from regsel_desktop.analyses.analysis import Analysis
 from regsel_desktop.analyses.candidates import OPTIMISTIC
-from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.gui.blocks.notices import NoticeList
 from regsel_desktop.gui.blocks.section_view import SectionView
 from regsel_desktop.gui.flow import FlowLayout
 from regsel_desktop.gui.panels.options_form import OptionsForm
+from regsel_desktop.gui.panels.page import Page
 from regsel_desktop.gui.panels.runner import Runner
 from regsel_desktop.gui.widgets import STRETCH, action, button, column, frame, label, literal, named, row, styled
 from regsel_desktop.gui.workbench import Origin, Workbench
@@ -26,39 +26,9 @@ from regsel_desktop.results.tables import Row
 VEIL_MILLISECONDS = 100  # dimming a result that is replaced sooner than this would only flicker
 
 
-class Lazy(QWidget):
-    """Holds a panel, whose analyses are loaded in the background when it is first shown."""
-
-    def __init__(self, bench: Workbench, make: "type[Panel]") -> None:
-        super().__init__()
-        self._bench, self._make, self._asked = bench, make, False
-        self.panel: Panel | None = None
-        self._view = ""
-        self._layout = column()
-        self.setLayout(self._layout)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        if not self._asked:
-            self._asked = True
-            self._bench.bridge.start("", lambda _: list(map(analysis_named, self._make.analyses)), self._build)
-
-    def _build(self, analyses: list[Analysis]) -> None:
-        self.panel = self._make(self._bench, analyses)
-        self.show_view(self._view)
-        self._layout.addWidget(self.panel)
-
-    def show_view(self, title: str) -> None:
-        self._view = title
-        if self.panel and title:
-            self.panel.show_view(title)
-
-
-class Panel(QWidget):
-    analyses: tuple[str, ...] = ()
-
+class Panel(Page):
     def __init__(self, bench: Workbench, analyses: Sequence[Analysis]) -> None:
-        super().__init__()
-        self.bench = bench
+        super().__init__(bench, analyses)
         self.runners = {analysis.name: Runner(bench, analysis, self) for analysis in analyses}
         self.forms = {
             analysis.name: OptionsForm(analysis, partial(self._set_option, analysis)) for analysis in analyses
@@ -148,7 +118,9 @@ class Panel(QWidget):
             self._size.setText(runner.estimate.text if runner.estimate else "Stopped before the end.")
         self.run_button.setText("Cancel" if runner.is_running else "Run")
         if runner.is_current and result:
-            self.notices.show_notices([] if runner.is_running else self.bench.with_verdict(result.notices))
+            in_view = [None, *(table.name for table in (section.tables if section else ()))]
+            notices = [notice for notice in result.notices if notice.table in in_view and not runner.is_running]
+            self.notices.show_notices(self.bench.with_verdict(notices))
         elif not runner.is_running or not section:
             self.notices.show_notices([], runner.refusal if section else None)
 

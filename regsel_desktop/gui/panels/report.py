@@ -6,12 +6,13 @@ from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QMenu, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QMenu, QPlainTextEdit
 
 from regsel_desktop.analyses.analysis import Analysis
 from regsel_desktop.export.report import FORMATS
 from regsel_desktop.gui.exports import Exports
 from regsel_desktop.gui.menus import OTHER_EXPORTS
+from regsel_desktop.gui.panels.page import Page
 from regsel_desktop.gui.panels.report_preview import Preview
 from regsel_desktop.gui.widgets import (
     STRETCH,
@@ -35,12 +36,9 @@ TYPING_MILLISECONDS = 250
 FOLLOWING = "Go back to a section for each analysis that you have looked at"
 
 
-class ReportPanel(QWidget):
-    analyses: tuple[str, ...] = ()
-
+class ReportPanel(Page):
     def __init__(self, bench: Workbench, analyses: Sequence[Analysis]) -> None:
-        super().__init__()
-        self.bench = bench
+        super().__init__(bench, analyses)
         self._previewed: Project | None = None
         self.title, self.note, self.preview = (
             named(QLineEdit(), "Title"),

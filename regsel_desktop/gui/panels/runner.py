@@ -82,10 +82,9 @@ class Runner(QObject):
             if isinstance(outcome, Estimate):
                 self.estimate = outcome
             else:
-                self._show(outcome)
                 if outcome.finished:
                     self._bench.cache.put(request.key, outcome, costly=asked and self.analysis.estimate is not None)
-                    self._bench.saved_changed.emit()
+                self._show(outcome)
             self.changed.emit()
 
         self.refusal, self.estimate, self.was_asked = None, None, asked
@@ -100,6 +99,7 @@ class Runner(QObject):
     def _show(self, result: Result) -> None:
         self.result, self._shown = result, self._wanted
         self._bench.analyses[self.analysis.name] = None
+        self._bench.saved_changed.emit()
 
     def _forget(self) -> None:
         if self._job:
