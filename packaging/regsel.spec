@@ -51,8 +51,8 @@ found = Analysis(
     ],
     excludes=[*unwanted_modules(), *UNUSED_MODULES],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
-    # The store of compiled kernels is named after these sources.
-    module_collection_mode={"regsel_desktop.engine": "pyz+py", "regsel_desktop.arrays": "pyz+py"},
+    # The store of kernels is named after the engine's sources, and python-docx finds its templates by way of parts/.
+    module_collection_mode=dict.fromkeys(("regsel_desktop.engine", "regsel_desktop.arrays", "docx.parts"), "pyz+py"),
 )
 if sys.platform == "linux":
     found.exclude_system_libraries(SYSTEM_LIBRARIES)
