@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 
 from regsel_desktop.analyses.catalogue import analysis_named
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.dataset import Column, Dataset, alphabetical
 from regsel_desktop.data.reading import ImportOptions, Source
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.opening import import_table, start_project
@@ -22,8 +22,12 @@ def dataset(**columns):
 
     def column(cells):
         if any(isinstance(cell, str) for cell in cells):
-            labels = sorted({str(cell) for cell in cells if cell is not None})
-            return Column.from_labels(np.array([-1 if cell is None else labels.index(cell) for cell in cells]), labels)
+            levels = sorted(set(cells) - {None}, key=alphabetical)
+            return Column(
+                np.array([np.nan if cell is None else levels.index(cell) for cell in cells], float),
+                "category",
+                tuple(levels),
+            )
         return Column(np.array(cells, dtype=float))
 
     return Dataset({name: column(cells) for name, cells in columns.items()}, uuid.uuid4().hex)

@@ -9,8 +9,9 @@ from typing import Annotated
 import pydantic
 
 from regsel_desktop.analyses.analysis import ADD_ALL, Options, When
+from regsel_desktop.analyses.fitting import Fit
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.design.coding import refuse_shifting_terms, search_contrasts
 from regsel_desktop.design.formula import Formula, Term, find_terms, read_formula
 from regsel_desktop.design.frame import Frame, build_frame
@@ -66,6 +67,13 @@ class Candidates:
     def full_mse(self) -> float:
         return solve(self.problem).mse
 
+    def total_of(self, terms: Iterable[int]) -> tuple[float, bool]:
+        """A model's total sum of squares, and whether its columns span a constant, so that it is about the mean."""
+        if self.problem.intercept:
+            return float(self.problem.y @ self.problem.y), True
+        fit = Fit(self.design, solve(self.problem, self.problem.columns_of(terms)), "classical", Progress())
+        return fit.total_ss, fit.spans_constant
+
     def names_of(self, terms: Iterable[int]) -> list[str]:
         return [self.names[term] for term in terms]
 
@@ -74,12 +82,20 @@ class Candidates:
         return str(formula.with_terms(formula.terms[term] for term in terms))
 
 
-def read_candidates(data: Dataset, options: SearchOptions, progress: Progress, also: Sequence[Node] = ()) -> Candidates:
-    """The rows are those that also have a value of everything in `also`."""
-    formula = read_formula(options.candidates, data)
-    return prepare_candidates(
-        data, formula, options, progress, frame=build_frame(data, [formula], options.weights, also)
-    )
+def read_candidates(
+    data: Dataset, options: SearchOptions, progress: Progress, splitting: Sequence[str] = (), also: Sequence[Node] = ()
+) -> Candidates:
+    """The rows are those that also have a value of everything in `also`. Columns that split them are no candidates."""
+    formula = without_splitting(read_formula(options.candidates, data), splitting)
+    frame = build_frame(data, [formula], options.weights, [*also, *map(Name, splitting)])
+    return prepare_candidates(data, formula, options, progress, frame=frame)
+
+
+def without_splitting(formula: Formula, splitting: Sequence[str]) -> Formula:
+    taken = [term for term in formula.terms if term.columns.intersection(splitting)]
+    message = f"Not a candidate here, since it splits the rows: {listed(map(str, taken))}."
+    notices = (*formula.notices, *[Notice("split-column", "info", message)] * bool(taken))
+    return replace(formula, notices=notices).with_terms(term for term in formula.terms if term not in taken)
 
 
 def prepare_candidates(

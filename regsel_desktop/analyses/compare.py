@@ -74,6 +74,8 @@ def _models_table(models: list[Named], by: Criterion) -> Table:
         terms = ["0"] * (not formula.intercept) + [str(term) for term in (*formula.terms, *formula.offsets)]
         row |= {"model": model.name, "formula": str(formula), "terms": terms, "delta": delta, "weight": weight}
         row["strong"] = delta == 0
+        if not model.fit.spans_constant:  # uncentred, they cannot stand in one column with the others
+            row["r2"] = row["adj_r2"] = None
     shown = (MODEL, fields.TERMS, fields.DF_RESIDUAL, fields.SSE, fields.ADJ_R2, fields.AIC, fields.AICC, fields.BIC)
     return Table("models", "Models", (*shown, fields.DELTA, fields.WEIGHT), rows)
 

@@ -41,7 +41,10 @@ class CorrelationsOptions(PlainOptions, frozen=True):
 
 def run(data: Dataset, options: CorrelationsOptions, progress: Progress) -> Result:
     model = read_formula(options.formula, data).variables if options.formula else []
-    names = list(options.columns or dict.fromkeys([*(name for node in model for name in node.names()), *data.columns]))
+    names = list(
+        options.columns
+        or dict.fromkeys([*(name for node in model for name in node.names() if name in data.columns), *data.columns])
+    )
     names = [name for name in names if not data.column(name).is_factor and data.column(name).largest < 1e100]
     if len(names) < 2:
         raise Refusal("Correlations need at least two numeric variables.")

@@ -122,7 +122,7 @@ def _checks(fit: Fit, weighted: Floats) -> Table:
 
     n = len(weighted)
     spread, df = _breusch_pagan(fit, weighted)
-    normal = shapiro(weighted) if 3 <= n <= SHAPIRO_ROWS and np.ptp(weighted) else None
+    normal = shapiro(weighted / weighted.std()) if 3 <= n <= SHAPIRO_ROWS and np.ptp(weighted) else None
     serial = float((np.diff(weighted) ** 2).sum() / (weighted @ weighted))
 
     def test(key: str, name: str, statistic: float, p: float, holds: str, fails: str) -> Row:

@@ -8,9 +8,12 @@ import pydantic
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import Analysis, InferenceOptions, Level
 from regsel_desktop.analyses.fit import coefficient_columns
-from regsel_desktop.analyses.fitting import fit_model
+from regsel_desktop.analyses.fitting import fit_design
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import Exclude
+from regsel_desktop.design.formula import read_formula
+from regsel_desktop.design.frame import build_frame
+from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.progress import Progress
@@ -43,7 +46,13 @@ def run(data: Dataset, options: ExclusionOptions, progress: Progress) -> Result:
         raise Refusal(
             "No rows are excluded. Pick points in a plot, then choose Exclude from the selection's menu below."
         )
-    fits = [fit_model(table, options, progress) for table in tables]
+    # A coefficient must mean the same in both fits, so they share their constants, and baselines that survive.
+    formula = read_formula(options.formula, data)
+    whole = build_frame(tables[0], [formula], options.weights)
+    rest = build_frame(tables[1], [formula], options.weights, memory=whole.memory)
+    levels = {name: np.append(left, np.setdiff1d(whole.levels[name], left)) for name, left in rest.levels.items()}
+    frames = replace(whole, levels=levels), rest
+    fits = [fit_design(build_design(formula, frame), progress, options.se) for frame in frames]
     before, after = (coefficient_columns(fit, options.level) for fit in fits)
     names, later = ([regressor.name for regressor in fit.design.coefficients] for fit in fits)
     place = {name: at for at, name in enumerate(later)}

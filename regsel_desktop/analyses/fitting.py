@@ -113,7 +113,9 @@ class Fit:
         elif self.se != "HC0":
             if len(alone := self.design.frame.rows[self.leverage > FULL_LEVERAGE]):
                 cause = f"row {alone[0] + 1:,} has a leverage of 1, as the only row of a level has"
-                raise Refusal(f"{self.se} standard errors are undefined: {cause}. Use HC1, or merge rare levels.")
+                raise Refusal(
+                    f"{self.se} standard errors are undefined: {cause}. Merge rare levels, or use classical ones."
+                )
             sizes /= (1 - self.leverage) ** (0.5 if self.se == "HC2" else 1)
         spread = np.zeros((solution.rank, solution.rank))
         for rows, block in self.blocks():
@@ -165,6 +167,10 @@ class Fit:
             cause = "has as many coefficients as rows, so it fits" if not solution.df_residual else "fits"
             message = f"The model {cause} perfectly. With no noise to judge against, tests and criteria are withheld."
             notices.append(Notice("perfect-fit", "warning", message))
+        elif self.se in ("HC0", "HC1") and len(alone := self.design.frame.rows[self.leverage > FULL_LEVERAGE]):
+            message = f"Row {alone[0] + 1:,} has a leverage of 1, as the only row of a level has, and so no residual."
+            advice = f"{self.se} standard errors of what rests on it are far too small: do not trust those tests."
+            notices.append(Notice("robust-leverage", "warning", f"{message} {advice}"))
         return notices
 
     def _dependencies(self) -> str:

@@ -11,6 +11,7 @@ from regsel_desktop.analyses.selecting import (
     GROUP,
     SelectionOptions,
     chosen_terms,
+    mean_alone,
     repeats_estimate,
     sample_of,
     search_name,
@@ -21,7 +22,7 @@ from regsel_desktop.analyses.validate import fold_notices, honest_r2
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.engine.least_squares import solve
 from regsel_desktop.engine.resampling.repeats import repeat_selection
-from regsel_desktop.engine.resampling.validation import Fixed, Procedure, Trial, validate
+from regsel_desktop.engine.resampling.validation import Procedure, Trial, validate
 from regsel_desktop.messages import Notice, Remedy, counted
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Rule
@@ -54,13 +55,13 @@ class LuckOptions(SplitOptions, SelectionOptions, frozen=True):
 
 
 def estimate(data: Dataset, options: LuckOptions, progress: Progress) -> Estimate:
-    candidates = read_candidates(data, options, progress, options.split_variables)
+    candidates = read_candidates(data, options, progress, options.splitting)
     folds = len(folds_of(candidates.design.frame, options)[0].each)
     return repeats_estimate(candidates, [options.method], 2 * options.trials + folds)
 
 
 def run(data: Dataset, options: LuckOptions, progress: Progress) -> Result:
-    candidates = read_candidates(data, options, progress, options.split_variables)
+    candidates = read_candidates(data, options, progress, options.splitting)
     problem, selector, search = (
         candidates.problem,
         options.selector(candidates),
@@ -68,10 +69,8 @@ def run(data: Dataset, options: LuckOptions, progress: Progress) -> Result:
     )
     sample, (folds, how) = sample_of(candidates.design, problem), folds_of(candidates.design.frame, options)
     chosen = chosen_terms(candidates, selector, progress)
-    apparent = (
-        max(1 - solve(problem, problem.columns_of(chosen)).sse / float(problem.y @ problem.y), 0.0) if chosen else 0.0
-    )
-    procedures: dict[str, Procedure] = {"mean": Fixed(sample, np.empty(0, np.int64)), "selected": selector}
+    apparent = max(1 - solve(problem, problem.columns_of(chosen)).sse / sample.total_ss, 0.0) if chosen else 0.0
+    procedures: dict[str, Procedure] = {"mean": mean_alone(candidates, progress), "selected": selector}
     found = validate(Trial(sample, folds, procedures, None), progress)
     notices = fold_notices(found, {"mean": "The mean"}, candidates, len(folds.each))
     resampled = repeat_selection(sample, selector, "bootstrap", options.trials, options.seed, progress)

@@ -50,13 +50,13 @@ class PenalizedOptions(SplitOptions, frozen=True):
 
 
 def estimate(data: Dataset, options: PenalizedOptions, progress: Progress) -> Estimate:
-    candidates = read_candidates(data, options, progress, options.split_variables)
+    candidates = read_candidates(data, options, progress, options.splitting)
     folds = len(folds_of(candidates.design.frame, options)[0].each)
     return repeats_estimate(candidates, [], folds, folds * len(candidates.problem.y) ** 2 * 1e-6)
 
 
 def run(data: Dataset, options: PenalizedOptions, progress: Progress) -> Result:
-    candidates = read_candidates(data, options, progress, options.split_variables)
+    candidates = read_candidates(data, options, progress, options.splitting)
     problem, frame, rules = candidates.problem, candidates.design.frame, candidates.rules
     sample, (folds, how) = sample_of(candidates.design, problem), folds_of(frame, options)
     penalty = Penalty(options.alpha, problem.columns_of(rules.forced), groups_of(frame, options), options.seed)

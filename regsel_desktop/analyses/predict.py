@@ -31,6 +31,7 @@ from regsel_desktop.results.tables import Field, Table, rows_of
 
 NEW_ROW = Field("new_row", "Row", "count", "The row of the new table.")
 FLAG = Field("flag", "Caution", "text", "Why the row has no prediction, or why its prediction is an extrapolation.")
+ABSENT = "column-absent"
 ROWS_DRAWN = 200
 
 
@@ -56,9 +57,10 @@ def run(data: Dataset, options: PredictOptions, progress: Progress) -> Result:
             remedy=Remedy("Open new rows…", "show", "new-rows"),
         )
     fit, new = fit_model(data, options, progress), options.new.prepared(progress)
-    names = predictors_of(fit.design.formula)
-    if empty := [name for name in names if new.columns[name].missing.all() and not data.columns[name].missing_count]:
-        raise Refusal(f"The new rows have no values of {listed(empty)}, which the model needs.")
+    names = predictors_of(fit)
+    for notice in new.notices:
+        if notice.code == ABSENT and notice.column in names:
+            raise Refusal(notice.message)
     predictions = predict(fit, new, options.level)
     flags, notices = _cautions(fit, new, predictions)
     notices += [notice for notice in new.notices if notice.column in (None, *names)]
@@ -119,7 +121,7 @@ def _cautions(fit: Fit, new: Dataset, predictions: Predictions) -> tuple[NDArray
         "without a prediction: the data have no such combination.",
     )
     outside = np.zeros(new.row_count, np.bool_)
-    for name in predictors_of(fit.design.formula):
+    for name in predictors_of(fit):
         if not new.columns[name].is_factor:
             (low, high), values = training_range(fit, name), new.columns[name].values
             outside |= flag((values < low) | (values > high), f"{name} out of range")

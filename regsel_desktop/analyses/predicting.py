@@ -10,7 +10,6 @@ from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Call, Node, Number
 from regsel_desktop.data.expressions.values import Powers, on_levels
-from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.design.matrix import matrix
 from regsel_desktop.engine.distributions import t_critical
@@ -32,8 +31,10 @@ class Predictions:
     inestimable: Flags
 
 
-def predictors_of(formula: Formula) -> list[str]:
-    return list(dict.fromkeys(name for node in formula.variables[1:] for name in node.names()))
+def predictors_of(fit: Fit) -> list[str]:
+    """Columns only: `T` and `pi` are names too."""
+    names = (name for node in fit.design.formula.variables[1:] for name in node.names())
+    return list(dict.fromkeys(name for name in names if name in fit.design.frame.data.columns))
 
 
 def logged(response: Node) -> tuple[Node, float] | None:

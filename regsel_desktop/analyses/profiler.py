@@ -42,7 +42,7 @@ class ProfilerOptions(InferenceOptions, frozen=True):
 def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
     fit = fit_model(data, options, progress)
     formula, given = fit.design.formula, dict(options.at)
-    names = predictors_of(formula)
+    names = predictors_of(fit)
     if not names:
         raise Refusal("The model has no variables to move.", remedy=ADD_ALL)
     domains = data.remember(

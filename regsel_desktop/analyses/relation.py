@@ -44,7 +44,7 @@ def run(data: Dataset, options: RelationOptions, progress: Progress) -> Result:
         name for name, column in data.columns.items() if name not in model.response.names() and not column.is_identifier
     )
     against = options.against or next(
-        (name for term in model.terms for name in sorted(term.columns)), next(others, None)
+        (name for term in model.terms for name in sorted(term.columns & data.columns.keys())), next(others, None)
     )
     if against is None:
         raise Refusal("There is no other variable to draw the response against.")
@@ -89,6 +89,8 @@ def _groups(data: Dataset, name: str) -> Column:
     column = data.column(name)
     if column.is_factor or len(np.unique(column.values[~column.missing])) <= 4:
         return column.as_category()
+    if column.kind == "date":
+        raise Refusal(f"{name} is a date. Derive a category from it to colour by.")
     values = np.sort(column.values[data.available & np.isfinite(column.values)])
     cuts = settled = np.quantile(values, [1 / 3, 2 / 3], method="lower")
     for _ in range(20):  # k-means moves the cuts from the thirds into the gaps between clusters

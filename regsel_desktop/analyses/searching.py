@@ -59,8 +59,8 @@ def model_columns(candidates: Candidates, outcome: Outcome) -> dict[str, Any]:
     """Everything that a table may say about each model found."""
     problem, models = candidates.problem, outcome.models
     sse, rank = np.array([model.sse for model in models]), np.array([model.rank for model in models], dtype=np.int64)
-    # Without an intercept, some models may span a constant and others not; all are then judged about zero.
-    total, explains = float(problem.y @ problem.y), rank > problem.intercept
+    total, centred = np.array([candidates.total_of(model.terms) for model in models]).reshape(-1, 2).T
+    explains = rank > centred
     return {
         "size": [len(model.terms) for model in models],
         "terms": [candidates.names_of(model.terms) for model in models],
@@ -69,7 +69,7 @@ def model_columns(candidates: Candidates, outcome: Outcome) -> dict[str, Any]:
         "sse": sse,
         "loglik": criteria.log_likelihood(problem, sse),
         "r2": np.maximum(1 - sse / total, 0) * explains,
-        "adj_r2": (1 - ratio(sse, problem.n - rank) / total * (problem.n - problem.intercept)) * explains,
+        "adj_r2": (1 - ratio(sse, problem.n - rank) / total * (problem.n - centred)) * explains,
         "cp": sse / candidates.full_mse - problem.n + 2 * rank,
         **{by: criteria.score(by, problem, sse, rank) for by in ("aic", "aicc", "bic")},
     }

@@ -1,18 +1,21 @@
 """What the analyses that repeat a selection share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pydantic
 
 from regsel_desktop.analyses.analysis import Estimate, Seed, value_label
 from regsel_desktop.analyses.candidates import AlphaOptions, Candidates, SearchOptions
-from regsel_desktop.design.matrix import Design, matrix
+from regsel_desktop.data.steps import FROM_A_FIT
+from regsel_desktop.design.matrix import Design, build_design, matrix
 from regsel_desktop.engine.problem import Problem
 from regsel_desktop.engine.resampling.sample import Sample
 from regsel_desktop.engine.resampling.selector import By, Method, Selector
+from regsel_desktop.engine.resampling.validation import Fixed
 from regsel_desktop.engine.search import plan
-from regsel_desktop.messages import Refusal
+from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import duration
 
@@ -42,6 +45,9 @@ def sample_of(design: Design, problem: Problem) -> Sample:
     frame = design.frame
     if frame.n * len(design.columns) > MAX_CELLS:
         raise Refusal(f"This is too large to resample: the limit is {MAX_CELLS:,} rows times columns.")
+    columns = {name for term in design.formula.terms for name in term.columns}
+    if leaky := sorted(columns & {notice.column for notice in frame.notices if notice.code == FROM_A_FIT}):
+        raise Refusal(f"{listed(leaky)} came from a fit to all rows, so no row would really be held out. Leave it out.")
     cells = matrix(frame, design.columns)
     cells -= np.append(problem.means, problem.y_mean)
     cells[:, :-1] /= problem.scale
@@ -58,6 +64,12 @@ def sample_of(design: Design, problem: Problem) -> Sample:
         if factors:
             levels[":".join(factors)] = codes
     return Sample(cells, np.ones(frame.n) if frame.weights is None else frame.weights, problem, levels)
+
+
+def mean_alone(candidates: Candidates, progress: Progress) -> Fixed:
+    """The yardstick of every R² here, also for candidates without an intercept."""
+    design = build_design(replace(candidates.design.formula, terms=(), intercept=True), candidates.design.frame)
+    return Fixed(sample_of(design, design.problem(progress)), np.empty(0, np.int64))
 
 
 def chosen_terms(candidates: Candidates, selector: Selector, progress: Progress) -> list[int]:

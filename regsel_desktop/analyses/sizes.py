@@ -66,7 +66,7 @@ def _result(candidates: Candidates, outcome: Outcome) -> Result:
             Notice("cp-undefined", "info", "Cp is undefined, because all candidates together fit perfectly.")
         )
     if not candidates.problem.intercept:
-        notices.append(Notice("uncentred", "info", "With no intercept, R² is uncentred for every model listed here."))
+        notices.append(Notice("uncentred", "info", "R² is uncentred for a model whose columns span no constant."))
     shown = (fields.SIZE, fields.TERMS, fields.SSE, fields.R2, fields.ADJ_R2, fields.CP, fields.BIC)
     title = SECTION if outcome.proved else "Leaders of each size so far"
     table = Table("sizes", title, shown, rows, "; ".join(favourites) + "." * bool(favourites))

@@ -8,7 +8,6 @@ import pydantic
 from regsel_desktop.analyses.analysis import Pick, When
 from regsel_desktop.analyses.selecting import SeededOptions
 from regsel_desktop.arrays import Ints
-from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.engine.resampling.folds import NEVER, Folds, random_folds, random_holdout
 from regsel_desktop.messages import Notice, Refusal, counted, listed
@@ -42,8 +41,8 @@ class SplitOptions(SeededOptions, frozen=True):
     )
 
     @property
-    def split_variables(self) -> list[Node]:
-        return [Name(name) for name in (self.fold_column, self.group_column) if name]
+    def splitting(self) -> list[str]:
+        return [name for name in (self.fold_column, self.group_column) if name]
 
 
 def _codes(frame: Frame, name: str) -> tuple[Ints, list[str]]:

@@ -104,6 +104,9 @@ def _result(candidates: Candidates, outcome: Outcome, by: Ranking, refitting: Pr
     facts = Table("search", "Search", (MODELS, PROVED, *[OVER] * (weighing is not None)), [search], facts=True)
     sections = [Section(SECTIONS[0], (facts, ranking), (_inclusion(candidates, outcome), _by_size(rows, label)))]
     notices = search_notices(candidates, outcome, by)
+    if by == "adj_r2" and not candidates.problem.intercept:
+        message = "With no intercept, models are ranked by their residual variance, and some R² may be uncentred."
+        notices.append(Notice("uncentred", "info", message))
     if outcome.unscored:
         message = f"{label} is undefined for {count(outcome.unscored)} of the models, which have too few residual"
         notices.append(

@@ -13,7 +13,7 @@ from regsel_desktop.analyses.selecting import sample_of
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.formula import Formula, Term
-from regsel_desktop.design.frame import Frame
+from regsel_desktop.design.frame import Frame, parts_of
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.distributions import f_tail, ratio
 from regsel_desktop.engine.extra_squares import extra_squares
@@ -63,8 +63,12 @@ class Interest:
         return self.covariates.with_terms(term for term in self.covariates.terms if name not in term.columns)
 
     def beside(self, name: str, *more: Term) -> Formula:
-        others = self.without(name)
-        return others.with_terms([*others.terms, Term((Name(name),)), *more])
+        """With the variable in the form that the model gives it, or else as it is."""
+        bare = [] if self.forms_of(name) else [Term((Name(name),))]
+        return self.covariates.with_terms([*self.covariates.terms, *bare, *more])
+
+    def forms_of(self, name: str) -> list[Term]:
+        return [term for term in self.covariates.terms if name in term.columns]
 
     @property
     def shown(self) -> tuple[Field, ...]:
@@ -98,6 +102,8 @@ def confounding(interest: Interest, name: str | None) -> Section:
         "moves by more than 10%, a common sign of confounding" if (abs(changes) > 10).any() else "moves by 10% or less"
     )
     note = f"With {name}, the estimate {moves}. Whether to adjust depends on what causes what, which data cannot show."
+    if np.isnan(_values(after, "estimate")).any():
+        note = f"{interest.term} depends exactly on {name} and the other terms, so their effects cannot be told apart."
     table = Table(
         "confounding", f"{interest.term} without and with {name}", (MODEL, *interest.shown, CHANGE), rows, note
     )
@@ -109,7 +115,7 @@ def moderation(interest: Interest, name: str | None) -> Section:
         return Section("Moderator", text="Choose a variable at whose values the effect may differ.")
     variable, frame = str(Name(name)), interest.frame
     product = Term((*interest.term.variables, Name(name)))
-    fit, column = interest.fit(interest.beside(name, product)), frame.column(variable)
+    fit, column = interest.fit(interest.beside(name, Term((Name(name),)), product)), frame.column(variable)
     if column.is_factor:
         spots = {f"{name} = {column.levels[code]}": float(code) for code in frame.levels[variable]}
     else:
@@ -159,9 +165,11 @@ def mediation(interest: Interest, name: str | None, resamples: int, seed: int) -
         return Section("Mediator", (table,), text="Choose a variable through which the effect may run.")
     if interest.frame.data.column(name).kind == "category":
         raise Refusal(f"A mediator must be numeric, and {name} holds categories.")
-    mediator, others = Term((Name(name),)), interest.without(name)
+    (mediator, *more), others = interest.forms_of(name) or [Term((Name(name),))], interest.without(name)
+    if more or mediator.columns != {name} or len(parts_of(interest.frame.variables[mediator.names[0]])) > 1:
+        raise Refusal(f"A mediator must be in the model as a single column, and {name} has several.")
     total, direct = interest.rows(others), interest.rows(interest.beside(name))
-    to_mediator = interest.rows(replace(others, response=Name(name), offsets=()))
+    to_mediator = interest.rows(replace(others, response=mediator.variables[0], offsets=()))
     steps = {
         f"1. {interest.term} → response": total,
         f"2. {interest.term} → {name}": to_mediator,

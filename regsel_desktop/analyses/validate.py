@@ -14,6 +14,7 @@ from regsel_desktop.analyses.selecting import (
     SelectionOptions,
     can_search_all,
     chosen_terms,
+    mean_alone,
     repeats_estimate,
     sample_of,
     search_name,
@@ -83,8 +84,8 @@ def _read(
             continue
         if model != scope:
             models[name] = model
-    also = [*options.split_variables, *(node for model in models.values() for node in model.variables)]
-    return read_candidates(data, options, progress, also), models, notices
+    also = [node for model in models.values() for node in model.variables]
+    return read_candidates(data, options, progress, options.splitting, also), models, notices
 
 
 def _methods(candidates: Candidates, options: ValidateOptions) -> dict[str, Method]:
@@ -119,8 +120,8 @@ def run(data: Dataset, options: ValidateOptions, progress: Progress) -> Result:
     chosen = chosen_terms(candidates, selector, progress)
 
     every = np.arange(len(problem.term_of))
-    procedures: dict[str, Procedure] = {"mean": Fixed(sample, every[:0]), "full": Fixed(sample, every)}
-    labels = {"mean": "Mean only" if problem.intercept else "No terms", "full": "All candidates"}
+    procedures: dict[str, Procedure] = {"mean": mean_alone(candidates, progress), "full": Fixed(sample, every)}
+    labels = {"mean": "Mean only", "full": "All candidates"}
     for place, (name, model) in enumerate(models.items()):
         design = build_design(model, frame)
         own = sample_of(design, design.problem(progress))
@@ -218,7 +219,7 @@ def _errors(
     loo: list[Row] = []
     for label, model in fixed.items():
         whole, value = model.sample.whole, press(model.sample, model.columns)
-        total = float(whole.y @ whole.y)
+        total = model.sample.total_ss
         loo.append(
             {
                 "label": label,

@@ -17,7 +17,7 @@ from regsel_desktop.cli.waiting import with_progress
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.new_rows import new_rows_of
-from regsel_desktop.project.requests import Request, request_for, with_request
+from regsel_desktop.project.requests import SETTINGS, Request, request_for, with_request
 from regsel_desktop.project.storage import Saved, save_project
 from regsel_desktop.runtime.jobs import unexpected
 
@@ -72,7 +72,8 @@ def _analyse(given: argparse.Namespace, progress: Progress) -> str:
     read_flags(analysis.options, vars(given) | {"new": None})  # before the file is read, which may take a while
     saved = inputs.read_data(given, progress)
     project = saved.project
-    options = read_flags(analysis.options, vars(given) | {"new": new_rows_of(project)})
+    inherited = {name: getattr(project.work, name) for name in SETTINGS if getattr(given, name, None) is None}
+    options = read_flags(analysis.options, vars(given) | inherited | {"new": new_rows_of(project)})
     request = Request(analysis, project.data, options)
     result = request.run(progress)
     if given.save:
@@ -85,13 +86,26 @@ def _analyse(given: argparse.Namespace, progress: Progress) -> str:
 
 def _run(given: argparse.Namespace, progress: Progress) -> str:
     saved, changes = inputs.read_project(given, progress)
-    requests = [request_for(saved.project, analysis_named(name), every_row=True) for name in saved.analyses]
-    results = {request: request.run(progress) for request in requests}
-    if given.save:
-        searches = {r.key: result for r, result in results.items() if r.analysis.estimate and result.finished}
-        save_project(given.save, Saved(saved.project, saved.analyses, searches), progress)
+    results, searches, refusals = {}, {}, []
+    for name in saved.analyses:
+        try:
+            request = request_for(saved.project, analysis_named(name), every_row=True)
+            results[name] = result = request.run(progress)
+        except Refusal as refusal:
+            refusals.append(f"{name}: {refusal}")
+            continue
+        if request.analysis.estimate and result.finished:
+            searches[request.key] = result
     if given.format == "json":
-        listed = [{"analysis": request.analysis.name, **as_json(result)} for request, result in results.items()]
-        return json.dumps({"results": listed, "changes": changes})
-    pages = [f"== {request.analysis.name} ==\n{as_text(result)}" for request, result in results.items()]
-    return "\n\n".join([*map(printable, changes), *pages]) or "The project holds no analyses yet."
+        listed = [{"analysis": name, **as_json(result)} for name, result in results.items()]
+        output = json.dumps({"results": listed, "changes": changes})
+    else:
+        pages = [f"== {name} ==\n{as_text(result)}" for name, result in results.items()]
+        output = "\n\n".join([*map(printable, changes), *pages]) or "The project holds no analyses yet."
+    if refusals:  # the analyses that still work are not held back
+        if results:
+            print(output, flush=True)
+        raise Refusal(" ".join(refusals))
+    if given.save:
+        save_project(given.save, Saved(saved.project, saved.analyses, searches), progress)
+    return output

@@ -35,6 +35,8 @@ def as_kind(column: Column, kind: Kind) -> Column:
     """A level that cannot be read as that kind becomes missing."""
     if kind == "category":
         return column.as_category()
+    if kind == "date" and column.kind not in ("date", "category"):
+        raise Refusal("A number does not say which date it is. Set the column's type in the import options.")
     if column.kind != "category":
         return Column(column.values, kind)
     values = np.array([*(_value(level, kind) for level in column.levels), np.nan])

@@ -1,7 +1,7 @@
 """A table in memory. Nothing here is ever changed in place, so threads can share it."""
 
 import unicodedata
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
@@ -13,6 +13,7 @@ from regsel_desktop.messages import Notice, Refusal, suggestion
 
 Kind = Literal["number", "date", "logical", "category"]
 Value = TypeVar("Value")
+LAST_DAY = 2_932_896  # 9999-12-31
 MOST_REMEMBERED = 12
 # The order of Unicode's default collation, which R follows: all of these come before digits and letters.
 _SYMBOLS_FIRST = {ord(symbol): place for place, symbol in enumerate(" _-–,;:!?.'’\"()[]{}@*/\\&#%`^+<=>|~$£€", 1)}
@@ -50,13 +51,6 @@ class Column:
     kind: Kind = "number"
     levels: tuple[str, ...] = ()
 
-    @classmethod
-    def from_labels(cls, codes: Ints, labels: Sequence[str]) -> "Column":
-        """A category from indices into `labels` (-1 is missing). Equal labels merge, and levels are sorted."""
-        levels = sorted(set(labels), key=alphabetical)
-        place = {level: index for index, level in enumerate(levels)}
-        return cls(np.array([*(place[label] for label in labels), np.nan])[codes], "category", tuple(levels))
-
     @property
     def is_factor(self) -> bool:
         return self.kind in ("category", "logical")
@@ -72,7 +66,9 @@ class Column:
     @cached_property
     def largest(self) -> float:
         """The largest size of any value."""
-        return float(max(np.fmax.reduce(self.values, initial=0.0), -np.fmin.reduce(self.values, initial=0.0)))
+        return float(
+            max(np.fmax.reduce(self.values, None, initial=0.0), -np.fmin.reduce(self.values, None, initial=0.0))
+        )
 
     @property
     def codes(self) -> Ints:

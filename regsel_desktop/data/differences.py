@@ -8,49 +8,65 @@ from regsel_desktop.data.expressions.values import on_levels
 from regsel_desktop.messages import counted, listed
 from regsel_desktop.progress import Progress
 
+Pairs = list[tuple[Floats, Floats]]  # each shared column, old and new
 MOST_COMPARISONS = 200_000_000  # of cells, when looking for corrected records that also moved
 
 
 class Differences:
     """Rows have no key, so a record is known by its cells: all of them, or failing that, most."""
 
-    def __init__(self, old: Dataset, new: Dataset, progress: Progress) -> None:
+    def __init__(self, old: Dataset, new: Dataset, wanted: Ints, progress: Progress) -> None:
+        """Where there are too many changes to look for every record, the `wanted` old rows come first."""
         self.old, self.new = old, new
         self.cells = {
             name: _comparable(old.columns[name], new.columns[name]) for name in old.columns if name in new.columns
         }
         self.new_row: Ints = np.full(old.row_count, -1)  # for each old row; -1 if it is gone
-        # A column that was replaced outright, as by a change of units, would make every record look new.
-        self._telling = [pair for pair in self.cells.values() if np.isin(pair[0][:1000], pair[1]).mean() > 0.5]
-        if self._telling:
-            self._match_identical()
-            self._match_similar(progress)
+        pairs = list(self.cells.values())
+        if not pairs:
+            return
+        self._match_identical(pairs, repeats=True)
+        # One column may have changed throughout, as with its units.
+        steady = [pair for pair in pairs if np.isin(pair[0][:1000], pair[1]).mean() > 0.5]
+        if len(pairs) / 2 < len(steady) < len(pairs):
+            self._match_identical(steady, repeats=False)
+        self._match_in_place(pairs)
+        self._match_similar(pairs, wanted, progress)
 
-    def _match_identical(self) -> None:
-        """Equal records are paired in their order."""
-        old, new = (_fingerprints([pair[side] for pair in self._telling]) for side in (0, 1))
+    def _unmatched(self) -> tuple[Ints, Ints]:
+        return np.flatnonzero(self.new_row < 0), np.setdiff1d(np.arange(self.new.row_count), self.new_row)
+
+    def _match_identical(self, pairs: Pairs, repeats: bool) -> None:
+        """Records that repeat are paired in their order, or not at all."""
+        rows = self._unmatched()
+        old, new = (_fingerprints([pair[side][rows[side]] for pair in pairs]) for side in (0, 1))
         old_order, new_order = np.argsort(old, kind="stable"), np.argsort(new, kind="stable")
         old, new = old[old_order], new[new_order]
-        place = np.searchsorted(new, old) + np.arange(len(old)) - np.searchsorted(old, old)
-        found = place < np.searchsorted(new, old, side="right")
-        self.new_row[old_order[found]] = new_order[place[found]]
+        first, stop = np.searchsorted(new, old), np.searchsorted(new, old, side="right")
+        place = first + np.arange(len(old)) - np.searchsorted(old, old)
+        found = place < stop
+        if not repeats:
+            found &= (stop - first == 1) & (np.searchsorted(old, old, side="right") - np.searchsorted(old, old) == 1)
+        self.new_row[rows[0][old_order[found]]] = rows[1][new_order[place[found]]]
 
-    def _match_similar(self, progress: Progress) -> None:
-        lost, spare = np.flatnonzero(self.new_row < 0), np.setdiff1d(np.arange(self.new.row_count), self.new_row)
-        needed = len(self._telling) / 2
-        if len(lost) == len(spare):  # corrections in place
-            alike = sum((old[lost] == new[spare] for old, new in self._telling), np.zeros(len(lost))) >= needed
-            if np.array_equal(lost, spare):
-                self.new_row[lost[alike]] = spare[alike]
-                lost, spare = lost[~alike], spare[~alike]
-        if not len(spare) or len(lost) * max(len(spare), 1000) * len(self._telling) > MOST_COMPARISONS:
+    def _match_in_place(self, pairs: Pairs) -> None:
+        """Only if nearly all rows have kept their place does a row's place say anything."""
+        count = min(self.old.row_count, self.new.row_count)
+        alike = sum((old[:count] == new[:count] for old, new in pairs), np.zeros(count)) >= len(pairs) / 2
+        if alike.mean() >= 0.9:
+            rows = np.intersect1d(*self._unmatched())
+            self.new_row[rows[alike[rows]]] = rows[alike[rows]]
+
+    def _match_similar(self, pairs: Pairs, wanted: Ints, progress: Progress) -> None:
+        lost, spare = self._unmatched()
+        if not len(spare):
             return
-        old_cells = np.array([old[lost] for old, _ in self._telling])
-        new_cells = np.array([new[spare] for _, new in self._telling])
-        for row, cells in zip(lost, old_cells.T, strict=True):
+        new_cells = np.array([new[spare] for _, new in pairs])
+        affordable = MOST_COMPARISONS // (max(len(spare), 1000) * len(pairs))
+        for row in np.union1d(np.intersect1d(lost, wanted), lost if len(lost) <= affordable else lost[:0]):
             progress.check()
-            shared = (new_cells == cells[:, None]).sum(axis=0)
-            if shared.max() > needed and np.count_nonzero(shared == shared.max()) == 1:
+            shared = (new_cells == np.array([old[row] for old, _ in pairs])[:, None]).sum(axis=0)
+            if shared.max() > len(pairs) / 2 and np.count_nonzero(shared == shared.max()) == 1:
                 self.new_row[row] = spare[shared.argmax()]
                 new_cells[:, shared.argmax()] = np.nan
 
@@ -60,7 +76,10 @@ class Differences:
         lines = []
         if len(matched) < max(old.row_count, new.row_count):
             gone, added = old.row_count - len(matched), new.row_count - len(matched)
-            lines.append(f"{counted(new.row_count, 'row')}, from {old.row_count:,}: {added:,} new and {gone:,} gone.")
+            lines.append(
+                f"{counted(new.row_count, 'row')}, from {old.row_count:,}: {added:,} new and {gone:,} gone or "
+                "changed too much to recognise."
+            )
         elif (self.new_row != matched).any():
             lines.append("The rows are in another order.")
         for how, first, second in (("New", new, old), ("Missing", old, new)):

@@ -14,7 +14,10 @@ from regsel_desktop.data.dataset import Column, Dataset, number_text
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import quoted
 from regsel_desktop.data.expressions.parser import parse_expression
-from regsel_desktop.messages import Notice, Refusal, counted, listed, suggestion
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed, suggestion
+
+FROM_A_FIT = "from-a-fit"
+NUMERAL = re.compile(r"[-+]?[\d.,:/ -]*\d([eE][-+]?\d+)?")
 
 
 class BaseStep(BaseModel, frozen=True, extra="forbid"):
@@ -109,7 +112,7 @@ class DeclareMissing(ColumnStep, frozen=True):
             values = [float(column.levels.index(code)) for code in self.codes if code in column.levels]
         else:
             # A word among numbers is missing already.
-            values = [read_cell(code, column.kind) for code in self.codes if re.fullmatch(r"[-+]?[\d.,:/ -]*\d", code)]
+            values = [read_cell(code, column.kind) for code in self.codes if NUMERAL.fullmatch(code)]
         changed = replace(column, values=np.where(np.isin(column.values, values), np.nan, column.values))
         return changed.without_unused_levels() if column.kind == "category" else changed
 
@@ -212,7 +215,7 @@ class Bin(BaseStep, frozen=True):
     def apply(self, data: Dataset) -> Dataset:
         source = data.column(self.column)
         values = source.values[data.available & np.isfinite(source.values)]
-        if source.is_factor or not len(values):
+        if source.kind != "number" or not len(values):
             raise Refusal(f"{self.column} has no numbers to bin.")
         shares = np.linspace(0, 1, self.count + 1)[1:-1]
         evenly = np.quantile(values, shares) if self.method == "quantiles" else values.min() + shares * np.ptp(values)
@@ -237,7 +240,9 @@ class SaveFit(BaseStep, frozen=True):
 
     def store(self, data: Dataset, column: Column) -> Dataset:
         _check_name(self.name, taken=data.columns)
-        return replace(data, columns={**data.columns, self.name: column})
+        message = f"{self.name} comes from a fit to these same rows, so it holds something of that model's response."
+        stored = replace(data, columns={**data.columns, self.name: column})
+        return _noting(stored, [Notice(FROM_A_FIT, "info", message)], self.name)
 
 
 class Filter(BaseStep, frozen=True):
@@ -265,16 +270,23 @@ class Exclude(BaseStep, frozen=True):
     step: Literal["exclude"] = "exclude"
     rows: tuple[Annotated[int, Field(ge=1)], ...]
     reason: str
+    unmatched: tuple[int, ...] = ()  # rows of an earlier file whose records were not recognised in this one
 
     def __str__(self) -> str:
-        rows = listed((f"{row:,}" for row in self.rows), 5)
+        rows = listed((f"{row:,}" for row in self.rows), 5) or "(none)"
         return f"Exclude row{'s' * (len(self.rows) != 1)} {rows}: {self.reason or 'no reason given'}"
 
     def apply(self, data: Dataset) -> Dataset:
         _check_rows(self.rows, data.row_count)
         marked = np.zeros(data.row_count, dtype=np.bool_)
         marked[np.array(self.rows, dtype=np.int64) - 1] = True
-        return replace(data, excluded=_either(data.excluded, marked))
+        message = (
+            f"{counted(len(self.unmatched), 'row')} excluded from the earlier file "
+            f"({self.reason or 'no reason given'}) "
+            "could not be recognised in this one, and may be back in the model. Edit or remove that step."
+        )
+        notices = [Notice("exclusion-lost", "warning", message, Remedy("Show steps", "show", "steps"))]
+        return _noting(replace(data, excluded=_either(data.excluded, marked)), notices * bool(self.unmatched), None)
 
 
 Step = Annotated[

@@ -63,12 +63,17 @@ def parts_of(variable: Column | Powers) -> tuple[Column, ...]:
 
 
 def build_frame(
-    data: Dataset, formulas: Sequence[Formula], weights: str | None, also: Sequence[Node] = (), empty: bool = False
+    data: Dataset,
+    formulas: Sequence[Formula],
+    weights: str | None,
+    also: Sequence[Node] = (),
+    empty: bool = False,
+    memory: Mapping[str, Any] | None = None,
 ) -> Frame:
     """Evaluate, then drop incomplete rows, then drop unused levels. Unless it may be `empty`, rows must be left."""
     wanted = {str(node): node for formula in formulas for node in formula.variables}
     wanted |= {str(node): node for node in [*also, *([Name(weights)] if weights else [])]}
-    evaluator = Evaluator(data)
+    evaluator = Evaluator(data, dict(memory or {}))
     removable = {name for formula in formulas for term in formula.terms for name in term.names}
     variables = {name: _evaluated(evaluator, node, name in removable) for name, node in wanted.items()}
     for formula in formulas:

@@ -59,10 +59,17 @@ def sequential_squares(solution: Solution, spread: Floats | None) -> list[Extra]
     """Each term after those before it."""
     term_of, effects = solution.problem.term_of[solution.estimable], solution.effects
     starts = np.searchsorted(term_of, np.arange(solution.problem.term_count + 1))
-    later = [wald(np.eye(len(effects))[start:], effects, spread) for start in starts] if spread is not None else []
+    shares = None if spread is None else _wald_shares(effects, spread)
     extras = []
-    for term, (start, stop) in enumerate(itertools.pairwise(starts.tolist())):
+    for start, stop in itertools.pairwise(starts.tolist()):
         ss = float(effects[start:stop] @ effects[start:stop])
-        statistic = later[term] - later[term + 1] if later else ss / solution.mse
+        statistic = ss / solution.mse if shares is None else float(shares[start:stop].sum())
         extras.append(Extra(stop - start, ss, solution.sse + float(effects[start:] @ effects[start:]), statistic))
     return extras
+
+
+def _wald_shares(effects: Floats, spread: Floats) -> Floats:
+    """What each effect adds to the Wald statistic of those after it."""
+    if not np.isfinite(spread).all() or (len(effects) and np.linalg.matrix_rank(spread, hermitian=True) < len(effects)):
+        return np.full(len(effects), np.nan)
+    return np.asarray(np.linalg.solve(np.linalg.cholesky(spread[::-1, ::-1]), effects[::-1])[::-1] ** 2)

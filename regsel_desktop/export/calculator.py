@@ -35,8 +35,8 @@ def write_calculator(path: Path, answers: Answers) -> None:
     options = request_for(answers.project, analysis_named("fit")).options
     assert isinstance(options, FitOptions)
     fit = fit_model(answers.project.data, options, answers.progress)
-    data, model = fit.design.frame.data, fit.design.formula
-    names = [name for name in predictors_of(model) if name in data.columns]
+    model = fit.design.formula
+    names = predictors_of(fit)
     outputs, workings = _formulas(fit, names)
 
     with Book() as book:

@@ -10,6 +10,7 @@ from regsel_desktop import __version__
 from regsel_desktop.analyses.analysis import value_label
 from regsel_desktop.analyses.splitting import folds_of
 from regsel_desktop.analyses.validate import PENALTIES
+from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.data.steps import Drop, EditCell, Rename
 from regsel_desktop.design.formula import read_formula, read_formulas
 from regsel_desktop.design.frame import build_frame
@@ -124,7 +125,7 @@ def _split(options: Any, project: Project) -> str:
     for text in getattr(options, "formulas", ()):
         with suppress(Refusal):  # the validation has passed over that model too
             formulas += read_formulas([options.candidates, text], data)
-    return folds_of(build_frame(data, formulas, options.weights, options.split_variables), options)[1]
+    return folds_of(build_frame(data, formulas, options.weights, list(map(Name, options.splitting))), options)[1]
 
 
 def _stepwise(options: Any, result: Result, project: Project) -> str:

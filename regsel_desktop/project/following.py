@@ -1,6 +1,7 @@
 """Keep the models meaning what they meant when the data under them changes."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -24,12 +25,13 @@ def with_prepared(project: Project, prepared: Prepared) -> Project:
         with contextlib.suppress(Refusal):
             if _has_dot(parse_formula(work.formula)[1]):
                 work = work.but(formula=str(read_formula(work.formula, old)))
-    for step in reversed(work.steps):
-        if isinstance(step, Rename) and step not in prepared.steps:
-            work = with_column_renamed(work, step.name, step.column)
-    for step in prepared.steps:
-        if isinstance(step, Rename) and step not in project.work.steps:
-            work = with_column_renamed(work, step.column, step.name)
+    before, after = ([step for step in steps if isinstance(step, Rename)] for steps in (work.steps, prepared.steps))
+    while before and after and before[0] == after[0]:
+        del before[0], after[0]
+    for step in reversed(before):
+        work = with_column_renamed(work, step.name, step.column)
+    for step in after:
+        work = with_column_renamed(work, step.column, step.name)
     return replace(project, work=work.but(steps=prepared.steps), prepared=prepared)
 
 
@@ -53,6 +55,8 @@ def with_column_renamed(work: Work, old: str, new: str) -> Work:
         pick = _picks(analysis).get(name)
         if isinstance(value, list):
             return [in_option(analysis, name, item) for item in value]
+        if name == "equations" and isinstance(value, str):  # these name coefficients, and follow no formula's grammar
+            return re.sub(rf"(?<![\w.]){re.escape(quoted(old))}(?![\w.])", lambda _: quoted(new), value)
         if pick is None or not isinstance(value, str):
             return value
         if pick.what in ("term", "model"):

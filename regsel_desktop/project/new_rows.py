@@ -5,12 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from regsel_desktop.analyses.predict import NewRows
+from regsel_desktop.analyses.predict import ABSENT, NewRows
 from regsel_desktop.data.cells import as_kind
 from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.expressions.values import on_levels
 from regsel_desktop.data.reading import ImportOptions, Source, read_table
-from regsel_desktop.messages import Refusal, listed
+from regsel_desktop.data.steps import Bin, Derive, Rename, SaveFit
+from regsel_desktop.messages import Notice, Refusal, listed, suggestion
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.preparation import replay
 from regsel_desktop.project.state import ImportedTable, Project
@@ -19,7 +21,7 @@ from regsel_desktop.project.state import ImportedTable, Project
 def import_new_rows(project: Project, source: Source, progress: Progress) -> ImportedTable:
     """A few rows say little about their types, so each column is read as the one of its name was."""
     known = {**project.data.columns, **project.table.data.columns}
-    options = ImportOptions(missing=project.table.options.missing)
+    options = ImportOptions(**project.table.options.model_dump(include={"missing", "decimal", "date_order"}))
     first = read_table(source, options, progress).dataset
     if not first.columns.keys() & known.keys():
         raise Refusal(
@@ -41,19 +43,33 @@ def _prepared(project: Project, new: Dataset, progress: Progress) -> Dataset:
     count = old.row_count
     columns = {name: _joined(column, new.columns.get(name), new.row_count) for name, column in old.columns.items()}
     data = Dataset(columns, "", filtered=np.arange(count + new.row_count) >= count)
-    for step, fault, after in zip(
-        project.work.steps, project.prepared.faults, project.prepared.stages[1:], strict=True
-    ):
+    # For each column, the imported ones that it is made from and that the new rows lack.
+    lacking = {name: {name} for name in old.columns if name not in new.columns}
+    prepared = project.prepared
+    for step, fault, after in zip(prepared.steps, prepared.faults, prepared.stages[1:], strict=True):
         progress.check()
-        before, data = data, data if fault else replay(data, step, progress)
-        # A derived or renamed column may be given directly.
-        for name in (data.columns.keys() - before.columns.keys()) & new.columns.keys():
-            data = replace(
-                data, columns={**data.columns, name: _joined(after.columns[name], new.columns[name], new.row_count)}
-            )
+        if fault:
+            continue
+        data = replay(data, step, progress)
+        if isinstance(step, Derive | Bin | Rename | SaveFit):
+            name = step.name
+            lacking[name] = set().union(*(lacking.get(source, ()) for source in _sources(step)))
+            if name in new.columns and name not in old.columns:  # a derived or renamed column may be given directly
+                given = _joined(after.columns[name], new.columns[name], new.row_count)
+                data, lacking[name] = replace(data, columns={**data.columns, name: given}), set()
     tail = np.arange(count, count + new.row_count)
-    notices = (replace(notice, message=f"In the new rows: {notice.message}", remedy=None) for notice in new.notices)
+    notices = [replace(notice, message=f"In the new rows: {notice.message}", remedy=None) for notice in new.notices]
+    for name in (name for name in data.columns if lacking.get(name)):
+        hint = suggestion(min(lacking[name]), new.columns.keys() - old.columns.keys())
+        message = f"The new rows have no column {listed(sorted(lacking[name]))}, which the model needs.{hint}"
+        notices.append(Notice(ABSENT, "warning", message, column=name))
     return Dataset({name: column.take(tail) for name, column in data.columns.items()}, new.digest, tuple(notices))
+
+
+def _sources(step: Derive | Bin | Rename | SaveFit) -> list[str]:
+    if isinstance(step, Derive):
+        return list(parse_expression(step.expression).names())
+    return [] if isinstance(step, SaveFit) else [step.column]
 
 
 def _joined(old: Column, new: Column | None, rows: int) -> Column:

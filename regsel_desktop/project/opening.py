@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from regsel_desktop.data.differences import Differences
 from regsel_desktop.data.reading import ImportOptions, Source, read_table
 from regsel_desktop.data.steps import EditCell, Exclude, Step
@@ -28,23 +30,27 @@ class Replacement:
 
 def replace_table(project: Project, table: ImportedTable, progress: Progress) -> Replacement:
     """Replay all steps. One that names a row follows its record, wherever that is in the new table."""
-    differences = Differences(project.table.data, table.data, progress)
+    named = [row - 1 for step in project.work.steps for row in _rows_of(step)]
+    differences = Differences(project.table.data, table.data, np.array(named, dtype=np.int64), progress)
     changes = differences.summary()
     steps: list[Step] = []
     for step in project.work.steps:
-        if not isinstance(step, Exclude | EditCell):
-            steps.append(step)
-            continue
-        rows = step.rows if isinstance(step, Exclude) else (step.row,)
-        found = {row: int(differences.new_row[row - 1]) + 1 if row <= len(differences.new_row) else 0 for row in rows}
+        known = differences.new_row
+        found = {row: int(known[row - 1]) + 1 if row <= len(known) else 0 for row in _rows_of(step)}
+        kept, lost = tuple(filter(None, found.values())), tuple(old for old, new in found.items() if not new)
         if moved := [f"{old:,} to {new:,}" for old, new in found.items() if new not in (0, old)]:
             changes.append(f'The step "{step}" follows its rows: {listed(moved)}.')
-        if gone := [f"{old:,}" for old, new in found.items() if not new]:
-            changes.append(
-                f'The step "{step}" no longer applies to row {listed(gone)}: the new table has no such record.'
-            )
-        if kept := tuple(filter(None, found.values())):
-            steps.append(step.model_copy(update={"rows": kept} if isinstance(step, Exclude) else {"row": kept[0]}))
+        if lost:
+            gone = listed(f"{row:,}" for row in lost)
+            changes.append(f'The step "{step}" no longer applies to row {gone}: its record was not recognised.')
+        if isinstance(step, Exclude):
+            steps.append(step.model_copy(update={"rows": kept, "unmatched": step.unmatched + lost}))
+        elif not lost:
+            steps.append(step.model_copy(update={"row": kept[0]}) if kept else step)
     replaced = with_prepared(replace(project, table=table), prepare(table.data, tuple(steps), progress))
     faults = zip(steps, replaced.prepared.faults, strict=True)
     return Replacement(replaced, changes + [f'The step "{step}" fails: {fault}' for step, fault in faults if fault])
+
+
+def _rows_of(step: Step) -> tuple[int, ...]:
+    return step.rows if isinstance(step, Exclude) else (step.row,) if isinstance(step, EditCell) else ()

@@ -74,4 +74,5 @@ def replay(data: Dataset, step: Step, progress: Progress) -> Dataset:
 
 
 def _digest_after(digest: str, step: Step) -> str:
-    return hashlib.sha256((digest + step.model_dump_json()).encode()).hexdigest()
+    """Without defaults, so that a field added in a later release does not orphan the searches in saved projects."""
+    return hashlib.sha256((digest + step.step + step.model_dump_json(exclude_defaults=True)).encode()).hexdigest()

@@ -1,6 +1,7 @@
 """From a project to the options of one analysis, and back."""
 
 import hashlib
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -102,11 +103,12 @@ def with_request(work: Work, request: Request) -> Work:
     if "formulas" in given:
         texts = [*filter(None, [given.get("candidates") or given.get("formula")]), *given["formulas"]]
         others = read_formulas(texts, data)[-len(given["formulas"]) :]
+        names = given.get("names", [])
         if len(others) == len(texts):
-            given["formula"] = str(others.pop())
+            given["formula"] = str(others[-1] if len(names) >= len(others) else others.pop())
         work = work.but(kept=tuple(kept.model_copy(update={"compared": False}) for kept in work.kept))
-        for other in others:
-            work = keep(work, str(other))
+        for other, name in zip(others, itertools.chain(names, itertools.repeat(None)), strict=False):
+            work = keep(work, str(other), name)
     if not (text := given.get("formula") or given.get("candidates")):
         return work
     model = read_formula(text, data)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from regsel_desktop import __version__
 from regsel_desktop.analyses.catalogue import SUMMARIES
-from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column, Dataset, Kind
+from regsel_desktop.data.dataset import LAST_DAY, LOGICAL_LEVELS, Column, Dataset, Kind
 from regsel_desktop.data.reading import ImportOptions
 from regsel_desktop.files import PROJECT_SUFFIX, replacing
 from regsel_desktop.messages import Notice, Refusal
@@ -26,7 +26,6 @@ FORMAT = 1
 MAX_CELLS = 250_000_000
 MAX_MANIFEST_BYTES = 256 * 2**20
 COMPRESS_BELOW_CELLS = 2_000_000  # larger tables take seconds to compress, and measured numbers barely shrink
-LAST_DAY = 2_932_896  # 9999-12-31
 
 
 @dataclass(frozen=True)

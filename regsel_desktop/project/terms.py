@@ -128,12 +128,12 @@ def adopt(project: Project, formula: str) -> Work:
         return work
 
 
-def keep(work: Work, formula: str) -> Work:
+def keep(work: Work, formula: str, name: str | None = None) -> Work:
     """A model that is already kept is put back among those compared."""
     if any(kept.formula == formula for kept in work.kept):
         return work.but(
             kept=tuple(k.model_copy(update={"compared": True}) if k.formula == formula else k for k in work.kept)
         )
     names = {kept.name for kept in work.kept}
-    name = next(name for number in itertools.count(1) if (name := f"Model {number}") not in names)
+    name = name or next(f"Model {number}" for number in itertools.count(1) if f"Model {number}" not in names)
     return work.but(kept=(*work.kept, Kept(name=name, formula=formula)))

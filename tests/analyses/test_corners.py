@@ -206,3 +206,36 @@ def test_every_analysis_gives_well_formed_blocks_or_a_refusal(name):
             axis.label or axis.names is not None for figure in result.figures.values() for axis in (figure.x, figure.y)
         )
     assert answered or name == "predict"
+
+
+def test_writing_the_constant_as_levels_changes_no_r2_of_a_search_or_a_validation():
+    data = dataset(y=X + NOISE + 100, x=X, g=list("abc") * 4)
+    for name, table, key in (
+        ("validate", "press", "predicted_r2"),
+        ("luck", "luck", "honest_r2"),
+        ("sizes", "sizes", "adj_r2"),
+    ):
+        usual, levels = (analyse(name, data, candidates=text, force=("g",)) for text in ("y ~ g + x", "y ~ 0 + g + x"))
+        assert values(levels, table, key) == pytest.approx(values(usual, table, key))
+
+
+def test_a_third_variable_keeps_the_form_that_the_model_gives_it():
+    result = analyse("effect", DATA, formula="y ~ x + exp(z)", of="x", confounder="z", mediator="z", resamples=20)
+    adjusted = np.linalg.lstsq(np.column_stack([X, np.ones(12), np.exp(Z)]), X + NOISE)[0][0]
+    assert [values(result, table, "estimate")[1] for table in ("confounding", "effects")] == pytest.approx(
+        [adjusted] * 2
+    )
+    assert (
+        "told apart" in analyse("effect", DATA, formula="y ~ x + z", of="x", confounder="s").tables["confounding"].note
+    )
+
+
+def test_excluding_a_row_that_the_fit_passes_through_moves_nothing():
+    data = dataset(y=[50, *NOISE], x=[30, *X], g=["a", *"bc" * 6])
+    shifts = values(analyse("exclusion", data, formula="y ~ scale(x) + g", without=(1,)), "exclusion", "shift")
+    assert shifts == pytest.approx([0, 0, 0, np.nan], abs=1e-9, nan_ok=True)
+
+
+def test_a_column_that_splits_the_rows_is_no_candidate():
+    result = analyse("validate", DATA, candidates="y ~ x + g", fold_column="g", rivals=())
+    assert "split-column" in notices(result) and values(result, "error", "mean_terms")[1] == 1

@@ -1,13 +1,20 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from regsel_desktop.data import steps
+from regsel_desktop.analyses.catalogue import analysis_named
+from regsel_desktop.data import differences, steps
 from regsel_desktop.data.hints import likely_mistakes
+from regsel_desktop.data.reading import Source
 from regsel_desktop.data.steps import step_from_json
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.following import with_column_renamed, with_prepared
+from regsel_desktop.project.new_rows import import_new_rows
 from regsel_desktop.project.opening import replace_table
 from regsel_desktop.project.preparation import prepare
+from regsel_desktop.project.requests import request_for
 from regsel_desktop.project.state import Kept, Work
 from tests.support import analyse, cells, dataset, example, notices, project_from, table_from, values
 
@@ -225,3 +232,72 @@ def test_labels_of_a_factor_stay_with_their_training_levels(regsel, tmp_path):
     model = 'y ~ factor(k, labels = c("one", "two", "ten"))'
     rows = regsel("predict", tmp_path / "old.csv", model, "--new", tmp_path / "new.csv")["tables"]["predictions"]
     assert [row["fit"] for row in rows] == [pytest.approx(3.5), None]
+
+
+def predicted(new, *chosen, formula="y ~ x"):
+    project = project_from(TABLE.replace("-99", "30"), steps=chosen, formula=formula)
+    project = replace(project, new_rows=import_new_rows(project, Source.from_text(new), Progress()))
+    return values(request_for(project, analysis_named("predict")).run(Progress()), "predictions", "fit")
+
+
+def test_a_column_that_takes_over_an_imported_name_is_still_worked_out_for_new_rows():
+    shuffle = (
+        steps.Derive(name="t", expression="x / 2.54"),
+        steps.Drop(column="x"),
+        steps.Rename(column="t", name="x"),
+    )
+    assert predicted("x\n25\n", *shuffle) == pytest.approx(predicted("x\n25\n", formula="y ~ poly(x, 1, raw = T)"))
+
+
+def test_new_rows_that_lack_a_source_column_are_refused():
+    derived = steps.Derive(name="t", expression='g %in% c("b", "c")')
+    with pytest.raises(Refusal, match=r"no column g.*Did you mean G"):
+        predicted("x\tG\n25\tb\n", derived, formula="y ~ x + t")
+
+
+def records(rows, digits=6):
+    return "y,x,g,s\n" + "".join(
+        f"{y:.{digits}f},{x:.{digits}f},{'ab'[int(x) % 2]},{'uv'[int(y) % 2]}\n" for y, x in rows
+    )
+
+
+def test_an_exclusion_is_never_moved_to_a_record_that_merely_shares_its_categories():
+    rows = np.random.default_rng(0).uniform(0, 9, (60, 2))
+    project = project_from(records(rows), steps=(steps.Exclude(rows=(5,), reason="spilt"),))
+    data = replace_table(project, table_from(records(rows[::-1], digits=2)), Progress()).project.data
+    assert not data.excluded.any()
+    assert "spilt" in notices(analyse("fit", data, formula="y ~ x"))["exclusion-lost"]
+
+
+def test_an_exclusion_finds_its_record_among_too_many_changes_to_compare(monkeypatch):
+    monkeypatch.setattr(differences, "MOST_COMPARISONS", 0)
+    rows = np.random.default_rng(0).uniform(0, 8, (60, 2))
+    project = project_from(records(rows), steps=(steps.Exclude(rows=(5,), reason=""),))
+    rows[:20, 0] += 2
+    assert replace_table(project, table_from(records(rows[::-1])), Progress()).project.work.steps[0].rows == (56,)
+
+
+def test_a_rename_that_is_made_a_second_time_is_followed_again():
+    there, back = steps.Rename(column="x", name="u"), steps.Rename(column="u", name="x")
+    project = project_from(
+        TABLE, steps=(there, back), formula="y ~ x + k", options={"hypothesis": {"equations": ["x = 2*k"]}}
+    )
+    work = with_prepared(project, prepare(project.table.data, (there, back, there), Progress())).work
+    assert (work.formula, work.options["hypothesis"]["equations"]) == ("y ~ u + k", ["u = 2*k"])
+
+
+@pytest.mark.parametrize(
+    ("condition", "kept"),
+    [('d + 1 > "2024-03-02"', 1), ('b != "true"', 1), ('x == "2"', 1), ("d > 2024-03-01", None), ('x != "two"', None)],
+)
+def test_a_filter_never_compares_unlike_things_in_silence(condition, kept):
+    project = project_from(
+        "x,d,b\n1,2024-02-01,TRUE\n2,2024-03-01,TRUE\n3,2024-04-01,FALSE\n", steps=(steps.Filter(condition=condition),)
+    )
+    assert (None if project.prepared.faults[0] else project.data.available.sum()) == kept
+
+
+def test_saved_fitted_values_cannot_leak_into_a_validation():
+    chosen = (steps.SaveFit(name="f", what="fitted", formula="y ~ ."), steps.Derive(name="f2", expression="f^2"))
+    with pytest.raises(Refusal, match="f2 came from a fit"):
+        analyse("luck", example("cement", steps=chosen).data, candidates="y ~ x1 + f2")

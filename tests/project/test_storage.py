@@ -236,3 +236,13 @@ def test_a_project_with_any_bytes_changed_opens_or_is_refused(tmp_path, where, j
     file.write(junk)
     (tmp_path / "p.regsel").write_bytes(file.getvalue()[: file.tell() if cut else None])
     opens_or_refuses(tmp_path / "p.regsel")
+
+
+def test_a_command_on_a_project_keeps_its_settings_and_one_refusal_holds_back_no_other_result(regsel, tmp_path):
+    path = tmp_path / "p.regsel"
+    first = regsel("hypothesis", PRESTIGE, MODEL, "education = 3", "--weights", "census", "--se", "HC3", "--save", path)
+    regsel("fit", path, MODEL, "--save", path)
+    assert regsel("run", path)["results"][0]["tables"] == first["tables"]
+    regsel("fit", path, "prestige ~ women", "--save", path)
+    status, out, err = regsel.run("run", path)
+    assert status == 1 and "== fit ==" in out and "hypothesis: " in err

@@ -1,10 +1,12 @@
 """Arithmetic, comparisons and logic, with R's rules for missing values."""
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
-from regsel_desktop.data.dataset import Column
+from regsel_desktop.data.cells import read_cell
+from regsel_desktop.data.dataset import LAST_DAY, Column
 from regsel_desktop.data.expressions.values import (
     Several,
     Value,
@@ -47,7 +49,10 @@ def unary(operator: str, operand: Value) -> Column:
 
 def binary(operator: str, left: Value, right: Value) -> Value:
     if operator in ARITHMETIC:
-        return numeric(ARITHMETIC[operator](as_numbers(left), as_numbers(right)))
+        result = numeric(ARITHMETIC[operator](as_numbers(left), as_numbers(right)))
+        dates = [as_column(side).kind == "date" for side in (left, right)]
+        is_date = (operator == "+" and sum(dates) == 1) or (operator == "-" and dates == [True, False])
+        return replace(result, kind="date") if is_date and result.largest < LAST_DAY else result
     if operator in COMPARISONS:
         return _compare(operator, as_column(left), as_column(right))
     if operator == "%in%":
@@ -82,11 +87,12 @@ def _compare(operator: str, left: Column, right: Column) -> Column:
     return logical(COMPARISONS[operator](first, second), left.missing | right.missing)
 
 
-def _like(text: Column, other: Column) -> Column:
-    """Quoted text beside a date is a date."""
-    if other.kind != "date" or text.kind != "category" or text.values.ndim:
-        return text
-    try:
-        return Column(np.asarray(np.datetime64(text.levels[0], "s").astype(np.int64) / 86400), "date")
-    except ValueError:
-        raise Refusal('write a date as "2024-01-31".') from None
+def _like(constant: Column, other: Column) -> Column:
+    """Quoted text takes the kind of what it is compared with, so that a mismatch cannot quietly match no row."""
+    if constant.values.ndim or other.kind == "category":
+        return constant
+    if constant.kind == "category":
+        return replace(other, values=np.asarray(read_cell(constant.levels[0], other.kind)))
+    if other.kind == "date" and constant.kind == "number":
+        raise Refusal('write a date in quotes, as "2024-01-31".')
+    return constant

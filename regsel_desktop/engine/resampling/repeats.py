@@ -57,6 +57,8 @@ def run_batch(shared: tuple[Sample, Selector, Scheme, int], batch: range, progre
     choices = selector.choose(problems, progress)
     x, y = np.array([problem.x for problem in problems]), np.array([problem.y for problem in problems])
     residuals = y - np.vecdot(x, choices.slopes[:, None])
-    r2 = np.maximum(1 - ratio(np.vecdot(residuals, residuals), np.vecdot(y, y)), 0)
+    r2 = np.maximum(
+        1 - ratio(np.vecdot(residuals, residuals), np.vecdot(y, y) if sample.whole.intercept else sample.total_ss), 0
+    )
     coefficients = sample.in_units(with_constants(problems, choices.slopes))
     return Repeats(choices.inside, coefficients, r2, np.array([sample.loses_rank(problem) for problem in problems]))

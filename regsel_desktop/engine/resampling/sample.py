@@ -32,6 +32,11 @@ class Sample:
     def rank(self) -> int:
         return solve(self.whole).rank
 
+    @cached_property
+    def total_ss(self) -> float:
+        y = self.cells[:, -1]
+        return float(self.weights @ (y - np.average(y, weights=self.weights)) ** 2)
+
     def problems(self, counts: Floats, progress: Progress, responses: Floats | None = None) -> list[Problem]:
         """One for each row of `counts`, which says how often each row is taken; all take equally many."""
         intercept, weights = self.whole.intercept, counts * self.weights

@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from regsel_desktop.analyses.candidates import Candidates, SearchOptions, read_candidates
+from regsel_desktop.analyses.candidates import Candidates, SearchOptions, read_candidates, without_splitting
 from regsel_desktop.analyses.moves import MovesOptions
 from regsel_desktop.analyses.sizes import SizesOptions
 from regsel_desktop.analyses.splitting import folds_of
@@ -13,6 +14,7 @@ from regsel_desktop.analyses.stepwise import StepwiseOptions
 from regsel_desktop.analyses.subsets import SubsetsOptions
 from regsel_desktop.analyses.validate import ValidateOptions
 from regsel_desktop.data.dataset import Column
+from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.formula import Formula, read_formula, read_formulas
 from regsel_desktop.engine.search import plan
 from regsel_desktop.export.r.checks import Checks
@@ -143,8 +145,8 @@ def validate(checks: Checks, options: ValidateOptions, result: Result) -> None:
     texts = dict(zip(names, options.formulas, strict=False))
     rows = [row for row in errors if str(row["procedure"]).startswith(("mean", "full", "model"))]
     own = (read_formula(texts[str(row["label"])], checks.data, scope) for row in rows[2:])
-    formulas = [scope.with_terms([]), scope, *own]
-    checks.use_rows(formulas, options.weights, options.split_variables)
+    formulas = [replace(scope, terms=(), intercept=True), without_splitting(scope, options.splitting), *own]
+    checks.use_rows(formulas, options.weights, list(map(Name, options.splitting)))
     checks.list_models(formulas)
     checks.check("PRESS", "list(press = sapply(models[-1], press))", result.tables["press"].rows[:-1], "press")
     checks.unchecked.append("the procedures that select or penalise inside each fold, and all standard errors")

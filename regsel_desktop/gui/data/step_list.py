@@ -38,7 +38,7 @@ class StepList(QWidget):
     def edit(self) -> None:
         if (place := self.list.currentRow()) >= 0:
             step = self._bench.project.work.steps[place]
-            ask_for_step(self._bench, type(step), place, **step.model_dump())
+            ask_for_step(self._bench, type(step), place, **step.model_dump(exclude={"unmatched"}))
 
     def remove(self) -> None:
         if (place := self.list.currentRow()) >= 0:
