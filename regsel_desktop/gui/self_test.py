@@ -29,6 +29,7 @@ from regsel_desktop.gui import help as help_pages
 from regsel_desktop.gui.application import open_window
 from regsel_desktop.gui.examples import EXAMPLES
 from regsel_desktop.gui.panels.catalogue import PANELS
+from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.self_test_files import WRITERS, Failure, read_back
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.gui.workspace import Workspace
@@ -166,8 +167,9 @@ class SelfTest(logging.Handler):
         panel = space.pages[title].panel
         if not panel:
             raise Failure("The panel did not appear.")
-        for name in panel.analyses:
-            runner = panel.runners[name]
+        if not isinstance(panel, Panel):
+            return
+        for name, runner in panel.runners.items():
             for view in runner.analysis.sections:
                 panel.show_view(view)
                 self.settle()
