@@ -15,7 +15,7 @@ from regsel_desktop.analyses.selecting import (
 )
 from regsel_desktop.arrays import Flags
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.engine.resampling.penalties import Penalty
+from regsel_desktop.engine.resampling.penalties import INNER_FOLDS, Penalty
 from regsel_desktop.engine.resampling.selector import By, Method, Selector
 from regsel_desktop.messages import Notice, Refusal, listed
 from regsel_desktop.progress import Part, Progress
@@ -52,7 +52,7 @@ def run(data: Dataset, options: SeededOptions, progress: Progress) -> Result:
     try:
         lasso = Penalty(1.0, problem.columns_of(rules.forced), np.arange(problem.n), options.seed)
         slopes = lasso.tuned(sample_of(candidates.design, problem), problem, np.ones(problem.n, np.bool_), part)
-        chosen["Lasso, cross-validated"] = np.bincount(problem.term_of, slopes != 0) > 0
+        chosen[f"Lasso by {INNER_FOLDS} folds"] = np.bincount(problem.term_of, slopes != 0) > 0
     except Refusal as refusal:
         skipped.setdefault(str(refusal), []).append("Lasso")
     if not chosen:

@@ -1,5 +1,6 @@
 """Which power of the response suits the model best."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from regsel_desktop.analyses.fitting import Fit, fit_with_noise
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.nodes import Call, Chain, Name, Node
+from regsel_desktop.data.expressions.nodes import Call, Chain, Name, Node, quoted
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.matrix import fill
 from regsel_desktop.engine.least_squares import echelon
@@ -52,21 +53,25 @@ def run(data: Dataset, options: BoxCoxOptions, progress: Progress) -> Result:
         raise Refusal("Box-Cox needs a model with an intercept and no offset.")
     if y.min() <= 0:
         row = frame.rows[y.argmin()] + 1
-        raise Refusal(f"Box-Cox needs a response above zero, and {raw} is {y.min():g} in row {row:,}.")
+        raise Refusal(
+            f"Box-Cox needs a response above zero, and {raw} is {y.min():g} in row {row:,}. Add a constant to it first."
+        )
     profile = _profile(fit, np.log(y))
     grid = np.linspace(-REACH, REACH, 4001)
     curve = profile(grid)
     best, cut = float(grid[curve.argmax()]), float(curve.max() - special.chdtri(1, 1 - options.level) / 2)
     low, high = grid[curve >= cut][[0, -1]].tolist()
-    simple = 1.0 if low <= 1 <= high else max(LADDER, key=lambda power: float(profile(power)))
+    inside = [power for power in LADDER if low <= power <= high]
+    simple = 1.0 if 1 in inside else max(inside, key=lambda power: float(profile(power)), default=round(best, 1))
+    ladder = dict(sorted(({simple: f"I({{}}^{simple:g})"} | LADDER).items()))
     rows: list[Row] = []
-    for power, pattern in LADDER.items():
+    for power, pattern in ladder.items():
         response = parse_expression(pattern.format(f"({raw})" if isinstance(raw, Chain) and power != 1 else raw))
         model: Row = {"power": power, "response": str(response), "formula": str(replace(formula, response=response))}
         rows.append(
             {**model, "loglik": float(profile(power)), "inside": low <= power <= high, "strong": power == simple}
         )
-    chosen = rows[list(LADDER).index(simple)]
+    chosen = rows[list(ladder).index(simple)]
     remedy = (
         None
         if chosen["response"] == str(formula.response)
@@ -110,7 +115,8 @@ def _untransformed(response: Node) -> Node:
         is_log = (
             isinstance(response, Call) and response.function in ("log2", "log10") and response.children == (Name(name),)
         )
-        if is_log or str(response) in (pattern.format(Name(name)) for pattern in LADDER.values()):
+        is_power = re.fullmatch(rf"I\({re.escape(quoted(name))}\^-?[\d.]+\)", str(response))
+        if is_log or is_power or str(response) in (pattern.format(Name(name)) for pattern in LADDER.values()):
             return Name(name)
     return response
 

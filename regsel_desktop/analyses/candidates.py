@@ -64,8 +64,17 @@ class Candidates:
         return [str(term) for term in self.design.formula.terms]
 
     @cached_property
-    def full_mse(self) -> float:
-        return solve(self.problem).mse
+    def full(self) -> Fit:
+        return Fit(self.design, solve(self.problem), "classical", Progress())
+
+    @property
+    def overlaps(self) -> list[Notice]:
+        """For a result that shares support out among the terms."""
+        full = self.full
+        if full.solution.is_perfect or full.spare_term is None:
+            return []
+        message = f"Some candidates repeat others, so they share their support and dilute it: {full.dependencies}."
+        return [Notice("candidates-overlap", "warning", message, full.spare_term)]
 
     def total_of(self, terms: Iterable[int]) -> tuple[float, bool]:
         """A model's total sum of squares, and whether its columns span a constant, so that it is about the mean."""
@@ -140,6 +149,9 @@ def _rules(data: Dataset, formula: Formula, options: RuleOptions) -> tuple[Rules
     notices += [Notice("search-rules", "info", f"Every model obeys these rules: {'; '.join(limits[:6])}.")] * bool(
         limits
     )
+    if not options.powers and margins(formula.terms, True) != needs:
+        message = "A power may be selected without its lower powers, which makes the model depend on where zero is."
+        notices.append(Notice("free-powers", "info", message, Remedy("Require them", "options", '{"powers": true}')))
     return Rules(needs, forced, apart, options.max_terms), notices
 
 

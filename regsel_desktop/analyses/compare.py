@@ -76,8 +76,8 @@ def _models_table(models: list[Named], by: Criterion) -> Table:
         row["strong"] = delta == 0
         if not model.fit.spans_constant:  # uncentred, they cannot stand in one column with the others
             row["r2"] = row["adj_r2"] = None
-    shown = (MODEL, fields.TERMS, fields.DF_RESIDUAL, fields.SSE, fields.ADJ_R2, fields.AIC, fields.AICC, fields.BIC)
-    return Table("models", "Models", (*shown, fields.DELTA, fields.WEIGHT), rows)
+    shown = (MODEL, fields.AIC, fields.AICC, fields.BIC, fields.DELTA, fields.WEIGHT, fields.ADJ_R2, fields.TERMS)
+    return Table("models", "Models", (*shown, fields.DF_RESIDUAL, fields.SSE), rows)
 
 
 def _is_nested(small: Fit, large: Fit, joint: Reduced) -> bool:

@@ -16,7 +16,7 @@ from regsel_desktop.design.matrix import fill
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.least_squares import solve
 from regsel_desktop.engine.reduction import reduce_rows
-from regsel_desktop.messages import Notice, counted
+from regsel_desktop.messages import Notice, Remedy, counted, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Layer, Line, Points, Rule, numbers
 from regsel_desktop.results.result import Result, Section
@@ -55,7 +55,7 @@ def run(data: Dataset, options: DiagnoseOptions, progress: Progress) -> Result:
     standardized = weighted / np.sqrt(solution.mse * room)
     columns = {
         "fitted": fit.fitted,
-        "residual": fit.residuals,
+        "residual": np.where(np.isnan(room), 0, fit.residuals),
         "leverage": fit.leverage,
         "standardized": standardized,
         "studentized": standardized
@@ -67,7 +67,9 @@ def run(data: Dataset, options: DiagnoseOptions, progress: Progress) -> Result:
         message = (
             f"{counted(alone, 'row')} with a leverage of 1: the model passes through such a row whatever its value."
         )
-        notices.append(Notice("full-leverage", "warning", message))
+        notices.append(
+            Notice("full-leverage", "warning", message, Remedy("Show rows", "show", "Diagnose:Rows and checks"))
+        )
     figures = tuple(_with_names(figure, data) for figure in _figures(fit, weighted, standardized))
     tables = (_checks(fit, weighted), _rows(fit, columns, options.most_rows))
     return Result(
@@ -138,8 +140,10 @@ def _checks(fit: Fit, weighted: Floats) -> Table:
     ]
     if n > SHAPIRO_ROWS:
         rows[1]["reading"] = f"Not valid above {SHAPIRO_ROWS:,} rows: see the Q-Q plot"
+    # Two standard errors, and the most that fitting the model's columns can shift the statistic.
+    margin = 4 / np.sqrt(n) + 2 * fit.solution.rank / fit.solution.df_residual
     rows[2]["reading"] = (
-        "Near 2: no pattern in the order of rows" if 1.5 < serial < 2.5 else "Far from 2: neighbouring rows are related"
+        "No clear pattern in the order of rows" if abs(serial - 2) < margin else "Neighbouring rows are related"
     )
     return Table("checks", "Checks", CHECK_FIELDS, rows)
 
@@ -177,12 +181,17 @@ def _leverage(fit: Fit, standardized: Floats) -> Figure:
     reach, top = float(np.nanmax(abs(standardized))) * 1.1, float(fit.leverage[np.isfinite(standardized)].max())
     at = np.linspace(0, min(top * 1.05, 0.999) or 1, 80)[1:]
     layers: list[Layer] = [Rule("y", 0.0, colour="muted"), scatter(fit.leverage, standardized, fit.design.frame.rows)]
-    for colour, distance in ((1, 0.5), (5, 1.0)):
+    distances = [distance for distance in (0.5, 1) if distance * fit.solution.rank * (1 / at[-1] - 1) < reach**2]
+    for distance in distances:
         contour = np.sqrt(distance * fit.solution.rank * (1 - at) / at)
-        if contour.min() < reach:
-            x, y = numbers(np.r_[at, np.nan, at]), numbers(np.r_[contour, np.nan, -contour])
-            layers.append(Line(x, y, dashed=True, colour=colour, label=f"Cook's D {distance:g}"))
-    title = "Leverage and influence" + " (every Cook's D < 0.5)" * (len(layers) == 2)
+        layers.append(
+            Line(numbers(np.r_[at, np.nan, at]), numbers(np.r_[contour, np.nan, -contour]), dashed=True, colour="alert")
+        )
+    title = (
+        f"Leverage, with Cook's D of {listed(map(str, distances))} dashed"
+        if distances
+        else "Leverage: every Cook's D < 0.5"
+    )
     return Figure(
         "leverage",
         title,

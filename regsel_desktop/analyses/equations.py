@@ -6,11 +6,12 @@ import math
 import numpy as np
 
 from regsel_desktop.analyses.analysis import Analysis, ModelOptions
+from regsel_desktop.analyses.fit import equation
 from regsel_desktop.analyses.fitting import fit_model
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import Part
 from regsel_desktop.design.frame import parts_of
-from regsel_desktop.messages import Refusal
+from regsel_desktop.messages import Notice
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import linear_sum
 from regsel_desktop.results.result import Result, Section
@@ -24,7 +25,11 @@ def run(data: Dataset, options: ModelOptions, progress: Progress) -> Result:
     frame, formula, coefficients = fit.design.frame, fit.design.formula, fit.design.coefficients
     factors = list(dict.fromkeys(name for term in formula.terms for name in term.names if name in frame.levels))
     if math.prod(len(frame.levels[name]) for name in factors) > MOST_COMBINATIONS:
-        raise Refusal(f"The factors have too many combinations of levels to list: the limit is {MOST_COMBINATIONS:,}.")
+        message = (
+            f"The factors have over {MOST_COMBINATIONS:,} combinations of levels, so here is the one equation for all."
+        )
+        section = Section("Equations", text=equation(fit))
+        return Result(frame.n, (section,), (Notice("one-equation", "info", message), *fit.notices))
 
     def label(part: Part) -> str:
         return part.variable + str(part.index + 1) * (len(parts_of(frame.variables[part.variable])) > 1)

@@ -11,7 +11,7 @@ from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import CONSTANT, Regressor
 from regsel_desktop.design.formula import read_formula
-from regsel_desktop.design.frame import build_frame
+from regsel_desktop.design.frame import build_frame, removal
 from regsel_desktop.design.matrix import Design, Reduced, build_design, matrix, reduce
 from regsel_desktop.engine.collinearity import dependencies
 from regsel_desktop.engine.least_squares import Solution, echelon, solve
@@ -162,7 +162,14 @@ class Fit:
     def own_notices(self) -> list[Notice]:
         solution, notices = self.solution, []
         if len(solution.kept) < len(solution.columns):
-            notices.append(Notice("not-estimable", "warning", self._dependencies()))
+            notices.append(
+                Notice(
+                    "not-estimable",
+                    "warning",
+                    f"Not estimable, because each depends on earlier columns: {self.dependencies}.",
+                    self.spare_term,
+                )
+            )
         if solution.is_perfect:
             cause = "has as many coefficients as rows, so it fits" if not solution.df_residual else "fits"
             message = f"The model {cause} perfectly. With no noise to judge against, tests and criteria are withheld."
@@ -173,7 +180,15 @@ class Fit:
             notices.append(Notice("robust-leverage", "warning", f"{message} {advice}"))
         return notices
 
-    def _dependencies(self) -> str:
+    @property
+    def spare_term(self) -> Remedy | None:
+        """The removal of a variable whose term adds nothing at all."""
+        adding = set(self.design.term_of[self.solution.estimable].tolist())
+        spare = (term for place, term in enumerate(self.design.formula.terms) if place not in adding)
+        return next((removal(term.names[0]) for term in spare if len(term.names) == 1), None)
+
+    @property
+    def dependencies(self) -> str:
         columns, combinations = dependencies(self.solution)
         names = ["" if regressor == CONSTANT else regressor.name for regressor in self.estimable]
         equations = []
@@ -182,7 +197,7 @@ class Fit:
             equation = linear_sum(parts, terse=True) if len(parts) <= 8 else f"a combination of {len(parts)} columns"
             equations.append(f"{self.design.regressors[column].name} = {equation}")
         more = f"; and {counted(len(columns) - 5, 'more column')}" if len(columns) > 5 else ""
-        return f"Not estimable, because each depends on earlier columns: {'; '.join(equations)}{more}."
+        return "; ".join(equations) + more
 
 
 def fit_design(design: Design, progress: Progress, se: Errors = "classical") -> Fit:

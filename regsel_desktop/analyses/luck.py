@@ -32,11 +32,13 @@ from regsel_desktop.results.tables import Field, Row, Table
 FACTS = (
     Field("apparent_r2", "Apparent R²", "share", "Of the selected model, on the rows that selected it."),
     Field("honest_r2", "Honest R²", "share", "On held-out rows, with the whole search repeated in each fold."),
-    Field("same_model", "Same model", "share", "The share of bootstrap resamples that select exactly these terms."),
+    Field(
+        "same_model", "Share selecting it", "share", "The share of bootstrap resamples that select exactly these terms."
+    ),
     Field("shuffled_r2", "Shuffled R²", "share", "What the search typically reaches when the response is pure noise."),
     Field(
         "shuffled_p",
-        "Shuffles as good",
+        "Shuffle p",
         "p",
         "The share of shuffles, counting the data as one, that fit at least as well.",
     ),

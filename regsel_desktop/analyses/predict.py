@@ -89,7 +89,7 @@ def run(data: Dataset, options: PredictOptions, progress: Progress) -> Result:
         for name, column in inputs.items()
     )
     title = "Predictions" if len(rows) == new.row_count else f"The first {len(rows):,} of {new.row_count:,} predictions"
-    table = Table("predictions", title, (NEW_ROW, *prediction_fields(fit, options.level), FLAG, *given), rows)
+    table = Table("predictions", title, (NEW_ROW, FLAG, *prediction_fields(fit, options.level), *given), rows)
     section = Section("New rows", (table,), (_figure(fit, predictions, flags != "", options.level),))
     return Result(fit.design.frame.n, (section,), (*notices, *fit.notices))
 

@@ -53,7 +53,7 @@ def prediction_fields(fit: Fit, level: float) -> tuple[Field, ...]:
         f"The {share} confidence interval for the mean response.",
         f"The {share} interval for one new response.",
     )
-    shown = (
+    shown: tuple[Field, ...] = (
         Field("fit", "Predicted", "number", "The model's value."),
         Field("ci_low", "Mean low", "number", mean),
         Field("ci_high", "Mean high", "number", mean),
@@ -62,8 +62,9 @@ def prediction_fields(fit: Fit, level: float) -> tuple[Field, ...]:
     )
     if not (log := logged(fit.design.formula.response)):
         return shown
-    ends = (Field(f"back_pi_{end}", f"{log[0]}, single {end}", "number", single) for end in ("low", "high"))
-    return (*shown, Field("back_fit", f"Median {log[0]}", "number", MEDIAN), *ends)
+    shown = tuple(replace(field, label=f"{field.label} (log)") for field in shown)
+    ends = (Field(f"back_pi_{end}", f"Single {end}", "number", single) for end in ("low", "high"))
+    return (Field("back_fit", f"Median {log[0]}", "number", MEDIAN), *ends, *shown)
 
 
 def predict(fit: Fit, new: Dataset, level: float) -> Predictions:

@@ -50,7 +50,9 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
     )
     spot = {name: _setting(data.columns[name], given.get(name), domains[name][1]) for name in names}
     # Those moved last are drawn, in the model's order.
-    recent = set(list(dict.fromkeys([*(name for name in reversed(given) if name in spot), *names]))[:MOST_DRAWN])
+    crowded = any(is_listed and len(stops) > 5 for is_listed, _, stops in domains.values())
+    most = 2 if crowded else MOST_DRAWN  # many levels need room for their names
+    recent = set(list(dict.fromkeys([*(name for name in reversed(given) if name in spot), *names]))[:most])
     drawn = [name for name in names if name in recent]
 
     starts = np.cumsum([1, *(len(domains[name][2]) for name in drawn)])
@@ -101,7 +103,7 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
         shown = (*prediction.fields, Field("flag", "Caution", "text", "Why this prediction should not be trusted."))
         prediction = replace(prediction, fields=shown, rows=[{**row, "flag": caution}])
     key = f"Blue: the interval for the {'median' if log else 'mean'}. Grey: for one new row."
-    key += f" The {MOST_DRAWN} variables moved last are drawn." * (len(names) > MOST_DRAWN)
+    key += f" The {most} variables moved last are drawn." * (len(names) > most)
     section = Section("Profiler", (prediction, settings), figures, key, tiled=True)
     return Result(fit.design.frame.n, (section,), (*fit.notices, *notices))
 

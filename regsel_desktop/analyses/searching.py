@@ -70,6 +70,6 @@ def model_columns(candidates: Candidates, outcome: Outcome) -> dict[str, Any]:
         "loglik": criteria.log_likelihood(problem, sse),
         "r2": np.maximum(1 - sse / total, 0) * explains,
         "adj_r2": (1 - ratio(sse, problem.n - rank) / total * (problem.n - centred)) * explains,
-        "cp": sse / candidates.full_mse - problem.n + 2 * rank,
+        "cp": sse / candidates.full.solution.mse - problem.n + 2 * rank,
         **{by: criteria.score(by, problem, sse, rank) for by in ("aic", "aicc", "bic")},
     }

@@ -61,7 +61,7 @@ def _result(candidates: Candidates, outcome: Outcome) -> Result:
         x = Axis("Number of terms", whole=True)
         figures.append(Figure(field.key, f"{field.label} against size", x, Axis(field.label), layers))
     notices = search_notices(candidates, outcome, "bic")
-    if np.isnan(candidates.full_mse):
+    if np.isnan(candidates.full.solution.mse):
         notices.append(
             Notice("cp-undefined", "info", "Cp is undefined, because all candidates together fit perfectly.")
         )

@@ -55,7 +55,9 @@ def run(data: Dataset, options: StabilityOptions, progress: Progress) -> Result:
     drawn = "subsamples" if options.scheme == "subsample" else "bootstrap resamples"
     note = f"{search_name(options.method, options.by)}, on {options.resamples:,} {drawn}."
     sections = (_inclusion(candidates, repeats, choice.inside[0], note), _spread(candidates, repeats, estimates))
-    return Result(sample.n, sections, (*resample_notices(repeats), *candidates.notices, OPTIMISTIC))
+    return Result(
+        sample.n, sections, (*resample_notices(repeats), *candidates.overlaps, *candidates.notices, OPTIMISTIC)
+    )
 
 
 def resample_notices(repeats: Repeats) -> list[Notice]:

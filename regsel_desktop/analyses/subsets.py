@@ -119,7 +119,7 @@ def _result(candidates: Candidates, outcome: Outcome, by: Ranking, refitting: Pr
     if weighing is not None:
         over = "all models" if outcome.weighing else f"the {len(rows):,} listed models only"
         sections += [_importance(candidates, weighing, over), _averaged(candidates, weighing, over)]
-        notices += _mixed_meanings(candidates)
+        notices += [*candidates.overlaps, *_mixed_meanings(candidates)]
         if not outcome.weighing:
             notices.append(Notice("weights-over-listed", "info", f"Weights, importance and averages are over {over}."))
     return Result(candidates.problem.n, tuple(sections), tuple(notices), outcome.proved)

@@ -178,14 +178,12 @@ def fold_notices(found: Validation, labels: Mapping[str, str], candidates: Candi
             Notice(
                 "unseen-level",
                 "warning",
-                f"{message} (row {listed((f'{row:,}' for row in rows), 4)}). Merge rare levels to use them.",
+                f"{message} (row {listed(map(str, rows), 4)}). Merge rare levels to use them.",
             )
         )
     if found.folds_losing_rank:
-        message = (
-            f"In {found.folds_losing_rank:,} of {counted(folds, 'fold')} some column was not estimable, and the fit "
-            "went on without it."
-        )
+        where = f"{found.folds_losing_rank:,} of {folds:,} folds" if folds > 1 else "the training rows"
+        message = f"In {where} some column was not estimable, and the fit went on without it."
         notices.append(Notice("folds-lose-rank", "info", message))
     return notices
 

@@ -273,7 +273,7 @@ class Exclude(BaseStep, frozen=True):
     unmatched: tuple[int, ...] = ()  # rows of an earlier file whose records were not recognised in this one
 
     def __str__(self) -> str:
-        rows = listed((f"{row:,}" for row in self.rows), 5) or "(none)"
+        rows = listed(map(str, self.rows), 5) or "(none)"
         return f"Exclude row{'s' * (len(self.rows) != 1)} {rows}: {self.reason or 'no reason given'}"
 
     def apply(self, data: Dataset) -> Dataset:

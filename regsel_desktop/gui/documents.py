@@ -117,6 +117,7 @@ class Documents(QObject):
         self._window.menus.reset(True)
         self.workspace = Workspace(self.workbench, self._window.menus, self, panel)
         self._window.pages.setCurrentIndex(self._window.pages.addWidget(self.workspace))
+        self._window.statusBar().clearMessage()
         self._window.statusBar().addWidget(self.workspace.guide, 1)
         self.workspace.guide.setVisible(guide.is_wanted())
         self.workspace.focus_start()

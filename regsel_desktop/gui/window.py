@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, QTimer
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShortcut
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
@@ -55,6 +55,8 @@ class Window(QMainWindow):
         geometry = QSettings().value("geometry")
         if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
             self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+            if self.height() < 900:  # the frame would not fit as well
+                self.setWindowState(Qt.WindowState.WindowMaximized)
 
         self.bridge.refused.connect(self.banner.refuse)
         self.start.show_recent(recent_files())

@@ -145,6 +145,7 @@ class Workbench(QObject):
         self.changed.emit()
 
     def use_model(self, formula: str, origin: Origin | None = None) -> None:
+        self.analyses["fit"] = None  # a report must show the model that was chosen
         self.edit("Use model", lambda project: _noting(terms.adopt(project, formula), formula, origin))
 
     def keep_model(self, formula: str | None = None, origin: Origin | None = None) -> None:

@@ -29,7 +29,9 @@ class Prepared:
         known = [step for step, fault in zip(earlier.steps, earlier.faults, strict=True) if fault] if earlier else []
         for place, (step, fault) in enumerate(zip(self.steps, self.faults, strict=True)):
             if fault and step not in known:
-                raise Refusal(f"{step}: {fault}" if len(self.steps) == 1 else f"Step {place + 1} ({step}): {fault}")
+                raise Refusal(
+                    f"{step}: {fault}" if place == len(self.steps) - 1 else f"Step {place + 1} ({step}): {fault}"
+                )
         return self
 
 

@@ -73,8 +73,9 @@ def _shared(project: Project, analysis: Analysis) -> dict[str, Any]:
     among = candidates_of(project) if fields.keys() & {"candidates", "scope"} else model
     present = set(among.terms) | set(model.terms if "formula" in fields else ())
     compared = {kept.formula: kept.name for kept in work.kept if kept.compared}
-    if "candidates" not in fields:  # a search does not depend on the current model
-        compared.setdefault(str(model), CURRENT)
+    # A search does not depend on the current model, and a kept one in another order is not a second model.
+    if "candidates" not in fields and _written_alike(str(model)) not in map(_written_alike, compared):
+        compared[str(model)] = CURRENT
     return shared | {
         "formula": work.formula,
         "searched_rows": work.searched.get(str(model)),
@@ -86,6 +87,11 @@ def _shared(project: Project, analysis: Analysis) -> dict[str, Any]:
         "force": [text for text in work.locked if present.issuperset(terms_of([text]))],
         "apart": [pair for pair in work.apart if present.issuperset(terms_of(pair))],
     }
+
+
+def _written_alike(formula: str) -> tuple[str, list[str]]:
+    response, _, terms = formula.partition(" ~ ")
+    return response, sorted(terms.split(" + "))
 
 
 def with_options(work: Work, analysis: Analysis, **changes: Any) -> Work:

@@ -63,7 +63,9 @@ def add_terms(project: Project, terms: Sequence[Term]) -> Work:
     new = [term for term in terms if not taken & term.columns]
     if not new:
         raise Refusal("The response cannot also be a term. Select other variables.")
-    return _with(project, [*model_of(project).terms, *new], [*candidates_of(project).terms, *new])
+    # Once a model has been taken from a search, adding to that model leaves the search as it was.
+    settled = bool(project.work.searched and project.work.candidates)
+    return _with(project, [*model_of(project).terms, *new], [*candidates_of(project).terms, *new * (not settled)])
 
 
 def crossed(variables: Sequence[Node], most: int) -> list[Term]:

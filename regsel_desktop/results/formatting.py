@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from regsel_desktop.results.tables import Cell, Field, Kind, Row
 
+EQUATION_DIGITS = 7  # large predictors multiply the rounding of their slopes
 NO_TERMS = "(no terms)"
 
 
@@ -86,7 +87,7 @@ def linear_sum(parts: Iterable[tuple[float, str]], terse: bool = False) -> str:
     """Such as `2.5 − 0.3 × x`. An empty name is the constant. `terse` drops spare zeros and factors of one."""
     text = ""
     for factor, name in parts:
-        size = f"{abs(factor):.6g}" if terse else number(abs(factor))
+        size = f"{abs(factor):.6g}" if terse else number(abs(factor), EQUATION_DIGITS)
         product = name if terse and size == "1" and name else " × ".join(filter(None, [size, name]))
         text += (" − " if factor < 0 else " + ") + product if text else "−" * bool(factor < 0) + product
     return text or "0"

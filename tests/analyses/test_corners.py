@@ -239,3 +239,23 @@ def test_excluding_a_row_that_the_fit_passes_through_moves_nothing():
 def test_a_column_that_splits_the_rows_is_no_candidate():
     result = analyse("validate", DATA, candidates="y ~ x + g", fold_column="g", rivals=())
     assert "split-column" in notices(result) and values(result, "error", "mean_terms")[1] == 1
+
+
+def test_a_slight_serial_correlation_is_seen_in_many_rows():
+    noise = np.random.default_rng(0).normal(size=20_001)
+    for carried, words in ((0, "No clear pattern"), (0.1, "related")):
+        data = dataset(y=noise[1:] + carried * noise[:-1], x=np.arange(20_000) % 7)
+        assert words in values(analyse("diagnose", data, formula="y ~ x", most_rows=1), "checks", "reading")[2]
+
+
+def test_box_cox_offers_a_power_inside_its_own_interval():
+    x, noise = np.random.default_rng(0).uniform(size=(2, 5000))
+    result = analyse("boxcox", dataset(y=(1 + 9 * x + 0.3 * noise) ** (1 / 1.5), x=x), formula="y ~ x")
+    assert result.notices[0].remedy.value == "I(y^1.5) ~ x"
+
+
+def test_candidates_that_repeat_one_another_are_named():
+    notice = next(
+        n for n in analyse("subsets", DATA, candidates="y ~ x + z + s").notices if n.code == "candidates-overlap"
+    )
+    assert "s = x + z" in notice.message and notice.remedy.value == "s"

@@ -105,7 +105,8 @@ def test_every_prediction_is_exported(tmp_path):
     expected = [row["fit"] for row in answers.get("predict", every_row=True)[1].tables["predictions"].rows]
     with (tmp_path / "p.csv").open(encoding="utf-8-sig", newline="") as file:
         assert [float(row["Predicted"]) for row in csv.DictReader(file)] == expected
-    assert [line[1] for line in openpyxl.load_workbook(tmp_path / "p.xlsx").active.values][1:1101] == expected
+    header, *lines = openpyxl.load_workbook(tmp_path / "p.xlsx").active.values
+    assert [line[header.index("Predicted")] for line in lines[:1100]] == expected
 
 
 @pytest.mark.parametrize("name", ["d.xlsx", "d.csv"])

@@ -39,6 +39,7 @@ def wait_until(condition, seconds=120):
 class Driver:
     def __init__(self, size=(1366, 768)):
         self.window = Window()
+        self.window.setWindowState(Qt.WindowState.WindowNoState)
         self.window.resize(*size)
         self.window.show()
         self.window.activateWindow()

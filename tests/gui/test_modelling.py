@@ -210,3 +210,20 @@ application.processEvents()
 print(window.isVisible(), {"numpy", "scipy", "pandas", "numba", "pydantic", "pyqtgraph"} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).strip() == "True set()"
+
+
+def test_undo_drops_a_typo_before_it_touches_the_model(cement):
+    line = cement.space.formula.line
+    cement.type_formula("y ~ x1")
+    cement.type_formula("y ~ x1 + oops")
+    for expected in ("y ~ x1", "y ~ x1 + x2 + x3 + x4"):
+        QTest.keyClick(line, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+        cement.settle()
+        assert line.text() == cement.work.formula == expected
+        line.setFocus()
+
+
+def test_a_kept_model_in_another_order_is_not_a_rival_to_itself(cement):
+    cement.click("Keep model")
+    cement.type_formula("y ~ x4 + x3 + x2 + x1")
+    assert "two or more" in cement.show("Compare").message.text()

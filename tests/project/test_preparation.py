@@ -178,9 +178,9 @@ def test_new_rows_get_the_constants_and_levels_of_the_training_rows(regsel, tmp_
 def test_an_empty_cell_of_an_interaction_has_no_equation():
     data = dataset(y=[1, 3, 4, 6, 7, 9], a=list("ppppqq"), b=list("uuvvuu"))
     assert values(analyse("equations", data, formula="y ~ a * b"), "equations", "equation") == [
-        "y = 2.000",
-        "y = 5.000",
-        "y = 8.000",
+        "y = 2.000000",
+        "y = 5.000000",
+        "y = 8.000000",
         "not estimable",
     ]
 

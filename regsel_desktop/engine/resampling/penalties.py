@@ -92,6 +92,7 @@ class Penalty:
                     **settings,
                 )
                 found[some], converged = slopes.T, converged and max(sweeps) < MOST_SWEEPS
+        found[np.abs(found) < RANK_TOLERANCE * np.abs(found).max(axis=1, keepdims=True, initial=0)] = 0  # rounding
         slopes = np.zeros((len(penalties), len(divisors)))
         slopes[:, rest] = found / divisors[rest]
         slopes[:, free] = (

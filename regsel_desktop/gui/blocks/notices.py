@@ -28,7 +28,7 @@ def message_bar(role: str, message: str, *buttons: QWidget) -> QFrame:
 
 
 class NoticeList(QWidget):
-    """Warnings come first and always show. Beyond `most` lines, plain notes wait behind a button."""
+    """Answers and warnings come first and always show. Beyond `most` lines, plain notes wait behind a button."""
 
     def __init__(self, on_remedy: Callable[[Remedy], object], most: int = 2) -> None:
         super().__init__()
@@ -49,10 +49,14 @@ class NoticeList(QWidget):
         self.setVisible(bool(self.notices or self.refusal))
         if self.refusal:
             self._lines.addWidget(message_bar("refusal", str(self.refusal), *self._buttons(self.refusal.remedy)))
-        ordered = sorted(self.notices, key=lambda notice: notice.severity != "warning")
-        warnings = sum(notice.severity == "warning" for notice in ordered)
-        folded = max(self._most, min(warnings, 4))
-        shown = ordered if self._open else ordered[:folded]
+        ordered = sorted(dict.fromkeys(self.notices), key=lambda notice: notice.severity != "warning")
+        # A notice that offers a model is the analysis's answer.
+        vital = [n for n in ordered if n.remedy and n.remedy.action == "formula"] + [
+            n for n in ordered[:4] if n.severity == "warning"
+        ]
+        always = list(dict.fromkeys([*vital, *ordered]))[: max(self._most, len(set(vital)))]
+        folded = len(always)
+        shown = always + [notice for notice in ordered if notice not in always] * self._open
         for notice in shown:
             buttons = self._buttons(notice.remedy)
             if notice is shown[-1] and len(ordered) > folded:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QSplitter, QWidget
 
@@ -17,7 +17,8 @@ from regsel_desktop.results.result import Section
 from regsel_desktop.results.tables import Row, Table
 
 Block = TableBlock | FactsBlock | SettingsBlock
-LONGEST_TEXT = 1500
+FIGURE_BELOW = 150  # wide tables that leave this much height have their figure beneath them
+LONGEST_TEXT = 3000
 TABLE_SHARES = (0.28, 0.68)  # the least and the most of the width that tables get beside a figure
 
 
@@ -72,6 +73,7 @@ class SectionView(QWidget):
         for block, group in zip(self.figures, groups, strict=True):
             block.show_figures(group)
         self._divide()
+        QTimer.singleShot(0, self, self._divide)  # again once the text has found its height
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._divide()
@@ -81,13 +83,22 @@ class SectionView(QWidget):
 
     def _divide(self) -> None:
         """Tables get the width that they need, in coarse steps so that the plot stays still as numbers change."""
-        if not self._moved:
-            widths = [block.wanted_width() for block in self.blocks.values() if not isinstance(block, FactsBlock)]
-            least, most = (int(share * self.width()) for share in TABLE_SHARES)
-            left = min(
-                max(-(-max(widths, default=0) // 60) * 60, least if self.section.tiled else least * 3 // 2), most
+        if self._moved:
+            return
+        blocks = [block for block in self.blocks.values() if not isinstance(block, FactsBlock)]
+        wanted = max((block.wanted_width() for block in blocks), default=0)
+        least, most = (int(share * self.width()) for share in TABLE_SHARES)
+        tall = sum(block.sizeHint().height() + 12 for block in blocks)
+        stacked = wanted > most and self._splitter.height() - tall > FIGURE_BELOW
+        self._splitter.setOrientation(Qt.Orientation.Vertical if stacked else Qt.Orientation.Horizontal)
+        if stacked:
+            first, whole = tall, self._splitter.height()
+        else:
+            first, whole = (
+                min(max(-(-wanted // 60) * 60, least if self.section.tiled else least * 3 // 2), most),
+                self.width(),
             )
-            self._splitter.setSizes([left, self.width() - left - self._splitter.handleWidth()])
+        self._splitter.setSizes([first, whole - first - self._splitter.handleWidth()])
 
     def _block_for(self, table: Table) -> Block:
         block = self.special.get(table.name, FactsBlock if table.facts else TableBlock)(table)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QLocale, Qt
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QSlider, QWidget
 
 from regsel_desktop.gui.widgets import Choice, OneLine, clear, named, row
@@ -19,6 +19,7 @@ class Dial(QWidget):
     def __init__(self, name: str, low: float, high: float, on_value: Callable[[str], object]) -> None:
         super().__init__()
         self._low, self._span, self._on_value = low, high - low, on_value
+        self._shown = ""
         self.slider, self.box = named(QSlider(Qt.Orientation.Horizontal), name), named(QLineEdit(), f"Value of {name}")
         self.slider.setRange(0, NOTCHES)
         self.slider.setPageStep(NOTCHES // 10)
@@ -36,10 +37,15 @@ class Dial(QWidget):
     def _typed(self) -> None:
         if self.box.isModified():
             self.box.setModified(False)
-            self._on_value(self.box.text())
+            number, is_number = QLocale.c().toDouble(self.box.text())  # as RegSel prints numbers: 1,234.5
+            if is_number and math.isfinite(number):
+                self._on_value(repr(number))
+            else:
+                self.box.setText(self._shown)
 
     def show_value(self, text: str) -> None:
         if not self.slider.isSliderDown() and not self.box.isModified():
+            self._shown = text
             self.box.setText(text)
             self.box.setCursorPosition(0)
             self.slider.blockSignals(True)

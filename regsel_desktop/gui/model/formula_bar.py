@@ -1,13 +1,12 @@
 """The formula line, with the model's vital figures or the reason why what is typed will not do."""
 
 from PySide6.QtCore import QEvent, QObject, QTimer
-from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.status import Status, check_formula
 from regsel_desktop.gui.model.expression_line import ExpressionLine
-from regsel_desktop.gui.widgets import STRETCH, OneLine, button, column, row, styled
+from regsel_desktop.gui.widgets import STRETCH, OneLine, button, column, is_undo, row, styled
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled
@@ -45,11 +44,22 @@ class FormulaBar(QWidget):
         self._refresh()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """Once what was typed is part of the project, undo belongs to the project."""
-        if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+        """Undo first drops what is typed but not yet part of the project, and after that belongs to the project."""
+        if not is_undo(event):
             return False
-        is_undo = event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
-        return is_undo and not self._mistake and not self._pause.isActive()
+        if not self._mistake and not self._pause.isActive():
+            return event.type() == QEvent.Type.ShortcutOverride
+        if event.type() == QEvent.Type.KeyPress:
+            self._restore()
+            return True
+        return False
+
+    def _restore(self) -> None:
+        self._stop_checking()
+        self._shown, self._mistake = self._bench.project.work.formula, None
+        self.line.setText(self._shown or "")
+        self.line.setCursorPosition(0)
+        self._show_status()
 
     def _typed(self) -> None:
         self._stop_checking()
@@ -91,10 +101,7 @@ class FormulaBar(QWidget):
         self.line.know(project.data.columns)
         self.keep.setEnabled(project.work.formula is not None)
         if project.work.formula != self._shown:
-            self._stop_checking()
-            self._shown, self._mistake = project.work.formula, None
-            self.line.setText(self._shown or "")
-            self.line.setCursorPosition(0)
+            self._restore()
         self._show_status()
 
     def _show_status(self) -> None:

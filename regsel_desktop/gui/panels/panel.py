@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar
 
 from regsel_desktop.analyses.analysis import Analysis
 from regsel_desktop.analyses.candidates import OPTIMISTIC
+from regsel_desktop.data.reading.options import SHOW_OPTIONS
 from regsel_desktop.gui.blocks.notices import NoticeList
 from regsel_desktop.gui.blocks.section_view import SectionView
 from regsel_desktop.gui.flow import FlowLayout
@@ -120,6 +121,8 @@ class Panel(Page):
         if runner.is_current and result:
             in_view = [None, *(table.name for table in (section.tables if section else ()))]
             notices = [notice for notice in result.notices if notice.table in in_view and not runner.is_running]
+            if runner.analysis.name not in ("fit", "summary"):  # how the file was read need not follow the user around
+                notices = [n for n in notices if n.remedy != SHOW_OPTIONS or n.severity == "warning" or n.column]
             self.notices.show_notices(self.bench.with_verdict(notices))
         elif not runner.is_running or not section:
             self.notices.show_notices([], runner.refusal if section else None)

@@ -10,6 +10,7 @@ from regsel_desktop.analyses.analysis import Analysis
 from regsel_desktop.data.reading import SUFFIXES, Source
 from regsel_desktop.gui.blocks.section_view import SectionView
 from regsel_desktop.gui.blocks.settings_block import SettingsBlock
+from regsel_desktop.gui.exports import Exports
 from regsel_desktop.gui.file_dialogs import file_to_open
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.widgets import button, frame, row
@@ -27,8 +28,13 @@ class PredictPanel(Panel):
         self._profiler = self.runners["profiler"].analysis
         self._reset = button("Reset", partial(bench.set_options, self._profiler, "Reset the profiler", at=[]), "link")
         self._sources = frame(row(button("Open…", self.choose_rows, "link"), button("Paste", self.paste_rows, "link")))
+        self._exports = {
+            "predict": button("Export…", Exports(bench, self).predictions, "link"),
+            "equations": button("Export as a live Excel formula…", Exports(bench, self).formula, "link"),
+        }
         self.strip.addWidget(self._reset)
-        self.strip.addWidget(self._sources)
+        for control in (self._sources, *self._exports.values()):
+            self.strip.addWidget(control)
 
     def choose_rows(self) -> None:
         if path := file_to_open(self, "Open the rows to predict", SUFFIXES):
@@ -68,3 +74,5 @@ class PredictPanel(Panel):
         super().refresh()
         self._reset.setVisible(self.runner.analysis is self._profiler)
         self._sources.setVisible(self.runner.analysis.name == "predict")
+        for name, export in self._exports.items():
+            export.setVisible(self.runner.analysis.name == name)

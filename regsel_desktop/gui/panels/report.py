@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QMenu, QPlainTextEdit
 
@@ -21,6 +21,7 @@ from regsel_desktop.gui.widgets import (
     column,
     frame,
     icon_button,
+    is_undo,
     label,
     named,
     row,
@@ -47,6 +48,8 @@ class ReportPanel(Page):
         )
         self.note.setTabChangesFocus(True)
         self.note.setUndoRedoEnabled(False)  # the project's own undo holds it
+        self.note.installEventFilter(self)
+        self.title.installEventFilter(self)
         self.note.setFixedHeight(self.fontMetrics().height() * 2 + 20)
         self.list = styled(named(QListWidget(), "Sections"), "boxed")
         self.list.setDragDropMode(QListWidget.DragDropMode.InternalMove)
@@ -87,6 +90,9 @@ class ReportPanel(Page):
     def show_view(self, title: str) -> None:
         for item in self.list.findItems(title, Qt.MatchFlag.MatchExactly):
             self.list.setCurrentItem(item)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        return event.type() == QEvent.Type.ShortcutOverride and is_undo(event)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._previewed = None  # a search may have been run meanwhile
