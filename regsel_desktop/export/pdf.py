@@ -79,7 +79,7 @@ def _set(title: str, html: str) -> bytes:
     document.documentLayout().setPaintDevice(writer)
     document.setUseDesignMetrics(True)
     document.setDefaultFont(font)
-    document.setDocumentMargin(0)
+    document.setDocumentMargin(3)  # a line that touches the edge would also be drawn, unseen, on the next page
     document.setHtml(html)
     document.setPageSize(QSizeF(width, height))
     _keep_together(document, height)

@@ -4,7 +4,7 @@ import platform
 import sys
 
 from PySide6.QtCore import QProcess, QProcessEnvironment, Qt, QUrl, qVersion
-from PySide6.QtGui import QDesktopServices, QTextCursor, QTextTable
+from PySide6.QtGui import QDesktopServices, QImage, QTextCursor, QTextDocument, QTextTable
 from PySide6.QtWidgets import QDialog, QMessageBox, QTextBrowser, QWidget
 
 from regsel_desktop import __version__
@@ -12,6 +12,7 @@ from regsel_desktop.files import MANUAL, RESOURCES, log_path
 from regsel_desktop.gui import theme
 from regsel_desktop.gui.widgets import STRETCH, button, column, named, row
 
+PICTURE_WIDTH = 1000
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "pyqtgraph")
 
 
@@ -30,7 +31,7 @@ class Manual(QDialog):
         self.browser.backwardAvailable.connect(back.setEnabled)
         contents = button("Contents", lambda: self.go_to("index"), icon="format-list-bulleted")
         self.setLayout(column(row(back, contents, STRETCH), self.browser, margin=10))
-        self.resize(900, 680)
+        self.resize(PICTURE_WIDTH + 90, 680)
 
     def go_to(self, page: str) -> None:
         self.browser.setSource(QUrl.fromLocalFile(MANUAL / f"{page}.md"))
@@ -55,7 +56,14 @@ class Manual(QDialog):
         cursor = QTextCursor(document)
         while not (cursor := document.find("\ufffc", cursor)).isNull():
             picture = cursor.charFormat().toImageFormat()
-            picture.setWidth(800)
+            # Scaled here, since Qt would do it coarsely.
+            pixels = round(PICTURE_WIDTH * self.devicePixelRatioF())
+            image = QImage(str(MANUAL / picture.name())).scaledToWidth(
+                pixels, Qt.TransformationMode.SmoothTransformation
+            )
+            document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(f"scaled:{picture.name()}"), image)
+            picture.setName(f"scaled:{picture.name()}")
+            picture.setWidth(PICTURE_WIDTH)
             cursor.setCharFormat(picture)
 
 

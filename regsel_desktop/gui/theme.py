@@ -1,10 +1,13 @@
 """Colours and icons, in light and dark."""
 
+import importlib.util
+import json
+from functools import cache
+from pathlib import Path
 from string import Template
 
-import qtawesome
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication
 
 from regsel_desktop.files import RESOURCES
@@ -41,8 +44,32 @@ def colour(name: str) -> QColor:
     return QColor(COLOURS[name][is_dark()])
 
 
+@cache
+def _icon_font() -> tuple[str, dict[str, str]]:
+    """Only QtAwesome's files are used: importing it doubles the start-up time, and on Windows installs its fonts."""
+    package = importlib.util.find_spec("qtawesome")
+    assert package and package.origin
+    font, names = (
+        next(Path(package.origin).parent.glob(f"fonts/materialdesignicons6-*.{kind}")) for kind in ("ttf", "json")
+    )
+    (family,) = QFontDatabase.applicationFontFamilies(QFontDatabase.addApplicationFont(str(font)))
+    return family, json.loads(names.read_bytes())
+
+
+@cache
 def icon(name: str, tint: str = ICON_COLOUR) -> QIcon:
-    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=tint, color_disabled=QColor(125, 134, 150, 80))
+    family, codes = _icon_font()
+    made, font = QIcon(), QFont(family)
+    for mode, ink in ((QIcon.Mode.Normal, QColor(tint)), (QIcon.Mode.Disabled, QColor(125, 134, 150, 80))):
+        for size in (16, 32, 64):
+            picture = QPixmap(size, size)
+            picture.fill(Qt.GlobalColor.transparent)
+            font.setPixelSize(round(0.875 * size))
+            with QPainter(picture) as painter:
+                painter.setFont(font)
+                painter.setPen(ink)
+                painter.drawText(picture.rect(), Qt.AlignmentFlag.AlignCenter, chr(int(codes[name], 16)))
+            made.addPixmap(picture, mode)
     return made
 
 
