@@ -50,11 +50,12 @@ class Stalls:
         pause(0.05)
         began, self.longest = time.perf_counter(), 0.0
         act()
-        pause(0)
-        while user.window.bridge.jobs.running and time.perf_counter() - began < PATIENCE_SECONDS:
-            pause(0.001)
-            pause(0)
-        seconds, note = time.perf_counter() - began, ""
+        idle, note = 0, ""
+        # One job's result may start the next a few turns of the event loop later.
+        while idle < 4 and time.perf_counter() - began < PATIENCE_SECONDS:
+            pause(0.001 * bool(user.window.bridge.jobs.running))
+            idle = 0 if user.window.bridge.jobs.running else idle + 1
+        seconds = time.perf_counter() - began
         if user.window.bridge.jobs.running:
             began = time.perf_counter()
             user.window.bridge.cancel()
