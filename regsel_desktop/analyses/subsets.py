@@ -92,12 +92,15 @@ def _result(candidates: Candidates, outcome: Outcome, by: Ranking, refitting: Pr
         (replace(fields.DELTA, kind="share", help="How far behind the best."),) if by == "adj_r2" else (fields.DELTA,)
     )
     judged = (replace(fields.CRITERIA[by], key="score"), *lost, *(fields.WEIGHT, CUMULATIVE) * (weighing is not None))
-    which = fields.TERMS
+    which, note = fields.TERMS, ""
     if len(" + ".join(columns["terms"][0])) > LONGEST_SPELT_OUT:
         which = replace(fields.TERMS, key="difference", label="Terms, against the first", kind="text")
+        note = f"The first holds {listed(columns['terms'][0], 15)}."
         for row, terms in zip(rows, columns["terms"], strict=True):
             row["difference"] = _difference(terms, columns["terms"][0])
-    ranking = Table("ranking", f"Models by {label}", (RANK, which, fields.K, *judged, fields.LOGLIK, fields.SSE), rows)
+    ranking = Table(
+        "ranking", f"Models by {label}", (RANK, which, fields.K, *judged, fields.LOGLIK, fields.SSE), rows, note
+    )
 
     scored = None if outcome.admissible is None or outcome.unscored is None else outcome.admissible - outcome.unscored
     search: Row = {"models": scored, "proved": outcome.proved, "weights_over": "all" if outcome.weighing else "listed"}
