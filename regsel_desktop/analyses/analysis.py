@@ -2,7 +2,7 @@
 
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -121,6 +121,11 @@ class Analysis:
     def store(self) -> str:
         """The name under which a project keeps its options."""
         return self.group or self.name
+
+
+def model_names(given: Sequence[str], count: int) -> list[str]:
+    """The names given, and then numbered ones for the rest of the models."""
+    return [*given, *(f"Model {place + 1}" for place in range(len(given), count))]
 
 
 def explain(error: ValidationError) -> Refusal:

@@ -7,7 +7,7 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.analysis import Analysis, TestOptions
+from regsel_desktop.analyses.analysis import Analysis, TestOptions, model_names
 from regsel_desktop.analyses.fit import statistics
 from regsel_desktop.analyses.fitting import Fit, fit_design
 from regsel_desktop.data.dataset import Dataset
@@ -53,7 +53,7 @@ def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
     frame = build_frame(data, formulas, options.weights)
     designs = [build_design(formula, frame) for formula in formulas]
     joint = reduce(frame, [column for design in designs for column in design.columns], progress)
-    names = [*options.names, *(f"Model {place + 1}" for place in range(len(options.names), len(designs)))]
+    names = model_names(options.names, len(options.formulas))
     models = [Named(name, fit_design(d, progress, options.se)) for name, d in zip(names, designs, strict=False)]
 
     tests, notices = _tests(sorted(models, key=lambda model: model.fit.solution.rank), joint, options.level)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pydantic
 
 from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.analysis import Analysis, TestOptions
+from regsel_desktop.analyses.analysis import Analysis, TestOptions, model_names
 from regsel_desktop.analyses.compare import MAX_MODELS, MODEL, Named
 from regsel_desktop.analyses.fit import SIGMA, coefficient_table, statistics
 from regsel_desktop.analyses.fitting import fit_design
@@ -43,7 +43,7 @@ def run(data: Dataset, options: PublicationOptions, progress: Progress) -> Resul
         raise Refusal(f"The table takes from 1 to {MAX_MODELS} models.")
     formulas = formulas_of(options, data)
     frame = build_frame(data, formulas, options.weights)
-    names = [*options.names, *(f"Model {place + 1}" for place in range(len(options.names), len(formulas)))]
+    names = model_names(options.names, len(options.formulas))
     models = [
         Named(name, fit_design(build_design(formula, frame), progress, options.se))
         for name, formula in zip(names, formulas, strict=False)

@@ -7,7 +7,7 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.analysis import Analysis, Estimate, When
+from regsel_desktop.analyses.analysis import Analysis, Estimate, When, model_names
 from regsel_desktop.analyses.candidates import OPTIMISTIC, Candidates, read_candidates
 from regsel_desktop.analyses.selecting import (
     GROUP,
@@ -74,7 +74,7 @@ def _read(
     data: Dataset, options: ValidateOptions, progress: Progress
 ) -> tuple[Candidates, dict[str, Formula], list[Notice]]:
     scope = read_formulas([options.candidates], data)[0]
-    names = [*options.names, *(f"Model {place + 1}" for place in range(len(options.names), len(options.formulas)))]
+    names = model_names(options.names, len(options.formulas))
     models, notices = {}, []
     for name, text in zip(names, options.formulas, strict=False):
         try:

@@ -4,9 +4,7 @@ Qt sets it in a process of its own: that needs an application object, which a co
 lock for seconds, which would freeze the window.
 """
 
-import multiprocessing
 import sys
-from multiprocessing.connection import Connection
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
@@ -24,7 +22,7 @@ from PySide6.QtGui import (
     QTextFormat,
 )
 
-from regsel_desktop.messages import Refusal
+from regsel_desktop.isolation import call_apart
 from regsel_desktop.progress import Progress
 
 FONTS = ["Segoe UI", "Helvetica Neue", "Arial", "Liberation Sans", "Nimbus Sans", "DejaVu Sans"]
@@ -36,31 +34,17 @@ def pdf_of(title: str, html: str, progress: Progress) -> bytes:
     import matplotlib
 
     spare_font = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")  # a server may have no fonts
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs,), daemon=True)
-    process.start()
-    theirs.close()
-    try:
-        progress.report("Setting the pages")
-        ours.send((title, html, str(spare_font)))
-        while not ours.poll(0.02):
-            progress.check()
-        return ours.recv_bytes()
-    except (EOFError, OSError):
-        raise Refusal("Qt could not set the pages of the PDF. Export to Word or HTML, and print from there.") from None
-    finally:
-        ours.close()
-        process.terminate()
-        process.join()
+    progress.report("Setting the pages")
+    failure = "Qt could not set the pages of the PDF. Export to Word or HTML, and print from there."
+    return call_apart(_set_in_application, (title, html, str(spare_font)), progress, failure)
 
 
-def _serve(pipe: Connection) -> None:
+def _set_in_application(title: str, html: str, spare_font: str) -> bytes:
     application = QGuiApplication(["regsel", *["-platform", "offscreen"] * (sys.platform == "linux")])
-    title, html, spare_font = pipe.recv()
     QFontDatabase.addApplicationFont(spare_font)
-    pipe.send_bytes(_set(title, html))
+    pages = _set(title, html)
     application.shutdown()
+    return pages
 
 
 def _set(title: str, html: str) -> bytes:

@@ -14,7 +14,7 @@ from regsel_desktop.export.figures import FIGURE_FORMATS, draw
 from regsel_desktop.export.report import FORMATS, ROW_FORMATS, save, suffix_of, write_report
 from regsel_desktop.gui import clipboard
 from regsel_desktop.gui.file_dialogs import file_to_save
-from regsel_desktop.gui.panels.runner import RUNS_BY_ITSELF_SECONDS
+from regsel_desktop.gui.panels.runner import long_estimate
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.progress import Cancelled, Progress
@@ -31,13 +31,6 @@ class TooLong(Exception):
     """A result is missing that is not computed unasked."""
 
 
-def _is_long(request: Request, progress: Progress) -> bool:
-    if request.analysis.estimate is None:
-        return False
-    seconds = request.analysis.estimate(request.data, request.options, progress).seconds
-    return seconds is None or seconds > RUNS_BY_ITSELF_SECONDS
-
-
 def start_with_answers(
     bench: Workbench,
     label: str,
@@ -52,7 +45,7 @@ def start_with_answers(
 
     def run(progress: Progress) -> tuple[Value, Answers]:
         def before(request: Request) -> None:
-            if _is_long(request, progress):
+            if long_estimate(request, progress):
                 if not asked:
                     raise TooLong
                 costly.add(request.key)

@@ -8,10 +8,10 @@ import numpy as np
 
 from regsel_desktop.data.dataset import Column, number_text
 from regsel_desktop.data.reading.cells import Body, CellsBuilder, batches, finish_all
-from regsel_desktop.data.reading.isolation import call_apart
 from regsel_desktop.data.reading.options import warning
 from regsel_desktop.data.reading.source import Source, check_size
 from regsel_desktop.data.reading.spelling import tidy
+from regsel_desktop.isolation import call_apart
 from regsel_desktop.messages import Notice, Refusal, listed
 from regsel_desktop.progress import Progress
 

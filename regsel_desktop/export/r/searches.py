@@ -1,11 +1,11 @@
 """Checks of the searches. Every model that is listed is refitted, and the search is redone where R can."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from regsel_desktop.analyses.analysis import model_names
 from regsel_desktop.analyses.candidates import Candidates, SearchOptions, read_candidates, without_splitting
 from regsel_desktop.analyses.moves import MovesOptions
 from regsel_desktop.analyses.sizes import SizesOptions
@@ -141,7 +141,7 @@ def sizes(checks: Checks, options: SizesOptions, result: Result) -> None:
 
 def validate(checks: Checks, options: ValidateOptions, result: Result) -> None:
     errors, scope = result.tables["error"].rows, read_formula(options.candidates, checks.data)
-    names = itertools.chain(options.names, (f"Model {at + 1}" for at in itertools.count(len(options.names))))
+    names = model_names(options.names, len(options.formulas))
     texts = dict(zip(names, options.formulas, strict=False))
     rows = [row for row in errors if str(row["procedure"]).startswith(("mean", "full", "model"))]
     own = (read_formula(texts[str(row["label"])], checks.data, scope) for row in rows[2:])

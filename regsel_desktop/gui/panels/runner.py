@@ -14,6 +14,14 @@ from regsel_desktop.runtime.jobs import Job, Lane
 RUNS_BY_ITSELF_SECONDS = 1.0
 
 
+def long_estimate(request: Request, progress: Progress) -> Estimate | None:
+    """The estimate of a request that is too long to run unasked."""
+    if request.analysis.estimate is None:
+        return None
+    estimate = request.analysis.estimate(request.data, request.options, progress)
+    return estimate if estimate.seconds is None or estimate.seconds > RUNS_BY_ITSELF_SECONDS else None
+
+
 class Runner(QObject):
     """`result` stays until another replaces it, and `is_current` says whether it answers the present question."""
 
@@ -68,10 +76,8 @@ class Runner(QObject):
         def work(progress: Progress) -> Result | Estimate:
             use_cluster(progress, asked)
             analysis = request.analysis
-            if analysis.estimate and not asked:
-                estimate = analysis.estimate(request.data, request.options, progress)
-                if estimate.seconds is None or estimate.seconds > RUNS_BY_ITSELF_SECONDS:
-                    return estimate
+            if not asked and (estimate := long_estimate(request, progress)):
+                return estimate
             if analysis.compiled:
                 compiler.wait(progress)
                 progress.report("")

@@ -1,4 +1,4 @@
-"""Call a library that a damaged file can crash, in a process of its own."""
+"""Call a function in a process of its own, where it can neither crash the window nor freeze it."""
 
 import multiprocessing
 from collections.abc import Callable
@@ -16,27 +16,29 @@ def call_apart(
 ) -> Value:
     """Gives the function's value or raises its refusal. Cancel ends the process at once."""
     context = multiprocessing.get_context("spawn")
-    receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=_answer, args=(sender, function, arguments), daemon=True)
+    ours, theirs = context.Pipe()
+    child = context.Process(target=_answer, args=(theirs,), daemon=True)
     child.start()
-    sender.close()
+    theirs.close()
     try:
-        while not receiver.poll(0.02):
+        ours.send((function, arguments))
+        while not ours.poll(0.02):
             progress.check()
-        answer: Value | Refusal = receiver.recv()
+        answer: Value | Refusal = ours.recv()
     except (EOFError, OSError):
         raise Refusal(if_crashed) from None
     finally:
         child.kill()
         child.join()
-        receiver.close()
+        ours.close()
     if isinstance(answer, Refusal):
         raise answer
     return answer
 
 
-def _answer(sender: Connection, function: Callable[..., object], arguments: tuple[Any, ...]) -> None:
+def _answer(pipe: Connection) -> None:
+    function, arguments = pipe.recv()
     try:
-        sender.send(function(*arguments))
+        pipe.send(function(*arguments))
     except Refusal as refusal:
-        sender.send(refusal)
+        pipe.send(refusal)

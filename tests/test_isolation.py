@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from regsel_desktop.data.reading.isolation import call_apart
+from regsel_desktop.isolation import call_apart
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 
