@@ -57,6 +57,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def was_or_were(number: int) -> str:
+    return "was" if number == 1 else "were"
+
+
 def listed(names: Iterable[str], most: int = 8) -> str:
     """Names as a phrase: `a, b and c`, or `a, b and 12 more`."""
     words = list(names)

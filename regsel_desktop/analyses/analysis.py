@@ -37,11 +37,24 @@ VALUE_LABELS = {
     "simplest": "Within 1 SE",
     "loo": "Leave one out",
 }
+METHOD_PHRASES = {
+    "forward": "forward selection",
+    "backward": "backward elimination",
+    "both": "stepwise selection in both directions",
+    "subsets": "a search of all subsets",
+}
 
 
 def value_label(value: object) -> str:
     text = str(value)
     return VALUE_LABELS.get(text, text[:1].upper() + text[1:])
+
+
+def search_phrase(method: str, by: str, enter: float = 0.05, leave: float = 0.10) -> str:
+    """A search as the methods paragraph names it, such as `forward selection by BIC`."""
+    if by == "p":
+        return f"{METHOD_PHRASES[method]} by F tests (α to enter {enter:g}, α to leave {leave:g})"
+    return f"{METHOD_PHRASES[method]} by {value_label(by)}"
 
 
 @dataclass(frozen=True)

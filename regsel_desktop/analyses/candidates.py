@@ -1,7 +1,7 @@
 """The candidates of a search, on their common rows, with the rules that its models obey."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
@@ -20,8 +20,9 @@ from regsel_desktop.design.matrix import Design, build_design
 from regsel_desktop.engine.least_squares import solve
 from regsel_desktop.engine.problem import Problem
 from regsel_desktop.engine.rules import Rules
-from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed, was_or_were
 from regsel_desktop.progress import Progress
+from regsel_desktop.results.record import MOST_NAMED, Record
 
 BY_P = When("by", ("p",))
 OPTIMISTIC = Notice("selected-model", "info", "A model chosen by a search has optimistic p-values and R².")
@@ -83,6 +84,30 @@ class Candidates:
         fit = Fit(self.design, solve(self.problem, self.problem.columns_of(terms)), "classical", Progress())
         return fit.total_ss, fit.spans_constant
 
+    def record(self, sentence: str, seed: int | None = None, **models: str) -> Record:
+        """What an analysis of these candidates did: their own sentences, and then its."""
+        formulas = {"candidates": str(self.design.formula), **models}
+        return Record((*self._sentences(), sentence), tuple(self.design.frame.variables), formulas, seed)
+
+    def _sentences(self) -> Iterator[str]:
+        terms, rules = self.design.formula.terms, self.rules
+        among = f"{counted(len(terms), 'candidate term')} ({listed(self.names, MOST_NAMED)})"
+        yield f"Searches ran over {among} on the {self.problem.n:,} rows complete in all."
+        clauses = []
+        if any(len(term.variables) > 1 for term in terms):
+            clauses.append("an interaction needed its margins")
+        if rules.needs != margins(terms):
+            clauses.append("a power needed its lower powers")
+        if rules.forced:
+            locked = listed(self.names_of(sorted(rules.forced)), MOST_NAMED)
+            clauses.append(f"{locked} {was_or_were(len(rules.forced))} always included")
+        for first, second in rules.apart:
+            clauses.append(f"{terms[first]} never appeared with {terms[second]}")
+        if rules.max_terms is not None:
+            clauses.append(f"a model had at most {counted(rules.max_terms, 'term')}")
+        if clauses:
+            yield f"In these searches, {'; '.join(clauses)}."
+
     def names_of(self, terms: Iterable[int]) -> list[str]:
         return [self.names[term] for term in terms]
 
@@ -95,7 +120,8 @@ def read_candidates(
     data: Dataset, options: SearchOptions, progress: Progress, splitting: Sequence[str] = (), also: Sequence[Node] = ()
 ) -> Candidates:
     """The rows are those that also have a value of everything in `also`. Columns that split them are no candidates."""
-    formula = without_splitting(read_formula(options.candidates, data), splitting)
+    marking = [data.holdout.column] if data.holdout and data.holdout.column else []
+    formula = without_splitting(read_formula(options.candidates, data), [*splitting, *marking])
     frame = build_frame(data, [formula], options.weights, [*also, *map(Name, splitting)])
     return prepare_candidates(data, formula, options, progress, frame=frame)
 

@@ -11,7 +11,7 @@ from regsel_desktop.cli import cluster
 from regsel_desktop.cli.flags import read_flags
 from regsel_desktop.data.expressions.parser import parse_assignment
 from regsel_desktop.data.reading import ImportOptions, Source
-from regsel_desktop.data.steps import ChangeType, Derive, Filter, SetBaseline, Step
+from regsel_desktop.data.steps import ChangeType, Derive, Filter, HoldOut, SetBaseline, Step
 from regsel_desktop.files import PROJECT_SUFFIX
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
@@ -38,6 +38,7 @@ STEP_FLAGS: dict[str, tuple[str, str, Callable[[str], Step]]] = {
     "filter": ("EXPR", "keep the rows where this holds", lambda text: Filter(condition=text)),
     "factor": ("COLUMN", "treat a column as a category", lambda text: ChangeType(column=text, kind="category")),
     "reference": ("COLUMN=LEVEL", "make a level the baseline", _reference),
+    "holdout": ("COLUMN", "seal the rows marked test, TRUE or 1", lambda text: HoldOut(column=text)),
 }
 
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
@@ -114,6 +114,16 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
+class Holdout:
+    """Rows kept for testing. While they are sealed, no fit, search, plot or learnt constant sees them."""
+
+    rows: Flags
+    description: str  # such as "the rows where set is test"
+    column: str | None  # that marks them, and so is no candidate
+    is_sealed: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """Rows are never removed or reordered, so a row's index is its identity: index 0 is row 1.
 
@@ -125,6 +135,7 @@ class Dataset:
     notices: tuple[Notice, ...] = ()
     filtered: Flags | None = None
     excluded: Flags | None = None
+    holdout: Holdout | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -139,11 +150,23 @@ class Dataset:
     def row_count(self) -> int:
         return len(next(iter(self.columns.values())).values)
 
+    @property
+    def sealed(self) -> Flags | None:
+        """The rows of a holdout that is still sealed."""
+        return self.holdout.rows if self.holdout and self.holdout.is_sealed else None
+
+    def with_seal(self, is_sealed: bool) -> "Dataset":
+        """The table with its holdout opened or closed, for the analyses that score a model on it."""
+        if self.holdout is None or self.holdout.is_sealed == is_sealed:
+            return self
+        holdout = replace(self.holdout, is_sealed=is_sealed)
+        return self.remember("seal", lambda: replace(self, holdout=holdout, digest=f"{self.digest} {is_sealed}"))
+
     @cached_property
     def available(self) -> Flags:
-        """The rows that are neither filtered out nor excluded."""
+        """The rows that are not filtered out, excluded or sealed."""
         rows = np.ones(self.row_count, dtype=np.bool_)
-        for gone in (self.filtered, self.excluded):
+        for gone in (self.filtered, self.excluded, self.sealed):
             if gone is not None:
                 rows &= ~gone
         return rows

@@ -10,10 +10,11 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from regsel_desktop.arrays import Flags
 from regsel_desktop.data.cells import as_kind, read_cell, with_levels
-from regsel_desktop.data.dataset import Column, Dataset, number_text
+from regsel_desktop.data.dataset import Column, Dataset, Holdout, number_text
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import quoted
 from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.data.holdout import marked_rows, random_rows
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed, suggestion
 
 FROM_A_FIT = "from-a-fit"
@@ -160,7 +161,10 @@ class Rename(BaseStep, frozen=True):
         _check_name(self.name, taken=data.columns)
         columns = {self.name if name == self.column else name: column for name, column in data.columns.items()}
         notices = (replace(n, column=self.name) if n.column == self.column else n for n in data.notices)
-        return replace(data, columns=columns, notices=tuple(notices))
+        holdout = data.holdout
+        if holdout and holdout.column == self.column:
+            holdout = replace(holdout, column=self.name)
+        return replace(data, columns=columns, notices=tuple(notices), holdout=holdout)
 
 
 class Drop(BaseStep, frozen=True):
@@ -289,6 +293,50 @@ class Exclude(BaseStep, frozen=True):
         return _noting(replace(data, excluded=_either(data.excluded, marked)), notices * bool(self.unmatched), None)
 
 
+class HoldOut(BaseStep, frozen=True):
+    """Seal the rows that `column` marks, or else a share at random. Wherever it stands, no other step sees them."""
+
+    step: Literal["holdout"] = "holdout"
+    column: str | None = None
+    share: float = Field(0.25, gt=0, lt=1)
+    groups: str | None = None  # a column whose rows stay together in a random share
+    seed: int = Field(1, ge=0, le=2**32)
+    final: bool = False  # the user has asked for the final fit, on all rows
+
+    def __str__(self) -> str:
+        if self.column:
+            text = f"Hold out the test rows of {self.column}"
+        elif self.groups:
+            text = f"Hold out {self.share * 100:.10g}% of {self.groups} at random (seed {self.seed})"
+        else:
+            text = f"Hold out {self.share * 100:.10g}% of the rows at random (seed {self.seed})"
+        return f"{text}, then fit the final model on all rows" if self.final else text
+
+    def apply(self, data: Dataset) -> Dataset:
+        if data.holdout:
+            raise Refusal("Rows are already held out. Change or remove that step instead.")
+        rows, description = self._marked(data, self.column) if self.column else self._random(data)
+        if not (rows & data.available).any() or not (~rows & data.available).any():
+            raise Refusal("A holdout needs some rows to fit on and some to test on, and this leaves one side empty.")
+        return replace(data, holdout=Holdout(rows, description, self.column, is_sealed=not self.final))
+
+    def _marked(self, data: Dataset, name: str) -> tuple[Flags, str]:
+        column = data.column(name)
+        marked = marked_rows(column)
+        if marked is None:
+            found = listed(map(column.text, np.unique(column.values[~column.missing])[:100]), 5) or "no values"
+            raise Refusal(f"To mark a holdout, {name} needs test, TRUE or 1 (beside 0) in those rows. It has {found}.")
+        rows, mark = marked
+        return rows, f"the rows where {name} is {mark}"
+
+    def _random(self, data: Dataset) -> tuple[Flags, str]:
+        groups = data.column(self.groups) if self.groups else None
+        description = f"a random {self.share * 100:.10g}% of the rows"
+        if self.groups:
+            description = f"the rows of a random {self.share * 100:.10g}% of the values of {self.groups}"
+        return random_rows(data.row_count, self.share, self.seed, groups), description
+
+
 Step = Annotated[
     ChangeType
     | SetBaseline
@@ -302,7 +350,8 @@ Step = Annotated[
     | Bin
     | SaveFit
     | Filter
-    | Exclude,
+    | Exclude
+    | HoldOut,
     Field(discriminator="step"),
 ]
 

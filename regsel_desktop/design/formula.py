@@ -197,6 +197,8 @@ class _Expansion:
             terms = [sum(map(self._bit, term.variables)) for term in self.other.terms]
             return terms + [self._bit(offset) for offset in self.other.offsets]
         taken = set(self.response.names())
+        if self.data.holdout and self.data.holdout.column:
+            taken.add(self.data.holdout.column)
         others = {name: column for name, column in self.data.columns.items() if name not in taken}
         if identifiers := [name for name, column in others.items() if column.is_identifier]:
             message = (

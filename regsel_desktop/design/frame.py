@@ -17,6 +17,7 @@ from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 
 LARGEST = 1e100  # squares and sums of values up to this stay finite
 SHOW_LEDGER = Remedy("Show rows", "show", "ledger")
+FINAL_FIT = Remedy("Fit the final model on all rows…", "show", "final-fit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +166,10 @@ def _rows_notices(data: Dataset, gaps: Mapping[str, Flags], used: Flags) -> list
     marks = {"filtered out": data.filtered, "excluded": data.excluded}
     if gone := [f"{counted(int(rows.sum()), 'row')} {how}" for how, rows in marks.items() if rows is not None]:
         notices.append(Notice("rows-set-aside", "info", f"{listed(gone)}.", SHOW_LEDGER))
+    if data.sealed is not None:
+        held = int(np.count_nonzero(data.with_seal(False).available & data.sealed))
+        message = f"{counted(held, 'row')} held out for testing: no fit, search or plot has seen them."
+        notices.append(Notice("rows-held-out", "info", message, FINAL_FIT))
     if gaps:
         available = int(np.count_nonzero(data.available))
         lost = available - int(np.count_nonzero(used))
@@ -178,7 +183,7 @@ def _rows_notices(data: Dataset, gaps: Mapping[str, Flags], used: Flags) -> list
 def _no_rows(data: Dataset, gaps: Mapping[str, Flags], removable: set[str]) -> Refusal:
     cause = f"each has a missing value in {listed(gaps)}" if gaps else "every weight is zero"
     if not data.available.any():
-        cause = "all are filtered out or excluded"
+        cause = "all are filtered out, excluded or held out" if data.holdout else "all are filtered out or excluded"
     elif empty := [name for name, rows in gaps.items() if np.array_equal(rows, data.available)]:
         cause = f"there are no values in {listed(empty)}"
         if empty[0] in removable:

@@ -11,7 +11,7 @@ from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.expressions.values import on_levels
 from regsel_desktop.data.reading import ImportOptions, Source, read_table
-from regsel_desktop.data.steps import Bin, Derive, Rename, SaveFit
+from regsel_desktop.data.steps import Bin, Derive, HoldOut, Rename, SaveFit
 from regsel_desktop.messages import Notice, Refusal, listed, suggestion
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.preparation import replay
@@ -42,13 +42,16 @@ def _prepared(project: Project, new: Dataset, progress: Progress) -> Dataset:
     old = project.table.data
     count = old.row_count
     columns = {name: _joined(column, new.columns.get(name), new.row_count) for name, column in old.columns.items()}
-    data = Dataset(columns, "", filtered=np.arange(count + new.row_count) >= count)
+    set_aside = np.arange(count + new.row_count) >= count
+    if project.data.sealed is not None:
+        set_aside[:count] = project.data.sealed
+    data = Dataset(columns, "", filtered=set_aside)
     # For each column, the imported ones that it is made from and that the new rows lack.
     lacking = {name: {name} for name in old.columns if name not in new.columns}
     prepared = project.prepared
     for step, fault, after in zip(prepared.steps, prepared.faults, prepared.stages[1:], strict=True):
         progress.check()
-        if fault:
+        if fault or isinstance(step, HoldOut):
             continue
         data = replay(data, step, progress)
         if isinstance(step, Derive | Bin | Rename | SaveFit):

@@ -9,7 +9,7 @@ from regsel_desktop.analyses.analysis import ModelOptions
 from regsel_desktop.analyses.fitting import fit_model
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.hints import likely_mistakes
-from regsel_desktop.data.steps import SaveFit, Step
+from regsel_desktop.data.steps import Bin, Derive, Filter, HoldOut, SaveFit, Step
 from regsel_desktop.messages import Notice, Refusal, Remedy
 from regsel_desktop.progress import Progress
 
@@ -51,7 +51,11 @@ def prepare(table: Dataset, steps: tuple[Step, ...], progress: Progress, earlier
             faults.append(earlier.faults[place])
             continue
         try:
-            stages.append(replay(stages[-1], step, progress))
+            changed = replay(stages[-1], step, progress)
+            if isinstance(step, HoldOut):
+                applied = [done for done, fault in zip(steps, faults, strict=False) if not fault]
+                changed = _sealed_from_the_start(table, applied, changed, progress)
+            stages.append(changed)
             faults.append(None)
         except Refusal as refusal:
             message = f"Step {place + 1} ({step}) is not applied: {refusal}"
@@ -62,6 +66,17 @@ def prepare(table: Dataset, steps: tuple[Step, ...], progress: Progress, earlier
     hints = likely_mistakes(stages[-1])
     data = replace(stages[-1], notices=(*stages[-1].notices, *(hint for hint in hints if hint.severity == "warning")))
     return Prepared(steps, tuple(stages), tuple(faults), hints, data)
+
+
+def _sealed_from_the_start(table: Dataset, steps: list[Step], split: Dataset, progress: Progress) -> Dataset:
+    """Do the steps before a holdout again, so that the bins, means and fits among them learn nothing from it."""
+    if split.sealed is None or not any(isinstance(step, Derive | Bin | SaveFit | Filter) for step in steps):
+        return split
+    data = replace(table, holdout=split.holdout)
+    for step in steps:
+        progress.check()
+        data = replay(data, step, progress)
+    return replace(data, holdout=split.holdout, digest=split.digest)
 
 
 def replay(data: Dataset, step: Step, progress: Progress) -> Dataset:

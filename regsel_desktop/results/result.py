@@ -1,9 +1,10 @@
 """What an analysis gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from regsel_desktop.messages import Notice
 from regsel_desktop.results.figures import Figure
+from regsel_desktop.results.record import Record
 from regsel_desktop.results.tables import Table
 
 
@@ -24,6 +25,7 @@ class Result:
     sections: tuple[Section, ...]
     notices: tuple[Notice, ...] = ()
     finished: bool = True  # false for the best so far of a search
+    record: Record = field(default_factory=Record)
 
     @property
     def tables(self) -> dict[str, Table]:

@@ -8,10 +8,12 @@ import numpy as np
 from regsel_desktop.arrays import Ints
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name, Node
+from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.design.frame import Frame, build_frame
 from regsel_desktop.export.r.spelling import Cells, Speller, string, vector
 from regsel_desktop.progress import Progress
+from regsel_desktop.results.record import Record
 from regsel_desktop.results.tables import Row
 
 
@@ -34,6 +36,11 @@ class Checks:
     def use_rows(self, formulas: Sequence[Formula], weights: str | None, also: Sequence[Node] = ()) -> None:
         self.frame = build_frame(self.data, formulas, weights, also)
         self.speller.use(self.frame)
+
+    def use_record(self, record: Record, weights: str | None) -> dict[str, Formula]:
+        """Take the rows that an analysis used, and give the models that it fitted."""
+        self.use_rows([], weights, [parse_expression(text) for text in record.variables])
+        return {part: read_formula(text, self.data) for part, text in record.models.items()}
 
     def use_model(self, text: str, weights: str | None) -> Formula:
         formula = read_formula(text, self.data)

@@ -1,4 +1,4 @@
-"""Checks of the analyses of given models. The R functions that they call are in resources/templates/check.R."""
+"""Checks of the analyses of given models. The R functions that they call are in resources/templates/r/."""
 
 from dataclasses import replace
 

@@ -7,7 +7,7 @@ from typing import Any
 from regsel_desktop import __version__
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.export.answers import Answers
-from regsel_desktop.export.r import models, searches
+from regsel_desktop.export.r import models, searches, validation
 from regsel_desktop.export.r.checks import Checks
 from regsel_desktop.export.r.spelling import Speller, string
 from regsel_desktop.files import RESOURCES
@@ -30,8 +30,9 @@ WRITERS: dict[str, Callable[[Checks, Any, Result], None]] = {
     "stepwise": searches.stepwise,
     "subsets": searches.subsets,
     "sizes": searches.sizes,
-    "validate": searches.validate,
+    "validate": validation.validate,
 }
+HELPERS = ("compare.R", "models.R", "searches.R", "validation.R")
 HEAD = """\
 # Written by RegSel {version}. This script redoes the analyses with standard packages, and compares each number with
 # RegSel's. Run it with `Rscript FILE`: it ends with an error if any disagrees, and lists what it has not checked.
@@ -66,7 +67,8 @@ def script_of(answers: Answers, sections: Sequence[str]) -> str:
     renamed = ((node.name if isinstance(node, Name) else str(node), alias) for node, alias in speller.aliases.items())
     lines = [
         HEAD.format(version=__version__),
-        (RESOURCES / "templates" / "check.R").read_text(encoding="ascii"),
+        *((RESOURCES / "templates" / "r" / name).read_text(encoding="ascii") for name in HELPERS),
+        "# ---- The analyses ----\n",
         *(f"# {alias} is {string(name)}" for name, alias in renamed if name != alias),
         "analyses <- expression(",
         ",\n\n".join(f"section({string(c.title)}, {{\n{body}\n}})" for c, body in zip(written, bodies, strict=True)),

@@ -1,0 +1,47 @@
+# ---- Comparing ----
+
+agreed <- 0
+failures <- character()
+current <- ""
+
+fail <- function(message) {
+  failures <<- c(failures, paste0(current, ": ", message))
+  cat("  FAILED", message, "\n")
+}
+
+section <- function(title, lines) {
+  current <<- title
+  cat(title, "\n")
+  tryCatch(lines, error = function(error) fail(conditionMessage(error)))
+}
+
+# Each further argument is RegSel's values of one column of .r. They must agree to six digits.
+# NA stands for a value that RegSel withholds.
+check <- function(..., .what, .r, .within = 0) {
+  before <- length(failures)
+  for (key in names(list(...))) {
+    ours <- list(...)[[key]]
+    theirs <- as.numeric(.r[[key]])
+    if (length(theirs) != length(ours)) {
+      fail(sprintf("%s, %s: RegSel has %d values and R has %d", .what, key, length(ours), length(theirs)))
+      next
+    }
+    near_zero <- 1e-10 * max(abs(ours[is.finite(ours)]), 0) + ifelse(ours == 0, 1e-9, 1e-300)
+    close <- ours == theirs | (is.finite(ours) & abs(ours - theirs) <= 1e-6 * abs(ours) + near_zero + .within)
+    wrong <- which(!is.na(ours) & !(close %in% TRUE))
+    agreed <<- agreed + sum(!is.na(ours)) - length(wrong)
+    for (at in head(wrong, 5)) {
+      fail(sprintf("%s, %s[%d]: RegSel has %.10g and R has %.10g", .what, key, at, ours[at], theirs[at]))
+    }
+  }
+  if (length(failures) == before) cat("  ok", .what, "\n")
+}
+
+verdict <- function(unchecked) {
+  cat("\nNot checked:\n", paste0("  ", unchecked, "\n"), sep = "")
+  if (length(failures)) stop("R does not confirm RegSel's numbers.\n", paste(failures, collapse = "\n"), call. = FALSE)
+  cat("\nR agrees with RegSel on all", agreed, "numbers that it checked.\n")
+}
+
+numbers <- function(text) scan(text = text, quiet = TRUE)
+options(contrasts = c("contr.treatment", "contr.poly"), na.action = "na.fail")
