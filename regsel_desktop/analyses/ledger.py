@@ -21,6 +21,7 @@ STAGES = {
     "read": "The rows of the imported table.",
     "filtered": "Rows that a filter leaves out.",
     "excluded": "Further rows that were excluded by hand.",
+    "held_out": "Further rows that are sealed for testing.",
     "missing": "Further rows that lack a value in some variable.",
     "zero_weight": "Further rows whose weight is zero.",
     "used": "The rows that are left.",
@@ -49,20 +50,23 @@ def run(data: Dataset, options: LedgerOptions, progress: Progress) -> Result:
     available = int(np.count_nonzero(data.available))
     filtered = 0 if data.filtered is None else int(np.count_nonzero(data.filtered))
     missing = int(np.count_nonzero(np.logical_or.reduce([np.zeros_like(frame.used), *frame.gaps.values()])))
-    counts = (
-        data.row_count,
-        filtered,
-        data.row_count - filtered - available,
-        missing,
-        available - missing - frame.n,
-        frame.n,
-    )
+    unsealed = int(np.count_nonzero(data.with_seal(False).available))
+    counts: Row = {
+        "read": data.row_count,
+        "filtered": filtered,
+        "excluded": data.row_count - filtered - unsealed,
+        "held_out": unsealed - available,
+        "missing": missing,
+        "zero_weight": available - missing - frame.n,
+        "used": frame.n,
+    }
+    applies = {"held_out": data.sealed is not None, "zero_weight": options.weights is not None}
     shown = tuple(
         Field(key, key.replace("_", " ").capitalize(), "count", text)
         for key, text in STAGES.items()
-        if key != "zero_weight" or options.weights
+        if applies.get(key, True)
     )
-    ledger = Table("ledger", "Rows", shown, [dict(zip(STAGES, counts, strict=True))], facts=True)
+    ledger = Table("ledger", "Rows", shown, [counts], facts=True)
     note = "Pick a variable to see its empty cells." if frame.gaps else "No variable costs any rows."
     costs = Table("costs", "What each variable costs", COSTS, _costs(frame), note)
     notices = tuple(notice for notice in frame.notices if notice.remedy != SHOW_LEDGER)

@@ -16,8 +16,9 @@ from regsel_desktop.cli.report import add_report_command
 from regsel_desktop.cli.waiting import with_progress
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
+from regsel_desktop.project.commands import with_request
 from regsel_desktop.project.new_rows import new_rows_of
-from regsel_desktop.project.requests import SETTINGS, Request, request_for, with_request
+from regsel_desktop.project.requests import SETTINGS, Request, request_for
 from regsel_desktop.project.storage import Saved, save_project
 from regsel_desktop.runtime.jobs import unexpected
 

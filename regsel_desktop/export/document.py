@@ -10,9 +10,11 @@ from regsel_desktop.design.formula import read_formula
 from regsel_desktop.export.answers import Answers
 from regsel_desktop.export.methods import methods_paragraph
 from regsel_desktop.messages import Notice, Refusal, counted, listed
+from regsel_desktop.project.kept import searched_rows_of
 from regsel_desktop.project.report import METHODS, MODELS, SUMMARY, TOPICS, title_of
-from regsel_desktop.project.requests import Request
-from regsel_desktop.project.state import Work
+from regsel_desktop.project.requests import CURRENT, Request
+from regsel_desktop.project.state import Project
+from regsel_desktop.project.terms import model_of
 from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.result import Result
 from regsel_desktop.results.tables import Table
@@ -80,7 +82,7 @@ def chapter_of(key: str, answers: Answers, sections: Sequence[str], whole: bool 
             raise Refusal("It does not apply with these options.")
     except Refusal as refusal:
         return Chapter(topic.heading, note, notices=(Notice(LEFT_OUT, "warning", f"Left out. {refusal}"),))
-    notices = (*result.notices, *_searched(work, request))
+    notices = (*result.notices, *_searched(answers.project, request))
     equation = view.text if view and key in ("fit", "profiler") else ""
     return Chapter(topic.heading, (*note, _basis(request, result)), tables, notices, figures, equation)
 
@@ -97,10 +99,12 @@ def _basis(request: Request, result: Result) -> str:
     return f"{'Candidates' if given['candidates'] else 'Model'}: {shortened}, on {rows}."
 
 
-def _searched(work: Work, request: Request) -> list[Notice]:
+def _searched(project: Project, request: Request) -> list[Notice]:
     if request.analysis.name not in ("publication", "compare"):
         return []
-    given = request.options.model_dump()
-    names = [name for name, text in zip(given["names"], given["formulas"], strict=True) if text in work.searched]
+    work = project.work
+    names = [kept.name for kept in work.kept if kept.compared and kept.searched_rows is not None]
+    if CURRENT in request.options.model_dump()["names"] and searched_rows_of(work, model_of(project)) is not None:
+        names.append(CURRENT)
     message = f"Chosen by a search on these data, so with optimistic p-values and R²: {listed(names)}."
-    return [replace(OPTIMISTIC, message=message)] * bool(names)
+    return [replace(OPTIMISTIC, message=message)] if names else []

@@ -16,6 +16,7 @@ from regsel_desktop.design.formula import read_formula, read_formulas
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.export.answers import Answers
 from regsel_desktop.messages import Refusal, counted, listed
+from regsel_desktop.project.kept import searched_rows_of
 from regsel_desktop.project.report import TOPICS, model_if_any
 from regsel_desktop.project.state import Project
 from regsel_desktop.project.terms import candidates_of
@@ -95,7 +96,7 @@ def _model(project: Project) -> Iterator[str]:
         yield f"The baseline {'level was' if len(factors) == 1 else 'levels were'} {listed(baselines, MOST_NAMED)}."
     errors = "classical" if work.se == "classical" else f"heteroscedasticity-consistent ({work.se})"
     yield f"Tests and {percent(work.level)} intervals use {errors} standard errors."
-    if str(model) in work.searched:
+    if searched_rows_of(work, model) is not None:
         yield "A search on the same data chose this model, so its p-values and R² are optimistic."
 
 

@@ -8,10 +8,13 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from regsel_desktop.analyses.catalogue import analysis_named
+from regsel_desktop.design.frame import FINAL_FIT
 from regsel_desktop.gui import theme
+from regsel_desktop.gui.data.holdout import HoldoutDialog, holdout_of, remove_holdout
 from regsel_desktop.gui.widgets import OneLine, action, button, icon_button, row, with_menu
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
+from regsel_desktop.project.kept import find_kept
 from regsel_desktop.project.terms import candidates_of, model_of
 from regsel_desktop.results.figures import PALETTE
 
@@ -20,10 +23,6 @@ PURPOSES = {
     "explain": ("Explain the effect of one variable", "Effect"),
     "describe": ("Find which variables matter", "Subsets"),
     "predict": ("Predict new cases", "Stepwise"),
-}
-SPLITS = {
-    "kfold": "Cross-validate: every row is held out once",
-    "holdout": "Hold out a test set, if rows are plentiful",
 }
 
 
@@ -45,18 +44,19 @@ def _has_candidates(bench: Workbench) -> bool:
 
 
 def _is_kept(bench: Workbench) -> bool:
-    return _has_candidates(bench) and any(
-        str(model_of(bench.project)) == kept.formula for kept in bench.project.work.kept
-    )
+    project = bench.project
+    return _has_candidates(bench) and find_kept(project.work, model_of(project), project.data) is not None
+
+
+def _is_split(bench: Workbench) -> bool:
+    return holdout_of(bench) is not None or "split" in bench.project.work.options.get("validate", {})
 
 
 STAGES = {
     "Purpose": Stage("say what the model is for", lambda bench: bench.project.work.purpose is not None),
     "Variables": Stage("choose the response, and add the terms that could matter", _has_candidates),
     "Explore": Stage("plot the response against the variables", _seen("relation", "correlations")),
-    "Split": Stage(
-        "say which rows validation holds out", lambda bench: "split" in bench.project.work.options.get("validate", {})
-    ),
+    "Split": Stage("say which rows test the model", _is_split),
     "Candidates": Stage("search for good models", _seen("stepwise", "subsets", "sizes", "penalized", "effect")),
     "Evaluate": Stage(
         "check the residuals, and how much is luck",
@@ -112,11 +112,17 @@ class Guide(QWidget):
         self._bench.edit("Set the purpose", lambda project: project.work.but(purpose=purpose))
 
     def _fill_splits(self, menu: QMenu) -> None:
-        for split, text in SPLITS.items():
-            action(menu, text, partial(self._set_split, split))
+        holdout = holdout_of(self._bench)
+        action(menu, "Cross-validate: every row is held out once", self._cross_validate)
+        action(menu, "Hold out a test set, if rows are plentiful…", lambda: HoldoutDialog(self._bench).open())
+        if holdout and not holdout.final:
+            menu.addSeparator()
+            action(menu, FINAL_FIT.label, partial(self._bench.resolve, FINAL_FIT))
 
-    def _set_split(self, split: str) -> None:
-        self._bench.set_options(analysis_named("validate"), "Choose the split", split=split)
+    def _cross_validate(self) -> None:
+        self._bench.set_options(analysis_named("validate"), "Choose the split", split="kfold")
+        if holdout_of(self._bench):
+            remove_holdout(self._bench)
 
     def _finish(self) -> None:
         self._bench.keep_model()

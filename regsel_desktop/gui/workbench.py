@@ -20,6 +20,7 @@ from regsel_desktop.messages import Notice, Refusal, Remedy
 from regsel_desktop.progress import Cancelled
 from regsel_desktop.project import terms
 from regsel_desktop.project.following import with_prepared
+from regsel_desktop.project.kept import find_kept, keep, searched_rows_of, with_searched_rows
 from regsel_desktop.project.preparation import Prepared, prepare
 from regsel_desktop.project.requests import request_for, with_options
 from regsel_desktop.project.state import Project, Work
@@ -145,13 +146,26 @@ class Workbench(QObject):
         self.changed.emit()
 
     def use_model(self, formula: str, origin: Origin | None = None) -> None:
+        """Without an `origin`, a kept model is what it was when kept, and any other is an edit of the current one."""
+
+        def change(project: Project) -> Work:
+            work = terms.adopt(project, formula)
+            model = read_formula(formula, project.data)
+            if origin:
+                return with_searched_rows(_validating(work, origin), model, origin.rows)
+            if known := find_kept(work, model, project.data):
+                return with_searched_rows(work, model, known.searched_rows)
+            return work
+
         self.analyses["fit"] = None  # a report must show the model that was chosen
-        self.edit("Use model", lambda project: _noting(terms.adopt(project, formula), formula, origin))
+        self.edit("Use model", change)
 
     def keep_model(self, formula: str | None = None, origin: Origin | None = None) -> None:
         def change(project: Project) -> Work:
-            text = formula or str(terms.model_of(project))
-            return _noting(terms.keep(project.work, text), text, origin)
+            model = read_formula(formula, project.data) if formula else terms.model_of(project)
+            if origin:
+                return keep(_validating(project.work, origin), model, project.data, origin.rows)
+            return keep(project.work, model, project.data, searched_rows_of(project.work, model))
 
         self.edit("Keep model", change)
 
@@ -224,9 +238,6 @@ class Workbench(QObject):
         self.status_changed.emit()
 
 
-def _noting(work: Work, formula: str, origin: Origin | None) -> Work:
-    if origin is None:
-        return work
-    return with_options(work, analysis_named("validate"), **origin.search).but(
-        searched=work.searched | {formula: origin.rows}
-    )
+def _validating(work: Work, origin: Origin) -> Work:
+    """Validate then repeats the search that chose the model."""
+    return with_options(work, analysis_named("validate"), **origin.search)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from regsel_desktop.gui.cluster import ClusterDialog
 from regsel_desktop.gui.data.dock import DataDock
+from regsel_desktop.gui.data.holdout import fit_on_all_rows
 from regsel_desktop.gui.guide import Guide
 from regsel_desktop.gui.help import show_manual
 from regsel_desktop.gui.menus import Menus
@@ -100,6 +101,8 @@ class Workspace(QWidget):
             self.sidebar.variables.add_all()
         elif part == "keep":
             self._bench.keep_model()
+        elif part == "final-fit":
+            fit_on_all_rows(self._bench, self)
         elif part == "import":
             self._documents.review_import()
         elif part == "help":

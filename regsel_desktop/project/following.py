@@ -70,7 +70,7 @@ def with_column_renamed(work: Work, old: str, new: str) -> Work:
         apart=tuple((in_text(first), in_text(second)) for first, second in work.apart),
         weights=new if work.weights == old else work.weights,
         kept=tuple(kept.model_copy(update={"formula": in_text(kept.formula, True)}) for kept in work.kept),
-        searched={in_text(formula, True): rows for formula, rows in work.searched.items()},
+        searched={new if name == old else name: rows for name, rows in work.searched.items()},
         options={name: {key: in_option(name, key, own[key]) for key in own} for name, own in work.options.items()},
     )
 

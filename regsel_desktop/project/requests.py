@@ -1,7 +1,7 @@
 """From a project to the options of one analysis, and back."""
 
 import hashlib
-import itertools
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,11 +10,12 @@ from pydantic import BaseModel, ValidationError
 
 from regsel_desktop.analyses.analysis import Analysis, explain
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.design.formula import read_formula, read_formulas, read_terms
+from regsel_desktop.design.formula import Term
 from regsel_desktop.progress import Progress
+from regsel_desktop.project.kept import find_kept, searched_rows_of
 from regsel_desktop.project.new_rows import new_rows_of
 from regsel_desktop.project.state import Project, Work
-from regsel_desktop.project.terms import candidates_of, keep, model_of, terms_of
+from regsel_desktop.project.terms import candidates_of, model_of, terms_of
 from regsel_desktop.results.result import Result
 
 CURRENT = "Current"
@@ -74,56 +75,31 @@ def _shared(project: Project, analysis: Analysis) -> dict[str, Any]:
     present = set(among.terms) | set(model.terms if "formula" in fields else ())
     compared = {kept.formula: kept.name for kept in work.kept if kept.compared}
     # A search does not depend on the current model, and a kept one in another order is not a second model.
-    if "candidates" not in fields and _written_alike(str(model)) not in map(_written_alike, compared):
-        compared[str(model)] = CURRENT
+    if "candidates" not in fields and "formulas" in fields:
+        known = find_kept(work, model, project.data)
+        if not (known and known.compared):
+            compared[str(model)] = CURRENT
     return shared | {
         "formula": work.formula,
-        "searched_rows": work.searched.get(str(model)),
+        "searched_rows": searched_rows_of(work, model),
         "candidates": str(among),
         "scope": str(among),
         "new": new_rows_of(project),
         "formulas": list(compared),
         "names": list(compared.values()),
-        "force": [text for text in work.locked if present.issuperset(terms_of([text]))],
-        "apart": [pair for pair in work.apart if present.issuperset(terms_of(pair))],
+        **applicable_rules(work, present),
     }
 
 
-def _written_alike(formula: str) -> tuple[str, list[str]]:
-    response, _, terms = formula.partition(" ~ ")
-    return response, sorted(terms.split(" + "))
+def applicable_rules(work: Work, terms: Set[Term]) -> dict[str, list[Any]]:
+    """The locks and the pairs kept apart that concern these terms, as the options `force` and `apart`."""
+    return {
+        "force": [text for text in work.locked if terms >= set(terms_of([text]))],
+        "apart": [pair for pair in work.apart if terms >= set(terms_of(pair))],
+    }
 
 
 def with_options(work: Work, analysis: Analysis, **changes: Any) -> Work:
     own = {name: value for name, value in changes.items() if name not in SETTINGS}
     options = work.options | {analysis.store: work.options.get(analysis.store, {}) | own}
     return work.but(options=options, **{name: value for name, value in changes.items() if name in SETTINGS})
-
-
-def with_request(work: Work, request: Request) -> Work:
-    """The work for which `request_for` asks the same question, as when a command is saved."""
-    given, data = request.options.model_dump(mode="json", exclude_defaults=True), request.data
-    work = work.but(candidates=None)
-    own = request.options.model_dump(mode="json", exclude=set(SHARED) - set(SETTINGS))
-    work = with_options(work, request.analysis, **own)
-    if "formulas" in given:
-        texts = [*filter(None, [given.get("candidates") or given.get("formula")]), *given["formulas"]]
-        others = read_formulas(texts, data)[-len(given["formulas"]) :]
-        names = given.get("names", [])
-        if len(others) == len(texts):
-            given["formula"] = str(others[-1] if len(names) >= len(others) else others.pop())
-        work = work.but(kept=tuple(kept.model_copy(update={"compared": False}) for kept in work.kept))
-        for other, name in zip(others, itertools.chain(names, itertools.repeat(None)), strict=False):
-            work = keep(work, str(other), name)
-    if not (text := given.get("formula") or given.get("candidates")):
-        return work
-    model = read_formula(text, data)
-    if "scope" in given:
-        work = work.but(candidates=tuple(term.text for term in read_formula(given["scope"], data, model).terms))
-
-    def written(text: str) -> list[str]:
-        return [term.text for term in read_terms(text, data, model.response)]
-
-    locked = tuple(term for text in given.get("force", ()) for term in written(text))
-    apart = tuple((a, b) for left, right in given.get("apart", ()) for a in written(left) for b in written(right))
-    return work.but(formula=str(model), locked=locked, apart=apart)

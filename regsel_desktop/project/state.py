@@ -16,6 +16,7 @@ class Kept(BaseModel, frozen=True, extra="forbid"):
     name: str
     formula: str
     compared: bool = True
+    searched_rows: int | None = None  # if it descends from a search, the rows that the search used
 
 
 class Outline(BaseModel, frozen=True, extra="forbid"):
@@ -41,7 +42,7 @@ class Work(BaseModel, frozen=True, extra="forbid"):
     se: Errors = "classical"
     level: Level = 0.95
     kept: tuple[Kept, ...] = ()
-    searched: dict[str, int] = {}  # the rows used by the search that chose each of these formulas
+    searched: dict[str, int] = {}  # by response column, the rows of the search from which its model descends
     options: dict[str, dict[str, JsonValue]] = {}  # by analysis, those that are not shared
     report: Outline = Outline()
 

@@ -9,7 +9,7 @@ from regsel_desktop.data.expressions.nodes import Chain, Group, Node
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.formula import MAX_COLUMNS, Formula, Term, read_formula
 from regsel_desktop.messages import Refusal, Remedy
-from regsel_desktop.project.state import Kept, Project, Work
+from regsel_desktop.project.state import Project, Work
 
 
 def model_of(project: Project) -> Formula:
@@ -64,7 +64,8 @@ def add_terms(project: Project, terms: Sequence[Term]) -> Work:
     if not new:
         raise Refusal("The response cannot also be a term. Select other variables.")
     # Once a model has been taken from a search, adding to that model leaves the search as it was.
-    settled = bool(project.work.searched and project.work.candidates)
+    has_searched = project.work.searched or any(kept.searched_rows for kept in project.work.kept)
+    settled = bool(has_searched and project.work.candidates)
     return _with(project, [*model_of(project).terms, *new], [*candidates_of(project).terms, *new * (not settled)])
 
 
@@ -128,14 +129,3 @@ def adopt(project: Project, formula: str) -> Work:
         return work.but(candidates=_texts(candidates_of(project).terms))
     except Refusal:
         return work
-
-
-def keep(work: Work, formula: str, name: str | None = None) -> Work:
-    """A model that is already kept is put back among those compared."""
-    if any(kept.formula == formula for kept in work.kept):
-        return work.but(
-            kept=tuple(k.model_copy(update={"compared": True}) if k.formula == formula else k for k in work.kept)
-        )
-    names = {kept.name for kept in work.kept}
-    name = name or next(f"Model {number}" for number in itertools.count(1) if f"Model {number}" not in names)
-    return work.but(kept=(*work.kept, Kept(name=name, formula=formula)))

@@ -13,6 +13,7 @@ from regsel_desktop.gui import theme
 from regsel_desktop.gui.blocks.notices import NoticeList
 from regsel_desktop.gui.data.column_menu import fill_column_menu
 from regsel_desktop.gui.data.grid import DataGrid
+from regsel_desktop.gui.data.holdout import HoldoutDialog
 from regsel_desktop.gui.data.step_dialog import ask_for_step, exclude_selection
 from regsel_desktop.gui.data.step_list import StepList
 from regsel_desktop.gui.panels.page import Lazy
@@ -112,6 +113,7 @@ class DataDock(QFrame):
         action(menu, "Derive a column…", partial(ask_for_step, self._bench, steps.Derive), icon="function-variant")
         action(menu, "Filter rows…", partial(ask_for_step, self._bench, steps.Filter), icon="filter-outline")
         action(menu, "Exclude rows…", partial(exclude_selection, self._bench), "Ctrl+E")
+        action(menu, "Hold out a test set…", lambda: HoldoutDialog(self._bench).open())
         current = QMenu("Current column", self)
         current.aboutToShow.connect(current.clear)
         current.aboutToShow.connect(lambda: self._fill_column_menu(current))

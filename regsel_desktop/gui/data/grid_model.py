@@ -84,7 +84,9 @@ class GridModel(QAbstractTableModel):
         return text if role == EDIT else tip(f"{text or 'Missing'}{self._why_left_out(row)}")
 
     def _why_left_out(self, row: int) -> str:
-        for rows, reason in ((self.dataset.filtered, "filtered out"), (self.dataset.excluded, "excluded")):
+        data = self.dataset
+        marks = {"filtered out": data.filtered, "excluded": data.excluded, "held out for testing": data.sealed}
+        for reason, rows in marks.items():
             if rows is not None and rows[row]:
                 return f"\nThis row is {reason}."
         return "\nThe model leaves this row out: a value or its weight is lacking." * self.is_left_out(row)

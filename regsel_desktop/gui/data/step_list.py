@@ -4,7 +4,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
+from regsel_desktop.data.steps import HoldOut
 from regsel_desktop.gui import theme
+from regsel_desktop.gui.data.holdout import HoldoutDialog
 from regsel_desktop.gui.data.step_dialog import ask_for_step
 from regsel_desktop.gui.widgets import STRETCH, action, column, icon_button, label, named, row, tip
 from regsel_desktop.gui.workbench import Steps, Workbench
@@ -38,7 +40,10 @@ class StepList(QWidget):
     def edit(self) -> None:
         if (place := self.list.currentRow()) >= 0:
             step = self._bench.project.work.steps[place]
-            ask_for_step(self._bench, type(step), place, **step.model_dump(exclude={"unmatched"}))
+            if isinstance(step, HoldOut):
+                HoldoutDialog(self._bench).open()
+            else:
+                ask_for_step(self._bench, type(step), place, **step.model_dump(exclude={"unmatched"}))
 
     def remove(self) -> None:
         if (place := self.list.currentRow()) >= 0:

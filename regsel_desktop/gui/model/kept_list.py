@@ -45,11 +45,8 @@ class KeptList(FlatList):
     def _changed(self, item: QTreeWidgetItem) -> None:
         place = self.indexOfTopLevelItem(item)
         old = self._kept[place]
-        new = Kept(
-            name=item.text(0).strip() or old.name,
-            formula=old.formula,
-            compared=item.checkState(0) == Qt.CheckState.Checked,
-        )
+        name = item.text(0).strip() or old.name
+        new = old.model_copy(update={"name": name, "compared": item.checkState(0) == Qt.CheckState.Checked})
         QTimer.singleShot(0, self, partial(self._replace, place, "Change kept model", new))
 
     def _replace(self, place: int, what: str, *models: Kept) -> None:

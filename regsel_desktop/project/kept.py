@@ -1,0 +1,55 @@
+"""Kept models, and which models descend from a search."""
+
+import itertools
+
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.design.formula import Formula, read_formula
+from regsel_desktop.messages import Refusal
+from regsel_desktop.project.state import Kept, Work
+
+
+def is_same_model(first: Formula, second: Formula) -> bool:
+    """Whatever the order of their terms, and however each was written."""
+    return (
+        str(first.response) == str(second.response)
+        and set(first.terms) == set(second.terms)
+        and first.intercept == second.intercept
+        and set(map(str, first.offsets)) == set(map(str, second.offsets))
+    )
+
+
+def find_kept(work: Work, model: Formula, data: Dataset) -> Kept | None:
+    """The kept model that is this one, if any."""
+    for kept in work.kept:
+        try:
+            if is_same_model(read_formula(kept.formula, data), model):
+                return kept
+        except Refusal:
+            continue
+    return None
+
+
+def keep(work: Work, model: Formula, data: Dataset, searched_rows: int | None, name: str | None = None) -> Work:
+    """A model that is already kept is put back among those compared."""
+    known = find_kept(work, model, data)
+    if known:
+        changed = known.model_copy(update={"compared": True, "name": name or known.name})
+        return work.but(kept=tuple(changed if kept is known else kept for kept in work.kept))
+    taken = {kept.name for kept in work.kept}
+    numbered = (f"Model {number}" for number in itertools.count(1))
+    name = name or next(each for each in numbered if each not in taken)
+    return work.but(kept=(*work.kept, Kept(name=name, formula=str(model), searched_rows=searched_rows)))
+
+
+def searched_rows_of(work: Work, model: Formula) -> int | None:
+    """If the current model of this response descends from a search, the rows that the search used."""
+    return next((work.searched[name] for name in model.response.names() if name in work.searched), None)
+
+
+def with_searched_rows(work: Work, model: Formula, rows: int | None) -> Work:
+    """Note that the current model descends from a search of so many rows, or with None that it does not."""
+    columns = set(model.response.names())
+    searched = {name: count for name, count in work.searched.items() if name not in columns}
+    if rows is not None:
+        searched |= dict.fromkeys(sorted(columns), rows)
+    return work.but(searched=searched)
