@@ -74,8 +74,8 @@ def _shared(project: Project, analysis: Analysis) -> dict[str, Any]:
     among = candidates_of(project) if fields.keys() & {"candidates", "scope"} else model
     present = set(among.terms) | set(model.terms if "formula" in fields else ())
     compared = {kept.formula: kept.name for kept in work.kept if kept.compared}
-    # A search does not depend on the current model, and a kept one in another order is not a second model.
-    if "candidates" not in fields and "formulas" in fields:
+    # A search does not depend on the current model, but a holdout is there to test it.
+    if "formulas" in fields and ("candidates" not in fields or project.data.holdout):
         known = find_kept(work, model, project.data)
         if not (known and known.compared):
             compared[str(model)] = CURRENT
