@@ -14,8 +14,9 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.design.coding import refuse_shifting_terms, search_contrasts
 from regsel_desktop.design.formula import Formula, Term, find_terms, read_formula
-from regsel_desktop.design.frame import Frame, build_frame
+from regsel_desktop.design.frame import Frame, build_frame, removal
 from regsel_desktop.design.hierarchy import margins
+from regsel_desktop.design.leaks import leak_text, leaking
 from regsel_desktop.design.matrix import Design, build_design
 from regsel_desktop.engine.least_squares import solve
 from regsel_desktop.engine.problem import Problem
@@ -122,15 +123,24 @@ def read_candidates(
     """The rows are those that also have a value of everything in `also`. Columns that split them are no candidates."""
     marking = [data.holdout.column] if data.holdout and data.holdout.column else []
     formula = without_splitting(read_formula(options.candidates, data), [*splitting, *marking])
+    refuse_leaks(data, formula.response, (node for node in also if node != formula.response))
     frame = build_frame(data, [formula], options.weights, [*also, *map(Name, splitting)])
     return prepare_candidates(data, formula, options, progress, frame=frame)
 
 
+def refuse_leaks(data: Dataset, response: Node, variables: Iterable[Node]) -> None:
+    """A search would choose such a term at once, and a held-out row would bring its own answer along."""
+    if leaks := [str(node) for node in leaking(data, response, variables)]:
+        message = f"{leak_text(leaks, response)}. No search or validation can use such a term, so leave it out."
+        raise Refusal(message, remedy=removal(leaks[0]))
+
+
 def without_splitting(formula: Formula, splitting: Sequence[str]) -> Formula:
     taken = [term for term in formula.terms if term.columns.intersection(splitting)]
-    message = f"Not a candidate here, since it splits the rows: {listed(map(str, taken))}."
-    notices = (*formula.notices, *[Notice("split-column", "info", message)] * bool(taken))
-    return replace(formula, notices=notices).with_terms(term for term in formula.terms if term not in taken)
+    if taken:
+        message = f"Not a candidate here, since it splits the rows: {listed(map(str, taken))}."
+        formula = replace(formula, notices=(*formula.notices, Notice("split-column", "info", message)))
+    return formula.with_terms(term for term in formula.terms if term not in taken)
 
 
 def prepare_candidates(
@@ -143,6 +153,7 @@ def prepare_candidates(
 ) -> Candidates:
     if not formula.terms:
         raise Refusal("There are no candidates to choose among. Add some terms.", remedy=ADD_ALL)
+    refuse_leaks(data, formula.response, formula.variables[1:])
     frame = frame or build_frame(data, [formula], options.weights)
     refuse_shifting_terms(formula, frame)
     design = build_design(formula, frame, search_contrasts(formula, frame, start))
@@ -167,14 +178,13 @@ def _rules(data: Dataset, formula: Formula, options: RuleOptions) -> tuple[Rules
             raise Refusal(f"{pair} are both locked in, so they cannot be kept apart.")
     if options.max_terms is not None and len(forced) > options.max_terms:
         raise Refusal(f"The size cap of {options.max_terms} is below the {counted(len(forced), 'term')} locked in.")
-    implied = listed(str(formula.terms[term]) for term in sorted(forced - asked))
-    notices = [Notice("margins-locked", "info", f"Also locked in, as parts of a locked term: {implied}.")]
-    notices *= bool(implied)
+    notices = []
+    if implied := listed(str(formula.terms[term]) for term in sorted(forced - asked)):
+        notices.append(Notice("margins-locked", "info", f"Also locked in, as parts of a locked term: {implied}."))
     limits = [f"at most {counted(options.max_terms, 'term')}"] if options.max_terms is not None else []
     limits += [f"never {formula.terms[first]} with {formula.terms[second]}" for first, second in apart]
-    notices += [Notice("search-rules", "info", f"Every model obeys these rules: {'; '.join(limits[:6])}.")] * bool(
-        limits
-    )
+    if limits:
+        notices.append(Notice("search-rules", "info", f"Every model obeys these rules: {'; '.join(limits[:6])}."))
     if not options.powers and margins(formula.terms, True) != needs:
         message = "A power may be selected without its lower powers, which makes the model depend on where zero is."
         notices.append(Notice("free-powers", "info", message, Remedy("Require them", "options", '{"powers": true}')))

@@ -12,19 +12,23 @@ from regsel_desktop.data.expressions.nodes import Call, Node, Number
 from regsel_desktop.data.expressions.values import Powers, on_levels
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.design.matrix import matrix
+from regsel_desktop.design.sizes import LARGEST
 from regsel_desktop.engine.distributions import t_critical
 from regsel_desktop.engine.reduction import row_blocks
 from regsel_desktop.messages import Refusal
+from regsel_desktop.results.record import Record
 from regsel_desktop.results.tables import Field
 
 LOG_BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
 LIMITS = ("fit", "ci_low", "ci_high", "pi_low", "pi_high")
 MEDIAN = "Back from the log scale, this estimates the median (the geometric mean), which lies below the mean."
+WEIGHT = Field("weight", "For a weight of", "number", "The interval for one new response is for a case of this weight.")
 
 
 @dataclass(frozen=True)
 class Predictions:
     columns: dict[str, Floats]  # by LIMITS, and with `back_` for a log response on its own scale
+    weights: Floats  # of the one case that each interval is for
     leverage: Floats
     unseen: dict[str, Column]  # for each factor, its cells whose level no training row has
     incomplete: Flags
@@ -60,11 +64,34 @@ def prediction_fields(fit: Fit, level: float) -> tuple[Field, ...]:
         Field("pi_low", "Single low", "number", single),
         Field("pi_high", "Single high", "number", single),
     )
-    if not (log := logged(fit.design.formula.response)):
-        return shown
-    shown = tuple(replace(field, label=f"{field.label} (log)") for field in shown)
-    ends = (Field(f"back_pi_{end}", f"Single {end}", "number", single) for end in ("low", "high"))
-    return (Field("back_fit", f"Median {log[0]}", "number", MEDIAN), *ends, *shown)
+    if log := logged(fit.design.formula.response):
+        shown = tuple(replace(field, label=f"{field.label} (log)") for field in shown)
+        ends = (Field(f"back_pi_{end}", f"Single {end}", "number", single) for end in ("low", "high"))
+        shown = (Field("back_fit", f"Median {log[0]}", "number", MEDIAN), *ends, *shown)
+    return (*shown, WEIGHT) if fit.design.frame.weights_name else shown
+
+
+def record_of(fit: Fit, *sentences: str) -> Record:
+    return Record(sentences, tuple(fit.design.frame.variables), {"model": str(fit.design.formula)})
+
+
+def typical_weight(fit: Fit) -> float:
+    """The median. Weights have no natural unit, so a weight of 1 may be like no row at all."""
+    frame = fit.design.frame
+    weights = frame.weights
+    if weights is None:
+        return 1.0
+    key = ("typical weight", str(fit.design.formula), frame.weights_name)
+    return frame.data.remember(key, lambda: float(np.median(weights)))
+
+
+def own_weights(fit: Fit, new: Dataset) -> Floats:
+    """NaN where a new row has no weight that can be used."""
+    name = fit.design.frame.weights_name
+    if name is None or name not in new.columns:
+        return np.full(new.row_count, np.nan)
+    values = new.columns[name].values
+    return np.where(np.isfinite(values) & (values > 0), values, np.nan)
 
 
 def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
@@ -75,7 +102,8 @@ def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
     for name, node in {str(node): node for node in formula.variables[1:]}.items():
         variables[name] = variable = evaluator.variable(node)
         column = parts_of(variable)[0]
-        incomplete |= ~np.isfinite(column.values)
+        for part in parts_of(variable):
+            incomplete |= ~(np.abs(part.values) <= LARGEST)
         if name in trained.levels:
             known = trained.column(name)
             variables[name] = replace(known, values=on_levels(column, list(known.levels)))
@@ -96,20 +124,16 @@ def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
         mean[rows], error[rows], leverage[rows] = x @ fit.estimates, fit.errors_of(rotated), np.vecdot(rotated, rotated)
     mean += sum(parts_of(variables[str(offset)])[0].values for offset in formula.offsets)
     mean[inestimable | blank] = np.nan
-    weights = (
-        new.columns[trained.weights_name].values
-        if trained.weights_name and trained.weights_name in new.columns
-        else np.ones(1)
-    )
+    weights = np.nan_to_num(own_weights(fit, new), nan=typical_weight(fit))
     t = t_critical(level, solution.df_residual)
-    single = np.sqrt(error**2 + solution.mse / np.where(weights > 0, weights, 1))
+    single = np.sqrt(error**2 + solution.mse / weights)
     columns = dict(
         zip(LIMITS, (mean, mean - t * error, mean + t * error, mean - t * single, mean + t * single), strict=True)
     )
     if log := logged(formula.response):
         with np.errstate(over="ignore"):
             columns |= {f"back_{key}": log[1] ** values for key, values in columns.items()}
-    return Predictions(columns, leverage, unseen, incomplete, inestimable)
+    return Predictions(columns, weights, leverage, unseen, incomplete, inestimable)
 
 
 def training_range(fit: Fit, name: str) -> tuple[float, float]:

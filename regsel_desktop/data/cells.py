@@ -50,4 +50,5 @@ def with_levels(column: Column, first: Sequence[str] = (), renamed: Mapping[str,
     names = [(renamed or {}).get(level, level) for level in column.levels]
     present = set(names)
     place = {name: index for index, name in enumerate(dict.fromkeys([*filter(present.__contains__, first), *names]))}
-    return Column(np.array([*(place[name] for name in names), np.nan])[column.codes], "category", tuple(place))
+    values = np.array([*(place[name] for name in names), np.nan])[column.codes]
+    return Column(values, "category", tuple(place), column.order_is_chosen)

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.data.lineage import Lineage
 from regsel_desktop.messages import Notice, Refusal, suggestion
 
 Kind = Literal["number", "date", "logical", "category"]
@@ -44,12 +45,13 @@ class Column:
     """Every kind is held as floats, with NaN for a missing cell.
 
     A date is days since 1970-01-01. A category or logical value is an index into `levels`, whose first
-    is the baseline.
+    is the baseline unless it is very rare.
     """
 
     values: Floats
     kind: Kind = "number"
     levels: tuple[str, ...] = ()
+    order_is_chosen: bool = False  # by the user, so nothing else moves a level or the baseline
 
     @property
     def is_factor(self) -> bool:
@@ -92,12 +94,12 @@ class Column:
         return number_text(value)
 
     def take(self, rows: Ints | Flags) -> "Column":
-        return Column(self.values[rows], self.kind, self.levels)
+        return replace(self, values=self.values[rows])
 
     def as_category(self) -> "Column":
         """The same cells as levels; numbers and dates sort by value."""
         if self.is_factor:
-            return Column(self.values, "category", self.levels)
+            return replace(self, kind="category")
         distinct = np.unique(self.values[~self.missing])
         # Values that differ only beyond 15 digits share a name, and so a level.
         place: dict[str, int] = {}
@@ -110,7 +112,7 @@ class Column:
         if used.all():
             return self
         levels = tuple(level for level, keep in zip(self.levels, used, strict=True) if keep)
-        return Column(np.append(np.cumsum(used) - 1.0, np.nan)[codes], "category", levels)
+        return Column(np.append(np.cumsum(used) - 1.0, np.nan)[codes], "category", levels, self.order_is_chosen)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +138,8 @@ class Dataset:
     filtered: Flags | None = None
     excluded: Flags | None = None
     holdout: Holdout | None = None
+    first_baseline: bool = False  # levels are alphabetical, and the first is the baseline however rare
+    derivations: Lineage | None = None  # None until a step changes a column; read it as `lineage`
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -145,6 +149,10 @@ class Dataset:
         for old in list(self._memo)[:-MOST_REMEMBERED]:
             self._memo.pop(old, None)
         return value
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return self.derivations or Lineage.of_imported(self.columns)
 
     @property
     def row_count(self) -> int:

@@ -1,6 +1,5 @@
 """Likely mistakes in a table, each with the step that would mend it."""
 
-import difflib
 import itertools
 import re
 from collections import defaultdict
@@ -11,6 +10,7 @@ import numpy as np
 
 from regsel_desktop.data.dataset import Column, Dataset, folded, number_text
 from regsel_desktop.data.steps import ChangeType, DeclareMissing, Drop, MergeLevels
+from regsel_desktop.data.typos import is_typo
 from regsel_desktop.messages import Notice, Remedy, listed
 
 MOST_CODES = 7
@@ -69,19 +69,9 @@ def _twin_levels(name: str, column: Column) -> Iterator[Notice]:
         if len(group) > 1:
             yield merge("levels-case", "warning", "case, accents, spacing or a full stop", *group)
     if len(twins) <= MOST_LEVELS_COMPARED:
-        for (first, (usual, *_)), (second, (rare, *_)) in itertools.combinations(twins.items(), 2):
-            if rows[rare] * 4 <= rows[usual] and _is_typo(first, second):
+        for usual, rare in itertools.combinations((group[0] for group in twins.values()), 2):
+            if is_typo(usual, rare, rows[usual], rows[rare]):
                 yield merge("levels-spelling", "info", "spelling", usual, rare)
-
-
-def _is_typo(first: str, second: str) -> bool:
-    """One letter added, lost, changed or swapped. Short words and digits differ on purpose."""
-    if min(len(first), len(second)) < 4 or abs(len(first) - len(second)) > 1 or re.search(r"\d", first + second):
-        return False
-    if first[0] != second[0] or first[:-1].endswith((" ", "_")) or max(len(first), len(second)) > 40:
-        return False
-    shared = sum(block.size for block in difflib.SequenceMatcher(None, first, second).get_matching_blocks())
-    return shared >= max(len(first), len(second)) - 1
 
 
 def _codes(name: str, column: Column) -> Iterator[Notice]:

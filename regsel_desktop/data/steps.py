@@ -2,23 +2,36 @@
 
 import re
 from collections.abc import Container
-from dataclasses import replace
-from typing import Annotated, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter
 
 from regsel_desktop.arrays import Flags
+from regsel_desktop.data.calendar import calendar_order
 from regsel_desktop.data.cells import as_kind, read_cell, with_levels
 from regsel_desktop.data.dataset import Column, Dataset, Holdout, number_text
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.nodes import quoted
+from regsel_desktop.data.expressions.nodes import Node, quoted
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.holdout import marked_rows, random_rows
+from regsel_desktop.data.lineage import Recipe
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed, suggestion
 
 FROM_A_FIT = "from-a-fit"
 NUMERAL = re.compile(r"[-+]?[\d.,:/ -]*\d([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    """The recipe of a derived column."""
+
+    node: Node
+    memory: dict[str, Any]
+
+    def __call__(self, sources: Dataset) -> Column:
+        return Evaluator(sources, dict(self.memory)).column(self.node)
 
 
 class BaseStep(BaseModel, frozen=True, extra="forbid"):
@@ -34,7 +47,18 @@ class ColumnStep(BaseStep, frozen=True):
         raise NotImplementedError
 
     def apply(self, data: Dataset) -> Dataset:
-        return replace(data, columns={**data.columns, self.column: self.change(data.column(self.column))})
+        before = data.column(self.column)
+        after = self.change(before)
+        if after.kind == "category" and not after.order_is_chosen and not data.first_baseline:
+            after = _in_calendar_order(before, after)
+        if after.kind != before.kind or isinstance(self, MergeLevels):
+            lineage = data.lineage.with_recoded(self.column, after, self._recode)
+        else:
+            lineage = data.lineage.with_corrected(self.column, after)
+        return replace(data, columns={**data.columns, self.column: after}, derivations=lineage)
+
+    def _recode(self, sources: Dataset) -> Column:
+        return self.change(sources.columns[self.column])
 
     def category(self, column: Column, *levels: str) -> Column:
         column = column.as_category()
@@ -71,7 +95,11 @@ class SetBaseline(ColumnStep, frozen=True):
         return f'Make "{self.level}" the baseline of {self.column}'
 
     def change(self, column: Column) -> Column:
-        return with_levels(self.category(column, self.level), first=[self.level])
+        return replace(with_levels(self.category(column, self.level), first=[self.level]), order_is_chosen=True)
+
+    def _recode(self, sources: Dataset) -> Column:
+        """Other rows need not have the baseline among them."""
+        return sources.columns[self.column].as_category()
 
 
 class OrderLevels(ColumnStep, frozen=True):
@@ -84,7 +112,7 @@ class OrderLevels(ColumnStep, frozen=True):
         return f"Order the levels of {self.column}: {', '.join(self.levels)}"
 
     def change(self, column: Column) -> Column:
-        return with_levels(column.as_category(), first=self.levels)
+        return replace(with_levels(column.as_category(), first=self.levels), order_is_chosen=True)
 
 
 class MergeLevels(ColumnStep, frozen=True):
@@ -164,7 +192,8 @@ class Rename(BaseStep, frozen=True):
         holdout = data.holdout
         if holdout and holdout.column == self.column:
             holdout = replace(holdout, column=self.name)
-        return replace(data, columns=columns, notices=tuple(notices), holdout=holdout)
+        lineage = data.lineage.with_renamed(self.column, self.name)
+        return replace(data, columns=columns, notices=tuple(notices), holdout=holdout, derivations=lineage)
 
 
 class Drop(BaseStep, frozen=True):
@@ -178,7 +207,8 @@ class Drop(BaseStep, frozen=True):
         data.column(self.column)
         if len(data.columns) == 1:
             raise Refusal("The only column cannot be left out.")
-        return replace(data, columns={name: column for name, column in data.columns.items() if name != self.column})
+        columns = {name: column for name, column in data.columns.items() if name != self.column}
+        return replace(data, columns=columns, derivations=data.lineage.without(self.column))
 
 
 class Derive(BaseStep, frozen=True):
@@ -197,7 +227,8 @@ class Derive(BaseStep, frozen=True):
         column = evaluator.column(node)
         evaluator.report_undefined(node, column.missing)
         inherited = [notice for notice in data.notices if notice.column in set(node.names()) - {self.name}]
-        derived = replace(data, columns={**data.columns, self.name: column})
+        lineage = data.lineage.with_derived(self.name, column, node.names(), Expression(node, evaluator.memory))
+        derived = replace(data, columns={**data.columns, self.name: column}, derivations=lineage)
         return _noting(derived, inherited + evaluator.notices, self.name)
 
 
@@ -242,10 +273,14 @@ class SaveFit(BaseStep, frozen=True):
     def __str__(self) -> str:
         return f"Save the {'fitted values' if self.what == 'fitted' else self.what} of {self.formula} as {self.name}"
 
-    def store(self, data: Dataset, column: Column) -> Dataset:
+    def store(self, data: Dataset, column: Column, response: Node, predictors: list[str], predict: Recipe) -> Dataset:
         _check_name(self.name, taken=data.columns)
         message = f"{self.name} comes from a fit to these same rows, so it holds something of that model's response."
-        stored = replace(data, columns={**data.columns, self.name: column})
+        if self.what == "fitted":
+            lineage = data.lineage.with_derived(self.name, column, predictors, predict, response.names())
+        else:  # a residual is free to stay as it is while the predictors move
+            lineage = data.lineage.with_derived(self.name, column, (), None, [*response.names(), *predictors])
+        stored = replace(data, columns={**data.columns, self.name: column}, derivations=lineage)
         return _noting(stored, [Notice(FROM_A_FIT, "info", message)], self.name)
 
 
@@ -278,19 +313,23 @@ class Exclude(BaseStep, frozen=True):
 
     def __str__(self) -> str:
         rows = listed(map(str, self.rows), 5) or "(none)"
-        return f"Exclude row{'s' * (len(self.rows) != 1)} {rows}: {self.reason or 'no reason given'}"
+        noun = "row" if len(self.rows) == 1 else "rows"
+        return f"Exclude {noun} {rows}: {self.reason or 'no reason given'}"
 
     def apply(self, data: Dataset) -> Dataset:
         _check_rows(self.rows, data.row_count)
         marked = np.zeros(data.row_count, dtype=np.bool_)
         marked[np.array(self.rows, dtype=np.int64) - 1] = True
+        data = replace(data, excluded=_either(data.excluded, marked))
+        if not self.unmatched:
+            return data
         message = (
             f"{counted(len(self.unmatched), 'row')} excluded from the earlier file "
             f"({self.reason or 'no reason given'}) "
             "could not be recognised in this one, and may be back in the model. Edit or remove that step."
         )
         notices = [Notice("exclusion-lost", "warning", message, Remedy("Show steps", "show", "steps"))]
-        return _noting(replace(data, excluded=_either(data.excluded, marked)), notices * bool(self.unmatched), None)
+        return _noting(data, notices, None)
 
 
 class HoldOut(BaseStep, frozen=True):
@@ -359,6 +398,14 @@ Step = Annotated[
 def step_from_json(text: str) -> Step:
     step: Step = TypeAdapter(Step).validate_json(text)
     return step
+
+
+def _in_calendar_order(before: Column, after: Column) -> Column:
+    """Once a stray level is mended, the rest may turn out to be months. An order from a file's codes is kept."""
+    order = calendar_order(after.levels)
+    if order is None or calendar_order(before.levels) not in (None, before.levels):
+        return after
+    return with_levels(after, first=order)
 
 
 def _noting(data: Dataset, notices: list[Notice], column: str | None) -> Dataset:

@@ -8,6 +8,7 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
+from regsel_desktop.design.leaks import leak_text, leaking_columns, predictor_columns
 from regsel_desktop.messages import Notice, Refusal, listed, suggestion
 
 MAX_COLUMNS = 2000
@@ -65,7 +66,9 @@ class Formula:
         return replace(self, terms=tuple(sorted(dict.fromkeys(terms), key=lambda term: len(term.variables))))
 
     def __str__(self) -> str:
-        pieces = ["0"] * (not self.intercept) + [term.text for term in self.terms] + list(map(str, self.offsets))
+        pieces = [term.text for term in self.terms] + list(map(str, self.offsets))
+        if not self.intercept:
+            pieces.insert(0, "0")
         return f"{self.response} ~ {' + '.join(pieces) or 1}"
 
 
@@ -205,7 +208,10 @@ class _Expansion:
                 f"The dot leaves out {listed(identifiers)}: text that differs in nearly every row is an identifier."
             )
             self.notices.append(Notice("identifiers-left-out", "info", message))
-        return self._distinct(self._bit(nodes.Name(name)) for name in others if name not in identifiers)
+        if leaks := leaking_columns(self.data, self.response):
+            message = f"Left out of the dot: {leak_text(leaks, self.response)}."
+            self.notices.append(Notice("leaks-left-out", "info", message))
+        return self._distinct(self._bit(nodes.Name(name)) for name in predictor_columns(self.data, self.response))
 
     def _combine(self, sign: str, left: list[int], right: list[int]) -> list[int]:
         if sign == "+":

@@ -10,12 +10,16 @@ import numpy as np
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.nodes import Name, Node
+from regsel_desktop.data.expressions.nodes import Call, Name, Node, Text
 from regsel_desktop.data.expressions.values import Powers
 from regsel_desktop.design.formula import Formula
+from regsel_desktop.design.leaks import leak_notices
+from regsel_desktop.design.sizes import LARGEST_WEIGHT, check_product, check_size
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 
-LARGEST = 1e100  # squares and sums of values up to this stay finite
+# A first level with fewer rows than the one gives way, as the baseline, to a level with at least the other.
+RARE_ROWS = 5
+COMMON_ROWS = 100
 SHOW_LEDGER = Remedy("Show rows", "show", "ledger")
 FINAL_FIT = Remedy("Fit the final model on all rows…", "show", "final-fit")
 
@@ -28,7 +32,7 @@ class Frame:
     variables: Mapping[str, Column | Powers]
     used: Flags
     rows: Ints
-    levels: Mapping[str, Ints]  # for each factor, the levels that occur in the used rows
+    levels: Mapping[str, Ints]  # for each factor, the levels that occur in the used rows, the baseline first
     lost_levels: Mapping[str, Ints]  # and those that went with the incomplete rows
     gaps: Mapping[str, Flags]  # for each variable that costs rows, where it is missing
     weights_name: str | None
@@ -53,6 +57,15 @@ class Frame:
 
     def column(self, name: str) -> Column:
         return parts_of(self.variables[name])[0]
+
+    def as_coded(self, node: Node) -> Node:
+        """The variable, with its levels written out if the baseline is not the first: for another program to follow."""
+        present = self.levels.get(str(node))
+        if present is None or not len(present) or present[0] == present.min():
+            return node
+        names = self.column(str(node)).levels
+        order = Call("c", tuple((None, Text(names[code])) for code in present))
+        return Call("factor", ((None, node), (None, order)))
 
     def pick(self, values: Floats, block: slice = slice(None)) -> Floats:
         """Some of the used rows of a variable, without a copy where all rows are used."""
@@ -93,6 +106,8 @@ def build_frame(
     columns = {name for node in wanted.values() for name in node.names()}
     notices = [notice for notice in data.notices if notice.column is None or notice.column in columns]
     notices += [notice for formula in formulas for notice in formula.notices] + evaluator.notices
+    for formula in formulas:
+        notices += leak_notices(data, formula.response, formula.variables[1:])
     notices += _rows_notices(data, gaps, used)
     if weights:
         notices += _drop_weightless(data.columns[weights], weights, used)
@@ -100,14 +115,23 @@ def build_frame(
     if not len(rows) and not empty:
         raise _no_rows(data, gaps, removable)
 
+    _check_sizes(formulas, wanted, variables, rows)
+    if weights:
+        check_size(f"The weight {weights}", data.columns[weights], rows, None, LARGEST_WEIGHT)
+
     levels, lost_levels = {}, {}
     for name, variable in variables.items():
-        for column in parts_of(variable):
-            _check_finite(wanted[name], column, used)
         if isinstance(variable, Column) and variable.is_factor:
-            levels[name] = _levels_in(variable, used)
+            counts = _level_counts(variable, used)
+            levels[name] = np.flatnonzero(counts)
+            if not data.first_baseline and not variable.order_is_chosen and _has_rare_first(counts[levels[name]]):
+                commonest = counts.argmax()
+                if name in removable:
+                    notices.append(_baseline_notice(name, variable, counts))
+                levels[name] = np.append(commonest, levels[name][levels[name] != commonest])
             if len(levels[name]) < len(variable.levels):
-                lost_levels[name] = np.setdiff1d(_levels_in(variable, data.available), levels[name])
+                available = np.flatnonzero(_level_counts(variable, data.available))
+                lost_levels[name] = np.setdiff1d(available, levels[name])
                 notices += _lost_notices(name, [variable.levels[code] for code in lost_levels[name]])
     row_weights = data.columns[weights].values[rows] if weights else None
     unique = tuple(dict.fromkeys(notices))
@@ -134,15 +158,35 @@ def _check_response(node: Node, value: Column | Powers) -> None:
         raise Refusal(f"The response must be numeric, and {node} holds categories such as {examples}.", span=node.span)
 
 
-def _check_finite(node: Node, column: Column, used: Flags) -> None:
-    if column.largest > LARGEST and len(rows := np.flatnonzero(used & (np.abs(column.values) > LARGEST))):
-        what = "infinite" if np.isinf(column.values[rows[0]]) else f"beyond the limit of {LARGEST:g}"
-        message = f"{node} is {what} in {counted(len(rows), 'row')}, first in row {rows[0] + 1:,}."
-        raise Refusal(f"{message} Change the term, or filter those rows out.", span=node.span)
+def _check_sizes(
+    formulas: Sequence[Formula], nodes: Mapping[str, Node], variables: Mapping[str, Column | Powers], rows: Ints
+) -> None:
+    for name, variable in variables.items():
+        for column in parts_of(variable):
+            check_size(name, column, rows, nodes[name].span)
+    for term in (term for formula in formulas for term in formula.terms if len(term.variables) > 1):
+        highest = [parts_of(variables[name])[-1] for name in term.names]
+        numbers = [column for column in highest if not column.is_factor]
+        if len(numbers) > 1:
+            check_product(str(term), numbers, rows)
 
 
-def _levels_in(factor: Column, rows: Flags) -> Ints:
-    return np.flatnonzero(np.bincount(factor.codes[rows] + 1, minlength=1)[1:])
+def _level_counts(factor: Column, rows: Flags) -> Ints:
+    return np.bincount(factor.codes[rows] + 1, minlength=1)[1:]
+
+
+def _has_rare_first(counts: Ints) -> bool:
+    """Every other level would be set against a mean that a few rows decide."""
+    return len(counts) >= 3 and bool(counts[0] < RARE_ROWS) and bool(counts.max() >= COMMON_ROWS)
+
+
+def _baseline_notice(name: str, factor: Column, counts: Ints) -> Notice:
+    first = np.flatnonzero(counts)[0]
+    message = (
+        f'The baseline of {name} is its commonest level, "{factor.levels[counts.argmax()]}" ({counts.max():,} rows), '
+        f'since the first, "{factor.levels[first]}", has only {counted(int(counts[first]), "row")}.'
+    )
+    return Notice("baseline-moved", "info", message)
 
 
 def _lost_notices(name: str, lost: list[str]) -> list[Notice]:

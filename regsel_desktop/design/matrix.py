@@ -112,7 +112,7 @@ class Design:
     @property
     def coefficients(self) -> list[Regressor]:
         """The intercept, if there is one, then the regressors."""
-        return [CONSTANT] * self.formula.intercept + list(self.regressors)
+        return [CONSTANT, *self.regressors] if self.formula.intercept else list(self.regressors)
 
     def problem(self, progress: Progress) -> Problem:
         reduced = reduce(self.frame, self.columns, progress)

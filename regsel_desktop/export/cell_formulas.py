@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column
+from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column, Dataset
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.functions import FUNCTIONS
 from regsel_desktop.data.expressions.nodes import Node
-from regsel_desktop.design.frame import Frame, parts_of
+from regsel_desktop.data.lineage import Lineage
+from regsel_desktop.data.steps import Expression
+from regsel_desktop.design.frame import parts_of
 from regsel_desktop.export.document import legible
 from regsel_desktop.messages import Refusal
 
@@ -42,7 +44,8 @@ def _text(level: str) -> str:
 class Translator:
     """`inputs` gives the cell of each column. Every result is safe to use as an operand."""
 
-    frame: Frame
+    data: Dataset
+    memory: Mapping[str, Any]
     inputs: Mapping[str, str]
 
     def value(self, node: Node, index: int = 0) -> str:
@@ -100,7 +103,7 @@ class Translator:
         raise _untranslatable(node)
 
     def _column(self, node: Node) -> Column:
-        return parts_of(Evaluator(self.frame.data, dict(self.frame.memory)).variable(node))[0]
+        return parts_of(Evaluator(self.data, dict(self.memory)).variable(node))[0]
 
     def _fixed(self, node: Node) -> float:
         if isinstance(node, nodes.Text):  # beside a date
@@ -121,7 +124,8 @@ class Translator:
         wanted = (self._column(item).as_category().levels[0] for item in self._items(other))
         known = self._column(first)
         tests = [self.is_level(first, level) for level in wanted if known.kind != "category" or level in known.levels]
-        return f"({'1-' * (sign == '!=')}OR({','.join(tests) or 'FALSE()'})*1)"
+        found = f"OR({','.join(tests) or 'FALSE()'})*1"
+        return f"(1-{found})" if sign == "!=" else f"({found})"
 
     def _items(self, node: Node) -> list[Node]:
         match node:
@@ -134,9 +138,9 @@ class Translator:
         return [node]
 
     def _call(self, call: nodes.Call, index: int) -> str:
-        given, learned = _arguments(call), self.frame.memory.get(str(call))
+        given, learned = _arguments(call), self.memory.get(str(call))
         if call.function == "mean":
-            return constant(self.frame.memory[str(call)])
+            return constant(self.memory[str(call)])
         if call.function in PATTERNS:
             text = PATTERNS[call.function].format(*map(self.value, given.values()))
             return f"({text}/LN({self.value(given['base'])}))" if "base" in given else text
@@ -161,7 +165,7 @@ class Translator:
 
     def _in_bin(self, cut: nodes.Call, level: str) -> str:
         given, levels = _arguments(cut), self._column(cut).levels
-        edges = self.frame.memory.get(str(cut), sorted(map(self._fixed, self._items(given["breaks"]))))
+        edges = self.memory.get(str(cut), sorted(map(self._fixed, self._items(given["breaks"]))))
         if len(levels) != len(edges) - 1:
             raise _untranslatable(cut)
         at, x = levels.index(level), self.value(given["x"])
@@ -171,6 +175,33 @@ class Translator:
         )
         above, below = ">" if right and not both else ">=", "<=" if right or both else "<"
         return f"AND({x}{above}{constant(edges[at])},{x}{below}{constant(edges[at + 1])})"
+
+
+def derived_cell(lineage: Lineage, place: int, cells: Mapping[int, str]) -> str:
+    """The formula of a derived column, whose value is then like a typed one. `cells` has those of its sources."""
+    origin = lineage.origins[place]
+    sources = {name: lineage.origins[source].column for name, source in origin.sources.items()}
+    inputs = {name: cells[source] for name, source in origin.sources.items()}
+    if isinstance(origin.recipe, Expression):
+        translator = Translator(Dataset(sources, ""), origin.recipe.memory, inputs)
+        node = origin.recipe.node
+        if origin.column.kind == "category":
+            return "&".join(
+                f'IF({translator.is_level(node, level)},{_text(level)},"")' for level in origin.column.levels
+            )
+        return f"{translator.value(node)}+{EXCEL_EPOCH}" if origin.column.kind == "date" else translator.value(node)
+
+    # Levels were merged, or numbers became levels: each value of the source is looked up.
+    if len(sources) != 1 or origin.column.kind != "category":
+        raise Refusal(f"RegSel has no Excel formula for {origin.name}.")
+    ((name, source),) = sources.items()
+    translator = Translator(Dataset(sources, ""), {}, inputs)
+    lookups = []
+    for row in np.unique(source.values, return_index=True)[1]:
+        if not source.missing[row]:
+            test = translator.is_level(nodes.Name(name), source.text(source.values[row]))
+            lookups.append(f'IF({test},{_text(origin.column.text(origin.column.values[row]))},"")')
+    return "&".join(lookups)
 
 
 def _days(date: str) -> float:

@@ -8,7 +8,6 @@ import numpy as np
 from regsel_desktop.analyses.predict import ABSENT, NewRows
 from regsel_desktop.data.cells import as_kind
 from regsel_desktop.data.dataset import Column, Dataset
-from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.expressions.values import on_levels
 from regsel_desktop.data.reading import ImportOptions, Source, read_table
 from regsel_desktop.data.steps import Bin, Derive, HoldOut, Rename, SaveFit
@@ -45,7 +44,7 @@ def _prepared(project: Project, new: Dataset, progress: Progress) -> Dataset:
     set_aside = np.arange(count + new.row_count) >= count
     if project.data.sealed is not None:
         set_aside[:count] = project.data.sealed
-    data = Dataset(columns, "", filtered=set_aside)
+    data = Dataset(columns, "", filtered=set_aside, first_baseline=old.first_baseline)
     # For each column, the imported ones that it is made from and that the new rows lack.
     lacking = {name: {name} for name in old.columns if name not in new.columns}
     prepared = project.prepared
@@ -54,9 +53,12 @@ def _prepared(project: Project, new: Dataset, progress: Progress) -> Dataset:
         if fault or isinstance(step, HoldOut):
             continue
         data = replay(data, step, progress)
+        if isinstance(step, SaveFit):
+            data = _with_new_fitted_values(data, step.name, count)
         if isinstance(step, Derive | Bin | Rename | SaveFit):
             name = step.name
-            lacking[name] = set().union(*(lacking.get(source, ()) for source in _sources(step)))
+            sources = [step.column] if isinstance(step, Rename) else data.lineage.origin(name).sources
+            lacking[name] = set().union(*(lacking.get(source, ()) for source in sources))
             if name in new.columns and name not in old.columns:  # a derived or renamed column may be given directly
                 given = _joined(after.columns[name], new.columns[name], new.row_count)
                 data, lacking[name] = replace(data, columns={**data.columns, name: given}), set()
@@ -69,10 +71,13 @@ def _prepared(project: Project, new: Dataset, progress: Progress) -> Dataset:
     return Dataset({name: column.take(tail) for name, column in data.columns.items()}, new.digest, tuple(notices))
 
 
-def _sources(step: Derive | Bin | Rename | SaveFit) -> list[str]:
-    if isinstance(step, Derive):
-        return list(parse_expression(step.expression).names())
-    return [] if isinstance(step, SaveFit) else [step.column]
+def _with_new_fitted_values(data: Dataset, name: str, count: int) -> Dataset:
+    """A fit leaves the rows after the first `count` empty, since it does not use them."""
+    origin = data.lineage.origin(name)
+    if origin.recipe is None:
+        return data
+    values = np.append(origin.column.values[:count], origin.recipe(data).values[count:])
+    return replace(data, columns={**data.columns, name: Column(values)})
 
 
 def _joined(old: Column, new: Column | None, rows: int) -> Column:
@@ -81,4 +86,4 @@ def _joined(old: Column, new: Column | None, rows: int) -> Column:
     if old.kind != "category":
         return replace(old, values=np.append(old.values, as_kind(new, old.kind).values))
     levels = list(dict.fromkeys([*old.levels, *new.as_category().levels]))
-    return Column(np.append(old.values, on_levels(new, levels)), "category", tuple(levels))
+    return replace(old, values=np.append(old.values, on_levels(new, levels)), levels=tuple(levels))

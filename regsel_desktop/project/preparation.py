@@ -2,11 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from regsel_desktop.analyses.analysis import ModelOptions
-from regsel_desktop.analyses.fitting import fit_model
+from regsel_desktop.analyses.fitting import Fit, fit_model
+from regsel_desktop.analyses.predicting import predict, predictors_of
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.hints import likely_mistakes
 from regsel_desktop.data.steps import Bin, Derive, Filter, HoldOut, SaveFit, Step
@@ -84,10 +86,17 @@ def replay(data: Dataset, step: Step, progress: Progress) -> Dataset:
         fit = fit_model(data, ModelOptions(formula=step.formula, weights=step.weights), progress)
         values = np.full(data.row_count, np.nan)
         values[fit.design.frame.rows] = fit.fitted if step.what == "fitted" else fit.residuals
-        changed = step.store(data, Column(values))
+        recipe = partial(_fitted_values, replace(fit, progress=Progress()))  # it outlives this job
+        if step.what == "fitted" and data.sealed is not None:  # so that a model which uses them can be tested
+            values[data.sealed] = recipe(data).values[data.sealed]
+        changed = step.store(data, Column(values), fit.design.formula.response, predictors_of(fit), recipe)
     else:
         changed = step.apply(data)
     return replace(changed, digest=_digest_after(data.digest, step))
+
+
+def _fitted_values(fit: Fit, sources: Dataset) -> Column:
+    return Column(predict(fit, sources, level=0.95).columns["fit"])
 
 
 def _digest_after(digest: str, step: Step) -> str:

@@ -81,7 +81,7 @@ def test_the_ledger_accounts_for_every_row():
     )
     result = analyse("ledger", project_from(TABLE, steps=chosen).data, formula="y ~ x + g")
     assert result.tables["ledger"].rows == [
-        {"read": 6, "filtered": 1, "excluded": 1, "missing": 2, "zero_weight": 0, "used": 2}
+        {"read": 6, "filtered": 1, "excluded": 1, "held_out": 0, "missing": 2, "zero_weight": 0, "used": 2}
     ]
     assert [(row["variable"], row["alone"], row["levels_lost"]) for row in result.tables["costs"].rows] == [
         ("x", 2, "g = c")
@@ -299,5 +299,5 @@ def test_a_filter_never_compares_unlike_things_in_silence(condition, kept):
 
 def test_saved_fitted_values_cannot_leak_into_a_validation():
     chosen = (steps.SaveFit(name="f", what="fitted", formula="y ~ ."), steps.Derive(name="f2", expression="f^2"))
-    with pytest.raises(Refusal, match="f2 came from a fit"):
+    with pytest.raises(Refusal, match="f2 gives away the response"):
         analyse("luck", example("cement", steps=chosen).data, candidates="y ~ x1 + f2")

@@ -104,7 +104,7 @@ class Evaluator:
         parameters = list(inspect.signature(function).parameters)[1:]
         named = {name.replace(".", "_"): self._value(value) for name, value in call.arguments if name}
         unnamed = [self._value(value) for name, value in call.arguments if not name]
-        site = Site(str(call), self.data.available, self.memory)
+        site = Site(str(call), self.data.available, self.memory, self.data.first_baseline)
         try:
             bound = inspect.signature(function).bind(site, *unnamed, **named)
         except TypeError:

@@ -1,12 +1,13 @@
 """The fixed list of functions. Parameters carry R's names, with `_` for R's dot."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats
+from regsel_desktop.data.calendar import calendar_order
 from regsel_desktop.data.dataset import Column, alphabetical
 from regsel_desktop.data.expressions.values import (
     Powers,
@@ -36,6 +37,7 @@ class Site:
     text: str
     rows: Flags
     memory: dict[str, Any]
+    first_baseline: bool
 
     def learn(self, values: Floats, estimate: Callable[[Floats], Learned]) -> Learned:
         if self.text not in self.memory:
@@ -70,7 +72,8 @@ def _factor(site: Site, x: Value, levels: Value | None = None, labels: Value | N
     names = list(column.levels) if levels is None else as_labels(levels)
     if levels is None and labels is not None:  # labels go by position, so new rows need the training levels
         names = site.learn(column.values, lambda codes: [column.text(code) for code in np.unique(codes)])
-    return _labelled(on_levels(column, names), names, labels)
+    is_chosen = levels is not None or column.order_is_chosen
+    return replace(_labelled(on_levels(column, names), names, labels), order_is_chosen=is_chosen)
 
 
 def _labelled(codes: Floats, names: list[str], labels: Value | None) -> Column:
@@ -81,10 +84,12 @@ def _labelled(codes: Floats, names: list[str], labels: Value | None) -> Column:
     return Column(on_levels(Column(codes, "category", tuple(chosen)), levels), "category", tuple(levels))
 
 
-def _ifelse(_: Site, test: Value, yes: Value, no: Value) -> Value:
+def _ifelse(site: Site, test: Value, yes: Value, no: Value) -> Value:
     condition, first, second = as_numbers(test), as_column(yes), as_column(no)
     if "category" in (first.kind, second.kind):
         levels = sorted({*first.as_category().levels, *second.as_category().levels}, key=alphabetical)
+        if not site.first_baseline:
+            levels = list(calendar_order(levels) or levels)
         first, second = (Column(on_levels(side, levels), "category", tuple(levels)) for side in (first, second))
     values = np.where(np.isnan(condition), np.nan, np.where(condition != 0, first.values, second.values))
     return Column(values, first.kind, first.levels) if first.kind == second.kind else numeric(values)

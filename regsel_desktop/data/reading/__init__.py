@@ -13,13 +13,13 @@ from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.reading.cells import Body, Cells, cell_text
 from regsel_desktop.data.reading.columns import Context, type_columns
 from regsel_desktop.data.reading.header import Layout, Sheet, column_names, find_layout
-from regsel_desktop.data.reading.options import ImportOptions, info, refusal, warning
+from regsel_desktop.data.reading.options import ImportOptions, imported_dataset, info, refusal, warning
 from regsel_desktop.data.reading.source import Source
 from regsel_desktop.data.reading.summaries import drop_other_rows
 from regsel_desktop.messages import Notice, Refusal, suggestion
 from regsel_desktop.progress import Progress
 
-__all__ = ["SUFFIXES", "ImportOptions", "Imported", "Peek", "Source", "peek", "read_table"]
+__all__ = ["SUFFIXES", "ImportOptions", "Imported", "Peek", "Source", "imported_dataset", "peek", "read_table"]
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".sav", ".zsav", ".dta")
 PEEK_ROWS = 50
@@ -169,4 +169,4 @@ def _dataset(source: Source, options: ImportOptions, columns: dict[str, Column],
             notices.append(warning("unknown_column", message))
     digest = hashlib.sha256(source.content)
     digest.update(f"\0{source.name}\0{options.model_dump_json()}".encode(errors="replace"))
-    return Dataset(columns, digest.hexdigest(), tuple(notices))
+    return imported_dataset(columns, digest.hexdigest(), tuple(notices), options)

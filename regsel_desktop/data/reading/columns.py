@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.data.calendar import calendar_order
 from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column, alphabetical, number_text
 from regsel_desktop.data.reading.cells import Cells, batches
 from regsel_desktop.data.reading.options import DateOrder, Decimal, ImportOptions, info, quoted, warning
@@ -300,6 +301,8 @@ class _ColumnReader:
         labels = [*self._texts(is_level), *stored.levels]
         reading = [*self.cells.reading(context.decimal)[is_level].tolist(), *map(float, stored.levels)]
         levels = self._sorted(labels, reading)
+        if not context.options.first_baseline:
+            levels = calendar_order(levels) or levels
         place = {level: index for index, level in enumerate(levels)}
         places = np.array([*(place[label] for label in labels), np.nan])
         per_text = np.full(len(texts) + 1, np.nan)

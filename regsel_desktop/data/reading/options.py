@@ -1,9 +1,11 @@
 """What the user may say about a file. Whatever is left as None is decided from the file itself."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 import pydantic
 
+from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.messages import Notice, Refusal, Remedy
 
 Decimal = Literal[".", ","]
@@ -23,6 +25,14 @@ class ImportOptions(pydantic.BaseModel, frozen=True, extra="forbid"):
     missing: tuple[str, ...] = ()  # beside the usual codes
     kinds: tuple[tuple[str, ForcedKind], ...] = ()  # by column name
     all_rows: bool = False  # keep the rows that look like units, totals or notes
+    first_baseline: bool = False  # sort months alphabetically too, and keep a rare first level as the baseline
+
+
+def imported_dataset(
+    columns: Mapping[str, Column], digest: str, notices: tuple[Notice, ...], options: ImportOptions
+) -> Dataset:
+    """The table as read from a file or from a project, with what the options say about later steps and models."""
+    return Dataset(columns, digest, notices, first_baseline=options.first_baseline)
 
 
 def warning(code: str, message: str, column: str | None = None) -> Notice:

@@ -38,6 +38,7 @@ from regsel_desktop.gui.widgets import (
     with_context_menu,
 )
 from regsel_desktop.results.formatting import full_text, is_numeric, row_text
+from regsel_desktop.results.long_table import LongTable
 from regsel_desktop.results.tables import Row, Table
 
 ROWS_MEASURED = 40
@@ -165,7 +166,7 @@ class TableBlock(QWidget):
         self._note.say(table.note)
         self._why.setVisible(_may_differ(table))
         named(grid, table.title).setVisible(bool(rows))
-        grid.table.show(table.fields, rows)
+        grid.table.show(table.fields, rows, table if isinstance(table, LongTable) else None)
         header = grid.horizontalHeader()
         grid.sortByColumn(header.sortIndicatorSection() if same else -1, header.sortIndicatorOrder())
         grid.measure()

@@ -8,6 +8,7 @@ from PySide6.QtGui import QFont
 from regsel_desktop.gui import theme
 from regsel_desktop.gui.widgets import tip
 from regsel_desktop.results.formatting import full_text, is_numeric, is_undefined, row_text
+from regsel_desktop.results.long_table import LongTable
 from regsel_desktop.results.tables import Field, Row
 
 Index = QModelIndex | QPersistentModelIndex
@@ -39,14 +40,19 @@ class TableModel(QAbstractTableModel):
         self.rows: list[Row] = []
         self.lead = 0
         self._original: list[Row] = []
+        self._whole: LongTable | None = None
         self._texts: dict[int, list[str]] = {}
         self._icons = [theme.icon(icon) for icon, _ in MODEL_ACTIONS.values()]
         self.bold = QFont()
         self.bold.setWeight(QFont.Weight.DemiBold)
 
-    def show(self, fields: tuple[Field, ...], rows: list[Row]) -> None:
+    def show(self, fields: tuple[Field, ...], rows: list[Row], whole: LongTable | None = None) -> None:
+        """If the rows are only the first of a `whole` table, a sort brings others in their place."""
         self.beginResetModel()
-        self.fields, self.rows, self._original, self._texts = fields, rows, rows, {}
+        self.fields = fields
+        self.rows = self._original = rows
+        self._whole = whole
+        self._texts = {}
         self.lead = len(MODEL_ACTIONS) if rows and "formula" in rows[0] else 0
         self.endResetModel()
 
@@ -82,21 +88,31 @@ class TableModel(QAbstractTableModel):
         if role == Role.TextAlignmentRole:
             return RIGHT if is_numeric(field.kind) else LEFT
         if role == Role.ToolTipRole:
-            return tip(field.help + "\nOther programs may print other numbers: ? above says why." * may_differ(field))
+            if may_differ(field):
+                return tip(f"{field.help}\nOther programs may print other numbers: ? above says why.")
+            return tip(field.help)
         return field.label if role == Role.DisplayRole else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         """Undefined values stay last, and no column gives the original order back."""
         self.beginResetModel()
-        self.rows, self._texts = self._original, {}
+        self.rows = self._original
+        self._texts = {}
         if self.lead <= column < self.columnCount():
             key = self.fields[column - self.lead].key
-
-            def size(row: Row) -> tuple[float, str]:
-                cell = row[key]
-                return (cell, "") if isinstance(cell, int | float) else (float("inf"), full_text(cell).casefold())
-
-            defined = [row for row in self.rows if not is_undefined(row.get(key))]
-            undefined = [row for row in self.rows if is_undefined(row.get(key))]
-            self.rows = sorted(defined, key=size, reverse=order == Qt.SortOrder.DescendingOrder) + undefined
+            descending = order == Qt.SortOrder.DescendingOrder
+            if self._whole:
+                self.rows = self._whole.first_rows_by(key, descending)
+            else:
+                self.rows = _sorted(self.rows, key, descending)
         self.endResetModel()
+
+
+def _sorted(rows: list[Row], key: str, descending: bool) -> list[Row]:
+    def size(row: Row) -> tuple[float, str]:
+        cell = row[key]
+        return (cell, "") if isinstance(cell, int | float) else (float("inf"), full_text(cell).casefold())
+
+    defined = [row for row in rows if not is_undefined(row.get(key))]
+    undefined = [row for row in rows if is_undefined(row.get(key))]
+    return sorted(defined, key=size, reverse=descending) + undefined
