@@ -8,7 +8,7 @@ import tempfile
 import openpyxl
 import pytest
 
-from regsel_desktop.data.steps import Derive, Exclude
+from regsel_desktop.data.steps import Bin, ChangeType, Derive, Exclude, MergeLevels
 from regsel_desktop.export.calculator import FIRST_ROW, write_calculator
 from regsel_desktop.export.clipboard import clip_of_table
 from regsel_desktop.export.rows import write_data, write_predictions
@@ -27,6 +27,14 @@ FORMULAS = [
     "y ~ x + z + I(x + z) + ifelse(x < 9.5, 0, 1)",
     "y ~ 1",
 ]
+DERIVED = (
+    Derive(name="square", expression="scale(x)^2"),
+    Bin(column="x", name="band", method="breaks", breaks=(3, 6)),
+    MergeLevels(column="band", levels=("(-Inf,3]", "(6,Inf]"), into="outer"),
+    Derive(name="late", expression="day > '2024-06-01'"),
+    Derive(name="kz", expression="k * z"),
+    ChangeType(column="k", kind="category"),
+)
 
 
 def typed(column, row):
@@ -41,6 +49,8 @@ def test_the_live_formula_gives_the_predictions(tmp_path):
     new = made(12, 8, g=["unseen", *"abc" * 3, "a", "A"], x=[*range(1, 9), 2.5, 12, 3.25, 4])
     projects = [project_of(made(), formula, new) for formula in FORMULAS]
     projects.append(project_of(*awkward(), awkward()[0]))
+    projects.append(project_of(made(), "y ~ x + square + band + late + day + k + kz", new, steps=DERIVED))
+    projects.append(project_of(made(130, g=["a", *["b"] * 20, *["c"] * 109]), "y ~ x + g", new))  # c is the baseline
     for place, project in enumerate(projects):
         write_calculator(tmp_path / f"{place}.xlsx", answers_of(project))
         book, rows = openpyxl.load_workbook(tmp_path / f"{place}.xlsx"), new_rows_of(project).prepared(Progress())
@@ -49,6 +59,8 @@ def test_the_live_formula_gives_the_predictions(tmp_path):
             for row in range(12):
                 target = sheet.cell(FIRST_ROW + 1 + row, cell.column)
                 target.value = typed(rows.columns[sheet.cell(FIRST_ROW - 1, cell.column).value], row)
+                if isinstance(target.value, str) and cell.number_format == "General":  # as Excel reads what is typed
+                    target.value = float(target.value)
                 target.data_type = "s" if isinstance(target.value, str) else target.data_type
         book.save(tmp_path / f"{place}.xlsx")
     convert(sorted(tmp_path.glob("*.xlsx")), "xlsx", tmp_path / "out")
@@ -60,6 +72,13 @@ def test_the_live_formula_gives_the_predictions(tmp_path):
             assert line[0] == ("#N/A" if math.isnan(row["fit"]) else pytest.approx(row["fit"], rel=1e-11)), place
             assert "back_fit" not in row or math.isnan(row["fit"]) or line[1] == pytest.approx(row["back_fit"])
         assert not read[-1][0] or project.work.formula == "y ~ 1", "an empty row has no prediction"
+
+
+def test_columns_that_share_a_source_are_worked_out_and_not_typed(tmp_path):
+    write_calculator(tmp_path / "f.xlsx", answers_of(project_of(made(), "y ~ square + band + u", steps=DERIVED)))
+    sheet = openpyxl.load_workbook(tmp_path / "f.xlsx")["Predict"]
+    inputs = [sheet.cell(FIRST_ROW - 1, cell.column).value for cell in sheet[FIRST_ROW] if cell.fill.patternType]
+    assert inputs == ["x", "u"]
 
 
 def test_a_term_without_an_excel_formula_is_named(tmp_path):

@@ -95,13 +95,19 @@ def _ifelse(site: Site, test: Value, yes: Value, no: Value) -> Value:
     return Column(values, first.kind, first.levels) if first.kind == second.kind else numeric(values)
 
 
+def _length(values: Floats) -> float:
+    """The root of the sum of squares, also where the squares themselves would overflow or vanish."""
+    largest = float(np.abs(values).max())
+    return largest * float(np.linalg.norm(values / largest)) if largest else 0.0
+
+
 def _scale(site: Site, x: Value, center: Value = TRUE, scale: Value = TRUE) -> Value:
     def constants(sample: Floats) -> tuple[float, float]:
         middle, spread = as_number(center), as_number(scale)
         if as_column(center).kind == "logical":
             middle *= float(sample.mean())
         if as_column(scale).kind == "logical":
-            spread = float(np.sqrt(((sample - middle) ** 2).sum() / (len(sample) - 1))) if spread else 1.0
+            spread = _length(sample - middle) / (len(sample) - 1) ** 0.5 if spread else 1.0
         if spread == 0:
             raise Refusal("the values do not vary, so they cannot be scaled.")
         return middle, spread
@@ -125,7 +131,7 @@ def _poly(site: Site, x: Value, degree: Value = TRUE, raw: Value = FALSE) -> Val
         for _ in range(int(highest)):
             shift = float(centred @ current**2)
             following = (centred - shift) * current - back * before
-            length = float(np.linalg.norm(following))
+            length = _length(following)
             steps.append((shift, back, length))
             before, current, back = current, following / length, length
         return float(sample.mean()), [(0.0, 0.0, len(sample) ** 0.5), *steps]

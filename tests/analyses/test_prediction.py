@@ -1,0 +1,160 @@
+"""The profiler and predictions for new rows. Figures marked R are from predict.lm on Duncan's data."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from regsel_desktop.analyses.catalogue import analysis_named
+from regsel_desktop.data import steps
+from regsel_desktop.data.reading import Source
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
+from regsel_desktop.project.new_rows import import_new_rows
+from regsel_desktop.project.requests import request_for
+from tests.support import ROOT, analyse, notices, project_from, values
+
+DUNCAN = (ROOT / "tests" / "datasets" / "duncan.csv").read_text()
+RANDOM = np.random.default_rng(2)
+X, Z = RANDOM.uniform(1, 9, (2, 60)).round(2)
+K = RANDOM.integers(1, 4, 60)
+Y = (X**2 / 4 + Z + K + RANDOM.normal(size=60)).round(2)
+TABLE = "y,x,z,k\n" + "".join(f"{y},{x},{z},{k}\n" for y, x, z, k in zip(Y, X, Z, K, strict=True))
+
+
+def derive(name, expression):
+    return steps.Derive(name=name, expression=expression)
+
+
+def profile(formula, *chosen, at=(), weights=None):
+    data = project_from(TABLE, steps=chosen).data
+    return analyse("profiler", data, formula=formula, at=tuple(dict(at).items()), weights=weights)
+
+
+def by_numpy(columns, x, z=0.0, rows=slice(None)):
+    """The prediction at x and z of least squares on the columns that a function makes of them."""
+    design = np.column_stack([np.ones(60), *columns(X, Z)])
+    estimates = np.linalg.lstsq(design[rows], Y[rows])[0]
+    return estimates[0] + estimates[1:] @ np.array(columns(x, z), float)
+
+
+def predicted(text, new, **work):
+    project = project_from(text, **work)
+    if new:
+        project = replace(project, new_rows=import_new_rows(project, Source.from_text(new), Progress()))
+    return request_for(project, analysis_named("predict")).run(Progress())
+
+
+SQUARE = derive("x2", "x^2")
+CUBE = derive("x3", "x2 * x")
+BIN = steps.Bin(column="x", name="b", method="breaks", breaks=(3, 6))
+MERGE = steps.MergeLevels(column="b", levels=("(-Inf,3]", "(3,6]"), into="low")
+FOLLOWING = [
+    ("y ~ x + x2", [SQUARE], "x", lambda x, z: [x, x**2]),
+    ("y ~ x2", [SQUARE], "x", lambda x, z: [x**2]),
+    ("y ~ x2 + x3", [SQUARE, CUBE, steps.Drop(column="x")], "x", lambda x, z: [x**2, x**3]),
+    ("y ~ t + x2", [SQUARE, steps.Rename(column="x", name="t")], "t", lambda x, z: [x, x**2]),
+    ("y ~ x + x2", [SQUARE, derive("x", "log(x)")], "x (earlier)", lambda x, z: [np.log(x), x**2]),
+    ("y ~ x + c", [derive("c", "abs(x - mean(x))")], "x", lambda x, z: [x, abs(x - X.mean())]),
+    ("y ~ x + b", [BIN], "x", lambda x, z: [x, x > 3, x > 6]),
+    ("y ~ x + b", [BIN, MERGE, steps.SetBaseline(column="b", level="(6,Inf]")], "x", lambda x, z: [x, x > 6]),
+    ("y ~ x + I(f^2)", [steps.SaveFit(name="f", what="fitted", formula="y ~ x")], "x", lambda x, z: [x, x**2]),
+]
+
+
+@pytest.mark.parametrize(("formula", "chosen", "control", "columns"), FOLLOWING)
+def test_derived_columns_move_with_their_source(formula, chosen, control, columns):
+    result = profile(formula, *chosen, at={control: "8"})
+    assert values(result, "settings", "variable") == [control]
+    assert values(result, "prediction", "fit") == [pytest.approx(by_numpy(columns, 8.0))]
+    line = result.figures[f"profile:{control}"].layers[2]
+    assert (line.x[0], line.x[-1]) == (X.min(), X.max())
+    assert line.y == pytest.approx([by_numpy(columns, x) for x in line.x])
+    assert "Worked out from the settings" in result.sections[0].text
+
+
+def test_a_derived_column_that_shares_no_source_is_set_directly():
+    result = profile("y ~ r + k", derive("r", "x / z"))
+    assert values(result, "settings", "variable") == ["r", "k"]
+    shared = profile("y ~ r + z", derive("r", "x / z"), at={"x": "6", "z": "4"})
+    assert values(shared, "prediction", "fit") == [pytest.approx(by_numpy(lambda x, z: [x / z, z], 6.0, 4.0))]
+
+
+def test_a_number_that_a_step_turns_into_levels_is_chosen_from_a_list():
+    result = profile("y ~ k + kx", derive("kx", "k * x"), steps.ChangeType(column="k", kind="category"))
+    assert values(result, "settings", "choices") == [["1", "2", "3"], None]
+
+
+def test_a_setting_is_never_passed_over_in_silence():
+    with pytest.raises(Refusal, match="x2 is worked out from x, so it cannot be set on its own"):
+        profile("y ~ x + x2", SQUARE, at={"x2": "4"})
+    with pytest.raises(Refusal, match="no column named xx"):
+        profile("y ~ x", at={"xx": "4"})
+    assert "setting of z" in notices(profile("y ~ x", at={"z": "4"}))["setting-unused"]
+
+
+def test_the_profiler_says_why_not_to_trust_it():
+    assert values(profile("y ~ x", at={"x": "20"}), "prediction", "flag") == ["Extrapolation: x out of range."]
+    assert "undefined" in values(profile("y ~ log(x)", at={"x": "-1"}), "prediction", "flag")[0]
+
+
+def test_without_a_weight_an_interval_is_for_the_median_one():
+    model = {"formula": "prestige ~ income", "weights": "education"}
+    result = predicted(DUNCAN, "income\teducation\n30\t\n60\t90\n", **model)
+    assert values(result, "predictions", "weight") == [45, 90]
+    assert values(result, "predictions", "pi_low") == pytest.approx([-0.2101901310578, 42.6052673431076])  # R
+    assert "1 new row without a weight" in notices(result)["typical-weight"]
+    result = analyse("profiler", project_from(DUNCAN).data, at=(("income", "30"),), **model)
+    assert values(result, "prediction", "pi_high") == pytest.approx([80.39903223355])  # R
+    assert "the median weight, education = 45." in result.sections[0].text
+    assert result.record.variables == ("prestige", "income", "education")
+    assert result.record.models == {"model": "prestige ~ income"}
+
+
+def test_a_weight_made_from_a_predictor_moves_with_it():
+    result = profile("y ~ x", derive("w", "1 / x^2"), at={"x": "4"}, weights="w")
+    assert values(result, "prediction", "weight") == [1 / 16]
+
+
+def test_intervals_come_back_from_the_log_scale():
+    result = predicted(DUNCAN, "income\teducation\n30\t40\n60\t70\n", formula="log(prestige) ~ income + education")
+    in_r = {
+        "back_fit": [23.22651076801, 61.92459047310],
+        "back_pi_low": [8.920094478961, 23.704395883304],
+        "back_pi_high": [60.4781489399, 161.7697799235],
+        "back_ci_low": [19.84314325547, 51.91963254795],
+        "back_ci_high": [27.18676146773, 73.85751241054],
+    }
+    for key, expected in in_r.items():
+        assert values(result, "predictions", key) == pytest.approx(expected)
+    assert "median" in notices(result)["back-transformed"]
+    intervals, points = result.figures["predictions"].layers[:2]
+    assert points.y == pytest.approx(np.log(in_r["back_fit"]))
+    assert np.nanmax(intervals.y) == pytest.approx(np.log(161.7697799235))
+
+
+def test_a_row_within_every_range_can_still_be_unlike_any_other():
+    text = "y,a,b\n" + "".join(f"{i % 7},{i},{i + i % 3}\n" for i in range(30))
+    result = predicted(text, "a\tb\n15\t16\n2\t28\n40\t41\n1e200\t1\n", formula="y ~ a + b")
+    assert values(result, "predictions", "flag") == ["", "unusual combination", "a out of range", "missing value"]
+    assert notices(result)["extrapolation"].startswith("2 new rows beyond the data")
+    assert notices(result)["incomplete-rows"].startswith("1 new row without a prediction")
+    assert result.figures["predictions"].layers[3].x == [2, 3]
+
+
+def test_saved_fitted_values_are_worked_out_for_new_rows():
+    chosen = (steps.SaveFit(name="f", what="fitted", formula="z ~ x"),)
+    result = predicted(TABLE, "x\n8\n", steps=chosen, formula="y ~ f")
+    assert values(result, "predictions", "fit") == [pytest.approx(by_numpy(lambda x, z: [x], 8.0))]
+
+
+def test_with_no_new_rows_the_held_out_ones_are_predicted():
+    chosen = (derive("test", "k == 3"), steps.HoldOut(column="test"), steps.Filter(condition="z > 2"))
+    result = predicted(TABLE, None, steps=chosen, formula="y ~ x")
+    held, training = np.flatnonzero((K == 3) & (Z > 2)), (K != 3) & (Z > 2)
+    assert values(result, "predictions", "row") == values(result, "predictions", "new_row") == list(held + 1)
+    assert values(result, "predictions", "actual") == result.figures["predictions"].layers[-1].y == list(Y[held])
+    expected = [by_numpy(lambda x, z: [x], x, rows=training) for x in X[held]]
+    assert values(result, "predictions", "fit") == pytest.approx(expected)
+    with pytest.raises(Refusal, match="the final model is fitted to them"):
+        predicted(TABLE, None, steps=(steps.HoldOut(final=True),), formula="y ~ x")
