@@ -1,5 +1,6 @@
 """What the two exact searches share: their limits, their size, and what they say about a search cut short."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +34,16 @@ class ExactOptions(SearchOptions, frozen=True):
     )
 
 
+class Deadline:
+    """One time limit for several stages of work."""
+
+    def __init__(self, time_limit: float | None) -> None:
+        self._end = None if time_limit is None else time.perf_counter() + time_limit
+
+    def left(self) -> float | None:
+        return None if self._end is None else self._end - time.perf_counter()
+
+
 def search_size(candidates: Candidates, by: Ranking | None) -> Estimate:
     planned = plan(candidates.problem, candidates.rules, by)
     size = "Too many models to count" if planned.admissible is None else f"{count(planned.admissible)} models"
@@ -52,7 +63,8 @@ def showing_leaders(present: Callable[[Outcome], Result], progress: Progress) ->
 
 
 def search_notices(candidates: Candidates, outcome: Outcome, by: Ranking) -> list[Notice]:
-    return [*[CUT_SHORT] * (not outcome.proved), *candidates.notices, optimistic(method="subsets", by=by)]
+    notices = [*candidates.notices, optimistic(method="subsets", by=by)]
+    return notices if outcome.proved else [CUT_SHORT, *notices]
 
 
 def model_columns(candidates: Candidates, outcome: Outcome) -> dict[str, Any]:
@@ -61,6 +73,13 @@ def model_columns(candidates: Candidates, outcome: Outcome) -> dict[str, Any]:
     sse, rank = np.array([model.sse for model in models]), np.array([model.rank for model in models], dtype=np.int64)
     total, centred = np.array([candidates.total_of(model.terms) for model in models]).reshape(-1, 2).T
     explains = rank > centred
+    mse = ratio(sse, problem.n - rank)
+    variance = total / (problem.n - centred)
+    adjusted = np.where(explains, 1 - mse / variance, 0.0)
+    # Without an intercept, only some models may span a constant, and a centred R² does not compare with the others'.
+    common = adjusted
+    if len(set(centred)) > 1:
+        common = 1 - mse / variance[np.argmin(np.nan_to_num(mse, nan=np.inf))]
     return {
         "size": [len(model.terms) for model in models],
         "terms": [candidates.names_of(model.terms) for model in models],
@@ -68,8 +87,9 @@ def model_columns(candidates: Candidates, outcome: Outcome) -> dict[str, Any]:
         "k": rank + 1,
         "sse": sse,
         "loglik": criteria.log_likelihood(problem, sse),
-        "r2": np.maximum(1 - sse / total, 0) * explains,
-        "adj_r2": (1 - ratio(sse, problem.n - rank) / total * (problem.n - centred)) * explains,
+        "r2": np.where(explains, np.maximum(1 - sse / total, 0), 0.0),
+        "adj_r2": adjusted,
+        "common_adj_r2": common,
         "cp": sse / candidates.full.solution.mse - problem.n + 2 * rank,
         **{by: criteria.score(by, problem, sse, rank) for by in ("aic", "aicc", "bic")},
     }

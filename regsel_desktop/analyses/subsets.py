@@ -1,16 +1,18 @@
 """The best of all subsets, with weights, importance and averaged coefficients."""
 
 from dataclasses import replace
+from typing import Annotated, TypeGuard
 
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.analysis import Analysis, Estimate
+from regsel_desktop.analyses import averages, fields
+from regsel_desktop.analyses.analysis import Analysis, Estimate, Seed, When, value_label
 from regsel_desktop.analyses.candidates import Candidates, read_candidates
 from regsel_desktop.analyses.searching import (
     MODELS,
     PROVED,
+    Deadline,
     ExactOptions,
     model_columns,
     search_notices,
@@ -18,37 +20,53 @@ from regsel_desktop.analyses.searching import (
     showing_leaders,
 )
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.engine.distributions import t_critical
+from regsel_desktop.engine.criteria import Criterion
 from regsel_desktop.engine.least_squares import solve
-from regsel_desktop.engine.search import Outcome, Ranking, Weighing, average_listed, rank_models
+from regsel_desktop.engine.search import LEADERS, Outcome, Ranking, rank_models, sample_models
 from regsel_desktop.messages import Notice, Refusal, listed
 from regsel_desktop.progress import Cancelled, Progress
-from regsel_desktop.results.figures import Axis, Figure, Line, Points, Tiles, bars, interval_layers, numbers
+from regsel_desktop.results.figures import Axis, Figure, Line, Points, Tiles, numbers
 from regsel_desktop.results.formatting import count
+from regsel_desktop.results.record import Record
 from regsel_desktop.results.result import Result, Section
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
 RANK = Field("rank", "#", "count", "The model's place.")
+INTERCEPT = Field("intercept", "(Intercept)", "number", "The intercept of each model.")
 CUMULATIVE = Field("cumulative", "Cum.", "share", "The weight of this model and all above it.")
 OVER = Field(
-    "weights_over", "Weights over", "text", "Whether weights add up to 1 over all models or over those listed."
+    "weights_over",
+    "Weights over",
+    "text",
+    "Weights add up to 1 over all models. Their sum comes from all of them, or is estimated from a sample.",
 )
-IMPORTANCE = Field("weight", "Importance", "share", "The summed weight of the models that hold the term.")
-AVERAGED = (
-    fields.COEFFICIENT,
-    Field("full", "Full", "number", "The weighted average over all models, counting the term as zero where absent."),
-    Field("full_se", "Std. error", "number", "Of the full average, including the spread between models."),
-    Field("conditional", "Conditional", "number", "The weighted average over the models that hold the term."),
-    Field("conditional_se", "Std. error", "number", "Of the conditional average, including the spread between models."),
+DRAWS = Field("draws", "Models drawn", "count", "The size of the sample of models.")
+WEIGHT_ERROR = Field(
+    "weight_error",
+    "Relative error of weights",
+    "share",
+    "How far the models' weights vary from one seed to another, all together, as a share of each.",
 )
+NOT_SAMPLED = Notice(
+    "sampling-stopped",
+    "warning",
+    "The ranking is proved, but the sampling that gives weights, importance and averages did not finish.",
+)
+WEIGHED: tuple[Criterion, ...] = ("aic", "aicc", "bic")
 MODELS_DRAWN = 50
 LONGEST_SPELT_OUT = 40  # characters; longer lists of terms all look alike
-SECTIONS = ("Ranking", "Coefficients", "Importance", "Averaged")
+SECTIONS = ("Ranking", "Coefficients", averages.IMPORTANCE_SECTION, averages.AVERAGED_SECTION)
 
 
 class SubsetsOptions(ExactOptions, frozen=True):
     by: Ranking = pydantic.Field("aicc", title="Rank by", description="the criterion")
     top: int = pydantic.Field(20, ge=1, le=10_000, title="Top", description="how many models to list")
+    ranking_only: Annotated[bool, When("by", WEIGHED)] = pydantic.Field(
+        False, title="Ranking only", description="leave out importance and averages, and so sample no models"
+    )
+    seed: Annotated[Seed, When("by", WEIGHED)] = pydantic.Field(
+        1, title="Seed", description="of the sample of models, where they are too many to weigh"
+    )
 
 
 def estimate(data: Dataset, options: SubsetsOptions, progress: Progress) -> Estimate:
@@ -57,75 +75,157 @@ def estimate(data: Dataset, options: SubsetsOptions, progress: Progress) -> Esti
 
 def run(data: Dataset, options: SubsetsOptions, progress: Progress) -> Result:
     candidates = read_candidates(data, options, progress)
+    deadline = Deadline(options.time_limit)
+    # The best models guide the sample, which should not depend on how many of them are listed.
+    top = max(options.top, LEADERS) if _wants_averages(options) else options.top
     outcome = rank_models(
         candidates.problem,
         candidates.rules,
         options.by,
-        options.top,
+        top,
         progress,
         time_limit=options.time_limit,
-        on_leaders=showing_leaders(lambda leaders: _result(candidates, leaders, options.by), progress),
+        on_leaders=showing_leaders(lambda leaders: _result(candidates, leaders, options), progress),
     )
     if not outcome.models:
         progress.check()
         cause = f"{fields.CRITERIA[options.by].label} is undefined for every model: there are too few rows"
         raise Refusal(f"{cause if outcome.proved else 'The time ran out before any model was scored'}.")
+    if _awaits_sample(outcome, options) and _has_weights(options.by):
+        progress.partial = _result(candidates, outcome, options)
+        weighing = sample_models(
+            candidates.problem, candidates.rules, options.by, outcome.models, options.seed, progress, deadline.left()
+        )
+        outcome = replace(outcome, weighing=weighing)
     try:
-        return _result(candidates, outcome, options.by, progress)
+        return _result(candidates, outcome, options, progress)
     except Cancelled:  # while a long list was being refitted
-        return _result(candidates, replace(outcome, proved=False, weighing=None), options.by)
+        return _result(candidates, outcome, options)
 
 
-def _result(candidates: Candidates, outcome: Outcome, by: Ranking, refitting: Progress | None = None) -> Result:
-    """Without `refitting`, as for the leaders during a search, there is the ranking alone, which is quick."""
+def _has_weights(by: Ranking) -> TypeGuard[Criterion]:
+    return by in WEIGHED
+
+
+def _wants_averages(options: SubsetsOptions) -> bool:
+    return _has_weights(options.by) and not options.ranking_only
+
+
+def _awaits_sample(outcome: Outcome, options: SubsetsOptions) -> bool:
+    return outcome.proved and outcome.weighing is None and _wants_averages(options)
+
+
+def _result(
+    candidates: Candidates, outcome: Outcome, options: SubsetsOptions, refitting: Progress | None = None
+) -> Result:
+    """Without `refitting`, as for the leaders of a search, the models' coefficients are left out, which is quick."""
+    outcome = replace(outcome, models=outcome.models[: options.top])
+    by, weighing = options.by, outcome.weighing
+    ranking = _ranking(candidates, outcome, by)
+    figures = (_inclusion(candidates, outcome), _by_size(ranking.rows, fields.CRITERIA[by].label))
+    sections = [Section(SECTIONS[0], (_facts(outcome), ranking), figures)]
+    notices = [*search_notices(candidates, outcome, by), *_scoring_notices(candidates, outcome, by)]
+    if refitting:
+        judged = [field for field in ranking.fields if field.key in ("score", "delta", "weight")]
+        shown = (RANK, fields.K, fields.LOGLIK, *judged)
+        sections.append(_coefficients(candidates, outcome, ranking.rows, shown, refitting))
+    if weighing and _has_weights(by) and not options.ranking_only:
+        sections.append(averages.importance_section(candidates, weighing, by, outcome.models[0]))
+        sections.append(averages.averaged_section(candidates, weighing))
+        notices += averages.averaging_notices(candidates)
+    if _awaits_sample(outcome, options):
+        notices.insert(0, NOT_SAMPLED)
+    finished = outcome.proved and refitting is not None and not _awaits_sample(outcome, options)
+    record = _record(candidates, outcome, options)
+    return Result(candidates.problem.n, tuple(sections), tuple(notices), finished, record)
+
+
+def _ranking(candidates: Candidates, outcome: Outcome, by: Ranking) -> Table:
     columns = model_columns(candidates, outcome)
-    scores, label = columns[by], fields.CRITERIA[by].label
-    weighing, weights = outcome.weighing, np.full(len(scores), np.nan)
-    if refitting and (by == "aic" or by == "aicc" or by == "bic"):
-        weighing = weighing or average_listed(candidates.problem, outcome.models, by, refitting)
-        weights = np.exp(-scores / 2 - weighing.log_total)
+    scores = columns["common_adj_r2" if by == "adj_r2" else by]
+    judged = [replace(fields.CRITERIA[by], key="score"), fields.DELTA]
+    if by == "adj_r2":
+        judged[1] = replace(fields.DELTA, kind="share", help="How far behind the best.")
+    weights = np.full(len(scores), np.nan)
+    if outcome.weighing:
+        weights = np.exp(-scores / 2 - outcome.weighing.log_total)
+        judged += [fields.WEIGHT, CUMULATIVE]
     ranks = np.arange(1, len(scores) + 1)
     rows = rows_of(
         rank=ranks, score=scores, delta=abs(scores - scores[0]), weight=weights, cumulative=weights.cumsum(), **columns
     )
-    lost = (
-        (replace(fields.DELTA, kind="share", help="How far behind the best."),) if by == "adj_r2" else (fields.DELTA,)
-    )
-    judged = (replace(fields.CRITERIA[by], key="score"), *lost, *(fields.WEIGHT, CUMULATIVE) * (weighing is not None))
-    which, note = fields.TERMS, ""
+    which = fields.TERMS
+    note = ""
     if len(" + ".join(columns["terms"][0])) > LONGEST_SPELT_OUT:
         which = replace(fields.TERMS, key="difference", label="Terms, against the first", kind="text")
         note = f"The first holds {listed(columns['terms'][0], 15)}."
         for row, terms in zip(rows, columns["terms"], strict=True):
             row["difference"] = _difference(terms, columns["terms"][0])
-    ranking = Table(
-        "ranking", f"Models by {label}", (RANK, which, fields.K, *judged, fields.LOGLIK, fields.SSE), rows, note
-    )
+    shown = (RANK, which, fields.K, *judged, fields.LOGLIK, fields.SSE)
+    return Table("ranking", f"Models by {fields.CRITERIA[by].label}", shown, rows, note)
 
-    scored = None if outcome.admissible is None or outcome.unscored is None else outcome.admissible - outcome.unscored
-    search: Row = {"models": scored, "proved": outcome.proved, "weights_over": "all" if outcome.weighing else "listed"}
-    facts = Table("search", "Search", (MODELS, PROVED, *[OVER] * (weighing is not None)), [search], facts=True)
-    sections = [Section(SECTIONS[0], (facts, ranking), (_inclusion(candidates, outcome), _by_size(rows, label)))]
-    notices = search_notices(candidates, outcome, by)
+
+def _scored(outcome: Outcome) -> int | None:
+    """How many admissible models have a score, if that is known."""
+    if outcome.admissible is None or outcome.unscored is None:
+        return None
+    return outcome.admissible - outcome.unscored
+
+
+def _facts(outcome: Outcome) -> Table:
+    shown = [MODELS, PROVED]
+    row: Row = {"models": _scored(outcome), "proved": outcome.proved, "weights_over": None}
+    if outcome.weighing:
+        shown.append(OVER)
+        row["weights_over"] = "all"
+        if error := outcome.weighing.error:
+            shown += [DRAWS, WEIGHT_ERROR]
+            row.update(weights_over="sample", draws=error.draws, weight_error=error.log_total)
+    return Table("search", "Search", tuple(shown), [row], facts=True)
+
+
+def _scoring_notices(candidates: Candidates, outcome: Outcome, by: Ranking) -> list[Notice]:
+    label = fields.CRITERIA[by].label
+    notices = []
     if by == "adj_r2" and not candidates.problem.intercept:
-        message = "With no intercept, models are ranked by their residual variance, and some R² may be uncentred."
+        centring = "centred" if candidates.total_of(outcome.models[0].terms)[1] else "uncentred"
+        message = f"There is no intercept. So that they compare, every R² here is {centring}, like the first model's."
         notices.append(Notice("uncentred", "info", message))
     if outcome.unscored:
-        message = f"{label} is undefined for {count(outcome.unscored)} of the models, which have too few residual"
-        notices.append(
-            Notice("unscored-models", "warning", f"{message} degrees of freedom or fit perfectly. They are left out.")
+        message = (
+            f"{label} is undefined for {count(outcome.unscored)} of the models, which have too few residual "
+            "degrees of freedom or fit perfectly. They are left out."
         )
-    if refitting:
-        sections.append(
-            _coefficients(candidates, outcome, rows, (RANK, fields.K, fields.LOGLIK, *judged[:3]), refitting)
+        notices.append(Notice("unscored-models", "warning", message))
+    elif outcome.proved and outcome.unscored is None:
+        message = (
+            f"{label} is undefined for all candidates together. Any model that likewise has too few residual "
+            "degrees of freedom or fits perfectly is left out."
         )
-    if weighing is not None:
-        over = "all models" if outcome.weighing else f"the {len(rows):,} listed models only"
-        sections += [_importance(candidates, weighing, over), _averaged(candidates, weighing, over)]
-        notices += [*candidates.overlaps, *_mixed_meanings(candidates)]
-        if not outcome.weighing:
-            notices.append(Notice("weights-over-listed", "info", f"Weights, importance and averages are over {over}."))
-    return Result(candidates.problem.n, tuple(sections), tuple(notices), outcome.proved)
+        notices.append(Notice("unscored-models", "warning", message))
+    return notices
+
+
+def _record(candidates: Candidates, outcome: Outcome, options: SubsetsOptions) -> Record:
+    by = value_label(options.by)
+    best = candidates.formula_of(outcome.models[0].terms)
+    if not outcome.proved:
+        sentence = f"A search of the subsets by {by} was stopped before its end, so its leaders are not proved best."
+        return candidates.record(sentence, best=best)
+    scored = _scored(outcome)
+    models = "admissible models" if scored is None else f"{count(scored)} admissible models"
+    sentence = f"An exact search ranked the {models} by {by}"
+    if outcome.weighing is None:
+        return candidates.record(f"{sentence}.", best=best)
+    error = outcome.weighing.error
+    if error is None:
+        taken = "weights" if options.ranking_only else "weights and averages"
+        return candidates.record(f"{sentence}, with {taken} taken over all of them.", best=best)
+    sentence += (
+        f", with weights and averages estimated from a Markov chain sample of {error.draws:,} of them "
+        f"(largest sampling error of an importance: {error.importance.max():.3f})."
+    )
+    return candidates.record(sentence, options.seed, best=best)
 
 
 def _difference(terms: list[str], first: list[str]) -> str:
@@ -174,9 +274,10 @@ def _coefficients(
         if len(rows) > MODELS_DRAWN:  # a short list is finished even after Cancel
             progress.check()
         solution = solve(problem, problem.columns_of(model.terms))
-        estimates = dict(
-            zip([-1] * problem.intercept + solution.estimable.tolist(), solution.estimates.tolist(), strict=True)
-        )
+        columns = solution.estimable.tolist()
+        if problem.intercept:
+            columns.insert(0, -1)
+        estimates = dict(zip(columns, solution.estimates.tolist(), strict=True))
         cells: Row = {
             f"b:{candidates.names[t]}": estimates.get(slope_of[t]) if t in slope_of else "+" for t in model.terms
         }
@@ -190,48 +291,10 @@ def _coefficients(
     text = "The coefficient in each model; + where a factor or another term of several columns is in."
     used = sorted({term for model in outcome.models for term in model.terms})
     slopes = [Field(f"b:{name}", name, "number", text) for name in candidates.names_of(used)]
-    constant = [Field("intercept", "(Intercept)", "number", "The intercept of each model.")] * problem.intercept
+    constant = [INTERCEPT] if problem.intercept else []
     return Section(
         SECTIONS[1], (Table("coefficients", "Coefficients of each model", (*shown, *constant, *slopes), rows),)
     )
-
-
-def _importance(candidates: Candidates, weighing: Weighing, over: str) -> Section:
-    order = np.argsort(-weighing.importance, kind="stable")
-    names, weights = candidates.names_of(order), weighing.importance[order]
-    note = f"Summed over {over}. By AIC, even a useless term gets about 0.27."
-    table = Table(
-        "importance", "Importance of each term", (fields.TERM, IMPORTANCE), rows_of(term=names, weight=weights), note
-    )
-    figure = Figure(
-        "importance", "Importance", Axis("Weight of the models that hold the term"), Axis("", names), (bars(weights),)
-    )
-    return Section(SECTIONS[2], (table,), (figure,))
-
-
-def _averaged(candidates: Candidates, weighing: Weighing, over: str) -> Section:
-    names = [regressor.name for regressor in candidates.design.coefficients]
-    rows = rows_of(term=names, **{field.key: getattr(weighing, field.key) for field in AVERAGED[1:]})
-    problem, first = candidates.problem, int(candidates.problem.intercept)
-    indicators = [regressor.is_indicator for regressor in candidates.design.regressors]
-    units = np.where(indicators, 1, problem.scale / np.sqrt(problem.total_weight))
-    middle, margin = weighing.full[first:] * units, t_critical(0.95, problem.n) * weighing.full_se[first:] * units
-    x = Axis(f"Change in {candidates.design.formula.response}, per SD or level")
-    layers = interval_layers(middle, middle - margin, middle + margin)
-    figure = Figure("averaged", "Full averages with 95% intervals", x, Axis("", names[first:]), layers)
-    return Section(
-        SECTIONS[3], (Table("averaged", "Averaged coefficients", AVERAGED, rows, f"Averaged over {over}."),), (figure,)
-    )
-
-
-def _mixed_meanings(candidates: Candidates) -> list[Notice]:
-    rules = candidates.rules
-    mixed = {margin for term, margins in enumerate(rules.needs) if term not in rules.forced for margin in margins}
-    message = (
-        f"The averages for {listed(candidates.names_of(sorted(mixed)))} mix models with and without a higher term, "
-        "beside which a coefficient means something else."
-    )
-    return [Notice("averaged-interactions", "warning", message, table="averaged")] if mixed else []
 
 
 ANALYSIS = Analysis("subsets", SubsetsOptions, run, SECTIONS, ("candidates",), estimate, True)

@@ -57,9 +57,8 @@ def test_averages_are_those_of_mumin():
     }
     outcome = rank(case, "aicc", 20)
     assert outcome.admissible == 20
-    for weighing in (outcome.weighing, search.average_listed(case.problem, outcome.models, "aicc")):
-        for name, figures in expected.items():
-            np.testing.assert_allclose(getattr(weighing, name), np.array(figures.split(), dtype=float), rtol=1e-9)
+    for name, figures in expected.items():
+        np.testing.assert_allclose(getattr(outcome.weighing, name), np.array(figures.split(), dtype=float), rtol=1e-9)
 
 
 @pytest.mark.parametrize("cap", [None, 2])

@@ -93,14 +93,3 @@ def test_best_of_each_size_equals_brute_force(kind, bounded_method):
         outcome = search.best_of_each_size(case.problem, case.rules, top, Progress())
         assert outcome.proved
         assert_same_models(outcome.models, case.sizes(top), case, kind, lambda fit: np.log(fit.sse or 1e-300))
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_averages_over_listed_models_equal_brute_force(kind):
-    for seed in SEEDS:
-        case, by = case_of(seed, kind), CRITERIA[seed % 3]
-        if fits := case.ranking(by, 6):
-            listed = [search.Found(fit.terms, fit.sse, fit.rank) for fit in fits]
-            assert_same_averages(
-                search.average_listed(case.problem, listed, by), case.averages(fits, by), tolerance(kind)
-            )

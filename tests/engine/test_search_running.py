@@ -9,8 +9,8 @@ import pytest
 
 from regsel_desktop.engine import cluster, search, threads
 from regsel_desktop.engine.cluster.work import packed, unpacked
-from regsel_desktop.engine.search import parts, refit, running, tally, tree, turns, walk, watch
-from regsel_desktop.progress import Cancelled, Progress, Scheduler
+from regsel_desktop.engine.search import basis, chain, parts, refit, running, tree, turns, walk, watch
+from regsel_desktop.progress import Progress, Scheduler
 from tests.engine.search_oracle import noisy_case, plain_case, random_case
 
 
@@ -72,17 +72,6 @@ def test_a_search_can_be_put_back_into_states_at_any_step(kind, monkeypatch):
     np.testing.assert_equal(found, expected)
 
 
-def test_averaging_a_list_heeds_a_cancel_only_after_a_moment(monkeypatch):
-    case, progress = noisy_case(40, 6), Progress()
-    models = search.rank_models(case.problem, case.rules, "aic", 5, progress).models
-    progress.cancel()
-    monkeypatch.setattr(tally, "GRACE", 60)
-    assert search.average_listed(case.problem, models, "aic", progress).importance.max() > 0
-    monkeypatch.setattr(tally, "GRACE", -1)
-    with pytest.raises(Cancelled):
-        search.average_listed(case.problem, models, "aic", progress)
-
-
 @pytest.mark.parametrize(("rows", "terms"), [(100, 30), (400, 150), (40, 150)])
 def test_a_cancelled_search_keeps_its_leaders(rows, terms, monkeypatch):
     monkeypatch.setattr(watch, "LEADERS_EVERY", 0)
@@ -132,4 +121,8 @@ def test_warming_up_leaves_nothing_to_compile():
     search.warm_up()
     for kind in ("factors", "aliased", "wide", "exact"):
         every_search(random_case(0, kind, 14))
-    assert [len(kernel.overloads) for kernel in (walk.walk_on, tree.search_on, refit.fit_each)] == [1, 1, 1]
+        case = random_case(0, kind, 6)
+        best = search.rank_models(case.problem, case.rules, "aic", 3, Progress()).models
+        search.sample_models(case.problem, case.rules, "aic", best, 1, Progress())
+    kernels = (walk.walk_on, tree.search_on, refit.fit_each, chain.step_on, basis.add_term)
+    assert [len(kernel.overloads) for kernel in kernels] == [1] * len(kernels)

@@ -2,6 +2,7 @@
 
 from regsel_desktop.engine.search.planning import plan
 from regsel_desktop.engine.search.records import Found, Outcome, Plan, Ranking, Weighing
+from regsel_desktop.engine.search.sampling import LEADERS, sample_models
 from regsel_desktop.engine.search.searches import (
     MAX_COLUMNS,
     MAX_LISTED,
@@ -10,9 +11,9 @@ from regsel_desktop.engine.search.searches import (
     rank_models,
     warm_up,
 )
-from regsel_desktop.engine.search.tally import average_listed
 
 __all__ = [
+    "LEADERS",
     "MAX_COLUMNS",
     "MAX_LISTED",
     "MAX_TERMS",
@@ -21,9 +22,9 @@ __all__ = [
     "Plan",
     "Ranking",
     "Weighing",
-    "average_listed",
     "best_of_each_size",
     "plan",
     "rank_models",
+    "sample_models",
     "warm_up",
 ]

@@ -16,6 +16,17 @@ class Found:
 
 
 @dataclass(frozen=True)
+class SamplingError:
+    """How far each figure of a sampled `Weighing` varies from seed to seed, as a standard deviation."""
+
+    draws: int
+    log_total: float
+    importance: Floats
+    full: Floats
+    conditional: Floats
+
+
+@dataclass(frozen=True)
 class Weighing:
     """Averages under Akaike weights. Coefficients are the intercept, if any, then every column; NaN if undefined."""
 
@@ -25,6 +36,7 @@ class Weighing:
     conditional: Floats  # over the models that estimate the column
     full_se: Floats
     conditional_se: Floats
+    error: SamplingError | None = None  # None if every model was weighed
 
 
 @dataclass(frozen=True)

@@ -56,14 +56,14 @@ def _residual(column: Floats, basis: Floats, rank: int) -> float:
     for row in range(0, len(rest), LANES):
         store(rest, row, load(column, row))
     for earlier in range(rank):
-        share = repeat(_dot(basis[earlier], rest))
+        share = repeat(dot(basis[earlier], rest))
         for row in range(0, len(rest), LANES):
             store(rest, row, load(rest, row) - share * load(basis[earlier], row))
-    return _dot(rest, rest)
+    return dot(rest, rest)
 
 
 @inlined
-def _dot(first: Floats, second: Floats) -> float:
+def dot(first: Floats, second: Floats) -> float:
     sums = repeat(0.0)
     for row in range(0, len(first), LANES):
         sums += load(first, row) * load(second, row)

@@ -17,6 +17,7 @@ from regsel_desktop.engine.search.planning import QUICK_COLUMNS, pieces_for, wei
 from regsel_desktop.engine.search.records import Found, Outcome, Ranking, Weighing
 from regsel_desktop.engine.search.refit import fit_each, refit, refit_seconds
 from regsel_desktop.engine.search.running import Run
+from regsel_desktop.engine.search.sampling import sample_models
 from regsel_desktop.engine.search.states import OUT, divide, links_of
 from regsel_desktop.engine.search.tally import merge, weighing_of
 from regsel_desktop.engine.search.tree import search_on
@@ -81,7 +82,8 @@ def warm_up() -> None:
     data = np.random.default_rng(0).standard_normal((20, 5))
     problem, rules = reduce_matrix(data).problem(range(4), 4, np.arange(4), True), Rules((frozenset(),) * 4)
     for weigh in (True, False):
-        rank_models(problem, rules, "aic", 1, Progress(), weigh=weigh)
+        best = rank_models(problem, rules, "aic", 1, Progress(), weigh=weigh).models
+    sample_models(problem, rules, "aic", best, 1, Progress())
     divide(links_of(rules), links_of(rules).start, 0)
 
 

@@ -4,23 +4,16 @@ A tally has a row for the intercept, which every model adds to, then one for eac
 Each row has its own scale, since with many observations all models that hold a term can be too light for a float.
 """
 
-import time
-from collections.abc import Sequence
-
 import numpy as np
 
 from regsel_desktop.arrays import Floats
-from regsel_desktop.engine.criteria import Criterion, score
-from regsel_desktop.engine.least_squares import solve
 from regsel_desktop.engine.problem import Problem
-from regsel_desktop.engine.search.records import Found, Weighing
+from regsel_desktop.engine.search.records import Weighing
 from regsel_desktop.engine.search.vectors import inlined
-from regsel_desktop.progress import Progress
 
 LEVEL, WEIGHT, MEAN, SQUARES = range(4)  # the true weight is WEIGHT * exp(LEVEL * STEP)
 STEP = 200.0
 STEP_DOWN = float(np.exp(-STEP))
-GRACE = 0.1  # seconds
 
 
 def new_tally(problem: Problem) -> Floats:
@@ -80,36 +73,3 @@ def weighing_of(problem: Problem, tally: Floats, log_unit: float) -> Weighing:
         full_se=np.sqrt(held * np.where(seen, variance + (1 - held) * mean**2, 0)),
         conditional_se=np.sqrt(variance),
     )
-
-
-def average_listed(
-    problem: Problem, models: Sequence[Found], by: Criterion, progress: Progress | None = None
-) -> Weighing:
-    """Weights and averages over the given models alone. One without a score gets no weight.
-
-    A cancel counts only after a moment, so that the short list of a cancelled search still gets its averages.
-    """
-    tally, began = new_tally(problem), time.perf_counter()
-    for place, model in enumerate(models):
-        if progress and time.perf_counter() - began > GRACE:
-            progress.check()
-            progress.report("Averaging the listed models", place / len(models))
-        tally = merge(tally, _tally_of(problem, model, by))
-    return weighing_of(problem, tally, 0)
-
-
-def _tally_of(problem: Problem, model: Found, by: Criterion) -> Floats:
-    tally = new_tally(problem)
-    log_weight = -float(score(by, problem, model.sse, model.rank)) / 2
-    if np.isnan(log_weight):
-        return tally
-    solution = solve(problem, problem.columns_of(model.terms))
-    level, rest = divmod(log_weight, STEP)
-    estimated = np.append(0, 1 + solution.estimable)
-    held = np.append(estimated, 1 + len(problem.term_of) + np.array(model.terms, dtype=np.int64))
-    tally[held, LEVEL], tally[held, WEIGHT] = level, np.exp(rest)
-    estimated = estimated[1 - problem.intercept :]
-    scale = np.append(1, problem.scale)[estimated]
-    tally[estimated, MEAN] = solution.estimates * scale
-    tally[estimated, SQUARES] = np.exp(rest) * solution.mse * (solution.root**2).sum(axis=1) * scale**2
-    return tally
