@@ -33,7 +33,8 @@ class MovesOptions(ModelOptions, RuleOptions, frozen=True):
 
 def move_fields(by: criteria.Criterion) -> tuple[Field, ...]:
     tests = (fields.DF, fields.SS, fields.SSE, CLASSICAL_F, fields.P)
-    return (ACTION, fields.TERM, *tests, fields.CRITERIA[by], CHANGE, *[STEP_AIC] * (by == "aic"))
+    shown = (ACTION, fields.TERM, *tests, fields.CRITERIA[by], CHANGE)
+    return (*shown, STEP_AIC) if by == "aic" else shown
 
 
 def scores_of(candidates: Candidates, sse: Floats, rank: Floats) -> dict[str, Floats]:
@@ -89,9 +90,27 @@ def run(data: Dataset, options: MovesOptions, progress: Progress) -> Result:
     figure = Figure(
         "moves", "What each move would do", Axis(f"Change in {label}"), names, (*gains, Rule("x", 0, colour="muted"))
     )
-    note = f"{'The first move lowers' if (change < 0).any() else 'No single move lowers'} {label}."
+    note = _verdict(candidates, now, rows, label)
     table = Table("moves", "Moves from the current model", move_fields(options.by), rows, note)
-    return Result(candidates.problem.n, (Section("By hand", (table,), (figure,)),), tuple(dict.fromkeys(notices)))
+    sentence = f"Each single addition to or deletion from {model} was judged by {label} and by its F test."
+    record = candidates.record(sentence, current=str(model))
+    section = Section("By hand", (table,), (figure,))
+    return Result(candidates.problem.n, (section,), tuple(dict.fromkeys(notices)), record=record)
+
+
+def _verdict(candidates: Candidates, now: Round, rows: list[Row], label: str) -> str:
+    if not rows:
+        return "The rules leave no move open."
+    perfect_sse = candidates.problem.perfect_sse
+    for row in rows:
+        if isinstance(row["sse"], float) and row["sse"] <= perfect_sse < now.sse:
+            return f"Adding {row['term']} gives a perfect fit, for which {label} is undefined."
+    change = np.array([row["change"] for row in rows], dtype=np.float64)
+    if np.isnan(change).all():
+        return f"{label} cannot judge these moves: it is undefined for a perfect fit, or with so few rows."
+    if (change < 0).any():
+        return f"The first move lowers {label}."
+    return f"No single move lowers {label}."
 
 
 ANALYSIS = Analysis("moves", MovesOptions, run, ("By hand",), compiled=True)

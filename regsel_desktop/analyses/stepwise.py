@@ -6,7 +6,7 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.analysis import Analysis, Pick
+from regsel_desktop.analyses.analysis import Analysis, Pick, search_phrase
 from regsel_desktop.analyses.candidates import (
     OPTIMISTIC,
     AlphaOptions,
@@ -23,6 +23,7 @@ from regsel_desktop.messages import Notice, Remedy, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Line, Points, numbers
 from regsel_desktop.results.formatting import NO_TERMS
+from regsel_desktop.results.record import MOST_NAMED, Record
 from regsel_desktop.results.result import Result, Section
 from regsel_desktop.results.tables import Field, Row, Table
 
@@ -31,7 +32,7 @@ ENDINGS = {
     "no-room": "The search stopped short: a further term would leave too few residual degrees of freedom.",
     "cap": "The search stopped at the size cap.",
     "perfect": "The search stopped because the model fits perfectly.",
-    "cycle": "The search stopped because it came back to a model that it had left. Lower alpha to enter.",
+    "cycle": "The search stopped because it came back to a model that it had left.",
 }
 
 
@@ -64,24 +65,63 @@ def run(data: Dataset, options: StepwiseOptions, progress: Progress) -> Result:
     chosen = found.rounds[found.selected].terms
     names = candidates.names_of(chosen)
     if found.ending in ENDINGS:
-        notices.append(
-            Notice(f"stopped-{found.ending}", "info" if found.ending == "cap" else "warning", ENDINGS[found.ending])
-        )
+        notices.append(_ending(found, options))
     use = Remedy("Use this model", "formula", candidates.formula_of(chosen))
     notices.append(Notice("selected-terms", "info", f"Selected: {listed(names, 12) or NO_TERMS}.", use))
     search = {"method": options.direction, "by": options.by, "enter": options.enter, "leave": options.leave}
     notices.append(OPTIMISTIC if options.whole_path or options.start else optimistic(**search))
 
-    shown = (STEP, ACTION, fields.TERM, fields.DF, fields.SSE, CLASSICAL_F, fields.P, fields.CRITERIA[by])
-    note = "" if path else "No move improves on the starting model."
-    path_table = Table("path", "Moves made", (*shown, *[STEP_AIC] * (by == "aic")), path, note)
+    shown = [STEP, ACTION, fields.TERM, fields.DF, fields.SSE, CLASSICAL_F, fields.P, fields.CRITERIA[by]]
+    if by == "aic":
+        shown.append(STEP_AIC)
+    path_table = Table("path", "Moves made", tuple(shown), path, "" if path else _why_no_move(found, options))
     trace = Table("rounds", "Every candidate", (STEP, *move_fields(by)), rounds, follows=("path", "step"))
     selected = Table("selected", "Selected terms", (fields.TERM,), [{"term": name} for name in names])
     sections = (
         Section("Path", (path_table, trace), (_figure(candidates, found, by),)),
         Section("Selected", (selected,), text=use.value),
     )
-    return Result(candidates.problem.n, sections, (*candidates.notices, *notices))
+    record = _record(candidates, found, options)
+    return Result(candidates.problem.n, sections, (*candidates.notices, *notices), record=record)
+
+
+def _ending(found: Walk, options: StepwiseOptions) -> Notice:
+    if found.ending == "cycle":
+        return Notice("stopped-cycle", "warning", f"{ENDINGS['cycle']} Lower alpha to enter.")
+    if found.ending != "cap":
+        return Notice(f"stopped-{found.ending}", "warning", ENDINGS[found.ending])
+    if options.direction == "backward":
+        return Notice("stopped-cap", "info", "The model has as many terms as the size cap allows.")
+    return Notice("stopped-cap", "info", ENDINGS["cap"])
+
+
+def _why_no_move(found: Walk, options: StepwiseOptions) -> str:
+    if np.isnan(found.rounds[0].moves[:, 0]).all():
+        return "No move is open from the starting model."
+    if found.ending == "no-room":
+        return "There are too few rows for a further term."
+    if options.by == "p":
+        return "No open move passes its F test."
+    return "No open move improves on the starting model."
+
+
+def _record(candidates: Candidates, found: Walk, options: StepwiseOptions) -> Record:
+    start = candidates.formula_of(found.rounds[0].terms)
+    chosen = found.rounds[found.selected].terms
+    search = search_phrase(options.direction, options.by, options.enter, options.leave)
+    asides = []
+    if options.start:
+        asides.append(f"starting from {start}")
+    if options.whole_path:
+        asides.append("along the whole path")
+    if asides:
+        search += f", {', '.join(asides)},"
+    names = listed(candidates.names_of(chosen), MOST_NAMED) or "no terms"
+    sentence = f"{search[0].upper()}{search[1:]} chose {names}."
+    if found.ending in ENDINGS and found.ending != "cap":
+        sentence += f" {ENDINGS[found.ending]}"
+    locked = candidates.formula_of(sorted(candidates.rules.forced))
+    return candidates.record(sentence, start=start, chosen=candidates.formula_of(chosen), locked=locked)
 
 
 def _start(data: Dataset, text: str | None, candidates: Candidates) -> tuple[set[int] | None, list[Notice]]:
