@@ -34,7 +34,7 @@ FIELDS = (
     Field("term", "Term to add", "text", "Pick one to see the residuals against it; Use adds it to the model."),
     Field("kind", "What it is", "text", "A variable left out, the square of one in the model, or a product of two."),
     fields.DF,
-    fields.P,
+    Field("p_adjusted", "Adjusted p", "p", "Holm's p-value, which allows for the number of terms tried."),
     fields.PARTIAL_R2,
     Field("change", "ΔAIC", "score", "What adding it would do to AIC, on the same rows. Below zero is a gain."),
     Field("lost", "Rows lost", "count", "The rows of the model in which it has no value."),
@@ -63,7 +63,7 @@ def run(data: Dataset, options: AdditionsOptions, progress: Progress) -> Result:
     if not additions:
         raise Refusal("The data has no other variable, and the model none to square or to cross.")
     drawn = next((each.drawn for each in additions if each.term.text == options.shown), additions[0].drawn)
-    note = "Among many terms some gain by chance, so these p-values are only a guide."
+    note = "Among many terms some gain by chance, so each p-value is adjusted for the number tried."
     section = Section(SECTION, (Table("additions", "Largest gain first", FIELDS, rows, note),), (_figure(fit, drawn),))
     message = (
         f"Not tried: {counted(skipped, 'term')} beyond the limits of {MOST_LEVELS} columns and {MOST_PRODUCTS:,} "
@@ -87,7 +87,18 @@ def _ranked(fit: Fit) -> tuple[list[Addition], list[Row], int]:
         }
         pairs.append((each, row))
     pairs.sort(key=lambda pair: change if isinstance(change := pair[1].get("change"), float) else np.inf)
-    return [each for each, _ in pairs], [row for _, row in pairs], skipped
+    rows = [row for _, row in pairs]
+    _adjust_p_values([row for row in rows if "p" in row])
+    return [each for each, _ in pairs], rows, skipped
+
+
+def _adjust_p_values(rows: list[Row]) -> None:
+    """By Holm's method."""
+    p = np.array([row["p"] for row in rows], dtype=np.float64)
+    order = np.argsort(p)
+    adjusted = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    for place, value in zip(order, adjusted.tolist(), strict=True):
+        rows[place]["p_adjusted"] = value
 
 
 def _test(gain: Gain | None, n: int) -> Row:

@@ -7,6 +7,7 @@ import pydantic
 
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import Analysis, InferenceOptions, Level
+from regsel_desktop.analyses.describing import model_record
 from regsel_desktop.analyses.fitting import Fit, fit_design, fit_model
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import search_contrasts
@@ -40,12 +41,16 @@ class AnovaOptions(InferenceOptions, frozen=True):
 
 def run(data: Dataset, options: AnovaOptions, progress: Progress) -> Result:
     fit = fit_model(data, options, progress)
-    sequential = sequential_squares(fit.solution, fit.robust_spread)
+    sequential = sequential_squares(fit.solution, fit.robust_covariance)
     if options.type == 1:
         tables = (_sequential_table("anova", fit, sequential), _adjusted_table("type2", fit, 2))
     else:
         tables = (_adjusted_table("anova", fit, options.type), _sequential_table("type1", fit, sequential))
-    return Result(fit.design.frame.n, (Section(SECTION, tables, _figures(fit, sequential)),), fit.notices)
+    sentence = f"Terms were tested with Type {'I' * options.type} sums of squares."
+    if options.se != "classical":
+        sentence = f"Terms were tested by Wald tests of the Type {'I' * options.type} hypotheses."
+    section = Section(SECTION, tables, _figures(fit, sequential))
+    return Result(fit.design.frame.n, (section,), fit.notices, record=model_record(fit.design, sentence))
 
 
 def _row(term: str, source: str, extra: Extra, fit: Fit) -> Row:
@@ -72,7 +77,9 @@ def _residuals(fit: Fit) -> Row:
 
 
 def _note(fit: Fit, kind: int) -> str:
-    return NOTES[kind] + f" F is a Wald test with {fit.se} standard errors." * (fit.se != "classical")
+    if fit.se == "classical":
+        return NOTES[kind]
+    return f"{NOTES[kind]} F is a Wald test with {fit.se} standard errors."
 
 
 def _sequential_table(name: str, fit: Fit, extras: list[Extra]) -> Table:
@@ -80,14 +87,17 @@ def _sequential_table(name: str, fit: Fit, extras: list[Extra]) -> Table:
     problem, rows = fit.solution.problem, []
     total = float(problem.y @ problem.y)
     if extras:
-        whole = Extra(sum(e.df for e in extras), sum(e.ss for e in extras), total, sum(e.wald for e in extras))
+        every = np.ones(len(fit.design.regressors), np.bool_)
+        whole = extra_squares(fit.solution, every, ~every, fit.robust_covariance)
         rows.append({**_row("Regression", "Regression", whole, fit), "strong": True})
     for place, (term, extra) in enumerate(zip(terms, extras, strict=True)):
         before = ", ".join(terms[:place] if place <= 3 else [terms[0], "…", terms[place - 1]])
         rows.append(_row(term, f"{term} | {before}" if before else term, extra, fit))
     rows += [_residuals(fit), {**_untested("Total", problem.n - problem.intercept, total, None), "strong": True}]
-    uncorrected = " Without an intercept, the total is about zero." * (not problem.intercept)
-    return Table(name, TITLES[1], FIELDS, rows, _note(fit, 1) + uncorrected)
+    note = _note(fit, 1)
+    if not problem.intercept:
+        note += " Without an intercept, the total is about zero."
+    return Table(name, TITLES[1], FIELDS, rows, note)
 
 
 def _adjusted_table(name: str, model: Fit, kind: int) -> Table:
@@ -107,7 +117,7 @@ def _adjusted_table(name: str, model: Fit, kind: int) -> Table:
             _row(
                 str(term),
                 str(term),
-                extra_squares(fit.solution, term_of == place, above[term_of], fit.robust_spread),
+                extra_squares(fit.solution, term_of == place, above[term_of], fit.robust_covariance),
                 fit,
             )
         )

@@ -7,7 +7,8 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.analysis import Analysis, TestOptions, model_names
+from regsel_desktop.analyses.analysis import Analysis, TestOptions, model_names, value_label
+from regsel_desktop.analyses.describing import errors_sentence, models_record
 from regsel_desktop.analyses.fit import statistics
 from regsel_desktop.analyses.fitting import Fit, fit_design
 from regsel_desktop.data.dataset import Dataset
@@ -62,7 +63,11 @@ def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
     weights = np.array([row["weight"] for row in table.rows], dtype=np.float64)
     title = f"Support by {fields.CRITERIA[options.by].label}"
     figure = Figure("weights", title, Axis("Weight among these models"), Axis("", names), (bars(weights),))
-    return Result(frame.n, (Section("Comparison", (table, tests), (figure,)),), (*frame.notices, *notices))
+    sentence = f"We compared {len(models)} models on {frame.n:,} common rows by {value_label(options.by)}"
+    sentence += " and by F tests of nested pairs." if tests.rows else "."
+    record = models_record(frame, formulas, sentence, errors_sentence(options.se, options.level))
+    section = Section("Comparison", (table, tests), (figure,))
+    return Result(frame.n, (section,), (*frame.notices, *notices), record=record)
 
 
 def _models_table(models: list[Named], by: Criterion) -> Table:
@@ -141,7 +146,7 @@ def _robust_wald(small: Fit, large: Fit) -> float:
         weighted = large.rotate(block[:, :rank]).T * large.root_weights[rows] ** 2
         inner += weighted @ small.rotate(block[:, rank:])
         effects += weighted @ small.residuals[rows]
-    return wald(np.linalg.qr(inner, mode="complete")[0][:, small.solution.rank :].T, effects, large.spread)
+    return wald(np.linalg.qr(inner, mode="complete")[0][:, small.solution.rank :].T, effects, large.covariance)
 
 
 def _hypothesis(small: Named, large: Named) -> str:

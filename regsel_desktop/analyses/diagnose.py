@@ -8,6 +8,8 @@ from scipy import special
 
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import Analysis, ModelOptions
+from regsel_desktop.analyses.describing import model_record
+from regsel_desktop.analyses.durbin_watson import durbin_watson
 from regsel_desktop.analyses.fitting import FULL_LEVERAGE, Fit, fit_with_noise
 from regsel_desktop.analyses.plotting import scatter, smoother
 from regsel_desktop.arrays import Floats
@@ -72,9 +74,9 @@ def run(data: Dataset, options: DiagnoseOptions, progress: Progress) -> Result:
         )
     figures = tuple(_with_names(figure, data) for figure in _figures(fit, weighted, standardized))
     tables = (_checks(fit, weighted), _rows(fit, columns, options.most_rows))
-    return Result(
-        frame.n, (Section(SECTIONS[0], (), figures), Section(SECTIONS[1], tables, figures[::-1])), tuple(notices)
-    )
+    sections = (Section(SECTIONS[0], (), figures), Section(SECTIONS[1], tables, figures[::-1]))
+    record = model_record(fit.design, "Assumptions were checked with residual plots and tests of the residuals.")
+    return Result(frame.n, sections, tuple(notices), record=record)
 
 
 def _names(data: Dataset, rows: list[int]) -> list[str] | None:
@@ -105,7 +107,7 @@ def _rows(fit: Fit, columns: dict[str, Floats], most: int | None) -> Table:
 
 
 def _breusch_pagan(fit: Fit, weighted: Floats) -> tuple[float, int]:
-    """Koenker's studentised form: n R² of the squared residuals on the model's own columns."""
+    """Koenker's studentised form: n R² of the squared residuals on the model's own columns and a constant."""
     frame, slopes = fit.design.frame, fit.estimable[fit.design.formula.intercept :]
 
     def read(rows: slice, out: Floats) -> None:
@@ -113,7 +115,7 @@ def _breusch_pagan(fit: Fit, weighted: Floats) -> tuple[float, int]:
         out[:, -1] = weighted[rows] ** 2 - fit.solution.sse / frame.n
 
     reduction = reduce_rows(read, frame.n, len(slopes) + 1, None, fit.progress)
-    problem = reduction.problem(range(len(slopes)), len(slopes), np.arange(len(slopes)), fit.design.formula.intercept)
+    problem = reduction.problem(range(len(slopes)), len(slopes), np.arange(len(slopes)), True)
     solution, total = solve(problem), float(problem.y @ problem.y)
     defined = solution.rank > 1 and total > 1e-20 * fit.solution.sse**2 / frame.n
     return frame.n * (1 - solution.sse / total) if defined else np.nan, solution.rank - 1
@@ -125,7 +127,7 @@ def _checks(fit: Fit, weighted: Floats) -> Table:
     n = len(weighted)
     spread, df = _breusch_pagan(fit, weighted)
     normal = shapiro(weighted / weighted.std()) if 3 <= n <= SHAPIRO_ROWS and np.ptp(weighted) else None
-    serial = float((np.diff(weighted) ** 2).sum() / (weighted @ weighted))
+    serial, serial_p = durbin_watson(fit)
 
     def test(key: str, name: str, statistic: float, p: float, holds: str, fails: str) -> Row:
         reading = "Not defined for this model" if np.isnan(p) else fails if p < 0.05 else holds
@@ -136,15 +138,17 @@ def _checks(fit: Fit, weighted: Floats) -> Table:
     rows: list[Row] = [
         test("breusch_pagan", "Breusch-Pagan", spread, unequal, "No sign of unequal spread", "Unequal spread: try HC3"),
         test("shapiro_wilk", "Shapiro-Wilk", w, p, "No sign of non-normal errors", "Evidence of non-normal errors"),
-        {"check": "durbin_watson", "name": "Durbin-Watson", "statistic": serial, "p": None},
+        test(
+            "durbin_watson",
+            "Durbin-Watson",
+            serial,
+            serial_p,
+            "No clear pattern in the order of rows",
+            "Neighbouring rows are related",
+        ),
     ]
     if n > SHAPIRO_ROWS:
         rows[1]["reading"] = f"Not valid above {SHAPIRO_ROWS:,} rows: see the Q-Q plot"
-    # Two standard errors, and the most that fitting the model's columns can shift the statistic.
-    margin = 4 / np.sqrt(n) + 2 * fit.solution.rank / fit.solution.df_residual
-    rows[2]["reading"] = (
-        "No clear pattern in the order of rows" if abs(serial - 2) < margin else "Neighbouring rows are related"
-    )
     return Table("checks", "Checks", CHECK_FIELDS, rows)
 
 

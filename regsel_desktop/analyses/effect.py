@@ -5,18 +5,21 @@ from typing import Annotated
 import pydantic
 
 from regsel_desktop.analyses import fields, third_variable
-from regsel_desktop.analyses.analysis import Analysis, Estimate, InferenceOptions, Pick, Seed, When
+from regsel_desktop.analyses.analysis import Analysis, Estimate, InferenceOptions, Pick, Seed, When, search_phrase
 from regsel_desktop.analyses.candidates import RuleOptions, prepare_candidates
+from regsel_desktop.analyses.describing import errors_sentence
+from regsel_desktop.analyses.fitting import selection_notices
 from regsel_desktop.analyses.selecting import chosen_terms
 from regsel_desktop.analyses.third_variable import Interest, effect_figure
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name
-from regsel_desktop.design.formula import Formula, read_formulas, read_terms
+from regsel_desktop.design.formula import Formula, Term, read_formulas, read_terms
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.engine.criteria import Criterion
 from regsel_desktop.engine.resampling.selector import Method, Selector
-from regsel_desktop.messages import Notice, Refusal, listed
+from regsel_desktop.messages import Notice, Refusal, counted, listed
 from regsel_desktop.progress import Progress
+from regsel_desktop.results.record import MOST_NAMED, Record
 from regsel_desktop.results.result import Result, Section
 from regsel_desktop.results.tables import Field, Row, Table
 
@@ -67,7 +70,7 @@ def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
     wanted = read_terms(options.of, data, model.response)
     if len(wanted) != 1 or len(wanted[0].variables) != 1:
         raise Refusal(f"The term of interest must be a single variable, and {options.of} is not.")
-    term = wanted[0]
+    term = _as_in_model(wanted[0], model)
     thirds = [name for name in (options.confounder, options.moderator, options.mediator) if name]
     if clash := set(thirds) & {*term.columns, *model.response.names()}:
         raise Refusal(f"{listed(clash)} cannot be a third variable beside itself.")
@@ -78,7 +81,7 @@ def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
     frame = build_frame(data, [covariates], options.weights, also)
     interest = Interest(term, covariates, frame, options.se, options.level, progress)
 
-    notices = list(frame.notices)
+    notices = [*frame.notices, *selection_notices(options.searched_rows, frame.n)]
     if beside := [
         str(each)
         for each in dict.fromkeys([*model.terms, *scope.terms])
@@ -92,7 +95,42 @@ def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
         third_variable.moderation(interest, options.moderator),
         third_variable.mediation(interest, options.mediator, options.resamples, options.seed),
     ]
-    return Result(frame.n, tuple(sections), (*notices, *interest.fit(covariates).own_notices))
+    notices += [*interest.fit("Adjusted", covariates).own_notices, *interest.notices]
+    seed = options.seed if options.mediator else None
+    record = Record(_sentences(interest, pool, options), tuple(frame.variables), interest.models, seed)
+    return Result(frame.n, tuple(sections), tuple(dict.fromkeys(notices)), record=record)
+
+
+def _as_in_model(term: Term, model: Formula) -> Term:
+    """A plain column stands for the one form that the model gives it, such as factor(x) or log(x)."""
+    forms = [each for each in model.terms if each.columns == term.columns and len(each.variables) == 1]
+    return forms[0] if len(forms) == 1 and isinstance(term.variables[0], Name) else term
+
+
+def _sentences(interest: Interest, pool: Formula, options: EffectOptions) -> tuple[str, ...]:
+    covariates, frame = interest.covariates, interest.frame
+    subject = f"The effect of {interest.term} on {covariates.response} was estimated on {counted(frame.n, 'row')}"
+    if covariates.terms:
+        sentences = [f"{subject}, unadjusted and adjusted for {listed(map(str, covariates.terms), MOST_NAMED)}."]
+    else:
+        sentences = [f"{subject}, unadjusted."]
+    if not covariates.intercept:
+        sentences.append("These models of the effect had an intercept.")
+    ways = {"Added last": "added after that search", "Locked in": "locked in during that search"}
+    if done := [way for role, way in ways.items() if role in interest.models]:
+        sentences.append(
+            f"It was also estimated with covariates chosen from {listed(map(str, pool.terms), MOST_NAMED)} by "
+            f"{search_phrase(options.method, options.by)}, with {interest.term} {' or '.join(done)}."
+        )
+    if options.confounder:
+        sentences.append(f"We examined {options.confounder} as a confounder.")
+    if options.moderator:
+        moderated = interest.models["moderated"]
+        sentences.append(f"We examined {options.moderator} as a moderator, in the model {moderated}.")
+    if options.mediator:
+        interval = f"a percentile interval from {options.resamples:,} bootstrap resamples"
+        sentences.append(f"The indirect effect through {options.mediator} has {interval}.")
+    return (*sentences, errors_sentence(options.se, options.level))
 
 
 def _adjustment(interest: Interest, pool: Formula, options: EffectOptions) -> Section:
@@ -104,7 +142,7 @@ def _adjustment(interest: Interest, pool: Formula, options: EffectOptions) -> Se
         except Refusal as refusal:
             notes.append(f"{approach}: {refusal}")
     rows: list[Row] = [
-        {"approach": approach, **row} for approach, model in models.items() for row in interest.rows(model)
+        {"approach": approach, **row} for approach, model in models.items() for row in interest.rows(approach, model)
     ]
     shown = (APPROACH, fields.COEFFICIENT, fields.ESTIMATE, *fields.interval(options.level), fields.P, ADJUSTED_FOR)
     table = Table("adjustment", f"The effect of {interest.term}", shown, rows, " ".join(notes))

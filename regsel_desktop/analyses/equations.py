@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from regsel_desktop.analyses.analysis import Analysis, ModelOptions
-from regsel_desktop.analyses.fit import equation
+from regsel_desktop.analyses.fit import equation, equation_digits
 from regsel_desktop.analyses.fitting import fit_model
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import Part
@@ -41,6 +41,7 @@ def run(data: Dataset, options: ModelOptions, progress: Progress) -> Result:
         len(slopes), len(slope_of)
     )
     offsets = "".join(f" + {offset}" for offset in formula.offsets)
+    digits = equation_digits(fit)
     rows: list[Row] = []
     for codes in itertools.product(*(frame.levels[name].tolist() for name in factors)):
         progress.check()
@@ -50,7 +51,7 @@ def run(data: Dataset, options: ModelOptions, progress: Progress) -> Result:
         ]
         values = np.where(fit.can_estimate(active), active[:, fit.places] @ fit.estimates, np.nan).tolist()
         text = (
-            f"{formula.response} = {linear_sum(zip(values, slopes, strict=True))}{offsets}"
+            f"{formula.response} = {linear_sum(zip(values, slopes, strict=True), digits=digits)}{offsets}"
             if np.isfinite(values).all()
             else "not estimable"
         )

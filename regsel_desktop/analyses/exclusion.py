@@ -7,8 +7,9 @@ import pydantic
 
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import Analysis, InferenceOptions, Level
+from regsel_desktop.analyses.describing import model_record
 from regsel_desktop.analyses.fit import coefficient_columns
-from regsel_desktop.analyses.fitting import fit_design
+from regsel_desktop.analyses.fitting import fit_design, selection_notices
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import Exclude
 from regsel_desktop.design.formula import read_formula
@@ -67,11 +68,14 @@ def run(data: Dataset, options: ExclusionOptions, progress: Progress) -> Result:
         p_after=p,
         strong=abs(shift) > 1,
     )
-    title = f"Without {counted(fits[0].design.frame.n - fits[1].design.frame.n, 'row')} of the model"
+    excluded = counted(whole.n - rest.n, "row")
+    title = f"Without {excluded} of the model"
     layers = (bars(shift), Rule("x", 0.0, colour="muted"))
     figure = Figure("shifts", "What moves", Axis("Shift in standard errors"), Axis("", names), layers)
     section = Section("Exclusions", (Table("exclusion", title, FIELDS, rows),), (figure,))
-    return Result(fits[1].design.frame.n, (section,), fits[1].notices)
+    notices = (*fits[1].notices, *fits[0].leverage_notices, *selection_notices(options.searched_rows, rest.n))
+    record = model_record(fits[1].design, f"The coefficients were compared with and without {excluded}.")
+    return Result(rest.n, (section,), tuple(dict.fromkeys(notices)), record=record)
 
 
 ANALYSIS = Analysis("exclusion", ExclusionOptions, run, ("Exclusions",))

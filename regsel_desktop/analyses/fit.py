@@ -7,7 +7,9 @@ import pydantic
 
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import Analysis, InferenceOptions
+from regsel_desktop.analyses.describing import errors_sentence, model_record, model_sentences
 from regsel_desktop.analyses.fitting import Fit, fit_model
+from regsel_desktop.analyses.standardizing import standardized_coefficients
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import CONSTANT
@@ -17,13 +19,16 @@ from regsel_desktop.engine.distributions import f_tail, ratio, t_critical, t_tai
 from regsel_desktop.engine.extra_squares import wald
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, interval_layers
-from regsel_desktop.results.formatting import linear_sum, percent
+from regsel_desktop.results.formatting import EQUATION_DIGITS, is_undefined, linear_sum, percent
 from regsel_desktop.results.result import Result, Section
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
 T = Field("t", "t", "number", "The estimate over its standard error.")
-STANDARDIZED = Field("standardized", "Standardised", "number", "The estimate with both sides in standard deviations.")
+STANDARDIZED = Field(
+    "standardized", "Standardised", "number", "The estimate in a refit on z-scores. Factors stay as they are."
+)
 SIGMA = Field("sigma", "Residual SD", "number", "The typical distance of a response from its fitted value.")
+ALL_DIGITS = 17  # of a double
 UNCENTRED = "The model has no constant, so this is the share of the variation about zero, not about the mean."
 
 
@@ -35,7 +40,8 @@ def run(data: Dataset, options: FitOptions, progress: Progress) -> Result:
     fit = fit_model(data, options, progress)
     tables = (_summary(fit), coefficient_table(fit, options.level, options.standardized))
     section = Section("Coefficients", tables, _figures(fit, options.level), equation(fit))
-    return Result(fit.design.frame.n, (section,), fit.notices)
+    record = model_record(fit.design, *model_sentences(fit.design), errors_sentence(options.se, options.level))
+    return Result(fit.design.frame.n, (section,), fit.notices, record=record)
 
 
 def statistics(fit: Fit) -> Row:
@@ -63,13 +69,14 @@ def statistics(fit: Fit) -> Row:
 def overall_test(fit: Fit) -> tuple[int, float]:
     """The df and F of the model against a constant, or against zero if it spans none."""
     solution, df = fit.solution, fit.solution.rank - fit.spans_constant
-    if fit.robust_spread is None:
+    robust = fit.robust_covariance
+    if robust is None:
         return df, float(ratio(max(fit.total_ss - solution.sse, 0) / solution.mse, df))
     directions = np.eye(len(solution.effects))
     if len(directions) > df:  # the constant is a mix of columns: test all other directions
         constant = sum(fit.root_weights[rows] ** 2 @ fit.rotate(block) for rows, block in fit.blocks())
         directions = np.linalg.svd(np.atleast_2d(constant))[2][1:]
-    return df, float(ratio(wald(directions, solution.effects, fit.robust_spread), df))
+    return df, float(ratio(wald(directions, solution.effects, robust), df))
 
 
 def _summary(fit: Fit) -> Table:
@@ -95,20 +102,30 @@ def coefficient_columns(fit: Fit, level: float) -> dict[str, Floats]:
     return inference(fit, fit.padded(fit.estimates), fit.padded(fit.errors_of(fit.solution.root)), level)
 
 
+def explain_blanks(fit: Fit, rows: list[Row]) -> None:
+    """Give the reason to each row of `inference` that lacks its estimate or its error."""
+    for row in rows:
+        if is_undefined(row["estimate"]):
+            row["blank"] = "not estimable"
+        elif is_undefined(row["std_error"]) and len(fit.lone_rows):
+            row["blank"] = "withheld"
+
+
 def coefficient_table(fit: Fit, level: float, standardized: bool = False) -> Table:
     columns = coefficient_columns(fit, level)
     shown = [fields.COEFFICIENT, fields.ESTIMATE, fields.STD_ERROR, T, fields.P, *fields.interval(level)]
     if standardized:
-        *spreads, response = _deviations(fit)
-        columns["standardized"] = columns["estimate"] * ratio([spread or np.nan for spread in spreads], response)
+        columns["standardized"] = standardized_coefficients(fit, _deviations(fit)[-1])
         shown.insert(2, STANDARDIZED)
     rows = rows_of(term=[regressor.name for regressor in fit.design.coefficients], **columns)
-    for place in np.flatnonzero(np.isnan(columns["estimate"])):
-        rows[place]["blank"] = "not estimable"
+    explain_blanks(fit, rows)
     frame = fit.design.frame
     baselines = [f"{name} = {frame.column(name).levels[present[0]]}" for name, present in frame.levels.items()]
-    notes = [f"Baselines: {', '.join(baselines)}."] * bool(baselines and fit.design.formula.intercept)
-    notes += [f"Standard errors: {fit.se}."] * (fit.se != "classical")
+    notes = []
+    if baselines and fit.design.formula.intercept:
+        notes.append(f"Baselines: {', '.join(baselines)}.")
+    if fit.se != "classical":
+        notes.append(f"Standard errors: {fit.se}.")
     return Table("coefficients", "Coefficients", tuple(shown), rows, " ".join(notes))
 
 
@@ -121,10 +138,28 @@ def _deviations(fit: Fit) -> Floats:
     return np.asarray(np.linalg.norm(columns, axis=0) * np.sqrt(n / max(n - 1, 1) / reduced.reduction.total_weight))
 
 
+def equation_digits(fit: Fit) -> int:
+    """Enough significant digits that rounding the coefficients leaves the fitted values as they are.
+
+    The terms of a cubic in years are huge and nearly cancel, so that seven digits are far too few.
+    """
+    design = fit.design
+    reduced = reduce(design.frame, design.columns, fit.progress)
+    columns = reduced.reduction.coordinates(reduced.places(fit.estimable), False)[0]
+    terms = float(abs(fit.estimates) @ np.linalg.norm(columns, axis=0))
+    tolerance = 1e-4 * np.sqrt(fit.total_ss)
+    if not fit.solution.is_perfect:
+        tolerance = min(tolerance, 1e-3 * np.sqrt(fit.solution.sse))
+    if not terms or fit.total_ss <= fit.solution.problem.perfect_sse:
+        return EQUATION_DIGITS
+    return int(np.clip(np.ceil(np.log10(5 * terms / tolerance)), EQUATION_DIGITS, ALL_DIGITS))
+
+
 def equation(fit: Fit) -> str:
     names = ["" if regressor == CONSTANT else regressor.name for regressor in fit.estimable]
     offsets = "".join(f" + {offset}" for offset in fit.design.formula.offsets)
-    return f"{fit.design.formula.response} = {linear_sum(zip(fit.estimates, names, strict=True))}{offsets}"
+    terms = linear_sum(zip(fit.estimates, names, strict=True), digits=equation_digits(fit))
+    return f"{fit.design.formula.response} = {terms}{offsets}"
 
 
 def _figures(fit: Fit, level: float) -> tuple[Figure, ...]:

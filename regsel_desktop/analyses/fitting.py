@@ -14,10 +14,11 @@ from regsel_desktop.design.formula import read_formula
 from regsel_desktop.design.frame import build_frame, removal
 from regsel_desktop.design.matrix import Design, Reduced, build_design, matrix, reduce
 from regsel_desktop.engine.collinearity import dependencies
+from regsel_desktop.engine.extra_squares import Covariance
 from regsel_desktop.engine.least_squares import Solution, echelon, solve
 from regsel_desktop.engine.reduction import row_blocks
 from regsel_desktop.engine.refinement import needs_refining, refine
-from regsel_desktop.messages import Notice, Refusal, Remedy, counted
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import linear_sum
 
@@ -123,16 +124,40 @@ class Fit:
             spread += scores.T @ scores
         return spread
 
+    @cached_property
+    def lone_rows(self) -> Ints:
+        """The places of the rows of leverage 1, where HC0 or HC1 would take their lack of a residual for precision."""
+        if self.se not in ("HC0", "HC1") or self.solution.is_perfect:
+            return np.empty(0, np.int64)
+        return np.flatnonzero(self.leverage > FULL_LEVERAGE)
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        """`spread`, with the directions in which it is not known."""
+        frame = self.design.frame
+        unknown = np.empty((len(self.lone_rows), self.solution.rank))
+        for direction, row in zip(unknown, self.lone_rows, strict=True):
+            direction[:] = self.rotate(matrix(frame, self.estimable, slice(row, row + 1)))[0] * self.root_weights[row]
+        return Covariance(self.spread, unknown)
+
     @property
-    def robust_spread(self) -> Floats | None:
-        """The covariance of the solution's effects, unless it is the classical one."""
+    def robust_covariance(self) -> Covariance | None:
+        """Of the solution's effects, unless it is the classical one."""
+        if self.se == "classical":
+            return None
         first = int(self.design.formula.intercept)
-        return None if self.se == "classical" else self.spread[first:, first:]
+        return Covariance(self.spread[first:, first:], self.covariance.unknown[:, first:])
 
     def errors_of(self, rotated: Floats) -> Floats:
-        """The standard errors of combinations of the estimates, given as rows in the coordinates of `rotate`."""
+        """The standard errors of combinations of the estimates, given as rows in the coordinates of `rotate`.
+
+        Under HC0 and HC1, one that rests on a row of leverage 1 is NaN.
+        """
         weighted = rotated * self.solution.mse if self.se == "classical" else rotated @ self.spread
-        return np.asarray(np.sqrt(np.maximum(np.einsum("ij,ij->i", weighted, rotated), 0)))
+        errors = np.asarray(np.sqrt(np.maximum(np.einsum("ij,ij->i", weighted, rotated), 0)))
+        if len(self.lone_rows):
+            errors[self.covariance.is_unknown(rotated)] = np.nan
+        return errors
 
     def spans(self, reduced: Reduced, columns: Floats, centre: bool) -> bool:
         """Whether the model reaches these columns, which are scaled coordinates in a reduction that holds it."""
@@ -174,11 +199,19 @@ class Fit:
             cause = "has as many coefficients as rows, so it fits" if not solution.df_residual else "fits"
             message = f"The model {cause} perfectly. With no noise to judge against, tests and criteria are withheld."
             notices.append(Notice("perfect-fit", "warning", message))
-        elif self.se in ("HC0", "HC1") and len(alone := self.design.frame.rows[self.leverage > FULL_LEVERAGE]):
-            message = f"Row {alone[0] + 1:,} has a leverage of 1, as the only row of a level has, and so no residual."
-            advice = f"{self.se} standard errors of what rests on it are far too small: do not trust those tests."
-            notices.append(Notice("robust-leverage", "warning", f"{message} {advice}"))
-        return notices
+        return [*notices, *self.leverage_notices]
+
+    @property
+    def leverage_notices(self) -> list[Notice]:
+        if not len(self.lone_rows):
+            return []
+        rows = listed((f"{row + 1:,}" for row in self.design.frame.rows[self.lone_rows]), 5)
+        subject = f"Row {rows} has" if len(self.lone_rows) == 1 else f"Rows {rows} have"
+        message = (
+            f"{subject} a leverage of 1, as the only row of a level has, and so no residual. The {self.se} errors, "
+            "tests and intervals that rest on such a row are withheld. Merge rare levels, or use classical errors."
+        )
+        return [Notice("robust-leverage", "warning", message)]
 
     @property
     def spare_term(self) -> Remedy | None:
@@ -209,7 +242,7 @@ def fit_model(data: Dataset, options: ModelOptions, progress: Progress) -> Fit:
     frame = build_frame(data, [formula], options.weights)
     if not isinstance(options, InferenceOptions):
         return fit_design(build_design(formula, frame), progress)
-    frame = replace(frame, notices=(*frame.notices, *_selection_notices(options.searched_rows, frame.n)))
+    frame = replace(frame, notices=(*frame.notices, *selection_notices(options.searched_rows, frame.n)))
     return fit_design(build_design(formula, frame), progress, options.se)
 
 
@@ -220,7 +253,7 @@ def fit_with_noise(data: Dataset, options: ModelOptions, progress: Progress) -> 
     return fit
 
 
-def _selection_notices(searched_rows: int | None, n: int) -> list[Notice]:
+def selection_notices(searched_rows: int | None, n: int) -> list[Notice]:
     if searched_rows is None:
         return []
     message = "A search chose this model on these data, so its p-values and R² are optimistic."

@@ -7,6 +7,7 @@ import pydantic
 
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import Analysis, InferenceOptions, Pick
+from regsel_desktop.analyses.describing import model_record
 from regsel_desktop.analyses.fit import inference
 from regsel_desktop.analyses.fitting import Fit, fit_model
 from regsel_desktop.arrays import Floats
@@ -20,6 +21,7 @@ from regsel_desktop.messages import Refusal, Remedy, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, interval_layers
 from regsel_desktop.results.formatting import linear_sum, p_phrase, percent
+from regsel_desktop.results.record import MOST_NAMED
 from regsel_desktop.results.result import Result, Section
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
@@ -80,7 +82,10 @@ def run(data: Dataset, options: HypothesisOptions, progress: Progress) -> Result
 
     zeros = np.eye(solution.rank, solution.rank + 1)[first + np.flatnonzero(dropped[solution.estimable])]
     table, figure = _parts(fit, np.vstack([equations, zeros]), options.level)
-    return Result(fit.design.frame.n, (Section("Hypotheses", (test, table), (figure,)),), fit.notices)
+    kind = "an F test" if options.se == "classical" else "a Wald test"
+    record = model_record(fit.design, f"The hypothesis {listed(parts, MOST_NAMED)} was tested by {kind}.")
+    section = Section("Hypotheses", (test, table), (figure,))
+    return Result(fit.design.frame.n, (section,), fit.notices, record=record)
 
 
 def _estimable(fit: Fit, texts: tuple[str, ...]) -> Floats:
@@ -109,7 +114,7 @@ def _joint_test(fit: Fit, directions: Floats, departures: Floats) -> tuple[int, 
     if not np.allclose(triangle.T @ along, departures, rtol=1e-6, atol=1e-6 * np.abs(along).max()):
         raise Refusal("The equations contradict one another.")
     basis = np.linalg.solve(triangle[:, kept].T, directions[kept] / lengths[kept, None])
-    return len(kept), float(ratio(wald(basis, along @ basis, fit.spread), len(kept)))
+    return len(kept), float(ratio(wald(basis, along @ basis, fit.covariance), len(kept)))
 
 
 def _parts(fit: Fit, equations: Floats, level: float) -> tuple[Table, Figure]:

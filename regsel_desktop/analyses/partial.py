@@ -13,7 +13,7 @@ from regsel_desktop.analyses.plotting import scatter, smoother
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.matrix import matrix
-from regsel_desktop.messages import Refusal
+from regsel_desktop.messages import Refusal, Remedy, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Line, numbers
 from regsel_desktop.results.result import Result, Section
@@ -30,7 +30,10 @@ def run(data: Dataset, options: PartialOptions, progress: Progress) -> Result:
     names = [regressor.name for regressor in fit.estimable]
     if len(names) == first:
         raise Refusal("The model has no terms to draw.", remedy=ADD_ALL)
-    place = names.index(options.coefficient) if options.coefficient in names[first:] else first
+    if options.coefficient is not None and options.coefficient not in names[first:]:
+        message = f"The model has no slope named {options.coefficient} to draw. It has {listed(names[first:])}."
+        raise Refusal(message, remedy=Remedy(f"Draw {names[first]}", "options", '{"coefficient": null}'))
+    place = first if options.coefficient is None else names.index(options.coefficient)
     name, slope, direction = names[place], fit.estimates[place], fit.solution.root[place]
     # What the other columns leave of this one is the direction in which its estimate is measured.
     unique = np.concatenate([fit.rotate(block) @ direction for _, block in fit.blocks()]) / (direction @ direction)

@@ -7,13 +7,14 @@ import pydantic
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import Analysis, TestOptions, model_names
 from regsel_desktop.analyses.compare import MAX_MODELS, MODEL, Named
+from regsel_desktop.analyses.describing import errors_sentence, models_record
 from regsel_desktop.analyses.fit import SIGMA, coefficient_table, statistics
 from regsel_desktop.analyses.fitting import fit_design
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.matrix import build_design
-from regsel_desktop.messages import Refusal, listed
+from regsel_desktop.messages import Refusal, counted, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import cell_text, row_text
 from regsel_desktop.results.result import Result, Section
@@ -61,9 +62,10 @@ def run(data: Dataset, options: PublicationOptions, progress: Progress) -> Resul
     rows = _rows(models, tables, fits)
     side_by_side = Table("publication", "Regression models", (fields.COEFFICIENT, *shown), rows, _note(models))
     own = (replace(n, message=f"{model.name}: {n.message}") for model in models for n in model.fit.own_notices)
-    return Result(
-        frame.n, (Section(SECTIONS[0], (side_by_side,)), Section(SECTIONS[1], numbers)), (*frame.notices, *own)
-    )
+    sentence = f"The regression table shows {counted(len(models), 'model')} fitted on {counted(frame.n, 'row')}."
+    record = models_record(frame, formulas, sentence, errors_sentence(options.se, options.level))
+    sections = (Section(SECTIONS[0], (side_by_side,)), Section(SECTIONS[1], numbers))
+    return Result(frame.n, sections, (*frame.notices, *own), record=record)
 
 
 def _rows(models: list[Named], tables: list[Table], fits: list[Row]) -> list[Row]:

@@ -7,15 +7,18 @@ import pydantic
 
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import ADD_ALL, Analysis, ModelOptions
+from regsel_desktop.analyses.describing import model_record
 from regsel_desktop.analyses.fitting import Fit, fit_design
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.design.formula import find_terms, read_formula
+from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.design.formula import Formula, find_terms, read_formula
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.hierarchy import margins
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.collinearity import condition_indices, log_gvif
 from regsel_desktop.engine.distributions import ratio
+from regsel_desktop.engine.least_squares import solve
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Rule, Tiles, bars
@@ -63,6 +66,8 @@ def run(data: Dataset, options: VifOptions, progress: Progress) -> Result:
 
     table, figure = _inflation(fit)
     tables = [table]
+    sentence = "Collinearity was measured by generalised variance inflation factors"
+    sentence += "." if options.prune is None else f", and pruning was tried at a limit of {options.prune:g}."
     if options.prune is not None:
         removed, kept = _prune(fit, options.prune, set(find_terms(options.force, formula, data)), formula.intercept)
         tables.append(removed)
@@ -70,11 +75,36 @@ def run(data: Dataset, options: VifOptions, progress: Progress) -> Result:
     sections = [Section("Inflation", tuple(tables), (figure,))]
     if len(fit.solution.kept):
         sections.append(_conditioning(fit))
-    return Result(frame.n, tuple(sections), tuple(notices))
+    return Result(frame.n, tuple(sections), tuple(notices), record=model_record(fit.design, sentence))
 
 
 def _comparable(fit: Fit) -> Floats:
     return np.exp(ratio(*log_gvif(fit.solution)))
+
+
+def parts_of_terms(formula: Formula) -> list[set[int]]:
+    """For each term, those that it is built on: its margins, its lower powers, and x for any curve in x alone."""
+    parts = [set(inner) for inner in margins(formula.terms, powers=True)]
+    plain = {
+        term.columns: place
+        for place, term in enumerate(formula.terms)
+        if len(term.variables) == 1 and isinstance(term.variables[0], Name)
+    }
+    for place, term in enumerate(formula.terms):
+        if plain.get(term.columns, place) != place:
+            parts[place].add(plain[term.columns])
+    return parts
+
+
+def _beyond_parts(fit: Fit, parts: list[set[int]]) -> Floats:
+    """Each term's VIF, over the VIF that it has beside its own parts alone. That share depends on where zero is."""
+    vif = _comparable(fit)
+    for place, inner in enumerate(parts):
+        if inner:
+            fit.progress.check()
+            columns = np.flatnonzero(np.isin(fit.design.term_of, [place, *inner]))
+            vif[place] /= np.exp(ratio(*log_gvif(solve(fit.solution.problem, columns))))[place]
+    return np.nan_to_num(vif, nan=np.inf)
 
 
 def _inflation(fit: Fit) -> tuple[Table, Figure]:
@@ -100,11 +130,14 @@ def _inflation(fit: Fit) -> tuple[Table, Figure]:
 def _prune(fit: Fit, limit: float, locked: set[int], intercept: bool) -> tuple[Table, list[Notice]]:
     """One term at a time, since each removal changes the rest. A term goes only after those that contain it."""
     keep = {fit.design.formula.terms[place] for place in locked}
+    has_parts = any(parts_of_terms(fit.design.formula))
     rows: list[Row] = []
     while True:
         fit.progress.check()
-        formula, vif = fit.design.formula, np.nan_to_num(_comparable(fit), nan=np.inf)
-        needed = {margin for inner in margins(formula.terms) for margin in inner}
+        formula = fit.design.formula
+        parts = parts_of_terms(formula)
+        vif = _beyond_parts(fit, parts)
+        needed = {part for inner in parts for part in inner}
         high = [place for place in range(len(vif)) if vif[place] > limit]
         free = [place for place in high if place not in needed and formula.terms[place] not in keep]
         if not free:
@@ -125,9 +158,15 @@ def _prune(fit: Fit, limit: float, locked: set[int], intercept: bool) -> tuple[T
     if high:
         names = listed(str(formula.terms[place]) for place in high)
         notices.append(
-            Notice("prune-kept", "info", f"Still above {limit:g}, but locked or in an interaction: {names}.")
+            Notice(
+                "prune-kept",
+                "info",
+                f"Still above {limit:g}, but locked, or part of an interaction or a curve: {names}.",
+            )
         )
     note = "Each VIF is the one that the term had when it was removed." if rows else "Nothing needs to be removed."
+    if has_parts:
+        note += " The overlap of a power or an interaction with its own parts does not count."
     return Table("removed", f"Pruning at {limit:g}", (STEP, fields.TERM, COMPARABLE), rows, note), notices
 
 

@@ -8,6 +8,21 @@ import numpy as np
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.engine.least_squares import Solution, echelon
 
+NEGLIGIBLE_SHARE = 1e-10  # of a direction's squared length
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """Of the effects. A row of leverage 1 has no residual, so robust errors know nothing of its variance."""
+
+    matrix: Floats
+    unknown: Floats  # for each such row, the direction in which it moves the effects
+
+    def is_unknown(self, directions: Floats) -> Flags:
+        """For each direction, whether it rests on such a row."""
+        resting = ((directions @ self.unknown.T) ** 2).sum(axis=1)
+        return np.asarray(resting > NEGLIGIBLE_SHARE * np.vecdot(directions, directions))
+
 
 @dataclass(frozen=True)
 class Extra:
@@ -32,44 +47,42 @@ def lost_directions(solution: Solution, dropped: Flags) -> Floats:
     return rotated[len(kept) :, reached.shape[1] :]
 
 
-def wald(directions: Floats, effects: Floats, spread: Floats) -> float:
-    """The Wald statistic that the effects are zero in these directions, given their covariance."""
-    along, covariance = directions @ effects, directions @ spread @ directions.T
-    if not np.isfinite(covariance).all() or (len(along) and np.linalg.matrix_rank(covariance) < len(along)):
+def wald(directions: Floats, effects: Floats, covariance: Covariance) -> float:
+    """The Wald statistic that the effects are zero in these directions. NaN if their covariance is not known."""
+    along = directions @ effects
+    matrix = directions @ covariance.matrix @ directions.T
+    if not np.isfinite(matrix).all() or covariance.is_unknown(directions).any():
         return np.nan
-    return float(along @ np.linalg.solve(covariance, along))
+    if len(along) and np.linalg.matrix_rank(matrix) < len(along):
+        return np.nan
+    return float(along @ np.linalg.solve(matrix, along))
 
 
-def extra_squares(solution: Solution, tested: Flags, absent: Flags, spread: Floats | None) -> Extra:
+def extra_squares(solution: Solution, tested: Flags, absent: Flags, robust: Covariance | None) -> Extra:
     """Compare the model that lacks the `absent` columns with the one that also lacks the `tested`.
 
-    `spread` is a robust covariance of the effects; without it the test is the classical one.
+    With a `robust` covariance of the effects, the test is the Wald test of the directions that make up the sum of
+    squares, so its hypothesis is that of the classical test.
     """
     both, before = lost_directions(solution, tested | absent), lost_directions(solution, absent)
-    effects = solution.effects
-    lost = both.T @ (both @ effects)
-    gained = lost - before.T @ (before @ effects)
-    df = len(both) - len(before)
-    ss = float(gained @ gained) if df else 0.0
-    statistic = ss / solution.mse if spread is None else wald(both, effects, spread) - wald(before, effects, spread)
-    return Extra(df, ss, solution.sse + float(lost @ lost), statistic)
+    own = both
+    if len(before):
+        own = np.linalg.qr(both @ before.T, mode="complete")[0][:, len(before) :].T @ both
+    lost = both @ solution.effects
+    gained = own @ solution.effects
+    ss = float(gained @ gained)
+    statistic = ss / solution.mse if robust is None else wald(own, solution.effects, robust)
+    return Extra(len(own), ss, solution.sse + float(lost @ lost), statistic)
 
 
-def sequential_squares(solution: Solution, spread: Floats | None) -> list[Extra]:
-    """Each term after those before it."""
+def sequential_squares(solution: Solution, robust: Covariance | None) -> list[Extra]:
+    """Each term after those before it. A robust test is the Wald test of the term's own effects."""
     term_of, effects = solution.problem.term_of[solution.estimable], solution.effects
     starts = np.searchsorted(term_of, np.arange(solution.problem.term_count + 1))
-    shares = None if spread is None else _wald_shares(effects, spread)
+    directions = np.eye(len(effects))
     extras = []
     for start, stop in itertools.pairwise(starts.tolist()):
         ss = float(effects[start:stop] @ effects[start:stop])
-        statistic = ss / solution.mse if shares is None else float(shares[start:stop].sum())
+        statistic = ss / solution.mse if robust is None else wald(directions[start:stop], effects, robust)
         extras.append(Extra(stop - start, ss, solution.sse + float(effects[start:] @ effects[start:]), statistic))
     return extras
-
-
-def _wald_shares(effects: Floats, spread: Floats) -> Floats:
-    """What each effect adds to the Wald statistic of those after it."""
-    if not np.isfinite(spread).all() or (len(effects) and np.linalg.matrix_rank(spread, hermitian=True) < len(effects)):
-        return np.full(len(effects), np.nan)
-    return np.asarray(np.linalg.solve(np.linalg.cholesky(spread[::-1, ::-1]), effects[::-1])[::-1] ** 2)

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from regsel_desktop.results.tables import Cell, Field, Kind, Row
 
-EQUATION_DIGITS = 7  # large predictors multiply the rounding of their slopes
+EQUATION_DIGITS = 7  # the fewest; terms that cancel need more
 NO_TERMS = "(no terms)"
 
 
@@ -83,13 +83,16 @@ def full_text(cell: Cell) -> str:
     return str(cell) if type(cell) is int else cell_text(cell, "text")
 
 
-def linear_sum(parts: Iterable[tuple[float, str]], terse: bool = False) -> str:
+def linear_sum(parts: Iterable[tuple[float, str]], terse: bool = False, digits: int = EQUATION_DIGITS) -> str:
     """Such as `2.5 − 0.3 × x`. An empty name is the constant. `terse` drops spare zeros and factors of one."""
     text = ""
     for factor, name in parts:
-        size = f"{abs(factor):.6g}" if terse else number(abs(factor), EQUATION_DIGITS)
+        size = f"{abs(factor):.6g}" if terse else number(abs(factor), digits)
         product = name if terse and size == "1" and name else " × ".join(filter(None, [size, name]))
-        text += (" − " if factor < 0 else " + ") + product if text else "−" * bool(factor < 0) + product
+        if text:
+            text += f" − {product}" if factor < 0 else f" + {product}"
+        else:
+            text = f"−{product}" if factor < 0 else product
     return text or "0"
 
 

@@ -15,6 +15,7 @@ from tests.export.support import answers_of, awkward, example, made, needs, proj
 
 EVERY = list({topic.analysis: key for key, topic in TOPICS.items() if topic.analysis in WRITERS}.values())
 ONE_MODEL = ["fit", "anova", "models", "vif", "diagnostics", "predictions"]
+OF_GIVEN_MODELS = ("fit", "anova", "compare", "publication", "hypothesis", "diagnose", "boxcox", "effect")
 KEPT = (Kept(name="Small", formula="y ~ x"), Kept(name="Middle", formula="y ~ x + z + g"))
 THIRDS = {"of": "x", "confounder": "z", "moderator": "h", "mediator": "u", "resamples": 20}
 
@@ -111,6 +112,46 @@ def test_a_wrong_number_fails_loudly(tmp_path):
     assert done.returncode == 1
     assert "coefficients, estimate[2]: RegSel has" in done.stderr
     assert "How much is luck: all. The script has no check of it." in done.stdout
+
+
+@needs("Rscript")
+def test_a_blank_fails_where_r_has_a_value(tmp_path):
+    project = project_of(made(), "y ~ x + g", se="HC3")
+    script = script_of(project, ["anova"], tmp_path)
+    f = answers_of(project).get("anova")[1].tables["anova"].rows[1]["f"]
+    script.write_text(script.read_text().replace(repr(f), "NA"))
+    done = run(script)
+    assert done.returncode == 1
+    assert "Type I, f[1]: RegSel has NA and R has" in done.stderr
+
+
+@needs("Rscript")
+def test_what_is_withheld_is_listed_as_not_checked(tmp_path):
+    options = {"hypothesis": {"zero": ["g"]}, "effect": THIRDS | {"of": "g"}}
+    source = made(g=["rare", *"ab" * 39, "a"])
+    project = project_of(source, "y ~ x + z + g", made(9, 5), se="HC1", kept=KEPT[:1], options=options)
+    done = run(script_of(project, [key for key in EVERY if TOPICS[key].analysis in OF_GIVEN_MODELS], tmp_path))
+    assert done.returncode == 0, done.stderr
+    unchecked = done.stdout.split("Not checked:")[1]
+    assert "coefficients, 1 of the values of p, which RegSel withholds because they rest on a row of" in unchecked
+    assert ": all. " not in unchecked
+
+
+@needs("Rscript")
+@pytest.mark.parametrize(
+    ("source", "formula"),
+    [
+        (lambda: made(x=range(80), y=range(3, 163, 2)), "y ~ x + z"),
+        (lambda: made(5), "y ~ x + z + u"),
+        (lambda: made(150), "y ~ 0 + x + z"),
+        (lambda: made(), "I(y + 200) ~ 1"),
+    ],
+    ids=["perfect", "one residual df", "no intercept", "no terms"],
+)
+def test_r_agrees_on_what_is_undefined(source, formula, tmp_path):
+    project = project_of(source(), formula, kept=KEPT[:1])
+    done = run(script_of(project, [key for key in EVERY if TOPICS[key].analysis in OF_GIVEN_MODELS], tmp_path))
+    assert done.returncode == 0, done.stderr
 
 
 def test_the_script_holds_only_the_cells_that_it_needs(tmp_path):

@@ -19,7 +19,23 @@ for (weights in list(NULL, "census")) for (se in c("classical", "HC0", "HC1", "H
   if (!se %in% c("classical", "HC3")) next
   s <- summary(m); null <- lm(prestige ~ 1, d, weights = w)
   expect(c("fit", f, o), "summary", r2 = s$r.squared, adj_r2 = s$adj.r.squared, sigma = s$sigma, aic = AIC(m), aicc = AICc(m), bic = BIC(m), f = waldtest(null, m, vcov = V(m))$F[2])
+  # Type I: the coefficients of the orthogonalised columns. Type II: car's, once the products are orthogonal to the rest.
+  root <- if (is.null(w)) rep(1, nrow(d)) else sqrt(w)
+  x <- model.matrix(m)
+  q <- qr.Q(qr(root * x))
+  orthogonal <- lm(root * d$prestige ~ 0 + q)
+  wald_f <- function(model, tested) linearHypothesis(model, diag(ncol(x))[tested, , drop = FALSE], vcov. = V(model))$F[2]
+  sequential <- sapply(1:5, function(term) wald_f(orthogonal, m$assign == term))
+  expect(c("anova", f, o), "anova", f = c(wald_f(m, m$assign > 0), sequential, NA, NA))
+  products <- resid(lm(x[, 7:8] ~ 0 + x[, 1:6], weights = w))
+  apart <- lm(prestige ~ education + log(income) + type + women + products, d, weights = w)
+  main <- suppressMessages(Anova(apart, vcov. = V(apart)))
   a <- suppressMessages(Anova(m, vcov. = V(m)))
+  if (se != "classical") {
+    at <- 2:3  # the terms within the interaction
+    a$F[at] <- main$F[at]
+    a$`Pr(>F)`[at] <- main$`Pr(>F)`[at]
+  }
   expect(c("anova", f, o, "--type", 2), "anova", term = rownames(a), df = a$Df, f = a$F, p = a$`Pr(>F)`)
   m3 <- lm(f, d, weights = w, contrasts = list(type = "contr.sum")); a <- suppressMessages(Anova(m3, type = 3, vcov. = V(m3)))[-1, ]
   expect(c("anova", f, o, "--type", 3), "anova", term = rownames(a), f = a$F)
@@ -27,6 +43,9 @@ for (weights in list(NULL, "census")) for (se in c("classical", "HC0", "HC1", "H
   expect(c("compare", f, ". ~ education + type", o), "tests", df = a$Df[2], f = a$F[2], p = a$`Pr(>F)`[2])
   h <- c("typeprof = typewc", "2 women + education = 3"); a <- linearHypothesis(m, h, vcov. = V(m))
   expect(c("hypothesis", f, h, o), "test", df = 2, f = a$F[2], p = a$`Pr(>F)`[2])
+  each <- rbind(deltaMethod(coef(m), "typeprof - typewc", V(m)), deltaMethod(coef(m), "2 * women + education - 3", V(m)))
+  p <- sapply(h, function(one) linearHypothesis(m, one, vcov. = V(m))$`Pr(>F)`[2])
+  expect(c("hypothesis", f, h, o), "equations", estimate = each$Estimate, std_error = each$SE, p = p)
   a <- linearHypothesis(m, matchCoefs(m, ":"), vcov. = V(m))
   expect(c("hypothesis", f, "--interactions", o), "test", df = 2, f = a$F[2])
 }
@@ -37,25 +56,50 @@ expect(c("vif", f, o), "vif", term = rownames(v), gvif = v[, 1], df = v[, 2], gv
 expect(c("diagnose", f, o), "rows", row = as.integer(rownames(d)), fitted = fitted(m), leverage = hatvalues(m), studentized = rstudent(m), cooks = cooks.distance(m))
 p <- predict(m, d, interval = "prediction", weights = d$census)
 expect(c("predict", f, o, "--new", file), "predictions", fit = p[match(1:102, rownames(d)), 1], pi_high = p[match(1:102, rownames(d)), 3])
+# lmtest's exact p-value has only four digits, so Imhof's integral supplies the rest.
+serial <- function(m) {
+  test <- dwtest(m, alternative = "two.sided")
+  if (nobs(m) >= 100) return(test$p.value)
+  factors <- svd(diff(qr.Q(m$qr, complete = TRUE)[, -seq_len(m$rank)]))$d^2 - test$statistic
+  imhof <- Vectorize(function(u) sin(sum(atan(factors * u)) / 2) / u / prod(1 + (factors * u)^2)^0.25)
+  p <- 1 - 2 * abs(integrate(imhof, 0, Inf, rel.tol = 1e-12)$value) / pi
+  stopifnot(abs(p - test$p.value) < 1e-3)
+  p
+}
 m <- lm(f, d); bp <- bptest(m); normal <- shapiro.test(resid(m))
-expect(c("diagnose", f), "checks", statistic = c(bp$statistic, normal$statistic, dwtest(m)$statistic), p = c(bp$p.value, normal$p.value, NA))
+expect(c("diagnose", f), "checks", statistic = c(bp$statistic, normal$statistic, dwtest(m)$statistic), p = c(bp$p.value, normal$p.value, serial(m)))
 m <- lm(prestige ~ 0 + income + women, d); o <- c("--filter", "!is.na(type)")
-expect(c("diagnose", "prestige ~ 0 + income + women", o), "checks", p = c(bptest(m)$p.value, shapiro.test(resid(m))$p.value, NA))
+expect(c("diagnose", "prestige ~ 0 + income + women", o), "checks", p = c(bptest(m, ~ income + women, data = d)$p.value, shapiro.test(resid(m))$p.value, serial(m)))
+m <- lm(prestige ~ education + income, read.csv(file))  # over 100 rows
+expect(c("diagnose", "prestige ~ education + income"), "checks", p = c(bptest(m)$p.value, shapiro.test(resid(m))$p.value, serial(m)))
+z <- d
+z[c("prestige", "education", "income", "women")] <- scale(d[c("prestige", "education", "income", "women")])
+g <- "prestige ~ education * income + women * type + I(women^2)"
+expect(c("fit", g, "--standardized"), "coefficients", standardized = c(NA, coef(lm(g, z))[-1]))
 m <- lm(scale(prestige) ~ scale(education) + scale(women), d)
 expect(c("fit", "prestige ~ education + women", o, "--standardized"), "coefficients", standardized = c(NA, coef(m)[-1]))
 e <- eigen(cor(d[c("education", "income", "women")]))$values
 expect(c("vif", "prestige ~ education + income + women", o), "conditioning", index = rev(sqrt(e[1] / e)))
 m <- lm(prestige ~ education + income + type, d)
 a <- add1(m, ~ .^2 + women + census + I(education^2) + I(income^2), test = "F"); a$change <- a$AIC - a$AIC[1]; a <- a[-1, ]; a <- a[order(a$change), ]
-expect(c("additions", "prestige ~ education + income + type"), "additions", term = c(rownames(a), "type"), p = c(a$`Pr(>F)`, NA), change = c(a$change, NA))
+expect(c("additions", "prestige ~ education + income + type"), "additions", term = c(rownames(a), "type"), p = c(a$`Pr(>F)`, NA), p_adjusted = c(p.adjust(a$`Pr(>F)`, "holm"), NA), change = c(a$change, NA))
 powers <- c(-2, -1, -.5, 0, .5, 1, 2)
 fits <- sapply(powers, function(l) logLik(lm(bcPower(income, l) ~ education + type, d)) + (l - 1) * sum(log(d$income)))
 expect(c("boxcox", "log(income) ~ education + type"), "powers", power = powers, loglik = fits)
 slope <- function(level) coef(summary(lm(prestige ~ women + education * relevel(type, level), d)))["education", ]
 s <- sapply(levels(d$type), slope)
 expect(c("effect", "prestige ~ women + education", "--of", "education", "--moderator", "type"), "slopes", estimate = s[1, ], std_error = s[2, ])
-s <- sapply(mean(d$women) + c(-1, 0, 1) * sd(d$women), function(at) coef(summary(lm(prestige ~ type * I(women - at), d)))[2:3, 1:2])
+s <- sapply(quantile(d$women, c(.16, .5, .84), type = 1), function(at) coef(summary(lm(prestige ~ type * I(women - at), d)))[2:3, 1:2])
 expect(c("effect", "prestige ~ type", "--of", "type", "--moderator", "women"), "slopes", estimate = c(s[1:2, ]), std_error = c(s[3:4, ]))
+spots <- mean(d$education) + c(-1, 0, 1) * sd(d$education)
+s <- sapply(spots, function(at) coef(summary(lm(prestige ~ women * (I(education - at) + I((education - at)^2)), d)))["women", 1:2])
+a <- anova(lm(prestige ~ women + poly(education, 2), d), lm(prestige ~ women * poly(education, 2), d))
+for (g in c("prestige ~ women + poly(education, 2)", "prestige ~ women + education + I(education^2)")) {
+  expect(c("effect", g, o, "--of", "women", "--moderator", "education"), "slopes", estimate = s[1, ], std_error = s[2, ])
+  expect(c("effect", g, o, "--of", "women", "--moderator", "education"), "interaction", df = 2, f = a$F[2])
+}
+s <- sapply(spots, function(at) coef(summary(lm(prestige ~ women * log(education / at), d)))["women", 1:2])
+expect(c("effect", "prestige ~ women + log(education)", o, "--of", "women", "--moderator", "education"), "slopes", estimate = s[1, ], std_error = s[2, ])
 total <- coef(lm(prestige ~ education + women, d))[2]; direct <- coef(lm(prestige ~ education + women + income, d))[2]
 expect(c("effect", "prestige ~ education + women", o, "--of", "education", "--mediator", "income", "--resamples", 50), "effects", estimate = c(total, direct, total - direct))
 g <- "log(income) ~ poly(education, 3) + scale(women) * type"; all_rows <- read.csv(file, na.strings = "")

@@ -12,9 +12,20 @@ from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.design.frame import Frame, build_frame
 from regsel_desktop.export.r.spelling import Cells, Speller, string, vector
+from regsel_desktop.messages import Notice
 from regsel_desktop.progress import Progress
+from regsel_desktop.results.formatting import is_undefined
 from regsel_desktop.results.record import Record
 from regsel_desktop.results.tables import Row
+
+TESTS = "std_error t f p ci_low ci_high pi_low pi_high"
+CRITERIA = "sigma loglik aic aicc bic cp step_aic r2 adj_r2"
+# For each notice by which an analysis withholds values that R would print: their keys, and the reason.
+WITHHELD = {
+    "perfect-fit": (f"{TESTS} {CRITERIA}", "the fit is perfect"),
+    "robust-leverage": (TESTS, "they rest on a row of leverage 1"),
+    "full-leverage": ("standardized studentized cooks", "their rows have a leverage of 1"),
+}
 
 
 @dataclass
@@ -27,11 +38,21 @@ class Checks:
     lines: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     new: Cells | None = None  # the rows to predict
+    withheld: dict[str, str] = field(default_factory=dict)  # why a key may be blank where R has a value
     frame: Frame = field(init=False)
 
     @property
     def data(self) -> Dataset:
         return self.speller.data
+
+    def withhold(self, keys: str, reason: str) -> None:
+        """Let these keys be blank in the checks that follow. The script lists such blanks as not checked."""
+        self.withheld |= dict.fromkeys(keys.split(), reason)
+
+    def heed(self, notices: Iterable[Notice]) -> None:
+        for notice in notices:
+            if notice.code in WITHHELD:
+                self.withhold(*WITHHELD[notice.code])
 
     def use_rows(self, formulas: Sequence[Formula], weights: str | None, also: Sequence[Node] = ()) -> None:
         self.frame = build_frame(self.data, formulas, weights, also)
@@ -67,7 +88,14 @@ class Checks:
         self.lines += lines
 
     def check(self, what: str, in_r: str, rows: Sequence[Row], keys: str, within: float = 0) -> None:
-        """`in_r` gives a list or a table that has each of the keys."""
-        if rows:
-            columns = "".join(f",\n  {key} = {vector(row.get(key) for row in rows)}" for key in keys.split())
-            self.say(f"check(.what = {string(what)}, .r = {in_r}{f', .within = {within}' * bool(within)}{columns})")
+        """`in_r` gives a list or a table that has each of the keys. A blank fails where R has a value."""
+        if not rows:
+            return
+        settings = f".what = {string(what)}, .r = {in_r}"
+        if within:
+            settings += f", .within = {within}"
+        blank = [key for key in keys.split() if any(is_undefined(row.get(key)) for row in rows)]
+        if reasons := [f"{key} = {string(self.withheld[key])}" for key in blank if key in self.withheld]:
+            settings += f",\n  .withheld = list({', '.join(reasons)})"
+        columns = "".join(f",\n  {key} = {vector(row.get(key) for row in rows)}" for key in keys.split())
+        self.say(f"check({settings}{columns})")

@@ -1,26 +1,24 @@
 """Checks of the analyses of given models. The R functions that they call are in resources/templates/r/."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from regsel_desktop.analyses.analysis import ModelOptions
 from regsel_desktop.analyses.anova import AnovaOptions
 from regsel_desktop.analyses.boxcox import BoxCoxOptions
 from regsel_desktop.analyses.compare import CompareOptions
+from regsel_desktop.analyses.diagnose import SHAPIRO_ROWS
 from regsel_desktop.analyses.effect import EffectOptions
 from regsel_desktop.analyses.fit import FitOptions
 from regsel_desktop.analyses.fitting import Fit, fit_design
 from regsel_desktop.analyses.hypothesis import HypothesisOptions
 from regsel_desktop.analyses.predict import PredictOptions
-from regsel_desktop.analyses.publication import PublicationOptions, formulas_of
-from regsel_desktop.analyses.third_variable import Interest
-from regsel_desktop.analyses.vif import VifOptions
+from regsel_desktop.analyses.publication import PublicationOptions
+from regsel_desktop.analyses.vif import VifOptions, parts_of_terms
 from regsel_desktop.data.dataset import Column
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.equations import read_equations
-from regsel_desktop.design.formula import Formula, Term, find_terms, read_formula, read_formulas, read_terms
+from regsel_desktop.design.formula import Formula, find_terms
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.export.r.checks import Checks
 from regsel_desktop.export.r.spelling import Cells, number, vector
@@ -28,7 +26,6 @@ from regsel_desktop.messages import Refusal
 from regsel_desktop.results.result import Result
 
 INFERENCE = "estimate std_error t p ci_low ci_high"
-CRITERIA = "df_residual sse aic aicc bic"
 
 
 def solved(checks: Checks, formula: Formula) -> Fit:
@@ -46,40 +43,67 @@ def _shares(checks: Checks, formulas: list[Formula]) -> str:
     return " r2 adj_r2"
 
 
+def _use_model(checks: Checks, result: Result, weights: str | None) -> Formula:
+    """Make `m` the one model that the analysis fitted."""
+    formula = checks.use_record(result.record, weights)["model"]
+    checks.say(f"m <- {checks.lm(formula)}")
+    return formula
+
+
+def _use_models(checks: Checks, result: Result, weights: str | None) -> list[Formula]:
+    """Make `models` those that the analysis fitted."""
+    formulas = list(checks.use_record(result.record, weights).values())
+    checks.list_models(formulas)
+    return formulas
+
+
+def _is_perfect(result: Result) -> bool:
+    return any(notice.code == "perfect-fit" for notice in result.notices)
+
+
+def _criteria(checks: Checks, result: Result) -> str:
+    if _is_perfect(result):
+        checks.unchecked.append("the sums of squares, since a perfect fit leaves only rounding error")
+        return "df_residual aic aicc bic"
+    return "df_residual sse aic aicc bic"
+
+
 def fit(checks: Checks, options: FitOptions, result: Result) -> None:
-    formula = checks.use_model(options.formula, options.weights)
+    formula = _use_model(checks, result, options.weights)
     coefficients, summary = result.tables["coefficients"].rows, result.tables["summary"].rows
     checks.check("coefficients", f'estimates(m, "{options.se}", {options.level})', coefficients, INFERENCE)
     shares = _shares(checks, [formula])
-    checks.check("fit", "statistics(list(m))", summary, f"{CRITERIA} sigma loglik{shares}")
-    if shares and np.isfinite(np.array(summary[0]["f"], dtype=np.float64)):
+    checks.check("fit", "statistics(list(m))", summary, f"{_criteria(checks, result)} sigma loglik{shares}")
+    if shares and summary[0]["df"] and not _is_perfect(result):
         checks.check("overall test", f'wald(m, "{options.se}", picking(m, m$assign > 0))', summary, "df f p")
-    checks.unchecked += ["the standardised coefficients"] * options.standardized
+    if options.standardized:
+        checks.unchecked.append("the standardised coefficients")
 
 
 def anova(checks: Checks, options: AnovaOptions, result: Result) -> None:
-    formula = checks.use_model(options.formula, options.weights)
-    model = solved(checks, formula)
-    if not formula.terms or model.solution.is_perfect:
+    formula = _use_model(checks, result, options.weights)
+    if not formula.terms or _is_perfect(result):
         raise Refusal("It has no tests.")
     for name, table in result.tables.items():
         kind = options.type if name == "anova" else int(name[-1])
         rows = table.rows[1:-2] if kind == 1 else table.rows[:-1]
-        if kind > 1 and options.se != "classical" and is_aliased(model):
-            checks.check(f"Type {'I' * kind}", f'squares(m, {kind}, "classical")', rows, "df ss")
-            checks.unchecked.append("the robust tests of Type II, which car refuses for an aliased model")
-        else:
-            checks.check(f"Type {'I' * kind}", f'squares(m, {kind}, "{options.se}")', rows, "df ss f p")
+        checks.check(f"Type {'I' * kind}", f'squares(m, {kind}, "{options.se}")', rows, "df ss f p")
+        if kind == 1 and table.rows[0]["df"]:
+            checks.check("Regression", f'wald(m, "{options.se}", picking(m, m$assign > 0))', table.rows[:1], "df f p")
     checks.unchecked.append("the partial R-squared and the totals")
 
 
 def compare(checks: Checks, options: CompareOptions, result: Result) -> None:
-    formulas = read_formulas(options.formulas, checks.data)
-    checks.use_rows(formulas, options.weights)
-    checks.list_models(formulas)
+    formulas = _use_models(checks, result, options.weights)
     models = result.tables["models"].rows
-    checks.check("models", "statistics(models)", models, CRITERIA + _shares(checks, formulas).replace(" r2", ""))
-    if all(row["weight"] == row["weight"] for row in models):
+    if not all(formula.intercept for formula in formulas):
+        checks.withhold("adj_r2", "an uncentred R-squared cannot stand beside centred ones")
+    checks.check(
+        "models", "statistics(models)", models, _criteria(checks, result) + _shares(checks, formulas).replace(" r2", "")
+    )
+    if _is_perfect(result):
+        checks.unchecked.append("the weights, since a model fits perfectly")
+    else:
         checks.check("weights", f"support(statistics(models)${options.by})", models, "delta weight")
     place = {row["model"]: at for at, row in enumerate(models)}
     chained = not any(notice.code == "not-nested" for notice in result.notices)
@@ -89,22 +113,26 @@ def compare(checks: Checks, options: CompareOptions, result: Result) -> None:
         largest = place[tests[-1]["larger"]] if chained else large
         pair = f"models[[{small + 1}]], models[[{large + 1}]]"
         if options.se == "classical":
-            checks.check(str(row["test"]), f"nested({pair}, models[[{largest + 1}]])", [row], "df ss f p")
+            keys = "df f p" if _is_perfect(result) else "df ss f p"
+            checks.check(str(row["test"]), f"nested({pair}, models[[{largest + 1}]])", [row], keys)
         elif row["df"]:
             checks.check(str(row["test"]), f'nested_wald({pair}, "{options.se}")', [row], "df f p")
 
 
 def publication(checks: Checks, options: PublicationOptions, result: Result) -> None:
-    formulas = formulas_of(options, checks.data)
-    checks.use_rows(formulas, options.weights)
-    checks.list_models(formulas)
+    formulas = _use_models(checks, result, options.weights)
     every = f'do.call(rbind, lapply(models, estimates, "{options.se}", {options.level}))'
     checks.check("coefficients", every, result.tables["estimates"].rows, INFERENCE)
-    checks.check("fit", "statistics(models)", result.tables["statistics"].rows, CRITERIA + _shares(checks, formulas))
+    checks.check(
+        "fit",
+        "statistics(models)",
+        result.tables["statistics"].rows,
+        _criteria(checks, result) + _shares(checks, formulas),
+    )
 
 
 def hypothesis(checks: Checks, options: HypothesisOptions, result: Result) -> None:
-    formula = checks.use_model(options.formula, options.weights)
+    formula = _use_model(checks, result, options.weights)
     model = solved(checks, formula)
     crossed = [at for at, term in enumerate(formula.terms) if options.interactions and len(term.variables) > 1]
     zeros = sorted({*find_terms(options.zero, formula, checks.data), *crossed})
@@ -117,44 +145,48 @@ def hypothesis(checks: Checks, options: HypothesisOptions, result: Result) -> No
     checks.say("h <- rbind(\n  " + ",\n  ".join(parts) + "\n)")
     joint = f'wald(m, "{options.se}", h[, -ncol(h), drop = FALSE], -h[, ncol(h)])'
     checks.check("joint test", joint, result.tables["test"].rows, "df f p")
-    checks.unchecked.append("each equation on its own")
+    each = f'each_equation(m, "{options.se}", {options.level}, h)'
+    checks.check("each equation", each, result.tables["equations"].rows, INFERENCE)
 
 
 def vif(checks: Checks, options: VifOptions, result: Result) -> None:
-    formula = replace(read_formula(options.formula, checks.data), intercept=True)
-    checks.use_rows([formula], options.weights)
+    formula = checks.use_record(result.record, options.weights)["model"]
     model = solved(checks, formula)
     if len(formula.terms) < 2 or is_aliased(model) or model.solution.is_perfect:
         raise Refusal("car::vif needs two terms, some noise, and no aliased column.")
     checks.check("inflation", f"inflation({checks.lm(formula)})", result.tables["vif"].rows, "gvif df gvif_scaled")
     for row in result.tables["removed"].rows if "removed" in result.tables else ():
         at = list(map(str, formula.terms)).index(str(row["term"]))
-        checks.check(f"pruning, step {row['step']}", f"inflation({checks.lm(formula)})[{at + 1}, ]", [row], "vif")
+        in_r = f"inflation({checks.lm(formula)})[{at + 1}, ]"
+        if parts := parts_of_terms(formula)[at]:
+            own = formula.with_terms(formula.terms[place] for place in sorted({at, *parts}))
+            in_r += f" / inflation({checks.lm(own)})[{own.terms.index(formula.terms[at]) + 1}, ]"
+        checks.check(f"pruning, step {row['step']}", in_r, [row], "vif")
         formula = formula.with_terms(term for term in formula.terms if term != formula.terms[at])
         checks.unchecked.append("the order of pruning")
     checks.unchecked.append("the condition indices")
 
 
 def diagnose(checks: Checks, options: ModelOptions, result: Result) -> None:
-    checks.use_model(options.formula, options.weights)
+    _use_model(checks, result, options.weights)
     rows = result.tables["rows"].rows
     checks.say(f"rows <- match({vector(row['row'] for row in rows)}, d$.row)")
     checks.check("rows", "influences(m)[rows, ]", rows, "fitted residual leverage standardized studentized cooks")
-    checks.unchecked += [f"all but the {len(rows):,} most influential rows"] * (len(rows) < result.n)
+    if len(rows) < result.n:
+        checks.unchecked.append(f"all but the {len(rows):,} most influential rows")
     for row in result.tables["checks"].rows:
-        if row["statistic"] == row["statistic"]:
-            checks.check(str(row["name"]), f"{row['check']}(m)", [row], "statistic" + " p" * (row["p"] is not None))
+        if row["check"] != "shapiro_wilk" or 3 <= result.n <= SHAPIRO_ROWS:
+            within = 1e-7 if row["check"] == "durbin_watson" else 0  # both programs integrate numerically
+            checks.check(str(row["name"]), f"{row['check']}(m)", [row], "statistic p", within)
 
 
 def boxcox(checks: Checks, options: BoxCoxOptions, result: Result) -> None:
-    checks.use_rows([read_formula(options.formula, checks.data)], options.weights)
+    _use_model(checks, result, options.weights)
     powers = result.tables["powers"].rows
-    raw = next(str(row["formula"]) for row in powers if row["power"] == 1)
-    checks.say(f"m <- {checks.lm(read_formula(raw, checks.data))}")
     ladder = f"list(loglik = sapply({vector(row['power'] for row in powers)}, box_cox, m))"
     checks.check("simple powers", ladder, powers, "loglik")
     best = f"best_power(m, {options.level})"
-    checks.check("best power", best, result.tables["estimate"].rows, "power ci_low ci_high", within=0.0011)
+    checks.check("best power", best, result.tables["estimate"].rows, "power ci_low ci_high", within=0.0001)
 
 
 def predict(checks: Checks, options: PredictOptions, result: Result) -> None:
@@ -178,38 +210,27 @@ def predict(checks: Checks, options: PredictOptions, result: Result) -> None:
 
 
 def effect(checks: Checks, options: EffectOptions, result: Result) -> None:
-    model, scope = read_formulas([options.formula, options.scope or options.formula], checks.data)
-    term = read_terms(str(options.of), checks.data, model.response)[0]
-    covariates, pool = (
-        model.with_terms(t for t in each.terms if not t.columns & term.columns) for each in (model, scope)
-    )
-    thirds = [Name(name) for name in (options.confounder, options.moderator, options.mediator) if name]
-    checks.use_rows([covariates], options.weights, [*pool.variables, *term.variables, *thirds])
-    interest = Interest(term, covariates, checks.frame, options.se, options.level, checks.progress)
+    models = checks.use_record(result.record, options.weights)
+    (term,) = models["Unadjusted"].terms
 
-    def of_term(formula: Formula) -> str:
-        arguments = f'{checks.lm(formula)}, "{options.se}", {options.level}'
-        return f"estimates({arguments}, term = {formula.terms.index(term) + 1})"
+    def of_term(role: str) -> str:
+        arguments = f'{checks.lm(models[role])}, "{options.se}", {options.level}'
+        return f"estimates({arguments}, term = {models[role].terms.index(term) + 1})"
 
     for name, key in (("adjustment", "approach"), ("confounding", "model")):
         rows = result.tables[name].rows if name in result.tables else []
-        for label, text in {str(row[key]): str(row["formula"]) for row in rows}.items():
-            own = [row for row in rows if row[key] == label]
-            checks.check(label, of_term(read_formula(text, checks.data)), own, INFERENCE)
+        for role in dict.fromkeys(str(row[key]) for row in rows):
+            checks.check(role, of_term(role), [row for row in rows if row[key] == role], INFERENCE)
     checks.unchecked.append("which covariates the searches chose")
     if options.moderator:
-        product = Term((*term.variables, Name(options.moderator)))
-        without, crossed = (interest.fit(interest.beside(options.moderator, *more)) for more in ((), (product,)))
-        if crossed.solution.rank > without.solution.rank:
-            pair = f"{checks.lm(without.design.formula)}, {checks.lm(crossed.design.formula)}"
-            checks.check(
-                "moderation", f'nested_wald({pair}, "{options.se}")', result.tables["interaction"].rows, "df f p"
-            )
+        test = result.tables["interaction"].rows
+        if test[0]["df"]:
+            pair = f"{checks.lm(models['unmoderated'])}, {checks.lm(models['moderated'])}"
+            checks.check("moderation", f'nested_wald({pair}, "{options.se}")', test, "df f p")
         checks.unchecked.append("the simple slopes")
     if options.mediator:
-        parts = {"total": interest.without(options.mediator), "direct": interest.beside(options.mediator)}
-        checks.say(*(f"{name} <- {of_term(interest.fit(others).design.formula)}" for name, others in parts.items()))
+        checks.say(f"total <- {of_term('total')}", f"direct <- {of_term('direct')}")
         for name, in_r in {"total": "total", "direct": "direct", "indirect": "total - direct"}.items():
             own = [row for row in result.tables["effects"].rows if row["effect"] == name]
-            checks.check(f"{name} effect", in_r, own, INFERENCE if name in parts else "estimate")
+            checks.check(f"{name} effect", in_r, own, "estimate" if name == "indirect" else INFERENCE)
         checks.unchecked.append("the bootstrap interval of the indirect effect, and Baron and Kenny's steps")

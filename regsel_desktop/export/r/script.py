@@ -51,6 +51,7 @@ def script_of(answers: Answers, sections: Sequence[str]) -> str:
             if name not in WRITERS:
                 raise Refusal("The script has no check of it.")
             request, result = answers.get(name)
+            checks.heed(result.notices)
             WRITERS[name](checks, request.options, result)
         except Refusal as refusal:
             unchecked.append(f"{checks.title}: all. {refusal}")

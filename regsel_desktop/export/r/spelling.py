@@ -4,7 +4,6 @@ It is all ASCII, so that any locale reads it alike. A user's text gets into it o
 that has been cut down to letters and digits.
 """
 
-import graphlib
 import itertools
 import math
 import re
@@ -15,6 +14,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from regsel_desktop.analyses.describing import variables_to_name_first
 from regsel_desktop.arrays import Flags, Ints
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions import nodes
@@ -138,14 +138,8 @@ class Speller:
 
     def _ordering(self, formula: Formula) -> str:
         """R orders the columns of a:b by which it met first. Taking variables from nothing makes it meet them."""
-        met = list(dict.fromkeys(node for term in formula.terms for node in term.variables))
-        pairs = [pair for term in formula.terms for pair in itertools.pairwise(term.variables)]
-        if all(met.index(first) < met.index(second) for first, second in pairs):
-            return ""
-        order = graphlib.TopologicalSorter[Node]()
-        for first, second in pairs:
-            order.add(second, first)
-        return f"-({' + '.join(map(self.variable, order.static_order()))}) + "
+        first = variables_to_name_first(formula)
+        return f"-({' + '.join(map(self.variable, first))}) + " if first else ""
 
     def _is_alike(self, node: Node) -> bool:
         match node:

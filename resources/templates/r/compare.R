@@ -2,6 +2,7 @@
 
 agreed <- 0
 failures <- character()
+withheld <- character()
 current <- ""
 
 fail <- function(message) {
@@ -16,8 +17,8 @@ section <- function(title, lines) {
 }
 
 # Each further argument is RegSel's values of one column of .r. They must agree to six digits.
-# NA stands for a value that RegSel withholds.
-check <- function(..., .what, .r, .within = 0) {
+# Where RegSel has NA, R must have no value either, unless .withheld gives RegSel's reason for that column.
+check <- function(..., .what, .r, .within = 0, .withheld = list()) {
   before <- length(failures)
   for (key in names(list(...))) {
     ours <- list(...)[[key]]
@@ -30,6 +31,13 @@ check <- function(..., .what, .r, .within = 0) {
     close <- ours == theirs | (is.finite(ours) & abs(ours - theirs) <= 1e-6 * abs(ours) + near_zero + .within)
     wrong <- which(!is.na(ours) & !(close %in% TRUE))
     agreed <<- agreed + sum(!is.na(ours)) - length(wrong)
+    blank <- which(is.na(ours) & is.finite(theirs))
+    if (is.null(.withheld[[key]])) {
+      wrong <- c(wrong, blank)
+    } else if (length(blank)) {
+      withheld <<- c(withheld, sprintf("%s: %s, %d of the values of %s, which RegSel withholds because %s.",
+                                       current, .what, length(blank), key, .withheld[[key]]))
+    }
     for (at in head(wrong, 5)) {
       fail(sprintf("%s, %s[%d]: RegSel has %.10g and R has %.10g", .what, key, at, ours[at], theirs[at]))
     }
@@ -38,7 +46,7 @@ check <- function(..., .what, .r, .within = 0) {
 }
 
 verdict <- function(unchecked) {
-  cat("\nNot checked:\n", paste0("  ", unchecked, "\n"), sep = "")
+  cat("\nNot checked:\n", paste0("  ", c(unchecked, withheld), "\n"), sep = "")
   if (length(failures)) stop("R does not confirm RegSel's numbers.\n", paste(failures, collapse = "\n"), call. = FALSE)
   cat("\nR agrees with RegSel on all", agreed, "numbers that it checked.\n")
 }

@@ -1,0 +1,66 @@
+"""The values of a moderator at which simple slopes are given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regsel_desktop.arrays import Floats
+from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.data.expressions.values import Powers, on_levels
+from regsel_desktop.design.frame import Frame, parts_of
+from regsel_desktop.results.formatting import number
+
+FEW_VALUES = 10
+PERCENTILES = (0.16, 0.5, 0.84)  # where the mean and one SD to either side would be, in a normal sample
+
+
+@dataclass(frozen=True)
+class Spots:
+    labels: list[str]
+    frame: Frame  # a row for each label, with the moderator in each of its forms
+
+
+def spots_of(frame: Frame, name: str, forms: Sequence[Node]) -> Spots:
+    """Each level or each of a few values; else three typical values within the range of the data."""
+    column = frame.data.column(name)
+    values = frame.pick(column.values)
+    distinct = np.unique(values)
+    factors = [str(form) for form in forms if str(form) in frame.levels]
+    if len(factors) == len(forms):
+        codes = np.column_stack([frame.pick(frame.column(factor).values) for factor in factors])
+        first_rows = np.unique(codes, axis=0, return_index=True)[1]
+        chosen = values[first_rows]
+        if len(chosen) < len(distinct):  # a level stands for several values, as with cut()
+            labels = [_levels_at(frame, factors, row) for row in frame.rows[first_rows]]
+            return Spots(labels, _frame_at(frame, name, forms, chosen))
+    elif len(distinct) <= FEW_VALUES:
+        chosen = distinct
+    else:
+        chosen = values.mean() + values.std(ddof=1) * np.array([-1, 0, 1])
+        if distinct[0] <= chosen[0] and chosen[-1] <= distinct[-1] and not factors and column.kind != "date":
+            return Spots([f"{name} = {number(at)}" for at in chosen], _frame_at(frame, name, forms, chosen))
+        chosen = np.unique(np.quantile(values, PERCENTILES, method="inverted_cdf"))
+        if len(chosen) == 1:  # most rows share one value
+            chosen = np.unique(np.quantile(distinct, PERCENTILES, method="inverted_cdf").tolist() + chosen.tolist())
+    return Spots([f"{name} = {column.text(at)}" for at in chosen], _frame_at(frame, name, forms, chosen))
+
+
+def _levels_at(frame: Frame, factors: list[str], row: int) -> str:
+    return ", ".join(f"{name} = {frame.column(name).text(frame.column(name).values[row])}" for name in factors)
+
+
+def _frame_at(frame: Frame, name: str, forms: Sequence[Node], values: Floats) -> Frame:
+    """The forms keep the levels and constants that they have in the model."""
+    data = Dataset({name: replace(frame.data.column(name), values=values)}, "moderator")
+    evaluator = Evaluator(data, dict(frame.memory))
+    variables: dict[str, Column | Powers] = {}
+    for form in forms:
+        variable = evaluator.variable(form)
+        if str(form) in frame.levels:
+            known = frame.column(str(form))
+            variable = replace(known, values=on_levels(parts_of(variable)[0], list(known.levels)))
+        variables[str(form)] = variable
+    return replace(frame, variables=variables, rows=np.arange(len(values)), used=np.ones(len(values), np.bool_))
