@@ -87,8 +87,14 @@ def _held_out(data: Dataset, options: PredictOptions, progress: Progress) -> Res
         raise Refusal("There is nothing to predict: all held-out rows are filtered out or excluded.")
     new = Dataset({name: column.take(rows) for name, column in data.columns.items()}, "")
     result = _scored(fit, new, rows, options)
-    sentence = f"The {counted(len(rows), 'held-out row')} {was_or_were(len(rows))} predicted from the other rows."
-    return replace(result, notices=(*result.notices, *fit.notices), record=record_of(fit, sentence))
+    sentence = (
+        f"The {counted(len(rows), 'held-out row')} {was_or_were(len(rows))} predicted by a fit to the other rows."
+    )
+    # The usual notice says that no plot has seen these rows.
+    notices = (
+        replace(notice, message=sentence) if notice.code == "rows-held-out" else notice for notice in fit.notices
+    )
+    return replace(result, notices=(*result.notices, *notices), record=record_of(fit, sentence))
 
 
 def _scored(fit: Fit, new: Dataset, held_out: Ints | None, options: PredictOptions) -> Result:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
+from regsel_desktop.analyses.predict import NewRows
 from regsel_desktop.messages import Refusal
 from tests.support import analyse, dataset, notices, values
 
@@ -170,13 +171,33 @@ AWKWARD = [
     "y ~ m + poly(x, 2) + offset(z)",
     "exp(y) ~ x * z * g",
     "I(y > 0) ~ far",
+    "exp(y) ~ x + g",
 ]
+EMPTY = {"y ~ 1", "y ~ 0"}
+PERFECT = {"exact ~ x + z", "flat ~ x + z", "exp(y) ~ x * z * g"}
+UNSEARCHABLE = EMPTY | {"flat ~ x + z"}
+WITHOUT_X = EMPTY | {"y ~ flat", "y ~ m + poly(x, 2) + offset(z)", "I(y > 0) ~ far"}
+REFUSED = {
+    **dict.fromkeys(
+        ["moves", "stepwise", "subsets", "sizes", "luck", "validate", "stability", "agreement"], UNSEARCHABLE
+    ),
+    "penalized": UNSEARCHABLE | {"y ~ flat"},
+    "vif": EMPTY,
+    "profiler": EMPTY,
+    "hypothesis": WITHOUT_X | {"y ~ x + z + s + flat"},
+    "diagnose": PERFECT,
+    "additions": PERFECT,
+    "partial": PERFECT | EMPTY | {"y ~ flat"},
+    "boxcox": set(AWKWARD) - {"exp(y) ~ x + g"},
+    "effect": {"exp(y) ~ x * z * g"},
+}
 
 
 @pytest.mark.parametrize("name", SUMMARIES)
 def test_every_analysis_gives_well_formed_blocks_or_a_refusal(name):
-    analysis, answered = analysis_named(name), 0
-    for formula in [*AWKWARD, "exp(y) ~ x + g"]:
+    analysis = analysis_named(name)
+    refused = set()
+    for formula in AWKWARD:
         given = {
             "formula": formula,
             "candidates": formula,
@@ -189,6 +210,7 @@ def test_every_analysis_gives_well_formed_blocks_or_a_refusal(name):
             "mediator": "z",
             "moderator": "g",
             "confounder": "m",
+            "new": NewRows("the same", lambda _: DATA),
         }
         options = {
             key: value
@@ -198,14 +220,14 @@ def test_every_analysis_gives_well_formed_blocks_or_a_refusal(name):
         try:
             result = analyse(name, DATA, **options)
         except Refusal:
+            refused.add(formula)
             continue
-        answered += 1
         assert {section.title for section in result.sections} <= set(analysis.sections)
         assert all(field.help for table in result.tables.values() for field in table.fields)
         assert all(
             axis.label or axis.names is not None for figure in result.figures.values() for axis in (figure.x, figure.y)
         )
-    assert answered or name == "predict"
+    assert refused == REFUSED.get(name, set())
 
 
 def test_writing_the_constant_as_levels_changes_no_r2_of_a_search_or_a_validation():
