@@ -1,11 +1,13 @@
 """Where RegSel's own files are, and how any file is written."""
 
 import os
+import platform
 import shutil
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,6 +22,8 @@ MANUAL = RESOURCES.with_name("docs")
 PROJECT_SUFFIX = ".regsel"
 STATE_VARIABLE = "REGSEL_STATE"  # names a folder to use in place of the user's own
 UNUSED_KERNEL_SECONDS = 30 * 24 * 3600
+ABANDONED_DRAFT_SECONDS = 24 * 3600
+FOLDER_WAIT_SECONDS = 2
 
 
 def state_folder(name: str) -> Path:
@@ -61,24 +65,90 @@ def _engine_digest() -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write beside the file and then swap, so that a crash or a full disk leaves the earlier one whole."""
+def replacing(path: Path, check: Callable[[], object] = lambda: None) -> Iterator[BinaryIO]:
+    """Write a draft beside the file and then swap, so that a crash or a full disk leaves the earlier one whole.
+
+    `check` may refuse the swap. No other RegSel on this computer swaps a file of that folder in between.
+    """
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".regsel-{os.urandom(6).hex()}.tmp")
+    draft = target.with_name(f"{_draft_prefix()}{os.urandom(6).hex()}.tmp")
     try:
-        try:
-            if target.exists() and not os.access(target, os.W_OK):
-                raise PermissionError(0, "It is read-only")
-            with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError(0, "It is read-only")
+        remove_abandoned_drafts(target.parent)
+        with ExitStack() as cleanup:
+            with _turn_in(target.parent):  # or the draft could be taken for abandoned before it is locked
+                file = draft.open("xb")
+                cleanup.callback(draft.unlink, missing_ok=True)
+                cleanup.enter_context(file)
+                _try_lock(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            with _turn_in(target.parent):
+                check()
+                file.close()  # Windows moves no open file
+                draft.replace(target)
     except OSError as error:
         raise Refusal(
             f"{path.name} could not be written: {error.strerror or error}. Any earlier file is unchanged."
         ) from None
+
+
+def remove_abandoned_drafts(folder: Path) -> None:
+    """Delete what killed saves have left. A living writer holds a lock on its draft."""
+    with suppress(OSError), _turn_in(folder) as has_turn:
+        for draft in folder.glob(".regsel-*.tmp"):
+            with suppress(OSError):
+                if _is_abandoned(draft, trust_lock=has_turn and draft.name.startswith(_draft_prefix())):
+                    draft.unlink()
+
+
+def _draft_prefix() -> str:
+    """Differs between computers, whose locks may not reach each other in a shared folder."""
+    return f".regsel-{zlib.crc32(platform.node().encode(errors='replace')):08x}-"
+
+
+def _is_abandoned(draft: Path, trust_lock: bool) -> bool:
+    if not draft.is_file():
+        return False
+    if not trust_lock:
+        return time.time() - draft.stat().st_mtime > ABANDONED_DRAFT_SECONDS
+    with draft.open("r+b") as file:
+        return _try_lock(file.fileno())
+
+
+def _try_lock(descriptor: int, seconds: float = 0) -> bool:
+    """Whether the lock was got. It lasts until the file is closed or the process dies."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.005)
+        except OSError:  # this file system has no locks
+            return False
+        else:
+            return True
+
+
+@contextmanager
+def _turn_in(folder: Path) -> Iterator[bool]:
+    """Keep other writers waiting for a moment. Gives False where a folder cannot be locked."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError:
+        descriptor = None
+    try:
+        yield descriptor is not None and _try_lock(descriptor, FOLDER_WAIT_SECONDS)
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)

@@ -1,5 +1,8 @@
+import functools
 import json
 import os
+import shutil
+import subprocess
 import sys
 
 import pytest
@@ -10,6 +13,27 @@ from regsel_desktop.launch import main
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+R_PACKAGES = ("car", "MuMIn", "leaps", "sandwich", "lmtest")
+
+
+@functools.cache
+def lacking(program):
+    """What is not installed of a program that tests run; empty if nothing."""
+    if shutil.which(program) is None:
+        return program
+    if program != "Rscript":
+        return ""
+    script = "cat(setdiff(commandArgs(TRUE), .packages(all.available = TRUE)))"
+    absent = subprocess.run([program, "-e", script, *R_PACKAGES], capture_output=True, text=True, check=True).stdout
+    return absent and f"R's {absent}"
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        if absent := lacking(*mark.args):
+            stop = pytest.fail if os.environ.get("CI") else pytest.skip
+            stop(f"Not installed: {absent}")
 
 
 class Command:

@@ -42,10 +42,11 @@ jobs:
         if: runner.os == 'Windows'
         run: command -v iscc || choco install innosetup --no-progress
 
-      - name: Test
+      # The tests marked `needs` read exports back with R, LibreOffice, poppler or LaTeX. .ci/run installs those and runs them.
+      - name: Test, without the tests that need R, LibreOffice, poppler or LaTeX
         run: |
           python packaging/run.py setup
-          python packaging/run.py test
+          python packaging/run.py test -m "not needs"
 
       - name: Prepare to sign for macOS
         if: runner.os == 'macOS' && env.SIGN_MACOS == 'true'

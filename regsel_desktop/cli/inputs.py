@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from regsel_desktop.analyses.analysis import Analysis
 from regsel_desktop.cli import cluster
@@ -13,12 +14,15 @@ from regsel_desktop.data.expressions.parser import parse_assignment
 from regsel_desktop.data.reading import ImportOptions, Source
 from regsel_desktop.data.steps import ChangeType, Derive, Filter, HoldOut, SetBaseline, Step
 from regsel_desktop.files import PROJECT_SUFFIX
-from regsel_desktop.messages import Refusal
+from regsel_desktop.messages import Refusal, counted, listed
 from regsel_desktop.progress import Progress
+from regsel_desktop.project.following import with_prepared
 from regsel_desktop.project.new_rows import import_new_rows
 from regsel_desktop.project.opening import import_table, replace_table, start_project
+from regsel_desktop.project.preparation import prepare
 from regsel_desktop.project.state import Work
 from regsel_desktop.project.storage import Saved, load_project
+from regsel_desktop.project.table import DataFile
 
 
 def _derive(text: str) -> Step:
@@ -33,12 +37,25 @@ def _reference(text: str) -> Step:
     return SetBaseline(column=column.strip(), level=level.strip())
 
 
-STEP_FLAGS: dict[str, tuple[str, str, Callable[[str], Step]]] = {
-    "derive": ("'NAME = EXPR'", "add a column", _derive),
-    "filter": ("EXPR", "keep the rows where this holds", lambda text: Filter(condition=text)),
-    "factor": ("COLUMN", "treat a column as a category", lambda text: ChangeType(column=text, kind="category")),
-    "reference": ("COLUMN=LEVEL", "make a level the baseline", _reference),
-    "holdout": ("COLUMN", "seal the rows marked test, TRUE or 1", lambda text: HoldOut(column=text)),
+def _holdout_share(text: str, given: argparse.Namespace) -> Step:
+    return read_flags(HoldOut, {"share": text, "seed": given.seed, "groups": getattr(given, "group_column", None)})
+
+
+class StepFlag(NamedTuple):
+    metavar: str
+    help: str
+    make: Callable[[str, argparse.Namespace], Step]  # from the flag's value, and the other flags
+
+
+STEP_FLAGS = {
+    "derive": StepFlag("'NAME = EXPR'", "add a column", lambda text, _: _derive(text)),
+    "filter": StepFlag("EXPR", "keep the rows where this holds", lambda text, _: Filter(condition=text)),
+    "factor": StepFlag(
+        "COLUMN", "treat a column as a category", lambda text, _: ChangeType(column=text, kind="category")
+    ),
+    "reference": StepFlag("COLUMN=LEVEL", "make a level the baseline", lambda text, _: _reference(text)),
+    "holdout": StepFlag("COLUMN", "seal the rows marked test, TRUE or 1", lambda text, _: HoldOut(column=text)),
+    "holdout-share": StepFlag("SHARE", "seal a share of the rows, such as 0.25, drawn by --seed", _holdout_share),
 }
 
 
@@ -49,12 +66,17 @@ def _tagged(flag: str, value: str) -> tuple[str, str]:
 def add_data_flags(parser: argparse.ArgumentParser, analysis: Analysis) -> None:
     _add_import_flags(parser)
     group = parser.add_argument_group("preparing the data, in the order given")
-    for name, (metavar, text, _) in STEP_FLAGS.items():
+    for name, flag in STEP_FLAGS.items():
         group.add_argument(
-            f"--{name}", dest="steps", action="append", type=partial(_tagged, name), metavar=metavar, help=text
+            f"--{name}",
+            dest="steps",
+            action="append",
+            type=partial(_tagged, name),
+            metavar=flag.metavar,
+            help=flag.help,
         )
     if "seed" not in analysis.options.model_fields:
-        parser.add_argument("--seed", type=int, help="no effect here: this analysis draws nothing at random")
+        parser.add_argument("--seed", type=int, help="for --holdout-share; this analysis draws nothing at random")
     if analysis.name in cluster.ANALYSES:
         cluster.add_cluster_flags(parser)
 
@@ -75,26 +97,39 @@ def _add_import_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--encoding", help="such as utf-8 or cp1250")
     group.add_argument("--date-order", choices=("dmy", "mdy"), help="how to read 01/02/2024")
     group.add_argument("--all-rows", action="store_true", default=None, help="keep totals and notes as rows")
+    text = "sort all levels alphabetically, and take the first as the baseline however rare"
+    group.add_argument("--first-baseline", action="store_true", default=None, help=text)
     group.add_argument("--missing", action="append", metavar="CODE", help="a further code for a missing value")
     group.add_argument(
         "--kind", dest="kinds", action="append", nargs=2, metavar=("COLUMN", "KIND"), help="number, date or category"
     )
 
 
+def _refuse_import_flags(given: argparse.Namespace, advice: str) -> None:
+    names = [name for name in ImportOptions.model_fields if getattr(given, name, None) is not None]
+    if names:
+        flags = listed("--kind" if name == "kinds" else f"--{name.replace('_', '-')}" for name in names)
+        raise Refusal(f"{flags} cannot apply to {given.file.name}: a project's table is already read. {advice}")
+
+
 def read_data(given: argparse.Namespace, progress: Progress) -> Saved:
+    """The project that FILE is or starts, with the steps and the new rows that the flags add."""
     cluster.use_cluster(given, progress)
-    steps = tuple(STEP_FLAGS[name][2](text) for name, text in given.steps or ())
+    steps = tuple(STEP_FLAGS[name].make(text, given) for name, text in given.steps or ())
     if given.file.suffix.lower() == PROJECT_SUFFIX:
+        _refuse_import_flags(given, "Give the data file instead, or read it again with: regsel run PROJECT --data FILE")
         saved = load_project(given.file, progress)
-        table, work = saved.project.table, saved.project.work
-        project = start_project(table, work.but(steps=work.steps + steps), progress)
-        saved = replace(saved, project=replace(project, new_rows=saved.project.new_rows))
+        if steps:
+            earlier = saved.project.prepared
+            prepared = prepare(saved.project.table.data, earlier.steps + steps, progress, earlier)
+            saved = replace(saved, project=with_prepared(saved.project, prepared))
     else:
         table = import_table(Source.from_path(given.file), read_flags(ImportOptions, vars(given)), progress)
         saved = Saved(start_project(table, Work(steps=steps), progress))
     saved.project.prepared.refuse_faults()
     if new := getattr(given, "new", None):
-        rows = import_new_rows(saved.project, Source.from_path(Path(new)), progress)
+        source = Source.from_path(Path(new))
+        rows = replace(import_new_rows(saved.project, source, progress), files=(DataFile.of(source),))
         saved = replace(saved, project=replace(saved.project, new_rows=rows))
     return saved
 
@@ -102,11 +137,19 @@ def read_data(given: argparse.Namespace, progress: Progress) -> Saved:
 def read_project(given: argparse.Namespace, progress: Progress) -> tuple[Saved, list[str]]:
     """The project, on the newer file if one is given, and what that changed."""
     cluster.use_cluster(given, progress)
-    saved, changes = load_project(given.file, progress), []
+    if not given.data:
+        _refuse_import_flags(given, "Add --data FILE to read a file in that way.")
+    saved = load_project(given.file, progress)
+    changes: list[str] = []
     if given.data:
         flags = {name: value for name, value in vars(given).items() if value is not None}
         options = read_flags(ImportOptions, saved.project.table.options.model_dump() | flags)
-        replaced = replace_table(saved.project, import_table(Source.from_path(given.data), options, progress), progress)
-        saved, changes = Saved(replaced.project, saved.analyses), replaced.changes
+        table = import_table(Source.from_path(given.data), options, progress)
+        replaced = replace_table(saved.project, table, progress)
+        changes = replaced.changes
+        if saved.results and table.data.digest != saved.project.table.data.digest:
+            changes.append(f"Not carried over from the earlier data: {counted(len(saved.results), 'stored result')}.")
+            saved = replace(saved, results={})
+        saved = replace(saved, project=replaced.project)
     saved.project.prepared.refuse_faults()
     return saved, changes

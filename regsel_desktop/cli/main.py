@@ -4,22 +4,23 @@ import argparse
 import json
 import os
 import sys
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from regsel_desktop import __version__
 from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
 from regsel_desktop.cli import inputs
+from regsel_desktop.cli.asking import request_of
 from regsel_desktop.cli.flags import add_flags, read_flags
 from regsel_desktop.cli.output import as_json, as_text, printable
 from regsel_desktop.cli.report import add_report_command
+from regsel_desktop.cli.saving import find_target, save_analysis, save_results
 from regsel_desktop.cli.waiting import with_progress
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
-from regsel_desktop.project.commands import with_request
-from regsel_desktop.project.new_rows import new_rows_of
-from regsel_desktop.project.requests import SETTINGS, Request, request_for
-from regsel_desktop.project.storage import Saved, save_project
+from regsel_desktop.project.requests import request_for
+from regsel_desktop.project.storage import ChangedOnDisk
 from regsel_desktop.runtime.jobs import unexpected
 
 INTERRUPTED = 130
@@ -49,7 +50,8 @@ def _parser(wanted: str) -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         added.add_argument("--format", choices=("text", "json"), default="text", help="how to print the result")
-        added.add_argument("--save", type=Path, metavar="PROJECT", help="also save a .regsel project")
+        added.add_argument("--save", type=Path, metavar="PROJECT", help="also save a .regsel project, or add to one")
+        added.add_argument("--overwrite", action="store_true", help="let --save replace a project of other data")
         return added
 
     for name, summary in SUMMARIES.items():
@@ -72,21 +74,29 @@ def _analyse(given: argparse.Namespace, progress: Progress) -> str:
     analysis = analysis_named(given.command)
     read_flags(analysis.options, vars(given) | {"new": None})  # before the file is read, which may take a while
     saved = inputs.read_data(given, progress)
-    project = saved.project
-    inherited = {name: getattr(project.work, name) for name in SETTINGS if getattr(given, name, None) is None}
-    options = read_flags(analysis.options, vars(given) | inherited | {"new": new_rows_of(project)})
-    request = Request(analysis, project.data, options)
+    request = request_of(given, saved)
+    target = find_target(given, saved, progress) if given.save else None
     result = request.run(progress)
-    if given.save:
-        project = replace(project, work=with_request(project.work, request))
-        results = {request_for(project, analysis).key: result} if analysis.estimate and result.finished else {}
-        analyses = tuple(dict.fromkeys([*saved.analyses, analysis.name]))
-        save_project(given.save, Saved(project, analyses, {**saved.results, **results}), progress)
-    return json.dumps(as_json(result)) if given.format == "json" else as_text(result)
+    output = json.dumps(as_json(result)) if given.format == "json" else as_text(result)
+    if target:
+        with _printing_if_unsaved(output):
+            save_analysis(given, target, request, result, progress)
+    return output
+
+
+@contextmanager
+def _printing_if_unsaved(output: str) -> Iterator[None]:
+    """A result that may have taken long is not lost because the project changed meanwhile."""
+    try:
+        yield
+    except ChangedOnDisk as refusal:
+        print(output, flush=True)
+        raise Refusal(f"{refusal} Run the command again, or save under another name.") from None
 
 
 def _run(given: argparse.Namespace, progress: Progress) -> str:
     saved, changes = inputs.read_project(given, progress)
+    target = find_target(given, saved, progress) if given.save else None
     results, searches, refusals = {}, {}, []
     for name in saved.analyses:
         try:
@@ -106,7 +116,10 @@ def _run(given: argparse.Namespace, progress: Progress) -> str:
     if refusals:  # the analyses that still work are not held back
         if results:
             print(output, flush=True)
+        if target:
+            refusals.append(f"Nothing was saved to {target.path.name}.")
         raise Refusal(" ".join(refusals))
-    if given.save:
-        save_project(given.save, Saved(saved.project, saved.analyses, searches), progress)
+    if target:
+        with _printing_if_unsaved(output):
+            save_results(target, target.base.project, list(saved.analyses), searches, progress)
     return output

@@ -3,8 +3,11 @@
 import io
 import math
 import re
+import zipfile
+import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from openpyxl import Workbook
@@ -19,6 +22,7 @@ from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import full_text, is_numeric, is_undefined, row_text
 from regsel_desktop.results.tables import Cell, Table
 
+CREATOR = "RegSel"
 MOST_ROWS = 1_048_576 - 100  # with room for headings and notes
 NUMBER_FORMATS = {"count": "#,##0", "score": "#,##0.00", "share": "0.000", "p": "[<0.001]0.0E+00;0.000"}
 BOLD, RIGHT, WRAPPED = Font(name="Calibri", bold=True), Alignment(horizontal="right"), Alignment(wrap_text=True)
@@ -29,7 +33,7 @@ class Book:
 
     def __init__(self) -> None:
         self._book = Workbook(write_only=True)
-        self._book.properties.creator = "RegSel"
+        self._book.properties.creator = CREATOR
 
     def __enter__(self) -> "Book":
         return self
@@ -63,6 +67,16 @@ class Book:
         return out.getvalue()
 
 
+def is_own_workbook(path: Path) -> bool:
+    """Whether RegSel wrote it, and no spreadsheet program has saved it since."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("docProps/core.xml") as member:
+            properties = member.read(100_000)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError):
+        return False
+    return f">{CREATOR}</dc:creator>".encode() in properties and b"lastModifiedBy" not in properties
+
+
 def cell(sheet: Any, value: Cell, **style: object) -> Any:
     """The type is set by hand: openpyxl takes text that starts with = for a formula, and rounds to 16 digits."""
     if is_undefined(value):
@@ -85,8 +99,8 @@ def workbook_of(document: Document, progress: Progress) -> bytes:
             sheets = [add_table(book, table, chapter, progress) for table in chapter.tables]
             front.append([])
             front.append([cell(front, chapter.heading, font=BOLD)])
-            where = [f"Sheets: {'; '.join(sheets)}"] * bool(sheets)
-            for text in filter(None, [*chapter.paragraphs, chapter.equation, *_remarks(chapter), *where]):
+            where = f"Sheets: {'; '.join(sheets)}" if sheets else ""
+            for text in filter(None, [*chapter.paragraphs, chapter.equation, *_remarks(chapter), where]):
                 front.append([cell(front, text, alignment=WRAPPED)])
         return book.content()
 

@@ -1,7 +1,6 @@
 """Write a project's report, in the format that the file's name asks for."""
 
 import hashlib
-import os
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from regsel_desktop.export.answers import Answers
 from regsel_desktop.files import replacing
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.progress import Progress
+from regsel_desktop.project.opening import refuse_data_file
 from regsel_desktop.project.state import Project
 
 if TYPE_CHECKING:
@@ -34,10 +34,7 @@ def suffix_of(path: Path, suffixes: Collection[str], project: Project) -> str:
     suffix = next((each for each in suffixes if each.lower() == path.suffix.lower()), None)
     if suffix is None:
         raise Refusal(f"The name must end in one of {listed(suffixes)}, and {path.name} does not.")
-    # A project knows its files only by name.
-    sources = {table.name.casefold() for table in (project.table, project.new_rows) if table}
-    if os.path.exists(path) and Path(os.path.realpath(path)).name.casefold() in sources:  # noqa: PTH110 (never raises)
-        raise Refusal(f"{path.name} is the name of the file that the data came from. Choose another name.")
+    refuse_data_file(path, project)
     return suffix
 
 

@@ -22,8 +22,9 @@ BLOCK = 500
 
 
 def write_data(path: Path, answers: Answers) -> None:
-    """The rows that are neither filtered out nor excluded, after all steps."""
-    data, progress = answers.project.data, answers.progress
+    """The rows that are neither filtered out nor excluded, after all steps. A holdout's rows are among them."""
+    data = answers.project.data.with_seal(False)
+    progress = answers.progress
     if suffix_of(path, ROW_FORMATS, answers.project) == ".csv":
         _write_csv(path, list(data.columns), _rows(data, progress), progress)
         return

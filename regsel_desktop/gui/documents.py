@@ -1,5 +1,6 @@
 """Opening, replacing, saving and closing a project."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -19,10 +20,11 @@ from regsel_desktop.gui.widgets import ask, button
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.gui.workspace import Workspace
 from regsel_desktop.messages import Refusal
-from regsel_desktop.progress import Progress
+from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.opening import Replacement, import_table, replace_table, start_project
-from regsel_desktop.project.state import ImportedTable, Work
-from regsel_desktop.project.storage import Saved, load_project, save_project
+from regsel_desktop.project.state import Work
+from regsel_desktop.project.storage import ChangedOnDisk, Saved, load_project, save_project
+from regsel_desktop.project.table import ImportedTable
 from regsel_desktop.runtime.compiler import Compiler
 from regsel_desktop.runtime.jobs import Job
 
@@ -42,6 +44,7 @@ class Documents(QObject):
         self._compiler = Compiler()
         self._opening: Job[Any] | None = None
         self._given_up: Saved | None = None  # work that the user has agreed to drop
+        self._revisions: dict[str, str] = {}  # of the project's files, as this window last read or wrote them
         self.autosave = Autosave(self._bridge)
         self.workbench: Workbench | None = None
         self.workspace: Workspace | None = None
@@ -112,6 +115,7 @@ class Documents(QObject):
         if origin:
             recent.remember(origin)
         self.workbench = Workbench(saved, self._bridge, self._compiler, path)
+        self._revisions = {os.path.realpath(path): saved.revision} if path else {}
         if not safe:
             self.workbench.on_disk = None
         self._window.menus.reset(True)
@@ -121,8 +125,10 @@ class Documents(QObject):
         self._window.statusBar().addWidget(self.workspace.guide, 1)
         self.workspace.guide.setVisible(guide.is_wanted())
         self.workspace.focus_start()
+        if saved.unfinished_formula:
+            self.workspace.formula.resume(saved.unfinished_formula)
         self.workbench.saved_changed.connect(self._show_title)
-        self.autosave.watch(self.workbench)
+        self.autosave.watch(self.workbench, self.workspace.formula)
         self._show_title()
 
     def _show_title(self) -> None:
@@ -136,7 +142,7 @@ class Documents(QObject):
         self._window.menus.reset(False)
         if self.workspace:
             self._bridge.jobs.supersede_all()
-            self.autosave.watch(None)
+            self.autosave.watch(None, None)
             self.workspace.remember_layout()
             self._window.pages.removeWidget(self.workspace)
             self._window.statusBar().removeWidget(self.workspace.guide)
@@ -157,39 +163,70 @@ class Documents(QObject):
 
     def may_drop(self, then: Callable[[], object]) -> bool:
         """If the user first wants to save, the answer is no for now, and `then` runs once that has worked."""
-        bench = self.workbench
-        if not bench or not bench.is_modified or not bench.differs_from(self._given_up):
+        if not self.workbench or not self.workspace:
+            return True
+        formula = self.workspace.formula
+        if not formula.differs_from(self.workbench.on_disk) or not formula.differs_from(self._given_up):
             return True
         answer = ask(self._window, "Save your work first?", "Otherwise the changes are lost.", "Save", "Don't save")
         if answer == "Save":
             self.save(then=then)
         elif answer:
-            self._given_up = bench.snapshot()
+            self._given_up = formula.snapshot()
         return answer == "Don't save"
 
     def save(self, choose: bool = False, then: Callable[[], object] | None = None) -> None:
         bench = self.workbench
-        if not bench:
+        if bench and bench.path and not choose:
+            self._save_to(bench.path, then)
+        elif bench:
+            self._save_as((bench.path or Path(bench.project.table.name)).stem, then)
+
+    def _save_as(self, stem: str, then: Callable[[], object] | None) -> None:
+        if path := file_to_save(self._window, stem, {PROJECT_SUFFIX: "RegSel project"}):
+            self._save_to(path, then)
+
+    def _save_to(self, path: Path, then: Callable[[], object] | None) -> None:
+        if not self.workbench or not self.workspace:
             return
-        suggested = (bench.path or Path(bench.project.table.name)).stem
-        path = (
-            bench.path
-            if bench.path and not choose
-            else file_to_save(self._window, suggested, {PROJECT_SUFFIX: "RegSel project"})
-        )
-        if not path:
-            return
-        saved = bench.snapshot()
+        bench = self.workbench
+        saved = self.workspace.formula.snapshot()
+        revisions = self._revisions
+        file = os.path.realpath(path)
+
+        def write(progress: Progress) -> None:
+            # Noted in the job, so that a second save queued behind it does not take this one for another window's.
+            revisions[file] = save_project(path, saved, progress, revisions.get(file))
 
         def done(_: None) -> None:
-            bench.path, bench.on_disk = path, saved
             recent.remember(path)
+            if bench is not self.workbench:
+                return
+            bench.path = path
+            bench.on_disk = saved
             bench.saved_changed.emit()
-            self._window.statusBar().showMessage(f"Saved {path.name}", 4000)
+            remark = ". The formula is kept as typed, but is not valid" if saved.unfinished_formula else ""
+            self._window.statusBar().showMessage(f"Saved {path.name}{remark}", 4000)
             if then:
                 then()
 
-        self._bridge.start("Saving", partial(save_project, path, saved), done, lane="save")
+        def failed(failure: Refusal | Cancelled) -> None:
+            if isinstance(failure, ChangedOnDisk) and bench is self.workbench:
+                self._settle_conflict(path, failure.revision, then)
+            else:
+                self._bridge.report(failure)
+
+        self._bridge.start("Saving", write, done, failed, "save")
+
+    def _settle_conflict(self, path: Path, revision: str, then: Callable[[], object] | None) -> None:
+        question = f"{path.name} has been changed by another window or command."
+        detail = "Save a copy to keep both. If you overwrite it, those changes are lost."
+        answer = ask(self._window, question, detail, "Save a copy…", "Overwrite")
+        if answer == "Overwrite":
+            self._revisions[os.path.realpath(path)] = revision
+            self._save_to(path, then)
+        elif answer:
+            self._save_as(f"{path.stem} copy", then)
 
     def offer_recovery(self) -> None:
         if copy := self.autosave.claim_orphan():

@@ -1,6 +1,6 @@
 """Everything that leaves the window: ask where to, work in the background, and say how it went."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from regsel_desktop.export.figures import FIGURE_FORMATS, draw
 from regsel_desktop.export.report import FORMATS, ROW_FORMATS, save, suffix_of, write_report
 from regsel_desktop.gui import clipboard
 from regsel_desktop.gui.file_dialogs import file_to_save
+from regsel_desktop.gui.model.formula_bar import FormulaBar
 from regsel_desktop.gui.panels.runner import long_estimate
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal, counted
@@ -74,11 +75,22 @@ def _module(name: str) -> Any:
 class Exports:
     def __init__(self, bench: Workbench, widget: QWidget) -> None:
         self._bench, self._window = bench, widget.window()
-        self._sections = sections_of(bench.project.work, bench.analyses)
+
+    def _has_model_as_typed(self) -> bool:
+        """A formula that was typed a moment ago counts. One that is not valid stops the export, and says why."""
+        workspace = self._bench.parent()
+        formula = workspace.findChild(FormulaBar) if workspace else None
+        return formula is None or formula.confirm()
+
+    def _sections(self) -> Sequence[str]:
+        return sections_of(self._bench.project.work, self._bench.analyses)
 
     def report(self, suffix: str | None = None) -> None:
+        if not self._has_model_as_typed():
+            return
+        sections = self._sections()
         kinds = {suffix: FORMATS[suffix]} if suffix else FORMATS
-        self._write("report", kinds, lambda path, answers: write_report(path, answers, self._sections))
+        self._write("report", kinds, lambda path, answers: write_report(path, answers, sections))
 
     def data(self) -> None:
         self._write("prepared", ROW_FORMATS, lambda path, answers: _module("rows").write_data(path, answers))
@@ -86,10 +98,12 @@ class Exports:
     def predictions(self) -> None:
         if self._bench.project.new_rows is None:
             self._bench.wanted.emit("Predict:New rows")
-        else:
+        elif self._has_model_as_typed():
             self._write("predictions", ROW_FORMATS, lambda path, now: _module("rows").write_predictions(path, now))
 
     def formula(self) -> None:
+        if not self._has_model_as_typed():
+            return
         kinds = {".xlsx": FORMATS[".xlsx"]}
         self._write("formula", kinds, lambda path, answers: _module("calculator").write_calculator(path, answers))
 
@@ -107,17 +121,25 @@ class Exports:
         self._copy("figure", work, QApplication.clipboard().setImage)
 
     def copy_models(self) -> None:
+        if not self._has_model_as_typed():
+            return
+        sections = self._sections()
+
         def work(answers: Answers) -> Clip:
             answers.get("publication")  # a chapter would keep a refusal to itself
-            chapter = _module("document").chapter_of(MODELS, answers, self._sections)
+            chapter = _module("document").chapter_of(MODELS, answers, sections)
             table = chapter.tables[0]
             return clip_of_table(table.fields, table.rows, [table.note, *(text for _, text in chapter.remarks)])
 
         self._copy("table of models", work, clipboard.put)
 
     def copy_methods(self) -> None:
+        if not self._has_model_as_typed():
+            return
+        sections = self._sections()
+
         def work(answers: Answers) -> str:
-            return "\n".join(_module("document").chapter_of(METHODS, answers, self._sections).paragraphs)
+            return "\n".join(_module("document").chapter_of(METHODS, answers, sections).paragraphs)
 
         self._copy("methods paragraph", work, QApplication.clipboard().setText)
 

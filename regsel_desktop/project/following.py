@@ -9,22 +9,24 @@ from pydantic import JsonValue
 
 from regsel_desktop.analyses.analysis import Pick, marks_of
 from regsel_desktop.analyses.catalogue import analysis_named
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Dot, Name, Node, quoted
 from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
-from regsel_desktop.data.steps import Rename
+from regsel_desktop.data.steps import Drop, Rename
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project.preparation import Prepared
-from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.state import Kept, Project, Work
+from regsel_desktop.project.terms import terms_of
 
 
 def with_prepared(project: Project, prepared: Prepared) -> Project:
-    """A renamed column is followed, and a new one does not slip into the model through a dot."""
-    work, old = project.work, project.data
-    if work.formula and prepared.data.columns.keys() - old.columns.keys():
-        with contextlib.suppress(Refusal):
-            if _has_dot(parse_formula(work.formula)[1]):
-                work = work.but(formula=str(read_formula(work.formula, old)))
+    """A renamed column is followed, one that is left out leaves the model, and a new one does not slip into it."""
+    work = _with_dots_fixed(project.work, project.data, prepared.data)
+    gone = project.data.columns.keys() - prepared.data.columns.keys()
+    for dropped in prepared.steps:
+        if isinstance(dropped, Drop) and dropped.column in gone:
+            work = _without_column(work, dropped.column, project.data)
     before, after = ([step for step in steps if isinstance(step, Rename)] for steps in (work.steps, prepared.steps))
     while before and after and before[0] == after[0]:
         del before[0], after[0]
@@ -33,6 +35,63 @@ def with_prepared(project: Project, prepared: Prepared) -> Project:
     for step in after:
         work = with_column_renamed(work, step.column, step.name)
     return replace(project, work=work.but(steps=prepared.steps), prepared=prepared)
+
+
+def refuse_leaving_out(work: Work, name: str) -> None:
+    """The model cannot do without its response, and without its weights it would be another model."""
+    if work.formula and name in parse_formula(work.formula)[0].names():
+        raise Refusal(f"{name} is the response. Choose another response before you leave it out.")
+    if name == work.weights:
+        raise Refusal(f"{name} holds the weights. Choose other weights, or none, before you leave it out.")
+
+
+def _with_dots_fixed(work: Work, old: Dataset, new: Dataset) -> Work:
+    """A formula is written out if its dot would come to stand for a further column."""
+
+    def fixed(formula: str) -> str:
+        try:
+            if not _has_dot(parse_formula(formula)[1]):
+                return formula
+            model = read_formula(formula, old)
+        except Refusal:
+            return formula
+        with contextlib.suppress(Refusal):
+            if set(read_formula(formula, new).terms) <= set(model.terms):
+                return formula
+        return str(model)
+
+    kept = tuple(each.model_copy(update={"formula": fixed(each.formula)}) for each in work.kept)
+    return work.but(formula=work.formula and fixed(work.formula), kept=kept)
+
+
+def _without_column(work: Work, name: str, old: Dataset) -> Work:
+    """A kept model is a record, so it stays as it is, but is no longer among those compared."""
+
+    def is_free(*texts: str) -> bool:
+        return not any(name in term.columns for term in terms_of(texts))
+
+    def reduced(formula: str) -> str:
+        try:
+            model = read_formula(formula, old)
+        except Refusal:
+            return formula
+        terms = tuple(term for term in model.terms if name not in term.columns)
+        offsets = tuple(offset for offset in model.offsets if name not in offset.names())
+        smaller = replace(model, terms=terms, offsets=offsets)
+        return formula if smaller == model else str(smaller)
+
+    def set_aside(kept: Kept) -> Kept:
+        if any(name in side.names() for side in parse_formula(kept.formula)):
+            return kept.model_copy(update={"compared": False})
+        return kept
+
+    return work.but(
+        formula=work.formula and reduced(work.formula),
+        candidates=work.candidates and tuple(filter(is_free, work.candidates)),
+        locked=tuple(filter(is_free, work.locked)),
+        apart=tuple(pair for pair in work.apart if is_free(*pair)),
+        kept=tuple(map(set_aside, work.kept)),
+    )
 
 
 def _has_dot(node: Node) -> bool:

@@ -14,7 +14,8 @@ from regsel_desktop.data.steps import Bin, Derive, HoldOut, Rename, SaveFit
 from regsel_desktop.messages import Notice, Refusal, listed, suggestion
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.preparation import replay
-from regsel_desktop.project.state import ImportedTable, Project
+from regsel_desktop.project.state import Project
+from regsel_desktop.project.table import ImportedTable
 
 
 def import_new_rows(project: Project, source: Source, progress: Progress) -> ImportedTable:

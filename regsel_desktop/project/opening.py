@@ -1,6 +1,7 @@
 """Start a project from a file, and move a project on to a corrected one."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -11,11 +12,14 @@ from regsel_desktop.messages import listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.following import with_prepared
 from regsel_desktop.project.preparation import prepare
-from regsel_desktop.project.state import ImportedTable, Project, Work
+from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.table import DataFile, ImportedTable, dataset_of
 
 
 def import_table(source: Source, options: ImportOptions, progress: Progress) -> ImportedTable:
-    return ImportedTable(source.name, read_table(source, options, progress).dataset, options, source)
+    read = read_table(source, options, progress).dataset
+    data = dataset_of(read.columns, read.notices, options)
+    return ImportedTable(source.name, data, options, source, (DataFile.of(source),))
 
 
 def start_project(table: ImportedTable, work: Work, progress: Progress) -> Project:
@@ -30,6 +34,7 @@ class Replacement:
 
 def replace_table(project: Project, table: ImportedTable, progress: Progress) -> Replacement:
     """Replay all steps. One that names a row follows its record, wherever that is in the new table."""
+    table = with_files_of(table, project.table)
     named = [row - 1 for step in project.work.steps for row in _rows_of(step)]
     differences = Differences(project.table.data, table.data, np.array(named, dtype=np.int64), progress)
     changes = differences.summary()
@@ -50,6 +55,18 @@ def replace_table(project: Project, table: ImportedTable, progress: Progress) ->
     replaced = with_prepared(replace(project, table=table), prepare(table.data, tuple(steps), progress))
     faults = zip(steps, replaced.prepared.faults, strict=True)
     return Replacement(replaced, changes + [f'The step "{step}" fails: {fault}' for step, fault in faults if fault])
+
+
+def with_files_of(table: ImportedTable, other: ImportedTable) -> ImportedTable:
+    """The table, which now also knows the other's files, so that nothing is written over them."""
+    return replace(table, files=tuple(dict.fromkeys([*table.files, *other.files])))
+
+
+def refuse_data_file(path: Path, project: Project) -> None:
+    """Refuses to write over a file that any of the project's data came from."""
+    project.table.refuse_as_target(path)
+    if project.new_rows:
+        project.new_rows.refuse_as_target(path)
 
 
 def _rows_of(step: Step) -> tuple[int, ...]:

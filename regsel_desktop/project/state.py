@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field, JsonValue
 
 from regsel_desktop.analyses.analysis import Errors, Level
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.reading import ImportOptions, Source
 from regsel_desktop.data.steps import Step
 from regsel_desktop.project.preparation import Prepared
+from regsel_desktop.project.table import ImportedTable
 
 
 class Kept(BaseModel, frozen=True, extra="forbid"):
@@ -48,16 +48,6 @@ class Work(BaseModel, frozen=True, extra="forbid"):
 
     def but(self, **changes: object) -> "Work":
         return self.model_copy(update=changes)
-
-
-@dataclass(frozen=True, eq=False)
-class ImportedTable:
-    """`options` are those that the user gave; the rest are decided anew for each file."""
-
-    name: str
-    data: Dataset
-    options: ImportOptions
-    source: Source | None = None  # never saved: a workbook's other sheets must not travel with a project
 
 
 @dataclass(frozen=True)

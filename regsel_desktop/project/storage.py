@@ -1,5 +1,6 @@
 """The `.regsel` file: a zip of JSON and raw numbers. docs/projects.md describes it."""
 
+import hashlib
 import json
 import zipfile
 import zlib
@@ -13,16 +14,20 @@ from pydantic import BaseModel, Field, ValidationError
 
 from regsel_desktop import __version__
 from regsel_desktop.analyses.catalogue import SUMMARIES
-from regsel_desktop.data.dataset import LAST_DAY, LOGICAL_LEVELS, Column, Dataset, Kind
+from regsel_desktop.data.dataset import LAST_DAY, LOGICAL_LEVELS, Column, Kind
 from regsel_desktop.data.reading import ImportOptions
 from regsel_desktop.files import PROJECT_SUFFIX, replacing
 from regsel_desktop.messages import Notice, Refusal
 from regsel_desktop.progress import Progress
+from regsel_desktop.project.migration import migrate
 from regsel_desktop.project.opening import start_project
-from regsel_desktop.project.state import ImportedTable, Project, Work
+from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.table import DataFile, ImportedTable, dataset_of
 from regsel_desktop.results.result import Result
 
-FORMAT = 1
+FORMAT = 2
+ABSENT = "absent"  # the revision of a file that does not exist
+UNREADABLE = "unreadable"
 MAX_CELLS = 250_000_000
 MAX_MANIFEST_BYTES = 256 * 2**20
 COMPRESS_BELOW_CELLS = 2_000_000  # larger tables take seconds to compress, and measured numbers barely shrink
@@ -33,6 +38,16 @@ class Saved:
     project: Project
     analyses: tuple[str, ...] = ()  # those that `regsel run` recomputes
     results: Mapping[str, Result] = field(default_factory=dict)  # finished long searches, by the key of their request
+    unfinished_formula: str | None = None  # typed, but not valid and so not the model
+    revision: str = ABSENT  # of the file that it was read from
+
+
+class ChangedOnDisk(Refusal):
+    """Something else has written the file since it was read."""
+
+    def __init__(self, path: Path, revision: str) -> None:
+        super().__init__(f"{path.name} has been changed by another window or command, and was not overwritten.")
+        self.revision = revision
 
 
 class _ColumnEntry(BaseModel, extra="forbid"):
@@ -46,7 +61,8 @@ class _TableEntry(BaseModel, extra="forbid"):
     import_options: ImportOptions
     rows: Annotated[int, Field(ge=1)]
     columns: Annotated[list[_ColumnEntry], Field(min_length=1)]
-    digest: str
+    digest: str | None  # of the contents; None if an earlier format had none
+    files: tuple[DataFile, ...]
     notices: tuple[Notice, ...]
 
     @classmethod
@@ -59,6 +75,7 @@ class _TableEntry(BaseModel, extra="forbid"):
             rows=data.row_count,
             columns=columns,
             digest=data.digest,
+            files=table.files,
             notices=data.notices,
         )
 
@@ -69,26 +86,58 @@ class _Manifest(BaseModel, extra="forbid"):
     work: Work
     analyses: tuple[str, ...]
     results: dict[str, Result]
+    unfinished_formula: str | None = None
 
     @property
     def cells(self) -> int:
         return sum(table.rows * len(table.columns) for table in self.tables.values())
 
 
-def save_project(path: Path, saved: Saved, progress: Progress) -> None:
+def revision_of(path: Path) -> str:
+    """Changes when the file's contents do, but not when it is only copied or touched."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _revision(archive)
+    except FileNotFoundError:
+        return ABSENT
+    except (zipfile.BadZipFile, OSError, RuntimeError, ValueError):
+        return UNREADABLE
+
+
+def _revision(archive: zipfile.ZipFile) -> str:
+    members = [(member.filename, member.file_size, member.CRC) for member in archive.infolist()]
+    return hashlib.sha256(json.dumps(members).encode()).hexdigest()
+
+
+def check_project_name(path: Path) -> None:
     if path.suffix.lower() != PROJECT_SUFFIX:  # so that a slip cannot overwrite the data file
         raise Refusal(f"The name of a project must end in {PROJECT_SUFFIX}, and {path.name} does not.")
+
+
+def save_project(path: Path, saved: Saved, progress: Progress, expected: str | None = None) -> str:
+    """Gives the file's new revision. With an `expected` one, a file of any other revision is left as it is."""
+
+    def check_unchanged() -> None:
+        if expected is not None and (found := revision_of(path)) not in (expected, ABSENT):
+            raise ChangedOnDisk(path, found)
+
+    check_project_name(path)
     project = saved.project
     tables = {"data": project.table, **({"new_rows": project.new_rows} if project.new_rows else {})}
     entries = {folder: _TableEntry.of(table) for folder, table in tables.items()}
     manifest = _Manifest.model_construct(
-        written_by=__version__, tables=entries, work=project.work, analyses=saved.analyses, results=dict(saved.results)
+        written_by=__version__,
+        tables=entries,
+        work=project.work,
+        analyses=saved.analyses,
+        results=dict(saved.results),
+        unfinished_formula=saved.unfinished_formula,
     )
     # The standard library writes undefined numbers as NaN, which a cell of text can never be mistaken for.
     text = json.dumps(manifest.model_dump(), ensure_ascii=False).encode()
     _check_size(path, len(text), manifest)
     packing = zipfile.ZIP_DEFLATED if manifest.cells < COMPRESS_BELOW_CELLS else zipfile.ZIP_STORED
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+    with replacing(path, check_unchanged) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("format", str(FORMAT))
         archive.writestr("project.json", text)
         for folder, table in tables.items():
@@ -96,6 +145,7 @@ def save_project(path: Path, saved: Saved, progress: Progress) -> None:
                 progress.check()
                 progress.report("Saving", place / len(table.data.columns))
                 archive.writestr(f"{folder}/{place}", column.values.astype("<f8").tobytes(), packing)
+    return _revision(archive)
 
 
 def load_project(path: Path, progress: Progress) -> Saved:
@@ -118,7 +168,9 @@ def load_project(path: Path, progress: Progress) -> Saved:
         )
         raise Refusal(f"{path.name} is damaged or is not a RegSel project: {detail}.") from None
     project = replace(start_project(table, manifest.work, progress), new_rows=tables.get("new_rows"))
-    return Saved(project, manifest.analyses, manifest.results)
+    is_as_searched = table.data.digest == manifest.tables["data"].digest
+    results = manifest.results if is_as_searched else {}
+    return Saved(project, manifest.analyses, results, manifest.unfinished_formula, _revision(archive))
 
 
 def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
@@ -132,7 +184,13 @@ def _read_manifest(path: Path, archive: zipfile.ZipFile) -> _Manifest:
     if (version := int(_member(archive, "format", 8))) > FORMAT:
         raise Refusal(f"{path.name} is from a newer version of RegSel (format {version}). Update RegSel to open it.")
     _check_size(path, archive.getinfo("project.json").file_size)
-    manifest = _Manifest.model_validate_json(_member(archive, "project.json", MAX_MANIFEST_BYTES))
+    text = _member(archive, "project.json", MAX_MANIFEST_BYTES)
+    if version < FORMAT:
+        try:
+            text = json.dumps(migrate(json.loads(text), version)).encode()
+        except (AttributeError, IndexError, TypeError) as error:  # a migration reads what is not yet validated
+            raise KeyError("project.json") from error
+    manifest = _Manifest.model_validate_json(text)
     _check_size(path, 0, manifest)
     for name in {*manifest.analyses, *manifest.work.options} - SUMMARIES.keys():
         raise Refusal(
@@ -155,7 +213,8 @@ def _read_table(archive: zipfile.ZipFile, folder: str, table: _TableEntry, progr
         if entry.name in columns:
             raise KeyError(entry.name)
         columns[entry.name] = _read_column(archive, f"{folder}/{place}", entry, table.rows)
-    return ImportedTable(table.source, Dataset(columns, table.digest, table.notices), table.import_options)
+    data = dataset_of(columns, table.notices, table.import_options)
+    return ImportedTable(table.source, data, table.import_options, files=table.files)
 
 
 def _read_column(archive: zipfile.ZipFile, name: str, entry: _ColumnEntry, rows: int) -> Column:

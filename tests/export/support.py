@@ -2,7 +2,6 @@
 
 import csv
 import io
-import shutil
 import subprocess
 
 import numpy as np
@@ -20,7 +19,7 @@ AWKWARD = ["=1+1", "<b>x</b>", "50% & up_", 'a"); quit("', "$\\frac{$ *é*|"]
 
 
 def needs(program):
-    return pytest.mark.skipif(shutil.which(program) is None, reason=f"{program} is not installed")
+    return pytest.mark.needs(program)
 
 
 def example(name):

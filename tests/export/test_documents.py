@@ -21,7 +21,7 @@ from regsel_desktop.export.figures import FIGURE_FORMATS, draw
 from regsel_desktop.export.grids import grids_of
 from regsel_desktop.export.methods import methods_paragraph
 from regsel_desktop.export.pages import blocks_of
-from regsel_desktop.export.report import FORMATS, write_report
+from regsel_desktop.export.report import write_report
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.report import TOPICS, sections_of
@@ -89,6 +89,7 @@ def test_text_stays_text(suffix, tmp_path):
 
 
 @needs("pdflatex")
+@needs("pdftotext")
 def test_latex_compiles(tmp_path):
     write_report(
         tmp_path / "my report.tex", answers_of(project_of(*awkward())), ["methods", "fit", "models", "ranking"]
@@ -166,9 +167,8 @@ def test_a_saved_result_is_used_only_for_the_question_that_it_answers():
 
 
 def test_the_table_of_models():
-    kept = (Kept(name="Small", formula="prestige ~ education"),)
-    searched = {"prestige ~ education": 102}
-    project = project_of(example("prestige"), "prestige ~ education + type", kept=kept, searched=searched)
+    kept = (Kept(name="Small", formula="prestige ~ education", searched_rows=102),)
+    project = project_of(example("prestige"), "prestige ~ education + type", kept=kept)
     (chapter,) = build_document(answers_of(project), ["models"]).chapters
     table = chapter.tables[0]
     cells = {row["term"]: row_text(row, table.fields)[1:] for row in table.rows}
@@ -206,7 +206,7 @@ def test_the_methods_say_what_was_done():
     assert not re.search("Person|Someone|subsets|compared", text)
 
 
-@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("suffix", [*PAGED, ".xlsx", ".R"])
 def test_the_command_writes_each_format_and_gives_nothing_away(regsel, suffix, tmp_path):
     (tmp_path / "data.csv").write_bytes(made().content)
     regsel("diagnose", tmp_path / "data.csv", "y ~ x", "--save", tmp_path / "p.regsel")
@@ -216,9 +216,14 @@ def test_the_command_writes_each_format_and_gives_nothing_away(regsel, suffix, t
     if zipfile.is_zipfile(out):
         with zipfile.ZipFile(out) as archive:
             content = b"".join(map(archive.read, archive.namelist()))
-    assert len(content) > 500
-    for secret in ("Person 1", str(tmp_path), "python-docx</"):
-        assert secret.encode() not in content
+    if suffix == ".pdf":  # its pages are compressed, and its properties are not plain text either
+        content += subprocess.run(["pdfinfo", out], capture_output=True, check=True).stdout
+    text = squeezed(content.decode(errors="replace"))
+    if suffix not in (".xlsx", ".R"):
+        text += text_of(out)
+    assert ("WrittenbyRegSel" if suffix == ".R" else "data.csv") in text  # so what the document says is being read
+    for secret in ("Person 1", tmp_path.name, "python-docx</"):
+        assert squeezed(secret) not in text
 
 
 def test_an_export_leaves_other_files_alone(births, tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ from regsel_desktop import files
 from regsel_desktop.gui import documents
 from regsel_desktop.gui.application import prepare_application
 from regsel_desktop.runtime.compiler import Compiler
+from tests.gui.controls import Controls
 from tests.gui.driver import Driver
 
 
@@ -46,6 +47,11 @@ def user(request, fresh_user, qtbot, caplog):
         thread.join(30)  # a cancelled search answers at once, and its threads end with their turn or their compiling
         assert not thread.is_alive(), thread.name
     assert not [record.getMessage() for record in caplog.get_records("call") if record.levelname == "ERROR"]
+
+
+@pytest.fixture
+def controls(application):
+    return Controls()
 
 
 @pytest.fixture

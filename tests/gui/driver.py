@@ -210,7 +210,7 @@ class Driver:
 
     def close(self):
         if self.window.documents and self.bench:
-            self.bench.on_disk = self.bench.snapshot()
+            self.bench.on_disk = self.space.formula.snapshot()
         assert self.window.close()
         self.window.deleteLater()
         pause()

@@ -6,6 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from regsel_desktop import files
+from regsel_desktop.data.steps import Derive
 from regsel_desktop.gui.panels import runner
 from tests.gui.driver import LEFT, Driver, pause
 from tests.support import EXAMPLES, cells, noise_file
@@ -174,8 +175,12 @@ def test_work_is_recovered_after_a_crash_but_not_from_under_an_open_window(user,
 
 
 def test_a_model_that_lost_a_column_is_mended_in_one_click(user):
-    user.open(BIRTHS, "weight ~ gained * sex + mage")
+    user.open(BIRTHS)
+    user.bench.add_step(Derive(name="older", expression="mage > 35"))
+    user.settle()
+    user.type_formula("weight ~ gained * older + mage")
     user.show("Fit")
-    user.column_menu("sex", "Leave out the column")
-    user.click("Remove sex", user.panel)
+    user.click_tab(user.space.dock.tabs, "Steps")
+    user.click("Remove the step")
+    user.click("Remove older", user.panel)
     assert user.work.formula == "weight ~ gained + mage" and user.panel.runner.is_current

@@ -173,14 +173,26 @@ def test_every_view_fits_a_small_screen_names_its_controls_and_keeps_text_as_tex
     rows = [(3 + i % 7 + i / 9, i * i % 11, i % 5 + i / 50, ["<i>a</i>", "=1+1", "b&c"][i % 3]) for i in range(40)]
     (tmp_path / "odd.csv").write_text("\n".join(",".join(map(str, row)) for row in [names, *rows]))
     user.open(tmp_path / "odd.csv", "`<b>y</b>` ~ .")
+    refusals = {}
     for title in user.space.pages:
         panel = user.show(title)
         for place in range(panel.views.count() if hasattr(panel, "views") else 0):
             user.show(title, panel.views.tabText(place) if panel.views.isVisible() else None)
             pause()
-            assert not panel.runner.refusal or "error of its own" not in str(panel.runner.refusal)
+            if panel.runner.refusal:
+                refusals[title, panel.view_title] = str(panel.runner.refusal)
             assert user.window.grab().size() == user.window.size() * user.window.devicePixelRatio()
             assert user.window.minimumSizeHint().width() <= 1366 and user.window.minimumSizeHint().height() <= 700
+    # Only the views that wait for something from the user have no result.
+    waiting = {
+        ("ANOVA", "Hypotheses"): "Type equations",
+        ("Compare", "Comparison"): "two or more models",
+        ("Diagnose", "Exclusions"): "No rows are excluded",
+        ("Predict", "New rows"): "no new rows yet",
+        **{("Effect", view): "Choose the term" for view in ("Adjustment", "Confounder", "Moderator", "Mediator")},
+    }
+    assert refusals.keys() == waiting.keys()
+    assert all(words in refusals[view] for view, words in waiting.items())
     for widget in QApplication.allWidgets():
         if isinstance(widget, QLabel) and "<" in widget.text():
             assert widget.textFormat() == Qt.TextFormat.PlainText

@@ -103,7 +103,7 @@ def test_explain_one_effect(user, choosing, tmp_path):
     report = choosing(tmp_path / "salaries.docx")
     user.trigger(user.window.menus.export, "Report…")
     text = " ".join(paragraph.text for paragraph in docx.Document(report).paragraphs)
-    assert "a digit too many" in text and "HC3" in text and "91" in text
+    assert "a digit too many" in text and "HC3" in text and "had 91 rows" in text
 
 
 def test_rank_many_models(user, choosing, tmp_path):
@@ -189,4 +189,14 @@ def test_build_a_prediction_equation(user, choosing, tmp_path):
     assert repr(result_of(user).tables["predictions"].rows[0]["fit"]) in predictions.read_text(encoding="utf-8-sig")
     choosing(equation)
     user.trigger(user.window.menus.export, "Live Excel formula…")
-    assert any(cell.data_type == "f" for sheet in openpyxl.load_workbook(equation) for row in sheet for cell in row)
+    title, _, _, estimates, labels, first, *_ = openpyxl.load_workbook(equation)["Predict"].rows
+    user.show("Fit")
+    fitted = [row["estimate"] for row in result_of(user).tables["coefficients"].rows]
+    assert title[0].value == user.work.formula
+    estimates = [cell for cell in estimates[1:] if cell.value is not None]
+    assert [cell.value for cell in estimates] == pytest.approx(fitted)
+    # The prediction is worked out from the coefficients, and their regressors from the cells that the user fills.
+    formulas = " ".join(cell.value for cell in first if cell.data_type == "f").replace("$", "")
+    area = next(cell for cell, label in zip(first, labels, strict=True) if label.value == "Gr_Liv_Area")
+    assert area.data_type == "n" and area.coordinate in formulas
+    assert f"{estimates[0].coordinate}:{estimates[-1].coordinate}" in formulas

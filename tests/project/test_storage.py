@@ -91,8 +91,10 @@ def test_format_1_opens_whole():
     x, y = (project.data.columns[name].values[used] for name in ("x", "y"))
     assert values(results["fit"], "coefficients", "estimate") == pytest.approx(np.polyfit(x, y, 1)[::-1])
     assert len(results["predict"].tables["predictions"].rows) == 2
-    stored = saved.results[request_for(project, analysis_named("subsets")).key]
-    assert values(stored, "ranking", "score") == pytest.approx(values(results["subsets"], "ranking", "score"))
+    assert not saved.results  # nothing in that format shows that a search belongs to the cells
+    (stored,) = json.loads(members(FIXTURES / "1.regsel")["project.json"])["results"].values()
+    scores = [row["score"] for row in stored["sections"][0]["tables"][1]["rows"]]
+    assert values(results["subsets"], "ranking", "score") == pytest.approx(scores)
 
 
 def test_a_stored_result_comes_back_as_it_was(tmp_path):
@@ -170,7 +172,7 @@ def test_a_newer_or_damaged_or_huge_file_gets_a_clear_message(tmp_path):
     manifest = json.loads(parts["project.json"])
     manifest["tables"]["data"]["rows"] = 10**9
     for changed, words in (
-        ({"format": "2"}, "newer version"),
+        ({"format": str(storage.FORMAT + 1)}, "newer version"),
         ({"data/0": b"short"}, "damaged"),
         ({"data/0": bytes(10**7)}, "damaged"),
         ({"project.json": json.dumps(manifest)}, "limit"),

@@ -11,7 +11,9 @@ from regsel_desktop.design.formula import Term
 from regsel_desktop.gui.data.step_dialog import ask_for_step
 from regsel_desktop.gui.widgets import action
 from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.messages import Refusal
 from regsel_desktop.project import terms
+from regsel_desktop.project.following import refuse_leaving_out
 
 KIND_ICONS = {
     "number": "pound",
@@ -52,4 +54,13 @@ def fill_column_menu(menu: QMenu, bench: Workbench, name: str) -> None:
     dialog("Merge or rename levels…", steps.MergeLevels, column.is_factor)
     dialog("Bin into groups…", steps.Bin, column.kind == "number", name=f"{name}_group")
     dialog("Declare missing codes…", steps.DeclareMissing)
-    action(menu, "Leave out the column", partial(bench.add_step, steps.Drop(column=name)))
+    action(menu, "Leave out the column", partial(_leave_out, bench, name))
+
+
+def _leave_out(bench: Workbench, name: str) -> None:
+    try:
+        refuse_leaving_out(bench.project.work, name)
+    except Refusal as refusal:
+        bench.bridge.report(refusal)
+    else:
+        bench.add_step(steps.Drop(column=name))

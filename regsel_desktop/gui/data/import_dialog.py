@@ -33,7 +33,7 @@ from regsel_desktop.gui.widgets import STRETCH, Choice, action, button, column, 
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.opening import import_table
-from regsel_desktop.project.state import ImportedTable
+from regsel_desktop.project.table import ImportedTable
 from regsel_desktop.runtime.jobs import Job
 
 COLUMNS_PEEKED = 60
@@ -92,7 +92,7 @@ class ImportDialog(QDialog):
             strip.addWidget(frame(row(label(title, "muted"), named(control, title))))
         self.all_rows = QCheckBox("Keep totals and notes as rows")
         self.all_rows.setChecked(options.all_rows)
-        self.all_rows.clicked.connect(partial(self.change, "all_rows"))
+        self.all_rows.toggled.connect(lambda ticked: self.change("all_rows", ticked))
         strip.addWidget(self.all_rows)
 
         self.notices = NoticeList(lambda _: None, 3)

@@ -1,5 +1,7 @@
 """The formula line, with the model's vital figures or the reason why what is typed will not do."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
@@ -10,6 +12,7 @@ from regsel_desktop.gui.widgets import STRETCH, OneLine, button, column, is_undo
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled
+from regsel_desktop.project.storage import Saved
 from regsel_desktop.results.formatting import cell_text
 from regsel_desktop.runtime.jobs import Job
 
@@ -23,11 +26,12 @@ class FormulaBar(QWidget):
         self._job: Job[str] | None = None
         self._shown: str | None = None  # the project's formula that the line stands for
         self._mistake: Refusal | None = None
+        self.is_pending = False  # what is typed has been neither taken nor refused yet
         self.line = styled(ExpressionLine("Formula"), "formula")
         self.line.setPlaceholderText("Type a formula such as  y ~ x1 + x2,  or choose a response at the left")
         self.line.installEventFilter(self)
         self.keep = button(
-            "Keep model", bench.keep_model, icon="pin-outline", help_text="Keep it to compare or come back to"
+            "Keep model", self.keep_model, icon="pin-outline", help_text="Keep it to compare or come back to"
         )
         self.rows = button("", lambda: bench.wanted.emit("ledger:model"), "link", help_text="Show where every row went")
         self.message = OneLine(role="muted")
@@ -43,11 +47,63 @@ class FormulaBar(QWidget):
         bench.status_changed.connect(self._show_status)
         self._refresh()
 
+    @property
+    def unfinished(self) -> str | None:
+        """What is typed, if it is not valid and so is not the model."""
+        return self.line.text() if self._mistake else None
+
+    def resume(self, text: str) -> None:
+        """Put back what was unfinished when the project was saved."""
+        self.line.setText(text)
+        self.is_pending = True
+        self.settle()
+
+    def settle(self) -> None:
+        """Take or refuse what is typed at once, for whatever is about to use the model."""
+        if not self.is_pending:
+            return
+        self._stop_checking()
+        text = self.line.text()
+        project = self._bench.project
+        if not text.strip():
+            self._refuse(None)
+            return
+        try:
+            formula = check_formula(project.data, text, project.work.formula)
+        except Refusal as refusal:
+            self._refuse(refusal)
+        else:
+            self._accept(formula)
+
+    def confirm(self) -> bool:
+        """Whether the model is the one that is typed. If not, the user is told why."""
+        self.is_pending = self.is_pending or self._mistake is not None  # the data may have changed to suit it
+        self.settle()
+        if self._mistake:
+            self._bench.bridge.report(Refusal(f"Correct the formula first, or undo the typing. {self._mistake}"))
+        return self._mistake is None
+
+    def keep_model(self) -> None:
+        if self.confirm():
+            self._bench.keep_model()
+
+    def snapshot(self) -> Saved:
+        """All of the work, with the formula as it is typed."""
+        self.settle()
+        return replace(self._bench.snapshot(), unfinished_formula=self.unfinished)
+
+    def differs_from(self, saved: Saved | None) -> bool:
+        """Whether any of the work, or the formula as it is typed, is missing from `saved`."""
+        self.settle()
+        if saved is None or self._bench.differs_from(saved):
+            return True
+        return self.unfinished not in (None, saved.unfinished_formula)
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Undo first drops what is typed but not yet part of the project, and after that belongs to the project."""
         if not is_undo(event):
             return False
-        if not self._mistake and not self._pause.isActive():
+        if not self._mistake and not self.is_pending:
             return event.type() == QEvent.Type.ShortcutOverride
         if event.type() == QEvent.Type.KeyPress:
             self._restore()
@@ -56,13 +112,17 @@ class FormulaBar(QWidget):
 
     def _restore(self) -> None:
         self._stop_checking()
-        self._shown, self._mistake = self._bench.project.work.formula, None
+        self._shown = self._bench.project.work.formula
+        self._mistake = None
+        self.is_pending = False
         self.line.setText(self._shown or "")
         self.line.setCursorPosition(0)
         self._show_status()
 
     def _typed(self) -> None:
         self._stop_checking()
+        self.is_pending = True
+        self.keep.setEnabled(True)
         self.line.underline(None)
         self._pause.start()
 
@@ -78,6 +138,7 @@ class FormulaBar(QWidget):
 
     def _check(self) -> None:
         self._stop_checking()
+        self.is_pending = True
         text, project = self.line.text(), self._bench.project
         if text.strip():
             self._job = self._bench.bridge.start(
@@ -93,6 +154,8 @@ class FormulaBar(QWidget):
         self._refuse(None)
 
     def _refuse(self, failure: Refusal | Cancelled | None) -> None:
+        self.is_pending = False
+        self.keep.setEnabled(self._bench.project.work.formula is not None)
         self._mistake = failure if isinstance(failure, Refusal) else None
         self._show_status()
 

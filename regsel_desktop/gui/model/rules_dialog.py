@@ -1,7 +1,7 @@
 """The rules of a search that have no place in the list of terms."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QListWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QListWidget, QWidget
 
 from regsel_desktop.gui.panels.options_form import OptionControl
 from regsel_desktop.gui.widgets import Choice, button, column, label, named, row, styled
@@ -28,8 +28,7 @@ class RulesDialog(QDialog):
         self.cap.chosen.connect(
             lambda most: bench.edit("Change the size cap", lambda now: now.work.but(max_terms=most), True)
         )
-        close = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-        close.rejected.connect(self.reject)
+        close = button("Close", self.reject)  # not the default, so that Enter in the size cap only sets it
         self.setLayout(
             column(
                 label("A factor always moves whole, and an interaction always needs its parts.", "muted"),

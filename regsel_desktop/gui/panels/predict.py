@@ -17,7 +17,7 @@ from regsel_desktop.gui.widgets import button, frame, row
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Remedy
 from regsel_desktop.project.new_rows import import_new_rows
-from regsel_desktop.project.state import ImportedTable
+from regsel_desktop.project.table import ImportedTable
 
 
 class PredictPanel(Panel):

@@ -1,0 +1,105 @@
+"""`--save`, which adds to a project of the same data, and replaces nothing else unless told to."""
+
+import argparse
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from regsel_desktop.cli.asking import request_of
+from regsel_desktop.cli.output import printable
+from regsel_desktop.messages import Refusal, listed
+from regsel_desktop.progress import Progress
+from regsel_desktop.project.commands import with_request
+from regsel_desktop.project.opening import refuse_data_file, with_files_of
+from regsel_desktop.project.requests import Request, request_for
+from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.storage import ABSENT, Saved, check_project_name, load_project, revision_of, save_project
+from regsel_desktop.results.result import Result
+
+# These follow from the project's other work, and do not change the model or the search that was asked for.
+CONTEXT_OPTIONS = {"searched_rows", "new"}
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a command will save. It is settled before the command runs, since that may take long."""
+
+    path: Path
+    base: Saved  # the work that the command's results are added to
+    revision: str  # of the file when it was looked at
+
+
+def find_target(given: argparse.Namespace, source: Saved, progress: Progress) -> Target:
+    """`source` is what the command runs on."""
+    path: Path = given.save
+    check_project_name(path)
+    revision = revision_of(path)
+    if revision == ABSENT:
+        return Target(path, source, ABSENT)
+    refuse_data_file(path, source.project)
+    if path.resolve() == given.file.resolve():
+        revision = source.revision
+    try:
+        base = _joined(given, source, progress)
+    except Refusal as refusal:
+        if not given.overwrite:
+            raise Refusal(f"{refusal} Save under another name, or add --overwrite.") from None
+        base = source
+    return Target(path, base, revision)
+
+
+def _joined(given: argparse.Namespace, source: Saved, progress: Progress) -> Saved:
+    """The project that is there already, with what the command brings. Refuses if some of it would be lost."""
+    there = load_project(given.save, progress)
+    ours = source.project
+    theirs = there.project
+    if not theirs.table.has_same_cells(ours.table):
+        raise Refusal(f"{given.save.name} is a project of other data, read from {theirs.table.name}.")
+    if theirs.work.steps != ours.work.steps:
+        raise Refusal(f"{given.save.name} prepares its data by other steps, on which its analyses rest.")
+    if given.command == "run" and theirs.work != ours.work:
+        raise Refusal(f"{given.save.name} holds other work on the same data.")
+    new_rows = ours.new_rows if getattr(given, "new", None) else theirs.new_rows or ours.new_rows
+    if given.command == "run":  # it computes on its own table, whose import options may be new
+        project = replace(ours, table=with_files_of(ours.table, theirs.table), new_rows=new_rows)
+    else:
+        project = replace(theirs, table=with_files_of(theirs.table, ours.table), new_rows=new_rows)
+    return replace(there, project=project, results={**source.results, **there.results})
+
+
+def save_analysis(given: argparse.Namespace, target: Target, ran: Request, result: Result, progress: Progress) -> None:
+    base = target.base
+    request = request_of(given, base)
+    project = replace(base.project, work=with_request(base.project.work, request, base.analyses))
+    key = _key_in(project, ran) if ran.analysis.estimate and result.finished else None
+    save_results(target, project, [ran.analysis.name], {key: result} if key else {}, progress)
+    here = ran.options.model_dump(exclude=CONTEXT_OPTIONS)
+    there = request.options.model_dump(exclude=CONTEXT_OPTIONS)
+    differing = [f"--{name.rstrip('_').replace('_', '-')}" for name in here if here[name] != there[name]]
+    if ran.data.first_baseline != project.data.first_baseline:
+        differing.append("--first-baseline")
+    if differing:
+        note = f"{target.path.name} keeps its own {listed(differing)}, so its results may differ from these."
+        print(printable(f"regsel: {note} Give the project as FILE to use them."), file=sys.stderr)
+
+
+def _key_in(project: Project, ran: Request) -> str | None:
+    """The key under which the project will look for this result, unless the rest of its work changes the question."""
+    if project.data.digest != ran.data.digest:
+        return None
+    with suppress(Refusal):
+        alone = replace(project, work=with_request(Work(steps=project.work.steps), ran))
+        key = request_for(project, ran.analysis).key
+        if key == request_for(alone, ran.analysis).key:
+            return key
+    return None
+
+
+def save_results(
+    target: Target, project: Project, analyses: list[str], results: dict[str, Result], progress: Progress
+) -> None:
+    base = target.base
+    every_analysis = tuple(dict.fromkeys([*base.analyses, *analyses]))
+    saved = replace(base, project=project, analyses=every_analysis, results={**base.results, **results})
+    save_project(target.path, saved, progress, target.revision)
