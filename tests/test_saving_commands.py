@@ -186,8 +186,8 @@ def test_a_column_added_by_a_flag_stays_out_of_the_projects_model(regsel, projec
     saved = opened(project)
     dotted = replace(saved.project, work=saved.project.work.but(formula="y ~ ."))
     save_project(project, replace(saved, project=dotted), Progress())
-    regsel("summary", project, "--derive", "z = 2 * y", "--save", tmp_path / "q.regsel")
-    assert "z" not in opened(tmp_path / "q.regsel").project.work.formula
+    regsel("summary", project, "--derive", "z = x1 * x2", "--save", tmp_path / "q.regsel")
+    assert opened(tmp_path / "q.regsel").project.work.formula == ALL
 
 
 def test_a_share_is_held_out_by_the_seed(regsel):

@@ -46,7 +46,7 @@ def refuse_leaving_out(work: Work, name: str) -> None:
 
 
 def _with_dots_fixed(work: Work, old: Dataset, new: Dataset) -> Work:
-    """A formula is written out if its dot would come to stand for a further column."""
+    """A formula is written out if its dot could come to stand for a further column."""
 
     def fixed(formula: str) -> str:
         try:
@@ -56,7 +56,7 @@ def _with_dots_fixed(work: Work, old: Dataset, new: Dataset) -> Work:
         except Refusal:
             return formula
         with contextlib.suppress(Refusal):
-            if set(read_formula(formula, new).terms) <= set(model.terms):
+            if new.columns.keys() <= old.columns.keys() and set(read_formula(formula, new).terms) <= set(model.terms):
                 return formula
         return str(model)
 

@@ -204,6 +204,6 @@ def test_a_dot_survives_a_column_that_goes_and_takes_in_none_that_comes(user):
     user.column_menu("x4", "Leave out the column")
     assert user.work.formula == "y ~ x1 + x2 + x3"
     user.type_formula("y ~ .")
-    user.bench.add_step(Derive(name="z", expression="2 * y"))
+    user.bench.add_step(Derive(name="z", expression="x1 * x2"))
     user.settle()
     assert user.work.formula == "y ~ x1 + x2 + x3"
