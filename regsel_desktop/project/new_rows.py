@@ -17,6 +17,9 @@ from regsel_desktop.project.preparation import replay
 from regsel_desktop.project.state import Project
 from regsel_desktop.project.table import ImportedTable
 
+# The warnings of a guess, and the import option that settles each.
+AMBIGUOUS = {"ambiguous_date": "date_order", "ambiguous_number": "decimal"}
+
 
 def import_new_rows(project: Project, source: Source, progress: Progress) -> ImportedTable:
     """A few rows say little about their types, so each column is read as the one of its name was."""
@@ -27,6 +30,11 @@ def import_new_rows(project: Project, source: Source, progress: Progress) -> Imp
         raise Refusal(
             f"The new rows have none of the data's columns. Their first row must name them: {listed(known, 4)}."
         )
+    guessed = {AMBIGUOUS[notice.code] for notice in first.notices if notice.code in AMBIGUOUS}
+    if guessed and project.table.source:
+        # Read 01/02/2024 and 1.234 as the model's own file showed them to be meant.
+        decided = read_table(project.table.source, project.table.options, progress).decided
+        options = options.model_copy(update=decided.model_dump(include=guessed))
     kinds = ((name, known[name].kind) for name in first.columns if name in known)
     options = options.model_copy(update={"kinds": tuple(pair for pair in kinds if pair[1] != "logical")})
     return ImportedTable(source.name, read_table(source, options, progress).dataset, options)

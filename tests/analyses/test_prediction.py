@@ -158,3 +158,10 @@ def test_with_no_new_rows_the_held_out_ones_are_predicted():
     assert values(result, "predictions", "fit") == pytest.approx(expected)
     with pytest.raises(Refusal, match="the final model is fitted to them"):
         predicted(TABLE, None, steps=(steps.HoldOut(final=True),), formula="y ~ x")
+
+
+@pytest.mark.parametrize(("pattern", "meant"), [("{:02}/01/2024", "2024-02-01"), ("01/{:02}/2024", "2024-01-02")])
+def test_an_ambiguous_date_in_new_rows_is_read_as_the_data_write_theirs(pattern, meant):
+    text = "y,day\n" + "".join(f"{day % 5},{pattern.format(day)}\n" for day in range(1, 29))
+    result = predicted(text, "day\n01/02/2024\n", formula="y ~ day")
+    assert values(result, "predictions", "x:day") == [meant]
