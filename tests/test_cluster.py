@@ -101,7 +101,8 @@ def resample(progress, count=1500, terms=12, method="backward"):
     case = noisy_case(150, terms)
     cells = np.column_stack([(case.x - case.problem.means) / case.problem.scale, case.y - case.problem.y_mean])
     sample = Sample(cells, np.ones(150), case.problem, {})
-    return asdict(repeat_selection(sample, Selector.of(case.rules, method, "aic"), "bootstrap", count, 1, progress))
+    selector = Selector.of(case.rules, method, "aic")
+    return asdict(repeat_selection(sample, selector, "bootstrap", np.arange(150), count, 1, progress))
 
 
 def weigh(progress):

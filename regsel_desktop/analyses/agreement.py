@@ -4,18 +4,17 @@ import numpy as np
 
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import Analysis, Estimate
-from regsel_desktop.analyses.candidates import OPTIMISTIC, read_candidates
+from regsel_desktop.analyses.candidates import OPTIMISTIC
+from regsel_desktop.analyses.penalized import fit_penalised, read_folds
 from regsel_desktop.analyses.selecting import (
     GROUP,
-    SeededOptions,
     can_search_all,
     repeats_estimate,
-    sample_of,
     search_name,
 )
+from regsel_desktop.analyses.splitting import SplitOptions
 from regsel_desktop.arrays import Flags
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.engine.resampling.penalties import INNER_FOLDS, Penalty
 from regsel_desktop.engine.resampling.selector import By, Method, Selector
 from regsel_desktop.messages import Notice, Refusal, listed
 from regsel_desktop.progress import Part, Progress
@@ -25,18 +24,19 @@ from regsel_desktop.results.tables import Field, Table, rows_of
 
 METHODS: tuple[Method, ...] = ("forward", "backward", "both", "subsets")
 CRITERIA: tuple[By, ...] = ("aic", "aicc", "bic", "p")
+LASSO = "Lasso by cross-validation"
 SEARCH = Field("search", "Search", "text", "A method and what it goes by. F tests enter at 0.05 and leave at 0.10.")
 VOTES = Field("share", "Selected by", "share", "The share of these searches that select the term.")
 
 
-def estimate(data: Dataset, options: SeededOptions, progress: Progress) -> Estimate:
-    candidates = read_candidates(data, options, progress)
+def estimate(data: Dataset, options: SplitOptions, progress: Progress) -> Estimate:
+    _, split, candidates = read_folds(data, options, progress)
     methods = METHODS if can_search_all(candidates) else METHODS[:-1]
-    return repeats_estimate(candidates, methods[-1:], 16, len(candidates.problem.y) ** 2 * 6e-6)
+    return repeats_estimate(candidates, methods[-1:], 16, len(split.folds.each) * len(candidates.problem.y) ** 2 * 1e-6)
 
 
-def run(data: Dataset, options: SeededOptions, progress: Progress) -> Result:
-    candidates = read_candidates(data, options, progress)
+def run(data: Dataset, options: SplitOptions, progress: Progress) -> Result:
+    division, split, candidates = read_folds(data, options, progress)
     problem, rules, part = candidates.problem, candidates.rules, Part(progress)
     searches = [(method, by) for method in METHODS for by in CRITERIA if (method, by) != ("subsets", "p")]
     chosen: dict[str, Flags] = {}
@@ -50,9 +50,8 @@ def run(data: Dataset, options: SeededOptions, progress: Progress) -> Result:
         except Refusal as refusal:
             skipped.setdefault(str(refusal), []).append(search_name(method, by))
     try:
-        lasso = Penalty(1.0, problem.columns_of(rules.forced), np.arange(problem.n), options.seed)
-        slopes = lasso.tuned(sample_of(candidates.design, problem), problem, np.ones(problem.n, np.bool_), part)
-        chosen[f"Lasso by {INNER_FOLDS} folds"] = np.bincount(problem.term_of, slopes != 0) > 0
+        lasso = fit_penalised(candidates, split, 1.0, "best", part)
+        chosen[LASSO] = np.isin(np.arange(problem.term_count), lasso.terms)
     except Refusal as refusal:
         skipped.setdefault(str(refusal), []).append("Lasso")
     if not chosen:
@@ -83,12 +82,17 @@ def run(data: Dataset, options: SeededOptions, progress: Progress) -> Result:
     figure = Figure(
         "agreement",
         "Terms against searches",
-        Axis("", [name.replace(" by", ",") for name in chosen]),
+        Axis("", ["Lasso" if name == LASSO else name.replace(" by", ",") for name in chosen]),
         Axis("", candidates.names_of(shown)),
         layers,
     )
     notices = (Notice("search-skipped", "info", f"Not run: {listed(which)}. {why}") for why, which in skipped.items())
-    return Result(problem.n, (Section("Agreement", tables, (figure,)),), (*notices, *candidates.notices, OPTIMISTIC))
+    sentence = f"We compared the terms chosen by {len(chosen.keys() - {LASSO})} combinations of search and criterion"
+    if LASSO in chosen:
+        sentence += f", and by a lasso with the penalty of lowest error by {split.how}"
+    record = candidates.record(f"{sentence}.", options.seed if LASSO in chosen and split.is_random else None)
+    section = Section("Agreement", tables, (figure,))
+    return Result(problem.n, (section,), (*notices, *division.notices_of(candidates), OPTIMISTIC), record=record)
 
 
-ANALYSIS = Analysis("agreement", SeededOptions, run, ("Agreement",), ("candidates",), estimate, True, GROUP)
+ANALYSIS = Analysis("agreement", SplitOptions, run, ("Agreement",), ("candidates",), estimate, True, GROUP)

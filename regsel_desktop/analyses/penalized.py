@@ -1,5 +1,6 @@
 """Lasso, ridge and elastic net: the path, the cross-validated penalty, and a refit of the chosen terms."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
@@ -8,20 +9,31 @@ import pydantic
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import Analysis, Estimate, When
 from regsel_desktop.analyses.candidates import OPTIMISTIC, Candidates, read_candidates
-from regsel_desktop.analyses.selecting import GROUP, repeats_estimate, sample_of
-from regsel_desktop.analyses.splitting import SplitOptions, folds_of, groups_of
-from regsel_desktop.analyses.validate import ERROR, RMSE
+from regsel_desktop.analyses.holding_out import Division, divide
+from regsel_desktop.analyses.selecting import (
+    ERROR,
+    GROUP,
+    RMSE,
+    frame_within_limit,
+    penalty_of,
+    repeats_estimate,
+    sample_of,
+)
+from regsel_desktop.analyses.splitting import Split, SplitOptions, folds_of
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.engine.resampling.penalties import Penalty, cross_validate
-from regsel_desktop.engine.resampling.sample import slopes_of
+from regsel_desktop.engine.resampling.penalties import EXACT
+from regsel_desktop.engine.resampling.sample import Sample, slopes_of
 from regsel_desktop.engine.resampling.scores import Scores
+from regsel_desktop.engine.resampling.tuning import Tuning, cross_validate
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Band, Figure, Layer, Line, Rule, numbers
+from regsel_desktop.results.formatting import number
 from regsel_desktop.results.result import Result, Section
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
+Choice = Literal["best", "simplest"]
 LAMBDA = Field("lambda", "λ", "number", "The penalty, on columns standardised with divisor n.")
 FACTS = (
     LAMBDA,
@@ -32,7 +44,7 @@ FACTS = (
 COEFFICIENTS = (
     fields.COEFFICIENT,
     Field("estimate", "Penalised", "number", "The shrunken estimate, in the data's units."),
-    Field("refit", "Refitted", "number", "By least squares on the chosen terms, with factors whole and margins added."),
+    Field("refit", "Refitted", "number", "By least squares on the chosen terms, with their margins added."),
 )
 PATHS_NAMED = 6
 
@@ -44,99 +56,118 @@ class PenalizedOptions(SplitOptions, frozen=True):
     lambda_: float | None = pydantic.Field(
         None, ge=0, le=1e12, title="Fixed λ", examples=[1], description="the penalty; otherwise it is cross-validated"
     )
-    rule: Annotated[Literal["best", "simplest"], When("lambda_", (None,))] = pydantic.Field(
+    rule: Annotated[Choice, When("lambda_", (None,))] = pydantic.Field(
         "best", title="Pick", description="the penalty with the lowest error, or the largest within one standard error"
     )
 
 
+@dataclass(frozen=True)
+class PenalisedFit:
+    sample: Sample
+    tuning: Tuning
+    value: float  # of the penalty
+    slopes: Floats
+    terms: list[int]  # those that it keeps, with all that they need
+    converged: bool
+
+
+def read_folds(data: Dataset, options: SplitOptions, progress: Progress) -> tuple[Division, Split, Candidates]:
+    """The candidates on the training rows, and the folds of those rows that choose a penalty."""
+    division = divide(data, options)
+    split = folds_of(frame_within_limit(division.data, options, options.splitting), options)
+    return division, split, read_candidates(division.data, options, progress, options.splitting)
+
+
+def fit_penalised(
+    candidates: Candidates, split: Split, alpha: float, choice: Choice | float, progress: Progress
+) -> PenalisedFit:
+    """`choice` is the penalty, or the way to pick it."""
+    problem = candidates.problem
+    sample = sample_of(candidates.design, problem)
+    penalty = penalty_of(candidates, alpha)
+    tuning = cross_validate(penalty, sample, split.folds, progress)
+    grid, scores = tuning.penalties, tuning.scores
+    if not isinstance(choice, str):
+        value = choice
+    elif scores.rows:
+        value = float(grid[scores.best if choice == "best" else scores.simplest])
+    else:
+        raise Refusal("No held-out row can be scored: each has a level that its training rows lack.")
+    converged = True
+    if value:
+        path = penalty.path(tuning.standardised, np.append(grid[grid > value], value), progress, EXACT)
+        slopes = path.slopes[-1]
+        converged = path.converged
+    elif candidates.rules.admits(set(range(problem.term_count))):
+        slopes = slopes_of(problem, np.arange(len(problem.term_of)))
+    else:
+        slopes = slopes_of(problem, problem.columns_of(problem.term_of[tuning.slopes[-1] != 0]))
+    terms = sorted(penalty.model_of(set(problem.term_of[slopes != 0].tolist())))
+    return PenalisedFit(sample, tuning, value, slopes, terms, converged)
+
+
 def estimate(data: Dataset, options: PenalizedOptions, progress: Progress) -> Estimate:
-    candidates = read_candidates(data, options, progress, options.splitting)
-    folds = len(folds_of(candidates.design.frame, options)[0].each)
+    _, split, candidates = read_folds(data, options, progress)
+    folds = len(split.folds.each)
     return repeats_estimate(candidates, [], folds, folds * len(candidates.problem.y) ** 2 * 1e-6)
 
 
 def run(data: Dataset, options: PenalizedOptions, progress: Progress) -> Result:
-    candidates = read_candidates(data, options, progress, options.splitting)
-    problem, frame, rules = candidates.problem, candidates.design.frame, candidates.rules
-    sample, (folds, how) = sample_of(candidates.design, problem), folds_of(frame, options)
-    penalty = Penalty(options.alpha, problem.columns_of(rules.forced), groups_of(frame, options), options.seed)
-    grid = penalty.grid(problem)
-    scores = cross_validate(penalty, sample, folds, grid, progress)
-    if not scores.rows and options.lambda_ is None:
-        raise Refusal(
-            "No held-out row can be scored: each has a level that its training rows lack. Give a fixed penalty."
-        )
-    value = (
-        float(grid[scores.best if options.rule == "best" else scores.simplest])
-        if options.lambda_ is None
-        else options.lambda_
-    )
-    if value:
-        path, converged = penalty.path(problem, np.append(grid[grid > value], value), progress, tolerance=1e-11)
-        slopes = path[-1]
-    else:
-        slopes, converged = slopes_of(problem, np.arange(len(problem.term_of))), True
+    division, split, candidates = read_folds(data, options, progress)
+    problem = candidates.problem
+    choice = options.rule if options.lambda_ is None else options.lambda_
+    fit = fit_penalised(candidates, split, options.alpha, choice, progress)
+    grid, scores = fit.tuning.penalties, fit.tuning.scores
 
-    touched = set(problem.term_of[slopes != 0].tolist()) | rules.forced
-    chosen = sorted(touched.union(*(rules.needs[term] for term in touched)))
-    estimates, refit = sample.in_units(
-        np.pad([slopes, slopes_of(problem, problem.columns_of(chosen))], ((0, 0), (1, 0)))
-    )
+    refitted = slopes_of(problem, problem.columns_of(fit.terms))
+    estimates, refit = fit.sample.in_units(np.pad([fit.slopes, refitted], ((0, 0), (1, 0))))
     names = [regressor.name for regressor in candidates.design.coefficients]
-    facts: Row = {"lambda": value, "alpha": options.alpha, "nonzero": int(np.count_nonzero(slopes))}
-    facts |= (
-        {"lambda_best": float(grid[scores.best]), "lambda_1se": float(grid[scores.simplest])} if scores.rows else {}
-    )
+    coefficients = rows_of(term=names, estimate=estimates, refit=np.where(refit == 0, np.nan, refit))
+    facts: Row = {"lambda": fit.value, "alpha": options.alpha, "nonzero": int(np.count_nonzero(fit.slopes))}
+    if scores.rows:
+        facts |= {"lambda_best": float(grid[scores.best]), "lambda_1se": float(grid[scores.simplest])}
     curve = Table(
         "penalties",
         "Held-out error at each penalty",
         (LAMBDA, RMSE, ERROR),
         rows_of(**{"lambda": grid}, rmse=scores.rmse, rmse_se=scores.standard_error),
-        f"By {how}. Its minimum is itself a little optimistic.",
+        f"By {split.how}. This chooses the penalty; the Error view measures the fit with that choice allowed for.",
     )
     title = {1.0: "Lasso", 0.0: "Ridge"}.get(options.alpha, "Elastic net")
     tables = (
         Table("penalty", "Penalty", FACTS, [facts], facts=True),
-        Table(
-            "coefficients",
-            f"{title} coefficients",
-            COEFFICIENTS,
-            rows_of(term=names, estimate=estimates, refit=np.where(refit == 0, np.nan, refit)),
-        ),
+        Table("coefficients", f"{title} coefficients", COEFFICIENTS, coefficients),
         curve,
     )
-    marks = [Rule("x", float(np.log10(value)), colour="ink", label="Chosen")] if value else []
-    figures = (_paths(candidates, grid, penalty.path(problem, grid, progress)[0], marks), _errors(grid, scores, marks))
+    marks = [Rule("x", float(np.log10(fit.value)), colour="ink", label="Chosen")] if fit.value else []
+    figures = (_paths(candidates, grid, fit.tuning.slopes, marks), _errors(grid, scores, marks))
 
-    use = Remedy("Use the refitted model", "formula", candidates.formula_of(chosen))
-    notices = [
-        Notice(OPTIMISTIC.code, "info", f"{title} keeps {counted(len(chosen), 'term')}. {OPTIMISTIC.message}", use)
-    ]
-    if not converged:
-        notices.append(
-            Notice(
-                "not-converged",
-                "warning",
-                "The solver did not fully converge, as happens with tiny penalties on collinear columns.",
-            )
-        )
-    if (unscored := int((folds.labels >= 0).sum()) // len(folds.labels) - scores.rows) > 0:
-        notices.append(
-            Notice(
-                "unseen-level",
-                "warning",
-                f"{counted(unscored, 'held-out row')} could not be scored, having a level that training lacked.",
-            )
-        )
-    if rules.apart or rules.max_terms is not None:
-        notices.append(
-            Notice(
-                "rules-ignored",
-                "info",
-                "A penalty leaves locked terms free, but knows no size cap and no pairs kept apart.",
-            )
-        )
-    return Result(problem.n, (Section("Penalised", tables, figures),), (*notices, *candidates.notices))
+    use = Remedy("Use the refitted model", "formula", candidates.formula_of(fit.terms))
+    verdict = f"{title} keeps {counted(len(fit.terms), 'term')}. {OPTIMISTIC.message}"
+    notices = [Notice(OPTIMISTIC.code, "info", verdict, use)]
+    if not fit.converged:
+        message = "The solver did not fully converge, as happens with tiny penalties on collinear columns."
+        notices.append(Notice("not-converged", "warning", message))
+    if unscored := problem.n - scores.rows:
+        message = f"{counted(unscored, 'held-out row')} could not be scored, having a level that training lacked."
+        notices.append(Notice("unseen-level", "warning", message))
+    notices += division.notices_of(candidates)
+    seed = options.seed if split.is_random else None
+    record = candidates.record(_method(options, fit, split, candidates), seed, chosen=use.value)
+    return Result(problem.n, (Section("Penalised", tables, figures),), tuple(notices), record=record)
+
+
+def _method(options: PenalizedOptions, fit: PenalisedFit, split: Split, candidates: Candidates) -> str:
+    name = {1.0: "A lasso", 0.0: "A ridge regression"}.get(options.alpha, f"An elastic net (α = {options.alpha:g})")
+    text = f"{name} was fitted on standardised columns"
+    if len(candidates.problem.term_of) > candidates.problem.term_count:
+        text += ", each term penalised as a whole"
+    text += f", with λ = {number(fit.value)}"
+    if options.lambda_ is not None:
+        return f"{text}."
+    if options.rule == "best":
+        return f"{text}, the penalty of lowest error by {split.how}."
+    return f"{text}, the largest penalty within one standard error of the lowest error by {split.how}."
 
 
 def _paths(candidates: Candidates, grid: Floats, slopes: Floats, marks: list[Rule]) -> Figure:

@@ -1,7 +1,6 @@
 """How often a selection comes out the same on resamples of the rows."""
 
 from collections import Counter
-from typing import Literal
 
 import numpy as np
 import pydantic
@@ -9,16 +8,25 @@ import pydantic
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import Analysis, Estimate
 from regsel_desktop.analyses.candidates import OPTIMISTIC, Candidates, read_candidates
+from regsel_desktop.analyses.holding_out import Division, divide
 from regsel_desktop.analyses.plotting import histogram
-from regsel_desktop.analyses.selecting import GROUP, SelectionOptions, repeats_estimate, sample_of, search_name
+from regsel_desktop.analyses.selecting import (
+    GROUP,
+    SelectionOptions,
+    frame_within_limit,
+    repeats_estimate,
+    sample_of,
+    search_name,
+)
+from regsel_desktop.analyses.splitting import RowOptions, groups_of
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.engine.resampling.repeats import Repeats, repeat_selection
-from regsel_desktop.messages import Notice
+from regsel_desktop.engine.resampling.repeats import SUBSAMPLE_SHARE, Repeats, Scheme, repeat_selection, subsample_size
+from regsel_desktop.messages import Notice, Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, bars
 from regsel_desktop.results.result import Result, Section
-from regsel_desktop.results.tables import Field, Table, rows_of
+from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
 FREQUENCY = Field("frequency", "Frequency", "share", "The share of resamples in which it was selected.")
 SELECTED = Field("selected", "On all rows", "flag", "Whether the search selects it on the data as they are.")
@@ -35,39 +43,70 @@ MOST_MODELS, MOST_HISTOGRAMS = 20, 60
 SECTIONS = ("Stability", "Spread")
 
 
-class StabilityOptions(SelectionOptions, frozen=True):
-    scheme: Literal["bootstrap", "subsample"] = pydantic.Field(
-        "bootstrap", title="Resample by", description="rows drawn with replacement, or 63.2% of them without"
+class StabilityOptions(RowOptions, SelectionOptions, frozen=True):
+    scheme: Scheme = pydantic.Field(
+        "subsample", title="Resample by", description="63.2% of the rows or groups, or all drawn with replacement"
     )
     resamples: int = pydantic.Field(1000, ge=2, le=100_000, title="Resamples", description="how many")
 
 
+def _read(data: Dataset, options: StabilityOptions, progress: Progress) -> tuple[Division, Candidates]:
+    division = divide(data, options)
+    frame_within_limit(division.data, options, options.splitting)
+    return division, read_candidates(division.data, options, progress, options.splitting)
+
+
 def estimate(data: Dataset, options: StabilityOptions, progress: Progress) -> Estimate:
-    return repeats_estimate(read_candidates(data, options, progress), [options.method], options.resamples)
+    return repeats_estimate(_read(data, options, progress)[1], [options.method], options.resamples)
 
 
 def run(data: Dataset, options: StabilityOptions, progress: Progress) -> Result:
-    candidates = read_candidates(data, options, progress)
-    sample, selector = sample_of(candidates.design, candidates.problem), options.selector(candidates)
+    division, candidates = _read(data, options, progress)
+    sample = sample_of(candidates.design, candidates.problem)
+    selector = options.selector(candidates)
+    groups = groups_of(candidates.design.frame, options)
     choice = selector.choose([candidates.problem], progress)
-    repeats = repeat_selection(sample, selector, options.scheme, options.resamples, options.seed, progress)
+    try:
+        repeats = repeat_selection(sample, selector, options.scheme, groups, options.resamples, options.seed, progress)
+    except Refusal as refusal:
+        raise Refusal(f"The resamples are too small for this search. {refusal}") from None
+    drawn = repeats.coefficients
+    if options.scheme == "subsample":
+        drawn = _widened(drawn, int(groups.max()) + 1)
     estimates = sample.in_units(np.pad(choice.slopes, ((0, 0), (1, 0))))[0]
-    drawn = "subsamples" if options.scheme == "subsample" else "bootstrap resamples"
-    note = f"{search_name(options.method, options.by)}, on {options.resamples:,} {drawn}."
-    sections = (_inclusion(candidates, repeats, choice.inside[0], note), _spread(candidates, repeats, estimates))
-    return Result(
-        sample.n, sections, (*resample_notices(repeats), *candidates.overlaps, *candidates.notices, OPTIMISTIC)
-    )
+    resamples = resamples_phrase(options.resamples, options.scheme, options.group_column)
+    note = f"{search_name(options.method, options.by)}, on {resamples}."
+    sections = (_inclusion(candidates, repeats, choice.inside[0], note), _spread(candidates, drawn, estimates))
+    notices = (*resample_notices(repeats), *candidates.overlaps, *division.notices_of(candidates), OPTIMISTIC)
+    record = candidates.record(f"To judge its stability, {options.phrase} was repeated on {resamples}.", options.seed)
+    return Result(sample.n, sections, notices, record=record)
+
+
+def resamples_phrase(count: int, scheme: Scheme, group_column: str | None) -> str:
+    units = f"the groups of {group_column}" if group_column else "the rows"
+    if scheme == "bootstrap":
+        return f"{count:,} bootstrap resamples of {units}"
+    return f"{count:,} subsamples of {SUBSAMPLE_SHARE:.1%} of {units}"
+
+
+def _widened(drawn: Floats, units: int) -> Floats:
+    """Subsamples overlap, so they vary less than new data would. This is the delete-d jackknife's correction."""
+    taken = subsample_size(units)
+    is_in = np.isfinite(drawn) & (drawn != 0)
+    centre = np.where(is_in, drawn, 0).sum(axis=0) / np.maximum(is_in.sum(axis=0), 1)
+    return np.where(is_in, centre + (drawn - centre) * np.sqrt(taken / (units - taken)), drawn)
 
 
 def resample_notices(repeats: Repeats) -> list[Notice]:
-    notices, total = [], len(repeats.r2)
+    notices, total = [], len(repeats.inside)
     if lost := int(repeats.lost_rank.sum()):
         message = (
             f"In {lost:,} of {total:,} resamples some column was not estimable, as when a rare level is not drawn."
         )
-        notices.append(Notice("resamples-lose-rank", "warning", f"{message} They count, with zero for that column."))
-    if perfect := int((repeats.r2 > 1 - 1e-12).sum()):
+        notices.append(
+            Notice("resamples-lose-rank", "warning", f"{message} They count, except in the spread of that coefficient.")
+        )
+    if perfect := int(repeats.is_perfect.sum()):
         message = (
             f"In {perfect:,} of {total:,} resamples the model fitted perfectly: there are too few different rows "
             "for these candidates."
@@ -111,27 +150,26 @@ def _inclusion(candidates: Candidates, repeats: Repeats, selected: Flags, note: 
     )
 
 
-def _spread(candidates: Candidates, repeats: Repeats, estimates: Floats) -> Section:
-    names, drawn = [regressor.name for regressor in candidates.design.coefficients], repeats.coefficients
-    low, median, high = np.quantile(drawn, [0.025, 0.5, 0.975], axis=0)
-    rows = rows_of(
-        term=names,
-        estimate=estimates,
-        median=median,
-        low=low,
-        high=high,
-        sd=drawn.std(axis=0, ddof=1),
-        left_out=(drawn == 0).mean(axis=0),
-    )
+def _spread(candidates: Candidates, drawn: Floats, estimates: Floats) -> Section:
+    names = [regressor.name for regressor in candidates.design.coefficients]
+    known = [column[np.isfinite(column)] for column in drawn.T]
+    rows = []
+    for name, estimate, values in zip(names, estimates.tolist(), known, strict=True):
+        row: Row = {"term": name, "estimate": estimate}
+        if len(values) > 1:
+            low, median, high = np.quantile(values, [0.025, 0.5, 0.975]).tolist()
+            row |= {"median": median, "low": low, "high": high, "sd": float(values.std(ddof=1))}
+        rows.append(row | {"left_out": int((values == 0).sum()) / len(drawn)})
     figures = tuple(
         Figure(
             f"spread:{place}",
             f"Estimates of {names[place]}",
             Axis("Estimate, with zero where left out"),
             Axis("Resamples"),
-            (histogram(drawn[:, place]),),
+            (histogram(known[place]),),
         )
         for place in range(candidates.problem.intercept, len(names))[:MOST_HISTOGRAMS]
+        if len(known[place])
     )
     return Section(
         SECTIONS[1], (Table("coefficients", "The spread of each coefficient", SPREAD_FIELDS, rows),), figures

@@ -1,45 +1,53 @@
 """The held-out error of a selection and its rivals, with the whole selection repeated inside each fold."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.analysis import Analysis, Estimate, When, model_names
-from regsel_desktop.analyses.candidates import OPTIMISTIC, Candidates, read_candidates
+from regsel_desktop.analyses import error_by_size, fields
+from regsel_desktop.analyses.analysis import Analysis, Estimate, When, model_names, search_phrase
+from regsel_desktop.analyses.candidates import Candidates, read_candidates, without_splitting
+from regsel_desktop.analyses.holding_out import Division, divide, holdout_split
 from regsel_desktop.analyses.selecting import (
+    ERROR,
     GROUP,
+    RMSE,
     SelectionOptions,
     can_search_all,
     chosen_terms,
+    fixed_model,
+    frame_within_limit,
     mean_alone,
+    penalty_of,
     repeats_estimate,
     sample_of,
+    sample_on,
+    scope_of,
     search_name,
 )
-from regsel_desktop.analyses.splitting import SplitOptions, folds_of, groups_of, thin_training
+from regsel_desktop.analyses.splitting import Split, SplitOptions, folds_of, groups_of, split_notices
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, read_formulas
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.least_squares import solve
-from regsel_desktop.engine.resampling.penalties import Penalty
-from regsel_desktop.engine.resampling.scores import Scores
-from regsel_desktop.engine.resampling.selector import Method, Selector
+from regsel_desktop.engine.resampling.selector import By, Method, Selector
+from regsel_desktop.engine.resampling.tuning import INNER_FOLDS, Tuned
 from regsel_desktop.engine.resampling.validation import Fixed, Procedure, Trial, Validation, press, validate
-from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
+from regsel_desktop.messages import Notice, Refusal, counted, listed
 from regsel_desktop.progress import Progress
-from regsel_desktop.results.figures import Axis, Band, Figure, Layer, Line, Points, Rule, numbers, segments
+from regsel_desktop.results.figures import Axis, Figure, Layer, Points, Rule, numbers, segments
+from regsel_desktop.results.formatting import number
+from regsel_desktop.results.record import Record
 from regsel_desktop.results.result import Result, Section
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
 Rival = Literal["stepwise", "subsets", "lasso", "elastic", "ridge"]
 PENALTIES = {"lasso": ("Lasso", 1.0), "elastic": ("Elastic net", 0.5), "ridge": ("Ridge", 0.0)}
-RMSE = Field("rmse", "RMSE", "number", "The root mean square of all held-out errors.")
-ERROR = Field("rmse_se", "± SE", "number", "Its standard error, from the spread between folds.")
 HONEST = Field(
     "r2",
     "Held-out R²",
@@ -54,12 +62,12 @@ ERROR_FIELDS = (
     Field("mean_terms", "Terms", "number", "How many it used, on average over the folds."),
 )
 PRESS_FIELDS = (
-    Field("label", "Model", "text", "A fixed model. If a search chose it, these figures do not allow for that."),
+    Field("label", "Model", "text", "A fixed model, whose terms stay the same whichever row is left out."),
     fields.R2,
     Field("press", "PRESS", "number", "The sum of squared errors when each row is predicted from all others."),
     Field("predicted_r2", "Predicted R²", "share", "1 less PRESS over the total sum of squares."),
 )
-SECTIONS = ("Error", "By size")
+SECTIONS = ("Error", error_by_size.TITLE)
 
 
 class ValidateOptions(SplitOptions, SelectionOptions, frozen=True):
@@ -70,94 +78,168 @@ class ValidateOptions(SplitOptions, SelectionOptions, frozen=True):
     names: tuple[str, ...] = pydantic.Field((), description="a name for the next fixed model")
 
 
-def _read(
-    data: Dataset, options: ValidateOptions, progress: Progress
-) -> tuple[Candidates, dict[str, Formula], list[Notice]]:
-    scope = read_formulas([options.candidates], data)[0]
-    names = model_names(options.names, len(options.formulas))
+@dataclass(frozen=True)
+class Entrant:
+    """A procedure whose error is measured. A fixed model has a `formula`, and a rival a `phrase` for the methods."""
+
+    label: str
+    procedure: Procedure
+    formula: Formula | None = None
+    phrase: str | None = None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    division: Division
+    candidates: Candidates
+    models: dict[str, Formula]  # the user's own, by name
+    folds: Split  # of the training rows
+    notices: list[Notice]
+
+
+def _read(data: Dataset, options: ValidateOptions, progress: Progress) -> Inputs:
+    division = divide(data, options, always=True)
+    data = division.data
+    scope = scope_of(data, options, options.splitting)
+    marking = [data.holdout.column] if data.holdout and data.holdout.column else []
     models, notices = {}, []
-    for name, text in zip(names, options.formulas, strict=False):
+    for name, text in zip(model_names(options.names, len(options.formulas)), options.formulas, strict=False):
         try:
-            model = read_formulas([options.candidates, text], data)[1]
+            model = without_splitting(read_formulas([str(scope), text], data)[1], marking)
         except Refusal as refusal:
-            notices.append(Notice("model-skipped", "info", f"{name} is not tried. {refusal}"))
+            notices.append(Notice("model-skipped", "warning", f"{name} is not tried. {refusal}"))
             continue
         if model != scope:
             models[name] = model
+    folds = folds_of(frame_within_limit(data, options, options.splitting, list(models.values())), options)
     also = [node for model in models.values() for node in model.variables]
-    return read_candidates(data, options, progress, options.splitting, also), models, notices
+    return Inputs(division, read_candidates(data, options, progress, options.splitting, also), models, folds, notices)
 
 
-def _methods(candidates: Candidates, options: ValidateOptions) -> dict[str, Method]:
-    methods: dict[str, Method] = {"selected": options.method}
+def _rival_searches(candidates: Candidates, options: ValidateOptions) -> dict[str, Method]:
     if "stepwise" in options.rivals and options.method == "subsets":
-        methods["stepwise"] = "both"
+        return {"stepwise": "both"}
     if "subsets" in options.rivals and options.method != "subsets" and can_search_all(candidates):
-        methods["subsets"] = "subsets"
-    return methods
+        return {"subsets": "subsets"}
+    return {}
 
 
 def estimate(data: Dataset, options: ValidateOptions, progress: Progress) -> Estimate:
-    candidates = _read(data, options, progress)[0]
-    folds, problem = len(folds_of(candidates.design.frame, options)[0].each), candidates.problem
+    inputs = _read(data, options, progress)
+    problem = inputs.candidates.problem
+    folds = len(inputs.folds.folds.each)
+    penalised = len(PENALTIES.keys() & options.rivals)
+    if inputs.division.data.sealed is None:
+        penalised *= folds
     each = 0.02 + len(problem.y) ** 2 * (4e-6 + problem.n * 4e-10)
-    return repeats_estimate(
-        candidates,
-        list(_methods(candidates, options).values()),
-        folds,
-        folds * each * len(PENALTIES.keys() & options.rivals),
-    )
+    methods = [options.method, *_rival_searches(inputs.candidates, options).values()]
+    return repeats_estimate(inputs.candidates, methods, folds, penalised * each)
 
 
 def run(data: Dataset, options: ValidateOptions, progress: Progress) -> Result:
-    candidates, models, notices = _read(data, options, progress)
-    problem, frame, rules = candidates.problem, candidates.design.frame, candidates.rules
-    sample, (folds, how), selector = (
-        sample_of(candidates.design, problem),
-        folds_of(frame, options),
-        options.selector(candidates),
-    )
+    inputs = _read(data, options, progress)
+    candidates = inputs.candidates
+    problem = candidates.problem
+    selector = options.selector(candidates)
     chosen = chosen_terms(candidates, selector, progress)
+    has_holdout = inputs.division.data.sealed is not None
+    split = holdout_split(inputs.division, inputs.folds.frame) if has_holdout else inputs.folds
 
-    every = np.arange(len(problem.term_of))
-    procedures: dict[str, Procedure] = {"mean": mean_alone(candidates, progress), "full": Fixed(sample, every)}
-    labels = {"mean": "Mean only", "full": "All candidates"}
-    for place, (name, model) in enumerate(models.items()):
-        design = build_design(model, frame)
-        own = sample_of(design, design.problem(progress))
-        procedures[f"model{place + 1}"], labels[f"model{place + 1}"] = (
-            Fixed(own, np.arange(len(design.regressors))),
-            name,
-        )
-    for key, method in _methods(candidates, options).items():
-        by = options.by if key == "selected" or options.by in ("aic", "aicc", "bic") else "aic"
-        procedures[key], labels[key] = (
-            selector if key == "selected" else Selector.of(rules, method, by),
-            search_name(method, by),
-        )
-    for key in (key for key in PENALTIES if key in options.rivals):
-        labels[key], alpha = PENALTIES[key]
-        procedures[key] = Penalty(alpha, problem.columns_of(rules.forced), groups_of(frame, options), options.seed)
-    if "subsets" in options.rivals and options.method != "subsets" and "subsets" not in procedures:
+    sample = sample_on(split.frame, candidates.design, problem)
+    fixed = _fixed_models(inputs, Fixed(sample, np.arange(len(problem.term_of))), split, progress)
+    entrants = fixed | {"selected": Entrant(search_name(options.method, options.by), selector)}
+    entrants |= _rivals(candidates, options, split)
+    procedures = {key: entrant.procedure for key, entrant in entrants.items()}
+    found = validate(Trial(sample, split.folds, procedures, None if has_holdout else selector), progress)
+    notices = fold_notices(found, {key: entrant.label for key, entrant in entrants.items()}, split)
+    notices += [*split_notices(split, options, sample.rank), *inputs.notices]
+    if "subsets" in options.rivals and options.method != "subsets" and "subsets" not in entrants:
         message = (
             "All subsets is not among the rivals, since it could take long with so many candidates. Choose it as "
             "the search to run it."
         )
         notices.append(Notice("subsets-skipped", "info", message))
 
-    found = validate(Trial(sample, folds, procedures, selector), progress)
-    notices = [*fold_notices(found, labels, candidates, len(folds.each)), *thin_training(folds, sample.rank), *notices]
-    fixed = {labels[key]: each for key, each in procedures.items() if isinstance(each, Fixed) and key != "mean"}
-    fixed[f"Chosen on all rows ({counted(len(chosen), 'term')})"] = Fixed(sample, problem.columns_of(chosen))
-    sections = [_errors(found, labels, how, fixed, bool(models))]
-    if np.isfinite(found.sizes.rmse).any():
-        section, offers = _sizes(found.sizes, candidates, selector, progress)
+    sizes = found.sizes
+    if has_holdout:  # from here on, only the training rows count
+        sample = sample_of(candidates.design, problem)
+        fixed = _fixed_models(inputs, Fixed(sample, np.arange(len(problem.term_of))), inputs.folds, progress)
+        sizes = validate(Trial(sample, inputs.folds.folds, {"selected": selector}, selector), progress).sizes
+    else:
+        notices += _chosen_here(inputs, chosen, found, list(entrants))
+    where = "the training rows" if has_holdout else "all rows"
+    picked = Entrant(f"Chosen on {where} ({counted(len(chosen), 'term')})", Fixed(sample, problem.columns_of(chosen)))
+    errors, figure = _errors(found, entrants, split.how, has_holdout)
+    honest = float(honest_r2(found)[list(entrants).index("selected")])
+    leave_one_out = _press([*list(fixed.values())[1:], picked], None if has_holdout else honest)
+    sections = [Section(SECTIONS[0], (errors, leave_one_out), (figure,))]
+    if np.isfinite(sizes.rmse).any():
+        section, offer = error_by_size.sizes_section(sizes, candidates, selector, inputs.folds.how, progress)
         sections.append(section)
-        notices += offers
-    return Result(problem.n, tuple(sections), (*notices, *candidates.notices))
+        notices.append(offer)
+    ran = {key: entrant for key, entrant in entrants.items() if key not in found.failures}
+    record = _record(inputs, options, split, fixed | ran, has_holdout and len(sections) > 1)
+    return Result(problem.n, tuple(sections), (*notices, *inputs.division.notices_of(candidates)), record=record)
 
 
-def fold_notices(found: Validation, labels: Mapping[str, str], candidates: Candidates, folds: int) -> list[Notice]:
+def _fixed_models(inputs: Inputs, full: Fixed, split: Split, progress: Progress) -> dict[str, Entrant]:
+    design = inputs.candidates.design
+    mean = mean_alone(inputs.candidates)
+    entrants = {
+        "mean": Entrant("Mean only", fixed_model(mean, split.frame, progress), mean.formula),
+        "full": Entrant("All candidates", full, design.formula),
+    }
+    for place, (name, model) in enumerate(inputs.models.items(), 1):
+        own = fixed_model(build_design(model, design.frame), split.frame, progress)
+        entrants[f"model{place}"] = Entrant(name, own, model)
+    return entrants
+
+
+def _rivals(candidates: Candidates, options: ValidateOptions, split: Split) -> dict[str, Entrant]:
+    rivals = {}
+    by: By = options.by if options.by in ("aic", "aicc", "bic") else "aic"
+    for key, method in _rival_searches(candidates, options).items():
+        selector = Selector.of(candidates.rules, method, by)
+        rivals[key] = Entrant(search_name(method, by), selector, phrase=search_phrase(method, by))
+    for key, (label, alpha) in PENALTIES.items():
+        if key in options.rivals:
+            tuned = Tuned(penalty_of(candidates, alpha), groups_of(split.frame, options), options.seed)
+            rivals[key] = Entrant(label, tuned, phrase=f"{label.lower()} (tuned by {INNER_FOLDS} inner folds)")
+    return rivals
+
+
+def _record(
+    inputs: Inputs, options: ValidateOptions, split: Split, entrants: Mapping[str, Entrant], sizes_apart: bool
+) -> Record:
+    """With a holdout, the sizes were compared apart from it."""
+    sentence = f"Prediction error was estimated by {split.how}, with {options.phrase} redone on the training rows alone"
+    if rivals := [entrant.phrase for entrant in entrants.values() if entrant.phrase]:
+        sentence += f", beside {listed(rivals)} on the same split"
+    sentence += "."
+    is_random = split.is_random or any(key in PENALTIES for key in entrants)
+    if sizes_apart:
+        sentence += f" Sizes of model were compared within the training rows, by {inputs.folds.how}."
+        is_random = is_random or inputs.folds.is_random
+    if inputs.division.was_opened:
+        sentence += " The held-out rows were later used in the final fit."
+    models = {key: str(entrant.formula) for key, entrant in entrants.items() if entrant.formula}
+    return inputs.candidates.record(sentence, options.seed if is_random else None, **models)
+
+
+def _chosen_here(inputs: Inputs, chosen: list[int], found: Validation, keys: list[str]) -> list[Notice]:
+    """A fixed model that is the search's own choice has already seen the rows on which it is tested."""
+    terms = {inputs.candidates.design.formula.terms[term] for term in chosen}
+    names = [name for name, model in inputs.models.items() if set(model.terms) == terms]
+    if not names:
+        return []
+    message = (
+        f"{listed(names)} is what the search chooses on these very rows. If that is where it came from, its honest "
+        f"RMSE is that of the search, {number(float(found.procedures.rmse[keys.index('selected')]))}."
+    )
+    return [Notice("chosen-on-these-rows", "warning", message, table="error")]
+
+
+def fold_notices(found: Validation, labels: Mapping[str, str], split: Split) -> list[Notice]:
     if "selected" in found.failures:
         raise Refusal(f"The folds are too small for this search. {found.failures['selected']}")
     if not found.procedures.rows:
@@ -169,7 +251,7 @@ def fold_notices(found: Validation, labels: Mapping[str, str], candidates: Candi
         for key, why in found.failures.items()
     ]
     if found.unseen:
-        rows = candidates.design.frame.rows[np.unique(np.concatenate(list(found.unseen.values())))] + 1
+        rows = split.frame.rows[np.unique(np.concatenate(list(found.unseen.values())))] + 1
         message = (
             f"{counted(len(rows), 'held-out row')} could not be scored, having a level of {listed(found.unseen, 4)} "
             "that training lacked"
@@ -182,6 +264,7 @@ def fold_notices(found: Validation, labels: Mapping[str, str], candidates: Candi
             )
         )
     if found.folds_losing_rank:
+        folds = len(split.folds.each)
         where = f"{found.folds_losing_rank:,} of {folds:,} folds" if folds > 1 else "the training rows"
         message = f"In {where} some column was not estimable, and the fit went on without it."
         notices.append(Notice("folds-lose-rank", "info", message))
@@ -193,95 +276,57 @@ def honest_r2(found: Validation) -> Floats:
     return 1 - ratio(found.procedures.rmse, found.procedures.rmse[0]) ** 2
 
 
-def _errors(
-    found: Validation, labels: Mapping[str, str], how: str, fixed: Mapping[str, Fixed], has_models: bool
-) -> Section:
+def _errors(found: Validation, entrants: Mapping[str, Entrant], how: str, has_holdout: bool) -> tuple[Table, Figure]:
     scores = found.procedures
+    labels = [entrant.label for entrant in entrants.values()]
     places = np.arange(len(labels))
+    # No winner is picked on a holdout. Nor can the user's own model win, since it may have been chosen on these rows.
+    may_win = np.array([not key.startswith("model") for key in entrants]) & np.isfinite(scores.rmse)
+    best = None if has_holdout else int(np.argmin(np.where(may_win, scores.rmse, np.inf)))
     rows = rows_of(
-        procedure=labels,
-        label=labels.values(),
+        procedure=entrants,
+        label=labels,
         rmse=scores.rmse,
         rmse_se=scores.standard_error,
         r2=honest_r2(found),
         mean_terms=found.terms,
-        strong=places == scores.best,
+        strong=[place == best for place in range(len(labels))],
     )
-    note = f"By {how}." + " A fixed model that was chosen on these rows looks better than it is." * has_models
-    layers = (
-        Rule("x", float(scores.rmse[scores.best]), colour="muted"),
-        segments(scores.rmse - scores.standard_error, places, scores.rmse + scores.standard_error, places),
-        Points(numbers(scores.rmse), numbers(places), large=True),
-    )
-    figure = Figure("error", "Held-out error ± 1 SE", Axis("RMSE"), Axis("", list(labels.values())), layers)
-    loo: list[Row] = []
-    for label, model in fixed.items():
-        whole, value = model.sample.whole, press(model.sample, model.columns)
+    note = f"By {how}."
+    layers: list[Layer] = []
+    if best is None:
+        note += " Each procedure was trained on the other rows."
+    else:
+        layers.append(Rule("x", float(scores.rmse[best]), colour="muted"))
+        if "model1" in entrants:
+            note += " Your own models are never marked as best, since their terms were not chosen anew in each fold."
+    layers.append(segments(scores.rmse - scores.standard_error, places, scores.rmse + scores.standard_error, places))
+    layers.append(Points(numbers(scores.rmse), numbers(places), large=True))
+    figure = Figure("error", "Held-out error ± 1 SE", Axis("RMSE"), Axis("", labels), tuple(layers))
+    return Table("error", "Held-out error", ERROR_FIELDS, rows, note), figure
+
+
+def _press(models: list[Entrant], honest: float | None) -> Table:
+    """The last model is the search's, whose `honest` R² is given unless it comes from a holdout."""
+    rows = []
+    for entrant in models:
+        model = entrant.procedure
+        assert isinstance(model, Fixed)
+        value = press(model.sample, model.columns)
         total = model.sample.total_ss
-        loo.append(
-            {
-                "label": label,
-                "r2": 1 - solve(whole, model.columns).sse / total,
-                "press": value,
-                "predicted_r2": 1 - value / total,
-            }
-        )
-        loo[-1] |= {"blank": "a row has leverage 1"} if np.isnan(value) else {}
-    tables = (
-        Table("error", "Held-out error", ERROR_FIELDS, rows, note),
-        Table("press", "Leave-one-out of fixed models", PRESS_FIELDS, loo),
-    )
-    return Section(SECTIONS[0], tables, (figure,))
-
-
-def _sizes(
-    scores: Scores, candidates: Candidates, selector: Selector, progress: Progress
-) -> tuple[Section, list[Notice]]:
-    models = selector.by_size(candidates.problem, progress)
-    sizes = np.array(sorted(size for size in models if np.isfinite(scores.rmse[size])))
-    scores = Scores(scores.rmse[sizes], scores.standard_error[sizes], scores.rows)
-    formulas = [candidates.formula_of(models[size]) for size in sizes]
-    picks = {"Best": scores.best, "Simplest within 1 SE": scores.simplest}
-    marks = [", ".join(name for name, place in picks.items() if place == at) for at in range(len(sizes))]
-    terms = [candidates.names_of(models[size]) for size in sizes]
-    rows = rows_of(
-        size=sizes,
-        rmse=scores.rmse,
-        rmse_se=scores.standard_error,
-        pick=marks,
-        terms=terms,
-        formula=formulas,
-        strong=map(bool, marks),
-    )
-    shown = (fields.SIZE, RMSE, ERROR, Field("pick", "Pick", "text", "Two ways to choose a size."), fields.TERMS)
-    table = Table(
-        "sizes",
-        "Error at each size",
-        shown,
-        rows,
-        "Each fold finds its own model of each size; the terms shown are those found on all rows.",
-    )
-    x = numbers(sizes)
-    layers: tuple[Layer, ...] = (
-        Band(
-            x,
-            numbers(scores.rmse - scores.standard_error),
-            numbers(scores.rmse + scores.standard_error),
-            label="± 1 SE",
-        ),
-        Line(x, numbers(scores.rmse)),
-        *(
-            Points([x[at]], [float(scores.rmse[at])], colour=colour, label=name, large=True)
-            for colour, (name, at) in enumerate(picks.items(), 1)
-        ),
-    )
-    figure = Figure("sizes", "Error against size", Axis("Number of terms", whole=True), Axis("Held-out RMSE"), layers)
-    message = (
-        f"The error is lowest with {counted(int(sizes[scores.best]), 'term')}, and within one standard error with "
-        f"{sizes[scores.simplest]}."
-    )
-    notice = Notice(OPTIMISTIC.code, "info", message, Remedy("Use the simplest", "formula", formulas[scores.simplest]))
-    return Section(SECTIONS[1], (table,), (figure,)), [notice]
+        row: Row = {
+            "label": entrant.label,
+            "r2": 1 - solve(model.sample.whole, model.columns).sse / total,
+            "press": value,
+            "predicted_r2": 1 - value / total,
+        }
+        if np.isnan(value):
+            row["blank"] = "a row has leverage 1"
+        rows.append(row)
+    note = "Within the training rows. The search chose the last model on them, so its PRESS is too low."
+    if honest is not None:
+        note = f"The search chose the last model on these rows. Allowing for that, its predicted R² is {honest:z.2f}."
+    return Table("press", "Leave-one-out of fixed models", PRESS_FIELDS, rows, note)
 
 
 ANALYSIS = Analysis("validate", ValidateOptions, run, SECTIONS, ("candidates",), estimate, True, GROUP)

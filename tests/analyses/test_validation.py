@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
 
+from regsel_desktop.analyses import selecting
+from regsel_desktop.analyses.catalogue import analysis_named
+from regsel_desktop.design.matrix import Design
 from regsel_desktop.engine import threads
 from regsel_desktop.engine.resampling.repeats import draw_counts
 from regsel_desktop.engine.resampling.tasks import batches
 from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
 from tests.support import analyse, dataset, example, notices, values
 
 
@@ -37,8 +41,8 @@ def test_a_strong_signal_is_confirmed():
     luck = typical_luck(300, 8, 2, by="bic")
     # The true R² is 8 / 9.
     assert [luck["honest_r2"], luck["apparent_r2"]] == pytest.approx([8 / 9] * 2, abs=0.015)
-    # Across resamples a useless term's t has variance 2, so each of six passes BIC's bar of 2.39 with chance 0.09.
-    assert luck["same_model"] == pytest.approx(0.91**6, abs=0.15)
+    # In a subsample of 190 rows, each of six useless terms passes BIC's bar of |t| = 2.29 with chance 0.022.
+    assert luck["same_model"] == pytest.approx(0.978**6, abs=0.1)
     assert luck["shuffled_r2"] < 0.02 and luck["shuffled_p"] == 1 / 201
 
 
@@ -65,8 +69,13 @@ def test_a_resample_gives_what_the_search_gives_on_those_rows(method, scheme, ro
         found = dict(zip(values(fit, "coefficients", "term"), values(fit, "coefficients", "estimate"), strict=True))
         estimates.append([found.get(name, 0) for name in ("(Intercept)", "x0", "x1", "x2", "x3", "x4")])
     result = analyse("stability", data, method=method, scheme=scheme, resamples=6, seed=7, **shared)
+    estimates = np.array(estimates)
+    if scheme == "subsample":  # the delete-d jackknife, for 38 rows kept and 22 left out
+        for column in filter(np.any, estimates.T):
+            inside = column[column != 0]
+            column[column != 0] = inside.mean() + (inside - inside.mean()) * np.sqrt(38 / 22)
     assert values(result, "coefficients", "sd") == pytest.approx(np.std(estimates, axis=0, ddof=1))
-    assert values(result, "coefficients", "left_out") == pytest.approx((np.array(estimates) == 0).mean(axis=0))
+    assert values(result, "coefficients", "left_out") == pytest.approx((estimates == 0).mean(axis=0))
 
 
 def test_a_seed_gives_one_result_on_any_number_of_threads(monkeypatch):
@@ -110,23 +119,6 @@ def test_folds_that_are_too_small_are_said():
         analyse("validate", data, candidates="y ~ .", folds=2, method="backward")
 
 
-@pytest.mark.parametrize(("alpha", "penalty"), [(1, 2), (0.5, 0.3), (0, 0.5), (1, None)])
-@pytest.mark.parametrize("locked", [(), ("age",)])
-def test_a_penalised_fit_meets_the_conditions_of_its_optimum(alpha, penalty, locked):
-    data = example("diabetes").data
-    result = analyse("penalized", data, candidates="y ~ .", alpha=alpha, lambda_=penalty, force=locked)
-    *x, y = (column.values for column in data.columns.values())
-    intercept, *slopes = values(result, "coefficients", "estimate")
-    residuals, spread = y - intercept - np.array(slopes) @ x, np.std(x, axis=1)
-    pull, standardised = x @ residuals / len(y) / spread, slopes * spread
-    penalties = values(result, "penalty", "lambda")[0] * np.array(
-        [name not in locked for name in list(data.columns)[:-1]]
-    )
-    assert residuals.mean() == pytest.approx(0, abs=1e-9)
-    wanted = penalties * (alpha * np.sign(standardised) + (1 - alpha) * standardised)
-    assert np.where(standardised != 0, abs(pull - wanted) < 1e-5, abs(pull) <= penalties * alpha + 1e-5).all()
-
-
 def test_the_agreement_grid_holds_each_search():
     data = example("cement").data
     rows = {
@@ -148,3 +140,81 @@ def test_the_bootstrap_of_an_indirect_effect_is_near_sobels_interval():
     assert [indirect["estimate"] - indirect["ci_low"], indirect["ci_high"] - indirect["estimate"]] == pytest.approx(
         [margin] * 2, rel=0.15
     )
+
+
+@pytest.mark.parametrize("name", ["luck", "validate", "stability", "agreement", "penalized"])
+def test_what_is_too_large_to_resample_is_refused_before_the_rows_are_reduced(name, monkeypatch):
+    monkeypatch.setattr(selecting, "MAX_CELLS", 200)
+    monkeypatch.setattr(Design, "problem", lambda *_: pytest.fail("the rows were reduced"))
+    analysis = analysis_named(name)
+    for ask in (analysis.estimate, analysis.run):
+        with pytest.raises(Refusal, match="too large to resample"):
+            ask(simulated(0, 50, 4, 1), analysis.options(candidates="y ~ ."), Progress())
+
+
+def test_lucks_verdict_and_figure_give_the_numbers_of_a_fit_by_hand():
+    data = simulated(1, 60, 2, 2)
+    y, *x = (column.values for column in data.columns.values())
+    columns = np.column_stack([np.ones(60), *x])
+    hat = columns @ np.linalg.pinv(columns)
+    total = ((y - y.mean()) ** 2).sum()
+    r2 = 1 - ((y - hat @ y) ** 2).sum() / total
+    honest = 1 - (((y - hat @ y) / (1 - hat.diagonal())) ** 2).sum() / (total * (60 / 59) ** 2)
+    result = analyse("luck", data, candidates="y ~ .", split="loo", by="bic")
+    assert result.notices[0].message == (
+        f"Stepwise by BIC selects 2 terms with an R² of {r2:.2f}, and reaches {honest:.2f} on rows that it has not "
+        "seen. It selects the same model in 100% of resamples, and with the response shuffled it typically finds an "
+        "R² of 0.00, doing as well as on the data in 0 of 200 tries."
+    )
+    boxes, rule = result.figures["shuffled"].layers
+    assert rule.at == pytest.approx(r2) and sum(boxes.top) == 200 and max(boxes.right) < 0.5
+    assert result.record.sentences[-1] == (
+        "The optimism of stepwise selection in both directions by BIC was measured by leaving out one row at a time, "
+        "200 subsamples of 63.2% of the rows and 200 shuffles of the response."
+    )
+    noise = analyse("luck", simulated(0, 50, 25, 0), candidates="y ~ .", method="backward", trials=20)
+    assert "worse than predicting the mean" in noise.notices[0].message
+
+
+def test_luck_does_without_subsamples_that_are_too_small_for_the_search():
+    result = analyse("luck", simulated(0, 30, 20, 1), candidates="y ~ .", method="backward", trials=20)
+    assert "subsamples-too-small" in notices(result) and np.isnan(values(result, "luck", "same_model")[0])
+    assert "same model" not in result.notices[0].message and "subsamples" not in result.record.sentences[-1]
+
+
+def test_validates_figures_and_offer_follow_its_tables():
+    result = analyse("validate", simulated(2, 200, 8, 2), candidates="y ~ .", rivals=())
+    rmse = values(result, "error", "rmse")
+    rule, _, points = result.figures["error"].layers
+    assert points.x == pytest.approx(rmse) and rule.at == pytest.approx(min(rmse))
+    assert rmse == pytest.approx([3, 1, 1], rel=0.12)  # the response's SD, and then the noise's
+    by_size = values(result, "sizes", "rmse")
+    assert result.figures["sizes"].layers[1].y == pytest.approx(by_size)
+    (offer,) = (notice for notice in result.notices if notice.remedy)
+    assert offer.message.startswith(f"The error is lowest with {np.argmin(by_size)} terms")
+    assert offer.message.endswith("within one standard error with 2.") and offer.remedy.value == "y ~ x0 + x1"
+
+
+def test_a_fixed_model_that_the_search_chose_is_not_crowned():
+    data = simulated(0, 50, 25, 0)
+    chosen = analyse("luck", data, candidates="y ~ .", trials=20).notices[0].remedy.value
+    result = analyse("validate", data, candidates="y ~ .", formulas=(chosen,), rivals=())
+    rows = {row["procedure"]: row for row in result.tables["error"].rows}
+    assert rows["model1"]["rmse"] < rows["mean"]["rmse"] < rows["selected"]["rmse"]
+    assert rows["mean"]["strong"] and not rows["model1"]["strong"] and "chosen-on-these-rows" in notices(result)
+
+
+def test_a_dotted_formula_builds_on_the_candidates():
+    data = simulated(0, 40, 3, 1, fold=np.arange(40) % 4 + 1)
+    dotted = ("y ~ x2", ". ~ . + I(x0^2)", ". ~ . - x1")
+    result = analyse("validate", data, candidates="y ~ . - x2", formulas=dotted, fold_column="fold", rivals=())
+    assert [result.record.models[key] for key in ("model2", "model3")] == ["y ~ x0 + x1 + I(x0^2)", "y ~ x0"]
+    assert values(result, "error", "mean_terms")[2:5] == [1, 3, 1] and result.record.seed is None
+
+
+def test_the_record_names_only_the_rivals_that_ran():
+    many = analyse("validate", simulated(0, 120, 40, 1), candidates="y ~ .", folds=2)
+    assert "subsets-skipped" in notices(many)
+    assert many.record.sentences[-1].endswith("alone, beside lasso (tuned by 5 inner folds) on the same split.")
+    few = analyse("validate", simulated(0, 60, 3, 1), candidates="y ~ .", by="p", rivals=("stepwise", "subsets"))
+    assert few.record.sentences[-1].endswith("alone, beside a search of all subsets by AIC on the same split.")

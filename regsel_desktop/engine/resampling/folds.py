@@ -33,9 +33,3 @@ def random_folds(groups: Ints, count: int, repeats: int, seed: int) -> Folds:
     return Folds(
         np.array([(generator(seed, repeat).permutation(groups.max() + 1) % count)[groups] for repeat in range(repeats)])
     )
-
-
-def random_holdout(groups: Ints, share: float, seed: int) -> Folds:
-    total = int(groups.max()) + 1
-    held = generator(seed, 0).permutation(total) < min(max(round(share * total), 1), total - 1)
-    return Folds(np.where(held[groups], 0, NEVER)[None])

@@ -1,135 +1,144 @@
-"""Lasso, ridge and elastic net, by scikit-learn's solvers on the reduced matrix."""
+"""Lasso, ridge and elastic net on the reduced matrix, with each term penalised as a whole."""
 
-import warnings
+from collections.abc import Set
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.least_squares import echelon
 from regsel_desktop.engine.problem import RANK_TOLERANCE, Problem
-from regsel_desktop.engine.resampling.folds import Folds, random_folds
-from regsel_desktop.engine.resampling.sample import Sample, with_constants
-from regsel_desktop.engine.resampling.scores import Scores, sums_of
-from regsel_desktop.engine.resampling.tasks import run_tasks
+from regsel_desktop.engine.resampling.descent import Blocks
+from regsel_desktop.engine.rules import Rules
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 
-PATH_LENGTH, PENALTIES_AT_ONCE = 60, 10
-INNER_FOLDS = 5
-MOST_SWEEPS = 20_000
+PATH_LENGTH = 60
+ROUGH, EXACT = 1e-3, 1e-9  # how far the optimum's conditions may be off, relative to the penalty
 
-# Whether the solver converged is read from its count of sweeps instead.
-warnings.filterwarnings("ignore", "Objective did not converge")
+
+@dataclass(frozen=True, eq=False)
+class Standardised:
+    """A problem with a block of orthonormal columns for each term, and with the locked terms taken out."""
+
+    blocks: Blocks
+    to_slopes: Floats  # a row for each column of the problem, and a column for each column of the blocks
+    locked_slopes: Floats  # with every other term left out
+
+
+@dataclass(frozen=True)
+class Path:
+    slopes: Floats  # a row for each penalty, scaled as the problem's
+    barred: Flags  # the terms that a rule had kept out by the end
+    converged: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Penalty:
-    """Minimises SSE/(2n) + λ(α‖b‖₁ + (1 − α)‖b‖²/2) on standardised columns. The `free` ones are not penalised."""
+    """Minimises SSE/(2n) + λ Σ (α √df s + (1 − α) s²/2), where s is the SD of a term's part of the fit.
+
+    For a term of one column, s is the size of its standardised coefficient. Locked terms are not penalised.
+    """
 
     alpha: float
-    free: Ints
-    groups: Ints  # rows that stay together when the penalty is tuned
-    seed: int
+    rules: Rules
+    # For each term, those whose columns a change of baseline would mix into it. Its part is what it adds to them.
+    margins: tuple[frozenset[int], ...]
 
-    def _standardised(self, problem: Problem) -> tuple[Floats, Ints, Ints, Floats]:
-        """The columns in echelon form with the free ones on top, which is which, and what each was divided by."""
-        lengths = np.linalg.norm(problem.x, axis=0)
-        varying = lengths > RANK_TOLERANCE
-        free = self.free[varying[self.free]]
-        rest = np.setdiff1d(np.flatnonzero(varying), free)
-        order = np.append(free, rest)
-        rotated, kept = echelon(np.column_stack([problem.x[:, order] / lengths[order], problem.y]), len(free))
-        rotated[:, -1] /= np.sqrt(problem.total_weight)
-        columns = [*kept, *range(len(free), len(order) + 1)]
-        return rotated[:, columns], free[kept], rest, lengths / np.sqrt(problem.total_weight)
+    def model_of(self, terms: Set[int]) -> set[int]:
+        """The terms, with the locked ones and all that they need."""
+        return set(terms).union(self.rules.forced, *(self.rules.needs[term] for term in terms))
 
-    def grid(self, problem: Problem) -> Floats:
-        """From the smallest penalty that keeps every column out, downward."""
-        rotated, free, rest, _ = self._standardised(problem)
-        below = rotated[len(free) :, len(free) :]
-        if not len(rest) or not (top := np.abs(below[:, -1] @ below[:, :-1]).max()):
+    def standardised(self, problem: Problem) -> Standardised:
+        bases = [self._basis(problem, term) for term in range(problem.term_count)]
+        root = np.sqrt(problem.total_weight)
+        to_slopes = np.hstack(bases)
+        columns = np.column_stack([problem.x @ to_slopes, problem.y])
+        locked, to_locked = _orthonormal(problem, problem.columns_of(self.rules.forced))
+        axes = problem.x[:, locked] @ to_locked
+        explained = axes.T @ columns
+        columns -= axes @ explained
+        columns[:, :-1] *= np.linalg.norm(columns[:, :-1], axis=0) > RANK_TOLERANCE
+        to_slopes[locked] -= to_locked @ explained[:, :-1]
+        locked_slopes = np.zeros(len(problem.term_of))
+        locked_slopes[locked] = to_locked @ explained[:, -1]
+        x = columns[:, :-1]
+        sizes = np.array([basis.shape[1] for basis in bases])
+        return Standardised(Blocks(x.T @ x, columns[:, -1] @ x / root, sizes), to_slopes * root, locked_slopes)
+
+    def _basis(self, problem: Problem, term: int) -> Floats:
+        """The combinations of the problem's columns that make a term's block."""
+        if term in self.rules.forced:
+            return np.zeros((len(problem.term_of), 0))
+        columns = np.arange(problem.starts[term], problem.starts[term + 1])
+        if self.margins[term]:
+            columns = np.append(problem.columns_of(self.margins[term]), columns)
+        kept, inverse = _orthonormal(problem, columns)
+        own = problem.term_of[kept] == term
+        basis = np.zeros((len(problem.term_of), int(own.sum())))
+        basis[kept] = inverse[:, own]
+        return basis
+
+    def first_penalties(self, standardised: Standardised, rows: int) -> Floats:
+        """From the smallest penalty that keeps every term out, downward."""
+        blocks = standardised.blocks
+        top = (blocks.lengths(blocks.cross) / np.sqrt(np.maximum(blocks.sizes, 1))).max()
+        if not top:
             raise Refusal("There is nothing to penalise: every candidate is locked in or constant.")
         if not self.alpha:  # ridge keeps nothing out, and its penalty is free of the response's units
             return np.geomspace(1e3, 1e-4, PATH_LENGTH)
-        return np.asarray(
-            top * (1 + 1e-9) / self.alpha * np.geomspace(1, 1e-3 if problem.n > len(rest) else 1e-2, PATH_LENGTH)
-        )
+        end = 1e-3 if rows > len(blocks.cross) else 1e-2
+        return np.asarray(top * (1 + 1e-9) / self.alpha * np.geomspace(1, end, PATH_LENGTH))
 
-    def path(
-        self, problem: Problem, penalties: Floats, progress: Progress, tolerance: float = 1e-6
-    ) -> tuple[Floats, bool]:
-        """A row of slopes, scaled as the problem's, for each of the falling penalties; and whether all converged."""
-        from sklearn.linear_model import enet_path, ridge_regression  # slow to load
+    def path(self, standardised: Standardised, penalties: Floats, progress: Progress, tolerance: float = ROUGH) -> Path:
+        """The fit at each of the falling penalties, of which the last is found to the `tolerance`.
 
-        rotated, free, rest, divisors = self._standardised(problem)
-        top, below = rotated[: len(free)], rotated[len(free) :, len(free) :]
-        x, y, converged = below[:, :-1], below[:, -1], True
-        found = np.zeros((len(penalties), len(rest)))
-        if len(rest) and len(y) and not self.alpha:
-            found = ridge_regression(x, np.repeat(y[:, None], len(penalties), axis=1), penalties, solver="svd").reshape(
-                found.shape
-            )
-        elif len(rest) and len(y):
-            x, y = np.asfortranarray(x * np.sqrt(len(y))), y * np.sqrt(len(y))  # the solver divides by its own rows
-            settings = {
-                "l1_ratio": self.alpha,
-                "precompute": x.T @ x,
-                "Xy": y @ x,
-                "tol": tolerance,
-                "max_iter": MOST_SWEEPS,
-            }
-            for start in range(0, len(penalties), PENALTIES_AT_ONCE):
-                progress.check()
-                some = slice(start, start + PENALTIES_AT_ONCE)
-                _, slopes, _, sweeps = enet_path(
-                    x,
-                    y,
-                    alphas=penalties[some],
-                    coef_init=found[start - 1].copy(),
-                    return_n_iter=True,
-                    check_input=False,
-                    **settings,
-                )
-                found[some], converged = slopes.T, converged and max(sweeps) < MOST_SWEEPS
+        A term that would break a rule by entering stays out from there on.
+        """
+        blocks = standardised.blocks
+        has_limits = bool(self.rules.apart) or self.rules.max_terms is not None
+        barred = np.zeros(len(blocks.sizes), np.bool_)
+        slopes = np.zeros(len(blocks.cross))
+        found = np.empty((len(penalties), len(slopes)))
+        converged = True
+        for place, penalty in enumerate(penalties.tolist()):
+            slack = tolerance if place == len(penalties) - 1 else ROUGH
+            before = slopes.copy()
+            while True:
+                converged = blocks.minimise(slopes, penalty * self.alpha, penalty * (1 - self.alpha), slack, progress)
+                breakers = self._rule_breakers(blocks, before, slopes) if has_limits else []
+                if not breakers:
+                    break
+                barred[breakers] = True
+                blocks = blocks.without(barred)
+                slopes[barred[blocks.block_of]] = 0
+            found[place] = slopes
         found[np.abs(found) < RANK_TOLERANCE * np.abs(found).max(axis=1, keepdims=True, initial=0)] = 0  # rounding
-        slopes = np.zeros((len(penalties), len(divisors)))
-        slopes[:, rest] = found / divisors[rest]
-        slopes[:, free] = (
-            np.linalg.solve(top[:, : len(free)], top[:, -1:] - top[:, len(free) : -1] @ found.T).T / divisors[free]
-        )
-        return slopes, converged
+        return Path(standardised.locked_slopes + found @ standardised.to_slopes.T, barred, converged)
 
-    def fold_sums(
-        self, sample: Sample, penalties: Floats, training: Flags, held_out: Flags, progress: Progress
-    ) -> Floats:
-        problem = sample.problem(training, progress)
-        scored = held_out & ~np.logical_or.reduce([training, *sample.unseen(training).values()])
-        coefficients = with_constants([problem], self.path(problem, penalties, progress)[0])
-        return sums_of(sample.errors(coefficients, scored), sample.weights[scored])
-
-    def tuned(self, sample: Sample, problem: Problem, rows: Flags, progress: Progress) -> Floats:
-        """The slopes at the penalty that cross-validates best within these rows."""
-        groups = np.unique(self.groups[rows], return_inverse=True)[1]
-        if groups.max() < 1:
-            raise Refusal("The training rows are all of one group, so the penalty cannot be cross-validated.")
-        labels = np.full(sample.n, -1)
-        labels[rows] = random_folds(groups, INNER_FOLDS, 1, self.seed).labels[0]
-        penalties = self.grid(problem)
-        inner = (labels == fold for fold in range(labels.max() + 1))
-        best = Scores.pool(
-            np.array([self.fold_sums(sample, penalties, rows & ~held, held, progress) for held in inner]), 1
-        ).best
-        return np.asarray(self.path(problem, penalties[: best + 1], progress)[0][-1])
+    def _rule_breakers(self, blocks: Blocks, before: Floats, after: Floats) -> list[int]:
+        """Of the terms that have just entered, those for which the stronger ones leave no room."""
+        strength = blocks.lengths(after) / np.sqrt(np.maximum(blocks.sizes, 1))
+        was_in = blocks.lengths(before) > 0
+        inside = set(np.flatnonzero(was_in & (strength > 0)).tolist())
+        entering = np.flatnonzero(~was_in & (strength > 0))
+        breakers = []
+        for term in entering[np.argsort(-strength[entering], kind="stable")].tolist():
+            if self.rules.admits(self.model_of(inside | {term})):
+                inside.add(term)
+            else:
+                breakers.append(term)
+        return breakers
 
 
-def cross_validate(penalty: Penalty, sample: Sample, folds: Folds, penalties: Floats, progress: Progress) -> Scores:
-    sums = run_tasks(
-        run_fold, (penalty, sample, folds, penalties), folds.each, progress, "Cross-validating the penalty"
-    )
-    return Scores.pool(np.array(sums), len(folds.labels))
-
-
-def run_fold(shared: tuple[Penalty, Sample, Folds, Floats], which: tuple[int, int], progress: Progress) -> Floats:
-    penalty, sample, folds, penalties = shared
-    return penalty.fold_sums(sample, penalties, ~folds.held_out(which), folds.held_out(which), progress)
+def _orthonormal(problem: Problem, columns: Ints) -> tuple[Ints, Floats]:
+    """The independent ones of the columns, and the triangle that makes them orthonormal in turn."""
+    if len(columns) < 2:
+        lengths = np.linalg.norm(problem.x[:, columns], axis=0)
+        varying = lengths > RANK_TOLERANCE
+        return columns[varying], np.diag(1 / lengths[varying])
+    rotated, kept = echelon(problem.x[:, columns], len(columns))
+    if not len(kept):
+        return columns[kept], np.zeros((0, 0))
+    return columns[kept], np.triu(lapack.dtrtri(rotated[: len(kept), kept])[0])

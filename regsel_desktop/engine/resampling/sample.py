@@ -14,8 +14,9 @@ from regsel_desktop.progress import Progress
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`cells` has the columns and then the response, centred and scaled as in `whole`, the problem of all rows.
+    """`cells` has the columns and then the response, centred and scaled as in `whole`.
 
+    That is the problem of all rows, or of the training rows where the others are a holdout.
     Coefficients are on that footing too, a constant first, until `in_units` converts them.
     """
 
@@ -29,8 +30,12 @@ class Sample:
         return len(self.cells)
 
     @cached_property
+    def estimable(self) -> Ints:
+        return solve(self.whole).estimable
+
+    @property
     def rank(self) -> int:
-        return solve(self.whole).rank
+        return len(self.estimable) + self.whole.intercept
 
     @cached_property
     def total_ss(self) -> float:
@@ -38,20 +43,21 @@ class Sample:
         return float(self.weights @ (y - np.average(y, weights=self.weights)) ** 2)
 
     def problems(self, counts: Floats, progress: Progress, responses: Floats | None = None) -> list[Problem]:
-        """One for each row of `counts`, which says how often each row is taken; all take equally many."""
+        """One for each row of `counts`, which says how often each row is taken."""
         intercept, weights = self.whole.intercept, counts * self.weights
         triangles = self._triangles(weights, responses, progress)
         means = triangles[:, 0, 1:] / triangles[:, 0, :1] * intercept
         x, y = (np.ascontiguousarray(triangles[:, int(intercept) :, columns]) for columns in (slice(1, -1), -1))
         x[np.broadcast_to((np.abs(x).max(axis=1, initial=0) < RANK_TOLERANCE * 1e-3)[:, None], x.shape)] = 0
         logs, totals = (counts @ np.log(self.weights)).tolist(), weights.sum(axis=1).tolist()
-        n, ones = round(counts[0].sum()), np.ones(x.shape[2])
+        sizes = counts.sum(axis=1).tolist()
+        ones = np.ones(x.shape[2])
         return [
             Problem(
                 x[i],
                 y[i],
                 self.whole.term_of,
-                n,
+                round(sizes[i]),
                 intercept,
                 ones,
                 means[i, :-1],

@@ -43,6 +43,9 @@ class Selector:
         return cls(rules, Strategy(method, by, enter, leave))
 
     def choose(self, problems: Sequence[Problem], progress: Progress) -> Choices:
+        if len({problem.n for problem in problems}) > 1:  # searches that run together share their number of rows
+            each = [self.choose([problem], progress) for problem in problems]
+            return Choices(np.vstack([one.inside for one in each]), np.vstack([one.slopes for one in each]))
         if isinstance(self.how, Strategy):
             return Choices(*walk_all(problems, self.rules, self.how, progress))
         inside, slopes = np.zeros((len(problems), problems[0].term_count), np.bool_), []

@@ -11,11 +11,11 @@ from regsel_desktop.engine.least_squares import solve
 from regsel_desktop.engine.problem import Problem
 from regsel_desktop.engine.reduction import row_blocks
 from regsel_desktop.engine.resampling.folds import Folds
-from regsel_desktop.engine.resampling.penalties import Penalty
 from regsel_desktop.engine.resampling.sample import Sample, slopes_of, with_constants
 from regsel_desktop.engine.resampling.scores import Scores, sums_of
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.engine.resampling.tasks import run_tasks
+from regsel_desktop.engine.resampling.tuning import Tuned
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 
@@ -28,7 +28,7 @@ class Fixed:
     columns: Ints
 
 
-Procedure = Fixed | Selector | Penalty
+Procedure = Fixed | Selector | Tuned
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +115,7 @@ def _errors(
         choices = procedure.choose([problem], progress)
         slopes, used = choices.slopes[0], int(choices.inside.sum())
     else:
-        slopes = procedure.tuned(sample, problem, training, progress)
+        slopes = procedure.slopes(sample, problem, training, progress)
         used = len(set(problem.term_of[slopes != 0].tolist()))
     return sample.errors(with_constants([problem], slopes[None]), scored), used
 

@@ -1,6 +1,10 @@
 # ---- Validation ----
 
-press <- function(m) sum(weights_of(m) * (resid(m) / (1 - hatvalues(m)))^2)
+# A row of leverage 1 cannot be predicted from the others.
+press <- function(m) {
+  if (any(hatvalues(m) > 1 - 1e-10)) return(NA_real_)
+  sum(weights_of(m) * (resid(m) / (1 - hatvalues(m)))^2)
+}
 
 # A column of `folds` for each repeat, with the fold that holds each row out, or 0 for none.
 held_out <- function(m, folds) {

@@ -1,0 +1,134 @@
+"""What a selection finds once the response has lost its link to every candidate that is not locked in.
+
+The residuals of the locked terms are shuffled, as Freedman and Lane proposed. Those terms are in every model, so
+their own part of the response changes no sum of squares, and need not be added back.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import orth
+
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.engine.least_squares import solve
+from regsel_desktop.engine.problem import RANK_TOLERANCE
+from regsel_desktop.engine.resampling.sample import Sample
+from regsel_desktop.engine.resampling.selector import Selector
+from regsel_desktop.engine.resampling.tasks import batches, generator, run_tasks
+from regsel_desktop.progress import Progress
+
+FEWEST_TO_FLIP = 8  # fewer groups have too few patterns of signs for any effect to stand out
+
+
+@dataclass(frozen=True)
+class Shuffles:
+    """A value for each shuffle."""
+
+    sizes: Ints
+    left: Floats  # the selected model's SSE, as a share of that of the locked terms alone
+
+
+@dataclass(frozen=True, eq=False)
+class RowNoise:
+    """Rows of unequal weight are alike only once each is scaled to the same variance."""
+
+    scaled: Floats
+    roots: Floats  # of the weights
+
+    def draw(self, random: np.random.Generator, count: int) -> Floats:
+        return np.asarray(random.permuted(np.tile(self.scaled, (count, 1)), axis=1) / self.roots)
+
+
+@dataclass(frozen=True, eq=False)
+class GroupNoise:
+    """Groups swap their means, scaled for their sizes. Each keeps its rows' pattern about the mean, up to its sign."""
+
+    groups: Ints
+    means: Floats  # scaled to the same variance
+    spreads: Floats  # what each was divided by
+    within: RowNoise
+
+    def draw(self, random: np.random.Generator, count: int) -> Floats:
+        means = random.permuted(np.tile(self.means, (count, 1)), axis=1) * self.spreads
+        if len(self.means) >= FEWEST_TO_FLIP:
+            signs = random.choice([-1.0, 1.0], means.shape)
+            within = signs[:, self.groups] * self.within.scaled
+        else:
+            within = np.empty((count, len(self.groups)))
+            for group in range(len(self.means)):
+                rows = self.groups == group
+                within[:, rows] = random.permuted(np.tile(self.within.scaled[rows], (count, 1)), axis=1)
+        return np.asarray(means[:, self.groups] + within / self.within.roots)
+
+
+Noise = RowNoise | GroupNoise
+
+
+def shuffle_selection(
+    sample: Sample, selector: Selector, groups: Ints, count: int, seed: int, progress: Progress
+) -> Shuffles:
+    shared = (sample, selector, _noise(sample, selector, groups), seed)
+    parts = run_tasks(run_batch, shared, batches(count, sample.cells.size), progress, "Shuffling the response")
+    return Shuffles(np.concatenate([part.sizes for part in parts]), np.concatenate([part.left for part in parts]))
+
+
+def run_batch(shared: tuple[Sample, Selector, Noise, int], batch: range, progress: Progress) -> Shuffles:
+    sample, selector, noise, seed = shared
+    responses = noise.draw(generator(seed, batch.start, 1), len(batch))
+    problems = sample.problems(np.ones(responses.shape), progress, responses)
+    choices = selector.choose(problems, progress)
+    locked = sample.whole.columns_of(selector.rules.forced)
+    left = np.ones(len(batch))
+    for place, problem in enumerate(problems):
+        residuals = problem.y - problem.x @ choices.slopes[place]
+        before = solve(problem, locked).sse if len(locked) else problem.y @ problem.y
+        if before > problem.perfect_sse:
+            left[place] = residuals @ residuals / before
+    return Shuffles(choices.inside.sum(axis=1), left)
+
+
+def _noise(sample: Sample, selector: Selector, groups: Ints) -> Noise:
+    locked = sample.cells[:, solve(sample.whole, sample.whole.columns_of(selector.rules.forced)).estimable]
+    if sample.whole.intercept:
+        locked = np.column_stack([np.full(sample.n, sample.weights.sum() ** -0.5), locked])
+    roots = np.sqrt(sample.weights)
+    scaled = _less(sample.cells[:, -1] * roots, _axes(locked * roots[:, None]))
+    if groups.max() + 1 == sample.n or scaled @ scaled <= sample.whole.perfect_sse:
+        return RowNoise(scaled, roots)
+    return _group_noise(scaled / roots, locked, sample, groups)
+
+
+def _group_noise(residuals: Floats, locked: Floats, sample: Sample, groups: Ints) -> GroupNoise:
+    """The locked terms are fitted again, by generalised least squares, lest the large groups bend them their way."""
+    weights = sample.weights
+    roots = np.sqrt(weights)
+    totals = np.bincount(groups, weights)
+
+    def means_of(values: Floats) -> Floats:
+        return np.asarray(np.bincount(groups, weights * values) / totals)
+
+    means = means_of(residuals)
+    row_variance = weights @ (residuals - means[groups]) ** 2 / (sample.n - len(totals))
+    row_variance = max(row_variance, 1e-8 * (weights @ residuals**2) / sample.n)  # a response may be constant in groups
+    group_variance = max(means.var(ddof=1) - row_variance * (1 / totals).mean(), 0)
+    kept_share = np.sqrt(row_variance / (row_variance + totals * group_variance))
+
+    def whitened(values: Floats) -> Floats:
+        return np.asarray(roots * (values - (means_of(values) * (1 - kept_share))[groups]))
+
+    axes = _axes(np.array([whitened(column) for column in locked.T]).reshape(-1, sample.n).T)
+    white = _less(whitened(residuals), axes) / roots
+    means = means_of(white)
+    # Locked terms that are measured by group have taken some of the spread between groups, and will do so again.
+    taken = sum(float(totals @ means_of(axis / roots) ** 2) for axis in axes.T)
+    makeup = np.sqrt((len(totals) - sample.whole.intercept) / max(len(totals) - taken, 1))
+    within = RowNoise((white - means[groups]) * roots, roots)
+    return GroupNoise(groups, means * np.sqrt(totals) * makeup, 1 / (np.sqrt(totals) * kept_share), within)
+
+
+def _axes(columns: Floats) -> Floats:
+    return np.asarray(orth(columns, RANK_TOLERANCE * 1e-3)) if columns.size else columns
+
+
+def _less(values: Floats, axes: Floats) -> Floats:
+    return np.asarray(values - axes @ (values @ axes))
