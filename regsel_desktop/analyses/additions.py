@@ -20,6 +20,7 @@ from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.coding import Regressor, regressors_of
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import build_frame, parts_of
+from regsel_desktop.design.leaks import leaking_columns
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.distributions import f_tail, ratio
 from regsel_desktop.messages import Notice, Refusal, counted
@@ -65,13 +66,12 @@ def run(data: Dataset, options: AdditionsOptions, progress: Progress) -> Result:
     drawn = next((each.drawn for each in additions if each.term.text == options.shown), additions[0].drawn)
     note = "Among many terms some gain by chance, so each p-value is adjusted for the number tried."
     section = Section(SECTION, (Table("additions", "Largest gain first", FIELDS, rows, note),), (_figure(fit, drawn),))
-    message = (
-        f"Not tried: {counted(skipped, 'term')} beyond the limits of {MOST_LEVELS} columns and {MOST_PRODUCTS:,} "
-        "products."
-    )
-    return Result(
-        fit.design.frame.n, (section,), (*fit.notices, *[Notice("not-tried", "info", message)] * bool(skipped))
-    )
+    notices = list(fit.notices)
+    if skipped:
+        limits = f"{MOST_LEVELS} columns and {MOST_PRODUCTS:,} products"
+        message = f"Not tried: {counted(skipped, 'term')} beyond the limits of {limits}."
+        notices.append(Notice("not-tried", "info", message))
+    return Result(fit.design.frame.n, (section,), tuple(notices))
 
 
 def _ranked(fit: Fit) -> tuple[list[Addition], list[Row], int]:
@@ -121,6 +121,7 @@ def _test(gain: Gain | None, n: int) -> Row:
 def _additions(fit: Fit) -> tuple[list[Addition], int]:
     formula, own = fit.design.formula, fit.design.frame
     data, used = own.data, {name for node in formula.variables for name in node.names()} | {own.weights_name}
+    used.update(leaking_columns(data, formula.response))
     outside = {name: column for name, column in data.columns.items() if name not in used and not column.is_identifier}
     narrow = [name for name, column in outside.items() if len(column.levels) <= MOST_LEVELS and column.largest < 1e100]
     gappy = [name for name in narrow if outside[name].missing[own.rows].any()]

@@ -76,7 +76,9 @@ def _models_table(models: list[Named], by: Criterion) -> Table:
     deltas = scores - np.fmin.reduce(scores)
     for row, model, delta, weight in zip(rows, models, deltas.tolist(), akaike_weights(scores).tolist(), strict=True):
         formula = model.fit.design.formula
-        terms = ["0"] * (not formula.intercept) + [str(term) for term in (*formula.terms, *formula.offsets)]
+        terms = [str(term) for term in (*formula.terms, *formula.offsets)]
+        if not formula.intercept:
+            terms.insert(0, "0")
         row |= {"model": model.name, "formula": str(formula), "terms": terms, "delta": delta, "weight": weight}
         row["strong"] = delta == 0
         if not model.fit.spans_constant:  # uncentred, they cannot stand in one column with the others
@@ -153,10 +155,10 @@ def _hypothesis(small: Named, large: Named) -> str:
     lesser, greater = small.fit.design.formula, large.fit.design.formula
     if not set(lesser.terms) <= set(greater.terms) or lesser.offsets != greater.offsets:
         return f"The restrictions that turn {large.name} into {small.name} hold."
-    added = ["the intercept"] * (greater.intercept > lesser.intercept)
+    added = ["the intercept"] if greater.intercept and not lesser.intercept else []
     added += [str(term) for term in greater.terms if term not in lesser.terms]
     given = f" once {listed(map(str, lesser.terms), 5)} {'is' if len(lesser.terms) == 1 else 'are'} in the model"
-    return f"{listed(added)} {'adds' if len(added) == 1 else 'add'} nothing{given * bool(lesser.terms)}."
+    return f"{listed(added)} {'adds' if len(added) == 1 else 'add'} nothing{given if lesser.terms else ''}."
 
 
 def _conclusion(test: Row, level: float) -> str:

@@ -48,9 +48,9 @@ def run(data: Dataset, options: CorrelationsOptions, progress: Progress) -> Resu
     names = [name for name in names if not data.column(name).is_factor and data.column(name).largest < 1e100]
     if len(names) < 2:
         raise Refusal("Correlations need at least two numeric variables.")
-    notices = [Notice("variables-cut", "info", f"Only the first {MOST_VARIABLES} variables are shown.")] * (
-        len(names) > MOST_VARIABLES
-    )
+    notices = []
+    if len(names) > MOST_VARIABLES:
+        notices.append(Notice("variables-cut", "info", f"Only the first {MOST_VARIABLES} variables are shown."))
     names, rows = names[:MOST_VARIABLES], np.flatnonzero(data.available)
     r, counts = _pairwise([data.columns[name].values for name in names], rows, progress)
     first, second = np.triu_indices(len(names), 1)

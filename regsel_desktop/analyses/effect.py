@@ -9,6 +9,7 @@ from regsel_desktop.analyses.analysis import Analysis, Estimate, InferenceOption
 from regsel_desktop.analyses.candidates import RuleOptions, prepare_candidates
 from regsel_desktop.analyses.describing import errors_sentence
 from regsel_desktop.analyses.fitting import selection_notices
+from regsel_desktop.analyses.forms import with_derived
 from regsel_desktop.analyses.selecting import chosen_terms
 from regsel_desktop.analyses.third_variable import Interest, effect_figure
 from regsel_desktop.data.dataset import Dataset
@@ -74,18 +75,15 @@ def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
     thirds = [name for name in (options.confounder, options.moderator, options.mediator) if name]
     if clash := set(thirds) & {*term.columns, *model.response.names()}:
         raise Refusal(f"{listed(clash)} cannot be a third variable beside itself.")
-    covariates, pool = (
-        model.with_terms(t for t in each.terms if not t.columns & term.columns) for each in (model, scope)
-    )
+    own = {column for name in term.columns for column in with_derived(data, name)}
+    covariates, pool = (model.with_terms(t for t in each.terms if not t.columns & own) for each in (model, scope))
     also = [*covariates.variables, *pool.variables, *term.variables, *map(Name, thirds)]
     frame = build_frame(data, [covariates], options.weights, also)
     interest = Interest(term, covariates, frame, options.se, options.level, progress)
 
     notices = [*frame.notices, *selection_notices(options.searched_rows, frame.n)]
     if beside := [
-        str(each)
-        for each in dict.fromkeys([*model.terms, *scope.terms])
-        if each.columns & term.columns and each != term
+        str(each) for each in dict.fromkeys([*model.terms, *scope.terms]) if each.columns & own and each != term
     ]:
         message = f"Left out here, since {term} would have no single effect beside them: {listed(beside)}."
         notices.append(Notice("terms-set-aside", "info", message))

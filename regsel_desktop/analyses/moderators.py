@@ -40,12 +40,18 @@ def spots_of(frame: Frame, name: str, forms: Sequence[Node]) -> Spots:
         chosen = distinct
     else:
         chosen = values.mean() + values.std(ddof=1) * np.array([-1, 0, 1])
-        if distinct[0] <= chosen[0] and chosen[-1] <= distinct[-1] and not factors and column.kind != "date":
+        is_smooth = not factors and column.kind != "date" and not _derived(frame, name, forms)
+        if is_smooth and distinct[0] <= chosen[0] and chosen[-1] <= distinct[-1]:
             return Spots([f"{name} = {number(at)}" for at in chosen], _frame_at(frame, name, forms, chosen))
         chosen = np.unique(np.quantile(values, PERCENTILES, method="inverted_cdf"))
         if len(chosen) == 1:  # most rows share one value
             chosen = np.unique(np.quantile(distinct, PERCENTILES, method="inverted_cdf").tolist() + chosen.tolist())
     return Spots([f"{name} = {column.text(at)}" for at in chosen], _frame_at(frame, name, forms, chosen))
+
+
+def _derived(frame: Frame, name: str, forms: Sequence[Node]) -> set[str]:
+    """The other columns that the forms read, each of which is derived from the moderator."""
+    return {other for form in forms for other in form.names() if other != name and other in frame.data.columns}
 
 
 def _levels_at(frame: Frame, factors: list[str], row: int) -> str:
@@ -54,8 +60,12 @@ def _levels_at(frame: Frame, factors: list[str], row: int) -> str:
 
 def _frame_at(frame: Frame, name: str, forms: Sequence[Node], values: Floats) -> Frame:
     """The forms keep the levels and constants that they have in the model."""
-    data = Dataset({name: replace(frame.data.column(name), values=values)}, "moderator")
-    evaluator = Evaluator(data, dict(frame.memory))
+    source = frame.data.column(name)
+    columns = {name: replace(source, values=values)}
+    for other in _derived(frame, name, forms):
+        rows = frame.rows[[np.argmax(frame.pick(source.values) == value) for value in values]]
+        columns[other] = frame.data.columns[other].take(rows)
+    evaluator = Evaluator(Dataset(columns, "moderator"), dict(frame.memory))
     variables: dict[str, Column | Powers] = {}
     for form in forms:
         variable = evaluator.variable(form)

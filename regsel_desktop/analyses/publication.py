@@ -97,9 +97,12 @@ def _note(models: list[Named]) -> str:
     notes = [f"Estimates, with {kind} in brackets; {stars}."]
     used = {name for formula in formulas if formula.intercept for term in formula.terms for name in term.names}
     baselines = [f"{name} = {frame.column(name).levels[at[0]]}" for name, at in frame.levels.items() if name in used]
-    notes += [f"Baselines: {', '.join(baselines)}."] * bool(baselines)
-    notes += [f"Weighted by {frame.weights_name}."] * bool(frame.weights_name)
-    notes += ["All models use the same rows."] * (len(models) > 1)
+    if baselines:
+        notes.append(f"Baselines: {', '.join(baselines)}.")
+    if frame.weights_name:
+        notes.append(f"Weighted by {frame.weights_name}.")
+    if len(models) > 1:
+        notes.append("All models use the same rows.")
     notes += [f"{m.name} has {offset}." for m, f in zip(models, formulas, strict=True) for offset in f.offsets]
     if uncentred := [model.name for model in models if not model.fit.spans_constant]:
         notes.append(f"R² is uncentred for {listed(uncentred)}.")

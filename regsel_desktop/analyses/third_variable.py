@@ -8,6 +8,7 @@ from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import Errors
 from regsel_desktop.analyses.fit import coefficient_columns, explain_blanks, inference
 from regsel_desktop.analyses.fitting import Fit, fit_design
+from regsel_desktop.analyses.forms import with_derived
 from regsel_desktop.analyses.moderators import Spots, spots_of
 from regsel_desktop.analyses.plotting import histogram
 from regsel_desktop.analyses.selecting import sample_of
@@ -67,7 +68,8 @@ class Interest:
         return [{**row, **model} for row in rows]
 
     def without(self, name: str) -> Formula:
-        return self.covariates.with_terms(term for term in self.covariates.terms if name not in term.columns)
+        forms = self.forms_of(name)
+        return self.covariates.with_terms(term for term in self.covariates.terms if term not in forms)
 
     def beside(self, name: str) -> Formula:
         """With the variable in the form that the model gives it, or else as it is."""
@@ -75,7 +77,8 @@ class Interest:
         return self.covariates.with_terms([*self.covariates.terms, *bare])
 
     def forms_of(self, name: str) -> list[Term]:
-        return [term for term in self.covariates.terms if name in term.columns]
+        family = with_derived(self.frame.data, name)
+        return [term for term in self.covariates.terms if family & term.columns]
 
     @property
     def shown(self) -> tuple[Field, ...]:
@@ -151,9 +154,10 @@ def moderation(interest: Interest, name: str | None) -> Section:
 def _moderator_forms(interest: Interest, name: str) -> list[Node]:
     """The variables that the model makes from the moderator alone: its main effects, or else those in products."""
     columns = interest.frame.data.columns.keys()
+    family = with_derived(interest.frame.data, name)
     terms = interest.forms_of(name)
     for among in ([term for term in terms if len(term.variables) == 1], terms):
-        forms = [node for term in among for node in term.variables if set(node.names()) & columns == {name}]
+        forms = [node for term in among for node in term.variables if set(node.names()) & columns <= family]
         if forms:
             return list(dict.fromkeys(forms))
     return [Name(name)]
@@ -188,7 +192,7 @@ def mediation(interest: Interest, name: str | None, resamples: int, seed: int) -
     if interest.frame.data.column(name).kind == "category":
         raise Refusal(f"A mediator must be numeric, and {name} holds categories.")
     (mediator, *more), others = interest.forms_of(name) or [Term((Name(name),))], interest.without(name)
-    if more or mediator.columns != {name} or len(parts_of(interest.frame.variables[mediator.names[0]])) > 1:
+    if more or len(mediator.columns) > 1 or len(parts_of(interest.frame.variables[mediator.names[0]])) > 1:
         raise Refusal(f"A mediator must be in the model as a single column, and {name} has several.")
     if interest.frame.column(mediator.names[0]).kind == "category":
         raise Refusal(f"A mediator must be numeric, and the model has {name} as categories: {mediator}.")

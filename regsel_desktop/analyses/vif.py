@@ -9,10 +9,10 @@ from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import ADD_ALL, Analysis, ModelOptions
 from regsel_desktop.analyses.describing import model_record
 from regsel_desktop.analyses.fitting import Fit, fit_design
+from regsel_desktop.analyses.forms import parts_of_terms
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.expressions.nodes import Name
-from regsel_desktop.design.formula import Formula, find_terms, read_formula
+from regsel_desktop.design.formula import find_terms, read_formula
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.hierarchy import margins
 from regsel_desktop.design.matrix import build_design
@@ -82,20 +82,6 @@ def _comparable(fit: Fit) -> Floats:
     return np.exp(ratio(*log_gvif(fit.solution)))
 
 
-def parts_of_terms(formula: Formula) -> list[set[int]]:
-    """For each term, those that it is built on: its margins, its lower powers, and x for any curve in x alone."""
-    parts = [set(inner) for inner in margins(formula.terms, powers=True)]
-    plain = {
-        term.columns: place
-        for place, term in enumerate(formula.terms)
-        if len(term.variables) == 1 and isinstance(term.variables[0], Name)
-    }
-    for place, term in enumerate(formula.terms):
-        if plain.get(term.columns, place) != place:
-            parts[place].add(plain[term.columns])
-    return parts
-
-
 def _beyond_parts(fit: Fit, parts: list[set[int]]) -> Floats:
     """Each term's VIF, over the VIF that it has beside its own parts alone. That share depends on where zero is."""
     vif = _comparable(fit)
@@ -130,12 +116,12 @@ def _inflation(fit: Fit) -> tuple[Table, Figure]:
 def _prune(fit: Fit, limit: float, locked: set[int], intercept: bool) -> tuple[Table, list[Notice]]:
     """One term at a time, since each removal changes the rest. A term goes only after those that contain it."""
     keep = {fit.design.formula.terms[place] for place in locked}
-    has_parts = any(parts_of_terms(fit.design.formula))
+    has_parts = any(parts_of_terms(fit.design.formula, fit.design.frame.data))
     rows: list[Row] = []
     while True:
         fit.progress.check()
         formula = fit.design.formula
-        parts = parts_of_terms(formula)
+        parts = parts_of_terms(formula, fit.design.frame.data)
         vif = _beyond_parts(fit, parts)
         needed = {part for inner in parts for part in inner}
         high = [place for place in range(len(vif)) if vif[place] > limit]

@@ -144,6 +144,25 @@ def test_pruning_does_not_count_the_overlap_of_a_term_with_its_parts(terms):
     assert "vif" in result.tables and "pruned" not in notices(result)
 
 
+def test_derived_powers_count_as_forms_of_their_source(regsel, tmp_path):
+    t = 5 + Z
+    np.savetxt(tmp_path / "t.csv", np.column_stack([Y, X, t]), delimiter=",", header="y,x,t", comments="")
+    model = (tmp_path / "t.csv", "y ~ x + t + t2 + t3", "--derive", "t2 = t^2", "--derive", "t3 = t2 * t")
+    assert regsel("vif", *model, "--prune", 5)["tables"]["removed"] == []
+    assert regsel("effect", *model, "--of", "t")["tables"]["adjustment"][1]["terms"] == ["x"]
+    tables = regsel("effect", *model, "--of", "x", "--moderator", "t")["tables"]
+    assert tables["interaction"][0]["df"] == 3
+    for row in tables["slopes"]:
+        powers = [(t - float(row["at"].removeprefix("t = "))) ** power for power in (1, 2, 3)]
+        assert row["estimate"] == pytest.approx(refit(Y, X, *powers, *(X * power for power in powers))[0][1])
+
+
+def test_a_column_made_from_the_response_is_not_offered_as_an_addition(regsel, tmp_path):
+    np.savetxt(tmp_path / "t.csv", np.column_stack([Y, X, Z]), delimiter=",", header="y,x,z", comments="")
+    rows = regsel("additions", tmp_path / "t.csv", "y ~ x", "--derive", "leak = y + z")["tables"]["additions"]
+    assert [row["term"] for row in rows] == ["z", "I(x^2)"]
+
+
 def test_pruning_takes_a_square_before_its_base():
     data = dataset(y=Y, x=X, twin=X + NOISE / 100, curve=X**2 + Z / 100)
     result = analyse("vif", data, formula="y ~ x + I(x^2) + twin + curve", prune=5, force=("twin", "curve"))

@@ -66,6 +66,14 @@ CASES = {
         ONE_MODEL,
     ),
     "no intercept": lambda: (project_of(made(), "y ~ 0 + g + x", made(9, 5), se="HC0"), ONE_MODEL),
+    "rare first level": lambda: (
+        project_of(
+            made(250, g=["a"] * 3 + ["b", "c", "c"] * 82 + ["c"], k=[1] * 47 + [0] * 3 + [2] * 200),
+            "y ~ x + g + factor(k) * z",
+            made(9, 5, k=[1] * 9),
+        ),
+        ONE_MODEL,
+    ),
     "many candidates": lambda: (
         project_of(
             example("hitters"),

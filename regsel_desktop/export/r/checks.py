@@ -74,6 +74,13 @@ class Checks:
         return f"d <- droplevels(data{f'[!data$.row %in% {vector(others.tolist())}, ]' * bool(len(others))})"
 
     def lm(self, formula: Formula) -> str:
+        """The call that fits the model. Any line that must set a baseline first is written at once."""
+        for node in formula.variables:
+            if (baseline := self.speller.moved_baseline(node)) is not None:
+                column = f"d${self.speller.column(node)}"
+                line = f"{column} <- relevel({column}, {string(baseline)})"
+                if line not in self.lines:
+                    self.say(line)
         weights = self.frame.weights_name
         weighted = f", weights = as.numeric({self.speller.column(Name(weights))})" if weights else ""
         return f"lm({self.speller.formula(formula)}, d{weighted})"

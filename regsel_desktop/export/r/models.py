@@ -10,10 +10,11 @@ from regsel_desktop.analyses.diagnose import SHAPIRO_ROWS
 from regsel_desktop.analyses.effect import EffectOptions
 from regsel_desktop.analyses.fit import FitOptions
 from regsel_desktop.analyses.fitting import Fit, fit_design
+from regsel_desktop.analyses.forms import parts_of_terms
 from regsel_desktop.analyses.hypothesis import HypothesisOptions
 from regsel_desktop.analyses.predict import PredictOptions
 from regsel_desktop.analyses.publication import PublicationOptions
-from regsel_desktop.analyses.vif import VifOptions, parts_of_terms
+from regsel_desktop.analyses.vif import VifOptions
 from regsel_desktop.data.dataset import Column
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Name
@@ -158,7 +159,7 @@ def vif(checks: Checks, options: VifOptions, result: Result) -> None:
     for row in result.tables["removed"].rows if "removed" in result.tables else ():
         at = list(map(str, formula.terms)).index(str(row["term"]))
         in_r = f"inflation({checks.lm(formula)})[{at + 1}, ]"
-        if parts := parts_of_terms(formula)[at]:
+        if parts := parts_of_terms(formula, checks.data)[at]:
             own = formula.with_terms(formula.terms[place] for place in sorted({at, *parts}))
             in_r += f" / inflation({checks.lm(own)})[{own.terms.index(formula.terms[at]) + 1}, ]"
         checks.check(f"pruning, step {row['step']}", in_r, [row], "vif")

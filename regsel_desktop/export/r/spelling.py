@@ -122,9 +122,16 @@ class Speller:
     def variable(self, node: Node) -> str:
         if isinstance(node, nodes.Call) and node.function == "offset" and not self._is_alike(node):
             return f"offset({self.column(node)})"
-        if not (self._is_alike(node) or self._is_coding(node)):
+        if self.moved_baseline(node) is not None or not (self._is_alike(node) or self._is_coding(node)):
             return self.column(node)
         return self._text(node) if isinstance(node, nodes.Name | nodes.Call) else f"I({self._text(node)})"
+
+    def moved_baseline(self, node: Node) -> str | None:
+        """The baseline of a factor, if it is not the first level."""
+        present = self.frame.levels.get(str(node))
+        if present is None or present[0] == present.min():
+            return None
+        return self.frame.column(str(node)).levels[int(present[0])]
 
     def term(self, term: Term) -> str:
         return ":".join(map(self.variable, term.variables))
