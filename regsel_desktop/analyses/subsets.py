@@ -62,11 +62,9 @@ class SubsetsOptions(ExactOptions, frozen=True):
     by: Ranking = pydantic.Field("aicc", title="Rank by", description="the criterion")
     top: int = pydantic.Field(20, ge=1, le=10_000, title="Top", description="how many models to list")
     ranking_only: Annotated[bool, When("by", WEIGHED)] = pydantic.Field(
-        False, title="Ranking only", description="leave out importance and averages, and so sample no models"
+        False, title="Ranks only", description="leave out importance and averages, and so sample no models"
     )
-    seed: Annotated[Seed, When("by", WEIGHED)] = pydantic.Field(
-        1, title="Seed", description="of the sample of models, where they are too many to weigh"
-    )
+    seed: Seed = pydantic.Field(1, description="of the sample of models, where they are too many to weigh")
 
 
 def estimate(data: Dataset, options: SubsetsOptions, progress: Progress) -> Estimate:

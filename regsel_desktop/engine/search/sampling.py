@@ -22,7 +22,7 @@ from regsel_desktop.progress import Cancelled, Progress
 
 LEADERS = 20  # how many of the best models guide the chains
 CHAINS = 10
-FEWEST_SWEEPS, USUAL_SWEEPS = 6, 300  # tallied by each chain
+FEWEST_SWEEPS, USUAL_SWEEPS = 3, 300  # tallied by each chain
 GOOD_ERROR = 0.005  # in importance; above this the sample grows, as far as the work allows
 # Work is counted in multiplications and never timed, so that a seed always gives the same sample.
 MOST_WORK = 4e10
