@@ -20,8 +20,9 @@ from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.coding import Regressor, regressors_of
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import build_frame, parts_of
-from regsel_desktop.design.leaks import leaking_columns
+from regsel_desktop.design.leaks import predictor_columns
 from regsel_desktop.design.matrix import build_design
+from regsel_desktop.design.sizes import is_in_range
 from regsel_desktop.engine.distributions import f_tail, ratio
 from regsel_desktop.messages import Notice, Refusal, counted
 from regsel_desktop.progress import Progress
@@ -121,9 +122,9 @@ def _test(gain: Gain | None, n: int) -> Row:
 def _additions(fit: Fit) -> tuple[list[Addition], int]:
     formula, own = fit.design.formula, fit.design.frame
     data, used = own.data, {name for node in formula.variables for name in node.names()} | {own.weights_name}
-    used.update(leaking_columns(data, formula.response))
-    outside = {name: column for name, column in data.columns.items() if name not in used and not column.is_identifier}
-    narrow = [name for name, column in outside.items() if len(column.levels) <= MOST_LEVELS and column.largest < 1e100]
+    fair = set(predictor_columns(data, formula.response))
+    outside = {name: column for name, column in data.columns.items() if name not in used and name in fair}
+    narrow = [name for name, column in outside.items() if len(column.levels) <= MOST_LEVELS and is_in_range(column)]
     gappy = [name for name in narrow if outside[name].missing[own.rows].any()]
     whole = [Name(name) for name in narrow if name not in gappy]
     frame = build_frame(data, [formula], own.weights_name, whole)

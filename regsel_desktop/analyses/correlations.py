@@ -12,9 +12,10 @@ from regsel_desktop.analyses.plotting import bin_counts, scatter
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import read_formula
+from regsel_desktop.design.sizes import is_in_range
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.reduction import row_blocks
-from regsel_desktop.messages import Notice, Refusal
+from regsel_desktop.messages import Notice, Refusal, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Boxes, Figure, Layer, Tiles, numbers, segments
 from regsel_desktop.results.result import Result, Section
@@ -45,12 +46,19 @@ def run(data: Dataset, options: CorrelationsOptions, progress: Progress) -> Resu
         options.columns
         or dict.fromkeys([*(name for node in model for name in node.names() if name in data.columns), *data.columns])
     )
-    names = [name for name in names if not data.column(name).is_factor and data.column(name).largest < 1e100]
+    names = [name for name in names if not data.column(name).is_factor]
+    extreme = [name for name in names if not is_in_range(data.columns[name])]
+    names = [name for name in names if name not in extreme]
+    beyond = f"Left out, for values beyond the limits of 1e-50 to 1e50 in size: {listed(extreme)}."
+    if extreme and len(names) < 2:
+        raise Refusal(f"Correlations need at least two numeric variables. {beyond}")
     if len(names) < 2:
         raise Refusal("Correlations need at least two numeric variables.")
     notices = []
     if len(names) > MOST_VARIABLES:
         notices.append(Notice("variables-cut", "info", f"Only the first {MOST_VARIABLES} variables are shown."))
+    if extreme:
+        notices.append(Notice("extreme-values", "warning", beyond))
     names, rows = names[:MOST_VARIABLES], np.flatnonzero(data.available)
     r, counts = _pairwise([data.columns[name].values for name in names], rows, progress)
     first, second = np.triu_indices(len(names), 1)

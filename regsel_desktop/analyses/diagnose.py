@@ -1,5 +1,6 @@
 """Residual plots, the influence of each row, and checks of the assumptions."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from regsel_desktop.analyses.describing import model_record
 from regsel_desktop.analyses.durbin_watson import durbin_watson
 from regsel_desktop.analyses.fitting import FULL_LEVERAGE, Fit, fit_with_noise
 from regsel_desktop.analyses.plotting import scatter, smoother
-from regsel_desktop.arrays import Floats
+from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.matrix import fill
 from regsel_desktop.engine.distributions import ratio
@@ -21,6 +22,7 @@ from regsel_desktop.engine.reduction import reduce_rows
 from regsel_desktop.messages import Notice, Remedy, counted, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Layer, Line, Points, Rule, numbers
+from regsel_desktop.results.long_table import LongTable
 from regsel_desktop.results.result import Result, Section
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
@@ -95,15 +97,29 @@ def _with_names(figure: Figure, data: Dataset) -> Figure:
 def _rows(fit: Fit, columns: dict[str, Floats], most: int | None) -> Table:
     frame = fit.design.frame
     order = np.arange(frame.n) if most is None else np.argsort(-np.nan_to_num(columns["cooks"], nan=np.inf))[:most]
-    numbered = (frame.rows[order] + 1).tolist()
-    names = _names(frame.data, numbered)
-    rows = rows_of(
-        row=numbered, **({"name": names} if names else {}), **{key: values[order] for key, values in columns.items()}
-    )
+
+    def rows_at(places: Ints) -> list[Row]:
+        numbered = (frame.rows[places] + 1).tolist()
+        cells: dict[str, Iterable[object]] = {key: values[places] for key, values in columns.items()}
+        if names := _names(frame.data, numbered):
+            cells["name"] = names
+        return rows_of(row=numbered, **cells)
+
+    rows = rows_at(order)
     title = (
-        "Rows" if most is None else "Rows by influence" if frame.n <= most else f"The {most:,} most influential rows"
+        "Rows"
+        if most is None
+        else "Rows by influence"
+        if frame.n <= most
+        else f"The first {most:,} of {frame.n:,} rows, by influence until sorted"
     )
-    return Table("rows", title, tuple(field for field in ROW_FIELDS if names or field.key != "name"), rows)
+    shown = tuple(field for field in ROW_FIELDS if "name" in rows[0] or field.key != "name")
+    if len(rows) == frame.n:
+        return Table("rows", title, shown, rows)
+    keys = {**columns, "row": frame.rows.astype(np.float64)}
+    if naming := next((column for column in frame.data.columns.values() if column.is_identifier), None):
+        keys["name"] = frame.pick(naming.values)
+    return LongTable("rows", title, shown, rows, sort_keys=keys, rows_at=rows_at)
 
 
 def _breusch_pagan(fit: Fit, weighted: Floats) -> tuple[float, int]:

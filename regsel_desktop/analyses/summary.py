@@ -59,10 +59,11 @@ def _rows(data: Dataset, progress: Progress) -> list[Row]:
             if column.kind == "date":
                 row |= {key: column.text(round(value)) for key, value in figures.items()}
             else:
+                size = float(np.abs(values).max()) or 1.0  # so that the squares neither overflow nor vanish
                 row |= {
                     **figures,
                     "mean": float(values.mean()),
-                    "sd": float(values.std(ddof=1)) if len(values) > 1 else None,
+                    "sd": size * float((values / size).std(ddof=1)) if len(values) > 1 else None,
                 }
         rows.append({**row, "options": json.dumps({"column": name})})
     return rows

@@ -125,7 +125,7 @@ class Guide(QWidget):
             remove_holdout(self._bench)
 
     def _finish(self) -> None:
-        self._bench.keep_model()
+        self._bench.wanted.emit("keep")
         self._bench.wanted.emit("Report")
 
     def _refresh(self) -> None:

@@ -76,7 +76,7 @@ class Workspace(QWidget):
         action(menus.edit, "Find in the data", self.dock.begin_find, Keys.Find, "magnify")
         self.dock.fill_menu(menus.data)
         action(menus.model, "Edit the formula", self.formula.line.setFocus, "Ctrl+L")
-        action(menus.model, "Keep model", bench.keep_model, "Ctrl+K", "pin-outline")
+        action(menus.model, "Keep model", self.formula.keep_model, "Ctrl+K", "pin-outline")
         self.sidebar.fill_menu(menus.model)
         action(menus.model, "Cluster…", lambda: ClusterDialog(self, bench.bridge).open())
         for place, title in enumerate(PANELS):
@@ -100,7 +100,7 @@ class Workspace(QWidget):
         elif part == "terms":
             self.sidebar.variables.add_all()
         elif part == "keep":
-            self._bench.keep_model()
+            self.formula.keep_model()
         elif part == "final-fit":
             fit_on_all_rows(self._bench, self)
         elif part == "import":

@@ -3,20 +3,74 @@
 import json
 from typing import Any
 
-from regsel_desktop.project.upgrading import upgrade_format_1
+from regsel_desktop.data.expressions.parser import parse_formula
+
+Json = dict[str, Any]
 
 
-def migrate(manifest: dict[str, Any], version: int) -> dict[str, Any]:
+def migrate(manifest: Json, version: int) -> Json:
     if version < 2:
         manifest = _from_format_1(manifest)
     return manifest
 
 
-def _from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Its digests are of the files that were read, so nothing shows that its searches belong to its cells."""
-    for table in manifest["tables"].values():
-        options = json.dumps(table["import_options"], ensure_ascii=False, separators=(",", ":"))
-        trailer = f"\0{table['source']}\0{options}"
-        table["files"] = [{"name": table["source"], "digest": table["digest"], "trailer": trailer}]
-        table["digest"] = None
-    return upgrade_format_1(manifest)
+def _from_format_1(manifest: Json) -> Json:
+    return manifest | {
+        "tables": {folder: _table(table) for folder, table in manifest["tables"].items()},
+        "work": _work(manifest["work"]),
+        "results": {key: _search(result) for key, result in manifest["results"].items() if _is_exact_search(result)},
+    }
+
+
+def _table(table: Json) -> Json:
+    """Its digest was of the file that was read, with its name and options. Its baselines were the first levels."""
+    options = json.dumps(table["import_options"], ensure_ascii=False, separators=(",", ":"))
+    file = {"name": table["source"], "digest": table["digest"], "trailer": f"\0{table['source']}\0{options}"}
+    import_options = table["import_options"] | {"first_baseline": True}
+    return table | {"files": [file], "digest": None, "import_options": import_options}
+
+
+def _work(work: Json) -> Json:
+    """Format 1 knew a searched model by the text of its formula, and so lost track of it at the first edit."""
+    by_formula = work["searched"]
+    kept = [{**model, "searched_rows": by_formula.get(model["formula"])} for model in work["kept"]]
+    searched = {name: rows for formula, rows in by_formula.items() for name in _response_columns(formula)}
+    current = work["formula"]
+    if current in by_formula:
+        searched |= dict.fromkeys(_response_columns(current), by_formula[current])
+    elif any(model["formula"] == current for model in kept):
+        searched = {name: rows for name, rows in searched.items() if name not in _response_columns(current)}
+    return work | {"kept": kept, "searched": searched}
+
+
+def _response_columns(formula: str) -> list[str]:
+    return list(parse_formula(formula)[0].names())
+
+
+def _table_names(section: Json) -> set[str]:
+    return {table["name"] for table in section["tables"]}
+
+
+def _is_exact_search(result: Json) -> bool:
+    """The other stored results came from resampling by methods that were wrong. Their options and seeds redo them."""
+    return any(_table_names(section) & {"ranking", "sizes"} for section in result["sections"])
+
+
+def _search(result: Json) -> Json:
+    """Weights, importance and averages over the listed models alone were wrong. The ranking beside them is right."""
+    notices = [notice for notice in result["notices"] if notice["code"] != "weights-over-listed"]
+    if notices == result["notices"]:
+        return result
+    sections = [section for section in result["sections"] if not _table_names(section) & {"importance", "averaged"}]
+    for section in sections:
+        section["tables"] = [_without_weights(table) for table in section["tables"]]
+    message = "This proved ranking was saved without a sample of all models. Run it again for weights and averages."
+    notices.insert(0, {"code": "sampling-stopped", "severity": "warning", "message": message})
+    return result | {"sections": sections, "notices": notices, "finished": False}
+
+
+def _without_weights(table: Json) -> Json:
+    gone = ("weight", "cumulative", "weights_over")
+    fields = [field for field in table["fields"] if field["key"] not in gone]
+    rows = [{key: None if key in gone else cell for key, cell in row.items()} for row in table["rows"]]
+    return table | {"fields": fields, "rows": rows}

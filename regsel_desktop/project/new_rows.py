@@ -1,5 +1,6 @@
 """Rows to predict, prepared by the same steps as the rows that the model was fitted to."""
 
+from regsel_desktop.project.opening import import_table
 from dataclasses import replace
 from functools import partial
 
@@ -37,7 +38,7 @@ def import_new_rows(project: Project, source: Source, progress: Progress) -> Imp
         options = options.model_copy(update=decided.model_dump(include=guessed))
     kinds = ((name, known[name].kind) for name in first.columns if name in known)
     options = options.model_copy(update={"kinds": tuple(pair for pair in kinds if pair[1] != "logical")})
-    return ImportedTable(source.name, read_table(source, options, progress).dataset, options)
+    return replace(import_table(source, options, progress), source=None)
 
 
 def new_rows_of(project: Project) -> NewRows | None:

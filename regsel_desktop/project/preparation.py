@@ -63,7 +63,7 @@ def prepare(table: Dataset, steps: tuple[Step, ...], progress: Progress, earlier
             message = f"Step {place + 1} ({step}) is not applied: {refusal}"
             notice = Notice("step-failed", "warning", message, Remedy("Show steps", "show", "steps"))
             last = stages[-1]
-            stages.append(replace(last, notices=(*last.notices, notice), digest=_digest_after(last.digest, step)))
+            stages.append(replace(last, notices=(*last.notices, notice), digest=digest_after(last.digest, step)))
             faults.append(str(refusal))
     hints = likely_mistakes(stages[-1])
     data = replace(stages[-1], notices=(*stages[-1].notices, *(hint for hint in hints if hint.severity == "warning")))
@@ -92,13 +92,13 @@ def replay(data: Dataset, step: Step, progress: Progress) -> Dataset:
         changed = step.store(data, Column(values), fit.design.formula.response, predictors_of(fit), recipe)
     else:
         changed = step.apply(data)
-    return replace(changed, digest=_digest_after(data.digest, step))
+    return replace(changed, digest=digest_after(data.digest, step))
 
 
 def _fitted_values(fit: Fit, sources: Dataset) -> Column:
     return Column(predict(fit, sources, level=0.95).columns["fit"])
 
 
-def _digest_after(digest: str, step: Step) -> str:
+def digest_after(digest: str, step: Step) -> str:
     """Without defaults, so that a field added in a later release does not orphan the searches in saved projects."""
     return hashlib.sha256((digest + step.step + step.model_dump_json(exclude_defaults=True)).encode()).hexdigest()

@@ -168,9 +168,18 @@ def load_project(path: Path, progress: Progress) -> Saved:
         )
         raise Refusal(f"{path.name} is damaged or is not a RegSel project: {detail}.") from None
     project = replace(start_project(table, manifest.work, progress), new_rows=tables.get("new_rows"))
-    is_as_searched = table.data.digest == manifest.tables["data"].digest
-    results = manifest.results if is_as_searched else {}
+    results = _trusted_results(project, manifest, progress)
     return Saved(project, manifest.analyses, results, manifest.unfinished_formula, _revision(archive))
+
+
+def _trusted_results(project: Project, manifest: _Manifest, progress: Progress) -> dict[str, Result]:
+    """The stored results that belong to the cells as they were read."""
+    digest = manifest.tables["data"].digest
+    if digest is None and manifest.results and project.table.files:
+        from regsel_desktop.project.format_1_searches import carried_over  # it loads the compiled searches
+
+        return carried_over(project, manifest.results, progress)
+    return manifest.results if digest == project.table.data.digest else {}
 
 
 def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:

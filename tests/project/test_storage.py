@@ -91,10 +91,30 @@ def test_format_1_opens_whole():
     x, y = (project.data.columns[name].values[used] for name in ("x", "y"))
     assert values(results["fit"], "coefficients", "estimate") == pytest.approx(np.polyfit(x, y, 1)[::-1])
     assert len(results["predict"].tables["predictions"].rows) == 2
-    assert not saved.results  # nothing in that format shows that a search belongs to the cells
-    (stored,) = json.loads(members(FIXTURES / "1.regsel")["project.json"])["results"].values()
-    scores = [row["score"] for row in stored["sections"][0]["tables"][1]["rows"]]
-    assert values(results["subsets"], "ranking", "score") == pytest.approx(scores)
+    (stored,) = saved.results.values()
+    assert saved.results.keys() == {request_for(project, analysis_named("subsets")).key}
+    assert values(results["subsets"], "ranking", "score") == pytest.approx(values(stored, "ranking", "score"))
+    assert stored.record.sentences[-1] == "An exact search ranked the admissible models by BIC."
+    assert project.work.searched == {"y": 22} and project.work.kept[0].searched_rows is None
+    assert project.data.first_baseline
+
+
+def test_a_search_of_format_1_is_dropped_if_the_cells_are_not_those_searched(tmp_path):
+    parts = members(FIXTURES / "1.regsel")
+    response = np.frombuffer(parts["data/0"]) + np.arange(25) % 2
+    assert not load_project(packed(tmp_path / "p.regsel", parts | {"data/0": response.tobytes()}), Progress()).results
+
+
+def test_format_1_keeps_a_proved_ranking_without_its_averages_over_the_listed(tmp_path):
+    parts = members(FIXTURES / "1.regsel")
+    manifest = json.loads(parts["project.json"])
+    (result,) = manifest["results"].values()
+    result["notices"].append({"code": "weights-over-listed", "severity": "info", "message": ""})
+    path = packed(tmp_path / "p.regsel", parts | {"project.json": json.dumps(manifest)})
+    (stored,) = load_project(path, Progress()).results.values()
+    assert stored.tables.keys() == {"search", "ranking", "coefficients"}
+    assert values(stored, "ranking", "weight") == [None] * 3
+    assert values(stored, "ranking", "terms")[0] == ["x", "x2"]
 
 
 def test_a_stored_result_comes_back_as_it_was(tmp_path):

@@ -24,6 +24,7 @@ from regsel_desktop.design.matrix import build_design
 from regsel_desktop.export.r.checks import Checks
 from regsel_desktop.export.r.spelling import Cells, number, vector
 from regsel_desktop.messages import Refusal
+from regsel_desktop.results.long_table import LongTable
 from regsel_desktop.results.result import Result
 
 INFERENCE = "estimate std_error t p ci_low ci_high"
@@ -192,22 +193,27 @@ def boxcox(checks: Checks, options: BoxCoxOptions, result: Result) -> None:
 
 def predict(checks: Checks, options: PredictOptions, result: Result) -> None:
     rows = [row for row in result.tables["predictions"].rows if row["fit"] == row["fit"]]
-    if not rows or options.new is None:
+    if not rows:
         raise Refusal("No row has a prediction.")
     formula = checks.use_model(options.formula, options.weights)
-    new, speller = options.new.prepared(checks.progress), checks.speller
+    new = options.new.prepared(checks.progress) if options.new else checks.data
+    speller = checks.speller
     at = np.array([row["new_row"] for row in rows], dtype=np.int64) - 1
     checks.new, evaluator = Cells(new.row_count), Evaluator(new, dict(checks.frame.memory))
     inputs = {name for node in formula.variables[1:] for name in node.names()}
     for node, alias in speller.aliases.items():
         if node in speller.read and (node.name in inputs if isinstance(node, Name) else node != formula.response):
             checks.new.need(alias, evaluator.variable(node), at)
-    weights = new.columns[options.weights].values if options.weights else np.ones(new.row_count)
-    checks.new.need(".weight", Column(np.where(weights > 0, weights, 1)), at)
+    weights = np.ones(new.row_count)
+    weights[at] = [row.get("weight", 1.0) for row in rows]
+    checks.new.need(".weight", Column(weights), at)
     predicted = f'predictions(m, new, "{options.se}", {number(options.level)})'
     checks.check("predictions", predicted, rows, "fit ci_low ci_high pi_low pi_high")
     listed = len(result.tables["predictions"].rows)
-    checks.unchecked += ["the cautions", *[f"all but the first {listed:,} rows"] * (listed < new.row_count)]
+    checks.unchecked += [
+        "the cautions",
+        *[f"all but the first {listed:,} rows"] * (isinstance(result.tables["predictions"], LongTable)),
+    ]
 
 
 def effect(checks: Checks, options: EffectOptions, result: Result) -> None:

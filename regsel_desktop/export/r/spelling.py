@@ -120,6 +120,7 @@ class Speller:
         return self.aliases[node]
 
     def variable(self, node: Node) -> str:
+        node = self.frame.as_coded(node)
         if isinstance(node, nodes.Call) and node.function == "offset" and not self._is_alike(node):
             return f"offset({self.column(node)})"
         if self.moved_baseline(node) is not None or not (self._is_alike(node) or self._is_coding(node)):

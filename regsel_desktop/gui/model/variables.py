@@ -1,5 +1,6 @@
 """The columns of the data, and the buttons that make terms of those selected."""
 
+from regsel_desktop.design.leaks import predictor_columns
 from collections.abc import Callable
 from functools import partial
 
@@ -93,10 +94,12 @@ class Variables(QWidget):
             self.transform("{}")
 
     def add_all(self) -> None:
-        columns = self._bench.project.data.columns.items()
-        self._add(
-            "Add all variables", lambda: [Term((Name(name),)) for name, values in columns if not values.is_identifier]
-        )
+        project = self._bench.project
+
+        def make() -> list[Term]:
+            return [Term((Name(name),)) for name in predictor_columns(project.data, terms.model_of(project).response)]
+
+        self._add("Add all variables", make)
 
     def cross(self, most: int | None = None) -> None:
         self._add("Add interactions", lambda: terms.crossed(list(map(Name, self.selected)), most or len(self.selected)))
