@@ -226,3 +226,21 @@ def test_a_save_clears_what_a_killed_one_left_but_not_the_draft_of_a_living_one(
         assert set(tmp_path.iterdir()) == {path, living, elsewhere}
         file.write(b"whole")
     assert (tmp_path / "living").read_bytes() == b"whole"
+
+
+def test_a_fit_saved_after_a_search_keeps_its_candidates_and_its_optimism(regsel, tmp_path):
+    path, report = tmp_path / "p.regsel", tmp_path / "report.md"
+    regsel("stepwise", CEMENT, ALL, "--save", path)
+    regsel("fit", path, "y ~ x1 + x2", "--save", path)
+    assert regsel.run("report", path, "-o", report)[0] == 0
+    text = report.read_text(encoding="utf-8")
+    assert "Searches ran over 4 candidate terms" in text
+    assert "This model comes from a search on the same data" in text
+
+
+def test_a_saved_dot_in_a_validation_means_the_same_model_when_rerun(regsel, tmp_path):
+    path = tmp_path / "p.regsel"
+    first = regsel("validate", CEMENT, "y ~ x1 + x2", "--formulas", ". ~ . + x4", "--save", path)
+    assert [kept.formula for kept in opened(path).project.work.kept] == ["y ~ x1 + x2 + x4"]
+    (again,) = regsel("run", path)["results"]
+    assert json.dumps(again["tables"]) == json.dumps(first["tables"])

@@ -73,6 +73,13 @@ class When:
     values: tuple[object, ...]
 
 
+@dataclass(frozen=True)
+class Hidden:
+    """Marks values of an option that commands and saved projects may hold, but that the form does not offer."""
+
+    values: tuple[object, ...]
+
+
 def marks_of(field: FieldInfo, kind: type[Mark]) -> list[Mark]:
     return [mark for mark in field.metadata if isinstance(mark, kind)]
 

@@ -35,6 +35,7 @@ HYPOTHESIS = Field("hypothesis", "Null hypothesis", "text", "What is true if the
 class CompareOptions(TestOptions, frozen=True):
     formulas: tuple[str, ...] = pydantic.Field(description="two or more models; '. ~ . - x' is the other without x")
     names: tuple[str, ...] = pydantic.Field((), description="a name for the next model")
+    searched: tuple[str, ...] = pydantic.Field((), description="the names of the models that a search chose")
     by: Criterion = pydantic.Field("aicc", title="Weigh by", description="the criterion for deltas and weights")
 
 
@@ -59,6 +60,7 @@ def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
 
     tests, notices = _tests(sorted(models, key=lambda model: model.fit.solution.rank), joint, options.level)
     notices += [replace(n, message=f"{model.name}: {n.message}") for model in models for n in model.fit.own_notices]
+    notices += searched_notices(options.searched)
     table = _models_table(models, options.by)
     weights = np.array([row["weight"] for row in table.rows], dtype=np.float64)
     title = f"Support by {fields.CRITERIA[options.by].label}"
@@ -68,6 +70,13 @@ def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
     record = models_record(frame, formulas, sentence, errors_sentence(options.se, options.level))
     section = Section("Comparison", (table, tests), (figure,))
     return Result(frame.n, (section,), (*frame.notices, *notices), record=record)
+
+
+def searched_notices(names: tuple[str, ...]) -> list[Notice]:
+    if not names:
+        return []
+    message = f"Chosen by a search on these data, so with optimistic p-values and R²: {listed(names)}."
+    return [Notice("selected-model", "info", message)]
 
 
 def _models_table(models: list[Named], by: Criterion) -> Table:

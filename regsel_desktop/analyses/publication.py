@@ -6,7 +6,7 @@ import pydantic
 
 from regsel_desktop.analyses import fields
 from regsel_desktop.analyses.analysis import Analysis, TestOptions, model_names
-from regsel_desktop.analyses.compare import MAX_MODELS, MODEL, Named
+from regsel_desktop.analyses.compare import MAX_MODELS, MODEL, Named, searched_notices
 from regsel_desktop.analyses.describing import errors_sentence, models_record
 from regsel_desktop.analyses.fit import SIGMA, coefficient_table, statistics
 from regsel_desktop.analyses.fitting import fit_design
@@ -29,6 +29,7 @@ SECTIONS = ("Side by side", "Numbers")
 class PublicationOptions(TestOptions, frozen=True):
     formulas: tuple[str, ...] = pydantic.Field(description="the models; '. ~ . - x' is the one before without x")
     names: tuple[str, ...] = pydantic.Field((), description="a name for the next model")
+    searched: tuple[str, ...] = pydantic.Field((), description="the names of the models that a search chose")
 
 
 def formulas_of(options: PublicationOptions, data: Dataset) -> list[Formula]:
@@ -65,7 +66,7 @@ def run(data: Dataset, options: PublicationOptions, progress: Progress) -> Resul
     sentence = f"The regression table shows {counted(len(models), 'model')} fitted on {counted(frame.n, 'row')}."
     record = models_record(frame, formulas, sentence, errors_sentence(options.se, options.level))
     sections = (Section(SECTIONS[0], (side_by_side,)), Section(SECTIONS[1], numbers))
-    return Result(frame.n, sections, (*frame.notices, *own), record=record)
+    return Result(frame.n, sections, (*frame.notices, *own, *searched_notices(options.searched)), record=record)
 
 
 def _rows(models: list[Named], tables: list[Table], fits: list[Row]) -> list[Row]:

@@ -1,12 +1,11 @@
 """From the options of a validation to its folds."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.analysis import Pick, When
+from regsel_desktop.analyses.analysis import Hidden, Pick, When
 from regsel_desktop.analyses.selecting import SeededOptions
 from regsel_desktop.arrays import Ints
 from regsel_desktop.data.holdout import marked_rows
@@ -20,13 +19,6 @@ AT_RANDOM = When("fold_column", (None,))
 IN_FOLDS = When("split", ("kfold", "holdout"))
 FOLD_COLUMN = "a column that gives each row's fold, or that marks test rows as test, TRUE or 1"
 Kind = Literal["kfold", "holdout", "loo"]
-
-
-@dataclass(frozen=True)
-class Hidden:
-    """Marks values of an option that commands and saved projects may hold, but that the form does not offer."""
-
-    values: tuple[object, ...]
 
 
 class RowOptions(SeededOptions, frozen=True):

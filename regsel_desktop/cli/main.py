@@ -59,7 +59,7 @@ def _parser(wanted: str) -> argparse.ArgumentParser:
         if name == wanted:  # loading every analysis would slow each command down
             analysis = analysis_named(name)
             analyse.add_argument("file", type=Path, metavar="FILE", help="a data file, or a project for its data")
-            add_flags(analyse, analysis.options, analysis.arguments, skip=("searched_rows",))
+            add_flags(analyse, analysis.options, analysis.arguments, skip=("searched_rows", "searched"))
             inputs.add_data_flags(analyse, analysis)
             analyse.set_defaults(action=_analyse)
     run = command("run", "recompute the analyses of a saved project")

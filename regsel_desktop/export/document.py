@@ -2,19 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from regsel_desktop import __version__
-from regsel_desktop.analyses.candidates import OPTIMISTIC
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.export.answers import Answers
 from regsel_desktop.export.methods import methods_paragraph
-from regsel_desktop.messages import Notice, Refusal, counted, listed
-from regsel_desktop.project.kept import searched_rows_of
+from regsel_desktop.messages import Notice, Refusal, counted
 from regsel_desktop.project.report import METHODS, MODELS, SUMMARY, TOPICS, title_of
-from regsel_desktop.project.requests import CURRENT, Request
-from regsel_desktop.project.state import Project
-from regsel_desktop.project.terms import model_of
+from regsel_desktop.project.requests import Request
 from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.result import Result
 from regsel_desktop.results.tables import Table
@@ -82,9 +78,8 @@ def chapter_of(key: str, answers: Answers, sections: Sequence[str], whole: bool 
             raise Refusal("It does not apply with these options.")
     except Refusal as refusal:
         return Chapter(topic.heading, note, notices=(Notice(LEFT_OUT, "warning", f"Left out. {refusal}"),))
-    notices = (*result.notices, *_searched(answers.project, request))
     equation = view.text if view and key in ("fit", "profiler") else ""
-    return Chapter(topic.heading, (*note, _basis(request, result)), tables, notices, figures, equation)
+    return Chapter(topic.heading, (*note, _basis(request, result)), tables, result.notices, figures, equation)
 
 
 def _basis(request: Request, result: Result) -> str:
@@ -97,14 +92,3 @@ def _basis(request: Request, result: Result) -> str:
     text = str(read_formula(text, request.data))  # with a dot written out
     shortened = text if len(text) <= 400 else f"{text[:400].rpartition(' + ')[0]} + …"
     return f"{'Candidates' if given['candidates'] else 'Model'}: {shortened}, on {rows}."
-
-
-def _searched(project: Project, request: Request) -> list[Notice]:
-    if request.analysis.name not in ("publication", "compare"):
-        return []
-    work = project.work
-    names = [kept.name for kept in work.kept if kept.compared and kept.searched_rows is not None]
-    if CURRENT in request.options.model_dump()["names"] and searched_rows_of(work, model_of(project)) is not None:
-        names.append(CURRENT)
-    message = f"Chosen by a search on these data, so with optimistic p-values and R²: {listed(names)}."
-    return [replace(OPTIMISTIC, message=message)] if names else []

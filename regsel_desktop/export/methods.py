@@ -21,7 +21,9 @@ def methods_paragraph(answers: Answers, sections: Sequence[str]) -> str:
     sentences += [sentence for record in records for sentence in record.sentences]
     seeds = dict.fromkeys(str(record.seed) for record in records if record.seed is not None)
     if seeds:
-        sentences.append(f"The analysis was done in RegSel {__version__}, with random numbers from seed {listed(seeds)}.")
+        sentences.append(
+            f"The analysis was done in RegSel {__version__}, with random numbers from seed {listed(seeds)}."
+        )
     else:
         sentences.append(f"The analysis was done in RegSel {__version__}.")
     return " ".join(dict.fromkeys(filter(None, sentences)))
@@ -45,7 +47,8 @@ def _preparation(project: Project) -> Iterator[str]:
     if steps:
         yield f"They were prepared in this order: {'; '.join(step[0].lower() + step[1:] for step in steps)}."
     if edits := [step.column for step in applied if isinstance(step, EditCell)]:
-        yield f"{counted(len(edits), 'cell')} of {listed(dict.fromkeys(edits))} {was_or_were(len(edits))} edited by hand."
+        columns = listed(dict.fromkeys(edits))
+        yield f"{counted(len(edits), 'cell')} of {columns} {was_or_were(len(edits))} edited by hand."
     if gone := data.row_count - int(data.with_seal(False).available.sum()):
         yield f"Filters and exclusions set aside {counted(gone, 'row')}."
     yield from _holdout(data)

@@ -114,7 +114,9 @@ def with_column_renamed(work: Work, old: str, new: str) -> Work:
         pick = _picks(analysis).get(name)
         if isinstance(value, list):
             return [in_option(analysis, name, item) for item in value]
-        if name in ("equations", "coefficient") and isinstance(value, str):  # these name coefficients, and follow no formula's grammar
+        if name in ("equations", "coefficient") and isinstance(
+            value, str
+        ):  # these name coefficients, and follow no formula's grammar
             return re.sub(rf"(?<![\w.]){re.escape(quoted(old))}(?![\w.])", lambda _: quoted(new), value)
         if pick is None or not isinstance(value, str):
             return value

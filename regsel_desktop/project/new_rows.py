@@ -1,6 +1,5 @@
 """Rows to predict, prepared by the same steps as the rows that the model was fitted to."""
 
-from regsel_desktop.project.opening import import_table
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +13,7 @@ from regsel_desktop.data.reading import ImportOptions, Source, read_table
 from regsel_desktop.data.steps import Bin, Derive, HoldOut, Rename, SaveFit
 from regsel_desktop.messages import Notice, Refusal, listed, suggestion
 from regsel_desktop.progress import Progress
+from regsel_desktop.project.opening import import_table
 from regsel_desktop.project.preparation import replay
 from regsel_desktop.project.state import Project
 from regsel_desktop.project.table import ImportedTable

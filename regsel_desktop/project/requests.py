@@ -30,6 +30,7 @@ SHARED = (
     "force",
     "apart",
     "searched_rows",
+    "searched",
     "new",
     "most_rows",
 )
@@ -74,14 +75,18 @@ def _shared(project: Project, analysis: Analysis) -> dict[str, Any]:
     among = candidates_of(project) if fields.keys() & {"candidates", "scope"} else model
     present = set(among.terms) | set(model.terms if "formula" in fields else ())
     compared = {kept.formula: kept.name for kept in work.kept if kept.compared}
+    searched = [kept.name for kept in work.kept if kept.compared and kept.searched_rows is not None]
     # A search does not depend on the current model, but a holdout is there to test it.
     if "formulas" in fields and ("candidates" not in fields or project.data.holdout):
         known = find_kept(work, model, project.data)
         if not (known and known.compared):
             compared[str(model)] = CURRENT
+            if searched_rows_of(work, model) is not None:
+                searched.append(CURRENT)
     return shared | {
         "formula": work.formula,
         "searched_rows": searched_rows_of(work, model),
+        "searched": searched,
         "candidates": str(among),
         "scope": str(among),
         "new": new_rows_of(project),

@@ -1,5 +1,7 @@
 """The holdout and the notice of optimism, through the window."""
 
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QSpinBox
 
 from regsel_desktop.data.steps import HoldOut, Rename
@@ -33,6 +35,29 @@ def test_the_guide_seals_a_share_until_the_final_fit(user):
     assert user.panel.runner.result.n == 221
     user.trigger(split_menu(user), "Cross-validate: every row is held out once")
     assert user.work.steps == ()
+
+
+def test_every_control_of_the_holdout_dialog(user, controls):
+    user.open(EXAMPLES / "prestige.csv", "prestige ~ education")
+    for answer in ("Cancel", "OK"):
+        user.trigger(split_menu(user), HOLD_OUT)
+        controls.watch(user.dialog)
+        user.choose("Test rows", "At random", user.dialog)
+        user.choose("Keep together", "census", user.dialog)
+        for name in ("Share", "Seed"):
+            QTest.keyClick(user.find(name, user.dialog, QSpinBox), Qt.Key.Key_Up)
+        user.click(answer, user.dialog)
+    assert user.work.steps == (HoldOut(share=0.26, groups="census", seed=2),)
+    assert not controls.untouched
+
+
+def test_compare_names_the_models_that_a_search_chose(user):
+    user.open(EXAMPLES / "diabetes.csv", "y ~ age + sex + bmi + bp + s1 + s5")
+    user.click("Keep model")
+    user.show("Stepwise")
+    user.click("Use this model", user.panel)
+    user.show("Compare")
+    assert user.notices["selected-model"].endswith("optimistic p-values and R²: Current.")
 
 
 def test_a_holdout_by_groups_and_then_by_a_column(user, tmp_path):

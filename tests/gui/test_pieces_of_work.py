@@ -162,8 +162,9 @@ def test_build_a_prediction_equation(user, choosing, tmp_path):
         "Lot_Area", "Neighborhood", "Year_Built", "Total_Bsmt_SF", "Gr_Liv_Area", "Garage_Cars", "Mo_Sold"
     )
     user.click("Add")
+    user.trigger(user.menu("Data"), "Hold out a test set…")
+    user.click("OK", user.dialog)
     user.show("Validate", "Error")
-    user.choose("Hold out", "Holdout set")
     errors = {row["procedure"]: row["rmse"] for row in result_of(user).tables["error"].rows}
     assert max(errors[key] for key in ("full", "selected", "subsets", "lasso")) < errors["mean"] * 0.6
     user.click("Use the simplest")

@@ -99,6 +99,21 @@ def test_format_1_opens_whole():
     assert project.data.first_baseline
 
 
+def test_format_2_opens_whole():
+    saved = load_project(FIXTURES / "2.regsel", Progress())
+    project = saved.project
+    assert len({step.step for step in project.work.steps}) == 14 and not any(project.prepared.faults)
+    assert project.data.holdout.rows.sum() == 5
+    assert project.work.kept[0].searched_rows == 22
+    assert saved.unfinished_formula == "y ~ x +"
+    assert project.new_rows.data.row_count == 2
+    for name, table in (("subsets", "ranking"), ("stepwise", "path")):
+        request = request_for(project, analysis_named(name))
+        stored, fresh = saved.results[request.key], request.run(Progress())
+        assert values(stored, table, "sse") == pytest.approx(values(fresh, table, "sse"))
+        assert stored.record == fresh.record
+
+
 def test_a_search_of_format_1_is_dropped_if_the_cells_are_not_those_searched(tmp_path):
     parts = members(FIXTURES / "1.regsel")
     response = np.frombuffer(parts["data/0"]) + np.arange(25) % 2

@@ -1,6 +1,5 @@
 """The columns of the data, and the buttons that make terms of those selected."""
 
-from regsel_desktop.design.leaks import predictor_columns
 from collections.abc import Callable
 from functools import partial
 
@@ -12,6 +11,7 @@ from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.nodes import Name, quoted
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.formula import Term
+from regsel_desktop.design.leaks import predictor_columns
 from regsel_desktop.gui import theme
 from regsel_desktop.gui.data.column_menu import KIND_ICONS, fill_column_menu
 from regsel_desktop.gui.widgets import (

@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 from PySide6.QtCore import QLocale, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QMenu, QPushButton, QWidget
 
-from regsel_desktop.analyses.analysis import Analysis, Pick, When, marks_of, type_of, value_label
+from regsel_desktop.analyses.analysis import Analysis, Hidden, Pick, When, marks_of, type_of, value_label
 from regsel_desktop.gui.widgets import Choice, action, button, label, named, row, with_menu
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project import terms
@@ -125,7 +125,9 @@ class OptionControl(QWidget):
             elif self._name == "level":
                 options = [(percent(level), level) for level in LEVELS]
             else:
-                options = [(value_label(each), each) for each in typing.get_args(type_of(self._field))]
+                hidden = {each for mark in marks_of(self._field, Hidden) for each in mark.values} - {value}
+                choices = [each for each in typing.get_args(type_of(self._field)) if each not in hidden]
+                options = [(value_label(each), each) for each in choices]
             self.input.offer(options, value)
         elif isinstance(self.input, QPushButton):
             self.input.setText(f"{len(value)} chosen" if value else self._pick.unset if self._pick else "None")
