@@ -228,7 +228,7 @@ def test_cancel_frees_a_worker_from_an_endless_task(cluster):
 
 def test_a_task_refuses_as_it_does_locally(cluster, regsel):
     arguments = ("stability", DATA[0], "prestige ~ income", "--method", "subsets", "--by", "cp")
-    arguments += ("--filter", "income > 17000", "--resamples", 300)
+    arguments += ("--filter", "income > 17000", "--resamples", 300, "--scheme", "bootstrap")
     assert regsel.refusal(*arguments, "--scheduler", cluster.address) == regsel.refusal(*arguments)
 
 

@@ -244,3 +244,11 @@ def test_a_saved_dot_in_a_validation_means_the_same_model_when_rerun(regsel, tmp
     assert [kept.formula for kept in opened(path).project.work.kept] == ["y ~ x1 + x2 + x4"]
     (again,) = regsel("run", path)["results"]
     assert json.dumps(again["tables"]) == json.dumps(first["tables"])
+
+
+def test_a_saved_comparison_outlives_a_fit_of_one_of_its_models(regsel, tmp_path):
+    path = tmp_path / "p.regsel"
+    regsel("compare", CEMENT, "y ~ x1 + x2", "y ~ x1", "--save", path)
+    regsel("fit", path, "y ~ x1 + x2", "--save", path)
+    compared, _ = regsel("run", path)["results"]
+    assert [model["formula"] for model in compared["tables"]["models"]] == ["y ~ x1 + x2", "y ~ x1"]

@@ -140,7 +140,8 @@ def _with_model(work: Work, model: Formula, data: Dataset, others: Collection[st
         return work.but(formula=str(model))
     current = read_formula(work.formula, data)
     if _has_model(others) and not is_same_model(current, model):
-        work = _setting_aside(work, current, data)
+        is_compared = "compare" in others or "publication" in others
+        work = _setting_aside(work, current, data, is_compared)
     if work.candidates is not None or _has_search(others):
         terms = current.terms if work.candidates is None else terms_of(work.candidates)
         response = set(model.response.names())
@@ -148,11 +149,11 @@ def _with_model(work: Work, model: Formula, data: Dataset, others: Collection[st
     return work.but(formula=str(model))
 
 
-def _setting_aside(work: Work, model: Formula, data: Dataset) -> Work:
+def _setting_aside(work: Work, model: Formula, data: Dataset, compared: bool = False) -> Work:
     if find_kept(work, model, data):
         return work
     *earlier, added = keep(work, model, data, searched_rows_of(work, model)).kept
-    return work.but(kept=(*earlier, added.model_copy(update={"compared": False})))
+    return work.but(kept=(*earlier, added.model_copy(update={"compared": compared})))
 
 
 def _with_rules(work: Work, given: dict[str, Any], model: Formula, data: Dataset) -> Work:
