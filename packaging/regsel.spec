@@ -19,7 +19,7 @@ from libraries import unwanted_modules, write_licences  # noqa: E402
 
 from regsel_desktop import __version__  # noqa: E402
 from regsel_desktop.data.reading import SUFFIXES  # noqa: E402
-from regsel_desktop.gui.help import LIBRARIES  # noqa: E402
+from regsel_desktop.gui.kit.help import LIBRARIES  # noqa: E402
 
 ICON = str(WORK / "regsel.png")
 # Desktops often lack the first group, and Python needs the rest. Any other library of the system must be the user's

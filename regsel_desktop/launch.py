@@ -24,7 +24,7 @@ def main() -> int:
         print(NO_DISPLAY, file=sys.stderr)  # Qt would abort, and blame a missing library
         return 1
     if testing:
-        from regsel_desktop.gui.self_test import run_self_test
+        from regsel_desktop.gui.self_test.run import run_self_test
 
         return run_self_test()
     from regsel_desktop.gui.application import run_window

@@ -20,7 +20,7 @@ from regsel_desktop.engine.cluster import connection, describe, scheduler_at
 from regsel_desktop.engine.resampling.repeats import repeat_selection
 from regsel_desktop.engine.resampling.sample import Sample
 from regsel_desktop.engine.resampling.selector import Selector
-from regsel_desktop.engine.search import watch
+from regsel_desktop.engine.search.scheduling import deadline
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from tests.engine.search_oracle import noisy_case
@@ -202,7 +202,7 @@ def test_a_lost_worker_loses_nothing(job, cluster):
 
 
 def test_a_cancelled_search_keeps_its_best_so_far(cluster, monkeypatch):
-    monkeypatch.setattr(watch, "LEADERS_EVERY", 0)
+    monkeypatch.setattr(deadline, "LEADERS_EVERY", 0)
     case, progress = noisy_case(400, 150), Progress()
     progress.scheduler = scheduler_at(cluster.address)
     outcome = search.rank_models(

@@ -2,7 +2,7 @@
 
 import importlib
 
-from regsel_desktop.analyses.analysis import Analysis
+from regsel_desktop.analyses.base import Analysis
 
 # The module and command name of each, and what it does.
 SUMMARIES = {
@@ -35,10 +35,40 @@ SUMMARIES = {
     "penalized": "lasso, ridge and elastic net",
     "ledger": "which rows are used, and which variables cost the rest",
 }
+MODULES = {
+    "summary": "explore.summary",
+    "relation": "explore.relation",
+    "correlations": "explore.correlations",
+    "ledger": "explore.rows_used",
+    "fit": "inference.coefficients",
+    "anova": "inference.anova",
+    "hypothesis": "inference.hypothesis",
+    "compare": "inference.compare",
+    "publication": "inference.publication",
+    "vif": "inference.vif",
+    "stepwise": "selection.stepwise",
+    "moves": "selection.add_drop",
+    "subsets": "selection.subsets",
+    "sizes": "selection.best_by_size",
+    "diagnose": "diagnostics.residuals",
+    "additions": "diagnostics.omitted_terms",
+    "partial": "diagnostics.partial_plots",
+    "boxcox": "diagnostics.boxcox",
+    "exclusion": "diagnostics.exclusion",
+    "effect": "effects.effect",
+    "validate": "validation.cross_validation",
+    "luck": "validation.optimism",
+    "stability": "validation.stability",
+    "agreement": "validation.agreement",
+    "penalized": "validation.penalized",
+    "predict": "prediction.new_rows",
+    "profiler": "prediction.profiler",
+    "equations": "prediction.equations",
+}
 
 
 def analysis_named(name: str) -> Analysis:
     if name not in SUMMARIES:
         raise KeyError(name)
-    analysis: Analysis = importlib.import_module(f"regsel_desktop.analyses.{name}").ANALYSIS
+    analysis: Analysis = importlib.import_module(f"regsel_desktop.analyses.{MODULES[name]}").ANALYSIS
     return analysis

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from regsel_desktop.analyses.analysis import Analysis
+from regsel_desktop.analyses.base import Analysis
 from regsel_desktop.cli import cluster
 from regsel_desktop.cli.flags import read_flags
 from regsel_desktop.data.expressions.parser import parse_assignment
@@ -16,10 +16,10 @@ from regsel_desktop.data.steps import ChangeType, Derive, Filter, HoldOut, SetBa
 from regsel_desktop.files import PROJECT_SUFFIX
 from regsel_desktop.messages import Refusal, counted, listed
 from regsel_desktop.progress import Progress
-from regsel_desktop.project.following import with_prepared
 from regsel_desktop.project.new_rows import import_new_rows
 from regsel_desktop.project.opening import import_table, replace_table, start_project
 from regsel_desktop.project.preparation import prepare
+from regsel_desktop.project.renaming import with_prepared
 from regsel_desktop.project.state import Work
 from regsel_desktop.project.storage import Saved, load_project
 from regsel_desktop.project.table import DataFile

@@ -7,12 +7,12 @@ from pathlib import Path
 from regsel_desktop.cli import inputs
 from regsel_desktop.cli.output import printable
 from regsel_desktop.data.reading import SUFFIXES
-from regsel_desktop.export.answers import Answers
-from regsel_desktop.export.report import FORMATS, suffix_of, write_report
+from regsel_desktop.export.results import Answers
+from regsel_desktop.export.write import FORMATS, suffix_of, write_report
 from regsel_desktop.files import PROJECT_SUFFIX
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
-from regsel_desktop.project.report import TOPICS, sections_of
+from regsel_desktop.project.outline import TOPICS, sections_of
 
 
 def add_report_command(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -32,7 +32,7 @@ def _refuse_users_data(path: Path) -> None:
         return
     if path.resolve().suffix.lower() not in (*SUFFIXES, PROJECT_SUFFIX):
         return
-    from regsel_desktop.export.excel import is_own_workbook  # openpyxl is slow to load
+    from regsel_desktop.export.formats.excel import is_own_workbook  # openpyxl is slow to load
 
     if not is_own_workbook(path):
         raise Refusal(f"{path.name} exists and may hold your data. Choose another name, or add --overwrite.")

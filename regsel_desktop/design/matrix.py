@@ -19,8 +19,8 @@ from regsel_desktop.design.coding import (
 )
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.frame import Frame, parts_of
-from regsel_desktop.engine.problem import Problem
-from regsel_desktop.engine.reduction import Reduction, reduce_rows
+from regsel_desktop.engine.linear.problem import Problem
+from regsel_desktop.engine.linear.reduction import Reduction, reduce_rows
 from regsel_desktop.progress import Progress
 
 REDUCTIONS_KEPT = 6

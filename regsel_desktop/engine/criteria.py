@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regsel_desktop.arrays import Floats
-from regsel_desktop.engine.problem import Problem
+from regsel_desktop.engine.linear.problem import Problem
 
 Criterion = Literal["aic", "aicc", "bic"]
 

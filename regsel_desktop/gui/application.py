@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QApplication
 
 from regsel_desktop import __version__
 from regsel_desktop.files import RESOURCES, log_path
-from regsel_desktop.gui import theme
-from regsel_desktop.gui.window import Window
+from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.shell.window import Window
 
 FIRST_PAINT_MILLISECONDS = 30  # loading libraries would hold up the first paint, so it starts this much later
 

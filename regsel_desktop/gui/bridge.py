@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from regsel_desktop.gui.widgets import OneLine, button, named, row
+from regsel_desktop.gui.kit.widgets import OneLine, button, named, row
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.runtime.jobs import Job, Jobs, Lane

@@ -8,20 +8,20 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from regsel_desktop.analyses.analysis import Analysis
-from regsel_desktop.analyses.candidates import OPTIMISTIC
+from regsel_desktop.analyses.base import Analysis
 from regsel_desktop.analyses.catalogue import analysis_named
-from regsel_desktop.analyses.status import Status, model_status
+from regsel_desktop.analyses.shared.status import Status, model_status
 from regsel_desktop.arrays import Ints
 from regsel_desktop.data.steps import Step, step_from_json
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.gui.bridge import Bridge
 from regsel_desktop.messages import Notice, Refusal, Remedy
+from regsel_desktop.models.candidates import OPTIMISTIC
 from regsel_desktop.progress import Cancelled
 from regsel_desktop.project import terms
-from regsel_desktop.project.following import with_prepared
 from regsel_desktop.project.kept import find_kept, keep, searched_rows_of, with_searched_rows
 from regsel_desktop.project.preparation import Prepared, prepare
+from regsel_desktop.project.renaming import with_prepared
 from regsel_desktop.project.requests import request_for, with_options
 from regsel_desktop.project.state import Project, Work
 from regsel_desktop.project.storage import Saved

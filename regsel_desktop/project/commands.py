@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Collection
 from typing import Any
 
-from regsel_desktop.analyses.analysis import Analysis
+from regsel_desktop.analyses.base import Analysis
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, read_formula, read_formulas, read_terms

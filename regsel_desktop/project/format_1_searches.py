@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from regsel_desktop.analyses.analysis import value_label
-from regsel_desktop.analyses.candidates import Candidates, SearchOptions, read_candidates
+from regsel_desktop.analyses.base import value_label
 from regsel_desktop.analyses.catalogue import analysis_named
-from regsel_desktop.engine.least_squares import solve
+from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.messages import Refusal
+from regsel_desktop.models.candidates import Candidates, SearchOptions, read_candidates
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.preparation import digest_after
 from regsel_desktop.project.requests import request_for

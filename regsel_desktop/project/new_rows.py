@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from regsel_desktop.analyses.predict import ABSENT, NewRows
+from regsel_desktop.analyses.prediction.new_rows import ABSENT, NewRows
 from regsel_desktop.data.cells import as_kind
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.values import on_levels

@@ -10,8 +10,8 @@ from regsel_desktop.data.reading import ImportOptions, Source, read_table
 from regsel_desktop.data.steps import EditCell, Exclude, Step
 from regsel_desktop.messages import listed
 from regsel_desktop.progress import Progress
-from regsel_desktop.project.following import with_prepared
 from regsel_desktop.project.preparation import prepare
+from regsel_desktop.project.renaming import with_prepared
 from regsel_desktop.project.state import Project, Work
 from regsel_desktop.project.table import DataFile, ImportedTable, dataset_of
 

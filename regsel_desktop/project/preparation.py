@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from regsel_desktop.analyses.analysis import ModelOptions
-from regsel_desktop.analyses.fitting import Fit, fit_model
-from regsel_desktop.analyses.predicting import predict, predictors_of
+from regsel_desktop.analyses.base import ModelOptions
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.hints import likely_mistakes
 from regsel_desktop.data.steps import Bin, Derive, Filter, HoldOut, SaveFit, Step
 from regsel_desktop.messages import Notice, Refusal, Remedy
+from regsel_desktop.models.fit import Fit, fit_model
+from regsel_desktop.models.prediction import predict, predictors_of
 from regsel_desktop.progress import Progress
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from regsel_desktop.analyses.analysis import Analysis, explain
+from regsel_desktop.analyses.base import Analysis, explain
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Term
 from regsel_desktop.progress import Progress

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
-from regsel_desktop.analyses.analysis import Errors, Level
+from regsel_desktop.analyses.base import Errors, Level
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import Step
 from regsel_desktop.project.preparation import Prepared

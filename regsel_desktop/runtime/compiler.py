@@ -14,10 +14,10 @@ from regsel_desktop.progress import Progress
 def compile_kernels() -> None:
     """Fill the store on disk, and list what it then holds."""
     from regsel_desktop.engine import search
-    from regsel_desktop.engine.compiled import FOLDER
-    from regsel_desktop.engine.stepwise import walk
+    from regsel_desktop.engine.compiled.kernel import FOLDER
+    from regsel_desktop.engine.stepwise import search as stepwise
 
-    walk.warm_up()
+    stepwise.warm_up()
     search.warm_up()
     if FOLDER:
         with replacing(_inventory(FOLDER)) as file:

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from regsel_desktop.engine.reduction import reduce_matrix
-from regsel_desktop.engine.stepwise.choice import log_p
+from regsel_desktop.engine.linear.reduction import reduce_matrix
+from regsel_desktop.engine.stepwise.pricing import log_p
 from tests.support import analyse, dataset, values
 
 TERMS = ["a", "b", "c", "g", "h", "s", "a:g", "g:h"]

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from regsel_desktop.analyses import subsets
+from regsel_desktop.analyses.selection import subsets
 from regsel_desktop.engine.search import planning
 from regsel_desktop.progress import Progress
 from tests.support import analyse, dataset, notices, values

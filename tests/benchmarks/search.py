@@ -17,14 +17,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from regsel_desktop.analyses.candidates import SearchOptions, read_candidates
 from regsel_desktop.data.reading import read_table
 from regsel_desktop.data.reading.options import ImportOptions
 from regsel_desktop.data.reading.source import Source
 from regsel_desktop.engine import search
-from regsel_desktop.engine.reduction import reduce_matrix
+from regsel_desktop.engine.linear.reduction import reduce_matrix
 from regsel_desktop.engine.rules import Rules
-from regsel_desktop.engine.stepwise.walk import Strategy, walk
+from regsel_desktop.engine.stepwise.search import Strategy, walk
+from regsel_desktop.models.candidates import SearchOptions, read_candidates
 from regsel_desktop.progress import Progress
 from tests.benchmarks.workloads import EXAMPLES, workload
 

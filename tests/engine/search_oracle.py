@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from regsel_desktop.engine.reduction import reduce_matrix
+from regsel_desktop.engine.linear.reduction import reduce_matrix
 from regsel_desktop.engine.rules import Rules
 
 

@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from regsel_desktop.engine import search
-from regsel_desktop.engine.search import parts, proving, searches, stack, weighing
+from regsel_desktop.engine.search import api, stack
+from regsel_desktop.engine.search.bounded import setup as bounded
+from regsel_desktop.engine.search.exhaustive import setup as exhaustive
+from regsel_desktop.engine.search.scheduling import parts
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from tests.engine.search_oracle import assert_same_averages, random_case
@@ -38,10 +41,10 @@ def assert_same_models(found, expected, case, kind, key):
 @pytest.fixture(params=["as chosen", "divided", "walked", "short of memory"])
 def bounded_method(request, monkeypatch):
     if request.param == "divided":
-        monkeypatch.setattr(proving, "FEW_TERMS", 0)
+        monkeypatch.setattr(bounded, "FEW_TERMS", 0)
         monkeypatch.setattr(parts, "SCOUTED_TERMS", 0)
     if request.param == "walked":
-        monkeypatch.setattr(proving, "MOST_INFLATION", 0)
+        monkeypatch.setattr(bounded, "MOST_INFLATION", 0)
     if request.param == "short of memory":
         monkeypatch.setattr(stack, "MOST_BYTES", 0)
 
@@ -49,9 +52,9 @@ def bounded_method(request, monkeypatch):
 @pytest.fixture(params=["as chosen", "in pieces", "without batches"])
 def weighing_method(request, monkeypatch):
     if request.param == "in pieces":
-        monkeypatch.setattr(searches, "pieces_for", lambda *_: 5)
+        monkeypatch.setattr(api, "pieces_for", lambda *_: 5)
     if request.param == "without batches":
-        monkeypatch.setattr(weighing, "plain_count", lambda *_: 0)
+        monkeypatch.setattr(exhaustive, "plain_count", lambda *_: 0)
 
 
 @pytest.mark.parametrize("kind", KINDS)

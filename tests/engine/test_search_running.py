@@ -9,7 +9,13 @@ import pytest
 
 from regsel_desktop.engine import cluster, search, threads
 from regsel_desktop.engine.cluster.work import packed, unpacked
-from regsel_desktop.engine.search import basis, chain, parts, refit, running, tree, turns, walk, watch
+from regsel_desktop.engine.search import refit
+from regsel_desktop.engine.search.bounded import tree
+from regsel_desktop.engine.search.exhaustive import walk
+from regsel_desktop.engine.search.sampled import basis, chain
+from regsel_desktop.engine.search.scheduling import cluster as on_cluster
+from regsel_desktop.engine.search.scheduling import deadline, parts
+from regsel_desktop.engine.search.scheduling import threads as on_threads
 from regsel_desktop.progress import Progress, Scheduler
 from tests.engine.search_oracle import noisy_case, plain_case, random_case
 
@@ -31,7 +37,7 @@ def every_search(case, scheduler=None):
 
 @pytest.mark.parametrize("case", [with_copies(80, 21), with_copies(80, 32), random_case(5, "factors", 22)])
 def test_results_do_not_depend_on_the_number_of_threads(case, monkeypatch):
-    monkeypatch.setattr(running, "ALONE", 0)
+    monkeypatch.setattr(on_threads, "ALONE", 0)
     results = []
     for cores in (1, 2, 7):
         monkeypatch.setattr(threads, "CORES", cores)
@@ -49,7 +55,7 @@ def test_scouts_change_no_result(monkeypatch):
 def test_parts_can_be_worked_on_as_copies(monkeypatch):
     case = with_copies(60, 16)
     expected = [asdict(outcome) for outcome in every_search(case)]
-    monkeypatch.setattr(running, "advance", lambda *given: copy.deepcopy(parts.advance(*copy.deepcopy(given))))
+    monkeypatch.setattr(on_threads, "advance", lambda *given: copy.deepcopy(parts.advance(*copy.deepcopy(given))))
     np.testing.assert_equal([asdict(outcome) for outcome in every_search(case)], expected)
 
 
@@ -66,15 +72,15 @@ def test_a_search_can_be_put_back_into_states_at_any_step(kind, monkeypatch):
     cases = [random_case(seed, kind, 10) for seed in range(12)]
     expected = [[asdict(outcome) for outcome in every_search(case)] for case in cases]
     monkeypatch.setattr(cluster, "spread", spread)
-    monkeypatch.setattr(turns, "LONGEST_TURN", 0)
-    monkeypatch.setattr(running, "LONGEST_TURN", 3e-7)
+    monkeypatch.setattr(on_cluster, "LONGEST_TURN", 0)
+    monkeypatch.setattr(on_threads, "LONGEST_TURN", 3e-7)
     found = [[asdict(outcome) for outcome in every_search(case, Scheduler("unused"))] for case in cases]
     np.testing.assert_equal(found, expected)
 
 
 @pytest.mark.parametrize(("rows", "terms"), [(100, 30), (400, 150), (40, 150)])
 def test_a_cancelled_search_keeps_its_leaders(rows, terms, monkeypatch):
-    monkeypatch.setattr(watch, "LEADERS_EVERY", 0)
+    monkeypatch.setattr(deadline, "LEADERS_EVERY", 0)
     case, progress, shown = noisy_case(rows, terms), Progress(), []
 
     def cancel_once_full(leaders):
@@ -111,8 +117,8 @@ def test_a_failure_in_one_thread_reaches_the_caller(monkeypatch):
     def fail(*_):
         raise MemoryError
 
-    monkeypatch.setattr(running, "ALONE", 0)
-    monkeypatch.setattr(running, "advance", fail)
+    monkeypatch.setattr(on_threads, "ALONE", 0)
+    monkeypatch.setattr(on_threads, "advance", fail)
     with pytest.raises(MemoryError):
         every_search(noisy_case(30, 5))
 

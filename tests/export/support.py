@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from regsel_desktop.data.reading import ImportOptions, Source
-from regsel_desktop.export.answers import Answers
+from regsel_desktop.export.results import Answers
 from regsel_desktop.files import RESOURCES
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.new_rows import import_new_rows

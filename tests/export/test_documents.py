@@ -15,16 +15,16 @@ from markdown_it import MarkdownIt
 
 from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
 from regsel_desktop.data.steps import EditCell, Exclude, Filter
-from regsel_desktop.export.answers import Answers
-from regsel_desktop.export.document import LEFT_OUT, build_document
-from regsel_desktop.export.figures import FIGURE_FORMATS, draw
-from regsel_desktop.export.grids import grids_of
-from regsel_desktop.export.methods import methods_paragraph
-from regsel_desktop.export.pages import blocks_of
-from regsel_desktop.export.report import write_report
+from regsel_desktop.export.formats.figures import FIGURE_FORMATS, draw
+from regsel_desktop.export.report.document import LEFT_OUT, build_document
+from regsel_desktop.export.report.grids import grids_of
+from regsel_desktop.export.report.methods import methods_paragraph
+from regsel_desktop.export.report.pages import blocks_of
+from regsel_desktop.export.results import Answers
+from regsel_desktop.export.write import write_report
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
-from regsel_desktop.project.report import TOPICS, sections_of
+from regsel_desktop.project.outline import TOPICS, sections_of
 from regsel_desktop.project.state import Kept, Outline, Work
 from regsel_desktop.results.formatting import row_text
 from regsel_desktop.results.tables import Field, Table

@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from regsel_desktop.data.steps import Exclude, Filter
-from regsel_desktop.export.r.script import WRITERS
-from regsel_desktop.export.report import write_report
-from regsel_desktop.project.report import TOPICS
+from regsel_desktop.export.r_script import WRITERS
+from regsel_desktop.export.write import write_report
+from regsel_desktop.project.outline import TOPICS
 from regsel_desktop.project.state import Kept
 from tests.export.support import answers_of, awkward, example, made, needs, project_of
 

@@ -9,9 +9,9 @@ import openpyxl
 import pytest
 
 from regsel_desktop.data.steps import Bin, ChangeType, Derive, Exclude, MergeLevels
-from regsel_desktop.export.calculator import FIRST_ROW, write_calculator
-from regsel_desktop.export.clipboard import clip_of_table
-from regsel_desktop.export.rows import write_data, write_predictions
+from regsel_desktop.export.spreadsheet.calculator import FIRST_ROW, write_calculator
+from regsel_desktop.export.spreadsheet.clipboard import clip_of_table
+from regsel_desktop.export.spreadsheet.rows import write_data, write_predictions
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.new_rows import new_rows_of

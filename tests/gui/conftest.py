@@ -5,8 +5,8 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFileDialog
 
 from regsel_desktop import files
-from regsel_desktop.gui import documents
 from regsel_desktop.gui.application import prepare_application
+from regsel_desktop.gui.shell import documents
 from regsel_desktop.runtime.compiler import Compiler
 from tests.gui.controls import Controls
 from tests.gui.driver import Driver

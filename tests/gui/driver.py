@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMenu, QMe
 
 from regsel_desktop.gui.application import prepare_application
 from regsel_desktop.gui.data.column_menu import fill_column_menu
-from regsel_desktop.gui.widgets import Choice
-from regsel_desktop.gui.window import Window
+from regsel_desktop.gui.kit.widgets import Choice
+from regsel_desktop.gui.shell.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
 

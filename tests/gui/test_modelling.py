@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QApplication, QComboBox, QLabel, QLineEdit
 
-from regsel_desktop.gui import theme
-from regsel_desktop.gui.examples import EXAMPLES as STARTERS
+from regsel_desktop.gui.files.examples import EXAMPLES as STARTERS
+from regsel_desktop.gui.kit import theme
 from tests.gui.driver import pause, wait_until
 from tests.support import EXAMPLES, ROOT, noise_file, workbook
 

@@ -5,9 +5,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from regsel_desktop.gui import exports
-from regsel_desktop.gui.examples import EXAMPLES
-from regsel_desktop.gui.help import Manual
+from regsel_desktop.gui.files import exports
+from regsel_desktop.gui.files.examples import EXAMPLES
+from regsel_desktop.gui.kit.help import Manual
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.storage import load_project, save_project
 from tests.gui.driver import wait_until

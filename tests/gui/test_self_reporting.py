@@ -9,8 +9,8 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
 from regsel_desktop import __version__, files
-from regsel_desktop.gui import help as help_pages
-from regsel_desktop.gui.examples import EXAMPLES
+from regsel_desktop.gui.files.examples import EXAMPLES
+from regsel_desktop.gui.kit import help as help_pages
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.storage import load_project
 from tests.gui.driver import wait_until

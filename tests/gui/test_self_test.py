@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from regsel_desktop.analyses.catalogue import SUMMARIES
-from regsel_desktop.export.report import FORMATS
-from regsel_desktop.gui.self_test import OPTIONS
+from regsel_desktop.export.write import FORMATS
+from regsel_desktop.gui.self_test.run import OPTIONS
 from tests.support import ROOT
 
 
@@ -29,9 +29,17 @@ def test_it_passes_and_leaves_nothing_behind(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "step", "cause"),
     [
-        ("import sys; sys.modules['regsel_desktop.analyses.anova'] = None", "Panel ANOVA", "analyses.anova"),
-        ("import regsel_desktop.gui.examples as e; e.Example.path = e.RESOURCES / 'gone.csv'", "Example", "gone.csv"),
-        ("import regsel_desktop.gui.blocks.plot as p; p.Plot.paintEvent = lambda *_: 1 / 0", "Example", "zero"),
+        (
+            "import sys; sys.modules['regsel_desktop.analyses.inference.anova'] = None",
+            "Panel ANOVA",
+            "analyses.inference.anova",
+        ),
+        (
+            "import regsel_desktop.gui.files.examples as e; e.Example.path = e.RESOURCES / 'gone.csv'",
+            "Example",
+            "gone.csv",
+        ),
+        ("import regsel_desktop.gui.results.plot as p; p.Plot.paintEvent = lambda *_: 1 / 0", "Example", "zero"),
     ],
 )
 def test_it_fails_with_the_step_and_the_cause(tmp_path, damage, step, cause):

@@ -12,7 +12,12 @@ from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.runtime import compiler
 from tests.support import ROOT
 
-KERNEL = "from regsel_desktop.engine.compiled import kernel\n{imports}\n@kernel()\ndef {name}():\n    return {value}\n"
+KERNEL = """from regsel_desktop.engine.compiled.kernel import kernel
+{imports}
+@kernel()
+def {name}():
+    return {value}
+"""
 CALL = """
 import pathlib, sys, platformdirs
 platformdirs.user_cache_path = lambda *_, **__: pathlib.Path(sys.argv[1])

@@ -10,10 +10,10 @@ from regsel_desktop.data.reading import Source
 from regsel_desktop.data.steps import step_from_json
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
-from regsel_desktop.project.following import with_column_renamed, with_prepared
 from regsel_desktop.project.new_rows import import_new_rows
 from regsel_desktop.project.opening import replace_table
 from regsel_desktop.project.preparation import prepare
+from regsel_desktop.project.renaming import with_column_renamed, with_prepared
 from regsel_desktop.project.requests import request_for
 from regsel_desktop.project.state import Kept, Work
 from tests.support import analyse, cells, dataset, example, notices, project_from, table_from, values

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled import kernel
+from regsel_desktop.engine.compiled.kernel import kernel
 from regsel_desktop.progress import Progress
 
 FEWEST_SWEEPS = 30  # in a round; about the cost of a Newton step

@@ -3,8 +3,8 @@
 import numpy as np
 
 from regsel_desktop.arrays import Floats, Ints
-from regsel_desktop.engine.least_squares import solve
-from regsel_desktop.engine.problem import Problem
+from regsel_desktop.engine.linear.least_squares import solve
+from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.resampling.repeats import draw_counts
 from regsel_desktop.engine.resampling.sample import Sample
 from regsel_desktop.engine.resampling.tasks import batches, run_tasks

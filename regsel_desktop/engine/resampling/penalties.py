@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.least_squares import echelon
-from regsel_desktop.engine.problem import RANK_TOLERANCE, Problem
+from regsel_desktop.engine.linear.least_squares import echelon
+from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
 from regsel_desktop.engine.resampling.descent import Blocks
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.messages import Refusal

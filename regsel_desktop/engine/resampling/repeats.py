@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.problem import Problem
+from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.resampling.sample import Sample, with_constants
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.engine.resampling.tasks import batches, generator, run_tasks

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.least_squares import solve
-from regsel_desktop.engine.problem import RANK_TOLERANCE, Problem
-from regsel_desktop.engine.reduction import BLOCK_CELLS, reduce_rows
+from regsel_desktop.engine.linear.least_squares import solve
+from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
+from regsel_desktop.engine.linear.reduction import BLOCK_CELLS, reduce_rows
 from regsel_desktop.progress import Progress
 
 

@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats
-from regsel_desktop.engine.problem import Problem
+from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.resampling.sample import slopes_of
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.search import Ranking, best_of_each_size, rank_models
-from regsel_desktop.engine.stepwise.walk import Strategy, walk, walk_all
+from regsel_desktop.engine.stepwise.search import Strategy, walk, walk_all
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import orth
 
 from regsel_desktop.arrays import Floats, Ints
-from regsel_desktop.engine.least_squares import solve
-from regsel_desktop.engine.problem import RANK_TOLERANCE
+from regsel_desktop.engine.linear.least_squares import solve
+from regsel_desktop.engine.linear.problem import RANK_TOLERANCE
 from regsel_desktop.engine.resampling.sample import Sample
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.engine.resampling.tasks import batches, generator, run_tasks

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.least_squares import solve
-from regsel_desktop.engine.problem import Problem
+from regsel_desktop.engine.linear.least_squares import solve
+from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.resampling.folds import NEVER, Folds, random_folds
 from regsel_desktop.engine.resampling.penalties import Path, Penalty, Standardised
 from regsel_desktop.engine.resampling.sample import Sample, with_constants

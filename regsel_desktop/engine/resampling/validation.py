@@ -7,9 +7,9 @@ import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.distributions import ratio
-from regsel_desktop.engine.least_squares import solve
-from regsel_desktop.engine.problem import Problem
-from regsel_desktop.engine.reduction import row_blocks
+from regsel_desktop.engine.linear.least_squares import solve
+from regsel_desktop.engine.linear.problem import Problem
+from regsel_desktop.engine.linear.reduction import row_blocks
 from regsel_desktop.engine.resampling.folds import Folds
 from regsel_desktop.engine.resampling.sample import Sample, slopes_of, with_constants
 from regsel_desktop.engine.resampling.scores import Scores, sums_of

@@ -6,13 +6,13 @@ import numpy as np
 
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine import threads
-from regsel_desktop.engine.problem import Problem
+from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.rules import Rules
-from regsel_desktop.engine.search.batch import FEWEST_COLUMNS, MOST_INFLATION, MOST_WEIGHT_INFLATION
 from regsel_desktop.engine.search.counting import count_admissible
+from regsel_desktop.engine.search.exhaustive.batch import FEWEST_COLUMNS, MOST_INFLATION, MOST_WEIGHT_INFLATION
+from regsel_desktop.engine.search.exhaustive.setup import inflation_and_strength, most_columns, order_terms, plain_count
 from regsel_desktop.engine.search.records import Plan, Ranking
 from regsel_desktop.engine.search.states import IN, OPEN, Links, links_of
-from regsel_desktop.engine.search.weighing import inflation_and_strength, most_columns, order_terms, plain_count
 
 MOST_MODELS = 1 << 30
 MOST_CORE_SECONDS = 20.0

@@ -3,19 +3,9 @@
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.problem import RANK_TOLERANCE, Problem
-from regsel_desktop.engine.search.leaders import Models
-from regsel_desktop.engine.search.vectors import (
-    LANES,
-    aligned_zeros,
-    entry,
-    inlined,
-    load,
-    padded,
-    repeat,
-    store,
-    total,
-)
+from regsel_desktop.engine.compiled.simd import LANES, aligned_zeros, entry, inlined, load, padded, repeat, store, total
+from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
+from regsel_desktop.engine.search.incumbents import Models
 
 
 def refit(problem: Problem, terms: Flags) -> Models:

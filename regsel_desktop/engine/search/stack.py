@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Ints
+from regsel_desktop.engine.compiled.simd import inlined
 from regsel_desktop.engine.search.states import Codes
-from regsel_desktop.engine.search.vectors import inlined
 
 MOST_BYTES = 1 << 28
 OLDEST, END = range(2)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regsel_desktop.arrays import Flags
+from regsel_desktop.engine.compiled.simd import entry, inlined
 from regsel_desktop.engine.rules import Rules
-from regsel_desktop.engine.search.vectors import entry, inlined
 
 Codes = NDArray[np.int8]
 

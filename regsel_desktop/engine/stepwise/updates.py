@@ -7,8 +7,8 @@ independent columns in order, and `place[column]` is a column's position there, 
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled import kernel
-from regsel_desktop.engine.problem import RANK_TOLERANCE
+from regsel_desktop.engine.compiled.kernel import kernel
+from regsel_desktop.engine.linear.problem import RANK_TOLERANCE
 
 
 @kernel(fastmath={"reassoc", "contract"})

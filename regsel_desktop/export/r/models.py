@@ -2,28 +2,28 @@
 
 import numpy as np
 
-from regsel_desktop.analyses.analysis import ModelOptions
-from regsel_desktop.analyses.anova import AnovaOptions
-from regsel_desktop.analyses.boxcox import BoxCoxOptions
-from regsel_desktop.analyses.compare import CompareOptions
-from regsel_desktop.analyses.diagnose import SHAPIRO_ROWS
-from regsel_desktop.analyses.effect import EffectOptions
-from regsel_desktop.analyses.fit import FitOptions
-from regsel_desktop.analyses.fitting import Fit, fit_design
-from regsel_desktop.analyses.forms import parts_of_terms
-from regsel_desktop.analyses.hypothesis import HypothesisOptions
-from regsel_desktop.analyses.predict import PredictOptions
-from regsel_desktop.analyses.publication import PublicationOptions
-from regsel_desktop.analyses.vif import VifOptions
+from regsel_desktop.analyses.base import ModelOptions
+from regsel_desktop.analyses.diagnostics.boxcox import BoxCoxOptions
+from regsel_desktop.analyses.diagnostics.residuals import SHAPIRO_ROWS
+from regsel_desktop.analyses.effects.effect import EffectOptions
+from regsel_desktop.analyses.inference.anova import AnovaOptions
+from regsel_desktop.analyses.inference.coefficients import FitOptions
+from regsel_desktop.analyses.inference.compare import CompareOptions
+from regsel_desktop.analyses.inference.hypothesis import HypothesisOptions
+from regsel_desktop.analyses.inference.publication import PublicationOptions
+from regsel_desktop.analyses.inference.vif import VifOptions
+from regsel_desktop.analyses.prediction.new_rows import PredictOptions
 from regsel_desktop.data.dataset import Column
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Name
-from regsel_desktop.design.equations import read_equations
+from regsel_desktop.design.forms import parts_of_terms
 from regsel_desktop.design.formula import Formula, find_terms
+from regsel_desktop.design.linear_hypotheses import read_equations
 from regsel_desktop.design.matrix import build_design
-from regsel_desktop.export.r.checks import Checks
-from regsel_desktop.export.r.spelling import Cells, number, vector
 from regsel_desktop.messages import Refusal
+from regsel_desktop.models.fit import Fit, fit_design
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.spelling import Cells, number, vector
 from regsel_desktop.results.long_table import LongTable
 from regsel_desktop.results.result import Result
 

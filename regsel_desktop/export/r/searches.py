@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from regsel_desktop.analyses.candidates import Candidates, SearchOptions, read_candidates
-from regsel_desktop.analyses.moves import MovesOptions
-from regsel_desktop.analyses.sizes import SizesOptions
-from regsel_desktop.analyses.stepwise import StepwiseOptions
-from regsel_desktop.analyses.subsets import SubsetsOptions
+from regsel_desktop.analyses.selection.add_drop import MovesOptions
+from regsel_desktop.analyses.selection.best_by_size import SizesOptions
+from regsel_desktop.analyses.selection.stepwise import StepwiseOptions
+from regsel_desktop.analyses.selection.subsets import SubsetsOptions
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.engine.search import plan
-from regsel_desktop.export.r.checks import Checks
 from regsel_desktop.export.r.models import is_aliased, solved
-from regsel_desktop.export.r.spelling import vector
+from regsel_desktop.models.candidates import Candidates, SearchOptions, read_candidates
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.spelling import vector
 from regsel_desktop.results.result import Result
 from regsel_desktop.results.tables import Row
 

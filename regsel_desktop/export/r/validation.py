@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from regsel_desktop.analyses.holding_out import divide, holdout_split
-from regsel_desktop.analyses.splitting import Split, folds_of
-from regsel_desktop.analyses.validate import ValidateOptions
+from regsel_desktop.analyses.validation._folds import Split, folds_of
+from regsel_desktop.analyses.validation._holdout import divide, holdout_split
+from regsel_desktop.analyses.validation.cross_validation import ValidateOptions
 from regsel_desktop.data.dataset import Column
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.frame import build_frame
-from regsel_desktop.export.r.checks import Checks
 from regsel_desktop.messages import Refusal
+from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.results.result import Result
 
 

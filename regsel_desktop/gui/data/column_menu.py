@@ -9,11 +9,11 @@ from regsel_desktop.data import steps
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.formula import Term
 from regsel_desktop.gui.data.step_dialog import ask_for_step
-from regsel_desktop.gui.widgets import action
+from regsel_desktop.gui.kit.widgets import action
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project import terms
-from regsel_desktop.project.following import refuse_leaving_out
+from regsel_desktop.project.renaming import refuse_leaving_out
 
 KIND_ICONS = {
     "number": "pound",

@@ -7,18 +7,15 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QSizePolicy, QSplitter, QStackedWidget, QTabBar
 
 from regsel_desktop.analyses.catalogue import analysis_named
-from regsel_desktop.analyses.ledger import missing_rows
+from regsel_desktop.analyses.explore.rows_used import missing_rows
 from regsel_desktop.data import steps
-from regsel_desktop.gui import theme
-from regsel_desktop.gui.blocks.notices import NoticeList
 from regsel_desktop.gui.data.column_menu import fill_column_menu
 from regsel_desktop.gui.data.grid import DataGrid
 from regsel_desktop.gui.data.holdout import HoldoutDialog
 from regsel_desktop.gui.data.step_dialog import ask_for_step, exclude_selection
 from regsel_desktop.gui.data.step_list import StepList
-from regsel_desktop.gui.panels.page import Lazy
-from regsel_desktop.gui.panels.panel import Panel
-from regsel_desktop.gui.widgets import (
+from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.widgets import (
     STRETCH,
     OneLine,
     action,
@@ -33,6 +30,9 @@ from regsel_desktop.gui.widgets import (
     scrolling,
     with_menu,
 )
+from regsel_desktop.gui.panels.page import Lazy
+from regsel_desktop.gui.panels.panel import Panel
+from regsel_desktop.gui.results.notices import NoticeList
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import counted
 

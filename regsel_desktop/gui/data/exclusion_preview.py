@@ -2,9 +2,9 @@
 
 from PySide6.QtWidgets import QWidget
 
-from regsel_desktop.analyses import exclusion
-from regsel_desktop.gui.blocks.table_block import TableBlock
-from regsel_desktop.gui.widgets import clear, column, frame, label
+from regsel_desktop.analyses.diagnostics import exclusion
+from regsel_desktop.gui.kit.widgets import clear, column, frame, label
+from regsel_desktop.gui.results.table_block import TableBlock
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress

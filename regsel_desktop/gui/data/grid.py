@@ -7,17 +7,17 @@ from PySide6.QtCore import QItemSelectionModel, QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QKeySequence, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTableView
 
-from regsel_desktop.analyses.status import Status
+from regsel_desktop.analyses.shared.status import Status
 from regsel_desktop.arrays import Ints
 from regsel_desktop.data.browsing import find_next, row_order
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.export.clipboard import Clip, Shown, clip_of_cells
-from regsel_desktop.gui import clipboard, theme
-from regsel_desktop.gui.blocks.table_model import LEFT, RIGHT
+from regsel_desktop.export.spreadsheet.clipboard import Clip, Shown, clip_of_cells
 from regsel_desktop.gui.data.column_menu import fill_column_menu
 from regsel_desktop.gui.data.grid_model import GridModel
 from regsel_desktop.gui.data.step_dialog import exclude_selection
-from regsel_desktop.gui.widgets import action, named, selected_ranges, with_context_menu
+from regsel_desktop.gui.kit import clipboard, theme
+from regsel_desktop.gui.kit.widgets import action, named, selected_ranges, with_context_menu
+from regsel_desktop.gui.results.table_model import LEFT, RIGHT
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress

@@ -8,9 +8,9 @@ from PySide6.QtCore import QAbstractTableModel, QObject, Qt, Signal
 from regsel_desktop.arrays import Flags, Ints
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import EditCell
-from regsel_desktop.gui import theme
-from regsel_desktop.gui.blocks.table_model import LEFT, RIGHT, ROOT, Index, Role
-from regsel_desktop.gui.widgets import tip
+from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.widgets import tip
+from regsel_desktop.gui.results.table_model import LEFT, RIGHT, ROOT, Index, Role
 from regsel_desktop.messages import listed
 
 FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsEditable

@@ -22,14 +22,14 @@ from PySide6.QtWidgets import (
 )
 
 from regsel_desktop.data.reading import ImportOptions, Peek, Source, peek
-from regsel_desktop.gui import theme
-from regsel_desktop.gui.blocks.notices import NoticeList
 from regsel_desktop.gui.bridge import Bridge
 from regsel_desktop.gui.data.column_menu import KINDS
 from regsel_desktop.gui.data.grid import ColumnHeader
 from regsel_desktop.gui.data.grid_model import GridModel
-from regsel_desktop.gui.flow import FlowLayout
-from regsel_desktop.gui.widgets import STRETCH, Choice, action, button, column, frame, label, named, row
+from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.flow_layout import FlowLayout
+from regsel_desktop.gui.kit.widgets import STRETCH, Choice, action, button, column, frame, label, named, row
+from regsel_desktop.gui.results.notices import NoticeList
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.opening import import_table

@@ -7,13 +7,13 @@ from pydantic import ValidationError
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
 
-from regsel_desktop.analyses.analysis import explain
+from regsel_desktop.analyses.base import explain
 from regsel_desktop.data import steps
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.gui.data import step_editors as editors
 from regsel_desktop.gui.data.exclusion_preview import ExclusionPreview
 from regsel_desktop.gui.data.step_editors import Editor
-from regsel_desktop.gui.widgets import STRETCH, Choice, button, column, label, row
+from regsel_desktop.gui.kit.widgets import STRETCH, Choice, button, column, label, row
 from regsel_desktop.gui.workbench import Steps, Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled

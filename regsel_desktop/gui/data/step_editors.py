@@ -13,8 +13,7 @@ from regsel_desktop.data.cells import read_cell
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.functions import FUNCTIONS
 from regsel_desktop.data.expressions.nodes import Text, quoted
-from regsel_desktop.gui.model.expression_line import ExpressionLine
-from regsel_desktop.gui.widgets import (
+from regsel_desktop.gui.kit.widgets import (
     STRETCH,
     Choice,
     action,
@@ -26,6 +25,7 @@ from regsel_desktop.gui.widgets import (
     styled,
     with_menu,
 )
+from regsel_desktop.gui.model.expression_line import ExpressionLine
 from regsel_desktop.messages import Refusal
 
 MOST_LEVELS_LISTED = 2000

@@ -5,10 +5,10 @@ from functools import partial
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from regsel_desktop.data.steps import HoldOut
-from regsel_desktop.gui import theme
 from regsel_desktop.gui.data.holdout import HoldoutDialog
 from regsel_desktop.gui.data.step_dialog import ask_for_step
-from regsel_desktop.gui.widgets import STRETCH, action, column, icon_button, label, named, row, tip
+from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.widgets import STRETCH, action, column, icon_button, label, named, row, tip
 from regsel_desktop.gui.workbench import Steps, Workbench
 
 

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QCompleter, QLineEdit
 
 from regsel_desktop.data.expressions.functions import FUNCTIONS
 from regsel_desktop.data.expressions.nodes import quoted
-from regsel_desktop.gui import theme
-from regsel_desktop.gui.widgets import named
+from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.widgets import named
 
 MOST_OFFERED = 50
 

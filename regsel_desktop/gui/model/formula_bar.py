@@ -5,10 +5,10 @@ from dataclasses import replace
 from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
-from regsel_desktop.analyses import fields
-from regsel_desktop.analyses.status import Status, check_formula
+from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.status import Status, check_formula
+from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, button, column, is_undo, row, styled
 from regsel_desktop.gui.model.expression_line import ExpressionLine
-from regsel_desktop.gui.widgets import STRETCH, OneLine, button, column, is_undo, row, styled
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled

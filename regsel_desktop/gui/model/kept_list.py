@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QAbstractItemView, QTreeWidgetItem
 
-from regsel_desktop.gui.widgets import FlatList, action, tip, with_context_menu
+from regsel_desktop.gui.kit.widgets import FlatList, action, tip, with_context_menu
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project.state import Kept
 

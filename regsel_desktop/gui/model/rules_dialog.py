@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QListWidget, QWidget
 
+from regsel_desktop.gui.kit.widgets import Choice, button, column, label, named, row, styled
 from regsel_desktop.gui.panels.options_form import OptionControl
-from regsel_desktop.gui.widgets import Choice, button, column, label, named, row, styled
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project import terms
 from regsel_desktop.project.state import Work

@@ -8,11 +8,7 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QSplitter
 
 from regsel_desktop.data.expressions.nodes import quoted
 from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
-from regsel_desktop.gui.model.kept_list import KeptList
-from regsel_desktop.gui.model.rules_dialog import RulesDialog
-from regsel_desktop.gui.model.term_list import TermList
-from regsel_desktop.gui.model.variables import Variables
-from regsel_desktop.gui.widgets import (
+from regsel_desktop.gui.kit.widgets import (
     STRETCH,
     Choice,
     action,
@@ -24,6 +20,10 @@ from regsel_desktop.gui.widgets import (
     row,
     with_menu,
 )
+from regsel_desktop.gui.model.kept_list import KeptList
+from regsel_desktop.gui.model.rules_dialog import RulesDialog
+from regsel_desktop.gui.model.term_list import TermList
+from regsel_desktop.gui.model.variables import Variables
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project import terms
 from regsel_desktop.project.state import Project, Work

@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QDropEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTreeWidgetItem
 
 from regsel_desktop.design.formula import Term
-from regsel_desktop.gui import theme
-from regsel_desktop.gui.widgets import FlatList, action, tip, with_context_menu
+from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.widgets import FlatList, action, tip, with_context_menu
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project import terms

@@ -12,9 +12,9 @@ from regsel_desktop.data.expressions.nodes import Name, quoted
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.formula import Term
 from regsel_desktop.design.leaks import predictor_columns
-from regsel_desktop.gui import theme
 from regsel_desktop.gui.data.column_menu import KIND_ICONS, fill_column_menu
-from regsel_desktop.gui.widgets import (
+from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.widgets import (
     FlatList,
     action,
     button,

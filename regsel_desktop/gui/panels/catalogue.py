@@ -1,7 +1,7 @@
 """The panels, in the order of their tabs."""
 
+from regsel_desktop.gui.panels.anova import AnovaPanel
 from regsel_desktop.gui.panels.diagnose import DiagnosePanel
-from regsel_desktop.gui.panels.hypotheses import AnovaPanel
 from regsel_desktop.gui.panels.page import Page
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.panels.predict import PredictPanel

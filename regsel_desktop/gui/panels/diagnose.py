@@ -5,11 +5,11 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from regsel_desktop.analyses.analysis import Analysis
+from regsel_desktop.analyses.base import Analysis
 from regsel_desktop.data.steps import SaveFit
 from regsel_desktop.gui.data.step_dialog import ask_for_step, exclude_selection
+from regsel_desktop.gui.kit.widgets import action, button, with_menu
 from regsel_desktop.gui.panels.panel import Panel
-from regsel_desktop.gui.widgets import action, button, with_menu
 from regsel_desktop.gui.workbench import Workbench
 
 

@@ -9,8 +9,8 @@ from pydantic.fields import FieldInfo
 from PySide6.QtCore import QLocale, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QMenu, QPushButton, QWidget
 
-from regsel_desktop.analyses.analysis import Analysis, Hidden, Pick, When, marks_of, type_of, value_label
-from regsel_desktop.gui.widgets import Choice, action, button, label, named, row, with_menu
+from regsel_desktop.analyses.base import Analysis, Hidden, Pick, When, marks_of, type_of, value_label
+from regsel_desktop.gui.kit.widgets import Choice, action, button, label, named, row, with_menu
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project import terms
 from regsel_desktop.project.requests import SETTINGS

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from regsel_desktop.analyses.analysis import Analysis
+from regsel_desktop.analyses.base import Analysis
 from regsel_desktop.analyses.catalogue import analysis_named
-from regsel_desktop.gui.widgets import column
+from regsel_desktop.gui.kit.widgets import column
 from regsel_desktop.gui.workbench import Workbench
 
 

@@ -9,18 +9,18 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QTabBar
 
-from regsel_desktop.analyses.analysis import Analysis
-from regsel_desktop.analyses.candidates import OPTIMISTIC
+from regsel_desktop.analyses.base import Analysis
 from regsel_desktop.data.reading.options import SHOW_OPTIONS
-from regsel_desktop.gui.blocks.notices import NoticeList
-from regsel_desktop.gui.blocks.section_view import SectionView
-from regsel_desktop.gui.flow import FlowLayout
+from regsel_desktop.gui.kit.flow_layout import FlowLayout
+from regsel_desktop.gui.kit.widgets import STRETCH, action, button, column, frame, label, literal, named, row, styled
 from regsel_desktop.gui.panels.options_form import OptionsForm
 from regsel_desktop.gui.panels.page import Page
 from regsel_desktop.gui.panels.runner import Runner
-from regsel_desktop.gui.widgets import STRETCH, action, button, column, frame, label, literal, named, row, styled
+from regsel_desktop.gui.results.notices import NoticeList
+from regsel_desktop.gui.results.section_view import SectionView
 from regsel_desktop.gui.workbench import Origin, Workbench
 from regsel_desktop.messages import Remedy
+from regsel_desktop.models.candidates import OPTIMISTIC
 from regsel_desktop.results.result import Section
 from regsel_desktop.results.tables import Row
 

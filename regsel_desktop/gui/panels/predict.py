@@ -6,14 +6,14 @@ from functools import partial
 
 from PySide6.QtWidgets import QApplication
 
-from regsel_desktop.analyses.analysis import Analysis
+from regsel_desktop.analyses.base import Analysis
 from regsel_desktop.data.reading import SUFFIXES, Source
-from regsel_desktop.gui.blocks.section_view import SectionView
-from regsel_desktop.gui.blocks.settings_block import SettingsBlock
-from regsel_desktop.gui.exports import Exports
-from regsel_desktop.gui.file_dialogs import file_to_open
+from regsel_desktop.gui.files.dialogs import file_to_open
+from regsel_desktop.gui.files.exports import Exports
+from regsel_desktop.gui.kit.widgets import button, frame, row
 from regsel_desktop.gui.panels.panel import Panel
-from regsel_desktop.gui.widgets import button, frame, row
+from regsel_desktop.gui.results.section_view import SectionView
+from regsel_desktop.gui.results.settings_block import SettingsBlock
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Remedy
 from regsel_desktop.project.new_rows import import_new_rows

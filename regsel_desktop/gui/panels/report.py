@@ -8,13 +8,10 @@ from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QMenu, QPlainTextEdit
 
-from regsel_desktop.analyses.analysis import Analysis
-from regsel_desktop.export.report import FORMATS
-from regsel_desktop.gui.exports import Exports
-from regsel_desktop.gui.menus import OTHER_EXPORTS
-from regsel_desktop.gui.panels.page import Page
-from regsel_desktop.gui.panels.report_preview import Preview
-from regsel_desktop.gui.widgets import (
+from regsel_desktop.analyses.base import Analysis
+from regsel_desktop.export.write import FORMATS
+from regsel_desktop.gui.files.exports import Exports
+from regsel_desktop.gui.kit.widgets import (
     STRETCH,
     action,
     button,
@@ -28,8 +25,11 @@ from regsel_desktop.gui.widgets import (
     styled,
     with_menu,
 )
+from regsel_desktop.gui.panels.page import Page
+from regsel_desktop.gui.panels.report_preview import Preview
+from regsel_desktop.gui.shell.menus import OTHER_EXPORTS
 from regsel_desktop.gui.workbench import Workbench
-from regsel_desktop.project.report import METHODS, TOPICS, sections_of, title_of, with_outline
+from regsel_desktop.project.outline import METHODS, TOPICS, sections_of, title_of, with_outline
 from regsel_desktop.project.state import Outline, Project
 
 KEY = Qt.ItemDataRole.UserRole

@@ -6,13 +6,13 @@ from typing import Any
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QTextBrowser
 
-from regsel_desktop.export.answers import Answers
-from regsel_desktop.gui.exports import TooLong, start_with_answers
-from regsel_desktop.gui.widgets import named
+from regsel_desktop.export.results import Answers
+from regsel_desktop.gui.files.exports import TooLong, start_with_answers
+from regsel_desktop.gui.kit.widgets import named
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled
-from regsel_desktop.project.report import SUMMARY, TOPICS, sections_of
+from regsel_desktop.project.outline import SUMMARY, TOPICS, sections_of
 from regsel_desktop.runtime.jobs import Job
 
 PAGE_WIDTH = 720
@@ -23,10 +23,10 @@ UNWRITTEN = "Write your own summary in the box above. While it is empty, the rep
 
 def _page(answers: Answers, key: str, sections: tuple[str, ...], dpi: float) -> str:
     # Loaded here, off the window's thread.
-    from regsel_desktop.export.document import Chapter, Document, build_document, chapter_of
-    from regsel_desktop.export.grids import Grid
-    from regsel_desktop.export.pages import Block, Text, blocks_of
-    from regsel_desktop.export.web import html_of
+    from regsel_desktop.export.formats.html import html_of
+    from regsel_desktop.export.report.document import Chapter, Document, build_document, chapter_of
+    from regsel_desktop.export.report.grids import Grid
+    from regsel_desktop.export.report.pages import Block, Text, blocks_of
 
     try:
         chapter = chapter_of(key, answers, sections)

@@ -2,8 +2,8 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from regsel_desktop.analyses.analysis import Analysis, Estimate
-from regsel_desktop.gui.cluster import use_cluster
+from regsel_desktop.analyses.base import Analysis, Estimate
+from regsel_desktop.gui.shell.cluster_dialog import use_cluster
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress

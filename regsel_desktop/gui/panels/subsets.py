@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox
 
-from regsel_desktop.analyses.analysis import Analysis
+from regsel_desktop.analyses.base import Analysis
+from regsel_desktop.gui.kit.widgets import frame, named, row
 from regsel_desktop.gui.panels.panel import Panel
-from regsel_desktop.gui.widgets import frame, named, row
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.results.tables import Row
 

@@ -1,0 +1,170 @@
+"""One variable of interest, under different adjustments."""
+
+from typing import Annotated
+
+import pydantic
+
+from regsel_desktop.analyses.base import Analysis, Estimate, InferenceOptions, Pick, Seed, When, search_phrase
+from regsel_desktop.analyses.effects import _interest
+from regsel_desktop.analyses.effects._interest import Interest, effect_figure
+from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.records import errors_sentence
+from regsel_desktop.analyses.validation._repeated import chosen_terms
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.design.forms import with_derived
+from regsel_desktop.design.formula import Formula, Term, read_formulas, read_terms
+from regsel_desktop.design.frame import build_frame
+from regsel_desktop.engine.criteria import Criterion
+from regsel_desktop.engine.resampling.selector import Method, Selector
+from regsel_desktop.messages import Notice, Refusal, counted, listed
+from regsel_desktop.models.candidates import RuleOptions, prepare_candidates
+from regsel_desktop.models.fit import selection_notices
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.record import MOST_NAMED, Record
+from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.tables import Field, Row, Table
+
+SECTIONS = ("Adjustment", "Confounder", "Moderator", "Mediator")
+APPROACH = Field(
+    "approach",
+    "Approach",
+    "text",
+    "Alone; beside the model's terms; added after a search for covariates; or locked in during that search.",
+)
+ADJUSTED_FOR = Field("terms", "Adjusted for", "terms", "The other terms of that model.")
+ADJUSTING, CONFOUNDING, MODERATING, MEDIATING = (When("section", (title,)) for title in SECTIONS)
+
+
+class EffectOptions(InferenceOptions, RuleOptions, frozen=True):
+    of: Annotated[str | None, Pick("term", "Choose…")] = pydantic.Field(
+        None, title="Effect of", description="the term of interest"
+    )
+    scope: str | None = pydantic.Field(None, description="a formula with the covariates to choose among")
+    method: Annotated[Method, ADJUSTING] = pydantic.Field(
+        "both", title="Covariates by", description="how the covariates are chosen"
+    )
+    by: Annotated[Criterion, ADJUSTING] = pydantic.Field("aic", title="and", description="the criterion of that choice")
+    confounder: Annotated[str | None, Pick("column"), CONFOUNDING] = pydantic.Field(
+        None, title="Confounder", description="a variable that may drive both"
+    )
+    moderator: Annotated[str | None, Pick("column"), MODERATING] = pydantic.Field(
+        None, title="Moderator", description="a variable that may change the effect"
+    )
+    mediator: Annotated[str | None, Pick("number"), MEDIATING] = pydantic.Field(
+        None, title="Mediator", description="a variable through which it may act"
+    )
+    resamples: Annotated[int, MEDIATING] = pydantic.Field(
+        2000, ge=20, le=100_000, title="Resamples", description="for the bootstrap interval"
+    )
+    seed: Annotated[Seed, MEDIATING] = pydantic.Field(1, title="Seed", description="of the random numbers")
+
+
+def estimate(data: Dataset, options: EffectOptions, progress: Progress) -> Estimate:
+    seconds = options.resamples * data.row_count * 5e-8 if options.mediator else 0.0
+    return Estimate(f"The bootstrap refits the model {options.resamples:,} times.", seconds)
+
+
+def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
+    if options.of is None:
+        raise Refusal("Choose the term whose effect you want to know.")
+    model, scope = read_formulas([options.formula, options.scope or options.formula], data)
+    wanted = read_terms(options.of, data, model.response)
+    if len(wanted) != 1 or len(wanted[0].variables) != 1:
+        raise Refusal(f"The term of interest must be a single variable, and {options.of} is not.")
+    term = _as_in_model(wanted[0], model)
+    thirds = [name for name in (options.confounder, options.moderator, options.mediator) if name]
+    if clash := set(thirds) & {*term.columns, *model.response.names()}:
+        raise Refusal(f"{listed(clash)} cannot be a third variable beside itself.")
+    own = {column for name in term.columns for column in with_derived(data, name)}
+    covariates, pool = (model.with_terms(t for t in each.terms if not t.columns & own) for each in (model, scope))
+    also = [*covariates.variables, *pool.variables, *term.variables, *map(Name, thirds)]
+    frame = build_frame(data, [covariates], options.weights, also)
+    interest = Interest(term, covariates, frame, options.se, options.level, progress)
+
+    notices = [*frame.notices, *selection_notices(options.searched_rows, frame.n)]
+    if beside := [
+        str(each) for each in dict.fromkeys([*model.terms, *scope.terms]) if each.columns & own and each != term
+    ]:
+        message = f"Left out here, since {term} would have no single effect beside them: {listed(beside)}."
+        notices.append(Notice("terms-set-aside", "info", message))
+    sections = [
+        _adjustment(interest, pool, options),
+        _interest.confounding(interest, options.confounder),
+        _interest.moderation(interest, options.moderator),
+        _interest.mediation(interest, options.mediator, options.resamples, options.seed),
+    ]
+    notices += [*interest.fit("Adjusted", covariates).own_notices, *interest.notices]
+    seed = options.seed if options.mediator else None
+    record = Record(_sentences(interest, pool, options), tuple(frame.variables), interest.models, seed)
+    return Result(frame.n, tuple(sections), tuple(dict.fromkeys(notices)), record=record)
+
+
+def _as_in_model(term: Term, model: Formula) -> Term:
+    """A plain column stands for the one form that the model gives it, such as factor(x) or log(x)."""
+    forms = [each for each in model.terms if each.columns == term.columns and len(each.variables) == 1]
+    return forms[0] if len(forms) == 1 and isinstance(term.variables[0], Name) else term
+
+
+def _sentences(interest: Interest, pool: Formula, options: EffectOptions) -> tuple[str, ...]:
+    covariates, frame = interest.covariates, interest.frame
+    subject = f"The effect of {interest.term} on {covariates.response} was estimated on {counted(frame.n, 'row')}"
+    if covariates.terms:
+        sentences = [f"{subject}, unadjusted and adjusted for {listed(map(str, covariates.terms), MOST_NAMED)}."]
+    else:
+        sentences = [f"{subject}, unadjusted."]
+    if not covariates.intercept:
+        sentences.append("These models of the effect had an intercept.")
+    ways = {"Added last": "added after that search", "Locked in": "locked in during that search"}
+    if done := [way for role, way in ways.items() if role in interest.models]:
+        sentences.append(
+            f"It was also estimated with covariates chosen from {listed(map(str, pool.terms), MOST_NAMED)} by "
+            f"{search_phrase(options.method, options.by)}, with {interest.term} {' or '.join(done)}."
+        )
+    if options.confounder:
+        sentences.append(f"We examined {options.confounder} as a confounder.")
+    if options.moderator:
+        moderated = interest.models["moderated"]
+        sentences.append(f"We examined {options.moderator} as a moderator, in the model {moderated}.")
+    if options.mediator:
+        interval = f"a percentile interval from {options.resamples:,} bootstrap resamples"
+        sentences.append(f"The indirect effect through {options.mediator} has {interval}.")
+    return (*sentences, errors_sentence(options.se, options.level))
+
+
+def _adjustment(interest: Interest, pool: Formula, options: EffectOptions) -> Section:
+    models = {"Unadjusted": pool.with_terms([]), "Adjusted": interest.covariates}
+    notes = ["Intervals after a choice of covariates are somewhat too narrow."]
+    for approach, locked in (("Added last", False), ("Locked in", True)) * bool(pool.terms):
+        try:
+            models[approach] = _chosen(interest, pool, options, locked)
+        except Refusal as refusal:
+            notes.append(f"{approach}: {refusal}")
+    rows: list[Row] = [
+        {"approach": approach, **row} for approach, model in models.items() for row in interest.rows(approach, model)
+    ]
+    shown = (APPROACH, fields.COEFFICIENT, fields.ESTIMATE, *fields.interval(options.level), fields.P, ADJUSTED_FOR)
+    table = Table("adjustment", f"The effect of {interest.term}", shown, rows, " ".join(notes))
+    return Section(SECTIONS[0], (table,), (effect_figure(interest, "adjustment", rows, "approach"),))
+
+
+def _chosen(interest: Interest, pool: Formula, options: EffectOptions, locked: bool) -> Formula:
+    data, term = interest.frame.data, interest.term
+    among = pool.with_terms([*pool.terms, *[term] * locked])
+
+    def applies(*texts: str) -> bool:
+        return all(set(read_terms(text, data, pool.response)) <= set(pool.terms) for text in texts)
+
+    rules = {
+        "force": (*filter(applies, options.force), *[term.text] * locked),
+        "apart": tuple(pair for pair in options.apart if applies(*pair)),
+        "max_terms": None if options.max_terms is None else options.max_terms + locked,
+    }
+    candidates = prepare_candidates(
+        data, among, options.model_copy(update=rules), interest.progress, frame=interest.frame
+    )
+    chosen = chosen_terms(candidates, Selector.of(candidates.rules, options.method, options.by), interest.progress)
+    return pool.with_terms(among.terms[place] for place in chosen if among.terms[place] != term)
+
+
+ANALYSIS = Analysis("effect", EffectOptions, run, SECTIONS, estimate=estimate, compiled=True)

@@ -1,0 +1,1 @@
+"""Look at the data before any model."""

@@ -1,0 +1,85 @@
+"""Each variable on its own."""
+
+import json
+from typing import Annotated
+
+import numpy as np
+import pydantic
+
+from regsel_desktop.analyses.base import Analysis, Pick, PlainOptions
+from regsel_desktop.analyses.shared.plots import MOST_NAMED, histogram
+from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.figures import Axis, Figure, bars
+from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.tables import Field, Row, Table
+
+QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
+FIELDS = (
+    Field("variable", "Variable", "text", "A column of the data. Pick one to see its distribution."),
+    Field("missing", "Missing", "count", "The rows in which it has no value."),
+    Field("levels", "Levels", "count", "The number of categories."),
+    Field("mean", "Mean", "number", "The average."),
+    Field("sd", "SD", "number", "The standard deviation, with divisor n − 1."),
+    Field("min", "Min", "number", "The smallest value."),
+    Field("q1", "Q1", "number", "A quarter of the values lie below this."),
+    Field("median", "Median", "number", "Half of the values lie below this."),
+    Field("q3", "Q3", "number", "Three quarters of the values lie below this."),
+    Field("max", "Max", "number", "The largest value."),
+)
+
+
+class SummaryOptions(PlainOptions, frozen=True):
+    column: Annotated[str | None, Pick("column")] = pydantic.Field(None, description="the column to draw")
+
+
+def run(data: Dataset, options: SummaryOptions, progress: Progress) -> Result:
+    name = options.column if options.column in data.columns else next(iter(data.columns))
+    table = Table("variables", "Variables", FIELDS, data.remember("summary", lambda: _rows(data, progress)))
+    figure = _figure(str(name), data.column(str(name)).take(data.available))
+    return Result(int(data.available.sum()), (Section("Variables", (table,), (figure,)),))
+
+
+def _rows(data: Dataset, progress: Progress) -> list[Row]:
+    rows = []
+    for place, (name, column) in enumerate(data.columns.items()):
+        progress.check()
+        progress.report("Summarising", place / len(data.columns))
+        values = column.values[data.available & ~column.missing]
+        row: Row = {
+            "variable": name,
+            "type": column.kind,
+            "n": len(values),
+            "missing": int(data.available.sum()) - len(values),
+        }
+        if column.is_factor:
+            row["levels"] = int(np.count_nonzero(np.bincount(values.astype(np.int64))))
+        elif len(values) and np.isfinite(values).all():
+            figures = dict(zip(QUANTILES, np.quantile(values, list(QUANTILES.values())).tolist(), strict=True))
+            if column.kind == "date":
+                row |= {key: column.text(round(value)) for key, value in figures.items()}
+            else:
+                size = float(np.abs(values).max()) or 1.0  # so that the squares neither overflow nor vanish
+                row |= {
+                    **figures,
+                    "mean": float(values.mean()),
+                    "sd": size * float((values / size).std(ddof=1)) if len(values) > 1 else None,
+                }
+        rows.append({**row, "options": json.dumps({"column": name})})
+    return rows
+
+
+def _figure(name: str, column: Column) -> Figure:
+    if not column.is_factor:
+        x = Axis(f"{name} (days since 1970)" if column.kind == "date" else name)
+        return Figure(
+            "distribution", f"Distribution of {name}", x, Axis("Rows", whole=True), (histogram(column.values),)
+        )
+    counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
+    shown = np.arange(len(counts)) if len(counts) <= MOST_NAMED else np.argsort(-counts, kind="stable")[:MOST_NAMED]
+    title = f"Levels of {name}" if len(shown) == len(counts) else f"The {len(shown)} commonest levels of {name}"
+    names = Axis("", [column.levels[code] for code in shown])
+    return Figure("distribution", title, Axis("Rows", whole=True), names, (bars(counts[shown]),))
+
+
+ANALYSIS = Analysis("summary", SummaryOptions, run, ("Variables",), ())

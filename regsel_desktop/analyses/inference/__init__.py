@@ -1,0 +1,1 @@
+"""Estimate and test given models."""

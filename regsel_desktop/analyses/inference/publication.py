@@ -1,0 +1,115 @@
+"""Several models side by side, as a journal prints them."""
+
+from dataclasses import replace
+
+import pydantic
+
+from regsel_desktop.analyses.base import Analysis, TestOptions, model_names
+from regsel_desktop.analyses.inference.coefficients import SIGMA, coefficient_table, statistics
+from regsel_desktop.analyses.inference.compare import MAX_MODELS, MODEL, Named, searched_notices
+from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.records import errors_sentence, models_record
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.design.formula import Formula, read_formula
+from regsel_desktop.design.frame import build_frame
+from regsel_desktop.design.matrix import build_design
+from regsel_desktop.messages import Refusal, counted, listed
+from regsel_desktop.models.fit import fit_design
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.formatting import cell_text, row_text
+from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.tables import Field, Row, Table
+
+N = Field("n", "n", "count", "The rows used.")
+STATISTICS = (N, fields.R2, fields.ADJ_R2, SIGMA, fields.AIC, fields.AICC, fields.BIC)
+STARS = (0.05, 0.01, 0.001)
+SECTIONS = ("Side by side", "Numbers")
+
+
+class PublicationOptions(TestOptions, frozen=True):
+    formulas: tuple[str, ...] = pydantic.Field(description="the models; '. ~ . - x' is the one before without x")
+    names: tuple[str, ...] = pydantic.Field((), description="a name for the next model")
+    searched: tuple[str, ...] = pydantic.Field((), description="the names of the models that a search chose")
+
+
+def formulas_of(options: PublicationOptions, data: Dataset) -> list[Formula]:
+    """Unlike models that are compared, these may have different responses."""
+    formulas: list[Formula] = []
+    for text in options.formulas:
+        formulas.append(read_formula(text, data, formulas[-1] if formulas else None))
+    return formulas
+
+
+def run(data: Dataset, options: PublicationOptions, progress: Progress) -> Result:
+    if not 0 < len(options.formulas) <= MAX_MODELS:
+        raise Refusal(f"The table takes from 1 to {MAX_MODELS} models.")
+    formulas = formulas_of(options, data)
+    frame = build_frame(data, formulas, options.weights)
+    names = model_names(options.names, len(options.formulas))
+    models = [
+        Named(name, fit_design(build_design(formula, frame), progress, options.se))
+        for name, formula in zip(names, formulas, strict=False)
+    ]
+    tables = [coefficient_table(model.fit, options.level) for model in models]
+    estimates = [{"model": m.name, **row} for m, table in zip(models, tables, strict=True) for row in table.rows]
+    fits: list[Row] = [{"model": model.name, **statistics(model.fit)} for model in models]
+    numbers = (
+        Table("estimates", "Estimates of each model", (MODEL, *tables[0].fields), estimates),
+        Table("statistics", "Fit of each model", (MODEL, *STATISTICS), fits),
+    )
+    shown = (
+        Field(f"model{at}", m.name, "number", "The estimate and its standard error.") for at, m in enumerate(models)
+    )
+    rows = _rows(models, tables, fits)
+    side_by_side = Table("publication", "Regression models", (fields.COEFFICIENT, *shown), rows, _note(models))
+    own = (replace(n, message=f"{model.name}: {n.message}") for model in models for n in model.fit.own_notices)
+    sentence = f"The regression table shows {counted(len(models), 'model')} fitted on {counted(frame.n, 'row')}."
+    record = models_record(frame, formulas, sentence, errors_sentence(options.se, options.level))
+    sections = (Section(SECTIONS[0], (side_by_side,)), Section(SECTIONS[1], numbers))
+    return Result(frame.n, sections, (*frame.notices, *own, *searched_notices(options.searched)), record=record)
+
+
+def _rows(models: list[Named], tables: list[Table], fits: list[Row]) -> list[Row]:
+    by_parts: dict[frozenset[object], Row] = {}  # so that a:b and b:a share a line
+    for at, (model, table) in enumerate(zip(models, tables, strict=True)):
+        for regressor, row in zip(model.fit.design.coefficients, table.rows, strict=True):
+            by_parts.setdefault(frozenset(regressor.parts), {"term": regressor.name})[f"model{at}"] = _entry(row)
+    rows = [by_parts[parts] for parts in sorted(by_parts, key=len)]
+    responses: Row = {f"model{at}": str(model.fit.design.formula.response) for at, model in enumerate(models)}
+    rows.append({"term": "Response", **responses, "strong": True})
+    for field in STATISTICS:
+        cells = {f"model{at}": cell_text(fit[field.key], field.kind) for at, fit in enumerate(fits)}
+        rows.append({"term": field.label, **cells})
+    return rows
+
+
+def _entry(row: Row) -> str:
+    estimate, error = row_text(row, (fields.ESTIMATE, fields.STD_ERROR))
+    p = row["p"]
+    stars = "*" * sum(isinstance(p, float) and p < limit for limit in STARS)
+    return f"{estimate}{stars} ({error})" if error else estimate
+
+
+def _note(models: list[Named]) -> str:
+    first = models[0].fit
+    frame, formulas = first.design.frame, [model.fit.design.formula for model in models]
+    kind = "standard errors" if first.se == "classical" else f"{first.se} standard errors"
+    stars = ", ".join(f"{'*' * (place + 1)} p < {limit}" for place, limit in enumerate(STARS))
+    notes = [f"Estimates, with {kind} in brackets; {stars}."]
+    used = {name for formula in formulas if formula.intercept for term in formula.terms for name in term.names}
+    baselines = [f"{name} = {frame.column(name).levels[at[0]]}" for name, at in frame.levels.items() if name in used]
+    if baselines:
+        notes.append(f"Baselines: {', '.join(baselines)}.")
+    if frame.weights_name:
+        notes.append(f"Weighted by {frame.weights_name}.")
+    if len(models) > 1:
+        notes.append("All models use the same rows.")
+    notes += [f"{m.name} has {offset}." for m, f in zip(models, formulas, strict=True) for offset in f.offsets]
+    if uncentred := [model.name for model in models if not model.fit.spans_constant]:
+        notes.append(f"R² is uncentred for {listed(uncentred)}.")
+    if len({str(formula.response) for formula in formulas}) > 1:
+        notes.append("Fit statistics cannot be compared between different responses.")
+    return " ".join(notes)
+
+
+ANALYSIS = Analysis("publication", PublicationOptions, run, SECTIONS, ("formulas",))

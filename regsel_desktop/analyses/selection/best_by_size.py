@@ -1,0 +1,118 @@
+"""The best models of each size."""
+
+from typing import Any
+
+import numpy as np
+import pydantic
+
+from regsel_desktop.analyses.base import Analysis, Estimate
+from regsel_desktop.analyses.selection._exact import (
+    Deadline,
+    ExactOptions,
+    model_columns,
+    search_notices,
+    search_size,
+    showing_leaders,
+)
+from regsel_desktop.analyses.shared import fields
+from regsel_desktop.arrays import Floats
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.engine.search import Found, Outcome, best_of_each_size, rank_models
+from regsel_desktop.messages import Notice, Remedy, counted, listed
+from regsel_desktop.models.candidates import Candidates, read_candidates
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.figures import Axis, Figure, Line, Points, numbers
+from regsel_desktop.results.formatting import NO_TERMS
+from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.tables import Field, Table, rows_of
+
+SECTION = "Best of each size"
+
+
+class SizesOptions(ExactOptions, frozen=True):
+    top: int = pydantic.Field(1, ge=1, le=100, title="Of each size", description="how many models of each size")
+
+
+def estimate(data: Dataset, options: SizesOptions, progress: Progress) -> Estimate:
+    return search_size(read_candidates(data, options, progress), None)
+
+
+def run(data: Dataset, options: SizesOptions, progress: Progress) -> Result:
+    candidates = read_candidates(data, options, progress)
+    deadline = Deadline(options.time_limit)
+    show = showing_leaders(lambda leaders: _result(candidates, leaders, options.top), progress)
+    outcome = best_of_each_size(
+        candidates.problem, candidates.rules, options.top, progress, time_limit=options.time_limit, on_leaders=show
+    )
+    return _result(candidates, outcome, options.top, _unlisted_favourite(candidates, outcome, progress, deadline))
+
+
+def _unlisted_favourite(
+    candidates: Candidates, outcome: Outcome, progress: Progress, deadline: Deadline
+) -> Found | None:
+    """The best model by BIC, if the list lacks it: among as many terms, a factor's many columns buy a lower SSE."""
+    problem = candidates.problem
+    if not outcome.proved or len(problem.term_of) == problem.term_count:
+        return None
+    best = rank_models(problem, candidates.rules, "bic", 1, progress, time_limit=deadline.left(), weigh=False)
+    if not best.proved or not best.models or best.models[0].terms in {model.terms for model in outcome.models}:
+        return None
+    return best.models[0]
+
+
+def _result(candidates: Candidates, outcome: Outcome, top: int, unlisted: Found | None = None) -> Result:
+    columns = model_columns(candidates, outcome)
+    rows = rows_of(**columns)
+    figures = []
+    favourites = []
+    for field, key in ((fields.BIC, "bic"), (fields.ADJ_R2, "common_adj_r2"), (fields.CP, "cp")):
+        values = columns[key]
+        if np.isnan(values).all():
+            continue
+        best = int(np.nanargmax(values) if field is fields.ADJ_R2 else np.nanargmin(values))
+        if field is fields.BIC and unlisted is None:
+            rows[best]["strong"] = True
+        favourites.append(f"{field.label} favours {counted(columns['size'][best], 'term')}")
+        figures.append(_figure(field, values, best, columns))
+    shown = (fields.SIZE, fields.TERMS, fields.SSE, fields.R2, fields.ADJ_R2, fields.CP, fields.BIC)
+    title = SECTION if outcome.proved else "Leaders of each size so far"
+    note = f"Of these models, {'; '.join(favourites)}." if favourites else ""
+    section = Section(SECTION, (Table("sizes", title, shown, rows, note),), tuple(figures))
+    notices = _notices(candidates, outcome, unlisted)
+    sought = "best model of each size" if top == 1 else f"{top} best models of each size"
+    sentence = f"An exact search found the {sought}."
+    if not outcome.proved:
+        sentence = f"A search for the {sought} was stopped before its end."
+    return Result(candidates.problem.n, (section,), tuple(notices), outcome.proved, candidates.record(sentence))
+
+
+def _figure(field: Field, values: Floats, best: int, columns: dict[str, Any]) -> Figure:
+    sizes = np.array(columns["size"])
+    distinct, first = np.unique(sizes, return_index=True)
+    label = "Highest" if field is fields.ADJ_R2 else "Lowest"
+    layers = (
+        Line(numbers(distinct), numbers(values[first])),
+        Points(numbers(sizes), numbers(values), names=[" + ".join(terms) for terms in columns["terms"]]),
+        Points([float(sizes[best])], [float(values[best])], colour=1, large=True, label=label),
+    )
+    x = Axis("Number of terms", whole=True)
+    return Figure(field.key, f"{field.label} against size", x, Axis(field.label), layers)
+
+
+def _notices(candidates: Candidates, outcome: Outcome, unlisted: Found | None) -> list[Notice]:
+    notices = search_notices(candidates, outcome, "bic")
+    if unlisted is not None:
+        terms = listed(candidates.names_of(unlisted.terms), 12) or NO_TERMS
+        message = f"By BIC, the best model is one with fewer columns than the leader of its size: {terms}."
+        use = Remedy("Use this model", "formula", candidates.formula_of(unlisted.terms))
+        notices.append(Notice("best-not-listed", "info", message, use))
+    if np.isnan(candidates.full.solution.mse):
+        message = "Cp is undefined, because all candidates together fit perfectly."
+        notices.append(Notice("cp-undefined", "info", message))
+    if not candidates.problem.intercept:
+        message = "R² is uncentred for a model whose columns span no constant. The figure puts all on one scale."
+        notices.append(Notice("uncentred", "info", message))
+    return notices
+
+
+ANALYSIS = Analysis("sizes", SizesOptions, run, (SECTION,), ("candidates",), estimate, True)

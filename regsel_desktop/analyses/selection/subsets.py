@@ -1,0 +1,299 @@
+"""The best of all subsets, with weights, importance and averaged coefficients."""
+
+from dataclasses import replace
+from typing import Annotated, TypeGuard
+
+import numpy as np
+import pydantic
+
+from regsel_desktop.analyses.base import Analysis, Estimate, Seed, When, value_label
+from regsel_desktop.analyses.selection import _averages
+from regsel_desktop.analyses.selection._exact import (
+    MODELS,
+    PROVED,
+    Deadline,
+    ExactOptions,
+    model_columns,
+    search_notices,
+    search_size,
+    showing_leaders,
+)
+from regsel_desktop.analyses.shared import fields
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.engine.criteria import Criterion
+from regsel_desktop.engine.linear.least_squares import solve
+from regsel_desktop.engine.search import LEADERS, Outcome, Ranking, rank_models, sample_models
+from regsel_desktop.messages import Notice, Refusal, listed
+from regsel_desktop.models.candidates import Candidates, read_candidates
+from regsel_desktop.progress import Cancelled, Progress
+from regsel_desktop.results.figures import Axis, Figure, Line, Points, Tiles, numbers
+from regsel_desktop.results.formatting import count
+from regsel_desktop.results.record import Record
+from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.tables import Field, Row, Table, rows_of
+
+RANK = Field("rank", "#", "count", "The model's place.")
+INTERCEPT = Field("intercept", "(Intercept)", "number", "The intercept of each model.")
+CUMULATIVE = Field("cumulative", "Cum.", "share", "The weight of this model and all above it.")
+OVER = Field(
+    "weights_over",
+    "Weights over",
+    "text",
+    "Weights add up to 1 over all models. Their sum comes from all of them, or is estimated from a sample.",
+)
+DRAWS = Field("draws", "Models drawn", "count", "The size of the sample of models.")
+WEIGHT_ERROR = Field(
+    "weight_error",
+    "Relative error of weights",
+    "share",
+    "How far the models' weights vary from one seed to another, all together, as a share of each.",
+)
+NOT_SAMPLED = Notice(
+    "sampling-stopped",
+    "warning",
+    "The ranking is proved, but the sampling that gives weights, importance and averages did not finish.",
+)
+WEIGHED: tuple[Criterion, ...] = ("aic", "aicc", "bic")
+MODELS_DRAWN = 50
+LONGEST_SPELT_OUT = 40  # characters; longer lists of terms all look alike
+SECTIONS = ("Ranking", "Coefficients", _averages.IMPORTANCE_SECTION, _averages.AVERAGED_SECTION)
+
+
+class SubsetsOptions(ExactOptions, frozen=True):
+    by: Ranking = pydantic.Field("aicc", title="Rank by", description="the criterion")
+    top: int = pydantic.Field(20, ge=1, le=10_000, title="Top", description="how many models to list")
+    ranking_only: Annotated[bool, When("by", WEIGHED)] = pydantic.Field(
+        False, title="Ranks only", description="leave out importance and averages, and so sample no models"
+    )
+    seed: Seed = pydantic.Field(1, description="of the sample of models, where they are too many to weigh")
+
+
+def estimate(data: Dataset, options: SubsetsOptions, progress: Progress) -> Estimate:
+    return search_size(read_candidates(data, options, progress), options.by)
+
+
+def run(data: Dataset, options: SubsetsOptions, progress: Progress) -> Result:
+    candidates = read_candidates(data, options, progress)
+    deadline = Deadline(options.time_limit)
+    # The best models guide the sample, which should not depend on how many of them are listed.
+    top = max(options.top, LEADERS) if _wants_averages(options) else options.top
+    outcome = rank_models(
+        candidates.problem,
+        candidates.rules,
+        options.by,
+        top,
+        progress,
+        time_limit=options.time_limit,
+        on_leaders=showing_leaders(lambda leaders: _result(candidates, leaders, options), progress),
+    )
+    if not outcome.models:
+        progress.check()
+        cause = f"{fields.CRITERIA[options.by].label} is undefined for every model: there are too few rows"
+        raise Refusal(f"{cause if outcome.proved else 'The time ran out before any model was scored'}.")
+    if _awaits_sample(outcome, options) and _has_weights(options.by):
+        progress.partial = _result(candidates, outcome, options)
+        weighing = sample_models(
+            candidates.problem, candidates.rules, options.by, outcome.models, options.seed, progress, deadline.left()
+        )
+        outcome = replace(outcome, weighing=weighing)
+    try:
+        return _result(candidates, outcome, options, progress)
+    except Cancelled:  # while a long list was being refitted
+        return _result(candidates, outcome, options)
+
+
+def _has_weights(by: Ranking) -> TypeGuard[Criterion]:
+    return by in WEIGHED
+
+
+def _wants_averages(options: SubsetsOptions) -> bool:
+    return _has_weights(options.by) and not options.ranking_only
+
+
+def _awaits_sample(outcome: Outcome, options: SubsetsOptions) -> bool:
+    return outcome.proved and outcome.weighing is None and _wants_averages(options)
+
+
+def _result(
+    candidates: Candidates, outcome: Outcome, options: SubsetsOptions, refitting: Progress | None = None
+) -> Result:
+    """Without `refitting`, as for the leaders of a search, the models' coefficients are left out, which is quick."""
+    outcome = replace(outcome, models=outcome.models[: options.top])
+    by, weighing = options.by, outcome.weighing
+    ranking = _ranking(candidates, outcome, by)
+    figures = (_inclusion(candidates, outcome), _by_size(ranking.rows, fields.CRITERIA[by].label))
+    sections = [Section(SECTIONS[0], (_facts(outcome), ranking), figures)]
+    notices = [*search_notices(candidates, outcome, by), *_scoring_notices(candidates, outcome, by)]
+    if refitting:
+        judged = [field for field in ranking.fields if field.key in ("score", "delta", "weight")]
+        shown = (RANK, fields.K, fields.LOGLIK, *judged)
+        sections.append(_coefficients(candidates, outcome, ranking.rows, shown, refitting))
+    if weighing and _has_weights(by) and not options.ranking_only:
+        sections.append(_averages.importance_section(candidates, weighing, by, outcome.models[0]))
+        sections.append(_averages.averaged_section(candidates, weighing))
+        notices += _averages.averaging_notices(candidates)
+    if _awaits_sample(outcome, options):
+        notices.insert(0, NOT_SAMPLED)
+    finished = outcome.proved and refitting is not None and not _awaits_sample(outcome, options)
+    record = _record(candidates, outcome, options)
+    return Result(candidates.problem.n, tuple(sections), tuple(notices), finished, record)
+
+
+def _ranking(candidates: Candidates, outcome: Outcome, by: Ranking) -> Table:
+    columns = model_columns(candidates, outcome)
+    scores = columns["common_adj_r2" if by == "adj_r2" else by]
+    judged = [replace(fields.CRITERIA[by], key="score"), fields.DELTA]
+    if by == "adj_r2":
+        judged[1] = replace(fields.DELTA, kind="share", help="How far behind the best.")
+    weights = np.full(len(scores), np.nan)
+    if outcome.weighing:
+        weights = np.exp(-scores / 2 - outcome.weighing.log_total)
+        judged += [fields.WEIGHT, CUMULATIVE]
+    ranks = np.arange(1, len(scores) + 1)
+    rows = rows_of(
+        rank=ranks, score=scores, delta=abs(scores - scores[0]), weight=weights, cumulative=weights.cumsum(), **columns
+    )
+    which = fields.TERMS
+    note = ""
+    if len(" + ".join(columns["terms"][0])) > LONGEST_SPELT_OUT:
+        which = replace(fields.TERMS, key="difference", label="Terms, against the first", kind="text")
+        note = f"The first holds {listed(columns['terms'][0], 15)}."
+        for row, terms in zip(rows, columns["terms"], strict=True):
+            row["difference"] = _difference(terms, columns["terms"][0])
+    shown = (RANK, which, fields.K, *judged, fields.LOGLIK, fields.SSE)
+    return Table("ranking", f"Models by {fields.CRITERIA[by].label}", shown, rows, note)
+
+
+def _scored(outcome: Outcome) -> int | None:
+    """How many admissible models have a score, if that is known."""
+    if outcome.admissible is None or outcome.unscored is None:
+        return None
+    return outcome.admissible - outcome.unscored
+
+
+def _facts(outcome: Outcome) -> Table:
+    shown = [MODELS, PROVED]
+    row: Row = {"models": _scored(outcome), "proved": outcome.proved, "weights_over": None}
+    if outcome.weighing:
+        shown.append(OVER)
+        row["weights_over"] = "all"
+        if error := outcome.weighing.error:
+            shown += [DRAWS, WEIGHT_ERROR]
+            row.update(weights_over="sample", draws=error.draws, weight_error=error.log_total)
+    return Table("search", "Search", tuple(shown), [row], facts=True)
+
+
+def _scoring_notices(candidates: Candidates, outcome: Outcome, by: Ranking) -> list[Notice]:
+    label = fields.CRITERIA[by].label
+    notices = []
+    if by == "adj_r2" and not candidates.problem.intercept:
+        centring = "centred" if candidates.total_of(outcome.models[0].terms)[1] else "uncentred"
+        message = f"There is no intercept. So that they compare, every R² here is {centring}, like the first model's."
+        notices.append(Notice("uncentred", "info", message))
+    if outcome.unscored:
+        message = (
+            f"{label} is undefined for {count(outcome.unscored)} of the models, which have too few residual "
+            "degrees of freedom or fit perfectly. They are left out."
+        )
+        notices.append(Notice("unscored-models", "warning", message))
+    elif outcome.proved and outcome.unscored is None:
+        message = (
+            f"{label} is undefined for all candidates together. Any model that likewise has too few residual "
+            "degrees of freedom or fits perfectly is left out."
+        )
+        notices.append(Notice("unscored-models", "warning", message))
+    return notices
+
+
+def _record(candidates: Candidates, outcome: Outcome, options: SubsetsOptions) -> Record:
+    by = value_label(options.by)
+    best = candidates.formula_of(outcome.models[0].terms)
+    if not outcome.proved:
+        sentence = f"A search of the subsets by {by} was stopped before its end, so its leaders are not proved best."
+        return candidates.record(sentence, best=best)
+    scored = _scored(outcome)
+    models = "admissible models" if scored is None else f"{count(scored)} admissible models"
+    sentence = f"An exact search ranked the {models} by {by}"
+    if outcome.weighing is None:
+        return candidates.record(f"{sentence}.", best=best)
+    error = outcome.weighing.error
+    if error is None:
+        taken = "weights" if options.ranking_only else "weights and averages"
+        return candidates.record(f"{sentence}, with {taken} taken over all of them.", best=best)
+    sentence += (
+        f", with weights and averages estimated from a Markov chain sample of {error.draws:,} of them "
+        f"(largest sampling error of an importance: {error.importance.max():.3f})."
+    )
+    return candidates.record(sentence, options.seed, best=best)
+
+
+def _difference(terms: list[str], first: list[str]) -> str:
+    changes = [f"+ {term}" for term in terms if term not in first] + [
+        f"− {term}" for term in first if term not in terms
+    ]
+    return "  ".join(changes) or " + ".join(terms)
+
+
+def _inclusion(candidates: Candidates, outcome: Outcome) -> Figure:
+    models = outcome.models[:MODELS_DRAWN]
+    held = np.zeros((len(candidates.names), len(models)))
+    for place, model in enumerate(models):
+        held[list(model.terms), place] = 1
+    order = [term for term in np.argsort(-held.sum(axis=1), kind="stable") if held[term].any() or len(held) <= 15]
+    if len(order) > 15:  # too many to see at once, so those on which the models differ come first
+        order.sort(key=lambda term: bool(held[term].all()))
+    x = Axis("Model", [str(place + 1) for place in range(len(models))])
+    return Figure(
+        "inclusion", "Terms in each model", x, Axis("", candidates.names_of(order)), (Tiles(held[order].tolist()),)
+    )
+
+
+def _by_size(rows: list[Row], label: str) -> Figure:
+    sizes, scores = np.array([(row["size"], row["score"]) for row in rows], dtype=np.float64).T
+    distinct, first = np.unique(sizes, return_index=True)
+    layers = (
+        Line(numbers(distinct), numbers(scores[first]), colour="muted"),
+        Points(numbers(sizes), numbers(scores), names=[f"Model {row['rank']}" for row in rows]),
+        Points(numbers(sizes[:1]), numbers(scores[:1]), colour=1, large=True, label="First"),
+    )
+    return Figure("by_size", f"{label} against size", Axis("Number of terms", whole=True), Axis(label), layers)
+
+
+def _coefficients(
+    candidates: Candidates, outcome: Outcome, ranking: list[Row], shown: tuple[Field, ...], progress: Progress
+) -> Section:
+    problem, regressors = candidates.problem, candidates.design.regressors
+    slope_of = {
+        term: int(start)
+        for term, start in enumerate(problem.starts[:-1])
+        if problem.starts[term + 1] == start + 1 and all(part.use == "value" for part in regressors[start].parts)
+    }
+    rows: list[Row] = []
+    for ranked, model in zip(ranking, outcome.models, strict=True):
+        if len(rows) > MODELS_DRAWN:  # a short list is finished even after Cancel
+            progress.check()
+        solution = solve(problem, problem.columns_of(model.terms))
+        columns = solution.estimable.tolist()
+        if problem.intercept:
+            columns.insert(0, -1)
+        estimates = dict(zip(columns, solution.estimates.tolist(), strict=True))
+        cells: Row = {
+            f"b:{candidates.names[t]}": estimates.get(slope_of[t]) if t in slope_of else "+" for t in model.terms
+        }
+        rows.append(
+            {
+                **{key: ranked[key] for key in ("formula", *(f.key for f in shown))},
+                "intercept": estimates.get(-1),
+                **cells,
+            }
+        )
+    text = "The coefficient in each model; + where a factor or another term of several columns is in."
+    used = sorted({term for model in outcome.models for term in model.terms})
+    slopes = [Field(f"b:{name}", name, "number", text) for name in candidates.names_of(used)]
+    constant = [INTERCEPT] if problem.intercept else []
+    return Section(
+        SECTIONS[1], (Table("coefficients", "Coefficients of each model", (*shown, *constant, *slopes), rows),)
+    )
+
+
+ANALYSIS = Analysis("subsets", SubsetsOptions, run, SECTIONS, ("candidates",), estimate, True)

@@ -1,0 +1,1 @@
+"""What several groups of analyses show in the same way."""

@@ -1,0 +1,75 @@
+"""The record of what an analysis of given models did."""
+
+import graphlib
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from regsel_desktop.analyses.base import Errors
+from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.design.formula import Formula, Term
+from regsel_desktop.design.frame import Frame
+from regsel_desktop.design.matrix import Design
+from regsel_desktop.messages import counted, listed
+from regsel_desktop.results.formatting import percent
+from regsel_desktop.results.record import MOST_NAMED, Record
+
+
+def model_record(design: Design, *sentences: str) -> Record:
+    """Of one model, whose role is `model`."""
+    return Record(sentences, tuple(design.frame.variables), {"model": exact_text(design.formula)})
+
+
+def models_record(frame: Frame, formulas: Sequence[Formula], *sentences: str) -> Record:
+    """Of models on common rows, whose roles are `model 1`, `model 2` and so on."""
+    models = {f"model {place}": exact_text(formula) for place, formula in enumerate(formulas, 1)}
+    return Record(sentences, tuple(frame.variables), models)
+
+
+def variables_to_name_first(formula: Formula) -> list[Node]:
+    """The columns of a:b are ordered by which variable a formula names first. Empty if its terms see to that."""
+    met = list(dict.fromkeys(node for term in formula.terms for node in term.variables))
+    pairs = [pair for term in formula.terms for pair in itertools.pairwise(term.variables)]
+    if all(met.index(first) < met.index(second) for first, second in pairs):
+        return []
+    order = graphlib.TopologicalSorter[Node]()
+    for first, second in pairs:
+        order.add(second, first)
+    return list(order.static_order())
+
+
+def exact_text(formula: Formula) -> str:
+    """A text that reads back as the same columns in the same order."""
+    first = " + ".join(Term((node,)).text for node in variables_to_name_first(formula))
+    if not first:
+        return str(formula)
+    left = f"{formula.response} ~ "
+    return f"{left}({first}) - ({first}) + {str(formula).removeprefix(left)}"
+
+
+def model_sentences(design: Design) -> list[str]:
+    """What was regressed on what, on which rows, and against which baselines."""
+    model, frame = design.formula, design.frame
+    terms = listed(map(str, (*model.terms, *model.offsets)), MOST_NAMED) or "a constant"
+    if not model.intercept:
+        terms += ", without an intercept,"
+    how = f"least squares weighted by {frame.weights_name}" if frame.weights_name else "ordinary least squares"
+    sentences = [f"We regressed {model.response} on {terms} by {how}, using {counted(frame.n, 'row')}."]
+    if frame.gaps:
+        lost = int(np.logical_or.reduce(list(frame.gaps.values())).sum())
+        causes = listed((f"{name} ({int(rows.sum()):,})" for name, rows in frame.gaps.items()), MOST_NAMED)
+        verb = "was" if lost == 1 else "were"
+        sentences.append(f"{counted(lost, 'row')} {verb} left out for missing values in {causes}.")
+    sentences += [notice.message for notice in frame.notices if notice.code == "zero-weights"]
+    factors = [name for name in frame.levels if name != str(model.response)]
+    if factors and model.intercept:
+        baselines = (f"{frame.column(name).levels[frame.levels[name][0]]} for {name}" for name in factors)
+        subject = "level was" if len(factors) == 1 else "levels were"
+        sentences.append(f"The baseline {subject} {listed(baselines, MOST_NAMED)}.")
+    return sentences
+
+
+def errors_sentence(se: Errors, level: float) -> str:
+    errors = "classical" if se == "classical" else f"heteroscedasticity-consistent ({se})"
+    return f"Tests and {percent(level)} intervals use {errors} standard errors."

@@ -1,0 +1,34 @@
+"""The few figures about the current model that are always on screen."""
+
+from dataclasses import dataclass
+
+from regsel_desktop.analyses.base import ModelOptions
+from regsel_desktop.analyses.inference.coefficients import statistics
+from regsel_desktop.arrays import Flags
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.design.formula import read_formula
+from regsel_desktop.design.frame import build_frame
+from regsel_desktop.design.matrix import build_design
+from regsel_desktop.models.fit import fit_model
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.tables import Row
+
+
+@dataclass(frozen=True, eq=False)
+class Status:
+    used: Flags
+    statistics: Row
+    coefficients: list[str]
+
+
+def model_status(data: Dataset, formula: str, weights: str | None, progress: Progress) -> Status:
+    fit = fit_model(data, ModelOptions(formula=formula, weights=weights), progress)
+    return Status(fit.design.frame.used, statistics(fit), [regressor.name for regressor in fit.estimable])
+
+
+def check_formula(data: Dataset, text: str, current: str | None) -> str:
+    """Refuse what cannot be fitted. `. ~ . + x` builds on the current model, and comes back written out."""
+    builds_on = current is not None and text.lstrip(". ").startswith("~")
+    formula = read_formula(text, data, read_formula(current, data) if current and builds_on else None)
+    build_design(formula, build_frame(data, [formula], None))
+    return str(formula) if builds_on else text

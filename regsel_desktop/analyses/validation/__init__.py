@@ -1,0 +1,1 @@
+"""Repeat a selection on other rows, to see how well it holds."""

@@ -1,0 +1,179 @@
+"""How often a selection comes out the same on resamples of the rows."""
+
+from collections import Counter
+
+import numpy as np
+import pydantic
+
+from regsel_desktop.analyses.base import Analysis, Estimate
+from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.plots import histogram
+from regsel_desktop.analyses.validation._folds import RowOptions, groups_of
+from regsel_desktop.analyses.validation._holdout import Division, divide
+from regsel_desktop.analyses.validation._repeated import (
+    GROUP,
+    SelectionOptions,
+    frame_within_limit,
+    repeats_estimate,
+    sample_of,
+    search_name,
+)
+from regsel_desktop.arrays import Flags, Floats
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.engine.resampling.repeats import SUBSAMPLE_SHARE, Repeats, Scheme, repeat_selection, subsample_size
+from regsel_desktop.messages import Notice, Refusal
+from regsel_desktop.models.candidates import OPTIMISTIC, Candidates, read_candidates
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.figures import Axis, Figure, bars
+from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.tables import Field, Row, Table, rows_of
+
+FREQUENCY = Field("frequency", "Frequency", "share", "The share of resamples in which it was selected.")
+SELECTED = Field("selected", "On all rows", "flag", "Whether the search selects it on the data as they are.")
+SPREAD_FIELDS = (
+    fields.COEFFICIENT,
+    Field("estimate", "Selected", "number", "The estimate in the model selected on all rows; zero if it is left out."),
+    Field("median", "Median", "number", "Over the resamples, counting zero where it was left out."),
+    Field("low", "2.5%", "number", "The 2.5th percentile, counting zero where it was left out."),
+    Field("high", "97.5%", "number", "The 97.5th percentile, counting zero where it was left out."),
+    Field("sd", "SD", "number", "Over the resamples, counting zero where it was left out."),
+    Field("left_out", "Left out", "share", "The share of resamples in which it was zero."),
+)
+MOST_MODELS, MOST_HISTOGRAMS = 20, 60
+SECTIONS = ("Stability", "Spread")
+
+
+class StabilityOptions(RowOptions, SelectionOptions, frozen=True):
+    scheme: Scheme = pydantic.Field(
+        "subsample", title="Resample by", description="63.2% of the rows or groups, or all drawn with replacement"
+    )
+    resamples: int = pydantic.Field(1000, ge=2, le=100_000, title="Resamples", description="how many")
+
+
+def _read(data: Dataset, options: StabilityOptions, progress: Progress) -> tuple[Division, Candidates]:
+    division = divide(data, options)
+    frame_within_limit(division.data, options, options.splitting)
+    return division, read_candidates(division.data, options, progress, options.splitting)
+
+
+def estimate(data: Dataset, options: StabilityOptions, progress: Progress) -> Estimate:
+    return repeats_estimate(_read(data, options, progress)[1], [options.method], options.resamples)
+
+
+def run(data: Dataset, options: StabilityOptions, progress: Progress) -> Result:
+    division, candidates = _read(data, options, progress)
+    sample = sample_of(candidates.design, candidates.problem)
+    selector = options.selector(candidates)
+    groups = groups_of(candidates.design.frame, options)
+    choice = selector.choose([candidates.problem], progress)
+    try:
+        repeats = repeat_selection(sample, selector, options.scheme, groups, options.resamples, options.seed, progress)
+    except Refusal as refusal:
+        raise Refusal(f"The resamples are too small for this search. {refusal}") from None
+    drawn = repeats.coefficients
+    if options.scheme == "subsample":
+        drawn = _widened(drawn, int(groups.max()) + 1)
+    estimates = sample.in_units(np.pad(choice.slopes, ((0, 0), (1, 0))))[0]
+    resamples = resamples_phrase(options.resamples, options.scheme, options.group_column)
+    note = f"{search_name(options.method, options.by)}, on {resamples}."
+    sections = (_inclusion(candidates, repeats, choice.inside[0], note), _spread(candidates, drawn, estimates))
+    notices = (*resample_notices(repeats), *candidates.overlaps, *division.notices_of(candidates), OPTIMISTIC)
+    record = candidates.record(f"To judge its stability, {options.phrase} was repeated on {resamples}.", options.seed)
+    return Result(sample.n, sections, notices, record=record)
+
+
+def resamples_phrase(count: int, scheme: Scheme, group_column: str | None) -> str:
+    units = f"the groups of {group_column}" if group_column else "the rows"
+    if scheme == "bootstrap":
+        return f"{count:,} bootstrap resamples of {units}"
+    return f"{count:,} subsamples of {SUBSAMPLE_SHARE:.1%} of {units}"
+
+
+def _widened(drawn: Floats, units: int) -> Floats:
+    """Subsamples overlap, so they vary less than new data would. This is the delete-d jackknife's correction."""
+    taken = subsample_size(units)
+    is_in = np.isfinite(drawn) & (drawn != 0)
+    centre = np.where(is_in, drawn, 0).sum(axis=0) / np.maximum(is_in.sum(axis=0), 1)
+    return np.where(is_in, centre + (drawn - centre) * np.sqrt(taken / (units - taken)), drawn)
+
+
+def resample_notices(repeats: Repeats) -> list[Notice]:
+    notices, total = [], len(repeats.inside)
+    if lost := int(repeats.lost_rank.sum()):
+        message = (
+            f"In {lost:,} of {total:,} resamples some column was not estimable, as when a rare level is not drawn."
+        )
+        notices.append(
+            Notice("resamples-lose-rank", "warning", f"{message} They count, except in the spread of that coefficient.")
+        )
+    if perfect := int(repeats.is_perfect.sum()):
+        message = (
+            f"In {perfect:,} of {total:,} resamples the model fitted perfectly: there are too few different rows "
+            "for these candidates."
+        )
+        notices.append(Notice("resamples-perfect", "warning", message))
+    return notices
+
+
+def _inclusion(candidates: Candidates, repeats: Repeats, selected: Flags, note: str) -> Section:
+    frequency = repeats.inside.mean(axis=0)
+    order = np.argsort(-frequency, kind="stable")
+    names, frequency, chosen = candidates.names_of(order), frequency[order], selected[order]
+    inclusion = Table(
+        "inclusion",
+        "How often each term is selected",
+        (fields.TERM, FREQUENCY, SELECTED),
+        rows_of(term=names, frequency=frequency, selected=chosen),
+        note,
+    )
+    counts = Counter(map(bytes, repeats.inside)).most_common(MOST_MODELS)
+    models = [np.flatnonzero(np.frombuffer(model, np.bool_)) for model, _ in counts]
+    same = [model == bytes(selected) for model, _ in counts]
+    rows = rows_of(
+        terms=map(candidates.names_of, models),
+        frequency=[count / len(repeats.inside) for _, count in counts],
+        selected=same,
+        strong=same,
+        formula=map(candidates.formula_of, models),
+    )
+    layers = (
+        bars(np.where(chosen, frequency, np.nan), label="Selected on all rows"),
+        bars(np.where(chosen, np.nan, frequency), colour="muted"),
+    )
+    figure = Figure(
+        "inclusion", "Inclusion frequency", Axis("Share of resamples", limits=(0, 1)), Axis("", names), layers
+    )
+    return Section(
+        SECTIONS[0],
+        (inclusion, Table("models", "The most frequent models", (fields.TERMS, FREQUENCY, SELECTED), rows)),
+        (figure,),
+    )
+
+
+def _spread(candidates: Candidates, drawn: Floats, estimates: Floats) -> Section:
+    names = [regressor.name for regressor in candidates.design.coefficients]
+    known = [column[np.isfinite(column)] for column in drawn.T]
+    rows = []
+    for name, estimate, values in zip(names, estimates.tolist(), known, strict=True):
+        row: Row = {"term": name, "estimate": estimate}
+        if len(values) > 1:
+            low, median, high = np.quantile(values, [0.025, 0.5, 0.975]).tolist()
+            row |= {"median": median, "low": low, "high": high, "sd": float(values.std(ddof=1))}
+        rows.append(row | {"left_out": int((values == 0).sum()) / len(drawn)})
+    figures = tuple(
+        Figure(
+            f"spread:{place}",
+            f"Estimates of {names[place]}",
+            Axis("Estimate, with zero where left out"),
+            Axis("Resamples"),
+            (histogram(known[place]),),
+        )
+        for place in range(candidates.problem.intercept, len(names))[:MOST_HISTOGRAMS]
+        if len(known[place])
+    )
+    return Section(
+        SECTIONS[1], (Table("coefficients", "The spread of each coefficient", SPREAD_FIELDS, rows),), figures
+    )
+
+
+ANALYSIS = Analysis("stability", StabilityOptions, run, SECTIONS, ("candidates",), estimate, True, GROUP)

@@ -1,0 +1,55 @@
+"""The one way in which a loop is compiled."""
+
+from collections.abc import Callable
+from typing import Any, Self, TypeVar, cast
+
+import numba
+
+from regsel_desktop.files import kernel_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+FOLDER = kernel_folder()
+_config: Any = numba.config
+
+
+class Locator:
+    """Tells numba where a kernel is kept.
+
+    Its own locators go by the place of the source and, in a bundle, by the executable. So a moved app would compile
+    again, and a bundle's two executables would each discard the other's kernels.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        assert FOLDER
+        self._folder = FOLDER / function.__module__.split(".", 2)[-1].rpartition(".")[0]
+        self._py_file, self._line = function.__code__.co_filename, function.__code__.co_firstlineno
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], _: str) -> Self:
+        return cls(function)
+
+    def ensure_cache_path(self) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+
+    def get_cache_path(self) -> str:
+        return str(self._folder)
+
+    def get_source_stamp(self) -> str:
+        return self._folder.parent.name
+
+    def get_disambiguator(self) -> str:
+        return str(self._line)
+
+
+def kernel(**options: Any) -> Callable[[Function], Function]:
+    """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
+
+    def decorate(function: Function) -> Function:
+        # Only for this moment, since a cluster's worker may hold other people's kernels too.
+        usual, _config.CACHE_LOCATOR_CLASSES = _config.CACHE_LOCATOR_CLASSES, f"{__name__}.{Locator.__name__}"
+        try:
+            return cast(Function, numba.njit(cache=bool(FOLDER), nogil=True, error_model="numpy", **options)(function))
+        finally:
+            _config.CACHE_LOCATOR_CLASSES = usual
+
+    return decorate

@@ -1,0 +1,1 @@
+"""Least squares: reduce the rows once, then solve any model of them."""

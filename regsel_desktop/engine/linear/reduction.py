@@ -1,0 +1,136 @@
+"""Reduce the rows of a design to a triangular factor, once, a block of rows at a time."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import lapack
+
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
+from regsel_desktop.engine.threads import map_in_threads
+from regsel_desktop.progress import Progress
+
+# Fills `out` with the given rows of every column.
+BlockReader = Callable[[slice, Floats], None]
+
+ROUNDING = 2e-15  # what is left of a column, relative to its size, that can be put down to rounding its cells
+BLOCK_CELLS = 100_000  # a block that stays in the processor's cache
+BLOCKS_PER_TASK = 16  # fixed, so that the rounding does not depend on the number of cores
+CROSS_PRODUCT_CELLS = 200_000  # below this, QR costs too little to be worth avoiding
+CROSS_PRODUCT_CONDITION = 100  # squared, it leaves twelve digits
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """Stands in for all rows of some columns, any of which can be a response."""
+
+    centred: Floats  # has the inner products of the weighted columns about their means
+    means: Floats
+    n: int
+    total_weight: float
+    log_weights: float
+
+    def with_constant(self) -> "Reduction":
+        """With a last column of ones."""
+        return replace(self, centred=np.pad(self.centred, ((0, 0), (0, 1))), means=np.append(self.means, 1.0))
+
+    def coordinates(self, columns: Sequence[int], centre: bool) -> tuple[Floats, Floats]:
+        """The columns, and for each the length against which to judge what is left of it."""
+        centred, level = self.centred[:, columns], self.means[list(columns)] * np.sqrt(self.total_weight)
+        spread = np.linalg.norm(centred, axis=0)
+        size = np.hypot(spread, level)
+        if not centre:
+            return np.vstack([level, centred]), np.where(size > 0, size, 1.0)
+        return centred, np.where(size > 0, np.maximum(spread, size * ROUNDING / RANK_TOLERANCE), 1.0)
+
+    def problem(self, columns: Sequence[int], response: int, term_of: Ints, intercept: bool) -> Problem:
+        both, scale = self.coordinates([*columns, response], intercept)
+        if len(both) > both.shape[1]:
+            both = np.asarray(np.linalg.qr(both, mode="r"))
+        means = self.means[[*columns, response]] * intercept
+        y = np.ascontiguousarray(both[:, -1])
+        size = np.hypot(np.linalg.norm(y), means[-1] * np.sqrt(self.total_weight))
+        return Problem(
+            x=np.ascontiguousarray(both[:, :-1] / scale[:-1]),
+            y=y,
+            term_of=term_of,
+            n=self.n,
+            intercept=intercept,
+            scale=scale[:-1],
+            means=means[:-1],
+            y_mean=float(means[-1]),
+            total_weight=self.total_weight,
+            log_weights=self.log_weights,
+            perfect_sse=float(max(1e-12 * np.linalg.norm(y), ROUNDING * size) ** 2),
+        )
+
+
+def row_blocks(n: int, width: int) -> list[slice]:
+    height = max(BLOCK_CELLS // max(width, 1), 512)
+    return [slice(start, min(start + height, n)) for start in range(0, n, height)]
+
+
+def reduce_rows(read: BlockReader, n: int, width: int, weights: Floats | None, progress: Progress) -> Reduction:
+    blocks = row_blocks(n, width)
+    tasks = [blocks[start : start + BLOCKS_PER_TASK] for start in range(0, len(blocks), BLOCKS_PER_TASK)]
+    first = np.empty((blocks[0].stop, width), order="F")
+    read(blocks[0], first)
+    # A rough centre keeps the digits of columns far from zero; the constant column removes the rest.
+    shift = first.mean(axis=0)
+
+    def shifted(rows: slice) -> Floats:
+        progress.check()
+        progress.report("Reducing the rows", rows.start / n)
+        block = np.empty((rows.stop - rows.start, width + 1), order="F")
+        block[:, 0] = 1
+        read(rows, block[:, 1:])
+        block[:, 1:] -= shift
+        if weights is not None:
+            block *= np.sqrt(weights[rows])[:, None]
+        return block
+
+    triangle = None
+    if n * width > CROSS_PRODUCT_CELLS and n > width:
+        triangle = _cholesky(np.sum(map_in_threads(lambda task: _cross(map(shifted, task), width + 1), tasks), axis=0))
+    if triangle is None:
+        parts = map_in_threads(lambda task: _triangle(map(shifted, task), width + 1), tasks)
+        triangle = parts[0] if len(parts) == 1 else _triangle(parts, width + 1)
+    return Reduction(
+        centred=triangle[1:, 1:],
+        means=shift + triangle[0, 1:] / triangle[0, 0],
+        n=n,
+        total_weight=float(n if weights is None else weights.sum()),
+        log_weights=0.0 if weights is None else float(np.log(weights).sum()),
+    )
+
+
+def reduce_matrix(matrix: Floats, weights: Floats | None = None) -> Reduction:
+    return reduce_rows(
+        lambda rows, out: np.copyto(out, matrix[rows]), len(matrix), matrix.shape[1], weights, Progress()
+    )
+
+
+def _cross(blocks: Iterable[Floats], width: int) -> Floats:
+    total = np.zeros((width, width))
+    for block in blocks:
+        total += block.T @ block
+    return total
+
+
+def _cholesky(cross: Floats) -> Floats | None:
+    """Several times cheaper than QR, but only where the columns are far from dependent."""
+    length = np.sqrt(cross.diagonal())
+    if not length.all():
+        return None
+    factor, failed = lapack.dpotrf(cross / np.outer(length, length))
+    if failed or np.linalg.cond(factor) > CROSS_PRODUCT_CONDITION:
+        return None
+    return np.asarray(factor * length, dtype=np.float64)
+
+
+def _triangle(blocks: Iterable[Floats], width: int) -> Floats:
+    triangle = np.zeros((width, width), order="F")
+    for block in blocks:
+        triangle = lapack.dtpqrt(0, min(width, 16), triangle, block, overwrite_a=True, overwrite_b=True)[0]
+    return triangle

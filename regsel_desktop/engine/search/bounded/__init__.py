@@ -1,0 +1,1 @@
+"""Prove the best models by branch and bound."""

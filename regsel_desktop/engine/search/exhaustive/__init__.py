@@ -1,0 +1,1 @@
+"""Visit and weigh every admissible model."""

@@ -1,0 +1,1 @@
+"""Sample the models where they are too many to weigh."""

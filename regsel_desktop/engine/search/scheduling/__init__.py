@@ -1,0 +1,1 @@
+"""Share a search out over threads or a cluster."""

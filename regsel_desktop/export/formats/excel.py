@@ -1,0 +1,133 @@
+"""Workbooks, in which numbers keep every digit and text is never a formula."""
+
+import io
+import math
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Alignment, Font
+from openpyxl.utils import get_column_letter
+from openpyxl.utils.exceptions import WorkbookAlreadySaved
+
+from regsel_desktop.export.report.document import Chapter, Document, legible
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.formatting import full_text, is_numeric, is_undefined, row_text
+from regsel_desktop.results.tables import Cell, Table
+
+CREATOR = "RegSel"
+MOST_ROWS = 1_048_576 - 100  # with room for headings and notes
+NUMBER_FORMATS = {"count": "#,##0", "score": "#,##0.00", "share": "0.000", "p": "[<0.001]0.0E+00;0.000"}
+BOLD, RIGHT, WRAPPED = Font(name="Calibri", bold=True), Alignment(horizontal="right"), Alignment(wrap_text=True)
+
+
+class Book:
+    """Rows stream to disk, so memory does not grow with them."""
+
+    def __init__(self) -> None:
+        self._book = Workbook(write_only=True)
+        self._book.properties.creator = CREATOR
+
+    def __enter__(self) -> "Book":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        """openpyxl would leave the rows of an unfinished workbook in a temporary file."""
+        sheets: list[Any] = list(self._book.worksheets) if error else []
+        for sheet in sheets:
+            with suppress(OSError, WorkbookAlreadySaved):
+                sheet.close()
+            with suppress(OSError, AttributeError):
+                sheet._writer.cleanup()
+        if isinstance(error, OSError):
+            raise Refusal(f"The workbook could not be made: {error.strerror}. Any earlier file is unchanged.") from None
+
+    def sheet(self, title: str, widths: Iterable[float], rows: int = 0, frozen: str | None = None) -> Any:
+        if rows > MOST_ROWS:
+            raise Refusal(f"{title} has {rows:,} rows, and a sheet of Excel holds {MOST_ROWS:,}. Export it as CSV.")
+        stem = re.sub(r"[\[\]:*?/\\'\s]+", " ", legible(title)).strip()[:28].strip()
+        taken = {name.casefold() for name in self._book.sheetnames}
+        names = (f"{stem} {number}" if number > 1 else stem for number in range(1, 100))
+        sheet = self._book.create_sheet(next(name for name in names if name.casefold() not in taken))
+        for place, width in enumerate(widths):
+            sheet.column_dimensions[get_column_letter(place + 1)].width = width
+        sheet.freeze_panes = frozen
+        return sheet
+
+    def content(self) -> bytes:
+        out = io.BytesIO()
+        self._book.save(out)
+        return out.getvalue()
+
+
+def is_own_workbook(path: Path) -> bool:
+    """Whether RegSel wrote it, and no spreadsheet program has saved it since."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("docProps/core.xml") as member:
+            properties = member.read(100_000)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError):
+        return False
+    return f">{CREATOR}</dc:creator>".encode() in properties and b"lastModifiedBy" not in properties
+
+
+def cell(sheet: Any, value: Cell, **style: object) -> Any:
+    """The type is set by hand: openpyxl takes text that starts with = for a formula, and rounds to 16 digits."""
+    if is_undefined(value):
+        return None
+    is_number = isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+    text = full_text(value)
+    made = WriteOnlyCell(sheet, text if is_number else re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", legible(text)))
+    made.data_type = "n" if is_number else "s"
+    for name, setting in style.items():
+        setattr(made, name, setting)
+    return made
+
+
+def workbook_of(document: Document, progress: Progress) -> bytes:
+    with Book() as book:
+        front = book.sheet("Report", [120])
+        front.append([cell(front, document.title, font=Font(name="Calibri", bold=True, size=16))])
+        front.append([cell(front, document.subtitle)])
+        for chapter in document.chapters:
+            sheets = [add_table(book, table, chapter, progress) for table in chapter.tables]
+            front.append([])
+            front.append([cell(front, chapter.heading, font=BOLD)])
+            where = f"Sheets: {'; '.join(sheets)}" if sheets else ""
+            for text in filter(None, [*chapter.paragraphs, chapter.equation, *_remarks(chapter), where]):
+                front.append([cell(front, text, alignment=WRAPPED)])
+        return book.content()
+
+
+def _remarks(chapter: Chapter) -> list[str]:
+    return [f"{word}: {message}" for word, message in chapter.remarks]
+
+
+def add_table(book: Book, table: Table, chapter: Chapter, progress: Progress) -> str:
+    """The header is the first row, as other programs expect, and the notes stand below. Gives the sheet's name."""
+    fields = table.fields
+    sample: list[Sequence[str]] = [[f.label for f in fields], *(row_text(row, fields) for row in table.rows[:100])]
+    widths = (min(max(*map(len, column), 10) + 3, 70) for column in zip(*sample, strict=True))
+    sheet = book.sheet(table.title, widths, len(table.rows), "A2")
+    sheet.append(
+        [cell(sheet, f.label, font=BOLD, **({"alignment": RIGHT} if is_numeric(f.kind) else {})) for f in fields]
+    )
+    styles = [{"number_format": NUMBER_FORMATS[f.kind]} if f.kind in NUMBER_FORMATS else {} for f in fields]
+    for place, row in enumerate(table.rows):
+        progress.check()
+        progress.report(f"Writing {table.title}", place / len(table.rows))
+        values = [row.get(field.key) for field in fields]
+        if "blank" in row and "" in (texts := row_text({**row, "blank": ""}, fields)):
+            values[texts.index("")] = row["blank"]
+        sheet.append([cell(sheet, value, **style) for value, style in zip(values, styles, strict=True)])
+    sheet.append([])
+    about = f"{chapter.heading}: {table.title}"
+    for text in filter(None, [about, *chapter.paragraphs[-1:], table.note, *_remarks(chapter)]):
+        sheet.append([cell(sheet, text)])
+    return str(sheet.title)

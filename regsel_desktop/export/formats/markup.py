@@ -1,0 +1,97 @@
+"""Markdown and LaTeX. Both are given a function that stores a picture and says where."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from regsel_desktop.export.formats.figures import Picture
+from regsel_desktop.export.report.document import legible
+from regsel_desktop.export.report.grids import Grid
+from regsel_desktop.export.report.pages import Block, Text
+
+Store = Callable[[Picture], str]
+MARKDOWN_ROLES = {"title": "# ", "heading": "## ", "note": "> ", "warning": "> "}
+ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+LATEX_ROLES = {
+    "title": r"{\LARGE\bfseries %s\par}",
+    "subtitle": r"{\small %s\par}",
+    "heading": r"\section*{%s}",
+    "body": "%s",
+    "note": r"{\footnotesize %s\par}",
+    "warning": r"{\footnotesize\bfseries %s\par}",
+}
+# What TeX would act on, and the symbols of RegSel's own text that pdfLaTeX does not know.
+LATEX_SIGNS = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#{}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "_": r"\_\allowbreak{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}"}
+    | {"`": r"\textasciigrave{}", "'": r"\textquotesingle{}", "−": "$-$", "√": r"$\surd$", "∞": r"$\infty$"}
+    | {"α": r"$\alpha$", "λ": r"$\lambda$", "σ": r"$\sigma$", "Δ": r"$\Delta$", "→": r"$\rightarrow$"}
+    | {"≥": r"$\geq$", "≤": r"$\leq$"}
+)
+PREAMBLE = r"""\documentclass[a4paper]{article}
+\usepackage{iftex}
+\ifPDFTeX\usepackage[T1]{fontenc}\usepackage{lmodern}\else\usepackage{fontspec}\fi
+\usepackage[margin=2cm]{geometry}
+\usepackage{array,booktabs,graphicx,longtable}
+\setlength{\parindent}{0pt}\setlength{\parskip}{4pt}\setlength{\tabcolsep}{3pt}\setlength{\LTpost}{2pt}
+\begin{document}\raggedright"""
+
+
+def _one_line(text: str) -> str:
+    return " ".join(legible(text).split())
+
+
+def _markdown(text: str) -> str:
+    """An underscore within a word, and < before a space, mean nothing to Markdown and stay readable."""
+    marks = r"[\\`*\[\]|#~$^@&>]|<(?! )|(?<![^\W_])_|_(?![^\W_])"
+    return re.sub(marks, lambda found: ENTITIES.get(found[0], f"\\{found[0]}"), _one_line(text))
+
+
+def markdown_of(blocks: Iterable[Block], store: Store) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, Text):
+            unlisted = re.sub(r"^(\d+(?=[.)] )|(?=[-+=]))", r"\1\\", _markdown(block.text))
+            parts.append(MARKDOWN_ROLES.get(block.role, "") + unlisted)
+        elif isinstance(block, Grid):
+            lines = [list(map(_markdown, block.header)), ["---:" if each else ":---" for each in block.numeric]]
+            for line, strong in zip(block.rows, block.strong, strict=True):
+                lines.append([f"**{text}**" if strong and text else text for text in map(_markdown, line)])
+            table = "\n".join(f"| {' | '.join(line)} |" for line in lines) * bool(block.rows)
+            parts += [f"**{_markdown(block.caption)}**", table, _markdown(block.note)]
+        else:
+            parts.append(f"![{_markdown(block.description)}]({store(block)})")
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _latex(text: str) -> str:
+    return re.sub(r"([-,])(?=\1)", r"\1{}", _one_line(text).translate(LATEX_SIGNS))
+
+
+def latex_of(blocks: Iterable[Block], store: Store) -> str:
+    parts = [PREAMBLE]
+    for block in blocks:
+        if isinstance(block, Text):
+            parts.append(LATEX_ROLES[block.role] % _latex(block.text))
+        elif isinstance(block, Grid):
+            parts.append("\n".join(_latex_table(block)) if block.rows else rf"\textbf{{{_latex(block.caption)}}}")
+            parts += [LATEX_ROLES["note"] % _latex(block.note)] * bool(block.note)
+        else:
+            parts.append(rf"\includegraphics[width=\linewidth]{{{store(block)}}}")
+    return "\n\n".join([*parts, "\\end{document}\n"])
+
+
+def _latex_table(grid: Grid) -> Iterator[str]:
+    def row(line: list[str], strong: bool) -> str:
+        return " & ".join(rf"\textbf{{{text}}}" if strong else text for text in map(_latex, line)) + r" \\"
+
+    columns = "".join(
+        rf">{{\ragged{'left' if numeric else 'right'}\arraybackslash}}p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep}}"
+        for numeric, share in zip(grid.numeric, grid.shares, strict=True)
+    )
+    yield rf"{{\footnotesize\begin{{longtable}}[l]{{{columns}}}"
+    yield rf"\multicolumn{{{len(grid.header)}}}{{l}}{{\normalsize\bfseries {_latex(grid.caption)}}} \\*"
+    yield rf"\toprule {row(grid.header, True)} \midrule\endhead"
+    yield from map(row, grid.rows, grid.strong)
+    yield r"\bottomrule\end{longtable}}"

@@ -1,0 +1,1 @@
+"""Rows, copied tables and live formulas for spreadsheets."""

@@ -1,0 +1,219 @@
+"""RegSel's expressions as Excel formulas."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column, Dataset
+from regsel_desktop.data.expressions import nodes
+from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.functions import FUNCTIONS
+from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.data.lineage import Lineage
+from regsel_desktop.data.steps import Expression
+from regsel_desktop.design.frame import parts_of
+from regsel_desktop.export.report.document import legible
+from regsel_desktop.messages import Refusal
+
+EXCEL_EPOCH = 25569  # Excel's number for 1970-01-01
+PATTERNS = {
+    **{sign: f"({{}}{sign}{{}})" for sign in "+-*/^"},
+    **{sign: f"(({{}}{sign}{{}})*1)" for sign in ("<", "<=", ">", ">=")},
+    **{"==": "(({}={})*1)", "!=": "(({}<>{})*1)", "&": "(AND({},{})*1)", "|": "(OR({},{})*1)"},
+    **{"%%": "MOD({},{})", "%/%": "INT({}/{})", "I": "{}", "offset": "{}", "abs": "ABS({})", "exp": "EXP({})"},
+    **{"log": "LN({})", "log10": "LOG10({})", "log2": "LOG({},2)", "log1p": "LN(1+{})", "sqrt": "SQRT({})"},
+    "ifelse": "IF({},{},{})",
+}
+
+
+def constant(value: float) -> str:
+    text = repr(float(np.clip(value, -1e307, 1e307))).upper().removesuffix(".0")
+    return f"({text})" if value < 0 else text
+
+
+def _text(level: str) -> str:
+    """Excel limits a piece of text in a formula to 255 characters."""
+    pieces = (legible(level)[at : at + 120].replace('"', '""') for at in range(0, len(level) or 1, 120))
+    return "&".join(f'"{piece}"' for piece in pieces)
+
+
+@dataclass(frozen=True)
+class Translator:
+    """`inputs` gives the cell of each column. Every result is safe to use as an operand."""
+
+    data: Dataset
+    memory: Mapping[str, Any]
+    inputs: Mapping[str, str]
+
+    def value(self, node: Node, index: int = 0) -> str:
+        """`index` picks a column of `poly`."""
+        if not self.inputs.keys() & set(node.names()):
+            return constant(self._fixed(node))
+        match node:
+            case nodes.Name(name):
+                return (
+                    f"({self.inputs[name]}-{EXCEL_EPOCH})" if self._column(node).kind == "date" else self.inputs[name]
+                )
+            case nodes.Group(inner) | nodes.Unary("+", inner):
+                return self.value(inner, index)
+            case nodes.Unary(sign, operand):
+                return f"(-{self.value(operand)})" if sign == "-" else f"(({self.value(operand)}=0)*1)"
+            case nodes.Chain(first, (("==" | "!=" | "%in%" as sign, other),)) if sign == "%in%" or self._is_text(node):
+                return self._among(node, first, sign, other)
+            case nodes.Chain(first, rest) if all(sign in PATTERNS for sign, _ in rest):
+                text = self.value(first)
+                for sign, operand in rest:
+                    text = PATTERNS[sign].format(text, self.value(operand))
+                return text
+            case nodes.Call():
+                return self._call(node, index)
+        raise _untranslatable(node)
+
+    def is_level(self, node: Node, level: str) -> str:
+        """True where the factor has this level."""
+        kind = self._column(node).kind
+        if kind != "category":
+            values = {"FALSE": 0.0, "TRUE": 1.0} if level in LOGICAL_LEVELS else {}
+            value = _days(level) if kind == "date" else values[level] if values else float(level)
+            return f"({self.value(node)}={constant(value)})"
+        match node:
+            case nodes.Name(name):
+                return f"EXACT({self.inputs[name]},{_text(level)})"
+            case nodes.Text(text):
+                return "TRUE()" if text == level else "FALSE()"
+            case nodes.Group(inner) | nodes.Call("I" | "as.factor", ((_, inner),)):
+                return self.is_level(inner, level)
+            case nodes.Call("ifelse"):
+                test, *sides = _arguments(node).values()
+                has = (level in self._column(side).as_category().levels for side in sides)
+                yes, no = (self.is_level(side, level) if it else "FALSE()" for side, it in zip(sides, has, strict=True))
+                return f"IF({self.value(test)},{yes},{no})"
+            case nodes.Call("factor"):
+                unlabelled = nodes.Call(
+                    "factor", tuple(pair for pair in _arguments(node).items() if pair[0] != "labels")
+                )
+                names, labels = self._column(unlabelled).levels, self._column(node).levels
+                if len(names) == len(labels):
+                    return self.is_level(_arguments(node)["x"], names[labels.index(level)])
+            case nodes.Call("cut"):
+                return self._in_bin(node, level)
+        raise _untranslatable(node)
+
+    def _column(self, node: Node) -> Column:
+        return parts_of(Evaluator(self.data, dict(self.memory)).variable(node))[0]
+
+    def _fixed(self, node: Node) -> float:
+        if isinstance(node, nodes.Text):  # beside a date
+            return _days(node.text)
+        if np.isnan(value := float(self._column(node).values[0])):
+            raise _untranslatable(node)
+        return value
+
+    def _is_text(self, comparison: Node) -> bool:
+        kinds = {self._column(side).kind for side in comparison.children}
+        return "category" in kinds and "date" not in kinds
+
+    def _among(self, whole: Node, first: Node, sign: str, other: Node) -> str:
+        if not set(first.names()):
+            first, other = other, first
+        if set(other.names()):
+            raise _untranslatable(whole)
+        wanted = (self._column(item).as_category().levels[0] for item in self._items(other))
+        known = self._column(first)
+        tests = [self.is_level(first, level) for level in wanted if known.kind != "category" or level in known.levels]
+        found = f"OR({','.join(tests) or 'FALSE()'})*1"
+        return f"(1-{found})" if sign == "!=" else f"({found})"
+
+    def _items(self, node: Node) -> list[Node]:
+        match node:
+            case nodes.Call("c"):
+                return [item for child in node.children for item in self._items(child)]
+            case nodes.Chain(first, ((":", last),)):
+                return [
+                    nodes.Number(value) for value in np.arange(self._fixed(first), self._fixed(last) + 1e-9).tolist()
+                ]
+        return [node]
+
+    def _call(self, call: nodes.Call, index: int) -> str:
+        given, learned = _arguments(call), self.memory.get(str(call))
+        if call.function == "mean":
+            return constant(self.memory[str(call)])
+        if call.function in PATTERNS:
+            text = PATTERNS[call.function].format(*map(self.value, given.values()))
+            return f"({text}/LN({self.value(given['base'])}))" if "base" in given else text
+        if call.function not in ("scale", "poly", "round"):
+            raise _untranslatable(call)
+        x = self.value(given["x"])
+        if call.function == "round":  # a half goes to the even digit
+            size = constant(10 ** self._fixed(given["digits"])) if "digits" in given else "1"
+            return f"(IF(MOD({x}*{size},1)=0.5,2*ROUND({x}*{size}/2,0),ROUND({x}*{size},0))/{size})"
+        if learned is None:
+            return f"({x}^{index + 1})"
+        centred = f"({x}-{constant(learned[0])})"
+        if call.function == "scale":
+            return f"({centred}/{constant(learned[1])})"
+        before, power = np.polynomial.Polynomial([0]), np.polynomial.Polynomial([1 / learned[1][0][2]])
+        for shift, back, length in learned[1][1 : index + 2]:
+            before, power = power, (np.polynomial.Polynomial([-shift, 1]) * power - back * before) / length
+        text = constant(power.coef[-1])
+        for factor in power.coef[-2::-1]:
+            text = f"({text}*{centred}+{constant(factor)})"
+        return text
+
+    def _in_bin(self, cut: nodes.Call, level: str) -> str:
+        given, levels = _arguments(cut), self._column(cut).levels
+        edges = self.memory.get(str(cut), sorted(map(self._fixed, self._items(given["breaks"]))))
+        if len(levels) != len(edges) - 1:
+            raise _untranslatable(cut)
+        at, x = levels.index(level), self.value(given["x"])
+        right = "right" not in given or bool(self._fixed(given["right"]))
+        both = (
+            "include_lowest" in given and self._fixed(given["include_lowest"]) and level == levels[0 if right else -1]
+        )
+        above, below = ">" if right and not both else ">=", "<=" if right or both else "<"
+        return f"AND({x}{above}{constant(edges[at])},{x}{below}{constant(edges[at + 1])})"
+
+
+def derived_cell(lineage: Lineage, place: int, cells: Mapping[int, str]) -> str:
+    """The formula of a derived column, whose value is then like a typed one. `cells` has those of its sources."""
+    origin = lineage.origins[place]
+    sources = {name: lineage.origins[source].column for name, source in origin.sources.items()}
+    inputs = {name: cells[source] for name, source in origin.sources.items()}
+    if isinstance(origin.recipe, Expression):
+        translator = Translator(Dataset(sources, ""), origin.recipe.memory, inputs)
+        node = origin.recipe.node
+        if origin.column.kind == "category":
+            return "&".join(
+                f'IF({translator.is_level(node, level)},{_text(level)},"")' for level in origin.column.levels
+            )
+        return f"{translator.value(node)}+{EXCEL_EPOCH}" if origin.column.kind == "date" else translator.value(node)
+
+    # Levels were merged, or numbers became levels: each value of the source is looked up.
+    if len(sources) != 1 or origin.column.kind != "category":
+        raise Refusal(f"RegSel has no Excel formula for {origin.name}.")
+    ((name, source),) = sources.items()
+    translator = Translator(Dataset(sources, ""), {}, inputs)
+    lookups = []
+    for row in np.unique(source.values, return_index=True)[1]:
+        if not source.missing[row]:
+            test = translator.is_level(nodes.Name(name), source.text(source.values[row]))
+            lookups.append(f'IF({test},{_text(origin.column.text(origin.column.values[row]))},"")')
+    return "&".join(lookups)
+
+
+def _days(date: str) -> float:
+    return float(np.datetime64(date, "s").astype(np.int64)) / 86400
+
+
+def _arguments(call: nodes.Call) -> dict[str, Any]:
+    """By the names of the function's parameters, in their order."""
+    named = {name.replace(".", "_"): value for name, value in call.arguments if name}
+    unnamed = [value for name, value in call.arguments if not name]
+    return dict(list(inspect.signature(FUNCTIONS[call.function]).bind(None, *unnamed, **named).arguments.items())[1:])
+
+
+def _untranslatable(node: Node) -> Refusal:
+    return Refusal(f"RegSel has no Excel formula for {node}. Make it a derived column, and use that in the model.")

@@ -1,0 +1,92 @@
+"""The prepared data and the predictions, as CSV or Excel."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime
+from pathlib import Path
+
+import numpy as np
+
+from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.export.formats.excel import BOLD, Book, add_table, cell
+from regsel_desktop.export.report.document import Chapter
+from regsel_desktop.export.results import Answers
+from regsel_desktop.export.spreadsheet.clipboard import inert
+from regsel_desktop.export.write import ROW_FORMATS, save, suffix_of
+from regsel_desktop.files import replacing
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.tables import Cell
+
+BLOCK = 500
+
+
+def write_data(path: Path, answers: Answers) -> None:
+    """The rows that are neither filtered out nor excluded, after all steps. A holdout's rows are among them."""
+    data = answers.project.data.with_seal(False)
+    progress = answers.progress
+    if suffix_of(path, ROW_FORMATS, answers.project) == ".csv":
+        _write_csv(path, list(data.columns), _rows(data, progress), progress)
+        return
+    with Book() as book:
+        widths = (min(max(len(name), 10) + 3, 40) for name in data.columns)
+        sheet = book.sheet("Data", widths, int(data.available.sum()), "A2")
+        sheet.append([cell(sheet, name, font=BOLD) for name in data.columns])
+        dates = [column.kind == "date" for column in data.columns.values()]
+        for row in _rows(data, progress):
+            sheet.append(
+                [_date(str(v)) if dated and v else cell(sheet, v) for v, dated in zip(row, dates, strict=True)]
+            )
+        save(path, book.content(), progress)
+
+
+def write_predictions(path: Path, answers: Answers) -> None:
+    suffix = suffix_of(path, ROW_FORMATS, answers.project)
+    result = answers.get("predict", every_row=True)[1]
+    table, progress = result.tables["predictions"], answers.progress
+    if suffix == ".csv":
+        rows = ([row.get(field.key) for field in table.fields] for row in table.rows)
+        _write_csv(path, [field.label for field in table.fields], rows, progress)
+        return
+    with Book() as book:
+        add_table(
+            book,
+            table,
+            Chapter("New rows", (f"Model: {answers.project.work.formula}",), notices=result.notices),
+            progress,
+        )
+        save(path, book.content(), progress)
+
+
+def _date(text: str) -> date | str:
+    """Excel has no dates before 1900."""
+    return text if text < "1900" else datetime.fromisoformat(text) if " " in text else date.fromisoformat(text)
+
+
+def _rows(data: Dataset, progress: Progress) -> Iterator[Sequence[Cell]]:
+    rows = np.flatnonzero(data.available)
+    for start in range(0, len(rows), BLOCK):
+        progress.check()
+        progress.report("Writing the rows", start / len(rows))
+        yield from zip(
+            *(_cells(column.take(rows[start : start + BLOCK])) for column in data.columns.values()), strict=True
+        )
+
+
+def _cells(column: Column) -> list[Cell]:
+    values = column.values.tolist()
+    if column.kind == "number":
+        return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in values]
+    return [column.text(value) or None for value in values]
+
+
+def _write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]], progress: Progress) -> None:
+    """Excel reads UTF-8 only after its byte-order mark."""
+    with replacing(path) as file:
+        text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+        writer = csv.writer(text)
+        writer.writerow(map(inert, header))
+        for row in rows:
+            progress.check()
+            writer.writerow(map(inert, row))
+        text.detach()

@@ -1,0 +1,1 @@
+"""Files that come into the window, and those that leave it."""

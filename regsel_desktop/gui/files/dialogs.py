@@ -1,0 +1,27 @@
+"""Ask for a file."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from regsel_desktop.gui.files.recent import last_folder
+from regsel_desktop.gui.kit.widgets import ask
+
+
+def file_to_open(parent: QWidget, title: str, suffixes: Iterable[str]) -> Path | None:
+    kinds = f"Tables ({' '.join(f'*{suffix}' for suffix in suffixes)});;All files (*)"
+    name, _ = QFileDialog.getOpenFileName(parent, title, str(last_folder()), kinds)
+    return Path(name) if name else None
+
+
+def file_to_save(parent: QWidget, stem: str, kinds: Mapping[str, str]) -> Path | None:
+    """`kinds` names each suffix. The path ends in one of them."""
+    filters = {f"{name} (*{suffix})": suffix for suffix, name in kinds.items()}
+    suggested = last_folder() / (stem + (next(iter(kinds)) if len(kinds) == 1 else ""))
+    name, chosen = QFileDialog.getSaveFileName(parent, "Save as", str(suggested), ";;".join(filters))
+    if not name or Path(name).suffix.lower() in map(str.lower, kinds):
+        return Path(name) if name else None
+    path = Path(name + filters.get(chosen, next(iter(kinds))))
+    # The dialog has asked only about the name as it was typed.
+    return path if not path.exists() or ask(parent, f"{path.name} already exists.", "", "Replace") else None

@@ -1,0 +1,84 @@
+"""The layers of a figure as pyqtgraph items."""
+
+import html
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor
+
+from regsel_desktop.arrays import Floats
+from regsel_desktop.gui.kit import theme
+from regsel_desktop.results.figures import ALERT, PALETTE, Band, Boxes, Colour, Layer, Line, Points, Rule, Tiles
+
+ROLES = {"muted": "faint", "ink": "text", "grid": "edge"}
+
+
+def colour_of(colour: Colour, opacity: float = 1.0) -> QColor:
+    if isinstance(colour, int):
+        made = QColor(PALETTE[colour % len(PALETTE)])
+    else:
+        made = QColor(ALERT) if colour == "alert" else theme.colour(ROLES[colour])
+    made.setAlphaF(opacity)
+    return made
+
+
+def item_of(layer: Layer, inverted: bool) -> Any:
+    match layer:
+        case Points(x, y):
+            many = len(x) > 400
+            size, opacity = (8, 1.0) if layer.large else (3, 0.5) if layer.small else (4, 0.45) if many else (6, 0.75)
+            brush = colour_of(layer.colour, opacity)
+            return pg.ScatterPlotItem(np.array(x), np.array(y), size=size, pen=None, brush=brush)
+        case Line(x, y):
+            style = Qt.PenStyle.DashLine if layer.dashed else Qt.PenStyle.SolidLine
+            pen = pg.mkPen(
+                colour_of(layer.colour), width=1 if layer.colour == "grid" else 1.2 if layer.dashed else 2, style=style
+            )
+            return pg.PlotCurveItem(np.array(x), np.array(y), pen=pen, connect="finite", antialias=True)
+        case Band(x, low, high):
+            edges = (pg.PlotCurveItem(np.array(x), np.array(edge)) for edge in (low, high))
+            return pg.FillBetweenItem(*edges, brush=colour_of(layer.colour, 0.18))
+        case Boxes(left, right, bottom, top):
+            ends = {"x0": left, "x1": right, "y0": bottom, "y1": top}
+            fill = colour_of(layer.colour)
+            return pg.BarGraphItem(**{end: np.array(at) for end, at in ends.items()}, brush=fill, pen=pg.mkPen(fill))
+        case Rule(axis, at):
+            pen = pg.mkPen(colour_of(layer.colour), width=1, style=Qt.PenStyle.DashLine)
+            position, anchor = (0.99, (1, 1) if inverted else (1, 0)) if axis == "x" else (0.01, (0, 0))
+            options = {"color": theme.colour("muted"), "position": position, "anchors": [anchor, anchor]}
+            text = layer.label.replace("{", "{{").replace("}", "}}") or None  # pyqtgraph formats it
+            return pg.InfiniteLine(at, 90 if axis == "x" else 0, pen, label=text, labelOpts=options)
+        case Tiles(values):
+            return _tiles(np.array(values))
+
+
+def _tiles(values: Floats) -> Any:
+    def channels(colour: QColor) -> Floats:
+        return np.array([colour.red(), colour.green(), colour.blue()], dtype=np.float64)
+
+    strong = np.where(values[..., None] < 0, channels(colour_of(1)), channels(colour_of(0)))
+    depth = np.nan_to_num(np.abs(values))[..., None].clip(0, 1)
+    cells = (channels(theme.colour("stripe")) * (1 - depth) + strong * depth).astype(np.uint8)
+    down, across = values.shape
+    image = pg.ImageItem(cells, axisOrder="row-major", rect=QRectF(-0.5, -0.5, across, down), levels=(0, 255))
+    if across <= 60:  # room for a gap around each cell
+        ends = [(x, y) for x in range(across + 1) for y in (0, down)] + [
+            (x, y) for y in range(down + 1) for x in (0, across)
+        ]
+        pg.PlotCurveItem(*np.array(ends, dtype=np.float64).T, connect="pairs", pen=theme.colour("card")).setParentItem(
+            image
+        )
+    return image
+
+
+def add_to_legend(legend: Any, layer: Layer) -> None:
+    colour = colour_of(layer.colour, 0.3 if isinstance(layer, Band) else 1.0)
+    if isinstance(layer, Line):
+        sample = pg.PlotDataItem(
+            pen=pg.mkPen(colour, width=2, style=Qt.PenStyle.DashLine if layer.dashed else Qt.PenStyle.SolidLine)
+        )
+    else:
+        sample = pg.ScatterPlotItem(size=9, pen=None, brush=colour, symbol="o" if isinstance(layer, Points) else "s")
+    legend.addItem(sample, html.escape(layer.label[:30]))

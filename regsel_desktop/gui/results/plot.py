@@ -1,0 +1,250 @@
+"""A figure on screen: hovering names a point, and clicking or dragging picks rows."""
+
+import html
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
+from PySide6.QtGui import QFontMetrics, QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtWidgets import QRubberBand, QToolTip
+
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.widgets import tip
+from regsel_desktop.gui.results.drawing import add_to_legend, colour_of, item_of
+from regsel_desktop.results.figures import Axis, Figure, Points, Rule, Tiles
+from regsel_desktop.results.formatting import number
+from regsel_desktop.results.framing import corner_for_legend, extent
+
+REACH = 8  # pixels
+
+
+class _Axis(pg.AxisItem):  # type: ignore[misc]
+    def __init__(self, side: str) -> None:
+        super().__init__(side, maxTickLength=4)
+        self.spec, self.slanted = Axis(""), False
+        self.enableAutoSIPrefix(False)
+        self.setStyle(maxTickLevel=0, hideOverlappingLabels=False)
+
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        low, high = sorted((low, high))
+        room = 70 if self.orientation == "bottom" else 27
+        if self.spec.names is not None:
+            widest = max(map(len, self.spec.names), default=1)
+            room = 1 if self.orientation == "left" or widest > 3 else widest * 8 + 6
+            room = 12 if self.slanted else room
+        rough = (high - low) / max(size / room, 1)
+        if not 0 < rough < np.inf:
+            return []
+        step = next(size for size in 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10]) if size >= rough * 0.85)
+        if self.spec.names is None and np.floor(high / step) <= np.ceil(low / step):  # one tick gives no scale
+            step /= 2.5 if f"{step:e}"[0] == "5" else 2
+        if self.spec.log and high - low < 2.5:
+            nice = (np.arange(np.floor(low), high)[:, None] + np.log10([1, 2, 5])).ravel()
+            return [(1, nice[(nice >= low) & (nice <= high)].tolist())]
+        step = max(step, 1) if self.spec.names is not None or self.spec.whole or self.spec.log else step
+        return [(step, (np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step).tolist())]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        if (names := self.spec.names) is not None:
+            room = self.width() - 8 if self.orientation == "left" else self.width() / max(len(values), 1)
+            texts = (names[round(value)] if 0 <= round(value) < len(names) else "" for value in values)
+            return [
+                QFontMetrics(self.font()).elidedText(text, Qt.TextElideMode.ElideMiddle, int(room)) for text in texts
+            ]
+        if self.spec.log:
+            return [f"{10**value:,.6g}" for value in values]
+        if not 1e-5 <= spacing < 1e8:
+            return [f"{value + 0.0:.6g}" for value in values]
+        return [f"{value:z,.{max(-int(np.floor(np.log10(spacing * 1.001))), 0)}f}" for value in values]
+
+    def drawPicture(self, painter: QPainter, *specs: Any) -> None:
+        """pyqtgraph cannot turn labels, so names too long to stand side by side are drawn here."""
+        super().drawPicture(painter, *specs)
+        if not self.slanted or self.spec.names is None:
+            return
+        (low, high), width = self.range, self.geometry().width()
+        room = int((self.height() - 12 - 16 * bool(self.spec.label)) / 0.71)
+        painter.setPen(self.textPen())
+        for value in (at for _, ticks in self.tickValues(low, high, width) for at in ticks):
+            text = painter.fontMetrics().elidedText(self.spec.names[round(value)], Qt.TextElideMode.ElideMiddle, room)
+            painter.save()
+            painter.translate((value - low) / (high - low) * width, 7)
+            painter.rotate(-45)
+            painter.drawText(-painter.fontMetrics().horizontalAdvance(text), 5, text)
+            painter.restore()
+
+    def boundingRect(self) -> Any:
+        return super().boundingRect().adjusted(-70 * self.slanted, 0, 0, 0)
+
+
+def _widest(metrics: QFontMetrics, names: list[str] | None) -> int:
+    return max(map(metrics.horizontalAdvance, sorted(names or [""], key=len)[-10:]))
+
+
+class Plot(pg.PlotWidget):  # type: ignore[misc]
+    rows_picked = Signal(object, bool)  # counted from 0, and whether they add to the selection
+    scrolled = Signal(int)
+
+    def __init__(self) -> None:
+        self.figure: Figure | None = None
+        super().__init__(axisItems={side: _Axis(side) for side in ("left", "bottom")}, enableMenu=False)
+        self.hideButtons()
+        self.setMouseEnabled(False, False)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.plotItem.layout.setContentsMargins(2, 6, 14, 2)
+        self._legend = pg.LegendItem(horSpacing=4, verSpacing=-4)
+        self._legend.setParentItem(self.getViewBox())
+        self._legend.setEnabled(False)
+        self._band = QRubberBand(QRubberBand.Shape.Rectangle, self)
+        self._pressed: QPoint | None = None
+        self._points: list[Points] = []
+        self._xy: Floats = np.empty((0, 2))
+        self._rows: Ints = np.empty(0, np.int64)
+        self._marked: Ints = np.empty(0, np.int64)
+        self._marks: Any = None
+        self.foot = 56  # the height that is not the plot itself
+
+    def draw(self, figure: Figure) -> None:
+        self.figure = figure
+        self.setAccessibleName(figure.title)
+        self.plotItem.clear()
+        self._legend.clear()
+        self.setBackground(theme.colour("card"))
+        for side, spec in (("bottom", figure.x), ("left", figure.y)):
+            axis = self.getAxis(side)
+            axis.spec = spec
+            axis.setPen(theme.colour("edge"))
+            axis.setTextPen(theme.colour("muted"))
+            axis.setLabel(html.escape(spec.label[:70]), color=theme.colour("muted").name())
+            axis.showLabel(bool(spec.label))
+        self._legend.setLabelTextColor(theme.colour("text"))
+        backing = theme.colour("card")
+        backing.setAlphaF(0.8)
+        self._legend.setBrush(backing)
+        for layer in figure.layers:
+            self.plotItem.addItem(item_of(layer, figure.y.names is not None), ignoreBounds=True)
+            if layer.label and not isinstance(layer, Rule):
+                add_to_legend(self._legend, layer)
+        self._legend.setVisible(bool(self._legend.items))
+        self._points = [layer for layer in figure.layers if isinstance(layer, Points)]
+        self._xy = np.concatenate([np.empty((0, 2)), *(np.column_stack([layer.x, layer.y]) for layer in self._points)])
+        rows = (layer.rows or [0] * len(layer.x) for layer in self._points)
+        self._rows = np.concatenate([[], *rows]).astype(np.int64) - 1
+        self._marks = pg.ScatterPlotItem(size=9, pen=pg.mkPen(theme.colour("text")), brush=colour_of("alert"))
+        self.plotItem.addItem(self._marks, ignoreBounds=True)
+        self.mark(self._marked)
+        self.invertY(figure.y.names is not None)
+        self.fit_view()
+
+    def fit_view(self) -> None:
+        if self.figure:
+            x, y = extent(self.figure)
+            self.setRange(xRange=x, yRange=y, padding=0)
+            self.fit_names()
+            right, up = corner_for_legend(self.figure)
+            down = up == (self.figure.y.names is not None)
+            self._legend.anchor((right, down), (right, down), (-4 if right else 4, -2 if down else 2))
+
+    def fit_names(self) -> None:
+        names = self.figure.y.names if self.figure else None
+        left = min(_widest(self.fontMetrics(), names) + 12, self.width() * 0.42)
+        self.getAxis("left").setWidth(None if names is None else left)
+        bottom = self.getAxis("bottom")
+        below, widest = bottom.spec.names, _widest(self.fontMetrics(), bottom.spec.names)
+        bottom.slanted = widest > 30 and (widest + 6) * len(below) > (self.width() - (left if names else 60)) * 1.15
+        slant = int(min(widest * 0.71 + 16, 96, self.height() * 0.35)) + 16 * bool(bottom.spec.label)
+        bottom.setStyle(showValues=not bottom.slanted)
+        bottom.setHeight(slant if bottom.slanted else None)
+        self.foot = slant + 10 if bottom.slanted else 56
+
+    def mark(self, rows: Ints) -> None:
+        self._marked = rows
+        if self._marks is not None:
+            self._marks.setData(pos=self._xy[np.isin(self._rows, rows)])
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.StyleChange and self.figure:
+            QTimer.singleShot(0, self, self._redraw)
+
+    def _redraw(self) -> None:
+        if self.figure:
+            self.draw(self.figure)
+
+    def pixels(self) -> Floats:
+        """Where each point is in the widget."""
+        to = self.getViewBox().childGroup.sceneTransform()
+        return np.asarray(self._xy * [to.m11(), to.m22()] + [to.dx(), to.dy()])
+
+    def _nearest(self, at: QPoint) -> int | None:
+        distances = np.nan_to_num(np.hypot(*(self.pixels() - [at.x(), at.y()]).T), nan=np.inf)
+        return int(distances.argmin()) if len(distances) and distances.min() <= REACH else None
+
+    def describe(self, at: QPoint) -> str:
+        figure, place = self.figure, self._nearest(at)
+        for layer in self._points:
+            if figure and place is not None and 0 <= place < len(layer.x):
+                name = [f"Row {layer.rows[place]:,}"] if layer.rows else []
+                name += layer.names[place : place + 1] if layer.names else []
+                axes = ((figure.x, layer.x[place]), (figure.y, layer.y[place]))
+                return "\n".join(filter(None, [": ".join(name), *(_reading(axis, value) for axis, value in axes)]))
+            place = None if place is None else place - len(layer.x)
+        spot = self.getViewBox().mapSceneToView(self.mapToScene(at))
+        for tiles in figure.layers if figure else ():
+            across, down = round(spot.x()), round(spot.y())
+            if (
+                figure
+                and isinstance(tiles, Tiles)
+                and 0 <= down < len(tiles.values)
+                and 0 <= across < len(tiles.values[0])
+            ):
+                return f"{_reading(figure.y, down)}\n{_reading(figure.x, across)}\n{tiles.values[down][across]:.3g}"
+        return ""
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (self._rows >= 0).any():
+            self._pressed = event.position().toPoint()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        at = event.position().toPoint()
+        if self._pressed is None:
+            QToolTip.showText(event.globalPosition().toPoint(), tip(self.describe(at)), self)
+        else:
+            self._band.setGeometry(QRect(self._pressed, at).normalized())
+            self._band.show()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._pressed is None:
+            return
+        box, self._pressed = QRect(self._pressed, event.position().toPoint()).normalized(), None
+        self._band.hide()
+        if max(box.width(), box.height()) > 4:
+            x, y = self.pixels().T
+            rows = self._rows[(x >= box.left()) & (x <= box.right()) & (y >= box.top()) & (y <= box.bottom())]
+        else:
+            place = self._nearest(box.center())
+            rows = self._rows[[] if place is None else [place]]
+        self.rows_picked.emit(np.unique(rows[rows >= 0]), event.modifiers() != Qt.KeyboardModifier.NoModifier)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.figure and self.figure.y.names is None:
+            self.fit_view()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        turned = event.angleDelta().y()
+        if self.figure and self.figure.y.names is None and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            view = self.getViewBox()
+            view.scaleBy((0.998**turned,) * 2, view.mapSceneToView(event.position()))
+        else:
+            self.scrolled.emit(-turned // 40)
+            event.ignore()
+
+
+def _reading(axis: Axis, value: float) -> str:
+    if axis.names is not None:
+        text = axis.names[min(max(round(value), 0), len(axis.names) - 1)]
+    else:
+        text = number(10**value if axis.log else value)
+    return f"{axis.label}: {text}" if axis.label else text

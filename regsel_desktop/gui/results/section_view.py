@@ -1,0 +1,126 @@
+"""One section of a result: its facts on top, its tables at the left and its figures at the right."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QGridLayout, QSplitter, QWidget
+
+from regsel_desktop.gui.kit.widgets import Paragraph, clear, column, frame, scrolling
+from regsel_desktop.gui.results.figure_block import FigureBlock
+from regsel_desktop.gui.results.settings_block import SettingsBlock
+from regsel_desktop.gui.results.table_block import FactsBlock, TableBlock
+from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.results.result import Section
+from regsel_desktop.results.tables import Row, Table
+
+Block = TableBlock | FactsBlock | SettingsBlock
+FIGURE_BELOW = 150  # wide tables that leave this much height have their figure beneath them
+LONGEST_TEXT = 3000
+TABLE_SHARES = (0.28, 0.68)  # the least and the most of the width that tables get beside a figure
+
+
+class SectionView(QWidget):
+    """Widgets are kept from one result to the next, so that sorting, scrolling and the chosen figure stay."""
+
+    picked = Signal(object)
+    activated = Signal(object)
+    model_chosen = Signal(str, str)
+
+    def __init__(self, bench: Workbench, keeps: Callable[[Row], bool]) -> None:
+        super().__init__()
+        self._bench, self._keeps, self._moved = bench, keeps, False
+        self.section = Section("")
+        self.blocks: dict[str, Block] = {}
+        self.special: dict[str, Callable[[Table], Block]] = {}  # by table, where a panel has a widget of its own
+        self.figures: list[FigureBlock] = []
+        self._facts, self._tables, self._grid, self.text = column(), column(spacing=8), QGridLayout(), Paragraph()
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        left = column(self._tables, self.text)
+        left.setStretch(0, 1000)
+        left.addStretch(1)
+        self._left, self._right = scrolling(frame(left)), frame(self._grid)
+        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=12)
+        self._splitter.addWidget(self._left)
+        self._splitter.addWidget(self._right)
+        self._splitter.splitterMoved.connect(self._note_moved)
+        layout = column(self._facts, self._splitter)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def show_section(self, section: Section) -> None:
+        self.section = section
+        if list(self.blocks) != [table.name for table in section.tables]:
+            clear(self._facts)
+            clear(self._tables)
+            self.blocks = {table.name: self._block_for(table) for table in section.tables}
+        for table in section.tables:
+            self._show_table(table)
+        self.text.say(section.text if len(section.text) <= LONGEST_TEXT else f"{section.text[:LONGEST_TEXT]}…")
+        self._left.setVisible(bool(section.tables or section.text))
+        self._right.setVisible(bool(section.figures))
+
+        # Beside tables there is room for one figure at a time.
+        groups = [section.figures] if section.tables and not section.tiled else [(each,) for each in section.figures]
+        groups = [group for group in groups if group]
+        if len(groups) != len(self.figures):
+            clear(self._grid)
+            self.figures = [FigureBlock(self._bench) for _ in groups]
+            for place, block in enumerate(self.figures):
+                self._grid.addWidget(block, *divmod(place, 2 if len(groups) == 4 else 3))
+        for block, group in zip(self.figures, groups, strict=True):
+            block.show_figures(group)
+        self._divide()
+        QTimer.singleShot(0, self, self._divide)  # again once the text has found its height
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._divide()
+
+    def _note_moved(self) -> None:
+        self._moved = True
+
+    def _divide(self) -> None:
+        """Tables get the width that they need, in coarse steps so that the plot stays still as numbers change."""
+        if self._moved:
+            return
+        blocks = [block for block in self.blocks.values() if not isinstance(block, FactsBlock)]
+        wanted = max((block.wanted_width() for block in blocks), default=0)
+        least, most = (int(share * self.width()) for share in TABLE_SHARES)
+        tall = sum(block.sizeHint().height() + 12 for block in blocks)
+        stacked = wanted > most and self._splitter.height() - tall > FIGURE_BELOW
+        self._splitter.setOrientation(Qt.Orientation.Vertical if stacked else Qt.Orientation.Horizontal)
+        if stacked:
+            first, whole = tall, self._splitter.height()
+        else:
+            first, whole = (
+                min(max(-(-wanted // 60) * 60, least if self.section.tiled else least * 3 // 2), most),
+                self.width(),
+            )
+        self._splitter.setSizes([first, whole - first - self._splitter.handleWidth()])
+
+    def _block_for(self, table: Table) -> Block:
+        block = self.special.get(table.name, FactsBlock if table.facts else TableBlock)(table)
+        if isinstance(block, TableBlock):
+            block.picked.connect(partial(self._picked, table.name))
+            block.activated.connect(self.activated)
+            block.model_chosen.connect(self.model_chosen)
+        (self._facts if table.facts else self._tables).addWidget(block)
+        return block
+
+    def _show_table(self, table: Table) -> None:
+        rows, title = list(filter(self._keeps, table.rows)), table.title
+        if table.follows and rows:
+            leader, key = self.blocks[table.follows[0]], table.follows[1]
+            value = ((leader.current if isinstance(leader, TableBlock) else None) or rows[-1])[key]
+            rows, title = [row for row in rows if row[key] == value], f"{title} at {key} {value}"
+            table = replace(table, fields=tuple(field for field in table.fields if field.key != key))
+        self.blocks[table.name].show_table(table, rows, title)
+
+    def _picked(self, name: str, row: Row | None) -> None:
+        for table in self.section.tables:
+            if table.follows and table.follows[0] == name:
+                self._show_table(table)
+        if row:
+            self.picked.emit(row)

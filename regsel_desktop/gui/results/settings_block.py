@@ -1,0 +1,94 @@
+"""The profiler's table of settings, as a slider or a menu for each variable."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QLocale, Qt
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QSlider, QWidget
+
+from regsel_desktop.gui.kit.widgets import Choice, OneLine, clear, named, row
+from regsel_desktop.results.tables import Row, Table
+
+NOTCHES = 200
+
+
+class Dial(QWidget):
+    """A slider over the range of the data, and a box that also takes values beyond it."""
+
+    def __init__(self, name: str, low: float, high: float, on_value: Callable[[str], object]) -> None:
+        super().__init__()
+        self._low, self._span, self._on_value = low, high - low, on_value
+        self._shown = ""
+        self.slider, self.box = named(QSlider(Qt.Orientation.Horizontal), name), named(QLineEdit(), f"Value of {name}")
+        self.slider.setRange(0, NOTCHES)
+        self.slider.setPageStep(NOTCHES // 10)
+        self.box.setFixedWidth(72)
+        self.setLayout(row(self.slider, self.box))
+        self.slider.valueChanged.connect(self._slid)
+        self.box.editingFinished.connect(self._typed)
+
+    def _slid(self, notch: int) -> None:
+        digits = 3 - math.floor(math.log10(self._span)) if self._span else 15
+        value = self._low + self._span * notch / NOTCHES
+        self.box.setText(f"{value if notch in (0, NOTCHES) else round(value, digits):.15g}")
+        self._on_value(self.box.text())
+
+    def _typed(self) -> None:
+        if self.box.isModified():
+            self.box.setModified(False)
+            number, is_number = QLocale.c().toDouble(self.box.text())  # as RegSel prints numbers: 1,234.5
+            if is_number and math.isfinite(number):
+                self._on_value(repr(number))
+            else:
+                self.box.setText(self._shown)
+
+    def show_value(self, text: str) -> None:
+        if not self.slider.isSliderDown() and not self.box.isModified():
+            self._shown = text
+            self.box.setText(text)
+            self.box.setCursorPosition(0)
+            self.slider.blockSignals(True)
+            self.slider.setValue(round(min(max((float(text) - self._low) / (self._span or 1), 0), 1) * NOTCHES))
+            self.slider.blockSignals(False)
+
+
+class SettingsBlock(QWidget):
+    def __init__(self, table: Table, on_value: Callable[[str, str], object]) -> None:
+        super().__init__()
+        self.table, self._on_value = table, on_value
+        self.controls: dict[str, Dial | Choice] = {}
+        self._shape: object = None
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 4, 4, 0)
+        self._grid.setColumnStretch(1, 1)
+
+    def wanted_width(self) -> int:
+        return 290
+
+    def show_table(self, table: Table, rows: list[Row], title: str = "") -> None:
+        shape = [{**each, "value": None} for each in rows]
+        if shape != self._shape:
+            self._shape = shape
+            clear(self._grid)
+            self.controls = {str(each["variable"]): self._add(place, each) for place, each in enumerate(rows)}
+        for each, control in zip(rows, self.controls.values(), strict=True):
+            if isinstance(control, Dial):
+                control.show_value(str(each["value"]))
+            elif isinstance(choices := each["choices"], list):
+                control.offer(((choice, choice) for choice in choices), each["value"])
+
+    def _add(self, place: int, setting: Row) -> Dial | Choice:
+        name, low, high = str(setting["variable"]), setting.get("low"), setting.get("high")
+        handler = partial(self._on_value, name)
+        control = (
+            Dial(name, low, high, handler)
+            if isinstance(low, float) and isinstance(high, float)
+            else Choice(name, handler)
+        )
+        caption = OneLine(name)
+        caption.setFixedWidth(min(caption.sizeHint().width() + 2, 110))
+        self._grid.addWidget(caption, place, 0)
+        self._grid.addWidget(control, place, 1)
+        return control

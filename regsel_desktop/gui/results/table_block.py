@@ -1,0 +1,246 @@
+"""A result table with its title and its sentence."""
+
+from functools import partial
+
+from PySide6.QtCore import QModelIndex, QSize, Qt, Signal
+from PySide6.QtGui import QFontMetrics, QKeySequence, QResizeEvent
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QHeaderView,
+    QLabel,
+    QMenu,
+    QSizePolicy,
+    QTableView,
+    QToolButton,
+    QWidget,
+)
+
+from regsel_desktop.export.spreadsheet.clipboard import clip_of_table
+from regsel_desktop.gui.kit import clipboard
+from regsel_desktop.gui.kit.flow_layout import FlowLayout
+from regsel_desktop.gui.kit.help import show_manual
+from regsel_desktop.gui.kit.widgets import (
+    STRETCH,
+    OneLine,
+    Paragraph,
+    action,
+    button,
+    clear,
+    column,
+    frame,
+    icon_button,
+    label,
+    named,
+    row,
+    selected_ranges,
+    tip,
+    with_context_menu,
+)
+from regsel_desktop.gui.results.table_model import MODEL_ACTIONS, TableModel, may_differ
+from regsel_desktop.results.formatting import full_text, is_numeric, row_text
+from regsel_desktop.results.long_table import LongTable
+from regsel_desktop.results.tables import Row, Table
+
+ROWS_MEASURED = 40
+PADDING = 16
+BUTTON_WIDTH = 22
+TEXT_WIDTHS = (130, 520)  # a column of text gives way down to the first, and never asks for more than the second
+WHY = "Why do other programs differ?"
+
+
+def _may_differ(table: Table) -> bool:
+    return any(map(may_differ, table.fields))
+
+
+def _why_button(owner: QWidget) -> QToolButton:
+    return icon_button("help-circle-outline", WHY, lambda: show_manual(owner, "other-programs"))
+
+
+class Grid(QTableView):
+    """As tall as its rows if there is room. Numbers get the width that they need, and text shares the rest."""
+
+    def __init__(self) -> None:
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setAlternatingRowColors(True)
+        self.setTabKeyNavigation(False)
+        self.table = TableModel(self)
+        self.setModel(self.table)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Maximum)
+        self.setIconSize(QSize(14, 14))
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setMinimumSectionSize(BUTTON_WIDTH)
+        header.setSortIndicatorClearable(True)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.setSortingEnabled(True)
+        self._wanted: list[int] = []
+
+    def measure(self) -> None:
+        table, plain, bold = self.table, self.fontMetrics(), QFontMetrics(self.table.bold)
+        count = len(table.rows)
+        sample = {*range(min(count, ROWS_MEASURED)), *range(max(count - 3, 0), count)}
+        self._wanted = [plain.horizontalAdvance(field.label) + PADDING for field in table.fields]
+        for place in sorted(sample)[: 4000 // len(table.fields) + 1]:
+            width = (bold if table.rows[place].get("strong") else plain).horizontalAdvance
+            self._wanted = [
+                max(most, width(text[:100]) + PADDING)
+                for most, text in zip(self._wanted, table.texts(place), strict=True)
+            ]
+        self._share_width()
+        self.updateGeometry()
+
+    def wanted_width(self) -> int:
+        return self.table.lead * BUTTON_WIDTH + sum(min(width, 260) for width in self._wanted) + 24
+
+    def _share_width(self) -> None:
+        widths = [min(width, TEXT_WIDTHS[1]) for width in self._wanted]
+        texts = [place for place, field in enumerate(self.table.fields) if not is_numeric(field.kind)]
+        spare = self.viewport().width() - self.table.lead * BUTTON_WIDTH - sum(widths)
+        for place in sorted(texts, key=lambda place: -widths[place]):
+            given = max(min(spare, 0), min(TEXT_WIDTHS[0] - widths[place], 0))
+            widths[place], spare = widths[place] + given, spare - given
+        extra = min(max(spare, 0) // max(len(widths), 1), 60)
+        for place, width in enumerate([BUTTON_WIDTH] * self.table.lead + [width + extra for width in widths]):
+            self.setColumnWidth(place, width)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self._share_width()
+
+    def _height(self, rows: int) -> int:
+        body = min(self.table.rowCount(), rows) * self.verticalHeader().defaultSectionSize()
+        return self.horizontalHeader().sizeHint().height() + body + self.horizontalScrollBar().sizeHint().height()
+
+    def sizeHint(self) -> QSize:
+        return QSize(300, self._height(80))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(100, self._height(9 if self.table.rowCount() <= 9 else 5))
+
+
+class TableBlock(QWidget):
+    picked = Signal(object)  # a row, or None
+    activated = Signal(object)  # a row without a model, by a click or Enter
+    model_chosen = Signal(str, str)  # one of MODEL_ACTIONS, and a formula
+
+    def __init__(self, table: Table) -> None:
+        super().__init__()
+        self.table = table
+        self._title, self._note, self.grid = OneLine(role="heading"), Paragraph("muted"), Grid()
+        self.buttons = {
+            name: button(name, partial(self._choose, name), "link", icon, text)
+            for name, (icon, text) in MODEL_ACTIONS.items()
+        }
+        copy = icon_button("content-copy", "Copy the table", partial(self.copy, whole=True))
+        self._why = _why_button(self)
+        heading = row(self._title, STRETCH, *self.buttons.values(), self._why, copy, spacing=2)
+        self.setLayout(column(heading, self.grid, self._note, spacing=0))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        self._entries = [action(self.grid, "Copy", self.copy, QKeySequence.StandardKey.Copy, "content-copy")]
+        with_context_menu(self.grid, self._fill_context)
+        self.grid.clicked.connect(self._clicked)
+        self.grid.activated.connect(self._activated)
+        self.grid.selectionModel().selectionChanged.connect(lambda: self.picked.emit(self.current))
+
+    @property
+    def current(self) -> Row | None:
+        index = self.grid.currentIndex()
+        return (
+            self.grid.table.rows[index.row()] if index.isValid() and self.grid.selectionModel().hasSelection() else None
+        )
+
+    def wanted_width(self) -> int:
+        return self.grid.wanted_width()
+
+    def show_table(self, table: Table, rows: list[Row], title: str = "") -> None:
+        grid, same = self.grid, table.fields == self.table.fields
+        scrolled, picked = grid.verticalScrollBar().value(), (self.current or {}).get("options")
+        self.table = table
+        self._title.setText(title or table.title)
+        self._note.say(table.note)
+        self._why.setVisible(_may_differ(table))
+        named(grid, table.title).setVisible(bool(rows))
+        grid.table.show(table.fields, rows, table if isinstance(table, LongTable) else None)
+        header = grid.horizontalHeader()
+        grid.sortByColumn(header.sortIndicatorSection() if same else -1, header.sortIndicatorOrder())
+        grid.measure()
+        if picked:  # picking it is what brought this table about
+            self.blockSignals(True)
+            grid.selectRow(next((at for at, each in enumerate(grid.table.rows) if each.get("options") == picked), -1))
+            self.blockSignals(False)
+        grid.doItemsLayout()
+        grid.verticalScrollBar().setValue(scrolled)
+        for made in self.buttons.values():
+            made.setVisible(bool(grid.table.lead))
+
+    def copy(self, whole: bool = False) -> None:
+        """Several selected rows, or else all."""
+        rows = self.grid.table.rows
+        chosen = [rows[place] for part in selected_ranges(self.grid) for place in range(part.top(), part.bottom() + 1)]
+        clipboard.put(clip_of_table(self.table.fields, rows if whole or len(chosen) < 2 else chosen))
+
+    def _choose(self, name: str) -> None:
+        """With nothing picked, the buttons mean the row that the table stresses, or its first."""
+        rows = self.grid.table.rows
+        chosen = self.current or next((each for each in rows if each.get("strong")), rows[0])
+        self.model_chosen.emit(name, str(chosen["formula"]))
+
+    def _clicked(self, index: QModelIndex) -> None:
+        if index.column() < self.grid.table.lead:
+            self._choose(list(MODEL_ACTIONS)[index.column()])
+        elif not self.grid.table.lead:
+            self.activated.emit(self.grid.table.rows[index.row()])
+
+    def _activated(self, index: QModelIndex) -> None:
+        self.grid.selectRow(index.row())  # after Tab, the first row is current but not yet picked
+        if 0 < self.grid.table.lead <= index.column():
+            self._choose("Use")
+        else:
+            self._clicked(index)
+
+    def _fill_context(self, menu: QMenu) -> None:
+        for name, (icon, text) in MODEL_ACTIONS.items() if self.grid.table.lead else ():
+            action(menu, text, partial(self._choose, name), icon=icon)
+        menu.addActions(self._entries)
+        action(menu, WHY, self._why.click)
+
+
+class FactsBlock(QWidget):
+    """A table of one row, as labelled values."""
+
+    def __init__(self, table: Table) -> None:
+        super().__init__()
+        self.table = table
+        self._flow, self._note = FlowLayout(18), Paragraph()
+        self._values: list[QLabel] = []
+        self._why = _why_button(self)
+        tools = row(self._why, icon_button("content-copy", "Copy the values", self.copy), spacing=2)
+        top = row(self._flow, column(tools, STRETCH))
+        top.setStretch(0, 1)
+        self.setLayout(column(top, self._note, spacing=2))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        with_context_menu(self, lambda menu: action(menu, "Copy", self.copy, icon="content-copy"))
+
+    def copy(self) -> None:
+        clipboard.put(clip_of_table(self.table.fields, self.table.rows))
+
+    def show_table(self, table: Table, rows: list[Row], title: str = "") -> None:
+        if table.fields != self.table.fields or not self._values:
+            clear(self._flow)
+            self._values = [label(role="heading") for _ in table.fields]
+            for field, value in zip(table.fields, self._values, strict=True):
+                self._flow.addWidget(
+                    named(frame(column(label(field.label, "muted"), value, spacing=0)), field.label, field.help)
+                )
+        self.table = table
+        self._why.setVisible(_may_differ(table))
+        for field, value, text in zip(table.fields, self._values, row_text(rows[0], table.fields), strict=True):
+            value.setText(text or "–")
+            value.setToolTip(tip(f"{full_text(rows[0].get(field.key)) or 'Undefined'}\n{field.help}"))
+        self._note.say(table.note)

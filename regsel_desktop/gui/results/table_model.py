@@ -1,0 +1,118 @@
+"""A result table, for Qt's views."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QFont
+
+from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.widgets import tip
+from regsel_desktop.results.formatting import full_text, is_numeric, is_undefined, row_text
+from regsel_desktop.results.long_table import LongTable
+from regsel_desktop.results.tables import Field, Row
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+ROOT = QModelIndex()
+LEFT, RIGHT = (
+    side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
+)
+# What can be done with a row that carries a model: the icon, and what it does.
+MODEL_ACTIONS = {
+    "Use": ("check", "Make it the current model"),
+    "Keep": ("pin-outline", "Add it to the kept models"),
+    "Compare": ("compare-horizontal", "Keep it, and compare it with the current model"),
+}
+# The columns that docs/other-programs.md is about.
+DIFFERING = {"AIC", "AICc", "BIC", "step() AIC", "Cp", "SS", "Estimate", "GVIF"}
+
+
+def may_differ(field: Field) -> bool:
+    return field.label in DIFFERING
+
+
+class TableModel(QAbstractTableModel):
+    """The first `lead` columns are the buttons of rows that carry a model."""
+
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        self.fields: tuple[Field, ...] = ()
+        self.rows: list[Row] = []
+        self.lead = 0
+        self._original: list[Row] = []
+        self._whole: LongTable | None = None
+        self._texts: dict[int, list[str]] = {}
+        self._icons = [theme.icon(icon) for icon, _ in MODEL_ACTIONS.values()]
+        self.bold = QFont()
+        self.bold.setWeight(QFont.Weight.DemiBold)
+
+    def show(self, fields: tuple[Field, ...], rows: list[Row], whole: LongTable | None = None) -> None:
+        """If the rows are only the first of a `whole` table, a sort brings others in their place."""
+        self.beginResetModel()
+        self.fields = fields
+        self.rows = self._original = rows
+        self._whole = whole
+        self._texts = {}
+        self.lead = len(MODEL_ACTIONS) if rows and "formula" in rows[0] else 0
+        self.endResetModel()
+
+    def texts(self, row: int) -> list[str]:
+        if row not in self._texts:
+            self._texts[row] = row_text(self.rows[row], self.fields)
+        return self._texts[row]
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return self.lead + len(self.fields)
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        place = index.column() - self.lead
+        if place < 0:
+            if role in (Role.ToolTipRole, Role.AccessibleTextRole):
+                return list(MODEL_ACTIONS.values())[place][1]
+            return self._icons[place] if role == Role.DecorationRole else None
+        if role == Role.DisplayRole:
+            return self.texts(index.row())[place]
+        if role == Role.TextAlignmentRole:
+            return RIGHT if is_numeric(self.fields[place].kind) else LEFT
+        if role == Role.FontRole:
+            return self.bold if self.rows[index.row()].get("strong") else None
+        return tip(full_text(self.rows[index.row()].get(self.fields[place].key))) if role == Role.ToolTipRole else None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Vertical or not self.lead <= section < self.columnCount():
+            return None
+        field = self.fields[section - self.lead]
+        if role == Role.TextAlignmentRole:
+            return RIGHT if is_numeric(field.kind) else LEFT
+        if role == Role.ToolTipRole:
+            if may_differ(field):
+                return tip(f"{field.help}\nOther programs may print other numbers: ? above says why.")
+            return tip(field.help)
+        return field.label if role == Role.DisplayRole else None
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        """Undefined values stay last, and no column gives the original order back."""
+        self.beginResetModel()
+        self.rows = self._original
+        self._texts = {}
+        if self.lead <= column < self.columnCount():
+            key = self.fields[column - self.lead].key
+            descending = order == Qt.SortOrder.DescendingOrder
+            if self._whole:
+                self.rows = self._whole.first_rows_by(key, descending)
+            else:
+                self.rows = _sorted(self.rows, key, descending)
+        self.endResetModel()
+
+
+def _sorted(rows: list[Row], key: str, descending: bool) -> list[Row]:
+    def size(row: Row) -> tuple[float, str]:
+        cell = row[key]
+        return (cell, "") if isinstance(cell, int | float) else (float("inf"), full_text(cell).casefold())
+
+    defined = [row for row in rows if not is_undefined(row.get(key))]
+    undefined = [row for row in rows if is_undefined(row.get(key))]
+    return sorted(defined, key=size, reverse=descending) + undefined

@@ -1,0 +1,1 @@
+"""`regsel self-test`."""

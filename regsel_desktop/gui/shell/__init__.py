@@ -1,0 +1,1 @@
+"""The main window, and what frames an open project."""

@@ -1,0 +1,286 @@
+"""Opening, replacing, saving and closing a project."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QApplication
+
+from regsel_desktop.data.reading import SUFFIXES, ImportOptions, Source
+from regsel_desktop.files import PROJECT_SUFFIX
+from regsel_desktop.gui.data.import_dialog import ImportDialog
+from regsel_desktop.gui.files import recent
+from regsel_desktop.gui.files.autosave import Autosave
+from regsel_desktop.gui.files.dialogs import file_to_open, file_to_save
+from regsel_desktop.gui.files.examples import Example
+from regsel_desktop.gui.kit.widgets import ask, button
+from regsel_desktop.gui.shell import guide
+from regsel_desktop.gui.shell.workspace import Workspace
+from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Cancelled, Progress
+from regsel_desktop.project.opening import Replacement, import_table, replace_table, start_project
+from regsel_desktop.project.state import Work
+from regsel_desktop.project.storage import ChangedOnDisk, Saved, load_project, save_project
+from regsel_desktop.project.table import ImportedTable
+from regsel_desktop.runtime.compiler import Compiler
+from regsel_desktop.runtime.jobs import Job
+
+if TYPE_CHECKING:
+    from regsel_desktop.gui.shell.window import Window
+
+OnTable = Callable[[ImportedTable], object]
+MOST_CHANGES_SHOWN = 16
+
+
+class Documents(QObject):
+    """Whatever fails on the way to another project, the present one stays as it is."""
+
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self._window, self._bridge = window, window.bridge
+        self._compiler = Compiler()
+        self._opening: Job[Any] | None = None
+        self._given_up: Saved | None = None  # work that the user has agreed to drop
+        self._revisions: dict[str, str] = {}  # of the project's files, as this window last read or wrote them
+        self.autosave = Autosave(self._bridge)
+        self.workbench: Workbench | None = None
+        self.workspace: Workspace | None = None
+
+    def choose_file(self) -> None:
+        if path := file_to_open(self._window, "Open", (*SUFFIXES, PROJECT_SUFFIX)):
+            self.open(path)
+
+    def open(self, what: Path | Example) -> None:
+        if isinstance(what, Example):
+            self._read(partial(Source.from_path, what.path), partial(self._start, example=what))
+        elif what.suffix.lower() == PROJECT_SUFFIX:
+            self._run(f"Opening {what.name}", partial(load_project, what), lambda saved: self._show(saved, what, what))
+        else:
+            self._read(partial(Source.from_path, what), partial(self._start, origin=what))
+
+    def paste(self) -> None:
+        self._read(partial(Source.from_text, QApplication.clipboard().text()), self._start)
+
+    def _run(self, label: str, function: Callable[[Progress], Any], on_done: Callable[[Any], object]) -> None:
+        self._opening = self._bridge.start(label, function, on_done, lane="long", replacing=self._opening)
+
+    def _read(self, fetch: Callable[[], Source], on_table: OnTable, options: ImportOptions | None = None) -> None:
+        """A clean file goes straight on. One with a doubt gets the preview, and an unreadable one a message."""
+        chosen = options or ImportOptions()
+
+        def read(progress: Progress) -> tuple[Source, ImportedTable | Refusal]:
+            source = fetch()
+            try:
+                return source, import_table(source, chosen, progress)
+            except Refusal as refusal:
+                return source, refusal
+
+        def done(outcome: tuple[Source, ImportedTable | Refusal]) -> None:
+            source, table = outcome
+            review = partial(self._review, source, chosen, on_table)
+            if isinstance(table, Refusal):
+                buttons = [button(table.remedy.label, review, "link")] if table.remedy else []
+                self._window.banner.say("refusal", str(table), *buttons)
+            elif any(notice.severity == "warning" for notice in table.data.notices):
+                review(table)
+            else:
+                on_table(table)
+
+        self._run("Reading the file", read, done)
+
+    def _review(
+        self, source: Source, options: ImportOptions, on_table: OnTable, table: ImportedTable | None = None
+    ) -> None:
+        ImportDialog(self._window, self._bridge, source, options, on_table, table).open()
+
+    def _start(self, table: ImportedTable, origin: Path | None = None, example: Example | None = None) -> None:
+        work = Work(formula=example.formula, **example.work) if example else Work()
+        self._run(
+            "Checking the data",
+            lambda progress: Saved(start_project(table, work, progress)),
+            lambda saved: self._show(
+                saved, None, origin, example.panel if example else None, safe=bool(origin or example)
+            ),
+        )
+
+    def _show(
+        self, saved: Saved, path: Path | None, origin: Path | None, panel: str | None = None, safe: bool = True
+    ) -> None:
+        if not self.may_drop(then=partial(self._show, saved, path, origin, panel, safe)):
+            return
+        self._put_away()
+        if origin:
+            recent.remember(origin)
+        self.workbench = Workbench(saved, self._bridge, self._compiler, path)
+        self._revisions = {os.path.realpath(path): saved.revision} if path else {}
+        if not safe:
+            self.workbench.on_disk = None
+        self._window.menus.reset(True)
+        self.workspace = Workspace(self.workbench, self._window.menus, self, panel)
+        self._window.pages.setCurrentIndex(self._window.pages.addWidget(self.workspace))
+        self._window.statusBar().clearMessage()
+        self._window.statusBar().addWidget(self.workspace.guide, 1)
+        self.workspace.guide.setVisible(guide.is_wanted())
+        self.workspace.focus_start()
+        if saved.unfinished_formula:
+            self.workspace.formula.resume(saved.unfinished_formula)
+        self.workbench.saved_changed.connect(self._show_title)
+        self.autosave.watch(self.workbench, self.workspace.formula)
+        self._show_title()
+
+    def _show_title(self) -> None:
+        if self.workbench:
+            name = self.workbench.path.name if self.workbench.path else self.workbench.project.table.name
+            self._window.setWindowTitle(f"{name.replace('[*]', '[*][*]')}[*] – RegSel")
+            self._window.setWindowModified(self.workbench.is_modified)
+
+    def _put_away(self) -> None:
+        self._window.banner.dismiss()
+        self._window.menus.reset(False)
+        if self.workspace:
+            self._bridge.jobs.supersede_all()
+            self.autosave.watch(None, None)
+            self.workspace.remember_layout()
+            self._window.pages.removeWidget(self.workspace)
+            self._window.statusBar().removeWidget(self.workspace.guide)
+            self.workspace.guide.deleteLater()
+            self.workspace.deleteLater()
+        self.workspace = self.workbench = self._given_up = None
+
+    def close_project(self) -> None:
+        if self.may_drop(then=self.close_project):
+            self._put_away()
+            self._window.start.show_recent(recent.recent_files())
+            self._window.setWindowModified(False)
+            self._window.setWindowTitle("RegSel")
+
+    def shut_down(self) -> None:
+        self._put_away()
+        self._compiler.close()
+
+    def may_drop(self, then: Callable[[], object]) -> bool:
+        """If the user first wants to save, the answer is no for now, and `then` runs once that has worked."""
+        if not self.workbench or not self.workspace:
+            return True
+        formula = self.workspace.formula
+        if not formula.differs_from(self.workbench.on_disk) or not formula.differs_from(self._given_up):
+            return True
+        answer = ask(self._window, "Save your work first?", "Otherwise the changes are lost.", "Save", "Don't save")
+        if answer == "Save":
+            self.save(then=then)
+        elif answer:
+            self._given_up = formula.snapshot()
+        return answer == "Don't save"
+
+    def save(self, choose: bool = False, then: Callable[[], object] | None = None) -> None:
+        bench = self.workbench
+        if bench and bench.path and not choose:
+            self._save_to(bench.path, then)
+        elif bench:
+            self._save_as((bench.path or Path(bench.project.table.name)).stem, then)
+
+    def _save_as(self, stem: str, then: Callable[[], object] | None) -> None:
+        if path := file_to_save(self._window, stem, {PROJECT_SUFFIX: "RegSel project"}):
+            self._save_to(path, then)
+
+    def _save_to(self, path: Path, then: Callable[[], object] | None) -> None:
+        if not self.workbench or not self.workspace:
+            return
+        bench = self.workbench
+        saved = self.workspace.formula.snapshot()
+        revisions = self._revisions
+        file = os.path.realpath(path)
+
+        def write(progress: Progress) -> None:
+            # Noted in the job, so that a second save queued behind it does not take this one for another window's.
+            revisions[file] = save_project(path, saved, progress, revisions.get(file))
+
+        def done(_: None) -> None:
+            recent.remember(path)
+            if bench is not self.workbench:
+                return
+            bench.path = path
+            bench.on_disk = saved
+            bench.saved_changed.emit()
+            remark = ". The formula is kept as typed, but is not valid" if saved.unfinished_formula else ""
+            self._window.statusBar().showMessage(f"Saved {path.name}{remark}", 4000)
+            if then:
+                then()
+
+        def failed(failure: Refusal | Cancelled) -> None:
+            if isinstance(failure, ChangedOnDisk) and bench is self.workbench:
+                self._settle_conflict(path, failure.revision, then)
+            else:
+                self._bridge.report(failure)
+
+        self._bridge.start("Saving", write, done, failed, "save")
+
+    def _settle_conflict(self, path: Path, revision: str, then: Callable[[], object] | None) -> None:
+        question = f"{path.name} has been changed by another window or command."
+        detail = "Save a copy to keep both. If you overwrite it, those changes are lost."
+        answer = ask(self._window, question, detail, "Save a copy…", "Overwrite")
+        if answer == "Overwrite":
+            self._revisions[os.path.realpath(path)] = revision
+            self._save_to(path, then)
+        elif answer:
+            self._save_as(f"{path.stem} copy", then)
+
+    def offer_recovery(self) -> None:
+        if copy := self.autosave.claim_orphan():
+            message = f"RegSel closed unexpectedly with unsaved work, last copied at {copy.time}."
+
+            def show(saved: Saved) -> None:
+                self._show(saved, None, None, safe=False)
+                if self.workbench and self.workbench.project is saved.project:
+                    self.autosave.take_over(copy)
+                    self._window.recovery.dismiss()
+
+            def discard() -> None:
+                copy.delete()
+                self._window.recovery.dismiss()
+                self.offer_recovery()
+
+            recover = partial(self._run, "Recovering", partial(load_project, copy.path), show)
+            self._window.recovery.say(
+                "warning", message, button("Recover", recover, "link"), button("Discard", discard, "link")
+            )
+
+    def review_import(self) -> None:
+        if not self.workbench:
+            return
+        table = self.workbench.project.table
+        if table.source:
+            self._review(table.source, table.options, self._replace, table)
+        elif path := file_to_open(self._window, f"A project holds only its table: choose {table.name} again", SUFFIXES):
+            self._run(
+                "Reading", lambda _: Source.from_path(path), lambda got: self._review(got, table.options, self._replace)
+            )
+
+    def replace_data(self) -> None:
+        if self.workbench and (path := file_to_open(self._window, "Replace the data with", SUFFIXES)):
+            self._read(partial(Source.from_path, path), self._replace, self.workbench.project.table.options)
+
+    def _replace(self, table: ImportedTable) -> None:
+        bench = self.workbench
+        if not bench:
+            return
+        base = bench.project
+
+        def confirm(replacement: Replacement) -> None:
+            if bench.project is not base:  # edited meanwhile
+                self._replace(table)
+                return
+            changes = [f"• {change}" for change in replacement.changes]
+            if len(changes) > MOST_CHANGES_SHOWN:  # what befell the steps comes last, and matters most
+                changes[4 : 5 - MOST_CHANGES_SHOWN] = [
+                    f"• … and {len(changes) - MOST_CHANGES_SHOWN + 1:,} more changes"
+                ]
+            if ask(self._window, f"Replay everything on {table.name}?", "\n".join(changes), "Replace"):
+                self._window.banner.dismiss()
+                bench.commit("Replace data", replacement.project)
+
+        self._run("Comparing the tables", partial(replace_table, base, table), confirm)

@@ -1,0 +1,130 @@
+"""An open project on screen: the formula above, the model at the left, the panels, and the data below."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
+
+from regsel_desktop.gui.data.dock import DataDock
+from regsel_desktop.gui.data.holdout import fit_on_all_rows
+from regsel_desktop.gui.kit.help import show_manual
+from regsel_desktop.gui.kit.widgets import action, column, frame, icon_button, literal, named, row
+from regsel_desktop.gui.model.formula_bar import FormulaBar
+from regsel_desktop.gui.model.sidebar import Sidebar
+from regsel_desktop.gui.panels.catalogue import PANELS
+from regsel_desktop.gui.panels.page import Lazy
+from regsel_desktop.gui.shell.cluster_dialog import ClusterDialog
+from regsel_desktop.gui.shell.guide import Guide
+from regsel_desktop.gui.shell.menus import Menus
+from regsel_desktop.gui.workbench import Workbench
+
+if TYPE_CHECKING:
+    from regsel_desktop.gui.shell.documents import Documents
+
+Keys = QKeySequence.StandardKey
+
+
+class Workspace(QWidget):
+    def __init__(self, bench: Workbench, menus: Menus, documents: "Documents", panel: str | None) -> None:
+        super().__init__()
+        bench.setParent(self)
+        self._bench, self._documents = bench, documents
+        self.formula, self.sidebar, self.dock = FormulaBar(bench), Sidebar(bench), DataDock(bench)
+        self.guide = Guide(bench)  # the status bar shows it
+        self.tabs = named(QTabWidget(), "Panels")
+        self.pages = {title: Lazy(bench, make) for title, make in PANELS.items()}
+        for title, page in self.pages.items():
+            self.tabs.addTab(page, title)
+        self.show_part(panel or ("Fit" if bench.project.work.formula else "Explore"))
+
+        self._splitters = {"rows": QSplitter(Qt.Orientation.Vertical), "columns": QSplitter()}
+        rows, columns = self._splitters.values()
+        rows.addWidget(frame(column(self.tabs, margin=4), "card"))
+        rows.addWidget(self.dock)
+        columns.addWidget(self.sidebar)
+        columns.addWidget(rows)
+        for (name, splitter), sizes, grows in zip(
+            self._splitters.items(), ([520, 160], [280, 1060]), (0, 1), strict=True
+        ):
+            splitter.setHandleWidth(6)
+            splitter.setChildrenCollapsible(False)
+            splitter.setStretchFactor(grows, 1)
+            state = QSettings().value(f"layout/{name}")
+            if not (isinstance(state, QByteArray) and splitter.restoreState(state)):
+                splitter.setSizes(sizes)
+
+        self._undo = action(menus.edit, "Undo", bench.undo, Keys.Undo, "undo")
+        self._redo = action(menus.edit, "Redo", partial(bench.undo, 1), "", "redo")
+        self._redo.setShortcuts([QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")])
+        self._history_buttons = [
+            icon_button(name.lower(), name, entry.trigger)
+            for name, entry in (("Undo", self._undo), ("Redo", self._redo))
+        ]
+        files = (
+            icon_button("folder-open-outline", "Open", documents.choose_file),
+            icon_button("content-save-outline", "Save", documents.save),
+        )
+        tools = row(*files, *self._history_buttons, spacing=0, margin=2)
+        top = row(column(tools, None), self.formula)
+        layout = column(top, columns, spacing=2)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+        menus.edit.addSeparator()
+        action(menus.edit, "Find in the data", self.dock.begin_find, Keys.Find, "magnify")
+        self.dock.fill_menu(menus.data)
+        action(menus.model, "Edit the formula", self.formula.line.setFocus, "Ctrl+L")
+        action(menus.model, "Keep model", self.formula.keep_model, "Ctrl+K", "pin-outline")
+        self.sidebar.fill_menu(menus.model)
+        action(menus.model, "Cluster…", lambda: ClusterDialog(self, bench.bridge).open())
+        for place, title in enumerate(PANELS):
+            action(
+                menus.panels, title, partial(self.show_part, title), f"Ctrl+{(place + 1) % 10}" if place < 10 else ""
+            )
+        bench.changed.connect(self._refresh)
+        bench.wanted.connect(self.show_part)
+        self._refresh()
+
+    def focus_start(self) -> None:
+        (self.tabs if self._bench.project.work.formula else self.sidebar.response).setFocus()
+
+    def show_part(self, name: str) -> None:
+        part, _, detail = name.partition(":")
+        if part in PANELS:
+            self.pages[part].show_view(detail)
+            self.tabs.setCurrentWidget(self.pages[part])
+        elif part == "response":
+            self.sidebar.response.showPopup()
+        elif part == "terms":
+            self.sidebar.variables.add_all()
+        elif part == "keep":
+            self.formula.keep_model()
+        elif part == "final-fit":
+            fit_on_all_rows(self._bench, self)
+        elif part == "import":
+            self._documents.review_import()
+        elif part == "help":
+            show_manual(self, detail)
+        else:
+            self.dock.show_part(part, detail)
+
+    def remember_layout(self) -> None:
+        for name, splitter in self._splitters.items():
+            QSettings().setValue(f"layout/{name}", splitter.saveState())
+
+    def _refresh(self) -> None:
+        history = self._bench.history
+        moves = zip(
+            ("Undo", "Redo"),
+            (history.undo_label, history.redo_label),
+            (self._undo, self._redo),
+            self._history_buttons,
+            strict=True,
+        )
+        for verb, what, entry, tool in moves:
+            text = f"{verb}: {what[:60]}" if what else verb
+            entry.setText(literal(text))
+            entry.setEnabled(what is not None)
+            named(tool, verb, text).setEnabled(what is not None)

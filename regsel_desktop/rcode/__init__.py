@@ -1,0 +1,1 @@
+"""What an analysis needs to write its own check in R."""

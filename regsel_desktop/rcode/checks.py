@@ -1,0 +1,108 @@
+"""The lines of one section of the script, as they are written."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regsel_desktop.arrays import Ints
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.expressions.nodes import Name, Node
+from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.design.formula import Formula, read_formula
+from regsel_desktop.design.frame import Frame, build_frame
+from regsel_desktop.messages import Notice
+from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.spelling import Cells, Speller, string, vector
+from regsel_desktop.results.formatting import is_undefined
+from regsel_desktop.results.record import Record
+from regsel_desktop.results.tables import Row
+
+TESTS = "std_error t f p ci_low ci_high pi_low pi_high"
+CRITERIA = "sigma loglik aic aicc bic cp step_aic r2 adj_r2"
+# For each notice by which an analysis withholds values that R would print: their keys, and the reason.
+WITHHELD = {
+    "perfect-fit": (f"{TESTS} {CRITERIA}", "the fit is perfect"),
+    "robust-leverage": (TESTS, "they rest on a row of leverage 1"),
+    "full-leverage": ("standardized studentized cooks", "their rows have a leverage of 1"),
+}
+
+
+@dataclass
+class Checks:
+    """In the script, `d` is the section's rows and `m` its model."""
+
+    title: str
+    speller: Speller
+    progress: Progress
+    lines: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    new: Cells | None = None  # the rows to predict
+    withheld: dict[str, str] = field(default_factory=dict)  # why a key may be blank where R has a value
+    frame: Frame = field(init=False)
+
+    @property
+    def data(self) -> Dataset:
+        return self.speller.data
+
+    def withhold(self, keys: str, reason: str) -> None:
+        """Let these keys be blank in the checks that follow. The script lists such blanks as not checked."""
+        self.withheld |= dict.fromkeys(keys.split(), reason)
+
+    def heed(self, notices: Iterable[Notice]) -> None:
+        for notice in notices:
+            if notice.code in WITHHELD:
+                self.withhold(*WITHHELD[notice.code])
+
+    def use_rows(self, formulas: Sequence[Formula], weights: str | None, also: Sequence[Node] = ()) -> None:
+        self.frame = build_frame(self.data, formulas, weights, also)
+        self.speller.use(self.frame)
+
+    def use_record(self, record: Record, weights: str | None) -> dict[str, Formula]:
+        """Take the rows that an analysis used, and give the models that it fitted."""
+        self.use_rows([], weights, [parse_expression(text) for text in record.variables])
+        return {part: read_formula(text, self.data) for part, text in record.models.items()}
+
+    def use_model(self, text: str, weights: str | None) -> Formula:
+        formula = read_formula(text, self.data)
+        self.use_rows([formula], weights)
+        self.say(f"m <- {self.lm(formula)}")
+        return formula
+
+    def rows_line(self, held: Ints) -> str:
+        others = np.setdiff1d(held, self.frame.rows) + 1
+        return f"d <- droplevels(data{f'[!data$.row %in% {vector(others.tolist())}, ]' * bool(len(others))})"
+
+    def lm(self, formula: Formula) -> str:
+        """The call that fits the model. Any line that must set a baseline first is written at once."""
+        for node in formula.variables:
+            if (baseline := self.speller.moved_baseline(node)) is not None:
+                column = f"d${self.speller.column(node)}"
+                line = f"{column} <- relevel({column}, {string(baseline)})"
+                if line not in self.lines:
+                    self.say(line)
+        weights = self.frame.weights_name
+        weighted = f", weights = as.numeric({self.speller.column(Name(weights))})" if weights else ""
+        return f"lm({self.speller.formula(formula)}, d{weighted})"
+
+    def list_models(self, formulas: Iterable[Formula | object]) -> None:
+        """Formulas, or their texts from a table."""
+        read = (each if isinstance(each, Formula) else read_formula(str(each), self.data) for each in formulas)
+        self.say("models <- list(\n  " + ",\n  ".join(map(self.lm, read)) + "\n)")
+
+    def say(self, *lines: str) -> None:
+        self.progress.check()
+        self.lines += lines
+
+    def check(self, what: str, in_r: str, rows: Sequence[Row], keys: str, within: float = 0) -> None:
+        """`in_r` gives a list or a table that has each of the keys. A blank fails where R has a value."""
+        if not rows:
+            return
+        settings = f".what = {string(what)}, .r = {in_r}"
+        if within:
+            settings += f", .within = {within}"
+        blank = [key for key in keys.split() if any(is_undefined(row.get(key)) for row in rows)]
+        if reasons := [f"{key} = {string(self.withheld[key])}" for key in blank if key in self.withheld]:
+            settings += f",\n  .withheld = list({', '.join(reasons)})"
+        columns = "".join(f",\n  {key} = {vector(row.get(key) for row in rows)}" for key in keys.split())
+        self.say(f"check({settings}{columns})")

@@ -1,0 +1,195 @@
+"""Names, numbers, formulas and data as R source.
+
+It is all ASCII, so that any locale reads it alike. A user's text gets into it only through `string`, or as a name
+that has been cut down to letters and digits.
+"""
+
+import itertools
+import math
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regsel_desktop.analyses.shared.records import variables_to_name_first
+from regsel_desktop.arrays import Flags, Ints
+from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.expressions import nodes
+from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.data.expressions.values import Powers
+from regsel_desktop.design.formula import Formula, Term
+from regsel_desktop.design.frame import Frame, parts_of
+from regsel_desktop.progress import Progress
+
+# R's own words, and the columns of MuMIn's tables.
+RESERVED = re.compile(
+    r"if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(_.*_)?|T|F|pi|Residuals"
+    r"|df|logLik|AICc?|BIC|delta|weight"
+)
+ALIKE = ("I", "abs", "exp", "log", "log10", "log1p", "log2", "offset", "sqrt", "ifelse")  # on numbers
+OPERATORS = ("+", "-", "*", "/", "^", "%%", "%/%", "&", "|")
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+
+
+def string(text: str) -> str:
+    def letter(char: str) -> str:
+        return "\\" + char if char in '"\\' else char if " " <= char <= "~" else f"\\U{{{ord(char) or 32:x}}}"
+
+    return '"' + "".join(map(letter, text[:2000])) + '"'  # R limits the length of a string with such escapes
+
+
+def number(value: object) -> str:
+    if not isinstance(value, int | float) or math.isnan(value):
+        return "NA"
+    return repr(float(value)).replace("inf", "Inf").removesuffix(".0")
+
+
+def vector(values: Iterable[object]) -> str:
+    return f"c({textwrap.fill(', '.join(map(number, values)), 100, subsequent_indent='    ', break_on_hyphens=False)})"
+
+
+@dataclass
+class Cells:
+    """One table of the script. It holds only the cells that have been asked for."""
+
+    rows: int
+    columns: dict[str, tuple[Column | Powers, Flags]] = field(default_factory=dict)
+
+    def need(self, name: str, column: Column | Powers, rows: Ints) -> None:
+        self.columns.setdefault(name, (column, np.zeros(self.rows, np.bool_)))[1][rows] = True
+
+    @property
+    def held(self) -> Ints:
+        return np.flatnonzero(np.logical_or.reduce([np.zeros(self.rows), *(at for _, at in self.columns.values())]))
+
+    def source(self, table: str, progress: Progress) -> list[str]:
+        held = self.held
+        lines = [f"{table} <- data.frame(.row = {_scanned(held + 1)})"]
+        for name, (variable, wanted) in self.columns.items():
+            progress.check()
+            column = parts_of(variable)[0]
+            values = [np.where(wanted, part.values, np.nan)[held] for part in parts_of(variable)]
+            if column.kind == "category":
+                codes = np.unique(values[0][~np.isnan(values[0])])
+                labels = ",\n  ".join(string(column.levels[int(code)]) for code in codes)
+                text = f"factor({_scanned(values[0])}, levels = {vector(codes.tolist())}, labels = c(\n  {labels}))"
+            elif len(values) > 1:
+                text = f"cbind({', '.join(map(_scanned, values))})"
+            else:
+                text = _scanned(values[0]) + " == 1" * (column.kind == "logical")
+            lines.append(f"{table}${name} <- {text}")
+        return lines
+
+
+def _scanned(values: np.ndarray) -> str:
+    """R reads a long string far faster than a long call of c()."""
+    texts = list(map(number, values.tolist()))
+    return 'numbers("\n' + "\n".join(" ".join(texts[at : at + 12]) for at in range(0, len(texts), 12)) + '")'
+
+
+class Speller:
+    """Writes formulas for the rows of one frame, and notes which cells they need.
+
+    What R would work out differently, or only from rows that no model uses, goes in as a column of RegSel's values.
+    """
+
+    def __init__(self, data: Dataset) -> None:
+        self.data, self.cells = data, Cells(data.row_count)
+        self.aliases: dict[Node, str] = {}
+        self.frame: Frame
+        self.read: set[Node] = set()  # by the formulas of this frame
+
+    def use(self, frame: Frame) -> None:
+        self.frame, self.read = frame, set()
+
+    def column(self, node: Node) -> str:
+        if node not in self.aliases:
+            text = node.name if isinstance(node, nodes.Name) else str(node)
+            plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+            stem = re.sub(r"[^A-Za-z0-9.]+", "_", plain).strip("_")[:40]
+            stem = stem if stem[:1].isalpha() else f"x{stem}"
+            names = (stem + f"_{count}" * (count > 1) for count in itertools.count(1 + bool(RESERVED.fullmatch(stem))))
+            self.aliases[node] = next(name for name in names if name not in self.aliases.values())
+        if node not in self.read:
+            self.read.add(node)
+            self.cells.need(self.aliases[node], Evaluator(self.data).variable(node), self.frame.rows)
+        return self.aliases[node]
+
+    def variable(self, node: Node) -> str:
+        node = self.frame.as_coded(node)
+        if isinstance(node, nodes.Call) and node.function == "offset" and not self._is_alike(node):
+            return f"offset({self.column(node)})"
+        if self.moved_baseline(node) is not None or not (self._is_alike(node) or self._is_coding(node)):
+            return self.column(node)
+        return self._text(node) if isinstance(node, nodes.Name | nodes.Call) else f"I({self._text(node)})"
+
+    def moved_baseline(self, node: Node) -> str | None:
+        """The baseline of a factor, if it is not the first level."""
+        present = self.frame.levels.get(str(node))
+        if present is None or present[0] == present.min():
+            return None
+        return self.frame.column(str(node)).levels[int(present[0])]
+
+    def term(self, term: Term) -> str:
+        return ":".join(map(self.variable, term.variables))
+
+    def formula(self, formula: Formula) -> str:
+        pieces = ["0"] * (not formula.intercept) + [
+            *map(self.term, formula.terms),
+            *map(self.variable, formula.offsets),
+        ]
+        return f"{self.variable(formula.response)} ~ {self._ordering(formula)}{' + '.join(pieces) or 1}"
+
+    def _ordering(self, formula: Formula) -> str:
+        """R orders the columns of a:b by which it met first. Taking variables from nothing makes it meet them."""
+        first = variables_to_name_first(formula)
+        return f"-({' + '.join(map(self.variable, first))}) + " if first else ""
+
+    def _is_alike(self, node: Node) -> bool:
+        match node:
+            case nodes.Name(name):
+                return name in self.data.columns and self.data.columns[name].kind != "category"
+            case nodes.Chain(_, rest):
+                known = all(sign in OPERATORS or (sign in COMPARISONS and len(rest) == 1) for sign, _ in rest)
+            case nodes.Call(function, arguments):
+                known = function in ALIKE and all(name in (None, "base") for name, _ in arguments)
+            case _:
+                known = isinstance(node, nodes.Number | nodes.Constant | nodes.Group | nodes.Unary)
+        return known and all(map(self._is_alike, node.children))
+
+    def _is_coding(self, node: Node) -> bool:
+        match node:
+            case nodes.Call("factor" | "as.factor", ((None, nodes.Name(name)),)):
+                values = self.data.columns[name].values
+                return bool(np.array_equal(values, values.round(6), equal_nan=True))  # so both name levels alike
+            case nodes.Call("poly" | "scale", ((None, inner), *settings)):
+                simple = all(isinstance(value, nodes.Number | nodes.Constant) for _, value in settings)
+                learned_from = self.data.available & ~parts_of(Evaluator(self.data).variable(node))[0].missing
+                return simple and self._is_alike(inner) and np.array_equal(learned_from, self.frame.used)
+        return False
+
+    def _text(self, node: Node) -> str:
+        match node:
+            case nodes.Name():
+                return self.column(node)
+            case nodes.Group(inner):
+                return f"({self._text(inner)})"
+            case nodes.Unary(sign, operand):
+                return sign + self._text(operand)
+            case nodes.Chain(first, rest):
+                spaced = ((sign if sign in "/^" else f" {sign} ") + self._text(each) for sign, each in rest)
+                return self._text(first) + "".join(spaced)
+            case nodes.Call(function, arguments):
+                # R's poly() takes a second unnamed number for another variable.
+                names = [
+                    name or ("raw" if function == "poly" and at == 2 else "") for at, (name, _) in enumerate(arguments)
+                ]
+                given = (
+                    f"{name} = " * bool(name) + self._text(v) for name, v in zip(names, node.children, strict=True)
+                )
+                return f"{function}({', '.join(given)})"
+        return str(node)
