@@ -5,20 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from regsel_desktop.actions import Action
+
 
 @dataclass(frozen=True)
 class Remedy:
-    """A button that resolves a notice or a refusal.
-
-    By action, `value` holds: `formula` and `candidates`, a formula to adopt; `step`, a data step as JSON;
-    `remove`, a variable to take out of the model and the candidates;
-    `options`, changed options of the analysis as JSON; `luck`, the search to validate as JSON;
-    `show`, the name of a part of the window.
-    """
+    """A button that resolves a notice or a refusal."""
 
     label: str
-    action: Literal["formula", "candidates", "remove", "step", "options", "luck", "show"]
-    value: str
+    action: Action
 
 
 @dataclass(frozen=True)

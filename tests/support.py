@@ -11,7 +11,7 @@ from regsel_desktop.data.dataset import Column, Dataset, alphabetical
 from regsel_desktop.data.reading import ImportOptions, Source
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.opening import import_table, start_project
-from regsel_desktop.project.state import Work
+from regsel_desktop.project.state import Settings
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "resources" / "examples"
@@ -41,12 +41,12 @@ def table_from(text):
     return import_table(Source("table.csv", text.encode()), ImportOptions(), Progress())
 
 
-def project_from(text, **work):
-    return start_project(table_from(text), Work(**work), Progress())
+def project_from(text, **settings):
+    return start_project(table_from(text), Settings(**settings), Progress())
 
 
-def example(name, **work):
-    return project_from((EXAMPLES / f"{name}.csv").read_text(encoding="utf-8"), **work)
+def example(name, **settings):
+    return project_from((EXAMPLES / f"{name}.csv").read_text(encoding="utf-8"), **settings)
 
 
 def analyse(name, data, **options):

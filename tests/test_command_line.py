@@ -1,6 +1,6 @@
 import pytest
 
-from regsel_desktop.analyses.catalogue import SUMMARIES
+from regsel_desktop.analyses.catalogue import CATALOGUE
 from regsel_desktop.results.formatting import cell_text
 from tests.support import EXAMPLES, ROOT
 
@@ -14,7 +14,7 @@ def test_the_default_output_is_a_readable_table(regsel):
     assert "x2 | x1 1 1,208 1,208 208.6 < 0.001 0.954" in " ".join(out.split())
 
 
-@pytest.mark.parametrize("name", SUMMARIES)
+@pytest.mark.parametrize("name", CATALOGUE)
 def test_every_command_has_help(name, regsel, capsys):
     with pytest.raises(SystemExit, match="0"):
         regsel.run(name, "--help")

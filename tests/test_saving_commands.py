@@ -44,8 +44,10 @@ def project(regsel, tmp_path):
     path = tmp_path / "p.regsel"
     regsel("subsets", CEMENT, ALL, "--force", "x3", "--apart", "x1", "x4", "--max-terms", 3, "--save", path)
     saved = opened(path)
-    work = saved.project.work.but(kept=(Kept(name="Mine", formula="y ~ x2"),), report=Outline(notes={"fit": "Note"}))
-    save_project(path, replace(saved, project=replace(saved.project, work=work)), Progress())
+    settings = saved.project.settings.but(
+        kept=(Kept(name="Mine", formula="y ~ x2"),), report=Outline(notes={"fit": "Note"})
+    )
+    save_project(path, replace(saved, project=replace(saved.project, settings=settings)), Progress())
     return path
 
 
@@ -102,7 +104,7 @@ def test_save_replaces_other_data_other_steps_and_other_files_only_when_told(reg
         message = regsel.refusal("fit", *arguments, "--save", path)
         assert words in message and "--overwrite" in message and path.read_bytes() == before
         regsel("fit", *arguments, "--save", path, "--overwrite")
-        assert opened(path).project.work.formula == arguments[1]
+        assert opened(path).project.settings.formula == arguments[1]
 
 
 @pytest.mark.parametrize("from_project", [True, False])
@@ -111,9 +113,18 @@ def test_saving_into_a_project_of_the_same_data_keeps_its_work(regsel, project, 
     file = project if from_project else shutil.copy(CEMENT, tmp_path / "renamed.csv")
     regsel("fit", file, "y ~ x1 + x2", "--save", project)
     saved = opened(project)
-    work = saved.project.work
-    assert (work.formula, work.locked, work.apart, work.max_terms) == ("y ~ x1 + x2", ("x3",), (("x1", "x4"),), 3)
-    assert (work.kept[0].name, work.report.notes, saved.analyses) == ("Mine", {"fit": "Note"}, ("subsets", "fit"))
+    settings = saved.project.settings
+    assert (settings.formula, settings.locked, settings.apart, settings.max_terms) == (
+        "y ~ x1 + x2",
+        ("x3",),
+        (("x1", "x4"),),
+        3,
+    )
+    assert (settings.kept[0].name, settings.report.notes, saved.analyses) == (
+        "Mine",
+        {"fit": "Note"},
+        ("subsets", "fit"),
+    )
     assert stored_search(saved)
     assert regsel("run", project)["results"][0]["tables"] == ranking
 
@@ -122,7 +133,7 @@ def test_a_search_of_the_data_file_is_not_stored_as_one_under_the_projects_rules
     status, _, err = regsel.run("subsets", CEMENT, ALL, "--by", "bic", "--save", project)
     assert status == 0 and "keeps its own" in err and "--force" in err
     saved = opened(project)
-    assert (saved.project.work.locked, saved.project.work.max_terms) == (("x3",), 3)
+    assert (saved.project.settings.locked, saved.project.settings.max_terms) == (("x3",), 3)
     assert stored_search(saved) is None
 
 
@@ -149,7 +160,7 @@ def test_run_saves_without_losing_stored_work(regsel, project, tmp_path):
     changes = regsel("run", project, "--data", newer, "--save", project, "--overwrite")["changes"]
     assert "2 stored results" in changes[-1]
     saved = opened(project)
-    assert stored_search(saved).n == 12 and saved.project.work.kept[0].name == "Mine"
+    assert stored_search(saved).n == 12 and saved.project.settings.kept[0].name == "Mine"
 
 
 def test_a_save_made_while_the_command_ran_is_not_overwritten(regsel, project, monkeypatch):
@@ -184,10 +195,10 @@ def test_a_search_is_not_trusted_once_a_cell_has_changed(regsel, project, tmp_pa
 
 def test_a_column_added_by_a_flag_stays_out_of_the_projects_model(regsel, project, tmp_path):
     saved = opened(project)
-    dotted = replace(saved.project, work=saved.project.work.but(formula="y ~ ."))
+    dotted = replace(saved.project, settings=saved.project.settings.but(formula="y ~ ."))
     save_project(project, replace(saved, project=dotted), Progress())
     regsel("summary", project, "--derive", "z = x1 * x2", "--save", tmp_path / "q.regsel")
-    assert opened(tmp_path / "q.regsel").project.work.formula == ALL
+    assert opened(tmp_path / "q.regsel").project.settings.formula == ALL
 
 
 def test_a_share_is_held_out_by_the_seed(regsel):
@@ -241,7 +252,7 @@ def test_a_fit_saved_after_a_search_keeps_its_candidates_and_its_optimism(regsel
 def test_a_saved_dot_in_a_validation_means_the_same_model_when_rerun(regsel, tmp_path):
     path = tmp_path / "p.regsel"
     first = regsel("validate", CEMENT, "y ~ x1 + x2", "--formulas", ". ~ . + x4", "--save", path)
-    assert [kept.formula for kept in opened(path).project.work.kept] == ["y ~ x1 + x2 + x4"]
+    assert [kept.formula for kept in opened(path).project.settings.kept] == ["y ~ x1 + x2 + x4"]
     (again,) = regsel("run", path)["results"]
     assert json.dumps(again["tables"]) == json.dumps(first["tables"])
 

@@ -5,8 +5,6 @@ import argparse
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 
-ANALYSES = ("subsets", "sizes", "validate", "stability", "luck", "penalized")
-
 
 def add_cluster_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("running on a Dask cluster, which receives the data and must be trusted")

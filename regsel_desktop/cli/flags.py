@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from regsel_desktop.analyses.base import explain, type_of
+from regsel_desktop.analyses.options import explain, type_of
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from regsel_desktop.analyses.base import Analysis
+from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.cli import cluster
 from regsel_desktop.cli.flags import read_flags
 from regsel_desktop.data.expressions.parser import parse_assignment
@@ -20,7 +20,7 @@ from regsel_desktop.project.new_rows import import_new_rows
 from regsel_desktop.project.opening import import_table, replace_table, start_project
 from regsel_desktop.project.preparation import prepare
 from regsel_desktop.project.renaming import with_prepared
-from regsel_desktop.project.state import Work
+from regsel_desktop.project.state import Settings
 from regsel_desktop.project.storage import Saved, load_project
 from regsel_desktop.project.table import DataFile
 
@@ -63,7 +63,7 @@ def _tagged(flag: str, value: str) -> tuple[str, str]:
     return flag, value
 
 
-def add_data_flags(parser: argparse.ArgumentParser, analysis: Analysis) -> None:
+def add_data_flags(parser: argparse.ArgumentParser, analysis: AnyAnalysis) -> None:
     _add_import_flags(parser)
     group = parser.add_argument_group("preparing the data, in the order given")
     for name, flag in STEP_FLAGS.items():
@@ -77,7 +77,7 @@ def add_data_flags(parser: argparse.ArgumentParser, analysis: Analysis) -> None:
         )
     if "seed" not in analysis.options.model_fields:
         parser.add_argument("--seed", type=int, help="for --holdout-share; this analysis draws nothing at random")
-    if analysis.name in cluster.ANALYSES:
+    if analysis.uses_cluster:
         cluster.add_cluster_flags(parser)
 
 
@@ -125,7 +125,7 @@ def read_data(given: argparse.Namespace, progress: Progress) -> Saved:
             saved = replace(saved, project=with_prepared(saved.project, prepared))
     else:
         table = import_table(Source.from_path(given.file), read_flags(ImportOptions, vars(given)), progress)
-        saved = Saved(start_project(table, Work(steps=steps), progress))
+        saved = Saved(start_project(table, Settings(steps=steps), progress))
     saved.project.prepared.refuse_faults()
     if new := getattr(given, "new", None):
         source = Source.from_path(Path(new))

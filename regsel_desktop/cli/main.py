@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from regsel_desktop import __version__
-from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
+from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.cli import inputs
 from regsel_desktop.cli.asking import request_of
 from regsel_desktop.cli.flags import add_flags, read_flags
 from regsel_desktop.cli.output import as_json, as_text, printable
-from regsel_desktop.cli.report import add_report_command
+from regsel_desktop.cli.report import add_report_flags
 from regsel_desktop.cli.saving import find_target, save_analysis, save_results
 from regsel_desktop.cli.waiting import with_progress
 from regsel_desktop.messages import Refusal
@@ -54,8 +54,8 @@ def _parser(wanted: str) -> argparse.ArgumentParser:
         added.add_argument("--overwrite", action="store_true", help="let --save replace a project of other data")
         return added
 
-    for name, summary in SUMMARIES.items():
-        analyse = command(name, summary)
+    for name, entry in CATALOGUE.items():
+        analyse = command(name, entry.summary)
         if name == wanted:  # loading every analysis would slow each command down
             analysis = analysis_named(name)
             analyse.add_argument("file", type=Path, metavar="FILE", help="a data file, or a project for its data")
@@ -65,7 +65,10 @@ def _parser(wanted: str) -> argparse.ArgumentParser:
     run = command("run", "recompute the analyses of a saved project")
     inputs.add_project_flags(run)
     run.set_defaults(action=_run)
-    add_report_command(commands)
+    summary = "write the report of a saved project"
+    report = commands.add_parser("report", help=summary, description=summary, allow_abbrev=False)
+    if wanted == "report":
+        add_report_flags(report)
     commands.add_parser("self-test", help="open an example in the window, and run each analysis and export")
     return parser
 

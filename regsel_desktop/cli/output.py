@@ -7,9 +7,7 @@ from typing import Any
 
 from regsel_desktop.results.formatting import is_numeric, row_text
 from regsel_desktop.results.result import Result
-from regsel_desktop.results.tables import Cell, Table
-
-DISPLAY_KEYS = ("strong", "blank", "options", "show")
+from regsel_desktop.results.tables import DISPLAY_KEYS, Cell, Table
 
 
 def as_json(result: Result) -> dict[str, Any]:

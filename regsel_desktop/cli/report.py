@@ -7,21 +7,19 @@ from pathlib import Path
 from regsel_desktop.cli import inputs
 from regsel_desktop.cli.output import printable
 from regsel_desktop.data.reading import SUFFIXES
-from regsel_desktop.export.results import Answers
+from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.write import FORMATS, suffix_of, write_report
 from regsel_desktop.files import PROJECT_SUFFIX
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
-from regsel_desktop.project.outline import TOPICS, sections_of
+from regsel_desktop.project.outline import report_sections, sections_of
 
 
-def add_report_command(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    summary = "write the report of a saved project"
-    parser = commands.add_parser("report", help=summary, description=summary, allow_abbrev=False)
+def add_report_flags(parser: argparse.ArgumentParser) -> None:
     inputs.add_project_flags(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=f"ends in {', '.join(FORMATS)}")
-    text = f"in place of the project's own sections, in the order given: {', '.join(TOPICS)}"
-    parser.add_argument("--section", action="append", choices=TOPICS, metavar="NAME", help=text)
+    text = f"in place of the project's own sections, in the order given: {', '.join(report_sections())}"
+    parser.add_argument("--section", action="append", choices=report_sections(), metavar="NAME", help=text)
     parser.add_argument("--overwrite", action="store_true", help="replace a workbook that RegSel did not write")
     parser.set_defaults(action=_report)
 
@@ -43,6 +41,6 @@ def _report(given: argparse.Namespace, progress: Progress) -> str:
     suffix_of(given.output, FORMATS, saved.project)
     if not given.overwrite:
         _refuse_users_data(given.output)
-    sections = list(dict.fromkeys(given.section or sections_of(saved.project.work, saved.analyses)))
-    omissions = write_report(given.output, Answers(saved.project, progress, saved.results.get), sections)
+    sections = list(dict.fromkeys(given.section or sections_of(saved.project.settings, saved.analyses)))
+    omissions = write_report(given.output, ResultSource(saved.project, progress, saved.results.get), sections)
     return "\n".join(map(printable, [*changes, *omissions, f"Wrote {given.output}"]))

@@ -13,7 +13,7 @@ from regsel_desktop.progress import Progress
 from regsel_desktop.project.commands import with_request
 from regsel_desktop.project.opening import refuse_data_file, with_files_of
 from regsel_desktop.project.requests import Request, request_for
-from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.project.storage import ABSENT, Saved, check_project_name, load_project, revision_of, save_project
 from regsel_desktop.results.result import Result
 
@@ -56,9 +56,9 @@ def _joined(given: argparse.Namespace, source: Saved, progress: Progress) -> Sav
     theirs = there.project
     if not theirs.table.has_same_cells(ours.table):
         raise Refusal(f"{given.save.name} is a project of other data, read from {theirs.table.name}.")
-    if theirs.work.steps != ours.work.steps:
+    if theirs.settings.steps != ours.settings.steps:
         raise Refusal(f"{given.save.name} prepares its data by other steps, on which its analyses rest.")
-    if given.command == "run" and theirs.work != ours.work:
+    if given.command == "run" and theirs.settings != ours.settings:
         raise Refusal(f"{given.save.name} holds other work on the same data.")
     new_rows = ours.new_rows if getattr(given, "new", None) else theirs.new_rows or ours.new_rows
     if given.command == "run":  # it computes on its own table, whose import options may be new
@@ -71,7 +71,7 @@ def _joined(given: argparse.Namespace, source: Saved, progress: Progress) -> Sav
 def save_analysis(given: argparse.Namespace, target: Target, ran: Request, result: Result, progress: Progress) -> None:
     base = target.base
     request = request_of(given, base)
-    project = replace(base.project, work=with_request(base.project.work, request, base.analyses))
+    project = replace(base.project, settings=with_request(base.project.settings, request, base.analyses))
     key = _key_in(project, ran) if ran.analysis.estimate and result.finished else None
     save_results(target, project, [ran.analysis.name], {key: result} if key else {}, progress)
     here = ran.options.model_dump(exclude=CONTEXT_OPTIONS)
@@ -89,7 +89,7 @@ def _key_in(project: Project, ran: Request) -> str | None:
     if project.data.digest != ran.data.digest:
         return None
     with suppress(Refusal):
-        alone = replace(project, work=with_request(Work(steps=project.work.steps), ran))
+        alone = replace(project, settings=with_request(Settings(steps=project.settings.steps), ran))
         key = request_for(project, ran.analysis).key
         if key == request_for(alone, ran.analysis).key:
             return key

@@ -42,7 +42,7 @@ def _hint(
     label: str,
     step: ChangeType | DeclareMissing | Drop | MergeLevels,
 ) -> Notice:
-    return Notice(code, severity, message, Remedy(label, "step", step.model_dump_json()), step.column)
+    return Notice(code, severity, message, Remedy(label, step.as_action()), step.column)
 
 
 def _counts_rows(name: str, column: Column) -> bool:

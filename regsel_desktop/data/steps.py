@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter
 
+from regsel_desktop.actions import AddStep, WindowCommand
 from regsel_desktop.arrays import Flags
 from regsel_desktop.data.calendar import calendar_order
 from regsel_desktop.data.cells import as_kind, read_cell, with_levels
@@ -36,6 +37,9 @@ class Expression:
 
 class BaseStep(BaseModel, frozen=True, extra="forbid"):
     """Its `str()` describes it to the user."""
+
+    def as_action(self) -> AddStep:
+        return AddStep(self.model_dump(mode="json"))
 
 
 class ColumnStep(BaseStep, frozen=True):
@@ -147,7 +151,7 @@ class DeclareMissing(ColumnStep, frozen=True):
 
     def apply(self, data: Dataset) -> Dataset:
         """A warning that proposed this very step is settled by it."""
-        settled = [n for n in data.notices if n.remedy and n.remedy.value == self.model_dump_json()]
+        settled = [n for n in data.notices if n.remedy and n.remedy.action == self.as_action()]
         changed = data if settled else super().apply(data)
         return replace(changed, notices=tuple(notice for notice in data.notices if notice not in settled))
 
@@ -328,7 +332,7 @@ class Exclude(BaseStep, frozen=True):
             f"({self.reason or 'no reason given'}) "
             "could not be recognised in this one, and may be back in the model. Edit or remove that step."
         )
-        notices = [Notice("exclusion-lost", "warning", message, Remedy("Show steps", "show", "steps"))]
+        notices = [Notice("exclusion-lost", "warning", message, Remedy("Show steps", WindowCommand("show-steps")))]
         return _noting(data, notices, None)
 
 
@@ -395,8 +399,8 @@ Step = Annotated[
 ]
 
 
-def step_from_json(text: str) -> Step:
-    step: Step = TypeAdapter(Step).validate_json(text)
+def step_of(action: AddStep) -> Step:
+    step: Step = TypeAdapter(Step).validate_python(action.fields)
     return step
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from regsel_desktop.actions import SetCandidates
 from regsel_desktop.data.expressions.values import Powers
 from regsel_desktop.design.formula import MAX_COLUMNS, Formula, Term
 from regsel_desktop.design.frame import Frame, removal
@@ -86,7 +87,7 @@ def refuse_shifting_terms(formula: Formula, frame: Frame) -> None:
             if any(other.key - margin.key - frame.levels.keys() for other in hosts):
                 message = f"Without {margin} as a candidate, {term} would change its meaning from model to model."
                 whole = formula.with_terms([*formula.terms, margin])
-                raise Refusal(message, remedy=Remedy(f"Add {margin}", "candidates", str(whole)))
+                raise Refusal(message, remedy=Remedy(f"Add {margin}", SetCandidates(str(whole))))
 
 
 def regressors_of(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from regsel_desktop.actions import RemoveVariable, ShowLedger, WindowCommand
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
@@ -20,8 +21,8 @@ from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 # A first level with fewer rows than the one gives way, as the baseline, to a level with at least the other.
 RARE_ROWS = 5
 COMMON_ROWS = 100
-SHOW_LEDGER = Remedy("Show rows", "show", "ledger")
-FINAL_FIT = Remedy("Fit the final model on all rows…", "show", "final-fit")
+SHOW_LEDGER = Remedy("Show rows", ShowLedger())
+FINAL_FIT = Remedy("Fit the final model on all rows…", WindowCommand("fit-on-all-rows"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +140,7 @@ def build_frame(
 
 
 def removal(name: str) -> Remedy:
-    return Remedy(f"Remove {name}", "remove", name)
+    return Remedy(f"Remove {name}", RemoveVariable(name))
 
 
 def _evaluated(evaluator: Evaluator, node: Node, removable: bool) -> Column | Powers:

@@ -1,37 +1,18 @@
 """Put the script together: its helpers, a section for each analysis, and then the data."""
 
 import textwrap
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from regsel_desktop import __version__
+from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.data.expressions.nodes import Name
-from regsel_desktop.export.r import models, searches, validation
-from regsel_desktop.export.results import Answers
+from regsel_desktop.export.results import ResultSource
 from regsel_desktop.files import RESOURCES
 from regsel_desktop.messages import Refusal, listed
-from regsel_desktop.project.outline import TOPICS
+from regsel_desktop.project.outline import report_sections
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.spelling import Speller, string
-from regsel_desktop.results.result import Result
 
-WRITERS: dict[str, Callable[[Checks, Any, Result], None]] = {
-    "fit": models.fit,
-    "anova": models.anova,
-    "compare": models.compare,
-    "publication": models.publication,
-    "hypothesis": models.hypothesis,
-    "vif": models.vif,
-    "diagnose": models.diagnose,
-    "boxcox": models.boxcox,
-    "predict": models.predict,
-    "effect": models.effect,
-    "moves": searches.moves,
-    "stepwise": searches.stepwise,
-    "subsets": searches.subsets,
-    "sizes": searches.sizes,
-    "validate": validation.validate,
-}
 HELPERS = ("compare.R", "models.R", "searches.R", "validation.R")
 HEAD = """\
 # Written by RegSel {version}. This script redoes the analyses with standard packages, and compares each number with
@@ -40,19 +21,24 @@ HEAD = """\
 """
 
 
-def script_of(answers: Answers, sections: Sequence[str]) -> str:
+def script_of(answers: ResultSource, sections: Sequence[str]) -> str:
     speller, progress = Speller(answers.project.data), answers.progress
-    headings = {TOPICS[key].analysis: TOPICS[key].heading for key in reversed(TOPICS) if key in sections}
+    headings: dict[str, str] = {}  # of each analysis's first section
+    for key in sections:
+        topic, name = report_sections()[key]
+        if name:
+            headings.setdefault(name, topic.heading)
     unchecked = ["The import and preparation of the data, and which rows each analysis uses."]
     written: list[Checks] = []
-    for name in filter(None, dict.fromkeys(TOPICS[key].analysis for key in sections)):
-        checks = Checks(headings[name], speller, progress)
+    for name, heading in headings.items():
+        checks = Checks(heading, speller, progress)
+        check_in_r = analysis_named(name).check_in_r
         try:
-            if name not in WRITERS:
+            if check_in_r is None:
                 raise Refusal("The script has no check of it.")
             request, result = answers.get(name)
             checks.heed(result.notices)
-            WRITERS[name](checks, request.options, result)
+            check_in_r(checks, request.options, result)
         except Refusal as refusal:
             unchecked.append(f"{checks.title}: all. {refusal}")
         else:

@@ -12,7 +12,7 @@ from regsel_desktop.results.result import Result
 
 
 @dataclass
-class Answers:
+class ResultSource:
     """`known` looks a result up by the key of its request. `before` sees a request that has to run, and may refuse."""
 
     project: Project

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from regsel_desktop.export.results import Answers
+from regsel_desktop.export.results import ResultSource
 from regsel_desktop.files import replacing
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.progress import Progress
@@ -44,7 +44,7 @@ def save(path: Path, content: bytes, progress: Progress) -> None:
         file.write(content)
 
 
-def write_report(path: Path, answers: Answers, sections: Sequence[str]) -> list[str]:
+def write_report(path: Path, answers: ResultSource, sections: Sequence[str]) -> list[str]:
     """Gives a line for each section that had to be left out."""
     # The writers and their libraries load only now, so that other commands do not wait for them.
     from regsel_desktop.export.report.document import build_document

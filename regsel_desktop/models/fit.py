@@ -1,24 +1,22 @@
 """A fitted model, for the analyses that look into one."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from regsel_desktop.analyses.base import Errors, InferenceOptions, ModelOptions
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import CONSTANT, Regressor
-from regsel_desktop.design.formula import read_formula
-from regsel_desktop.design.frame import build_frame, removal
-from regsel_desktop.design.matrix import Design, Reduced, build_design, matrix, reduce
+from regsel_desktop.design.frame import removal
+from regsel_desktop.design.matrix import Design, Reduced, matrix, reduce
 from regsel_desktop.engine.linear.collinearity import dependencies
 from regsel_desktop.engine.linear.extra_squares import Covariance
 from regsel_desktop.engine.linear.least_squares import Solution, echelon, solve
 from regsel_desktop.engine.linear.reduction import row_blocks
 from regsel_desktop.engine.linear.refinement import needs_refining, refine
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
+from regsel_desktop.models.spec import Errors
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import linear_sum
 
@@ -235,30 +233,3 @@ class Fit:
 
 def fit_design(design: Design, progress: Progress, se: Errors = "classical") -> Fit:
     return Fit(design, solve(design.problem(progress)), se, progress)
-
-
-def fit_model(data: Dataset, options: ModelOptions, progress: Progress) -> Fit:
-    formula = read_formula(options.formula, data)
-    frame = build_frame(data, [formula], options.weights)
-    if not isinstance(options, InferenceOptions):
-        return fit_design(build_design(formula, frame), progress)
-    frame = replace(frame, notices=(*frame.notices, *selection_notices(options.searched_rows, frame.n)))
-    return fit_design(build_design(formula, frame), progress, options.se)
-
-
-def fit_with_noise(data: Dataset, options: ModelOptions, progress: Progress) -> Fit:
-    fit = fit_model(data, options, progress)
-    if fit.solution.is_perfect:
-        raise Refusal("The model fits perfectly, so it has no residuals to look into.")
-    return fit
-
-
-def selection_notices(searched_rows: int | None, n: int) -> list[Notice]:
-    if searched_rows is None:
-        return []
-    message = "A search chose this model on these data, so its p-values and R² are optimistic."
-    notices = [Notice("selected-model", "info", message, Remedy("How much is luck?", "show", "Validate:Luck"))]
-    if searched_rows != n:
-        message = f"The search used {counted(searched_rows, 'row')}; the model is now fitted on {n:,}."
-        notices.append(Notice("refitted-rows", "info", message))
-    return notices

@@ -4,11 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from regsel_desktop.analyses.base import value_label
 from regsel_desktop.analyses.catalogue import analysis_named
+from regsel_desktop.analyses.options import SearchOptions, value_label
+from regsel_desktop.analyses.shared.searches import read_candidates
 from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.messages import Refusal
-from regsel_desktop.models.candidates import Candidates, SearchOptions, read_candidates
+from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.preparation import digest_after
 from regsel_desktop.project.requests import request_for
@@ -23,7 +24,7 @@ LISTING_TABLES = {"subsets": "ranking", "sizes": "sizes"}
 def carried_over(project: Project, stored: Mapping[str, Result], progress: Progress) -> dict[str, Result]:
     """The stored searches that answer the project's questions and fit its data, under their present keys."""
     digest = project.table.files[0].digest
-    for step in project.work.steps:
+    for step in project.settings.steps:
         digest = digest_after(digest, step)
     results = {}
     for name, table in LISTING_TABLES.items():

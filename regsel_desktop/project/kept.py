@@ -5,7 +5,7 @@ import itertools
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.messages import Refusal
-from regsel_desktop.project.state import Kept, Work
+from regsel_desktop.project.state import Kept, Settings
 
 
 def is_same_model(first: Formula, second: Formula) -> bool:
@@ -18,9 +18,9 @@ def is_same_model(first: Formula, second: Formula) -> bool:
     )
 
 
-def find_kept(work: Work, model: Formula, data: Dataset) -> Kept | None:
+def find_kept(settings: Settings, model: Formula, data: Dataset) -> Kept | None:
     """The kept model that is this one, if any."""
-    for kept in work.kept:
+    for kept in settings.kept:
         try:
             if is_same_model(read_formula(kept.formula, data), model):
                 return kept
@@ -29,27 +29,29 @@ def find_kept(work: Work, model: Formula, data: Dataset) -> Kept | None:
     return None
 
 
-def keep(work: Work, model: Formula, data: Dataset, searched_rows: int | None, name: str | None = None) -> Work:
+def keep(
+    settings: Settings, model: Formula, data: Dataset, searched_rows: int | None, name: str | None = None
+) -> Settings:
     """A model that is already kept is put back among those compared."""
-    known = find_kept(work, model, data)
+    known = find_kept(settings, model, data)
     if known:
         changed = known.model_copy(update={"compared": True, "name": name or known.name})
-        return work.but(kept=tuple(changed if kept is known else kept for kept in work.kept))
-    taken = {kept.name for kept in work.kept}
+        return settings.but(kept=tuple(changed if kept is known else kept for kept in settings.kept))
+    taken = {kept.name for kept in settings.kept}
     numbered = (f"Model {number}" for number in itertools.count(1))
     name = name or next(each for each in numbered if each not in taken)
-    return work.but(kept=(*work.kept, Kept(name=name, formula=str(model), searched_rows=searched_rows)))
+    return settings.but(kept=(*settings.kept, Kept(name=name, formula=str(model), searched_rows=searched_rows)))
 
 
-def searched_rows_of(work: Work, model: Formula) -> int | None:
+def searched_rows_of(settings: Settings, model: Formula) -> int | None:
     """If the current model of this response descends from a search, the rows that the search used."""
-    return next((work.searched[name] for name in model.response.names() if name in work.searched), None)
+    return next((settings.searched[name] for name in model.response.names() if name in settings.searched), None)
 
 
-def with_searched_rows(work: Work, model: Formula, rows: int | None) -> Work:
+def with_searched_rows(settings: Settings, model: Formula, rows: int | None) -> Settings:
     """Note that the current model descends from a search of so many rows, or with None that it does not."""
     columns = set(model.response.names())
-    searched = {name: count for name, count in work.searched.items() if name not in columns}
+    searched = {name: count for name, count in settings.searched.items() if name not in columns}
     if rows is not None:
         searched |= dict.fromkeys(sorted(columns), rows)
-    return work.but(searched=searched)
+    return settings.but(searched=searched)

@@ -6,6 +6,18 @@ from typing import Any
 from regsel_desktop.data.expressions.parser import parse_formula
 
 Json = dict[str, Any]
+SHOWN_PARTS: Json = {
+    "ledger": {"kind": "show-ledger"},
+    "import": {"kind": "command", "name": "review-import"},
+    "steps": {"kind": "command", "name": "show-steps"},
+}
+VIEW_IDS = {
+    "Ranking": "ranking",
+    "Coefficients": "coefficients",
+    "Importance": "importance",
+    "Averaged": "averaged",
+    "Best of each size": "sizes",
+}
 
 
 def migrate(manifest: Json, version: int) -> Json:
@@ -18,7 +30,11 @@ def _from_format_1(manifest: Json) -> Json:
     return manifest | {
         "tables": {folder: _table(table) for folder, table in manifest["tables"].items()},
         "work": _work(manifest["work"]),
-        "results": {key: _search(result) for key, result in manifest["results"].items() if _is_exact_search(result)},
+        "results": {
+            key: _search(_with_typed_facts(result))
+            for key, result in manifest["results"].items()
+            if _is_exact_search(result)
+        },
     }
 
 
@@ -27,7 +43,12 @@ def _table(table: Json) -> Json:
     options = json.dumps(table["import_options"], ensure_ascii=False, separators=(",", ":"))
     file = {"name": table["source"], "digest": table["digest"], "trailer": f"\0{table['source']}\0{options}"}
     import_options = table["import_options"] | {"first_baseline": True}
-    return table | {"files": [file], "digest": None, "import_options": import_options}
+    return table | {
+        "files": [file],
+        "digest": None,
+        "import_options": import_options,
+        "notices": _notices(table["notices"]),
+    }
 
 
 def _work(work: Json) -> Json:
@@ -47,13 +68,47 @@ def _response_columns(formula: str) -> list[str]:
     return list(parse_formula(formula)[0].names())
 
 
+def _notices(notices: list[Json]) -> list[Json]:
+    return [notice | {"remedy": notice["remedy"] and _remedy(notice["remedy"])} for notice in notices]
+
+
+def _remedy(remedy: Json) -> Json:
+    """Format 1 gave every action one text, whose meaning depended on the action."""
+    value = remedy["value"]
+    match remedy["action"]:
+        case "formula":
+            action = {"kind": "use-model", "formula": value}
+        case "remove":
+            action = {"kind": "remove-variable", "variable": value}
+        case "step":
+            action = {"kind": "add-step", "fields": json.loads(value)}
+        case "options":
+            action = {"kind": "change-options", "changes": json.loads(value)}
+        case "luck":
+            action = {"kind": "measure-luck"}
+        case _:
+            action = SHOWN_PARTS[value]
+    return {"label": remedy["label"], "action": action}
+
+
+def _with_typed_facts(result: Json) -> Json:
+    """Format 1 knew a view by its title, and the search behind a result by the text of a button."""
+    buttons = [notice["remedy"] for notice in result["notices"] if notice["remedy"]]
+    search = next((json.loads(button["value"]) for button in buttons if button["action"] == "luck"), None)
+    sections = []
+    for section in result["sections"]:
+        title = section.pop("title")
+        sections.append(section | {"view": {"id": VIEW_IDS[title], "title": title}})
+    return result | {"sections": sections, "notices": _notices(result["notices"]), "selection": {"search": search}}
+
+
 def _table_names(section: Json) -> set[str]:
     return {table["name"] for table in section["tables"]}
 
 
 def _is_exact_search(result: Json) -> bool:
     """The other stored results came from resampling by methods that were wrong. Their options and seeds redo them."""
-    return any(_table_names(section) & {"ranking", "sizes"} for section in result["sections"])
+    return any(section["title"] in ("Ranking", "Best of each size") for section in result["sections"])
 
 
 def _search(result: Json) -> Json:

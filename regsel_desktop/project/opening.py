@@ -12,7 +12,7 @@ from regsel_desktop.messages import listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.preparation import prepare
 from regsel_desktop.project.renaming import with_prepared
-from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.project.table import DataFile, ImportedTable, dataset_of
 
 
@@ -22,8 +22,8 @@ def import_table(source: Source, options: ImportOptions, progress: Progress) -> 
     return ImportedTable(source.name, data, options, source, (DataFile.of(source),))
 
 
-def start_project(table: ImportedTable, work: Work, progress: Progress) -> Project:
-    return Project(table, work, prepare(table.data, work.steps, progress))
+def start_project(table: ImportedTable, settings: Settings, progress: Progress) -> Project:
+    return Project(table, settings, prepare(table.data, settings.steps, progress))
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ class Replacement:
 def replace_table(project: Project, table: ImportedTable, progress: Progress) -> Replacement:
     """Replay all steps. One that names a row follows its record, wherever that is in the new table."""
     table = with_files_of(table, project.table)
-    named = [row - 1 for step in project.work.steps for row in _rows_of(step)]
+    named = [row - 1 for step in project.settings.steps for row in _rows_of(step)]
     differences = Differences(project.table.data, table.data, np.array(named, dtype=np.int64), progress)
     changes = differences.summary()
     steps: list[Step] = []
-    for step in project.work.steps:
+    for step in project.settings.steps:
         known = differences.new_row
         found = {row: int(known[row - 1]) + 1 if row <= len(known) else 0 for row in _rows_of(step)}
         kept, lost = tuple(filter(None, found.values())), tuple(old for old, new in found.items() if not new)

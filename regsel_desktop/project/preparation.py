@@ -6,12 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from regsel_desktop.analyses.base import ModelOptions
+from regsel_desktop.actions import WindowCommand
+from regsel_desktop.analyses.options import ModelOptions
+from regsel_desktop.analyses.shared.fitting import fit_model
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.hints import likely_mistakes
 from regsel_desktop.data.steps import Bin, Derive, Filter, HoldOut, SaveFit, Step
 from regsel_desktop.messages import Notice, Refusal, Remedy
-from regsel_desktop.models.fit import Fit, fit_model
+from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.prediction import predict, predictors_of
 from regsel_desktop.progress import Progress
 
@@ -61,7 +63,7 @@ def prepare(table: Dataset, steps: tuple[Step, ...], progress: Progress, earlier
             faults.append(None)
         except Refusal as refusal:
             message = f"Step {place + 1} ({step}) is not applied: {refusal}"
-            notice = Notice("step-failed", "warning", message, Remedy("Show steps", "show", "steps"))
+            notice = Notice("step-failed", "warning", message, Remedy("Show steps", WindowCommand("show-steps")))
             last = stages[-1]
             stages.append(replace(last, notices=(*last.notices, notice), digest=digest_after(last.digest, step)))
             faults.append(str(refusal))

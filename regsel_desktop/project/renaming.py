@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from pydantic import JsonValue
 
-from regsel_desktop.analyses.base import Pick, marks_of
 from regsel_desktop.analyses.catalogue import analysis_named
+from regsel_desktop.analyses.options import Pick, marks_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Dot, Name, Node, quoted
 from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
@@ -16,36 +16,36 @@ from regsel_desktop.data.steps import Drop, Rename
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project.preparation import Prepared
-from regsel_desktop.project.state import Kept, Project, Work
+from regsel_desktop.project.state import Kept, Project, Settings
 from regsel_desktop.project.terms import terms_of
 
 
 def with_prepared(project: Project, prepared: Prepared) -> Project:
     """A renamed column is followed, one that is left out leaves the model, and a new one does not slip into it."""
-    work = _with_dots_fixed(project.work, project.data, prepared.data)
+    settings = _with_dots_fixed(project.settings, project.data, prepared.data)
     gone = project.data.columns.keys() - prepared.data.columns.keys()
     for dropped in prepared.steps:
         if isinstance(dropped, Drop) and dropped.column in gone:
-            work = _without_column(work, dropped.column, project.data)
-    before, after = ([step for step in steps if isinstance(step, Rename)] for steps in (work.steps, prepared.steps))
+            settings = _without_column(settings, dropped.column, project.data)
+    before, after = ([step for step in steps if isinstance(step, Rename)] for steps in (settings.steps, prepared.steps))
     while before and after and before[0] == after[0]:
         del before[0], after[0]
     for step in reversed(before):
-        work = with_column_renamed(work, step.name, step.column)
+        settings = with_column_renamed(settings, step.name, step.column)
     for step in after:
-        work = with_column_renamed(work, step.column, step.name)
-    return replace(project, work=work.but(steps=prepared.steps), prepared=prepared)
+        settings = with_column_renamed(settings, step.column, step.name)
+    return replace(project, settings=settings.but(steps=prepared.steps), prepared=prepared)
 
 
-def refuse_leaving_out(work: Work, name: str) -> None:
+def refuse_leaving_out(settings: Settings, name: str) -> None:
     """The model cannot do without its response, and without its weights it would be another model."""
-    if work.formula and name in parse_formula(work.formula)[0].names():
+    if settings.formula and name in parse_formula(settings.formula)[0].names():
         raise Refusal(f"{name} is the response. Choose another response before you leave it out.")
-    if name == work.weights:
+    if name == settings.weights:
         raise Refusal(f"{name} holds the weights. Choose other weights, or none, before you leave it out.")
 
 
-def _with_dots_fixed(work: Work, old: Dataset, new: Dataset) -> Work:
+def _with_dots_fixed(settings: Settings, old: Dataset, new: Dataset) -> Settings:
     """A formula is written out if its dot could come to stand for a further column."""
 
     def fixed(formula: str) -> str:
@@ -60,11 +60,11 @@ def _with_dots_fixed(work: Work, old: Dataset, new: Dataset) -> Work:
                 return formula
         return str(model)
 
-    kept = tuple(each.model_copy(update={"formula": fixed(each.formula)}) for each in work.kept)
-    return work.but(formula=work.formula and fixed(work.formula), kept=kept)
+    kept = tuple(each.model_copy(update={"formula": fixed(each.formula)}) for each in settings.kept)
+    return settings.but(formula=settings.formula and fixed(settings.formula), kept=kept)
 
 
-def _without_column(work: Work, name: str, old: Dataset) -> Work:
+def _without_column(settings: Settings, name: str, old: Dataset) -> Settings:
     """A kept model is a record, so it stays as it is, but is no longer among those compared."""
 
     def is_free(*texts: str) -> bool:
@@ -85,12 +85,12 @@ def _without_column(work: Work, name: str, old: Dataset) -> Work:
             return kept.model_copy(update={"compared": False})
         return kept
 
-    return work.but(
-        formula=work.formula and reduced(work.formula),
-        candidates=work.candidates and tuple(filter(is_free, work.candidates)),
-        locked=tuple(filter(is_free, work.locked)),
-        apart=tuple(pair for pair in work.apart if is_free(*pair)),
-        kept=tuple(map(set_aside, work.kept)),
+    return settings.but(
+        formula=settings.formula and reduced(settings.formula),
+        candidates=settings.candidates and tuple(filter(is_free, settings.candidates)),
+        locked=tuple(filter(is_free, settings.locked)),
+        apart=tuple(pair for pair in settings.apart if is_free(*pair)),
+        kept=tuple(map(set_aside, settings.kept)),
     )
 
 
@@ -103,7 +103,7 @@ def _picks(store: str) -> dict[str, Pick]:
     return {name: pick for name, field in fields.items() for pick in marks_of(field, Pick)}
 
 
-def with_column_renamed(work: Work, old: str, new: str) -> Work:
+def with_column_renamed(settings: Settings, old: str, new: str) -> Settings:
     def in_text(text: str, is_formula: bool = False) -> str:
         roots = parse_formula(text) if is_formula else [parse_expression(text)]
         for start, stop in sorted((span for root in roots for span in _spans(root, old)), reverse=True):
@@ -124,15 +124,15 @@ def with_column_renamed(work: Work, old: str, new: str) -> Work:
             return in_text(value, pick.what == "model")
         return new if value == old else value
 
-    return work.but(
-        formula=work.formula and in_text(work.formula, True),
-        candidates=work.candidates and tuple(map(in_text, work.candidates)),
-        locked=tuple(map(in_text, work.locked)),
-        apart=tuple((in_text(first), in_text(second)) for first, second in work.apart),
-        weights=new if work.weights == old else work.weights,
-        kept=tuple(kept.model_copy(update={"formula": in_text(kept.formula, True)}) for kept in work.kept),
-        searched={new if name == old else name: rows for name, rows in work.searched.items()},
-        options={name: {key: in_option(name, key, own[key]) for key in own} for name, own in work.options.items()},
+    return settings.but(
+        formula=settings.formula and in_text(settings.formula, True),
+        candidates=settings.candidates and tuple(map(in_text, settings.candidates)),
+        locked=tuple(map(in_text, settings.locked)),
+        apart=tuple((in_text(first), in_text(second)) for first, second in settings.apart),
+        weights=new if settings.weights == old else settings.weights,
+        kept=tuple(kept.model_copy(update={"formula": in_text(kept.formula, True)}) for kept in settings.kept),
+        searched={new if name == old else name: rows for name, rows in settings.searched.items()},
+        options={name: {key: in_option(name, key, own[key]) for key in own} for name, own in settings.options.items()},
     )
 
 

@@ -8,20 +8,21 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from regsel_desktop.analyses.base import Analysis, explain
+from regsel_desktop.analyses.base import AnyAnalysis
+from regsel_desktop.analyses.options import explain
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Term
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.kept import find_kept, searched_rows_of
 from regsel_desktop.project.new_rows import new_rows_of
-from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.project.terms import candidates_of, model_of, terms_of
 from regsel_desktop.results.result import Result
 
 CURRENT = "Current"
-SETTINGS = ("weights", "se", "level", "max_terms", "powers")  # options that the work holds under the same name
+COMMON_OPTIONS = ("weights", "se", "level", "max_terms", "powers")  # options that the work holds under the same name
 SHARED = (
-    *SETTINGS,
+    *COMMON_OPTIONS,
     "formula",
     "candidates",
     "scope",
@@ -39,7 +40,7 @@ MOST_ROWS_LISTED = 1000
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    analysis: Analysis
+    analysis: AnyAnalysis
     data: Dataset
     options: BaseModel
 
@@ -53,12 +54,14 @@ class Request:
         return self.analysis.run(self.data, self.options, progress)
 
 
-def request_for(project: Project, analysis: Analysis, every_row: bool = False) -> Request:
+def request_for(project: Project, analysis: AnyAnalysis, every_row: bool = False) -> Request:
     """An analysis gets only what it asks for, so that a change elsewhere leaves its result current."""
     shared, fields = _shared(project, analysis), analysis.options.model_fields
     shared["most_rows"] = None if every_row else MOST_ROWS_LISTED
     given = {
-        name: value for name, value in (project.work.options.get(analysis.store, {}) | shared).items() if name in fields
+        name: value
+        for name, value in (project.settings.options.get(analysis.store, {}) | shared).items()
+        if name in fields
     }
     try:
         return Request(analysis, project.data, analysis.options.model_validate(given))
@@ -66,45 +69,45 @@ def request_for(project: Project, analysis: Analysis, every_row: bool = False) -
         raise explain(error) from None
 
 
-def _shared(project: Project, analysis: Analysis) -> dict[str, Any]:
-    work, fields = project.work, analysis.options.model_fields
-    shared: dict[str, Any] = {name: getattr(work, name) for name in SETTINGS}
-    if work.formula is None and not any(fields[name].is_required() for name in SHARED if name in fields):
+def _shared(project: Project, analysis: AnyAnalysis) -> dict[str, Any]:
+    settings, fields = project.settings, analysis.options.model_fields
+    shared: dict[str, Any] = {name: getattr(settings, name) for name in COMMON_OPTIONS}
+    if settings.formula is None and not any(fields[name].is_required() for name in SHARED if name in fields):
         return shared
     model = model_of(project)
     among = candidates_of(project) if fields.keys() & {"candidates", "scope"} else model
     present = set(among.terms) | set(model.terms if "formula" in fields else ())
-    compared = {kept.formula: kept.name for kept in work.kept if kept.compared}
-    searched = [kept.name for kept in work.kept if kept.compared and kept.searched_rows is not None]
+    compared = {kept.formula: kept.name for kept in settings.kept if kept.compared}
+    searched = [kept.name for kept in settings.kept if kept.compared and kept.searched_rows is not None]
     # A search does not depend on the current model, but a holdout is there to test it.
     if "formulas" in fields and ("candidates" not in fields or project.data.holdout):
-        known = find_kept(work, model, project.data)
+        known = find_kept(settings, model, project.data)
         if not (known and known.compared):
             compared[str(model)] = CURRENT
-            if searched_rows_of(work, model) is not None:
+            if searched_rows_of(settings, model) is not None:
                 searched.append(CURRENT)
     return shared | {
-        "formula": work.formula,
-        "searched_rows": searched_rows_of(work, model),
+        "formula": settings.formula,
+        "searched_rows": searched_rows_of(settings, model),
         "searched": searched,
         "candidates": str(among),
         "scope": str(among),
         "new": new_rows_of(project),
         "formulas": list(compared),
         "names": list(compared.values()),
-        **applicable_rules(work, present),
+        **applicable_rules(settings, present),
     }
 
 
-def applicable_rules(work: Work, terms: Set[Term]) -> dict[str, list[Any]]:
+def applicable_rules(settings: Settings, terms: Set[Term]) -> dict[str, list[Any]]:
     """The locks and the pairs kept apart that concern these terms, as the options `force` and `apart`."""
     return {
-        "force": [text for text in work.locked if terms >= set(terms_of([text]))],
-        "apart": [pair for pair in work.apart if terms >= set(terms_of(pair))],
+        "force": [text for text in settings.locked if terms >= set(terms_of([text]))],
+        "apart": [pair for pair in settings.apart if terms >= set(terms_of(pair))],
     }
 
 
-def with_options(work: Work, analysis: Analysis, **changes: Any) -> Work:
-    own = {name: value for name, value in changes.items() if name not in SETTINGS}
-    options = work.options | {analysis.store: work.options.get(analysis.store, {}) | own}
-    return work.but(options=options, **{name: value for name, value in changes.items() if name in SETTINGS})
+def with_options(settings: Settings, analysis: AnyAnalysis, **changes: Any) -> Settings:
+    own = {name: value for name, value in changes.items() if name not in COMMON_OPTIONS}
+    options = settings.options | {analysis.store: settings.options.get(analysis.store, {}) | own}
+    return settings.but(options=options, **{name: value for name, value in changes.items() if name in COMMON_OPTIONS})

@@ -5,9 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
-from regsel_desktop.analyses.base import Errors, Level
+from regsel_desktop.analyses.options import Level
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import Step
+from regsel_desktop.models.spec import Errors
 from regsel_desktop.project.preparation import Prepared
 from regsel_desktop.project.table import ImportedTable
 
@@ -27,7 +28,7 @@ class Outline(BaseModel, frozen=True, extra="forbid"):
     notes: dict[str, str] = {}
 
 
-class Work(BaseModel, frozen=True, extra="forbid"):
+class Settings(BaseModel, frozen=True, extra="forbid"):
     """All that the user has decided. Formulas and terms are held as the text that they are written in."""
 
     purpose: Literal["explain", "describe", "predict"] | None = None
@@ -46,14 +47,14 @@ class Work(BaseModel, frozen=True, extra="forbid"):
     options: dict[str, dict[str, JsonValue]] = {}  # by analysis, those that are not shared
     report: Outline = Outline()
 
-    def but(self, **changes: object) -> "Work":
+    def but(self, **changes: object) -> "Settings":
         return self.model_copy(update=changes)
 
 
 @dataclass(frozen=True)
 class Project:
     table: ImportedTable
-    work: Work
+    settings: Settings
     prepared: Prepared  # the table after the work's steps
     new_rows: ImportedTable | None = None  # to predict
 

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from regsel_desktop import __version__
-from regsel_desktop.analyses.catalogue import SUMMARIES
+from regsel_desktop.analyses.catalogue import CATALOGUE
 from regsel_desktop.data.dataset import LAST_DAY, LOGICAL_LEVELS, Column, Kind
 from regsel_desktop.data.reading import ImportOptions
 from regsel_desktop.files import PROJECT_SUFFIX, replacing
@@ -21,7 +21,7 @@ from regsel_desktop.messages import Notice, Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.migration import migrate
 from regsel_desktop.project.opening import start_project
-from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.project.table import DataFile, ImportedTable, dataset_of
 from regsel_desktop.results.result import Result
 
@@ -83,7 +83,7 @@ class _TableEntry(BaseModel, extra="forbid"):
 class _Manifest(BaseModel, extra="forbid"):
     written_by: str
     tables: dict[str, _TableEntry]  # `data`, and perhaps `new_rows`
-    work: Work
+    work: Settings
     analyses: tuple[str, ...]
     results: dict[str, Result]
     unfinished_formula: str | None = None
@@ -128,7 +128,7 @@ def save_project(path: Path, saved: Saved, progress: Progress, expected: str | N
     manifest = _Manifest.model_construct(
         written_by=__version__,
         tables=entries,
-        work=project.work,
+        work=project.settings,
         analyses=saved.analyses,
         results=dict(saved.results),
         unfinished_formula=saved.unfinished_formula,
@@ -201,7 +201,7 @@ def _read_manifest(path: Path, archive: zipfile.ZipFile) -> _Manifest:
             raise KeyError("project.json") from error
     manifest = _Manifest.model_validate_json(text)
     _check_size(path, 0, manifest)
-    for name in {*manifest.analyses, *manifest.work.options} - SUMMARIES.keys():
+    for name in {*manifest.analyses, *manifest.work.options} - CATALOGUE.keys():
         raise Refusal(
             f'{path.name} holds an analysis, "{name}", from a newer version of RegSel. Update RegSel to open it.'
         )

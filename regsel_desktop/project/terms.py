@@ -5,19 +5,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from regsel_desktop.actions import WindowCommand
 from regsel_desktop.data.expressions.nodes import Chain, Group, Node
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.formula import MAX_COLUMNS, Formula, Term, read_formula
 from regsel_desktop.messages import Refusal, Remedy
-from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.state import Project, Settings
 
 
 def model_of(project: Project) -> Formula:
-    if project.work.formula is None:
+    if project.settings.formula is None:
         raise Refusal(
-            "Choose the response: the column that you want to explain.", remedy=Remedy("Choose", "show", "response")
+            "Choose the response: the column that you want to explain.",
+            remedy=Remedy("Choose", WindowCommand("choose-response")),
         )
-    return read_formula(project.work.formula, project.data)
+    return read_formula(project.settings.formula, project.data)
 
 
 @lru_cache(maxsize=8192)
@@ -37,7 +39,7 @@ def _texts(terms: Iterable[Term]) -> tuple[str, ...]:
 
 
 def candidates_of(project: Project) -> Formula:
-    model, candidates = model_of(project), project.work.candidates
+    model, candidates = model_of(project), project.settings.candidates
     return model if candidates is None else model.with_terms(terms_of(candidates))
 
 
@@ -49,23 +51,25 @@ def listed_terms(project: Project) -> list[Term]:
     return [next(in_order) if term in inside else term for term in every]
 
 
-def _with(project: Project, inside: Iterable[Term], candidates: Iterable[Term]) -> Work:
+def _with(project: Project, inside: Iterable[Term], candidates: Iterable[Term]) -> Settings:
     model = model_of(project)
     model, pool = model.with_terms(inside), model.with_terms(candidates).terms
     if max(len(model.terms), len(pool)) > MAX_COLUMNS:
         raise Refusal(f"That would be too many terms: the limit is {MAX_COLUMNS:,}.")
-    locked = tuple(text for text in project.work.locked if _term(text) in pool)
-    return project.work.but(formula=str(model), candidates=None if pool == model.terms else _texts(pool), locked=locked)
+    locked = tuple(text for text in project.settings.locked if _term(text) in pool)
+    return project.settings.but(
+        formula=str(model), candidates=None if pool == model.terms else _texts(pool), locked=locked
+    )
 
 
-def add_terms(project: Project, terms: Sequence[Term]) -> Work:
+def add_terms(project: Project, terms: Sequence[Term]) -> Settings:
     taken = set(model_of(project).response.names())
     new = [term for term in terms if not taken & term.columns]
     if not new:
         raise Refusal("The response cannot also be a term. Select other variables.")
     # Once a model has been taken from a search, adding to that model leaves the search as it was.
-    has_searched = project.work.searched or any(kept.searched_rows for kept in project.work.kept)
-    settled = bool(has_searched and project.work.candidates)
+    has_searched = project.settings.searched or any(kept.searched_rows for kept in project.settings.kept)
+    settled = bool(has_searched and project.settings.candidates)
     return _with(project, [*model_of(project).terms, *new], [*candidates_of(project).terms, *new * (not settled)])
 
 
@@ -75,7 +79,7 @@ def crossed(variables: Sequence[Node], most: int) -> list[Term]:
     return list(itertools.islice(products, MAX_COLUMNS + 1))
 
 
-def remove_terms(project: Project, terms: Iterable[Term]) -> Work:
+def remove_terms(project: Project, terms: Iterable[Term]) -> Settings:
     gone = set(terms)
     inside, pool = (
         [t for t in formula.terms if t not in gone] for formula in (model_of(project), candidates_of(project))
@@ -83,49 +87,49 @@ def remove_terms(project: Project, terms: Iterable[Term]) -> Work:
     return _with(project, inside, pool)
 
 
-def remove_variable(project: Project, name: str) -> Work:
+def remove_variable(project: Project, name: str) -> Settings:
     return remove_terms(project, (term for term in listed_terms(project) if name in term.key))
 
 
-def set_inside(project: Project, terms: Sequence[Term], inside: bool) -> Work:
+def set_inside(project: Project, terms: Sequence[Term], inside: bool) -> Settings:
     chosen = set(model_of(project).terms).union(terms) if inside else set(model_of(project).terms).difference(terms)
     return _with(project, filter(chosen.__contains__, listed_terms(project)), candidates_of(project).terms)
 
 
-def set_candidate(project: Project, terms: Sequence[Term], candidate: bool) -> Work:
+def set_candidate(project: Project, terms: Sequence[Term], candidate: bool) -> Settings:
     pool = set(candidates_of(project).terms)
     chosen = pool.union(terms) if candidate else pool.difference(terms)
     return _with(project, model_of(project).terms, filter(chosen.__contains__, listed_terms(project)))
 
 
-def set_candidates(project: Project, terms: Iterable[Term]) -> Work:
+def set_candidates(project: Project, terms: Iterable[Term]) -> Settings:
     return _with(project, model_of(project).terms, terms)
 
 
-def set_locked(project: Project, terms: Sequence[Term], locked: bool) -> Work:
-    others = [term for term in terms_of(project.work.locked) if term not in terms]
-    work = set_candidate(project, terms, True) if locked else project.work
-    return work.but(locked=_texts([*others, *terms] if locked else others))
+def set_locked(project: Project, terms: Sequence[Term], locked: bool) -> Settings:
+    others = [term for term in terms_of(project.settings.locked) if term not in terms]
+    settings = set_candidate(project, terms, True) if locked else project.settings
+    return settings.but(locked=_texts([*others, *terms] if locked else others))
 
 
-def reorder(project: Project, order: Sequence[Term]) -> Work:
+def reorder(project: Project, order: Sequence[Term]) -> Settings:
     inside, pool = set(model_of(project).terms), set(candidates_of(project).terms)
     return _with(project, filter(inside.__contains__, order), filter(pool.__contains__, order))
 
 
-def set_response(project: Project, response: Node) -> Work:
-    if project.work.formula is None:
-        return project.work.but(formula=str(Formula(response)))
+def set_response(project: Project, response: Node) -> Settings:
+    if project.settings.formula is None:
+        return project.settings.but(formula=str(Formula(response)))
     taken = set(response.names())
-    work = remove_terms(project, (term for term in listed_terms(project) if taken & term.columns))
-    model = model_of(replace(project, work=work))
-    return work.but(formula=str(replace(model, response=response)))
+    settings = remove_terms(project, (term for term in listed_terms(project) if taken & term.columns))
+    model = model_of(replace(project, settings=settings))
+    return settings.but(formula=str(replace(model, response=response)))
 
 
-def adopt(project: Project, formula: str) -> Work:
+def adopt(project: Project, formula: str) -> Settings:
     """Make another model the current one, and leave the candidates, and so any search, as they are."""
-    work = project.work.but(formula=formula)
+    settings = project.settings.but(formula=formula)
     try:
-        return work.but(candidates=_texts(candidates_of(project).terms))
+        return settings.but(candidates=_texts(candidates_of(project).terms))
     except Refusal:
-        return work
+        return settings

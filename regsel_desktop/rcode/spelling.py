@@ -14,13 +14,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from regsel_desktop.analyses.shared.records import variables_to_name_first
 from regsel_desktop.arrays import Flags, Ints
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.expressions.values import Powers
+from regsel_desktop.design.exact_text import variables_to_name_first
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import Frame, parts_of
 from regsel_desktop.progress import Progress

@@ -9,14 +9,45 @@ from regsel_desktop.results.tables import Table
 
 
 @dataclass(frozen=True)
-class Section:
-    """Tables and the figures that go with them: one view of a panel."""
+class View:
+    """One page of a panel. Code goes by its `id`, and people by its `title`."""
 
+    id: str
     title: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """The tables and figures of one view."""
+
+    view: View
     tables: tuple[Table, ...] = ()
     figures: tuple[Figure, ...] = ()
     text: str = ""
     tiled: bool = False  # the figures are read together, even beside tables
+
+
+@dataclass(frozen=True)
+class Search:
+    """A search that the Validate panel can repeat, by the names of that panel's options."""
+
+    method: str
+    by: str
+    enter: float | None = None
+    leave: float | None = None
+
+    @property
+    def options(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Says that a result's models were chosen by looking at the response, so that their p-values are optimistic."""
+
+    search: Search | None = None
+    formula: str | None = None  # of the one model chosen
+    verdict: str | None = None  # how much of that model's fit is luck, where this was measured
 
 
 @dataclass(frozen=True)
@@ -26,6 +57,10 @@ class Result:
     notices: tuple[Notice, ...] = ()
     finished: bool = True  # false for the best so far of a search
     record: Record = field(default_factory=Record)
+    selection: Selection | None = None
+
+    def section(self, view: View) -> Section | None:
+        return next((section for section in self.sections if section.view.id == view.id), None)
 
     @property
     def tables(self) -> dict[str, Table]:

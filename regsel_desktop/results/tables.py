@@ -9,6 +9,10 @@ import numpy as np
 Cell = bool | int | float | str | list[str] | None
 Row = dict[str, Cell]
 Kind = Literal["text", "terms", "count", "number", "given", "score", "share", "p", "flag"]
+Role = Literal["term", "regression", "residual", "total", "fixed", "searched"]
+DISPLAY_KEYS = ("strong", "blank", "pick", "role")  # of a row; they are no part of a command's JSON
+ALL_COEFFICIENTS = 400  # a `print_limit`: part of a model is of no use to a reader
+SOME_CASES = 25  # a `print_limit`: a list of cases is only a sample anyway
 
 
 @dataclass(frozen=True)
@@ -19,16 +23,30 @@ class Field:
     label: str
     kind: Kind
     help: str
+    may_differ: bool = False  # from what other programs print, as docs/other-programs.md explains
+    is_input: bool = False  # it repeats the user's own data, so a page that is short of room leaves it out
+
+
+@dataclass(frozen=True)
+class Follows:
+    """A table shows only its rows that share this key's value with the picked row of another table."""
+
+    table: str
+    key: str
 
 
 @dataclass(frozen=True)
 class Table:
     """NaN and None both mean undefined.
 
-    A row may hold keys that are not fields. These have a meaning wherever a table is shown: `formula`, a model
-    to use or keep; `row`, a row of the data, from 1; `options`, as JSON, what to show when the row is picked;
-    `show`, the part of the window that a click leads to;
-    `strong`, true for a row to stress; `blank`, why its numbers are undefined.
+    A row may hold keys that are not fields. These have a meaning wherever a table is shown:
+
+    - `formula`: a model to use or keep
+    - `row`: a row of the data, from 1
+    - `pick`: the value that the option `picks` takes when the row is picked
+    - `role`: a `Role`, in a table whose rows are of several kinds
+    - `strong`: true for a row to stress
+    - `blank`: why its numbers are undefined
     """
 
     name: str
@@ -37,7 +55,12 @@ class Table:
     rows: list[Row]
     note: str = ""  # one plain sentence on what the table shows
     facts: bool = False  # a single row, better read as labelled values
-    follows: tuple[str, str] | None = None  # show the rows that match the picked row of that table on that key
+    follows: Follows | None = None
+    picks: str | None = None  # the option of the analysis that picking a row sets
+    print_limit: int = 50  # the most rows on the pages of a document
+
+    def rows_with_role(self, role: Role) -> list[Row]:
+        return [row for row in self.rows if row.get("role") == role]
 
 
 def rows_of(**columns: Iterable[Any]) -> list[Row]:

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
+from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.analyses.prediction.new_rows import NewRows
 from regsel_desktop.messages import Refusal
 from tests.support import analyse, dataset, notices, values
@@ -193,7 +193,7 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("name", SUMMARIES)
+@pytest.mark.parametrize("name", CATALOGUE)
 def test_every_analysis_gives_well_formed_blocks_or_a_refusal(name):
     analysis = analysis_named(name)
     refused = set()
@@ -222,7 +222,7 @@ def test_every_analysis_gives_well_formed_blocks_or_a_refusal(name):
         except Refusal:
             refused.add(formula)
             continue
-        assert {section.title for section in result.sections} <= set(analysis.sections)
+        assert {section.view for section in result.sections} <= set(analysis.views)
         assert all(field.help for table in result.tables.values() for field in table.fields)
         assert all(
             axis.label or axis.names is not None for figure in result.figures.values() for axis in (figure.x, figure.y)
@@ -273,11 +273,11 @@ def test_a_slight_serial_correlation_is_seen_in_many_rows():
 def test_box_cox_offers_a_power_inside_its_own_interval():
     x, noise = np.random.default_rng(0).uniform(size=(2, 5000))
     result = analyse("boxcox", dataset(y=(1 + 9 * x + 0.3 * noise) ** (1 / 1.5), x=x), formula="y ~ x")
-    assert result.notices[0].remedy.value == "I(y^1.5) ~ x"
+    assert result.notices[0].remedy.action.formula == "I(y^1.5) ~ x"
 
 
 def test_candidates_that_repeat_one_another_are_named():
     notice = next(
         n for n in analyse("subsets", DATA, candidates="y ~ x + z + s").notices if n.code == "candidates-overlap"
     )
-    assert "s = x + z" in notice.message and notice.remedy.value == "s"
+    assert "s = x + z" in notice.message and notice.remedy.action.variable == "s"

@@ -7,9 +7,9 @@ import pytest
 from scipy import optimize, special, stats
 
 from regsel_desktop.analyses.inference.coefficients import FitOptions
+from regsel_desktop.analyses.shared.fitting import fit_model
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.messages import Refusal
-from regsel_desktop.models.fit import fit_model
 from regsel_desktop.progress import Progress
 from tests.support import analyse, dataset, notices, values
 

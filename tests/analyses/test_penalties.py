@@ -47,7 +47,7 @@ def test_the_cross_validated_lasso_is_glmnets():
     bmi = next(layer for layer in best.figures["paths"].layers if layer.label == "bmi")
     assert bmi.y[bmi.x.index(pytest.approx(chosen.at))] == pytest.approx(5.6368277 * columns["bmi"].std(), rel=1e-3)
     assert simplest.notices[0].message.startswith("Lasso keeps 4 terms.")
-    assert simplest.notices[0].remedy.value == "y ~ bmi + bp + s3 + s5"
+    assert simplest.notices[0].remedy.action.formula == "y ~ bmi + bp + s3 + s5"
     assert "within one standard error of the lowest error by the 5 folds of fold" in simplest.record.sentences[-1]
 
 
@@ -71,7 +71,7 @@ def test_the_fit_does_not_depend_on_the_baselines(alpha):
             columns |= {name + level: factor.values == code for code, level in enumerate(factor.levels)}
         rows = result.tables["coefficients"].rows
         fit = sum(row["estimate"] * np.prod([columns[part] for part in row["term"].split(":")], axis=0) for row in rows)
-        return fit, result.notices[0].remedy.value
+        return fit, result.notices[0].remedy.action.formula
 
     first, second = fitted(with_factors()), fitted(with_factors("zbad", "rl"))
     assert first[0] == pytest.approx(second[0], abs=1e-6) and first[1] == second[1]
@@ -132,4 +132,4 @@ def test_agreement_and_penalised_give_one_lasso(seed):
     data = example("diabetes").data
     lasso = analyse("agreement", data, **shared).tables["searches"].rows[-1]
     assert lasso["search"] == "Lasso by cross-validation"
-    assert lasso["formula"] == analyse("penalized", data, **shared).notices[0].remedy.value
+    assert lasso["formula"] == analyse("penalized", data, **shared).notices[0].remedy.action.formula

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from regsel_desktop.data.steps import HoldOut
+from regsel_desktop.data.steps import HoldOut, step_of
 from regsel_desktop.messages import Refusal
 from tests.support import analyse, dataset, notices, values
 
@@ -42,7 +42,7 @@ def test_the_test_rows_change_nothing_but_their_own_error(name, how):
         scores = [row.pop(key) for row in tables.get("error", []) for key in ("rmse", "rmse_se", "r2")]
         if name == "luck" and how == "by column":
             scores.append(tables["luck"][0].pop("honest_r2"))
-        offers = [notice.remedy.value for notice in result.notices if notice.remedy]
+        offers = [notice.remedy.action for notice in result.notices if notice.remedy]
         return result.n, repr(tables), offers, scores
 
     *first, scores = outcome(table())
@@ -82,8 +82,8 @@ def test_sealing_a_random_holdout_of_groups_keeps_its_rows_and_its_count():
     options = {"candidates": "y ~ x", "split": "holdout", "group_column": "site", "seed": 3, "rivals": ()}
     result = analyse("validate", data, **options)
     (remedy,) = (notice.remedy for notice in result.notices if notice.code == "holdout-not-sealed")
-    assert (remedy.label, remedy.action) == ("Seal these rows", "step")
-    after = HoldOut.model_validate_json(remedy.value).apply(data)
+    assert remedy.label == "Seal these rows"
+    after = step_of(remedy.action).apply(data)
     assert len(set(site[after.sealed])) == 2 and not set(site[after.sealed]) & set(site[~after.sealed])
     assert f"a holdout of {after.sealed.sum()} rows" in result.record.sentences[-1] and result.record.seed == 3
     assert values(analyse("validate", after, **options), "error", "rmse") == values(result, "error", "rmse")

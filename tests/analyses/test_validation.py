@@ -192,12 +192,12 @@ def test_validates_figures_and_offer_follow_its_tables():
     assert result.figures["sizes"].layers[1].y == pytest.approx(by_size)
     (offer,) = (notice for notice in result.notices if notice.remedy)
     assert offer.message.startswith(f"The error is lowest with {np.argmin(by_size)} terms")
-    assert offer.message.endswith("within one standard error with 2.") and offer.remedy.value == "y ~ x0 + x1"
+    assert offer.message.endswith("within one standard error with 2.") and offer.remedy.action.formula == "y ~ x0 + x1"
 
 
 def test_a_fixed_model_that_the_search_chose_is_not_crowned():
     data = simulated(0, 50, 25, 0)
-    chosen = analyse("luck", data, candidates="y ~ .", trials=20).notices[0].remedy.value
+    chosen = analyse("luck", data, candidates="y ~ .", trials=20).notices[0].remedy.action.formula
     result = analyse("validate", data, candidates="y ~ .", formulas=(chosen,), rivals=())
     rows = {row["procedure"]: row for row in result.tables["error"].rows}
     assert rows["model1"]["rmse"] < rows["mean"]["rmse"] < rows["selected"]["rmse"]

@@ -17,6 +17,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from regsel_desktop.analyses.options import SearchOptions
+from regsel_desktop.analyses.shared.searches import read_candidates
 from regsel_desktop.data.reading import read_table
 from regsel_desktop.data.reading.options import ImportOptions
 from regsel_desktop.data.reading.source import Source
@@ -24,7 +26,6 @@ from regsel_desktop.engine import search
 from regsel_desktop.engine.linear.reduction import reduce_matrix
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.stepwise.search import Strategy, walk
-from regsel_desktop.models.candidates import SearchOptions, read_candidates
 from regsel_desktop.progress import Progress
 from tests.benchmarks.workloads import EXAMPLES, workload
 
@@ -45,12 +46,12 @@ TOP = 20
 REPEATS = 3
 
 
-def timed(work):
+def timed(settings):
     """The median seconds, and the result."""
     seconds = []
     for _ in range(REPEATS):
         began = time.perf_counter()
-        result = work()
+        result = settings()
         seconds.append(time.perf_counter() - began)
     return statistics.median(seconds), result
 

@@ -86,7 +86,7 @@ def visit_views(user, stalls):
 def time_shape(user, stalls, path, formula):
     stalls.measure(user, "Open", lambda: user.window.open(path))
     user.show("Fit")
-    stalls.measure(user, "First fit", lambda: user.bench.edit("", lambda now: now.work.but(formula=formula)))
+    stalls.measure(user, "First fit", lambda: user.bench.edit("", lambda now: now.settings.but(formula=formula)))
     terms, grid = user.space.sidebar.terms, user.space.dock.grid
     for label in ("Untick a term", "Tick it again"):
         stalls.measure(user, label, lambda: terms.toggle(1, terms.terms[-1:]))

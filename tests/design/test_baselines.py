@@ -7,14 +7,14 @@ from regsel_desktop.data import steps
 from regsel_desktop.data.reading import ImportOptions, Source
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.opening import import_table, start_project
-from regsel_desktop.project.state import Work
+from regsel_desktop.project.state import Settings
 from tests.support import analyse, notices, values
 
 
 def prepared(cells, *chosen, **options):
     text = "y,g,row\n" + "".join(f"{row % 7},{cell},{row}\n" for row, cell in enumerate(cells))
     table = import_table(Source("table.csv", text.encode()), ImportOptions(**options), Progress())
-    return start_project(table, Work(steps=chosen), Progress()).prepared.refuse_faults().data
+    return start_project(table, Settings(steps=chosen), Progress()).prepared.refuse_faults().data
 
 
 def levels(text, *chosen, **options):

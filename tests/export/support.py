@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from regsel_desktop.data.reading import ImportOptions, Source
-from regsel_desktop.export.results import Answers
+from regsel_desktop.export.results import ResultSource
 from regsel_desktop.files import RESOURCES
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.new_rows import import_new_rows
 from regsel_desktop.project.opening import import_table, start_project
-from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.state import Project, Settings
 
 AWKWARD = ["=1+1", "<b>x</b>", "50% & up_", 'a"); quit("', "$\\frac{$ *é*|"]
 
@@ -53,14 +53,14 @@ def awkward():
     return source_of(columns), f"{names[0]} ~ {' + '.join(names[1:])} + g"
 
 
-def project_of(source, formula, new=None, **work):
+def project_of(source, formula, new=None, **settings):
     table = import_table(source, ImportOptions(), Progress())
-    project = start_project(table, Work(formula=formula, **work), Progress())
-    return Project(table, project.work, project.prepared, new and import_new_rows(project, new, Progress()))
+    project = start_project(table, Settings(formula=formula, **settings), Progress())
+    return Project(table, project.settings, project.prepared, new and import_new_rows(project, new, Progress()))
 
 
 def answers_of(project):
-    return Answers(project, Progress(), {}.get)
+    return ResultSource(project, Progress(), {}.get)
 
 
 def convert(paths, kind, folder, *options):

@@ -13,19 +13,19 @@ import openpyxl
 import pytest
 from markdown_it import MarkdownIt
 
-from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
+from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.data.steps import EditCell, Exclude, Filter
 from regsel_desktop.export.formats.figures import FIGURE_FORMATS, draw
 from regsel_desktop.export.report.document import LEFT_OUT, build_document
 from regsel_desktop.export.report.grids import grids_of
 from regsel_desktop.export.report.methods import methods_paragraph
 from regsel_desktop.export.report.pages import blocks_of
-from regsel_desktop.export.results import Answers
+from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.write import write_report
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
-from regsel_desktop.project.outline import TOPICS, sections_of
-from regsel_desktop.project.state import Kept, Outline, Work
+from regsel_desktop.project.outline import report_sections, sections_of
+from regsel_desktop.project.state import Kept, Outline, Settings
 from regsel_desktop.results.formatting import row_text
 from regsel_desktop.results.tables import Field, Table
 from tests.export.support import AWKWARD, answers_of, awkward, example, made, needs, project_of
@@ -131,25 +131,29 @@ def test_every_section_can_be_set():
         "validate": {"trials": 20, "resamples": 20, "folds": 3},
         "vif": {"prune": 5},
     }
-    work = {"options": options, "kept": (Kept(name="A", formula="y ~ x"),), "steps": (Exclude(rows=(1,), reason=""),)}
-    answers = answers_of(project_of(made(), "y ~ x * h + z", made(5), **work))
-    document = build_document(answers, list(TOPICS))
+    settings = {
+        "options": options,
+        "kept": (Kept(name="A", formula="y ~ x"),),
+        "steps": (Exclude(rows=(1,), reason=""),),
+    }
+    answers = answers_of(project_of(made(), "y ~ x * h + z", made(5), **settings))
+    document = build_document(answers, list(report_sections()))
     assert not document.omissions
-    for topic in TOPICS.values():
-        if topic.analysis:
-            result = answers.get(topic.analysis)[1]
+    for topic, name in report_sections().values():
+        if name:
+            result = answers.get(name)[1]
             assert set(topic.tables) - {"type1"} <= set(result.tables) and set(topic.figures) <= set(result.figures)
-            assert topic.view in ("", *analysis_named(topic.analysis).sections)
+            assert topic.view in (None, *analysis_named(name).views)
     pictures = [block for block in blocks_of(document, Progress(), dpi=20) if hasattr(block, "content")]
     assert len(pictures) > 20
-    assert set(SUMMARIES) - {topic.analysis for topic in TOPICS.values()} == {"ledger"}
+    assert set(CATALOGUE) - {name for _, name in report_sections().values()} == {"ledger"}
 
 
 def test_the_default_outline_follows_the_analyses_and_leaves_out_the_tools():
     seen = ["summary", "diagnose", "ledger", "effect", "fit", "profiler"]
-    assert sections_of(Work(), seen) == ("summary", "methods", "fit", "effect", "diagnostics")
-    assert sections_of(Work(), ["correlations"]) == ("summary", "methods", "correlations")
-    assert sections_of(Work(report=Outline(sections=("vif", "unknown"))), seen) == ("vif",)
+    assert sections_of(Settings(), seen) == ("summary", "methods", "fit", "effect", "diagnostics")
+    assert sections_of(Settings(), ["correlations"]) == ("summary", "methods", "correlations")
+    assert sections_of(Settings(report=Outline(sections=("vif", "unknown"))), seen) == ("vif",)
 
 
 def test_a_refused_section_says_why(births):
@@ -161,9 +165,9 @@ def test_a_saved_result_is_used_only_for_the_question_that_it_answers():
     project = project_of(made(), "y ~ x")
     request, result = answers_of(project).get("fit")
     known = {request.key: result}.get
-    assert Answers(project, Progress(), known).get("fit")[1] is result
-    changed = replace(project, work=project.work.but(formula="y ~ z"))
-    assert Answers(changed, Progress(), known).get("fit")[1].tables["coefficients"].rows[1]["term"] == "z"
+    assert ResultSource(project, Progress(), known).get("fit")[1] is result
+    changed = replace(project, settings=project.settings.but(formula="y ~ z"))
+    assert ResultSource(changed, Progress(), known).get("fit")[1].tables["coefficients"].rows[1]["term"] == "z"
 
 
 def test_the_table_of_models():

@@ -6,29 +6,29 @@ import subprocess
 
 import pytest
 
+from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.data.steps import Exclude, Filter
-from regsel_desktop.export.r_script import WRITERS
 from regsel_desktop.export.write import write_report
-from regsel_desktop.project.outline import TOPICS
+from regsel_desktop.project.outline import report_sections
 from regsel_desktop.project.state import Kept
 from tests.export.support import answers_of, awkward, example, made, needs, project_of
 
-EVERY = list({topic.analysis: key for key, topic in TOPICS.items() if topic.analysis in WRITERS}.values())
+EVERY = [analysis.topics[0].key for analysis in map(analysis_named, CATALOGUE) if analysis.check_in_r]
 ONE_MODEL = ["fit", "anova", "models", "vif", "diagnostics", "predictions"]
 OF_GIVEN_MODELS = ("fit", "anova", "compare", "publication", "hypothesis", "diagnose", "boxcox", "effect")
 KEPT = (Kept(name="Small", formula="y ~ x"), Kept(name="Middle", formula="y ~ x + z + g"))
 THIRDS = {"of": "x", "confounder": "z", "moderator": "h", "mediator": "u", "resamples": 20}
 
 
-def everything(**work):
+def everything(**settings):
     options = {
         "hypothesis": {"equations": ["x = 2*z", "gb = 1"], "zero": ["u"], "interactions": True},
         "effect": THIRDS,
         "vif": {"prune": 1.05},
         "validate": {"rivals": [], "folds": 4, "repeats": 2},
     }
-    options |= work.pop("options", {})
-    return project_of(made(), "y ~ x * h + z + g + u + gappy", made(9, 5), kept=KEPT, options=options, **work)
+    options |= settings.pop("options", {})
+    return project_of(made(), "y ~ x * h + z + g + u + gappy", made(9, 5), kept=KEPT, options=options, **settings)
 
 
 CASES = {
@@ -138,7 +138,9 @@ def test_what_is_withheld_is_listed_as_not_checked(tmp_path):
     options = {"hypothesis": {"zero": ["g"]}, "effect": THIRDS | {"of": "g"}}
     source = made(g=["rare", *"ab" * 39, "a"])
     project = project_of(source, "y ~ x + z + g", made(9, 5), se="HC1", kept=KEPT[:1], options=options)
-    done = run(script_of(project, [key for key in EVERY if TOPICS[key].analysis in OF_GIVEN_MODELS], tmp_path))
+    done = run(
+        script_of(project, [key for key in EVERY if report_sections()[key].analysis in OF_GIVEN_MODELS], tmp_path)
+    )
     assert done.returncode == 0, done.stderr
     unchecked = done.stdout.split("Not checked:")[1]
     assert "coefficients, 1 of the values of p, which RegSel withholds because they rest on a row of" in unchecked
@@ -158,7 +160,9 @@ def test_what_is_withheld_is_listed_as_not_checked(tmp_path):
 )
 def test_r_agrees_on_what_is_undefined(source, formula, tmp_path):
     project = project_of(source(), formula, kept=KEPT[:1])
-    done = run(script_of(project, [key for key in EVERY if TOPICS[key].analysis in OF_GIVEN_MODELS], tmp_path))
+    done = run(
+        script_of(project, [key for key in EVERY if report_sections()[key].analysis in OF_GIVEN_MODELS], tmp_path)
+    )
     assert done.returncode == 0, done.stderr
 
 

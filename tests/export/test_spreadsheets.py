@@ -71,7 +71,7 @@ def test_the_live_formula_gives_the_predictions(tmp_path):
         for line, row in zip(read[FIRST_ROW:], expected, strict=False):
             assert line[0] == ("#N/A" if math.isnan(row["fit"]) else pytest.approx(row["fit"], rel=1e-11)), place
             assert "back_fit" not in row or math.isnan(row["fit"]) or line[1] == pytest.approx(row["back_fit"])
-        assert not read[-1][0] or project.work.formula == "y ~ 1", "an empty row has no prediction"
+        assert not read[-1][0] or project.settings.formula == "y ~ 1", "an empty row has no prediction"
 
 
 def test_columns_that_share_a_source_are_worked_out_and_not_typed(tmp_path):

@@ -55,8 +55,8 @@ class Driver:
         return self.window.documents.workspace
 
     @property
-    def work(self):
-        return self.bench.project.work
+    def settings(self):
+        return self.bench.project.settings
 
     @property
     def panel(self):
@@ -153,7 +153,7 @@ class Driver:
             self.click_item(self.space.sidebar.variables.list, name, modifier=Qt.KeyboardModifier.ControlModifier)
 
     def block(self, name):
-        return self.panel.sections[self.panel.view_title].blocks[name]
+        return self.panel.sections[self.panel.view].blocks[name]
 
     def table(self, name):
         """The text on screen, as a row of labelled cells for each row."""
@@ -205,7 +205,7 @@ class Driver:
 
     def plot(self, name):
         return next(
-            block.plot for block in self.panel.sections[self.panel.view_title].figures if block.plot.figure.name == name
+            block.plot for block in self.panel.sections[self.panel.view].figures if block.plot.figure.name == name
         )
 
     def close(self):

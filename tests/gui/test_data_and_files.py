@@ -36,7 +36,7 @@ def test_an_unreadable_file_gets_a_message_and_the_work_stays(user, tmp_path):
     for name in ("broken.xlsx", "broken.regsel"):
         (tmp_path / name).write_bytes(b"PK\3\4 and no more")
         user.open(tmp_path / name)
-        assert name in user.window.banner.message and user.work.formula == "weight ~ gained"
+        assert name in user.window.banner.message and user.settings.formula == "weight ~ gained"
 
 
 def test_a_doubtful_file_gets_the_preview_where_it_can_be_settled(user, tmp_path):
@@ -74,13 +74,13 @@ def test_the_grid_sorts_finds_copies_edits_and_dims(user):
     assert user.bench.project.data.columns["weight"].values[row] == 9
     grid.cells.setData(grid.currentIndex(), "nine")
     user.settle()
-    assert "not a number" in user.window.banner.message and len(user.work.steps) == 1
+    assert "not a number" in user.window.banner.message and len(user.settings.steps) == 1
 
 
 def test_the_ledger_leads_to_the_empty_cells(user):
     user.open(BIRTHS, "weight ~ gained + habit")
     user.click("941 of 1,000 rows, 59 left out")
-    grid = user.space.dock.ledger.panel.sections["Rows"].blocks["costs"].grid
+    grid = user.space.dock.ledger.panel.sections[user.space.dock.ledger.panel.view].blocks["costs"].grid
     QTest.mouseClick(grid.viewport(), LEFT, pos=grid.visualRect(grid.model().index(1, 0)).center())
     user.settle()
     assert user.space.dock.grid.cells.rowCount() == 19 and shown(user, 0, "habit") == "·"
@@ -101,7 +101,7 @@ def test_steps_are_made_changed_refused_and_undone(user):
     user.choose("Column", "sex", user.dialog)
     user.click("Add condition", user.dialog)
     user.click("OK", user.dialog)
-    assert user.work.steps[-1].condition == 'sex == "female"'
+    assert user.settings.steps[-1].condition == 'sex == "female"'
     user.column_menu("gained", "Rename…")
     user.dialog.editors["name"].widget.setText("gain (lb)")
     user.click("OK", user.dialog)
@@ -109,7 +109,7 @@ def test_steps_are_made_changed_refused_and_undone(user):
 
     user.click_tab(user.space.dock.tabs, "Steps")
     user.click("Remove the step")
-    assert user.work.formula == "weight ~ gained"
+    assert user.settings.formula == "weight ~ gained"
     user.space.dock.steps.list.setCurrentRow(0)
     user.click("Edit the step")
     user.dialog.findChildren(QLineEdit)[1].setText("weight * 2")
@@ -140,10 +140,10 @@ def test_unsaved_work_is_asked_about_and_a_long_search_reopens_without_running(u
     user.click("Run")
     ranking = user.table("ranking")
     user.answering("Cancel", lambda: user.window.open(BIRTHS))
-    assert user.work.formula == "y ~ ."
+    assert user.settings.formula == "y ~ ."
     path = choosing(tmp_path / "work.regsel")
     user.answering("Save", lambda: user.window.open(BIRTHS))
-    assert user.work.formula is None
+    assert user.settings.formula is None
     user.open(path)
     user.show("Subsets")
     assert user.table("ranking") == ranking and not user.window.isWindowModified()
@@ -168,7 +168,7 @@ def test_work_is_recovered_after_a_crash_but_not_from_under_an_open_window(user,
     assert bool(second.window.recovery.message) == crashed
     if crashed:
         second.click("Recover")
-        assert second.work.formula == "weight ~ gained" and second.window.isWindowModified()
+        assert second.settings.formula == "weight ~ gained" and second.window.isWindowModified()
     second.close()
     pause()
     assert list(files.state_folder("recovery").glob("*.regsel")) == [copy]
@@ -183,4 +183,4 @@ def test_a_model_that_lost_a_column_is_mended_in_one_click(user):
     user.click_tab(user.space.dock.tabs, "Steps")
     user.click("Remove the step")
     user.click("Remove older", user.panel)
-    assert user.work.formula == "weight ~ gained + mage" and user.panel.runner.is_current
+    assert user.settings.formula == "weight ~ gained + mage" and user.panel.runner.is_current

@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
 from regsel_desktop.data import steps
 from regsel_desktop.engine.cluster import connection
 from regsel_desktop.gui.data.step_dialog import ask_for_step
+from regsel_desktop.gui.kit.help import show_manual
 from regsel_desktop.progress import Scheduler
 from tests.gui.driver import LEFT, pause, wait_until
 from tests.gui.test_cluster_dialog import scheduler_of_a_job
@@ -188,10 +189,10 @@ class StepForm:
         return self.user.bench.project.data
 
     def cancel(self):
-        before = self.user.work
+        before = self.user.settings
         self.open(**self._values)
         self.click("Cancel")
-        assert self.user.work == before and not visible_dialogs(self.user)
+        assert self.user.settings == before and not visible_dialogs(self.user)
 
 
 def change_type(form):
@@ -291,7 +292,7 @@ def exclude(form):
     form.type("Rows", "2; 7")
     form.type("Reason", "spilt")
     assert form.ok().available_rows.tolist() == [0, 2, 3, 4, 5]
-    assert form.user.work.steps[-1].reason == "spilt"
+    assert form.user.settings.steps[-1].reason == "spilt"
 
 
 STEP_CASES = {
@@ -326,22 +327,22 @@ def test_the_rules_dialog(user, controls):
     user.trigger(user.menu("Model"), "Search rules…")
     dialog = controls.watch(user.dialog)
     user.press(dialog.cap.tick)
-    assert user.work.max_terms == 5
+    assert user.settings.max_terms == 5
     enter(dialog.cap.input, "2")
-    assert user.work.max_terms == 2
+    assert user.settings.max_terms == 2
     user.press(dialog.cap.tick)
-    assert user.work.max_terms is None
+    assert user.settings.max_terms is None
     for ticked in (True, False):
         user.click(dialog.powers.text(), dialog)
-        assert user.work.powers is ticked
+        assert user.settings.powers is ticked
     user.click("Add pair", dialog)
     user.choose("First term", "x3", dialog)
     user.choose("Second term", "x4", dialog)
     user.click("Add pair", dialog)
-    assert user.work.apart == (("x1", "x2"), ("x3", "x4"))
+    assert user.settings.apart == (("x1", "x2"), ("x3", "x4"))
     click_row(dialog.pairs, 0)
     user.click("Remove pair", dialog)
-    assert user.work.apart == (("x3", "x4"),) and dialog.pairs.item(0).text() == "x3 and x4"
+    assert user.settings.apart == (("x3", "x4"),) and dialog.pairs.item(0).text() == "x3 and x4"
     user.click("Close", dialog)
     assert not visible_dialogs(user) and not controls.untouched
 
@@ -376,7 +377,7 @@ def test_the_cluster_dialog(user, controls, choosing, tmp_path, monkeypatch):
 
 def test_the_manual(user, controls):
     user.open(EXAMPLES / "cement.csv")
-    user.bench.wanted.emit("help:projects")
+    show_manual(user.window, "projects")
     manual = controls.watch(user.dialog)
     user.click("Contents", manual)
     assert manual.browser.toPlainText().startswith("RegSel manual")

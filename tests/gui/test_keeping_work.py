@@ -18,7 +18,7 @@ CEMENT = EXAMPLES / "cement.csv"
 
 
 def formula_in(path):
-    return load_project(path, Progress()).project.work.formula
+    return load_project(path, Progress()).project.settings.formula
 
 
 def start_typing(user, text):
@@ -102,19 +102,19 @@ def test_whatever_uses_the_model_takes_the_formula_as_typed(user, path, choosing
     assert "y on log(x2)" in report.read_text("utf-8").replace("\\", "")
     start_typing(user, "y ~ x2 + x3")
     user.click("Keep model")
-    assert [kept.formula for kept in user.work.kept] == ["y ~ x2 + x3"]
+    assert [kept.formula for kept in user.settings.kept] == ["y ~ x2 + x3"]
 
 
 def test_a_formula_that_is_not_valid_is_saved_as_typed_and_stands_for_no_model(user, path, choosing, tmp_path):
     start_typing(user, "y ~ x1 + x9")
     user.click("Keep model")
-    assert not user.work.kept and "no column named x9" in user.window.banner.message
+    assert not user.settings.kept and "no column named x9" in user.window.banner.message
     report = choosing(tmp_path / "report.md")
     user.trigger(user.window.menus.export, "Report…")
     assert not report.exists()
     user.answering("Save", user.window.documents.close_project)
     user.open(path)
-    assert (user.space.formula.line.text(), user.work.formula) == ("y ~ x1 + x9", "y ~ x1")
+    assert (user.space.formula.line.text(), user.settings.formula) == ("y ~ x1 + x9", "y ~ x1")
     assert "x9" in user.space.formula.message.text()
     user.window.documents.close_project()
     assert user.bench is None
@@ -178,32 +178,32 @@ def test_leaving_out_a_column_takes_its_terms_along_in_one_edit(user):
     user.open(CEMENT, "y ~ x1 * x2 + log(x1) + offset(x1)")
     user.click("Keep model")
     rules = {"candidates": ("x1", "x2", "x3", "x1:x2"), "locked": ("x1", "x2"), "apart": (("x1", "x3"), ("x2", "x3"))}
-    user.bench.edit("Set rules", lambda project: project.work.but(**rules))
-    before = user.work
+    user.bench.edit("Set rules", lambda project: project.settings.but(**rules))
+    before = user.settings
     user.show("Fit")
     user.column_menu("x1", "Leave out the column")
-    work = user.work
-    assert (work.formula, work.candidates, work.locked) == ("y ~ x2", ("x2", "x3"), ("x2",))
-    assert work.apart == (("x2", "x3"),)
-    assert (work.kept[0].formula, work.kept[0].compared) == (before.kept[0].formula, False)
+    settings = user.settings
+    assert (settings.formula, settings.candidates, settings.locked) == ("y ~ x2", ("x2", "x3"), ("x2",))
+    assert settings.apart == (("x2", "x3"),)
+    assert (settings.kept[0].formula, settings.kept[0].compared) == (before.kept[0].formula, False)
     assert [row["Term"] for row in user.table("coefficients")] == ["(Intercept)", "x2"]
     user.click("Undo")
-    assert user.work == before
+    assert user.settings == before
 
 
 def test_the_response_and_the_weights_are_not_left_out(user):
     user.open(CEMENT, "log(y) ~ x1")
-    user.bench.edit("Weigh", lambda project: project.work.but(weights="x4"))
+    user.bench.edit("Weigh", lambda project: project.settings.but(weights="x4"))
     for name, words in (("y", "y is the response"), ("x4", "x4 holds the weights")):
         user.column_menu(name, "Leave out the column")
-        assert words in user.window.banner.message and not user.work.steps
+        assert words in user.window.banner.message and not user.settings.steps
 
 
 def test_a_dot_survives_a_column_that_goes_and_takes_in_none_that_comes(user):
     user.open(CEMENT, "y ~ . - x4")
     user.column_menu("x4", "Leave out the column")
-    assert user.work.formula == "y ~ x1 + x2 + x3"
+    assert user.settings.formula == "y ~ x1 + x2 + x3"
     user.type_formula("y ~ .")
     user.bench.add_step(Derive(name="z", expression="x1 * x2"))
     user.settle()
-    assert user.work.formula == "y ~ x1 + x2 + x3"
+    assert user.settings.formula == "y ~ x1 + x2 + x3"

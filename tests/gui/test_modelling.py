@@ -64,7 +64,7 @@ def test_the_picker_and_the_line_edit_one_model(cement):
     cement.click("Interaction")
     assert line.text() == "y ~ x1 + x2 + x3 + x2:x3"
     cement.click_item(sidebar.terms, "x1", 1)
-    assert line.text() == "y ~ x2 + x3 + x2:x3" and "x1" in cement.work.candidates
+    assert line.text() == "y ~ x2 + x3 + x2:x3" and "x1" in cement.settings.candidates
     cement.click_item(sidebar.terms, "x3")
     QTest.keyClick(sidebar.terms, Qt.Key.Key_Up, Qt.KeyboardModifier.AltModifier)
     cement.show("ANOVA")
@@ -82,7 +82,7 @@ def test_a_mistake_is_underlined_and_the_last_result_stays(cement):
     cement.type_formula("y ~ x1 + x22")
     assert "Did you mean x2?" in cement.space.formula.message.text()
     assert cement.space.formula.line.mistake == (9, 12)
-    assert cement.table("coefficients") == before and cement.work.formula == "y ~ x1 + x2 + x3 + x4"
+    assert cement.table("coefficients") == before and cement.settings.formula == "y ~ x1 + x2 + x3 + x4"
 
 
 def test_names_are_completed(user):
@@ -91,13 +91,13 @@ def test_names_are_completed(user):
     line.setFocus()
     QTest.keyClicks(line, "weight ~ gai")
     QTest.keyClick(line.completions.popup(), Qt.Key.Key_Tab)
-    wait_until(lambda: user.work.formula == "weight ~ gained", 5)
+    wait_until(lambda: user.settings.formula == "weight ~ gained", 5)
 
 
 def test_using_a_row_leaves_the_search_as_it_is(cement):
     ranking = cement.show("Subsets").runner.result
     cement.click_cell("ranking", 0, 0)
-    assert cement.work.formula == "y ~ x1 + x2"
+    assert cement.settings.formula == "y ~ x1 + x2"
     assert cement.panel.runner.result is ranking and cement.panel.runner.is_current
     cement.click("Δ below")
     assert len(cement.table("ranking")) == 1
@@ -114,7 +114,7 @@ def test_a_step_shows_its_round_and_moves_can_be_made_by_hand(cement):
     assert column(cement, "rounds", "Term") == ["x4", "x2", "x1", "x3"]
     cement.show("Stepwise", "By hand")
     cement.click_cell("moves", 0, 0)
-    assert cement.work.formula == "y ~ x1 + x2 + x4"
+    assert cement.settings.formula == "y ~ x1 + x2 + x4"
     cement.click("Undo")
     assert column(cement, "moves", "Move") == ["drop"] * 4
 
@@ -180,7 +180,7 @@ def test_every_view_fits_a_small_screen_names_its_controls_and_keeps_text_as_tex
             user.show(title, panel.views.tabText(place) if panel.views.isVisible() else None)
             pause()
             if panel.runner.refusal:
-                refusals[title, panel.view_title] = str(panel.runner.refusal)
+                refusals[title, panel.view.title] = str(panel.runner.refusal)
             assert user.window.grab().size() == user.window.size() * user.window.devicePixelRatio()
             assert user.window.minimumSizeHint().width() <= 1366 and user.window.minimumSizeHint().height() <= 700
     # Only the views that wait for something from the user have no result.
@@ -231,7 +231,7 @@ def test_undo_drops_a_typo_before_it_touches_the_model(cement):
     for expected in ("y ~ x1", "y ~ x1 + x2 + x3 + x4"):
         QTest.keyClick(line, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
         cement.settle()
-        assert line.text() == cement.work.formula == expected
+        assert line.text() == cement.settings.formula == expected
         line.setFocus()
 
 

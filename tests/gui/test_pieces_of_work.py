@@ -130,9 +130,9 @@ def test_rank_many_models(user, choosing, tmp_path):
     user.show("Diagnose", "What is missing")
     assert "I(weeks^2)" in [row["Term to add"] for row in user.table("additions")[:3]]
     user.show("Stepwise", "By hand")
-    before = user.work.formula
+    before = user.settings.formula
     user.click_cell("moves", 0, 0)
-    assert user.work.formula != before
+    assert user.settings.formula != before
     user.click("Undo")
     user.trigger(user.space.guide.buttons["Split"].menu(), "Cross-validate: every row is held out once")
     user.show("Validate", "Agreement")
@@ -168,7 +168,7 @@ def test_build_a_prediction_equation(user, choosing, tmp_path):
     errors = {row["procedure"]: row["rmse"] for row in result_of(user).tables["error"].rows}
     assert max(errors[key] for key in ("full", "selected", "subsets", "lasso")) < errors["mean"] * 0.6
     user.click("Use the simplest")
-    assert "Gr_Liv_Area" in user.work.formula and "Mo_Sold" not in user.work.formula
+    assert "Gr_Liv_Area" in user.settings.formula and "Mo_Sold" not in user.settings.formula
 
     user.show("Predict")
     before = result_of(user).tables["prediction"].rows[0]["back_fit"]
@@ -193,7 +193,7 @@ def test_build_a_prediction_equation(user, choosing, tmp_path):
     title, _, _, estimates, labels, first, *_ = openpyxl.load_workbook(equation)["Predict"].rows
     user.show("Fit")
     fitted = [row["estimate"] for row in result_of(user).tables["coefficients"].rows]
-    assert title[0].value == user.work.formula
+    assert title[0].value == user.settings.formula
     estimates = [cell for cell in estimates[1:] if cell.value is not None]
     assert [cell.value for cell in estimates] == pytest.approx(fitted)
     # The prediction is worked out from the coefficients, and their regressors from the cells that the user fills.

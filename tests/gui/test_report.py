@@ -37,10 +37,10 @@ def headings(path):
 
 def test_the_outline_is_edited_by_keyboard_undone_saved_and_exported(user, report, saving, tmp_path):
     QTest.keyClicks(report.title, "Mine & <b>")
-    report.show_view("Analysis of variance")
+    report.show_heading("Analysis of variance")
     report.list.setFocus()
     QTest.keyClick(report.list, Qt.Key.Key_Up, Qt.KeyboardModifier.AltModifier)
-    report.show_view("Collinearity")
+    report.show_heading("Collinearity")
     QTest.keyClick(report.list, Qt.Key.Key_Space)
     user.settle()
     report.note.setFocus()
@@ -53,16 +53,16 @@ def test_the_outline_is_edited_by_keyboard_undone_saved_and_exported(user, repor
     assert headings(out) == ["Mine & <b>", "Methods", "Analysis of variance", "Fitted model", "Collinearity"]
     assert user.window.statusBar().currentMessage() == "Wrote r.docx"
     save_project(tmp_path / "p.regsel", user.bench.snapshot(), Progress())
-    assert load_project(tmp_path / "p.regsel", Progress()).project.work.report == user.work.report
+    assert load_project(tmp_path / "p.regsel", Progress()).project.settings.report == user.settings.report
 
     user.bench.undo()
-    assert (report.note.toPlainText(), user.work.report.sections[-1]) == ("", "vif")
+    assert (report.note.toPlainText(), user.settings.report.sections[-1]) == ("", "vif")
     user.click("Reset", report)
-    assert user.work.report.sections is None
+    assert user.settings.report.sections is None
 
 
 def test_the_preview_never_shows_an_earlier_model(user, report):
-    report.show_view("Fitted model")
+    report.show_heading("Fitted model")
     user.settle()
     assert "habitsmoker" in report.preview.toPlainText()
     user.bench.use_model("weight ~ visits")
@@ -74,7 +74,7 @@ def test_the_preview_never_shows_an_earlier_model(user, report):
 def test_a_long_search_waits_for_the_export_which_can_be_cancelled(user, saving):
     user.open(EXAMPLES[2])
     report = user.show("Report")
-    report.show_view("Ranking of subsets")
+    report.show_heading("Ranking of subsets")
     QTest.keyClick(report.list, Qt.Key.Key_Space)
     user.settle()
     assert "Exporting the report will run it" in report.preview.toPlainText()
@@ -102,7 +102,7 @@ def test_the_other_exports(user, report, saving):
     user.trigger(menu, "Report…")
     assert "could not be" in user.window.banner.message
     user.trigger(menu, "Predictions…")
-    assert user.panel.view_title == "New rows"
+    assert user.panel.view.title == "New rows"
     board.clear()
 
 

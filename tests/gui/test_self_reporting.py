@@ -45,7 +45,7 @@ def test_an_unexpected_error_is_logged_and_lets_the_user_save(tmp_path, monkeypa
     command = [sys.executable, "-X", "utf8", "-c", FAULTY_RUN, EXAMPLES[0].path, tmp_path]
     question = subprocess.check_output(command, cwd=ROOT, encoding="utf-8", timeout=120)
     assert "ZeroDivisionError" in question
-    assert load_project(tmp_path / "rescued.regsel", Progress()).project.work.formula == "weight ~ weeks"
+    assert load_project(tmp_path / "rescued.regsel", Progress()).project.settings.formula == "weight ~ weeks"
     log = files.log_path().read_text(encoding="utf-8")
     assert all(part in log for part in (__version__, "Traceback", "ZeroDivisionError"))
 

@@ -4,9 +4,7 @@ import sys
 
 import pytest
 
-from regsel_desktop.analyses.catalogue import SUMMARIES
 from regsel_desktop.export.write import FORMATS
-from regsel_desktop.gui.self_test.run import OPTIONS
 from tests.support import ROOT
 
 
@@ -22,7 +20,6 @@ def test_it_passes_and_leaves_nothing_behind(tmp_path):
     done = self_test(tmp_path)
     assert done.returncode == 0, done.stderr
     assert all(f"Report as {suffix} " in done.stdout for suffix in FORMATS)
-    assert OPTIONS.keys() <= SUMMARIES.keys()
     assert [path.name for path in tmp_path.iterdir() if "regsel" in path.name.lower() or path.name == "log"] == []
 
 
@@ -31,7 +28,7 @@ def test_it_passes_and_leaves_nothing_behind(tmp_path):
     [
         (
             "import sys; sys.modules['regsel_desktop.analyses.inference.anova'] = None",
-            "Panel ANOVA",
+            "Example",
             "analyses.inference.anova",
         ),
         (

@@ -48,9 +48,9 @@ def act(user, chance, path):
         user.settle()
         documents.save()
         user.settle()
-        work = user.work
+        settings = user.settings
         user.open(path)
-        assert user.bench is not bench and user.work == work
+        assert user.bench is not bench and user.settings == settings
 
     chance.choice(
         [
@@ -63,7 +63,7 @@ def act(user, chance, path):
             ),
             lambda: bench.add_step(chance.choice(STEPS)),
             lambda: bench.change_steps("Remove", lambda old: old[1:]),
-            lambda: bench.edit("Errors", lambda now: now.work.but(se=chance.choice(["classical", "HC1"]))),
+            lambda: bench.edit("Errors", lambda now: now.settings.but(se=chance.choice(["classical", "HC1"]))),
             bench.keep_model,
             bench.undo,
             lambda: bench.undo(1),
@@ -92,7 +92,9 @@ def test_random_work(user, choosing, tmp_path, seed):
             runner.run()
             user.settle()
         try:
-            fresh = request_for(start_project(table_from(text), user.work, Progress()), runner.analysis).run(Progress())
+            fresh = request_for(start_project(table_from(text), user.settings, Progress()), runner.analysis).run(
+                Progress()
+            )
         except Refusal as refusal:
             assert str(runner.refusal) == str(refusal) and not runner.is_current
             continue

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
+from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.cli.output import as_json
 from regsel_desktop.data import steps
 from regsel_desktop.messages import Refusal
@@ -40,7 +40,7 @@ def table(test_seed, marks=("train", "test")):
     return "y,a,b,c,d,g,set\n" + "\n".join(rows)
 
 
-@pytest.mark.parametrize("name", sorted(SUMMARIES.keys() - {"validate", "predict"}))
+@pytest.mark.parametrize("name", sorted(CATALOGUE.keys() - {"validate", "predict"}))
 def test_no_analysis_and_no_step_learns_from_sealed_rows(name):
     results = []
     for test_seed in (1, 2):

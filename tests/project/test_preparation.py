@@ -7,7 +7,7 @@ from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.data import differences, steps
 from regsel_desktop.data.hints import likely_mistakes
 from regsel_desktop.data.reading import Source
-from regsel_desktop.data.steps import step_from_json
+from regsel_desktop.data.steps import step_of
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.new_rows import import_new_rows
@@ -15,7 +15,7 @@ from regsel_desktop.project.opening import replace_table
 from regsel_desktop.project.preparation import prepare
 from regsel_desktop.project.renaming import with_column_renamed, with_prepared
 from regsel_desktop.project.requests import request_for
-from regsel_desktop.project.state import Kept, Work
+from regsel_desktop.project.state import Kept, Settings
 from tests.support import analyse, cells, dataset, example, notices, project_from, table_from, values
 
 TABLE = "y,x,g,k\n1,10,b,2\n3,20,a,10\n2,-99,c,2\n6,40,b,1\n4,,a,10\n9,60,a,1\n"
@@ -48,7 +48,7 @@ TABLE = "y,x,g,k\n1,10,b,2\n3,20,a,10\n2,-99,c,2\n6,40,b,1\n4,,a,10\n9,60,a,1\n"
     ids=str,
 )
 def test_a_step(step, column, expected, levels):
-    project = project_from(TABLE, steps=(step_from_json(step.model_dump_json()),))
+    project = project_from(TABLE, steps=(step_of(step.model_dump_json()),))
     changed = project.data.columns[column]
     assert " ".join(cell or "-" for cell in cells(changed)) == expected
     assert " ".join(changed.levels) == levels
@@ -118,7 +118,7 @@ def test_each_likely_mistake_comes_with_a_step_that_mends_it():
         ("age", "missing-code"),
     ]
     for hint in hints:
-        data = step_from_json(hint.remedy.value).apply(data)
+        data = step_of(hint.remedy.action).apply(data)
     assert data.columns["sex"].levels == ("Female", "Male")
     assert not likely_mistakes(data)
 
@@ -152,14 +152,14 @@ def test_a_step_that_fails_on_new_data_is_said_with_every_result():
 
 
 def test_a_renamed_column_is_followed_everywhere():
-    work = Work(
+    settings = Settings(
         formula='x2 ~ log(x) + I(g == "x")',
         locked=("x:g",),
         weights="x",
         kept=(Kept(name="x", formula="x ~ ."),),
         options={"effect": {"of": "log(x)", "mediator": "x"}},
     )
-    renamed = with_column_renamed(work, "x", "a b")
+    renamed = with_column_renamed(settings, "x", "a b")
     assert (renamed.formula, renamed.locked, renamed.weights) == ('x2 ~ log(`a b`) + I(g == "x")', ("`a b`:g",), "a b")
     assert renamed.kept == (Kept(name="x", formula="`a b` ~ ."),)
     assert renamed.options == {"effect": {"of": "log(`a b`)", "mediator": "a b"}}
@@ -188,9 +188,9 @@ def test_an_empty_cell_of_an_interaction_has_no_equation():
 def test_a_new_column_does_not_slip_into_the_model_through_a_dot():
     project = project_from(TABLE, formula="y ~ . - g")
     prepared = prepare(project.table.data, (steps.SaveFit(name="e", what="residuals", formula="y ~ k"),), Progress())
-    assert with_prepared(project, prepared).work.formula == "y ~ x + k"
+    assert with_prepared(project, prepared).settings.formula == "y ~ x + k"
     wider = table_from(TABLE.replace("\n", ",1\n").replace("k,1", "k,extra"))
-    assert replace_table(project, wider, Progress()).project.work.formula == "y ~ x + k"
+    assert replace_table(project, wider, Progress()).project.settings.formula == "y ~ x + k"
 
 
 def test_levels_sort_as_in_r_whatever_the_locale():
@@ -220,7 +220,7 @@ def test_levels_sort_as_in_r_whatever_the_locale():
 def test_a_stray_word_is_settled_in_one_step_which_still_applies_once_the_file_is_corrected():
     text = "y,x\n" + "".join(f"{i},{i * i}\n" for i in range(30))
     (notice,) = project_from(text + "5,pending\n").data.notices
-    chosen = (step_from_json(notice.remedy.value),)
+    chosen = (step_of(notice.remedy.action),)
     assert not project_from(text + "5,pending\n", steps=chosen).data.notices
     assert not project_from(text + "5,25\n", steps=chosen).data.notices
     assert project_from(text + "5,lost\n", steps=chosen).data.notices
@@ -274,7 +274,7 @@ def test_an_exclusion_finds_its_record_among_too_many_changes_to_compare(monkeyp
     rows = np.random.default_rng(0).uniform(0, 8, (60, 2))
     project = project_from(records(rows), steps=(steps.Exclude(rows=(5,), reason=""),))
     rows[:20, 0] += 2
-    assert replace_table(project, table_from(records(rows[::-1])), Progress()).project.work.steps[0].rows == (56,)
+    assert replace_table(project, table_from(records(rows[::-1])), Progress()).project.settings.steps[0].rows == (56,)
 
 
 def test_a_rename_that_is_made_a_second_time_is_followed_again():
@@ -282,8 +282,8 @@ def test_a_rename_that_is_made_a_second_time_is_followed_again():
     project = project_from(
         TABLE, steps=(there, back), formula="y ~ x + k", options={"hypothesis": {"equations": ["x = 2*k"]}}
     )
-    work = with_prepared(project, prepare(project.table.data, (there, back, there), Progress())).work
-    assert (work.formula, work.options["hypothesis"]["equations"]) == ("y ~ u + k", ["u = 2*k"])
+    settings = with_prepared(project, prepare(project.table.data, (there, back, there), Progress())).settings
+    assert (settings.formula, settings.options["hypothesis"]["equations"]) == ("y ~ u + k", ["u = 2*k"])
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_every_format_has_a_fixture():
 def test_format_1_opens_whole():
     saved = load_project(FIXTURES / "1.regsel", Progress())
     project = saved.project
-    assert len({step.step for step in project.work.steps}) == 13 and not any(project.prepared.faults)
+    assert len({step.step for step in project.settings.steps}) == 13 and not any(project.prepared.faults)
     assert cells(project.data.columns["group"])[:4] == ["b", "other", "b", "other"]
     assert cells(project.data.columns["day"])[0] == "2026-01-01"
     results = {name: request_for(project, analysis_named(name)).run(Progress()) for name in saved.analyses}
@@ -95,16 +95,16 @@ def test_format_1_opens_whole():
     assert saved.results.keys() == {request_for(project, analysis_named("subsets")).key}
     assert values(results["subsets"], "ranking", "score") == pytest.approx(values(stored, "ranking", "score"))
     assert stored.record.sentences[-1] == "An exact search ranked the admissible models by BIC."
-    assert project.work.searched == {"y": 22} and project.work.kept[0].searched_rows is None
+    assert project.settings.searched == {"y": 22} and project.settings.kept[0].searched_rows is None
     assert project.data.first_baseline
 
 
 def test_format_2_opens_whole():
     saved = load_project(FIXTURES / "2.regsel", Progress())
     project = saved.project
-    assert len({step.step for step in project.work.steps}) == 14 and not any(project.prepared.faults)
+    assert len({step.step for step in project.settings.steps}) == 14 and not any(project.prepared.faults)
     assert project.data.holdout.rows.sum() == 5
-    assert project.work.kept[0].searched_rows == 22
+    assert project.settings.kept[0].searched_rows == 22
     assert saved.unfinished_formula == "y ~ x +"
     assert project.new_rows.data.row_count == 2
     for name, table in (("subsets", "ranking"), ("stepwise", "path")):
@@ -124,7 +124,7 @@ def test_format_1_keeps_a_proved_ranking_without_its_averages_over_the_listed(tm
     parts = members(FIXTURES / "1.regsel")
     manifest = json.loads(parts["project.json"])
     (result,) = manifest["results"].values()
-    result["notices"].append({"code": "weights-over-listed", "severity": "info", "message": ""})
+    result["notices"].append({"code": "weights-over-listed", "severity": "info", "message": "", "remedy": None})
     path = packed(tmp_path / "p.regsel", parts | {"project.json": json.dumps(manifest)})
     (stored,) = load_project(path, Progress()).results.values()
     assert stored.tables.keys() == {"search", "ranking", "coefficients"}
@@ -199,7 +199,7 @@ def test_a_save_that_fails_leaves_the_earlier_file_whole(how, tmp_path):
     else:
         assert "could not be written" in ended.stderr and list(tmp_path.iterdir()) == [path]
     assert path.read_bytes() == before
-    assert load_project(path, Progress()).project.work.formula == "y ~ x1"
+    assert load_project(path, Progress()).project.settings.formula == "y ~ x1"
 
 
 def test_a_newer_or_damaged_or_huge_file_gets_a_clear_message(tmp_path):

@@ -9,26 +9,33 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 from scipy import special
 
-from regsel_desktop.analyses.base import Analysis, LevelOptions, ModelOptions
+from regsel_desktop.actions import UseModel
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import LevelOptions, ModelOptions
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.records import exact_text
+from regsel_desktop.analyses.shared.fitting import fit_with_noise
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Call, Chain, Name, Node, quoted
 from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.design.exact_text import exact_text
 from regsel_desktop.design.matrix import fill
 from regsel_desktop.engine.linear.least_squares import echelon
 from regsel_desktop.engine.linear.reduction import reduce_rows
 from regsel_desktop.messages import Notice, Refusal, Remedy
-from regsel_desktop.models.fit import Fit, fit_with_noise
+from regsel_desktop.models.fit import Fit
 from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.models import use_model
+from regsel_desktop.rcode.spelling import vector
 from regsel_desktop.results.figures import Axis, Figure, Line, Points, Rule, numbers
 from regsel_desktop.results.formatting import percent
 from regsel_desktop.results.record import Record
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
+VIEW = View("boxcox", "Box-Cox")
 LADDER = {
     -2.0: "I(1/{}^2)",
     -1.0: "I(1/{})",
@@ -94,7 +101,7 @@ def run(data: Dataset, options: BoxCoxOptions, progress: Progress) -> Result:
     remedy = (
         None
         if chosen["response"] == str(formula.response)
-        else Remedy(f"Use {chosen['response']}", "formula", str(chosen["formula"]))
+        else Remedy(f"Use {chosen['response']}", UseModel(str(chosen["formula"])))
     )
     message = (
         "The simple power that suits best gives "
@@ -127,7 +134,7 @@ def run(data: Dataset, options: BoxCoxOptions, progress: Progress) -> Result:
     sentence = "The power of the response was judged by its Box-Cox likelihood."
     record = Record((sentence,), tuple(frame.variables), {"model": exact_text(replace(formula, response=raw))})
     notices = (Notice("box-cox", "info", message, remedy), *fit.notices)
-    return Result(frame.n, (Section("Box-Cox", tables, (figure,)),), notices, record=record)
+    return Result(frame.n, (Section(VIEW, tables, (figure,)),), notices, record=record)
 
 
 def _simple_power(peak: Peak, profile: Chebyshev) -> float:
@@ -224,4 +231,20 @@ def _peak(profile: Chebyshev, drop: float) -> Peak:
     return Peak(best, low, high, cut)
 
 
-ANALYSIS = Analysis("boxcox", BoxCoxOptions, run, ("Box-Cox",))
+def check_in_r(checks: Checks, options: BoxCoxOptions, result: Result) -> None:
+    use_model(checks, result, options.weights)
+    powers = result.tables["powers"].rows
+    ladder = f"list(loglik = sapply({vector(row['power'] for row in powers)}, box_cox, m))"
+    checks.check("simple powers", ladder, powers, "loglik")
+    best = f"best_power(m, {options.level})"
+    checks.check("best power", best, result.tables["estimate"].rows, "power ci_low ci_high", within=0.0001)
+
+
+ANALYSIS = Analysis(
+    name="boxcox",
+    options=BoxCoxOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("boxcox", "Power of the response", ("estimate", "powers"), view=VIEW),),
+    check_in_r=check_in_r,
+)

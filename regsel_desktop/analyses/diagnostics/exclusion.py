@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, InferenceOptions, Level
-from regsel_desktop.analyses.inference.coefficients import coefficient_columns
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import InferenceOptions, Level
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.coefficients import coefficient_columns
+from regsel_desktop.analyses.shared.fitting import selection_notices
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import Exclude
@@ -16,12 +18,13 @@ from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal, counted
-from regsel_desktop.models.fit import fit_design, selection_notices
+from regsel_desktop.models.fit import fit_design
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Rule, bars
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Table, rows_of
 
+VIEW = View("exclusions", "Exclusions")
 FIELDS = (
     fields.COEFFICIENT,
     Field("before", "Before", "number", "The estimate with the rows."),
@@ -72,10 +75,17 @@ def run(data: Dataset, options: ExclusionOptions, progress: Progress) -> Result:
     title = f"Without {excluded} of the model"
     layers = (bars(shift), Rule("x", 0.0, colour="muted"))
     figure = Figure("shifts", "What moves", Axis("Shift in standard errors"), Axis("", names), layers)
-    section = Section("Exclusions", (Table("exclusion", title, FIELDS, rows),), (figure,))
+    section = Section(VIEW, (Table("exclusion", title, FIELDS, rows),), (figure,))
     notices = (*fits[1].notices, *fits[0].leverage_notices, *selection_notices(options.searched_rows, rest.n))
     record = model_record(fits[1].design, f"The coefficients were compared with and without {excluded}.")
     return Result(rest.n, (section,), tuple(dict.fromkeys(notices)), record=record)
 
 
-ANALYSIS = Analysis("exclusion", ExclusionOptions, run, ("Exclusions",))
+ANALYSIS = Analysis(
+    name="exclusion",
+    options=ExclusionOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("exclusion", "What the excluded rows change", ("exclusion",)),),
+    self_test={"without": [1]},
+)

@@ -1,15 +1,16 @@
 """The residuals against what the model has and what it lacks, ranked by what adding it would gain."""
 
 import itertools
-import json
 from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, ModelOptions, Pick
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import ModelOptions, Pick
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.fitting import fit_with_noise
 from regsel_desktop.analyses.shared.plots import MOST_POINTS, jittered, level_means, scatter, smoother
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
@@ -23,13 +24,14 @@ from regsel_desktop.design.matrix import build_design
 from regsel_desktop.design.sizes import is_in_range
 from regsel_desktop.engine.distributions import f_tail, ratio
 from regsel_desktop.messages import Notice, Refusal, counted
-from regsel_desktop.models.fit import Fit, fit_design, fit_with_noise
+from regsel_desktop.models.fit import Fit, fit_design
 from regsel_desktop.models.score_tests import Gain, Products, product_gains
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import PALETTE, Axis, Figure, Layer, Rule
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, Selection, View
 from regsel_desktop.results.tables import Field, Row, Table
 
+VIEW = View("additions", "What is missing")
 MOST_LEVELS = 200  # of a variable, and columns of a product
 MOST_PRODUCTS = 5000
 FIELDS = (
@@ -41,7 +43,6 @@ FIELDS = (
     Field("change", "ΔAIC", "score", "What adding it would do to AIC, on the same rows. Below zero is a gain."),
     Field("lost", "Rows lost", "count", "The rows of the model in which it has no value."),
 )
-SECTION = "What is missing"
 
 
 class AdditionsOptions(ModelOptions, frozen=True):
@@ -66,13 +67,15 @@ def run(data: Dataset, options: AdditionsOptions, progress: Progress) -> Result:
         raise Refusal("The data has no other variable, and the model none to square or to cross.")
     drawn = next((each.drawn for each in additions if each.term.text == options.shown), additions[0].drawn)
     note = "Among many terms some gain by chance, so each p-value is adjusted for the number tried."
-    section = Section(SECTION, (Table("additions", "Largest gain first", FIELDS, rows, note),), (_figure(fit, drawn),))
+    section = Section(
+        VIEW, (Table("additions", "Largest gain first", FIELDS, rows, note, picks="shown"),), (_figure(fit, drawn),)
+    )
     notices = list(fit.notices)
     if skipped:
         limits = f"{MOST_LEVELS} columns and {MOST_PRODUCTS:,} products"
         message = f"Not tried: {counted(skipped, 'term')} beyond the limits of {limits}."
         notices.append(Notice("not-tried", "info", message))
-    return Result(fit.design.frame.n, (section,), tuple(notices))
+    return Result(fit.design.frame.n, (section,), tuple(notices), selection=Selection())
 
 
 def _ranked(fit: Fit) -> tuple[list[Addition], list[Row], int]:
@@ -81,7 +84,7 @@ def _ranked(fit: Fit) -> tuple[list[Addition], list[Row], int]:
     written = str(formula).removesuffix(" + 1")
     pairs = []
     for each in additions:
-        row: Row = {"term": str(each.term), "kind": each.kind, "options": json.dumps({"shown": each.term.text})}
+        row: Row = {"term": str(each.term), "kind": each.kind, "pick": each.term.text}
         row |= {
             "formula": written if each.term in formula.terms else f"{written} + {each.term.text}",
             **_test(each.gain, n),
@@ -207,4 +210,10 @@ def _figure(fit: Fit, term: Term) -> Figure:
     return Figure("residuals", f"Residuals against {term}", axis, Axis("Residual"), tuple(layers))
 
 
-ANALYSIS = Analysis("additions", AdditionsOptions, run, (SECTION,))
+ANALYSIS = Analysis(
+    name="additions",
+    options=AdditionsOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("additions", "Terms left out", ("additions",), optional=True),),
+)

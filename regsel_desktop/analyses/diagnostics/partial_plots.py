@@ -1,23 +1,27 @@
 """Added-variable and partial-residual plots of one coefficient."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import ADD_ALL, Analysis, ModelOptions
+from regsel_desktop.actions import ChangeOptions
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.fitting import fit_with_noise
 from regsel_desktop.analyses.shared.plots import scatter, smoother
+from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.matrix import matrix
 from regsel_desktop.messages import Refusal, Remedy, listed
-from regsel_desktop.models.fit import fit_with_noise
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Line, numbers
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Table, rows_of
+
+VIEW = View("partial", "Each term")
 
 
 class PartialOptions(ModelOptions, frozen=True):
@@ -32,7 +36,7 @@ def run(data: Dataset, options: PartialOptions, progress: Progress) -> Result:
         raise Refusal("The model has no terms to draw.", remedy=ADD_ALL)
     if options.coefficient is not None and options.coefficient not in names[first:]:
         message = f"The model has no slope named {options.coefficient} to draw. It has {listed(names[first:])}."
-        raise Refusal(message, remedy=Remedy(f"Draw {names[first]}", "options", '{"coefficient": null}'))
+        raise Refusal(message, remedy=Remedy(f"Draw {names[first]}", ChangeOptions({"coefficient": None})))
     place = first if options.coefficient is None else names.index(options.coefficient)
     name, slope, direction = names[place], fit.estimates[place], fit.solution.root[place]
     # What the other columns leave of this one is the direction in which its estimate is measured.
@@ -59,11 +63,19 @@ def run(data: Dataset, options: PartialOptions, progress: Progress) -> Result:
     rows = rows_of(
         term=names[first:],
         estimate=fit.estimates[first:],
-        options=[json.dumps({"coefficient": n}) for n in names[first:]],
+        pick=names[first:],
     )
     note = "The first plot shows which rows make the slope; the second, whether it should bend."
-    table = Table("coefficients", "Pick a coefficient", (fields.COEFFICIENT, fields.ESTIMATE), rows, note)
-    return Result(frame.n, (Section("Each term", (table,), figures, tiled=True),), fit.notices)
+    table = Table(
+        "coefficients", "Pick a coefficient", (fields.COEFFICIENT, fields.ESTIMATE), rows, note, picks="coefficient"
+    )
+    return Result(frame.n, (Section(VIEW, (table,), figures, tiled=True),), fit.notices)
 
 
-ANALYSIS = Analysis("partial", PartialOptions, run, ("Each term",))
+ANALYSIS = Analysis(
+    name="partial",
+    options=PartialOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("partial", "Added-variable plots", view=VIEW, optional=True),),
+)

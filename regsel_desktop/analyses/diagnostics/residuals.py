@@ -7,8 +7,11 @@ import numpy as np
 import pydantic
 from scipy import special
 
-from regsel_desktop.analyses.base import Analysis, ModelOptions
+from regsel_desktop.actions import ShowView
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.fitting import fit_with_noise
 from regsel_desktop.analyses.shared.plots import scatter, smoother
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.arrays import Floats, Ints
@@ -19,13 +22,18 @@ from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.engine.linear.reduction import reduce_rows
 from regsel_desktop.messages import Notice, Remedy, counted, listed
 from regsel_desktop.models.durbin_watson import durbin_watson
-from regsel_desktop.models.fit import FULL_LEVERAGE, Fit, fit_with_noise
+from regsel_desktop.models.fit import FULL_LEVERAGE, Fit
 from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.models import use_model
+from regsel_desktop.rcode.spelling import vector
 from regsel_desktop.results.figures import Axis, Figure, Layer, Line, Points, Rule, numbers
 from regsel_desktop.results.long_table import LongTable
-from regsel_desktop.results.result import Result, Section
-from regsel_desktop.results.tables import Field, Row, Table, rows_of
+from regsel_desktop.results.result import Result, Section, View
+from regsel_desktop.results.tables import SOME_CASES, Field, Row, Table, rows_of
 
+PLOTS_VIEW = View("plots", "Plots")
+ROWS_VIEW = View("rows", "Rows and checks")
 SHAPIRO_ROWS = 5000
 ROW_FIELDS = (
     Field("row", "Row", "count", "The row of the data; 1 is the first below the header."),
@@ -43,7 +51,6 @@ CHECK_FIELDS = (
     replace(fields.P, help="The chance of a statistic this extreme if the assumption holds."),
     Field("reading", "Reading", "text", "With many rows even a harmless departure is significant: trust the plots."),
 )
-SECTIONS = ("Plots", "Rows and checks")
 
 
 class DiagnoseOptions(ModelOptions, frozen=True):
@@ -72,11 +79,11 @@ def run(data: Dataset, options: DiagnoseOptions, progress: Progress) -> Result:
             f"{counted(alone, 'row')} with a leverage of 1: the model passes through such a row whatever its value."
         )
         notices.append(
-            Notice("full-leverage", "warning", message, Remedy("Show rows", "show", "Diagnose:Rows and checks"))
+            Notice("full-leverage", "warning", message, Remedy("Show rows", ShowView("diagnose", ROWS_VIEW.id)))
         )
     figures = tuple(_with_names(figure, data) for figure in _figures(fit, weighted, standardized))
     tables = (_checks(fit, weighted), _rows(fit, columns, options.most_rows))
-    sections = (Section(SECTIONS[0], (), figures), Section(SECTIONS[1], tables, figures[::-1]))
+    sections = (Section(PLOTS_VIEW, (), figures), Section(ROWS_VIEW, tables, figures[::-1]))
     record = model_record(fit.design, "Assumptions were checked with residual plots and tests of the residuals.")
     return Result(frame.n, sections, tuple(notices), record=record)
 
@@ -115,11 +122,11 @@ def _rows(fit: Fit, columns: dict[str, Floats], most: int | None) -> Table:
     )
     shown = tuple(field for field in ROW_FIELDS if "name" in rows[0] or field.key != "name")
     if len(rows) == frame.n:
-        return Table("rows", title, shown, rows)
+        return Table("rows", title, shown, rows, print_limit=SOME_CASES)
     keys = {**columns, "row": frame.rows.astype(np.float64)}
     if naming := next((column for column in frame.data.columns.values() if column.is_identifier), None):
         keys["name"] = frame.pick(naming.values)
-    return LongTable("rows", title, shown, rows, sort_keys=keys, rows_at=rows_at)
+    return LongTable("rows", title, shown, rows, sort_keys=keys, rows_at=rows_at, print_limit=SOME_CASES)
 
 
 def _breusch_pagan(fit: Fit, weighted: Floats) -> tuple[float, int]:
@@ -221,4 +228,27 @@ def _leverage(fit: Fit, standardized: Floats) -> Figure:
     )
 
 
-ANALYSIS = Analysis("diagnose", DiagnoseOptions, run, SECTIONS)
+def check_in_r(checks: Checks, options: ModelOptions, result: Result) -> None:
+    use_model(checks, result, options.weights)
+    rows = result.tables["rows"].rows
+    checks.say(f"rows <- match({vector(row['row'] for row in rows)}, d$.row)")
+    checks.check("rows", "influences(m)[rows, ]", rows, "fitted residual leverage standardized studentized cooks")
+    if len(rows) < result.n:
+        checks.unchecked.append(f"all but the {len(rows):,} most influential rows")
+    for row in result.tables["checks"].rows:
+        if row["check"] != "shapiro_wilk" or 3 <= result.n <= SHAPIRO_ROWS:
+            within = 1e-7 if row["check"] == "durbin_watson" else 0  # both programs integrate numerically
+            checks.check(str(row["name"]), f"{row['check']}(m)", [row], "statistic p", within)
+
+
+ANALYSIS = Analysis(
+    name="diagnose",
+    options=DiagnoseOptions,
+    run=run,
+    views=(PLOTS_VIEW, ROWS_VIEW),
+    topics=(
+        Topic("diagnostics", "Diagnostics", ("checks",), view=PLOTS_VIEW),
+        Topic("rows", "Influence of each row", ("rows",), optional=True),
+    ),
+    check_in_r=check_in_r,
+)

@@ -4,12 +4,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from regsel_desktop.analyses.base import Errors
 from regsel_desktop.analyses.effects._moderator_values import Spots, spots_of
-from regsel_desktop.analyses.inference.coefficients import coefficient_columns, explain_blanks, inference
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.coefficients import coefficient_columns, explain_blanks, inference
 from regsel_desktop.analyses.shared.plots import histogram
-from regsel_desktop.analyses.validation._repeated import sample_of
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.design.coding import Regressor
@@ -22,12 +20,17 @@ from regsel_desktop.engine.linear.extra_squares import extra_squares
 from regsel_desktop.engine.resampling.mediation import indirect_effects
 from regsel_desktop.messages import Notice, Refusal, counted, listed
 from regsel_desktop.models.fit import Fit, fit_design
+from regsel_desktop.models.samples import sample_of
+from regsel_desktop.models.spec import Errors
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Rule, interval_layers
 from regsel_desktop.results.formatting import p_phrase, percent
-from regsel_desktop.results.result import Section
+from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
+CONFOUNDER_VIEW = View("confounder", "Confounder")
+MODERATOR_VIEW = View("moderator", "Moderator")
+MEDIATOR_VIEW = View("mediator", "Mediator")
 MODEL = Field("model", "Model", "text", "Without the third variable, or with it.")
 CHANGE = Field("change", "Change (%)", "score", "How much the estimate moves, as a percentage of the one without.")
 AT = Field(
@@ -100,7 +103,7 @@ def effect_figure(interest: Interest, name: str, rows: list[Row], key: str) -> F
 def confounding(interest: Interest, name: str | None) -> Section:
     if name is None:
         return Section(
-            "Confounder", text="Choose a variable that may drive both the term of interest and the response."
+            CONFOUNDER_VIEW, text="Choose a variable that may drive both the term of interest and the response."
         )
     before = interest.rows(f"Without {name}", interest.without(name))
     after = interest.rows(f"With {name}", interest.beside(name))
@@ -118,12 +121,12 @@ def confounding(interest: Interest, name: str | None) -> Section:
     table = Table(
         "confounding", f"{interest.term} without and with {name}", (MODEL, *interest.shown, CHANGE), rows, note
     )
-    return Section("Confounder", (table,), (effect_figure(interest, "confounding", rows, "model"),))
+    return Section(CONFOUNDER_VIEW, (table,), (effect_figure(interest, "confounding", rows, "model"),))
 
 
 def moderation(interest: Interest, name: str | None) -> Section:
     if name is None:
-        return Section("Moderator", text="Choose a variable at whose values the effect may differ.")
+        return Section(MODERATOR_VIEW, text="Choose a variable at whose values the effect may differ.")
     forms = _moderator_forms(interest, name)
     products = [Term((*interest.term.variables, form)) for form in forms]
     additive = interest.covariates.with_terms([*interest.covariates.terms, *(Term((form,)) for form in forms)])
@@ -148,7 +151,7 @@ def moderation(interest: Interest, name: str | None) -> Section:
         facts=True,
     )
     table = Table("slopes", "Simple slopes", (AT, *interest.shown), rows)
-    return Section("Moderator", (test, table), (effect_figure(interest, "slopes", rows, "at"),))
+    return Section(MODERATOR_VIEW, (test, table), (effect_figure(interest, "slopes", rows, "at"),))
 
 
 def _moderator_forms(interest: Interest, name: str) -> list[Node]:
@@ -188,7 +191,7 @@ def mediation(interest: Interest, name: str | None, resamples: int, seed: int) -
     if name is None:
         rows: list[Row] = [{"effect": "total", **row} for row in interest.rows("Adjusted", interest.covariates)]
         table = Table("effects", f"The effect of {interest.term}", (EFFECT, *interest.shown), rows)
-        return Section("Mediator", (table,), text="Choose a variable through which the effect may run.")
+        return Section(MEDIATOR_VIEW, (table,), text="Choose a variable through which the effect may run.")
     if interest.frame.data.column(name).kind == "category":
         raise Refusal(f"A mediator must be numeric, and {name} holds categories.")
     (mediator, *more), others = interest.forms_of(name) or [Term((Name(name),))], interest.without(name)
@@ -247,4 +250,4 @@ def mediation(interest: Interest, name: str | None, resamples: int, seed: int) -
         Axis("Resamples"),
         layers,
     )
-    return Section("Mediator", tables, (effect_figure(interest, "mediation", rows, "effect"), spread))
+    return Section(MEDIATOR_VIEW, tables, (effect_figure(interest, "mediation", rows, "effect"), spread))

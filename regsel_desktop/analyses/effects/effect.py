@@ -4,12 +4,14 @@ from typing import Annotated
 
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, Estimate, InferenceOptions, Pick, Seed, When, search_phrase
+from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.effects import _interest
 from regsel_desktop.analyses.effects._interest import Interest, effect_figure
+from regsel_desktop.analyses.options import InferenceOptions, InView, Pick, RuleOptions, Seed
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.fitting import selection_notices
 from regsel_desktop.analyses.shared.records import errors_sentence
-from regsel_desktop.analyses.validation._repeated import chosen_terms
+from regsel_desktop.analyses.shared.searches import prepare_candidates, search_phrase
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.forms import with_derived
@@ -18,14 +20,15 @@ from regsel_desktop.design.frame import build_frame
 from regsel_desktop.engine.criteria import Criterion
 from regsel_desktop.engine.resampling.selector import Method, Selector
 from regsel_desktop.messages import Notice, Refusal, counted, listed
-from regsel_desktop.models.candidates import RuleOptions, prepare_candidates
-from regsel_desktop.models.fit import selection_notices
+from regsel_desktop.models.candidates import chosen_terms
 from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.models import INFERENCE
 from regsel_desktop.results.record import MOST_NAMED, Record
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
-SECTIONS = ("Adjustment", "Confounder", "Moderator", "Mediator")
+ADJUSTMENT_VIEW = View("adjustment", "Adjustment")
 APPROACH = Field(
     "approach",
     "Approach",
@@ -33,7 +36,9 @@ APPROACH = Field(
     "Alone; beside the model's terms; added after a search for covariates; or locked in during that search.",
 )
 ADJUSTED_FOR = Field("terms", "Adjusted for", "terms", "The other terms of that model.")
-ADJUSTING, CONFOUNDING, MODERATING, MEDIATING = (When("section", (title,)) for title in SECTIONS)
+ADJUSTING, CONFOUNDING, MODERATING, MEDIATING = map(
+    InView, (ADJUSTMENT_VIEW, _interest.CONFOUNDER_VIEW, _interest.MODERATOR_VIEW, _interest.MEDIATOR_VIEW)
+)
 
 
 class EffectOptions(InferenceOptions, RuleOptions, frozen=True):
@@ -60,9 +65,9 @@ class EffectOptions(InferenceOptions, RuleOptions, frozen=True):
     seed: Annotated[Seed, MEDIATING] = pydantic.Field(1, title="Seed", description="of the random numbers")
 
 
-def estimate(data: Dataset, options: EffectOptions, progress: Progress) -> Estimate:
+def estimate(data: Dataset, options: EffectOptions, progress: Progress) -> TimeEstimate:
     seconds = options.resamples * data.row_count * 5e-8 if options.mediator else 0.0
-    return Estimate(f"The bootstrap refits the model {options.resamples:,} times.", seconds)
+    return TimeEstimate(f"The bootstrap refits the model {options.resamples:,} times.", seconds)
 
 
 def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
@@ -145,7 +150,7 @@ def _adjustment(interest: Interest, pool: Formula, options: EffectOptions) -> Se
     ]
     shown = (APPROACH, fields.COEFFICIENT, fields.ESTIMATE, *fields.interval(options.level), fields.P, ADJUSTED_FOR)
     table = Table("adjustment", f"The effect of {interest.term}", shown, rows, " ".join(notes))
-    return Section(SECTIONS[0], (table,), (effect_figure(interest, "adjustment", rows, "approach"),))
+    return Section(ADJUSTMENT_VIEW, (table,), (effect_figure(interest, "adjustment", rows, "approach"),))
 
 
 def _chosen(interest: Interest, pool: Formula, options: EffectOptions, locked: bool) -> Formula:
@@ -167,4 +172,52 @@ def _chosen(interest: Interest, pool: Formula, options: EffectOptions, locked: b
     return pool.with_terms(among.terms[place] for place in chosen if among.terms[place] != term)
 
 
-ANALYSIS = Analysis("effect", EffectOptions, run, SECTIONS, estimate=estimate, compiled=True)
+def check_in_r(checks: Checks, options: EffectOptions, result: Result) -> None:
+    models = checks.use_record(result.record, options.weights)
+    (term,) = models["Unadjusted"].terms
+
+    def of_term(role: str) -> str:
+        arguments = f'{checks.lm(models[role])}, "{options.se}", {options.level}'
+        return f"estimates({arguments}, term = {models[role].terms.index(term) + 1})"
+
+    for name, key in (("adjustment", "approach"), ("confounding", "model")):
+        rows = result.tables[name].rows if name in result.tables else []
+        for role in dict.fromkeys(str(row[key]) for row in rows):
+            checks.check(role, of_term(role), [row for row in rows if row[key] == role], INFERENCE)
+    checks.unchecked.append("which covariates the searches chose")
+    if options.moderator:
+        test = result.tables["interaction"].rows
+        if test[0]["df"]:
+            pair = f"{checks.lm(models['unmoderated'])}, {checks.lm(models['moderated'])}"
+            checks.check("moderation", f'nested_wald({pair}, "{options.se}")', test, "df f p")
+        checks.unchecked.append("the simple slopes")
+    if options.mediator:
+        checks.say(f"total <- {of_term('total')}", f"direct <- {of_term('direct')}")
+        for name, in_r in {"total": "total", "direct": "direct", "indirect": "total - direct"}.items():
+            own = [row for row in result.tables["effects"].rows if row["effect"] == name]
+            checks.check(f"{name} effect", in_r, own, "estimate" if name == "indirect" else INFERENCE)
+        checks.unchecked.append("the bootstrap interval of the indirect effect, and Baron and Kenny's steps")
+
+
+ANALYSIS = Analysis(
+    name="effect",
+    options=EffectOptions,
+    run=run,
+    views=(ADJUSTMENT_VIEW, _interest.CONFOUNDER_VIEW, _interest.MODERATOR_VIEW, _interest.MEDIATOR_VIEW),
+    topics=(
+        Topic("effect", "Effect under each adjustment", ("adjustment",), view=ADJUSTMENT_VIEW),
+        Topic("confounder", "Confounding", ("confounding",), view=_interest.CONFOUNDER_VIEW, needs_option="confounder"),
+        Topic(
+            "moderator",
+            "Moderation",
+            ("interaction", "slopes"),
+            view=_interest.MODERATOR_VIEW,
+            needs_option="moderator",
+        ),
+        Topic("mediator", "Mediation", ("effects", "steps"), view=_interest.MEDIATOR_VIEW, needs_option="mediator"),
+    ),
+    check_in_r=check_in_r,
+    estimate=estimate,
+    compiled=True,
+    self_test={"of": "mage", "confounder": "visits", "moderator": "sex", "mediator": "weeks"},
+)

@@ -7,7 +7,8 @@ from typing import Annotated
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, Pick, PlainOptions
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import Pick, PlainOptions
 from regsel_desktop.analyses.shared.plots import bin_counts, scatter
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.dataset import Dataset
@@ -18,9 +19,11 @@ from regsel_desktop.engine.linear.reduction import row_blocks
 from regsel_desktop.messages import Notice, Refusal, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Boxes, Figure, Layer, Tiles, numbers, segments
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Table, rows_of
 
+CORRELATIONS_VIEW = View("correlations", "Correlations")
+SCATTER_VIEW = View("scatter", "Scatterplot matrix")
 MOST_VARIABLES = 500
 MOST_IN_MATRIX = 6
 MOST_PAIRS = 2000
@@ -30,7 +33,6 @@ FIELDS = (
     Field("r", "r", "share", "Pearson's correlation."),
     Field("n", "Rows", "count", "The rows in which both have a value."),
 )
-SECTIONS = ("Correlations", "Scatterplot matrix")
 
 
 class CorrelationsOptions(PlainOptions, frozen=True):
@@ -73,7 +75,7 @@ def run(data: Dataset, options: CorrelationsOptions, progress: Progress) -> Resu
     heat = Figure("heat", "Correlation", Axis("", names), Axis("", names), (Tiles(r.tolist(), scale=True),))
     matrix = _matrix(data, names[: 10 if options.columns else MOST_IN_MATRIX], rows, progress)
     return Result(
-        len(rows), (Section(SECTIONS[0], (table,), (heat,)), Section(SECTIONS[1], (), (matrix,))), tuple(notices)
+        len(rows), (Section(CORRELATIONS_VIEW, (table,), (heat,)), Section(SCATTER_VIEW, (), (matrix,))), tuple(notices)
     )
 
 
@@ -123,4 +125,11 @@ def _matrix(data: Dataset, names: list[str], rows: Ints, progress: Progress) -> 
     )
 
 
-ANALYSIS = Analysis("correlations", CorrelationsOptions, run, SECTIONS, ())
+ANALYSIS = Analysis(
+    name="correlations",
+    options=CorrelationsOptions,
+    run=run,
+    views=(CORRELATIONS_VIEW, SCATTER_VIEW),
+    topics=(Topic("correlations", "Correlations", ("correlations",), view=CORRELATIONS_VIEW, optional=True),),
+    arguments=(),
+)

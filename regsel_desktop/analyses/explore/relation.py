@@ -6,7 +6,8 @@ from typing import Annotated
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, Pick, PlainOptions
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import Pick, PlainOptions
 from regsel_desktop.analyses.shared.plots import MOST_NAMED, MOST_POINTS, jittered, level_means, scatter
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Column, Dataset
@@ -18,9 +19,10 @@ from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import PALETTE, Axis, Colour, Figure, Layer, Line, numbers
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
+VIEW = View("relation", "Response against")
 GROUP = Field("group", "Group", "text", "All rows, or those of one level.")
 ROWS = Field("n", "Rows", "count", "The rows in the group.")
 MEAN = Field("mean", "Mean", "number", "The average response in the group.")
@@ -82,7 +84,7 @@ def run(data: Dataset, options: RelationOptions, progress: Progress) -> Result:
     figure = Figure(
         "relation", f"{model.response} against {against}", axis, Axis(str(model.response)), (*layers, *lines)
     )
-    return Result(frame.n, (Section("Response against", (table,), (figure,)),), frame.notices)
+    return Result(frame.n, (Section(VIEW, (table,), (figure,)),), frame.notices)
 
 
 def _groups(data: Dataset, name: str) -> Column:
@@ -120,4 +122,10 @@ def _reversal(rows: list[Row]) -> str:
     return f"The slope reverses in {against} of the {len(within)} groups, so the overall line may mislead."
 
 
-ANALYSIS = Analysis("relation", RelationOptions, run, ("Response against",))
+ANALYSIS = Analysis(
+    name="relation",
+    options=RelationOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("relation", "The response against one variable", ("groups",), view=VIEW, optional=True),),
+)

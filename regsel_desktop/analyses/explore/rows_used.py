@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, ModelOptions
+from regsel_desktop.analyses.base import Analysis
+from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.arrays import Ints
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
@@ -14,9 +15,10 @@ from regsel_desktop.design.formula import read_formulas
 from regsel_desktop.design.frame import SHOW_LEDGER, Frame, build_frame, parts_of
 from regsel_desktop.messages import listed
 from regsel_desktop.progress import Progress
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
+VIEW = View("rows", "Rows")
 STAGES = {
     "read": "The rows of the imported table.",
     "filtered": "Rows that a filter leaves out.",
@@ -70,7 +72,7 @@ def run(data: Dataset, options: LedgerOptions, progress: Progress) -> Result:
     note = "Pick a variable to see its empty cells." if frame.gaps else "No variable costs any rows."
     costs = Table("costs", "What each variable costs", COSTS, _costs(frame), note)
     notices = tuple(notice for notice in frame.notices if notice.remedy != SHOW_LEDGER)
-    return Result(frame.n, (Section("Rows", (ledger, costs)),), notices)
+    return Result(frame.n, (Section(VIEW, (ledger, costs)),), notices)
 
 
 def _costs(frame: Frame) -> list[Row]:
@@ -88,7 +90,6 @@ def _costs(frame: Frame) -> list[Row]:
                 "missing": missing,
                 "alone": frame.sole_costs[name],
                 "levels_lost": listed(wiped),
-                "show": f"missing:{name}",
             }
         )
     return rows
@@ -101,4 +102,9 @@ def missing_rows(data: Dataset, variable: str) -> tuple[Ints, str | None]:
     return np.flatnonzero(gaps), next(node.names(), None)
 
 
-ANALYSIS = Analysis("ledger", LedgerOptions, run, ("Rows",))
+ANALYSIS = Analysis(
+    name="ledger",
+    options=LedgerOptions,
+    run=run,
+    views=(VIEW,),
+)

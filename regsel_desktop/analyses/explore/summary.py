@@ -1,19 +1,20 @@
 """Each variable on its own."""
 
-import json
 from typing import Annotated
 
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, Pick, PlainOptions
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import Pick, PlainOptions
 from regsel_desktop.analyses.shared.plots import MOST_NAMED, histogram
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, bars
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
+VIEW = View("variables", "Variables")
 QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
 FIELDS = (
     Field("variable", "Variable", "text", "A column of the data. Pick one to see its distribution."),
@@ -35,9 +36,11 @@ class SummaryOptions(PlainOptions, frozen=True):
 
 def run(data: Dataset, options: SummaryOptions, progress: Progress) -> Result:
     name = options.column if options.column in data.columns else next(iter(data.columns))
-    table = Table("variables", "Variables", FIELDS, data.remember("summary", lambda: _rows(data, progress)))
+    table = Table(
+        "variables", "Variables", FIELDS, data.remember("summary", lambda: _rows(data, progress)), picks="column"
+    )
     figure = _figure(str(name), data.column(str(name)).take(data.available))
-    return Result(int(data.available.sum()), (Section("Variables", (table,), (figure,)),))
+    return Result(int(data.available.sum()), (Section(VIEW, (table,), (figure,)),))
 
 
 def _rows(data: Dataset, progress: Progress) -> list[Row]:
@@ -65,7 +68,7 @@ def _rows(data: Dataset, progress: Progress) -> list[Row]:
                     "mean": float(values.mean()),
                     "sd": size * float((values / size).std(ddof=1)) if len(values) > 1 else None,
                 }
-        rows.append({**row, "options": json.dumps({"column": name})})
+        rows.append({**row, "pick": name})
     return rows
 
 
@@ -82,4 +85,11 @@ def _figure(name: str, column: Column) -> Figure:
     return Figure("distribution", title, Axis("Rows", whole=True), names, (bars(counts[shown]),))
 
 
-ANALYSIS = Analysis("summary", SummaryOptions, run, ("Variables",), ())
+ANALYSIS = Analysis(
+    name="summary",
+    options=SummaryOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("variables", "Variables", ("variables",), optional=True),),
+    arguments=(),
+)

@@ -5,8 +5,10 @@ from typing import Literal
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, InferenceOptions, Level
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import InferenceOptions, Level
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.fitting import fit_model
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import search_contrasts
@@ -15,12 +17,15 @@ from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.distributions import f_tail, ratio
 from regsel_desktop.engine.linear.extra_squares import Extra, extra_squares, sequential_squares
 from regsel_desktop.messages import Refusal
-from regsel_desktop.models.fit import Fit, fit_design, fit_model
+from regsel_desktop.models.fit import Fit, fit_design
 from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.models import is_perfect, use_model
 from regsel_desktop.results.figures import Axis, Figure, Layer, bars
-from regsel_desktop.results.result import Result, Section
-from regsel_desktop.results.tables import Field, Row, Table
+from regsel_desktop.results.result import Result, Section, View
+from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table
 
+VIEW = View("squares", "Sums of squares")
 SOURCE = Field("source", "Source", "text", "A term, and after the bar what is already in the model when it is tested.")
 MS = Field("ms", "MS", "number", "Mean square: the sum of squares per degree of freedom.")
 FIELDS = (SOURCE, fields.DF, fields.SS, MS, fields.F, fields.P, fields.PARTIAL_R2)
@@ -31,7 +36,6 @@ NOTES = {
     3: "Each term is tested after all others, with factors coded to sum to zero.",
 }
 FAINT_PERCENT = 15  # when less is explained, the residuals dwarf the terms
-SECTION = "Sums of squares"
 
 
 class AnovaOptions(InferenceOptions, frozen=True):
@@ -49,7 +53,7 @@ def run(data: Dataset, options: AnovaOptions, progress: Progress) -> Result:
     sentence = f"Terms were tested with Type {'I' * options.type} sums of squares."
     if options.se != "classical":
         sentence = f"Terms were tested by Wald tests of the Type {'I' * options.type} hypotheses."
-    section = Section(SECTION, tables, _figures(fit, sequential))
+    section = Section(VIEW, tables, _figures(fit, sequential))
     return Result(fit.design.frame.n, (section,), fit.notices, record=model_record(fit.design, sentence))
 
 
@@ -97,7 +101,7 @@ def _sequential_table(name: str, fit: Fit, extras: list[Extra]) -> Table:
     note = _note(fit, 1)
     if not problem.intercept:
         note += " Without an intercept, the total is about zero."
-    return Table(name, TITLES[1], FIELDS, rows, note)
+    return Table(name, TITLES[1], FIELDS, rows, note, print_limit=ALL_COEFFICIENTS)
 
 
 def _adjusted_table(name: str, model: Fit, kind: int) -> Table:
@@ -121,7 +125,7 @@ def _adjusted_table(name: str, model: Fit, kind: int) -> Table:
                 fit,
             )
         )
-    return Table(name, TITLES[kind], FIELDS, [*rows, _residuals(fit)], _note(fit, kind))
+    return Table(name, TITLES[kind], FIELDS, [*rows, _residuals(fit)], _note(fit, kind), print_limit=ALL_COEFFICIENTS)
 
 
 def _recoded(fit: Fit) -> Fit:
@@ -151,4 +155,24 @@ def _figures(fit: Fit, extras: list[Extra]) -> tuple[Figure, ...]:
     return part, whole
 
 
-ANALYSIS = Analysis("anova", AnovaOptions, run, (SECTION,))
+def check_in_r(checks: Checks, options: AnovaOptions, result: Result) -> None:
+    formula = use_model(checks, result, options.weights)
+    if not formula.terms or is_perfect(result):
+        raise Refusal("It has no tests.")
+    for name, table in result.tables.items():
+        kind = options.type if name == "anova" else int(name[-1])
+        rows = table.rows[1:-2] if kind == 1 else table.rows[:-1]
+        checks.check(f"Type {'I' * kind}", f'squares(m, {kind}, "{options.se}")', rows, "df ss f p")
+        if kind == 1 and table.rows[0]["df"]:
+            checks.check("Regression", f'wald(m, "{options.se}", picking(m, m$assign > 0))', table.rows[:1], "df f p")
+    checks.unchecked.append("the partial R-squared and the totals")
+
+
+ANALYSIS = Analysis(
+    name="anova",
+    options=AnovaOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("anova", "Analysis of variance", ("anova", "type1", "type2")),),
+    check_in_r=check_in_r,
+)

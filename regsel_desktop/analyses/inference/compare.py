@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, TestOptions, model_names, value_label
-from regsel_desktop.analyses.inference.coefficients import statistics
+from regsel_desktop.actions import WindowCommand
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import TestOptions, model_names, value_label
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.coefficients import statistics
 from regsel_desktop.analyses.shared.records import errors_sentence, models_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import CONSTANT
@@ -21,11 +23,14 @@ from regsel_desktop.engine.linear.extra_squares import wald
 from regsel_desktop.messages import Notice, Refusal, Remedy, listed
 from regsel_desktop.models.fit import Fit, fit_design
 from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.models import criteria_keys, is_perfect, share_keys, use_models
 from regsel_desktop.results.figures import Axis, Figure, bars
 from regsel_desktop.results.formatting import p_phrase, percent
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
+VIEW = View("comparison", "Comparison")
 MAX_MODELS = 50
 MODEL = Field("model", "Model", "text", "The model's name.")
 PAIR = Field("test", "Test", "text", "The smaller model, then the larger.")
@@ -48,7 +53,7 @@ class Named:
 def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
     if len(options.formulas) < 2:
         message = "Comparing takes two or more models. Keep this one, then change it."
-        raise Refusal(message, remedy=Remedy("Keep model", "show", "keep"))
+        raise Refusal(message, remedy=Remedy("Keep model", WindowCommand("keep-model")))
     if len(options.formulas) > MAX_MODELS:
         raise Refusal(f"These are too many models to compare: the limit is {MAX_MODELS}.")
     formulas = read_formulas(options.formulas, data)
@@ -68,7 +73,7 @@ def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
     sentence = f"We compared {len(models)} models on {frame.n:,} common rows by {value_label(options.by)}"
     sentence += " and by F tests of nested pairs." if tests.rows else "."
     record = models_record(frame, formulas, sentence, errors_sentence(options.se, options.level))
-    section = Section("Comparison", (table, tests), (figure,))
+    section = Section(VIEW, (table, tests), (figure,))
     return Result(frame.n, (section,), (*frame.notices, *notices), record=record)
 
 
@@ -179,4 +184,41 @@ def _conclusion(test: Row, level: float) -> str:
     return f"{finding} ({p_phrase(p)}). Null hypothesis: {test['hypothesis']}"
 
 
-ANALYSIS = Analysis("compare", CompareOptions, run, ("Comparison",), ("formulas",))
+def check_in_r(checks: Checks, options: CompareOptions, result: Result) -> None:
+    formulas = use_models(checks, result, options.weights)
+    models = result.tables["models"].rows
+    if not all(formula.intercept for formula in formulas):
+        checks.withhold("adj_r2", "an uncentred R-squared cannot stand beside centred ones")
+    checks.check(
+        "models",
+        "statistics(models)",
+        models,
+        criteria_keys(checks, result) + share_keys(checks, formulas).replace(" r2", ""),
+    )
+    if is_perfect(result):
+        checks.unchecked.append("the weights, since a model fits perfectly")
+    else:
+        checks.check("weights", f"support(statistics(models)${options.by})", models, "delta weight")
+    place = {row["model"]: at for at, row in enumerate(models)}
+    chained = not any(notice.code == "not-nested" for notice in result.notices)
+    tests = result.tables["tests"].rows
+    for row in tests:
+        small, large = place[row["smaller"]], place[row["larger"]]
+        largest = place[tests[-1]["larger"]] if chained else large
+        pair = f"models[[{small + 1}]], models[[{large + 1}]]"
+        if options.se == "classical":
+            keys = "df f p" if is_perfect(result) else "df ss f p"
+            checks.check(str(row["test"]), f"nested({pair}, models[[{largest + 1}]])", [row], keys)
+        elif row["df"]:
+            checks.check(str(row["test"]), f'nested_wald({pair}, "{options.se}")', [row], "df f p")
+
+
+ANALYSIS = Analysis(
+    name="compare",
+    options=CompareOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("compare", "Comparison of models", ("models", "tests")),),
+    check_in_r=check_in_r,
+    arguments=("formulas",),
+)

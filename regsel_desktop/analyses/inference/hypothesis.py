@@ -5,9 +5,12 @@ from typing import Annotated
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, InferenceOptions, Pick
-from regsel_desktop.analyses.inference.coefficients import inference
+from regsel_desktop.actions import ChangeOptions
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import InferenceOptions, Pick
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.coefficients import inference
+from regsel_desktop.analyses.shared.fitting import fit_model
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
@@ -17,17 +20,21 @@ from regsel_desktop.engine.distributions import f_critical, f_tail, ratio
 from regsel_desktop.engine.linear.extra_squares import lost_directions, wald
 from regsel_desktop.engine.linear.least_squares import echelon
 from regsel_desktop.messages import Refusal, Remedy, listed
-from regsel_desktop.models.fit import Fit, fit_model
+from regsel_desktop.models.fit import Fit
 from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.models import INFERENCE, is_aliased, solved, use_model
+from regsel_desktop.rcode.spelling import vector
 from regsel_desktop.results.figures import Axis, Figure, interval_layers
 from regsel_desktop.results.formatting import linear_sum, p_phrase, percent
 from regsel_desktop.results.record import MOST_NAMED
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
+VIEW = View("hypotheses", "Hypotheses")
 EQUATION = Field("equation", "Under test", "text", "One part of the hypothesis.")
 DEPARTURE = Field("estimate", "Departure", "number", "The left side less the right, at the estimates.")
-ALL_INTERACTIONS = Remedy("Test all interactions", "options", '{"interactions": true}')
+ALL_INTERACTIONS = Remedy("Test all interactions", ChangeOptions({"interactions": True}))
 
 
 class HypothesisOptions(InferenceOptions, frozen=True):
@@ -46,7 +53,7 @@ def run(data: Dataset, options: HypothesisOptions, progress: Progress) -> Result
     crossed = [place for place, term in enumerate(formula.terms) if len(term.variables) > 1]
     if options.interactions and not crossed:
         raise Refusal(
-            "The model has no interactions to test.", remedy=Remedy("Untick", "options", '{"interactions": false}')
+            "The model has no interactions to test.", remedy=Remedy("Untick", ChangeOptions({"interactions": False}))
         )
     terms = sorted({*find_terms(options.zero, formula, data), *(crossed if options.interactions else ())})
     if not terms and not options.equations:
@@ -84,7 +91,7 @@ def run(data: Dataset, options: HypothesisOptions, progress: Progress) -> Result
     table, figure = _parts(fit, np.vstack([equations, zeros]), options.level)
     kind = "an F test" if options.se == "classical" else "a Wald test"
     record = model_record(fit.design, f"The hypothesis {listed(parts, MOST_NAMED)} was tested by {kind}.")
-    section = Section("Hypotheses", (test, table), (figure,))
+    section = Section(VIEW, (test, table), (figure,))
     return Result(fit.design.frame.n, (section,), fit.notices, record=record)
 
 
@@ -138,4 +145,31 @@ def _parts(fit: Fit, equations: Floats, level: float) -> tuple[Table, Figure]:
     return Table("equations", "Each on its own", shown, rows_of(equation=labels, **columns)), figure
 
 
-ANALYSIS = Analysis("hypothesis", HypothesisOptions, run, ("Hypotheses",), ("formula", "equations"))
+def check_in_r(checks: Checks, options: HypothesisOptions, result: Result) -> None:
+    formula = use_model(checks, result, options.weights)
+    model = solved(checks, formula)
+    crossed = [at for at, term in enumerate(formula.terms) if options.interactions and len(term.variables) > 1]
+    zeros = sorted({*find_terms(options.zero, formula, checks.data), *crossed})
+    if model.solution.is_perfect or (zeros and is_aliased(model)):
+        raise Refusal("R cannot test whole terms of a model that is aliased or perfect.")
+    rows = [row for text in options.equations for row in read_equations(text, model.design.coefficients)]
+    parts = [vector(row[[*model.places, -1]].tolist()) for row in rows]
+    parts += [f"cbind(picking(m, m$assign %in% {vector(at + 1 for at in zeros)}), 0)"] * bool(zeros)
+    checks.say("# A row for each equation: the factors of the coefficients, then a constant.")
+    checks.say("h <- rbind(\n  " + ",\n  ".join(parts) + "\n)")
+    joint = f'wald(m, "{options.se}", h[, -ncol(h), drop = FALSE], -h[, ncol(h)])'
+    checks.check("joint test", joint, result.tables["test"].rows, "df f p")
+    each = f'each_equation(m, "{options.se}", {options.level}, h)'
+    checks.check("each equation", each, result.tables["equations"].rows, INFERENCE)
+
+
+ANALYSIS = Analysis(
+    name="hypothesis",
+    options=HypothesisOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("hypothesis", "Hypothesis test", ("test", "equations")),),
+    check_in_r=check_in_r,
+    arguments=("formula", "equations"),
+    self_test={"interactions": True},
+)

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, TestOptions, model_names
-from regsel_desktop.analyses.inference.coefficients import SIGMA, coefficient_table, statistics
+from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.inference.compare import MAX_MODELS, MODEL, Named, searched_notices
+from regsel_desktop.analyses.options import TestOptions, model_names
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.coefficients import SIGMA, coefficient_table, statistics
 from regsel_desktop.analyses.shared.records import errors_sentence, models_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, read_formula
@@ -16,14 +17,17 @@ from regsel_desktop.design.matrix import build_design
 from regsel_desktop.messages import Refusal, counted, listed
 from regsel_desktop.models.fit import fit_design
 from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.models import INFERENCE, criteria_keys, share_keys, use_models
 from regsel_desktop.results.formatting import cell_text, row_text
-from regsel_desktop.results.result import Result, Section
-from regsel_desktop.results.tables import Field, Row, Table
+from regsel_desktop.results.result import Result, Section, View
+from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table
 
+TABLE_VIEW = View("table", "Side by side")
+NUMBERS_VIEW = View("numbers", "Numbers")
 N = Field("n", "n", "count", "The rows used.")
 STATISTICS = (N, fields.R2, fields.ADJ_R2, SIGMA, fields.AIC, fields.AICC, fields.BIC)
 STARS = (0.05, 0.01, 0.001)
-SECTIONS = ("Side by side", "Numbers")
 
 
 class PublicationOptions(TestOptions, frozen=True):
@@ -61,11 +65,18 @@ def run(data: Dataset, options: PublicationOptions, progress: Progress) -> Resul
         Field(f"model{at}", m.name, "number", "The estimate and its standard error.") for at, m in enumerate(models)
     )
     rows = _rows(models, tables, fits)
-    side_by_side = Table("publication", "Regression models", (fields.COEFFICIENT, *shown), rows, _note(models))
+    side_by_side = Table(
+        "publication",
+        "Regression models",
+        (fields.COEFFICIENT, *shown),
+        rows,
+        _note(models),
+        print_limit=ALL_COEFFICIENTS,
+    )
     own = (replace(n, message=f"{model.name}: {n.message}") for model in models for n in model.fit.own_notices)
     sentence = f"The regression table shows {counted(len(models), 'model')} fitted on {counted(frame.n, 'row')}."
     record = models_record(frame, formulas, sentence, errors_sentence(options.se, options.level))
-    sections = (Section(SECTIONS[0], (side_by_side,)), Section(SECTIONS[1], numbers))
+    sections = (Section(TABLE_VIEW, (side_by_side,)), Section(NUMBERS_VIEW, numbers))
     return Result(frame.n, sections, (*frame.notices, *own, *searched_notices(options.searched)), record=record)
 
 
@@ -112,4 +123,24 @@ def _note(models: list[Named]) -> str:
     return " ".join(notes)
 
 
-ANALYSIS = Analysis("publication", PublicationOptions, run, SECTIONS, ("formulas",))
+def check_in_r(checks: Checks, options: PublicationOptions, result: Result) -> None:
+    formulas = use_models(checks, result, options.weights)
+    every = f'do.call(rbind, lapply(models, estimates, "{options.se}", {options.level}))'
+    checks.check("coefficients", every, result.tables["estimates"].rows, INFERENCE)
+    checks.check(
+        "fit",
+        "statistics(models)",
+        result.tables["statistics"].rows,
+        criteria_keys(checks, result) + share_keys(checks, formulas),
+    )
+
+
+ANALYSIS = Analysis(
+    name="publication",
+    options=PublicationOptions,
+    run=run,
+    views=(TABLE_VIEW, NUMBERS_VIEW),
+    topics=(Topic("models", "Models side by side", ("publication",), workbook_tables=("estimates", "statistics")),),
+    check_in_r=check_in_r,
+    arguments=("formulas",),
+)

@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import ADD_ALL, Analysis, ModelOptions
+from regsel_desktop.actions import UseModel
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.records import model_record
+from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.forms import parts_of_terms
@@ -21,11 +24,21 @@ from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 from regsel_desktop.models.fit import Fit, fit_design
 from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.models import is_aliased, solved
 from regsel_desktop.results.figures import Axis, Figure, Rule, Tiles, bars
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
-GVIF = Field("gvif", "GVIF", "number", "How much the other terms inflate this one's variance. With 1 df, the VIF.")
+INFLATION_VIEW = View("inflation", "Inflation")
+CONDITIONING_VIEW = View("conditioning", "Condition indices")
+GVIF = Field(
+    "gvif",
+    "GVIF",
+    "number",
+    "How much the other terms inflate this one's variance. With 1 df, the VIF.",
+    may_differ=True,
+)
 SCALED = Field("gvif_scaled", "GVIF^(1/2df)", "number", "The inflation of a standard error, whatever the df.")
 COMPARABLE = Field("vif", "As a VIF", "number", "The square of the scaled GVIF. Above 5 is high, above 10 severe.")
 STEP = Field("step", "Step", "count", "The order of removal.")
@@ -72,7 +85,7 @@ def run(data: Dataset, options: VifOptions, progress: Progress) -> Result:
         removed, kept = _prune(fit, options.prune, set(find_terms(options.force, formula, data)), formula.intercept)
         tables.append(removed)
         notices += kept
-    sections = [Section("Inflation", tuple(tables), (figure,))]
+    sections = [Section(INFLATION_VIEW, tuple(tables), (figure,))]
     if len(fit.solution.kept):
         sections.append(_conditioning(fit))
     return Result(frame.n, tuple(sections), tuple(notices), record=model_record(fit.design, sentence))
@@ -139,7 +152,7 @@ def _prune(fit: Fit, limit: float, locked: set[int], intercept: bool) -> tuple[T
     if rows:
         message = f"Pruning at {limit:g} removes {counted(len(rows), 'term')}: {listed(str(r['term']) for r in rows)}."
         notices.append(
-            Notice("pruned", "info", message, Remedy("Use the pruned model", "formula", str(rows[-1]["formula"])))
+            Notice("pruned", "info", message, Remedy("Use the pruned model", UseModel(str(rows[-1]["formula"]))))
         )
     if high:
         names = listed(str(formula.terms[place]) for place in high)
@@ -165,7 +178,35 @@ def _conditioning(fit: Fit) -> Section:
     x = Axis("Condition index", [f"{index:.3g}" for index in indices])
     figure = Figure("conditioning", "Share of each variance", x, Axis("", names), (Tiles(shares.T.tolist()),))
     table = Table("conditioning", "The weakest dimensions", (INDEX, ENTANGLED), rows, note)
-    return Section("Condition indices", (table,), (figure,))
+    return Section(CONDITIONING_VIEW, (table,), (figure,))
 
 
-ANALYSIS = Analysis("vif", VifOptions, run, ("Inflation", "Condition indices"))
+def check_in_r(checks: Checks, options: VifOptions, result: Result) -> None:
+    formula = checks.use_record(result.record, options.weights)["model"]
+    model = solved(checks, formula)
+    if len(formula.terms) < 2 or is_aliased(model) or model.solution.is_perfect:
+        raise Refusal("car::vif needs two terms, some noise, and no aliased column.")
+    checks.check("inflation", f"inflation({checks.lm(formula)})", result.tables["vif"].rows, "gvif df gvif_scaled")
+    for row in result.tables["removed"].rows if "removed" in result.tables else ():
+        at = list(map(str, formula.terms)).index(str(row["term"]))
+        in_r = f"inflation({checks.lm(formula)})[{at + 1}, ]"
+        if parts := parts_of_terms(formula, checks.data)[at]:
+            own = formula.with_terms(formula.terms[place] for place in sorted({at, *parts}))
+            in_r += f" / inflation({checks.lm(own)})[{own.terms.index(formula.terms[at]) + 1}, ]"
+        checks.check(f"pruning, step {row['step']}", in_r, [row], "vif")
+        formula = formula.with_terms(term for term in formula.terms if term != formula.terms[at])
+        checks.unchecked.append("the order of pruning")
+    checks.unchecked.append("the condition indices")
+
+
+ANALYSIS = Analysis(
+    name="vif",
+    options=VifOptions,
+    run=run,
+    views=(INFLATION_VIEW, CONDITIONING_VIEW),
+    topics=(
+        Topic("vif", "Collinearity", ("vif", "removed"), view=INFLATION_VIEW),
+        Topic("conditioning", "Condition indices", ("conditioning",), view=CONDITIONING_VIEW, optional=True),
+    ),
+    check_in_r=check_in_r,
+)

@@ -5,18 +5,20 @@ import math
 
 import numpy as np
 
-from regsel_desktop.analyses.base import Analysis, ModelOptions
-from regsel_desktop.analyses.inference.coefficients import equation, equation_digits
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import ModelOptions
+from regsel_desktop.analyses.shared.coefficients import equation, equation_digits
+from regsel_desktop.analyses.shared.fitting import fit_model
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import Part
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.messages import Notice
-from regsel_desktop.models.fit import fit_model
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import linear_sum
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
+VIEW = View("equations", "Equations")
 MOST_COMBINATIONS = 1000
 
 
@@ -28,7 +30,7 @@ def run(data: Dataset, options: ModelOptions, progress: Progress) -> Result:
         message = (
             f"The factors have over {MOST_COMBINATIONS:,} combinations of levels, so here is the one equation for all."
         )
-        section = Section("Equations", text=equation(fit))
+        section = Section(VIEW, text=equation(fit))
         return Result(frame.n, (section,), (Notice("one-equation", "info", message), *fit.notices))
 
     def label(part: Part) -> str:
@@ -68,8 +70,14 @@ def run(data: Dataset, options: ModelOptions, progress: Progress) -> Result:
         Field("equation", "Equation", "text", "The fitted equation at these levels."),
     )
     return Result(
-        frame.n, (Section("Equations", (Table("equations", "The equation at each level", shown, rows),)),), fit.notices
+        frame.n, (Section(VIEW, (Table("equations", "The equation at each level", shown, rows),)),), fit.notices
     )
 
 
-ANALYSIS = Analysis("equations", ModelOptions, run, ("Equations",))
+ANALYSIS = Analysis(
+    name="equations",
+    options=ModelOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("equations", "Equation at each level", ("equations",), optional=True),),
+)

@@ -8,12 +8,16 @@ import numpy as np
 import pydantic
 from numpy.typing import NDArray
 
-from regsel_desktop.analyses.base import Analysis, InferenceOptions
+from regsel_desktop.actions import WindowCommand
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import InferenceOptions
+from regsel_desktop.analyses.shared.fitting import fit_model
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed, was_or_were
-from regsel_desktop.models.fit import Fit, fit_model
+from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.prediction import (
     MEDIAN,
     Predictions,
@@ -28,12 +32,15 @@ from regsel_desktop.models.prediction import (
     typical_weight,
 )
 from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.spelling import Cells, number
 from regsel_desktop.results.figures import Axis, Figure, Line, Points, numbers, segments
 from regsel_desktop.results.formatting import percent
 from regsel_desktop.results.long_table import LongTable
-from regsel_desktop.results.result import Result, Section
-from regsel_desktop.results.tables import Cell, Field, Row, Table, rows_of
+from regsel_desktop.results.result import Result, Section, View
+from regsel_desktop.results.tables import SOME_CASES, Cell, Field, Row, Table, rows_of
 
+VIEW = View("new-rows", "New rows")
 NEW_ROW = Field("new_row", "Row", "count", "The row of the new table.")
 FLAG = Field("flag", "Caution", "text", "Why the row has no prediction, or why its prediction is an extrapolation.")
 HELD_OUT_ROW = Field("new_row", "Row", "count", "The row of the data.")
@@ -74,12 +81,12 @@ def _held_out(data: Dataset, options: PredictOptions, progress: Progress) -> Res
     if data.holdout is None:
         raise Refusal(
             "There are no new rows yet. They need the columns that the model uses.",
-            remedy=Remedy("Open new rows…", "show", "new-rows"),
+            remedy=Remedy("Open new rows…", WindowCommand("open-new-rows")),
         )
     if not data.holdout.is_sealed:
         raise Refusal(
             "There are no new rows yet. The held-out rows are new no longer, since the final model is fitted to them.",
-            remedy=Remedy("Open new rows…", "show", "new-rows"),
+            remedy=Remedy("Open new rows…", WindowCommand("open-new-rows")),
         )
     fit = fit_model(data, options, progress)
     rows = np.flatnonzero(data.with_seal(False).available & data.holdout.rows)
@@ -122,7 +129,11 @@ def _scored(fit: Fit, new: Dataset, held_out: Ints | None, options: PredictOptio
     fields += prediction_fields(fit, options.level)
     for name in _inputs_listed(fit, new):
         columns[f"x:{name}"] = new.columns[name]
-        fields.append(Field(f"x:{name}", name, "given" if new.columns[name].kind == "number" else "text", "As given."))
+        fields.append(
+            Field(
+                f"x:{name}", name, "given" if new.columns[name].kind == "number" else "text", "As given.", is_input=True
+            )
+        )
 
     def rows_at(places: Ints) -> list[Row]:
         cells = {key: _cells(column.take(places)) for key, column in columns.items()}
@@ -132,17 +143,17 @@ def _scored(fit: Fit, new: Dataset, held_out: Ints | None, options: PredictOptio
 
     rows = rows_at(np.arange(new.row_count)[: options.most_rows])
     what = "predictions" if held_out is None else "predictions for the held-out rows"
-    table = Table("predictions", what.capitalize(), tuple(fields), rows)
+    table = Table("predictions", what.capitalize(), tuple(fields), rows, print_limit=SOME_CASES)
     if len(rows) < new.row_count:
         keys = {key: column.values for key, column in columns.items()}
         keys["new_row"] = numbered.astype(np.float64)
         keys["flag"] = _ranks(flags)
         title = f"The first {len(rows):,} of {new.row_count:,} {what}"
-        table = LongTable(table.name, title, table.fields, rows, sort_keys=keys, rows_at=rows_at)
+        table = LongTable(
+            table.name, title, table.fields, rows, sort_keys=keys, rows_at=rows_at, print_limit=SOME_CASES
+        )
     figure = _figure(fit, predictions, flags != "", options.level, numbered, columns.get("actual"))
-    return Result(
-        fit.design.frame.n, (Section("New rows", (table,), (figure,)),), tuple(notices), record=record_of(fit)
-    )
+    return Result(fit.design.frame.n, (Section(VIEW, (table,), (figure,)),), tuple(notices), record=record_of(fit))
 
 
 def _actual(fit: Fit, new: Dataset) -> tuple[list[Field], dict[str, Column]]:
@@ -234,4 +245,36 @@ def _figure(
     return Figure("predictions", title, x, Axis(str(fit.design.formula.response)), tuple(layers))
 
 
-ANALYSIS = Analysis("predict", PredictOptions, run, ("New rows",))
+def check_in_r(checks: Checks, options: PredictOptions, result: Result) -> None:
+    rows = [row for row in result.tables["predictions"].rows if row["fit"] == row["fit"]]
+    if not rows:
+        raise Refusal("No row has a prediction.")
+    formula = checks.use_model(options.formula, options.weights)
+    new = options.new.prepared(checks.progress) if options.new else checks.data
+    speller = checks.speller
+    at = np.array([row["new_row"] for row in rows], dtype=np.int64) - 1
+    checks.new, evaluator = Cells(new.row_count), Evaluator(new, dict(checks.frame.memory))
+    inputs = {name for node in formula.variables[1:] for name in node.names()}
+    for node, alias in speller.aliases.items():
+        if node in speller.read and (node.name in inputs if isinstance(node, Name) else node != formula.response):
+            checks.new.need(alias, evaluator.variable(node), at)
+    weights = np.ones(new.row_count)
+    weights[at] = [row.get("weight", 1.0) for row in rows]
+    checks.new.need(".weight", Column(weights), at)
+    predicted = f'predictions(m, new, "{options.se}", {number(options.level)})'
+    checks.check("predictions", predicted, rows, "fit ci_low ci_high pi_low pi_high")
+    listed = len(result.tables["predictions"].rows)
+    checks.unchecked += [
+        "the cautions",
+        *[f"all but the first {listed:,} rows"] * (isinstance(result.tables["predictions"], LongTable)),
+    ]
+
+
+ANALYSIS = Analysis(
+    name="predict",
+    options=PredictOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("predictions", "Predictions", ("predictions",), view=VIEW),),
+    check_in_r=check_in_r,
+)

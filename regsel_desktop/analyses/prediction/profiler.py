@@ -6,14 +6,18 @@ from typing import Annotated
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import ADD_ALL, Analysis, InferenceOptions, Pick
+from regsel_desktop.actions import ChangeOptions
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import InferenceOptions, Pick
+from regsel_desktop.analyses.shared.fitting import fit_model
+from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.cells import read_cell
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.nodes import Call
 from regsel_desktop.messages import Notice, Refusal, Remedy, listed, suggestion
 from regsel_desktop.models.controls import Controls, controls_of
-from regsel_desktop.models.fit import Fit, fit_model
+from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.prediction import (
     LIMITS,
     MEDIAN,
@@ -29,12 +33,13 @@ from regsel_desktop.models.prediction import (
 )
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Band, Boxes, Figure, Layer, Line, Points, numbers
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
+VIEW = View("profiler", "Profiler")
 MOST_DRAWN = 6
 STOPS = 41
-RESET = Remedy("Reset the settings", "options", '{"at": []}')
+RESET = Remedy("Reset the settings", ChangeOptions({"at": []}))
 SETTING_FIELDS = (
     Field("variable", "Variable", "text", "A column that the model uses, or one that such columns are made from."),
     Field("value", "Set at", "text", "At first the median, or the commonest level."),
@@ -104,7 +109,7 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
         sentences.append(f"The {len(drawn)} variables moved last are drawn.")
     if log:
         notices.append(Notice("back-transformed", "info", MEDIAN))
-    section = Section("Profiler", tables, figures, " ".join(sentences), tiled=True)
+    section = Section(VIEW, tables, figures, " ".join(sentences), tiled=True)
     return Result(fit.design.frame.n, (section,), (*fit.notices, *notices), record=record_of(fit))
 
 
@@ -233,4 +238,19 @@ def _figure(name: str, column: Column, domain: Domain, value: float, curves: Flo
     return Figure(f"profile:{name}", "", axis, y, (*layers, Points([value], [float(here)], colour=1, large=True)))
 
 
-ANALYSIS = Analysis("profiler", ProfilerOptions, run, ("Profiler",))
+ANALYSIS = Analysis(
+    name="profiler",
+    options=ProfilerOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(
+        Topic(
+            "profiler",
+            "Prediction at one setting",
+            ("prediction", "settings"),
+            view=VIEW,
+            with_text=True,
+            optional=True,
+        ),
+    ),
+)

@@ -10,10 +10,11 @@ from regsel_desktop.engine.search import Found, Weighing
 from regsel_desktop.messages import Notice, listed
 from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.results.figures import Axis, Figure, bars, interval_layers
-from regsel_desktop.results.result import Section
-from regsel_desktop.results.tables import Field, Table, rows_of
+from regsel_desktop.results.result import Section, View
+from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Table, rows_of
 
-IMPORTANCE_SECTION, AVERAGED_SECTION = "Importance", "Averaged"
+IMPORTANCE_VIEW = View("importance", "Importance")
+AVERAGED_VIEW = View("averaged", "Averaged")
 IMPORTANCE = Field("weight", "Importance", "share", "The summed weight of the models that hold the term.")
 FULL = (
     Field("full", "Full", "number", "The weighted average over all models, counting the term as zero where absent."),
@@ -47,7 +48,7 @@ def importance_section(candidates: Candidates, weighing: Weighing, by: Criterion
     table = Table("importance", "Importance of each term", tuple(shown), rows, note)
     x = Axis("Weight of the models that hold the term")
     figure = Figure("importance", "Importance", x, Axis("", names), (bars(weights),))
-    return Section(IMPORTANCE_SECTION, (table,), (figure,))
+    return Section(IMPORTANCE_VIEW, (table,), (figure,))
 
 
 def _useless_importance(candidates: Candidates, by: Criterion, best: Found) -> str:
@@ -79,8 +80,10 @@ def averaged_section(candidates: Candidates, weighing: Weighing) -> Section:
         note = "Estimated from a sample of all models."
         if np.isnan(weighing.conditional).any():
             note += " A coefficient that no sampled model could estimate has no conditional average."
-    table = Table("averaged", "Averaged coefficients", shown, rows_of(term=names, **columns), note)
-    return Section(AVERAGED_SECTION, (table,), (_intervals(candidates, weighing, names),))
+    table = Table(
+        "averaged", "Averaged coefficients", shown, rows_of(term=names, **columns), note, print_limit=ALL_COEFFICIENTS
+    )
+    return Section(AVERAGED_VIEW, (table,), (_intervals(candidates, weighing, names),))
 
 
 def _intervals(candidates: Candidates, weighing: Weighing, names: list[str]) -> Figure:

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Estimate
+from regsel_desktop.analyses.base import TimeEstimate
+from regsel_desktop.analyses.options import SearchOptions
+from regsel_desktop.analyses.shared.searches import OPTIMISTIC_WITH_BUTTON
 from regsel_desktop.engine import criteria
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.search import Outcome, Ranking, plan
 from regsel_desktop.messages import Notice
-from regsel_desktop.models.candidates import Candidates, SearchOptions, optimistic
+from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import count, duration
 from regsel_desktop.results.result import Result
@@ -44,14 +46,14 @@ class Deadline:
         return None if self._end is None else self._end - time.perf_counter()
 
 
-def search_size(candidates: Candidates, by: Ranking | None) -> Estimate:
+def search_size(candidates: Candidates, by: Ranking | None) -> TimeEstimate:
     planned = plan(candidates.problem, candidates.rules, by)
     size = "Too many models to count" if planned.admissible is None else f"{count(planned.admissible)} models"
     if planned.seconds is None:
-        return Estimate(
+        return TimeEstimate(
             f"{size}. Most are ruled out unseen, so the time depends on the data; Cancel keeps the best so far.", None
         )
-    return Estimate(f"{size}, {duration(planned.seconds)}.", planned.seconds)
+    return TimeEstimate(f"{size}, {duration(planned.seconds)}.", planned.seconds)
 
 
 def showing_leaders(present: Callable[[Outcome], Result], progress: Progress) -> Callable[[Outcome], None]:
@@ -63,7 +65,7 @@ def showing_leaders(present: Callable[[Outcome], Result], progress: Progress) ->
 
 
 def search_notices(candidates: Candidates, outcome: Outcome, by: Ranking) -> list[Notice]:
-    notices = [*candidates.notices, optimistic(method="subsets", by=by)]
+    notices = [*candidates.notices, OPTIMISTIC_WITH_BUTTON]
     return notices if outcome.proved else [CUT_SHORT, *notices]
 
 

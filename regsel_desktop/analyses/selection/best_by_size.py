@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, Estimate
+from regsel_desktop.actions import UseModel
+from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.selection._exact import (
     Deadline,
     ExactOptions,
@@ -14,26 +15,29 @@ from regsel_desktop.analyses.selection._exact import (
     search_size,
     showing_leaders,
 )
+from regsel_desktop.analyses.selection._r_checks import refit_listed, search_again, use_search
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.searches import read_candidates
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.engine.search import Found, Outcome, best_of_each_size, rank_models
 from regsel_desktop.messages import Notice, Remedy, counted, listed
-from regsel_desktop.models.candidates import Candidates, read_candidates
+from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.results.figures import Axis, Figure, Line, Points, numbers
 from regsel_desktop.results.formatting import NO_TERMS
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Search, Section, Selection, View
 from regsel_desktop.results.tables import Field, Table, rows_of
 
-SECTION = "Best of each size"
+VIEW = View("sizes", "Best of each size")
 
 
 class SizesOptions(ExactOptions, frozen=True):
     top: int = pydantic.Field(1, ge=1, le=100, title="Of each size", description="how many models of each size")
 
 
-def estimate(data: Dataset, options: SizesOptions, progress: Progress) -> Estimate:
+def estimate(data: Dataset, options: SizesOptions, progress: Progress) -> TimeEstimate:
     return search_size(read_candidates(data, options, progress), None)
 
 
@@ -75,15 +79,18 @@ def _result(candidates: Candidates, outcome: Outcome, top: int, unlisted: Found 
         favourites.append(f"{field.label} favours {counted(columns['size'][best], 'term')}")
         figures.append(_figure(field, values, best, columns))
     shown = (fields.SIZE, fields.TERMS, fields.SSE, fields.R2, fields.ADJ_R2, fields.CP, fields.BIC)
-    title = SECTION if outcome.proved else "Leaders of each size so far"
+    title = VIEW.title if outcome.proved else "Leaders of each size so far"
     note = f"Of these models, {'; '.join(favourites)}." if favourites else ""
-    section = Section(SECTION, (Table("sizes", title, shown, rows, note),), tuple(figures))
+    section = Section(VIEW, (Table("sizes", title, shown, rows, note),), tuple(figures))
     notices = _notices(candidates, outcome, unlisted)
     sought = "best model of each size" if top == 1 else f"{top} best models of each size"
     sentence = f"An exact search found the {sought}."
     if not outcome.proved:
         sentence = f"A search for the {sought} was stopped before its end."
-    return Result(candidates.problem.n, (section,), tuple(notices), outcome.proved, candidates.record(sentence))
+    selection = Selection(Search("subsets", "bic"))
+    return Result(
+        candidates.problem.n, (section,), tuple(notices), outcome.proved, candidates.record(sentence), selection
+    )
 
 
 def _figure(field: Field, values: Floats, best: int, columns: dict[str, Any]) -> Figure:
@@ -104,7 +111,7 @@ def _notices(candidates: Candidates, outcome: Outcome, unlisted: Found | None) -
     if unlisted is not None:
         terms = listed(candidates.names_of(unlisted.terms), 12) or NO_TERMS
         message = f"By BIC, the best model is one with fewer columns than the leader of its size: {terms}."
-        use = Remedy("Use this model", "formula", candidates.formula_of(unlisted.terms))
+        use = Remedy("Use this model", UseModel(candidates.formula_of(unlisted.terms)))
         notices.append(Notice("best-not-listed", "info", message, use))
     if np.isnan(candidates.full.solution.mse):
         message = "Cp is undefined, because all candidates together fit perfectly."
@@ -115,4 +122,25 @@ def _notices(candidates: Candidates, outcome: Outcome, unlisted: Found | None) -
     return notices
 
 
-ANALYSIS = Analysis("sizes", SizesOptions, run, (SECTION,), ("candidates",), estimate, True)
+def check_in_r(checks: Checks, options: SizesOptions, result: Result) -> None:
+    use_search(checks, options, result)
+    candidates = read_candidates(checks.data, options, checks.progress)
+    rows = result.tables["sizes"].rows
+    shares = " r2 adj_r2" if candidates.design.formula.intercept else ""
+    checks.check("listed models", "statistics(models, m)", refit_listed(checks, rows), f"sse cp bic{shares}")
+    if package := search_again(checks, candidates, options, result.finished, options.top):
+        checks.check(f"the best by {package}", f"best_of_sizes(found, {options.top})", rows, "size sse")
+
+
+ANALYSIS = Analysis(
+    name="sizes",
+    options=SizesOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("sizes", "Best model of each size", ("sizes",), figures=("bic", "adj_r2")),),
+    check_in_r=check_in_r,
+    arguments=("candidates",),
+    estimate=estimate,
+    compiled=True,
+    uses_cluster=True,
+)

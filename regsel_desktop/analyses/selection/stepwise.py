@@ -5,22 +5,29 @@ from typing import Annotated, Literal
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, Pick, search_phrase
-from regsel_desktop.analyses.selection.add_drop import ACTION, CLASSICAL_F, STEP_AIC, move_fields, move_rows, scores_of
+from regsel_desktop.actions import UseModel
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.options import AlphaOptions, Pick
+from regsel_desktop.analyses.selection._moves import ACTION, CLASSICAL_F, STEP_AIC, move_fields, move_rows, scores_of
+from regsel_desktop.analyses.selection._r_checks import is_plain_search, use_search
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.searches import OPTIMISTIC, OPTIMISTIC_WITH_BUTTON, read_candidates, search_phrase
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import find_terms, read_formula
 from regsel_desktop.engine.criteria import Criterion
 from regsel_desktop.engine.stepwise.search import Direction, Strategy, Walk, walk
 from regsel_desktop.messages import Notice, Remedy, listed
-from regsel_desktop.models.candidates import OPTIMISTIC, AlphaOptions, Candidates, optimistic, read_candidates
+from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.results.figures import Axis, Figure, Line, Points, numbers
 from regsel_desktop.results.formatting import NO_TERMS
 from regsel_desktop.results.record import MOST_NAMED, Record
-from regsel_desktop.results.result import Result, Section
-from regsel_desktop.results.tables import Field, Row, Table
+from regsel_desktop.results.result import Result, Search, Section, Selection, View
+from regsel_desktop.results.tables import Field, Follows, Row, Table
 
+PATH_VIEW = View("path", "Path")
+SELECTED_VIEW = View("selected", "Selected")
 STEP = Field("step", "Step", "count", "The moves in the order that they were made.")
 ENDINGS = {
     "no-room": "The search stopped short: a further term would leave too few residual degrees of freedom.",
@@ -60,23 +67,28 @@ def run(data: Dataset, options: StepwiseOptions, progress: Progress) -> Result:
     names = candidates.names_of(chosen)
     if found.ending in ENDINGS:
         notices.append(_ending(found, options))
-    use = Remedy("Use this model", "formula", candidates.formula_of(chosen))
+    use = Remedy("Use this model", UseModel(candidates.formula_of(chosen)))
     notices.append(Notice("selected-terms", "info", f"Selected: {listed(names, 12) or NO_TERMS}.", use))
-    search = {"method": options.direction, "by": options.by, "enter": options.enter, "leave": options.leave}
-    notices.append(OPTIMISTIC if options.whole_path or options.start else optimistic(**search))
+    if options.whole_path or options.start:  # Validate cannot repeat these
+        selection = Selection(formula=candidates.formula_of(chosen))
+        notices.append(OPTIMISTIC)
+    else:
+        search = Search(options.direction, options.by, options.enter, options.leave)
+        selection = Selection(search, candidates.formula_of(chosen))
+        notices.append(OPTIMISTIC_WITH_BUTTON)
 
     shown = [STEP, ACTION, fields.TERM, fields.DF, fields.SSE, CLASSICAL_F, fields.P, fields.CRITERIA[by]]
     if by == "aic":
         shown.append(STEP_AIC)
     path_table = Table("path", "Moves made", tuple(shown), path, "" if path else _why_no_move(found, options))
-    trace = Table("rounds", "Every candidate", (STEP, *move_fields(by)), rounds, follows=("path", "step"))
+    trace = Table("rounds", "Every candidate", (STEP, *move_fields(by)), rounds, follows=Follows("path", "step"))
     selected = Table("selected", "Selected terms", (fields.TERM,), [{"term": name} for name in names])
     sections = (
-        Section("Path", (path_table, trace), (_figure(candidates, found, by),)),
-        Section("Selected", (selected,), text=use.value),
+        Section(PATH_VIEW, (path_table, trace), (_figure(candidates, found, by),)),
+        Section(SELECTED_VIEW, (selected,), text=candidates.formula_of(chosen)),
     )
     record = _record(candidates, found, options)
-    return Result(candidates.problem.n, sections, (*candidates.notices, *notices), record=record)
+    return Result(candidates.problem.n, sections, (*candidates.notices, *notices), record=record, selection=selection)
 
 
 def _ending(found: Walk, options: StepwiseOptions) -> Notice:
@@ -140,11 +152,41 @@ def _figure(candidates: Candidates, found: Walk, by: Criterion) -> Figure:
     return Figure("path", f"{label} along the path", Axis(label), Axis("", names), layers)
 
 
+def check_in_r(checks: Checks, options: StepwiseOptions, result: Result) -> None:
+    models = use_search(checks, options, result)
+    path = result.tables["path"].rows
+    checks.list_models([models["start"], *(row["formula"] for row in path)])
+    checks.check("each move", "do.call(rbind, Map(nested, head(models, -1), models[-1]))", path, "df ss f p")
+    checks.check("each model", "statistics(models[-1])", path, "sse aic aicc bic step_aic")
+    stopped = any(notice.code.startswith("stopped") for notice in result.notices)
+    is_plain = is_plain_search(checks, models["candidates"], options)
+    if options.whole_path or options.max_terms is not None or stopped or not is_plain:
+        checks.unchecked.append("that each move was the best one")
+        return
+    lowest = checks.speller.formula(models["locked"])
+    arguments = f'models[[1]], list(lower = {lowest}, upper = formula(m)), direction = "{options.direction}"'
+    if options.by in ("aic", "bic"):
+        penalty = "2" if options.by == "aic" else "log(nobs(m))"
+        checks.say(f'sse <- step({arguments}, k = {penalty}, trace = 0)$anova[["Resid. Dev"]][-1]')
+    else:
+        rule = f"by_p({options.enter}, {options.leave})" if options.by == "p" else "by_aicc"
+        checks.say(f"sse <- walk({arguments}, {rule})")
+    checks.check("R's own search", "list(moves = length(sse))", [{"moves": len(path)}], "moves")
+    checks.check("R's own path", "list(sse = sse)", path, "sse")
+    chosen = f"list(sse = deviance({checks.lm(models['chosen'])}))"
+    checks.check("the chosen model", chosen, path[-1:], "sse")
+
+
 ANALYSIS = Analysis(
-    "stepwise",
-    StepwiseOptions,
-    run,
-    ("Path", "Selected"),
-    ("candidates",),
+    name="stepwise",
+    options=StepwiseOptions,
+    run=run,
+    views=(PATH_VIEW, SELECTED_VIEW),
+    topics=(
+        Topic("stepwise", "Stepwise selection", ("path",), view=PATH_VIEW),
+        Topic("rounds", "Every candidate at each step", ("rounds",), optional=True),
+    ),
+    check_in_r=check_in_r,
+    arguments=("candidates",),
     compiled=True,
 )

@@ -6,7 +6,8 @@ from typing import Annotated, TypeGuard
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, Estimate, Seed, When, value_label
+from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
+from regsel_desktop.analyses.options import Seed, When, value_label
 from regsel_desktop.analyses.selection import _averages
 from regsel_desktop.analyses.selection._exact import (
     MODELS,
@@ -18,20 +19,26 @@ from regsel_desktop.analyses.selection._exact import (
     search_size,
     showing_leaders,
 )
+from regsel_desktop.analyses.selection._r_checks import refit_listed, search_again, use_search
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.searches import read_candidates
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.engine.criteria import Criterion
 from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.engine.search import LEADERS, Outcome, Ranking, rank_models, sample_models
 from regsel_desktop.messages import Notice, Refusal, listed
-from regsel_desktop.models.candidates import Candidates, read_candidates
+from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.progress import Cancelled, Progress
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.models import solved
 from regsel_desktop.results.figures import Axis, Figure, Line, Points, Tiles, numbers
 from regsel_desktop.results.formatting import count
 from regsel_desktop.results.record import Record
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Search, Section, Selection, View
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
+RANKING_VIEW = View("ranking", "Ranking")
+COEFFICIENTS_VIEW = View("coefficients", "Coefficients")
 RANK = Field("rank", "#", "count", "The model's place.")
 INTERCEPT = Field("intercept", "(Intercept)", "number", "The intercept of each model.")
 CUMULATIVE = Field("cumulative", "Cum.", "share", "The weight of this model and all above it.")
@@ -56,7 +63,6 @@ NOT_SAMPLED = Notice(
 WEIGHED: tuple[Criterion, ...] = ("aic", "aicc", "bic")
 MODELS_DRAWN = 50
 LONGEST_SPELT_OUT = 40  # characters; longer lists of terms all look alike
-SECTIONS = ("Ranking", "Coefficients", _averages.IMPORTANCE_SECTION, _averages.AVERAGED_SECTION)
 
 
 class SubsetsOptions(ExactOptions, frozen=True):
@@ -68,7 +74,7 @@ class SubsetsOptions(ExactOptions, frozen=True):
     seed: Seed = pydantic.Field(1, description="of the sample of models, where they are too many to weigh")
 
 
-def estimate(data: Dataset, options: SubsetsOptions, progress: Progress) -> Estimate:
+def estimate(data: Dataset, options: SubsetsOptions, progress: Progress) -> TimeEstimate:
     return search_size(read_candidates(data, options, progress), options.by)
 
 
@@ -122,7 +128,7 @@ def _result(
     by, weighing = options.by, outcome.weighing
     ranking = _ranking(candidates, outcome, by)
     figures = (_inclusion(candidates, outcome), _by_size(ranking.rows, fields.CRITERIA[by].label))
-    sections = [Section(SECTIONS[0], (_facts(outcome), ranking), figures)]
+    sections = [Section(RANKING_VIEW, (_facts(outcome), ranking), figures)]
     notices = [*search_notices(candidates, outcome, by), *_scoring_notices(candidates, outcome, by)]
     if refitting:
         judged = [field for field in ranking.fields if field.key in ("score", "delta", "weight")]
@@ -136,7 +142,9 @@ def _result(
         notices.insert(0, NOT_SAMPLED)
     finished = outcome.proved and refitting is not None and not _awaits_sample(outcome, options)
     record = _record(candidates, outcome, options)
-    return Result(candidates.problem.n, tuple(sections), tuple(notices), finished, record)
+    return Result(
+        candidates.problem.n, tuple(sections), tuple(notices), finished, record, Selection(Search("subsets", by))
+    )
 
 
 def _ranking(candidates: Candidates, outcome: Outcome, by: Ranking) -> Table:
@@ -292,8 +300,61 @@ def _coefficients(
     slopes = [Field(f"b:{name}", name, "number", text) for name in candidates.names_of(used)]
     constant = [INTERCEPT] if problem.intercept else []
     return Section(
-        SECTIONS[1], (Table("coefficients", "Coefficients of each model", (*shown, *constant, *slopes), rows),)
+        COEFFICIENTS_VIEW, (Table("coefficients", "Coefficients of each model", (*shown, *constant, *slopes), rows),)
     )
 
 
-ANALYSIS = Analysis("subsets", SubsetsOptions, run, SECTIONS, ("candidates",), estimate, True)
+WEIGHTS_AND_AVERAGES = "the weights, the importance and the averaged coefficients"
+
+
+def check_in_r(checks: Checks, options: SubsetsOptions, result: Result) -> None:
+    use_search(checks, options, result)
+    candidates = read_candidates(checks.data, options, checks.progress)
+    ranking = result.tables["ranking"].rows
+    facts = result.tables["search"].rows[0]
+    checks.check(
+        "listed models", "statistics(models, m)", refit_listed(checks, ranking), "k sse loglik aic aicc bic cp"
+    )
+    package = search_again(checks, candidates, options, bool(facts["proved"]), options.top)
+    if package:
+        order = "-found$adj_r2" if options.by == "adj_r2" else f"found${options.by}"
+        checks.check(f"the best by {package}", f"found[head(order({order}), {len(ranking)}), ]", ranking, options.by)
+    if facts["weights_over"] is None:
+        return
+    if package != "MuMIn" or facts["weights_over"] != "all":
+        checks.unchecked.append("the weights" if options.ranking_only else WEIGHTS_AND_AVERAGES)
+        return
+    checks.check("count", "list(models = nrow(found))", result.tables["search"].rows, "models")
+    checks.check("weights", f"head(support(found${options.by}), {len(ranking)})", ranking, "delta weight")
+    if options.ranking_only:
+        return
+    importance = sorted(result.tables["importance"].rows, key=lambda row: candidates.names.index(str(row["term"])))
+    checks.check("importance", "list(weight = in_order(MuMIn::sw(ranked), labels(terms(m))))", importance, "weight")
+    if _is_coded_alike(checks, candidates):
+        checks.check("averages", "averages(ranked, m)", result.tables["averaged"].rows, "full conditional")
+    checks.unchecked.append("the standard errors of the averages")
+
+
+def _is_coded_alike(checks: Checks, candidates: Candidates) -> bool:
+    alike = solved(checks, candidates.design.formula).design.regressors == candidates.design.regressors
+    if not alike:
+        checks.unchecked.append("the averaged coefficients, which R codes in another way")
+    return alike
+
+
+ANALYSIS = Analysis(
+    name="subsets",
+    options=SubsetsOptions,
+    run=run,
+    views=(RANKING_VIEW, COEFFICIENTS_VIEW, _averages.IMPORTANCE_VIEW, _averages.AVERAGED_VIEW),
+    topics=(
+        Topic("ranking", "Ranking of subsets", ("search", "ranking"), figures=("inclusion",)),
+        Topic("ranked", "Coefficients of the ranked models", ("coefficients",), optional=True),
+        Topic("averaging", "Importance and averages", ("importance", "averaged"), view=_averages.IMPORTANCE_VIEW),
+    ),
+    check_in_r=check_in_r,
+    arguments=("candidates",),
+    estimate=estimate,
+    compiled=True,
+    uses_cluster=True,
+)

@@ -6,11 +6,19 @@ TERM = Field("term", "Term", "text", "A variable, or a product of variables. A f
 COEFFICIENT = Field("term", "Term", "text", "A column of the model. A level of a factor is set against its baseline.")
 TERMS = Field("terms", "Terms", "terms", "The terms of the model, besides the intercept.")
 SIZE = Field("size", "Size", "count", "The number of terms. A factor counts once.")
-ESTIMATE = Field("estimate", "Estimate", "number", "The change in the response for one unit, with the rest held fixed.")
+ESTIMATE = Field(
+    "estimate",
+    "Estimate",
+    "number",
+    "The change in the response for one unit, with the rest held fixed.",
+    may_differ=True,
+)
 STD_ERROR = Field("std_error", "Std. error", "number", "How much the estimate would vary from sample to sample.")
 DF = Field("df", "df", "count", "Degrees of freedom: the number of independent columns concerned.")
 DF_RESIDUAL = Field("df_residual", "Residual df", "count", "Rows used, less the number of estimable coefficients.")
-SS = Field("ss", "SS", "number", "Sum of squares: the variation in the response that this accounts for.")
+SS = Field(
+    "ss", "SS", "number", "Sum of squares: the variation in the response that this accounts for.", may_differ=True
+)
 SSE = Field("sse", "SSE", "number", "The sum of squared residuals: what the model leaves unexplained.")
 F = Field("f", "F", "number", "What is explained per degree of freedom, relative to the noise.")
 F_CRITICAL = Field("f_critical", "Critical F", "number", "F must exceed this to be significant at the chosen level.")
@@ -20,10 +28,18 @@ R2 = Field("r2", "R²", "share", "The share of the response's variation that the
 ADJ_R2 = Field("adj_r2", "Adj. R²", "share", "R² with an allowance for the number of coefficients.")
 K = Field("k", "k", "count", "The number of parameters: estimable coefficients, plus one for the variance.")
 LOGLIK = Field("loglik", "Log-lik.", "score", "The log-likelihood, for normal errors.")
-AIC = Field("aic", "AIC", "score", "−2 log-likelihood + 2k, as R's AIC() gives it. Lower is better.")
-AICC = Field("aicc", "AICc", "score", "AIC with a correction for small samples. Lower is better.")
-BIC = Field("bic", "BIC", "score", "−2 log-likelihood + k log n. Lower is better; it prefers smaller models than AIC.")
-CP = Field("cp", "Cp", "score", "Mallows' Cp, against all candidates. Look for a low value, near the rank.")
+AIC = Field("aic", "AIC", "score", "−2 log-likelihood + 2k, as R's AIC() gives it. Lower is better.", may_differ=True)
+AICC = Field("aicc", "AICc", "score", "AIC with a correction for small samples. Lower is better.", may_differ=True)
+BIC = Field(
+    "bic",
+    "BIC",
+    "score",
+    "−2 log-likelihood + k log n. Lower is better; it prefers smaller models than AIC.",
+    may_differ=True,
+)
+CP = Field(
+    "cp", "Cp", "score", "Mallows' Cp, against all candidates. Look for a low value, near the rank.", may_differ=True
+)
 DELTA = Field("delta", "Δ", "score", "How far behind the best model this one is. Within 2 is a close rival.")
 WEIGHT = Field("weight", "Weight", "share", "The Akaike weight: this model's share of the support.")
 CRITERIA = {field.key: field for field in (AIC, AICC, BIC, CP, ADJ_R2)}

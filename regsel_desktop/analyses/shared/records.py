@@ -1,17 +1,15 @@
 """The record of what an analysis of given models did."""
 
-import graphlib
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from regsel_desktop.analyses.base import Errors
-from regsel_desktop.data.expressions.nodes import Node
-from regsel_desktop.design.formula import Formula, Term
+from regsel_desktop.design.exact_text import exact_text
+from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import Design
 from regsel_desktop.messages import counted, listed
+from regsel_desktop.models.spec import Errors
 from regsel_desktop.results.formatting import percent
 from regsel_desktop.results.record import MOST_NAMED, Record
 
@@ -25,27 +23,6 @@ def models_record(frame: Frame, formulas: Sequence[Formula], *sentences: str) ->
     """Of models on common rows, whose roles are `model 1`, `model 2` and so on."""
     models = {f"model {place}": exact_text(formula) for place, formula in enumerate(formulas, 1)}
     return Record(sentences, tuple(frame.variables), models)
-
-
-def variables_to_name_first(formula: Formula) -> list[Node]:
-    """The columns of a:b are ordered by which variable a formula names first. Empty if its terms see to that."""
-    met = list(dict.fromkeys(node for term in formula.terms for node in term.variables))
-    pairs = [pair for term in formula.terms for pair in itertools.pairwise(term.variables)]
-    if all(met.index(first) < met.index(second) for first, second in pairs):
-        return []
-    order = graphlib.TopologicalSorter[Node]()
-    for first, second in pairs:
-        order.add(second, first)
-    return list(order.static_order())
-
-
-def exact_text(formula: Formula) -> str:
-    """A text that reads back as the same columns in the same order."""
-    first = " + ".join(Term((node,)).text for node in variables_to_name_first(formula))
-    if not first:
-        return str(formula)
-    left = f"{formula.response} ~ "
-    return f"{left}({first}) - ({first}) + {str(formula).removeprefix(left)}"
 
 
 def model_sentences(design: Design) -> list[str]:

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from regsel_desktop.analyses.base import ModelOptions
-from regsel_desktop.analyses.inference.coefficients import statistics
+from regsel_desktop.analyses.options import ModelOptions
+from regsel_desktop.analyses.shared.coefficients import statistics
+from regsel_desktop.analyses.shared.fitting import fit_model
 from regsel_desktop.arrays import Flags
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.matrix import build_design
-from regsel_desktop.models.fit import fit_model
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.tables import Row
 

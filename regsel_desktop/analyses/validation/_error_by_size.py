@@ -2,18 +2,20 @@
 
 import numpy as np
 
+from regsel_desktop.actions import UseModel
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.searches import OPTIMISTIC
 from regsel_desktop.analyses.validation._repeated import ERROR, RMSE
 from regsel_desktop.engine.resampling.scores import Scores
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.messages import Notice, Remedy, counted
-from regsel_desktop.models.candidates import OPTIMISTIC, Candidates
+from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Band, Figure, Layer, Line, Points, numbers
-from regsel_desktop.results.result import Section
+from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Field, Table, rows_of
 
-TITLE = "By size"
+VIEW = View("sizes", "By size")
 
 
 def sizes_section(
@@ -63,5 +65,5 @@ def sizes_section(
         f"The error is lowest with {counted(int(sizes[scores.best]), 'term')}, and within one standard error with "
         f"{sizes[scores.simplest]}."
     )
-    notice = Notice(OPTIMISTIC.code, "info", message, Remedy("Use the simplest", "formula", formulas[scores.simplest]))
-    return Section(TITLE, (table,), (figure,)), notice
+    notice = Notice(OPTIMISTIC.code, "info", message, Remedy("Use the simplest", UseModel(formulas[scores.simplest])))
+    return Section(VIEW, (table,), (figure,)), notice

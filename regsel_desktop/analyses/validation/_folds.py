@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Hidden, Pick, When
+from regsel_desktop.analyses.options import Hidden, Pick, When
 from regsel_desktop.analyses.validation._repeated import SeededOptions
 from regsel_desktop.arrays import Ints
 from regsel_desktop.data.holdout import marked_rows

@@ -28,7 +28,7 @@ class Division:
             return list(candidates.notices)
         if self.step:
             message = f"Nothing here is fitted or chosen on {holdout.description}, but the other panels still use them."
-            seal = Remedy("Seal these rows", "step", self.step.model_dump_json())
+            seal = Remedy("Seal these rows", self.step.as_action())
             own = Notice("holdout-not-sealed", "warning", message, seal)
         else:
             message = (

@@ -2,29 +2,31 @@
 
 import numpy as np
 
-from regsel_desktop.analyses.base import Analysis, Estimate
+from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.searches import OPTIMISTIC
 from regsel_desktop.analyses.validation._folds import SplitOptions
-from regsel_desktop.analyses.validation._repeated import GROUP, can_search_all, repeats_estimate, search_name
+from regsel_desktop.analyses.validation._repeated import GROUP, repeats_estimate, search_name
 from regsel_desktop.analyses.validation.penalized import fit_penalised, read_folds
 from regsel_desktop.arrays import Flags
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.engine.resampling.selector import By, Method, Selector
 from regsel_desktop.messages import Notice, Refusal, listed
-from regsel_desktop.models.candidates import OPTIMISTIC
+from regsel_desktop.models.candidates import can_search_all
 from regsel_desktop.progress import Part, Progress
 from regsel_desktop.results.figures import Axis, Figure, Tiles
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, Selection, View
 from regsel_desktop.results.tables import Field, Table, rows_of
 
 METHODS: tuple[Method, ...] = ("forward", "backward", "both", "subsets")
 CRITERIA: tuple[By, ...] = ("aic", "aicc", "bic", "p")
+VIEW = View("agreement", "Agreement")
 LASSO = "Lasso by cross-validation"
 SEARCH = Field("search", "Search", "text", "A method and what it goes by. F tests enter at 0.05 and leave at 0.10.")
 VOTES = Field("share", "Selected by", "share", "The share of these searches that select the term.")
 
 
-def estimate(data: Dataset, options: SplitOptions, progress: Progress) -> Estimate:
+def estimate(data: Dataset, options: SplitOptions, progress: Progress) -> TimeEstimate:
     _, split, candidates = read_folds(data, options, progress)
     methods = METHODS if can_search_all(candidates) else METHODS[:-1]
     return repeats_estimate(candidates, methods[-1:], 16, len(split.folds.each) * len(candidates.problem.y) ** 2 * 1e-6)
@@ -86,8 +88,24 @@ def run(data: Dataset, options: SplitOptions, progress: Progress) -> Result:
     if LASSO in chosen:
         sentence += f", and by a lasso with the penalty of lowest error by {split.how}"
     record = candidates.record(f"{sentence}.", options.seed if LASSO in chosen and split.is_random else None)
-    section = Section("Agreement", tables, (figure,))
-    return Result(problem.n, (section,), (*notices, *division.notices_of(candidates), OPTIMISTIC), record=record)
+    section = Section(VIEW, tables, (figure,))
+    return Result(
+        problem.n,
+        (section,),
+        (*notices, *division.notices_of(candidates), OPTIMISTIC),
+        record=record,
+        selection=Selection(),
+    )
 
 
-ANALYSIS = Analysis("agreement", SplitOptions, run, ("Agreement",), ("candidates",), estimate, True, GROUP)
+ANALYSIS = Analysis(
+    name="agreement",
+    options=SplitOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("agreement", "Agreement between searches", ("searches", "agreement"), view=VIEW),),
+    arguments=("candidates",),
+    estimate=estimate,
+    compiled=True,
+    group=GROUP,
+)

@@ -7,8 +7,10 @@ from typing import Annotated, Literal
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, Estimate, When, model_names, search_phrase
+from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
+from regsel_desktop.analyses.options import InView, model_names
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.searches import read_candidates, search_phrase, without_splitting
 from regsel_desktop.analyses.validation import _error_by_size
 from regsel_desktop.analyses.validation._folds import Split, SplitOptions, folds_of, groups_of, split_notices
 from regsel_desktop.analyses.validation._holdout import Division, divide, holdout_split
@@ -17,21 +19,16 @@ from regsel_desktop.analyses.validation._repeated import (
     GROUP,
     RMSE,
     SelectionOptions,
-    can_search_all,
-    chosen_terms,
-    fixed_model,
     frame_within_limit,
-    mean_alone,
-    penalty_of,
     repeats_estimate,
-    sample_of,
-    sample_on,
     scope_of,
     search_name,
 )
 from regsel_desktop.arrays import Floats
-from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.formula import Formula, read_formulas
+from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.linear.least_squares import solve
@@ -39,15 +36,18 @@ from regsel_desktop.engine.resampling.selector import By, Method, Selector
 from regsel_desktop.engine.resampling.tuning import INNER_FOLDS, Tuned
 from regsel_desktop.engine.resampling.validation import Fixed, Procedure, Trial, Validation, press, validate
 from regsel_desktop.messages import Notice, Refusal, counted, listed
-from regsel_desktop.models.candidates import Candidates, read_candidates, without_splitting
+from regsel_desktop.models.candidates import Candidates, can_search_all, chosen_terms
+from regsel_desktop.models.samples import fixed_model, mean_alone, penalty_of, sample_of, sample_on
 from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.results.figures import Axis, Figure, Layer, Points, Rule, numbers, segments
 from regsel_desktop.results.formatting import number
 from regsel_desktop.results.record import Record
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, Selection, View
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
 Rival = Literal["stepwise", "subsets", "lasso", "elastic", "ridge"]
+ERROR_VIEW = View("error", "Error")
 PENALTIES = {"lasso": ("Lasso", 1.0), "elastic": ("Elastic net", 0.5), "ridge": ("Ridge", 0.0)}
 HONEST = Field(
     "r2",
@@ -68,11 +68,10 @@ PRESS_FIELDS = (
     Field("press", "PRESS", "number", "The sum of squared errors when each row is predicted from all others."),
     Field("predicted_r2", "Predicted R²", "share", "1 less PRESS over the total sum of squares."),
 )
-SECTIONS = ("Error", _error_by_size.TITLE)
 
 
 class ValidateOptions(SplitOptions, SelectionOptions, frozen=True):
-    rivals: Annotated[tuple[Rival, ...], When("section", SECTIONS[:1])] = pydantic.Field(
+    rivals: Annotated[tuple[Rival, ...], InView(ERROR_VIEW)] = pydantic.Field(
         ("stepwise", "subsets", "lasso"), title="Rivals", description="another procedure to try on the same folds"
     )
     formulas: tuple[str, ...] = pydantic.Field((), description="a fixed model to try on the same folds")
@@ -125,7 +124,7 @@ def _rival_searches(candidates: Candidates, options: ValidateOptions) -> dict[st
     return {}
 
 
-def estimate(data: Dataset, options: ValidateOptions, progress: Progress) -> Estimate:
+def estimate(data: Dataset, options: ValidateOptions, progress: Progress) -> TimeEstimate:
     inputs = _read(data, options, progress)
     problem = inputs.candidates.problem
     folds = len(inputs.folds.folds.each)
@@ -173,14 +172,20 @@ def run(data: Dataset, options: ValidateOptions, progress: Progress) -> Result:
     errors, figure = _errors(found, entrants, split.how, has_holdout)
     honest = float(honest_r2(found)[list(entrants).index("selected")])
     leave_one_out = _press([*list(fixed.values())[1:], picked], None if has_holdout else honest)
-    sections = [Section(SECTIONS[0], (errors, leave_one_out), (figure,))]
+    sections = [Section(ERROR_VIEW, (errors, leave_one_out), (figure,))]
     if np.isfinite(sizes.rmse).any():
         section, offer = _error_by_size.sizes_section(sizes, candidates, selector, inputs.folds.how, progress)
         sections.append(section)
         notices.append(offer)
     ran = {key: entrant for key, entrant in entrants.items() if key not in found.failures}
     record = _record(inputs, options, split, fixed | ran, has_holdout and len(sections) > 1)
-    return Result(problem.n, tuple(sections), (*notices, *inputs.division.notices_of(candidates)), record=record)
+    return Result(
+        problem.n,
+        tuple(sections),
+        (*notices, *inputs.division.notices_of(candidates)),
+        record=record,
+        selection=Selection(),
+    )
 
 
 def _fixed_models(inputs: Inputs, full: Fixed, split: Split, progress: Progress) -> dict[str, Entrant]:
@@ -330,4 +335,67 @@ def _press(models: list[Entrant], honest: float | None) -> Table:
     return Table("press", "Leave-one-out of fixed models", PRESS_FIELDS, rows, note)
 
 
-ANALYSIS = Analysis("validate", ValidateOptions, run, SECTIONS, ("candidates",), estimate, True, GROUP)
+def check_in_r(checks: Checks, options: ValidateOptions, result: Result) -> None:
+    models = checks.use_record(result.record, options.weights)
+    del models["candidates"]
+    split = _use_split(checks, options, result)
+    for repeat, labels in enumerate(split.folds.labels):
+        folds = np.full(checks.data.row_count, np.nan)
+        folds[split.frame.rows] = labels + 1
+        checks.speller.cells.need(f".fold{repeat + 1}", Column(folds), split.frame.rows)
+
+    has_holdout = bool((split.folds.labels < 0).any())
+    if has_holdout:
+        checks.say("with_holdout <- d", "d <- droplevels(d[d$.fold1 == 0, ])")
+    checks.list_models(models.values())
+    checks.check("PRESS", "list(press = sapply(models[-1], press))", result.tables["press"].rows[:-1], "press")
+    checks.unchecked.append("the procedures that select or penalise inside each fold, and all standard errors")
+    if any(notice.code in ("unseen-level", "folds-lose-rank") for notice in result.notices):
+        checks.unchecked.append("the held-out errors, since some folds lack a level or a column")
+        return
+
+    rows = [row for row in result.tables["error"].rows if row["procedure"] in models]
+    # A model that has no result was left with no residual degrees of freedom, and a notice says so.
+    failed = [notice.message for notice in result.notices if notice.code == "procedure-failed"]
+    rows = [row for row in rows if not any(text.startswith(f"{row['label']} has no result") for text in failed)]
+    if len(rows) < len(models):
+        checks.unchecked.append("the held-out errors of models that are too large for the training rows")
+    if has_holdout:
+        checks.say("d <- with_holdout")
+    if has_holdout or len(rows) < len(models):
+        checks.list_models(models[str(row["procedure"])] for row in rows)
+    held_out = f'list(rmse = sapply(models, held_out, d[paste0(".fold", 1:{len(split.folds.labels)})]))'
+    checks.check("held-out error", held_out, rows, "rmse")
+
+
+def _use_split(checks: Checks, options: ValidateOptions, result: Result) -> Split:
+    """The analysis's own split. With a holdout, the section takes the test rows as well as the training rows."""
+    division = divide(checks.data, options, always=True)
+    if division.data.sealed is None:
+        return folds_of(checks.frame, options)
+    variables = [parse_expression(text) for text in result.record.variables]
+    training = build_frame(division.data, [], options.weights, variables)
+    if training.memory and division.data is not checks.data:
+        raise Refusal("Its terms learn constants from the training rows, and the script's data have those of all rows.")
+    split = holdout_split(division, training)
+    checks.frame = split.frame
+    checks.speller.use(split.frame)
+    return split
+
+
+ANALYSIS = Analysis(
+    name="validate",
+    options=ValidateOptions,
+    run=run,
+    views=(ERROR_VIEW, _error_by_size.VIEW),
+    topics=(
+        Topic("validation", "Validation", ("error", "press"), view=ERROR_VIEW),
+        Topic("validated-sizes", "Held-out error by size", ("sizes",), view=_error_by_size.VIEW),
+    ),
+    check_in_r=check_in_r,
+    arguments=("candidates",),
+    estimate=estimate,
+    compiled=True,
+    uses_cluster=True,
+    group=GROUP,
+)

@@ -5,21 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, Estimate
+from regsel_desktop.actions import UseModel
+from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.plots import histogram
+from regsel_desktop.analyses.shared.searches import OPTIMISTIC, read_candidates
 from regsel_desktop.analyses.validation._folds import Split, SplitOptions, folds_of, groups_of, split_notices
 from regsel_desktop.analyses.validation._holdout import Division, divide, holdout_split
 from regsel_desktop.analyses.validation._repeated import (
     GROUP,
     SelectionOptions,
-    chosen_terms,
-    fixed_model,
     frame_within_limit,
-    mean_alone,
     repeats_estimate,
-    sample_of,
-    sample_on,
     search_name,
 )
 from regsel_desktop.analyses.validation.cross_validation import fold_notices, honest_r2
@@ -30,12 +27,14 @@ from regsel_desktop.engine.resampling.repeats import repeat_selection
 from regsel_desktop.engine.resampling.shuffles import shuffle_selection
 from regsel_desktop.engine.resampling.validation import Trial, validate
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
-from regsel_desktop.models.candidates import OPTIMISTIC, Candidates, read_candidates
+from regsel_desktop.models.candidates import Candidates, chosen_terms
+from regsel_desktop.models.samples import fixed_model, mean_alone, sample_of, sample_on
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Rule
-from regsel_desktop.results.result import Result, Section
+from regsel_desktop.results.result import Result, Section, Selection, View
 from regsel_desktop.results.tables import Field, Row, Table
 
+VIEW = View("luck", "Luck")
 FACTS = (
     Field("apparent_r2", "Apparent R²", "share", "Of the selected model, on the rows that selected it."),
     Field("honest_r2", "Honest R²", "share", "On held-out rows, with the whole search repeated in each fold."),
@@ -83,7 +82,7 @@ def _read(data: Dataset, options: LuckOptions, progress: Progress) -> tuple[Divi
     return division, split, read_candidates(division.data, options, progress, options.splitting)
 
 
-def estimate(data: Dataset, options: LuckOptions, progress: Progress) -> Estimate:
+def estimate(data: Dataset, options: LuckOptions, progress: Progress) -> TimeEstimate:
     _, split, candidates = _read(data, options, progress)
     return repeats_estimate(candidates, [options.method], 2 * options.trials + len(split.folds.each))
 
@@ -147,11 +146,19 @@ def run(data: Dataset, options: LuckOptions, progress: Progress) -> Result:
         Axis("Shuffles", whole=True),
         (histogram(shuffled_r2, "muted"), Rule("x", luck.apparent, colour=0, label="In the data")),
     )
-    use = Remedy("Use this model", "formula", candidates.formula_of(chosen))
+    use = Remedy("Use this model", UseModel(candidates.formula_of(chosen)))
     verdict = Notice(OPTIMISTIC.code, "info", _verdict(luck, len(chosen), candidates, options), use)
     notices = [verdict, *notices, *division.notices_of(candidates)]
-    record = candidates.record(_method(luck, split, candidates, options), options.seed, chosen=use.value)
-    return Result(problem.n, (Section("Luck", tables, (figure,)),), tuple(notices), record=record)
+    record = candidates.record(
+        _method(luck, split, candidates, options), options.seed, chosen=candidates.formula_of(chosen)
+    )
+    return Result(
+        problem.n,
+        (Section(VIEW, tables, (figure,)),),
+        tuple(notices),
+        record=record,
+        selection=Selection(None, candidates.formula_of(chosen), verdict.message),
+    )
 
 
 def _shuffled_part(candidates: Candidates) -> str:
@@ -185,4 +192,16 @@ def _method(luck: Luck, split: Split, candidates: Candidates, options: LuckOptio
     return f"The optimism of {options.phrase} was measured by {listed(ways)}."
 
 
-ANALYSIS = Analysis("luck", LuckOptions, run, ("Luck",), ("candidates",), estimate, True, GROUP)
+ANALYSIS = Analysis(
+    name="luck",
+    options=LuckOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("luck", "How much is luck", ("luck", "shuffled"), view=VIEW),),
+    arguments=("candidates",),
+    estimate=estimate,
+    compiled=True,
+    uses_cluster=True,
+    group=GROUP,
+    self_test={"trials": 20},
+)

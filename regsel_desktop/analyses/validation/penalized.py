@@ -6,19 +6,14 @@ from typing import Annotated, Literal
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, Estimate, When
+from regsel_desktop.actions import UseModel
+from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
+from regsel_desktop.analyses.options import When
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.searches import OPTIMISTIC, read_candidates
 from regsel_desktop.analyses.validation._folds import Split, SplitOptions, folds_of
 from regsel_desktop.analyses.validation._holdout import Division, divide
-from regsel_desktop.analyses.validation._repeated import (
-    ERROR,
-    GROUP,
-    RMSE,
-    frame_within_limit,
-    penalty_of,
-    repeats_estimate,
-    sample_of,
-)
+from regsel_desktop.analyses.validation._repeated import ERROR, GROUP, RMSE, frame_within_limit, repeats_estimate
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.engine.resampling.penalties import EXACT
@@ -26,14 +21,16 @@ from regsel_desktop.engine.resampling.sample import Sample, slopes_of
 from regsel_desktop.engine.resampling.scores import Scores
 from regsel_desktop.engine.resampling.tuning import Tuning, cross_validate
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted
-from regsel_desktop.models.candidates import OPTIMISTIC, Candidates, read_candidates
+from regsel_desktop.models.candidates import Candidates
+from regsel_desktop.models.samples import penalty_of, sample_of
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Band, Figure, Layer, Line, Rule, numbers
 from regsel_desktop.results.formatting import number
-from regsel_desktop.results.result import Result, Section
-from regsel_desktop.results.tables import Field, Row, Table, rows_of
+from regsel_desktop.results.result import Result, Section, Selection, View
+from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table, rows_of
 
 Choice = Literal["best", "simplest"]
+VIEW = View("penalized", "Penalised")
 LAMBDA = Field("lambda", "λ", "number", "The penalty, on columns standardised with divisor n.")
 FACTS = (
     LAMBDA,
@@ -106,7 +103,7 @@ def fit_penalised(
     return PenalisedFit(sample, tuning, value, slopes, terms, converged)
 
 
-def estimate(data: Dataset, options: PenalizedOptions, progress: Progress) -> Estimate:
+def estimate(data: Dataset, options: PenalizedOptions, progress: Progress) -> TimeEstimate:
     _, split, candidates = read_folds(data, options, progress)
     folds = len(split.folds.each)
     return repeats_estimate(candidates, [], folds, folds * len(candidates.problem.y) ** 2 * 1e-6)
@@ -136,13 +133,13 @@ def run(data: Dataset, options: PenalizedOptions, progress: Progress) -> Result:
     title = {1.0: "Lasso", 0.0: "Ridge"}.get(options.alpha, "Elastic net")
     tables = (
         Table("penalty", "Penalty", FACTS, [facts], facts=True),
-        Table("coefficients", f"{title} coefficients", COEFFICIENTS, coefficients),
+        Table("coefficients", f"{title} coefficients", COEFFICIENTS, coefficients, print_limit=ALL_COEFFICIENTS),
         curve,
     )
     marks = [Rule("x", float(np.log10(fit.value)), colour="ink", label="Chosen")] if fit.value else []
     figures = (_paths(candidates, grid, fit.tuning.slopes, marks), _errors(grid, scores, marks))
 
-    use = Remedy("Use the refitted model", "formula", candidates.formula_of(fit.terms))
+    use = Remedy("Use the refitted model", UseModel(candidates.formula_of(fit.terms)))
     verdict = f"{title} keeps {counted(len(fit.terms), 'term')}. {OPTIMISTIC.message}"
     notices = [Notice(OPTIMISTIC.code, "info", verdict, use)]
     if not fit.converged:
@@ -153,8 +150,8 @@ def run(data: Dataset, options: PenalizedOptions, progress: Progress) -> Result:
         notices.append(Notice("unseen-level", "warning", message))
     notices += division.notices_of(candidates)
     seed = options.seed if split.is_random else None
-    record = candidates.record(_method(options, fit, split, candidates), seed, chosen=use.value)
-    return Result(problem.n, (Section("Penalised", tables, figures),), tuple(notices), record=record)
+    record = candidates.record(_method(options, fit, split, candidates), seed, chosen=candidates.formula_of(fit.terms))
+    return Result(problem.n, (Section(VIEW, tables, figures),), tuple(notices), record=record, selection=Selection())
 
 
 def _method(options: PenalizedOptions, fit: PenalisedFit, split: Split, candidates: Candidates) -> str:
@@ -208,4 +205,14 @@ def _errors(grid: Floats, scores: Scores, marks: list[Rule]) -> Figure:
     )
 
 
-ANALYSIS = Analysis("penalized", PenalizedOptions, run, ("Penalised",), ("candidates",), estimate, group=GROUP)
+ANALYSIS = Analysis(
+    name="penalized",
+    options=PenalizedOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("penalized", "Penalised fit", ("penalty", "coefficients"), view=VIEW),),
+    arguments=("candidates",),
+    estimate=estimate,
+    uses_cluster=True,
+    group=GROUP,
+)

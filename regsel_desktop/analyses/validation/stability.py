@@ -5,9 +5,10 @@ from collections import Counter
 import numpy as np
 import pydantic
 
-from regsel_desktop.analyses.base import Analysis, Estimate
+from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.plots import histogram
+from regsel_desktop.analyses.shared.searches import OPTIMISTIC, read_candidates
 from regsel_desktop.analyses.validation._folds import RowOptions, groups_of
 from regsel_desktop.analyses.validation._holdout import Division, divide
 from regsel_desktop.analyses.validation._repeated import (
@@ -15,19 +16,21 @@ from regsel_desktop.analyses.validation._repeated import (
     SelectionOptions,
     frame_within_limit,
     repeats_estimate,
-    sample_of,
     search_name,
 )
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.engine.resampling.repeats import SUBSAMPLE_SHARE, Repeats, Scheme, repeat_selection, subsample_size
 from regsel_desktop.messages import Notice, Refusal
-from regsel_desktop.models.candidates import OPTIMISTIC, Candidates, read_candidates
+from regsel_desktop.models.candidates import Candidates
+from regsel_desktop.models.samples import sample_of
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, bars
-from regsel_desktop.results.result import Result, Section
-from regsel_desktop.results.tables import Field, Row, Table, rows_of
+from regsel_desktop.results.result import Result, Section, Selection, View
+from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table, rows_of
 
+STABILITY_VIEW = View("stability", "Stability")
+SPREAD_VIEW = View("spread", "Spread")
 FREQUENCY = Field("frequency", "Frequency", "share", "The share of resamples in which it was selected.")
 SELECTED = Field("selected", "On all rows", "flag", "Whether the search selects it on the data as they are.")
 SPREAD_FIELDS = (
@@ -40,7 +43,6 @@ SPREAD_FIELDS = (
     Field("left_out", "Left out", "share", "The share of resamples in which it was zero."),
 )
 MOST_MODELS, MOST_HISTOGRAMS = 20, 60
-SECTIONS = ("Stability", "Spread")
 
 
 class StabilityOptions(RowOptions, SelectionOptions, frozen=True):
@@ -56,7 +58,7 @@ def _read(data: Dataset, options: StabilityOptions, progress: Progress) -> tuple
     return division, read_candidates(division.data, options, progress, options.splitting)
 
 
-def estimate(data: Dataset, options: StabilityOptions, progress: Progress) -> Estimate:
+def estimate(data: Dataset, options: StabilityOptions, progress: Progress) -> TimeEstimate:
     return repeats_estimate(_read(data, options, progress)[1], [options.method], options.resamples)
 
 
@@ -79,7 +81,7 @@ def run(data: Dataset, options: StabilityOptions, progress: Progress) -> Result:
     sections = (_inclusion(candidates, repeats, choice.inside[0], note), _spread(candidates, drawn, estimates))
     notices = (*resample_notices(repeats), *candidates.overlaps, *division.notices_of(candidates), OPTIMISTIC)
     record = candidates.record(f"To judge its stability, {options.phrase} was repeated on {resamples}.", options.seed)
-    return Result(sample.n, sections, notices, record=record)
+    return Result(sample.n, sections, notices, record=record, selection=Selection())
 
 
 def resamples_phrase(count: int, scheme: Scheme, group_column: str | None) -> str:
@@ -144,7 +146,7 @@ def _inclusion(candidates: Candidates, repeats: Repeats, selected: Flags, note: 
         "inclusion", "Inclusion frequency", Axis("Share of resamples", limits=(0, 1)), Axis("", names), layers
     )
     return Section(
-        SECTIONS[0],
+        STABILITY_VIEW,
         (inclusion, Table("models", "The most frequent models", (fields.TERMS, FREQUENCY, SELECTED), rows)),
         (figure,),
     )
@@ -172,8 +174,22 @@ def _spread(candidates: Candidates, drawn: Floats, estimates: Floats) -> Section
         if len(known[place])
     )
     return Section(
-        SECTIONS[1], (Table("coefficients", "The spread of each coefficient", SPREAD_FIELDS, rows),), figures
+        SPREAD_VIEW,
+        (Table("coefficients", "The spread of each coefficient", SPREAD_FIELDS, rows, print_limit=ALL_COEFFICIENTS),),
+        figures,
     )
 
 
-ANALYSIS = Analysis("stability", StabilityOptions, run, SECTIONS, ("candidates",), estimate, True, GROUP)
+ANALYSIS = Analysis(
+    name="stability",
+    options=StabilityOptions,
+    run=run,
+    views=(STABILITY_VIEW, SPREAD_VIEW),
+    topics=(Topic("stability", "Stability of the selection", ("inclusion", "models"), figures=("inclusion",)),),
+    arguments=("candidates",),
+    estimate=estimate,
+    compiled=True,
+    uses_cluster=True,
+    group=GROUP,
+    self_test={"resamples": 20},
+)

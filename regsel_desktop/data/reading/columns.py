@@ -204,7 +204,7 @@ class _ColumnReader:
             )
             if len(words := self._texts(strays)) <= MOST_STRAYS_DECLARED:
                 step = DeclareMissing(column=self.name, codes=tuple(words))
-                remedy = Remedy("Treat as missing", "step", step.model_dump_json())
+                remedy = Remedy("Treat as missing", step.as_action())
                 self.context.notices[-1] = replace(self.context.notices[-1], remedy=remedy)
 
     def _report_spelling(self, mark: Decimal, is_shown: bool, is_number: Flags) -> None:

@@ -5,6 +5,7 @@ from typing import Literal
 
 import pydantic
 
+from regsel_desktop.actions import WindowCommand
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.messages import Notice, Refusal, Remedy
 
@@ -12,7 +13,7 @@ Decimal = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
 ForcedKind = Literal["number", "date", "category"]
 
-SHOW_OPTIONS = Remedy("Import options…", "show", "import")
+SHOW_OPTIONS = Remedy("Import options…", WindowCommand("review-import"))
 
 
 class ImportOptions(pydantic.BaseModel, frozen=True, extra="forbid"):

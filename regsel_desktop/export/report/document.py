@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from regsel_desktop import __version__
+from regsel_desktop.analyses.options import ModelOptions, Options, SearchOptions
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.export.report.methods import methods_paragraph
-from regsel_desktop.export.results import Answers
+from regsel_desktop.export.results import ResultSource
 from regsel_desktop.messages import Notice, Refusal, counted
-from regsel_desktop.project.outline import METHODS, MODELS, SUMMARY, TOPICS, title_of
+from regsel_desktop.project.outline import SUMMARY, report_sections, title_of
 from regsel_desktop.project.requests import Request
 from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.result import Result
@@ -51,7 +52,7 @@ def legible(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
-def build_document(answers: Answers, sections: Sequence[str], whole: bool = False) -> Document:
+def build_document(answers: ResultSource, sections: Sequence[str], whole: bool = False) -> Document:
     """`whole` is for a workbook, which gets every row, and the numbers behind a table of text."""
     chapters = [chapter_of(key, answers, sections, whole) for key in sections]
     subtitle = f"Data: {answers.project.table.name} · RegSel {__version__}"
@@ -59,36 +60,44 @@ def build_document(answers: Answers, sections: Sequence[str], whole: bool = Fals
     return Document(title_of(answers.project), subtitle, filled)
 
 
-def chapter_of(key: str, answers: Answers, sections: Sequence[str], whole: bool = False) -> Chapter:
-    topic, work = TOPICS[key], answers.project.work
-    note = tuple(line for line in work.report.notes.get(key, "").splitlines() if line.strip())
+def chapter_of(key: str, answers: ResultSource, sections: Sequence[str], whole: bool = False) -> Chapter:
+    topic, analysis = report_sections()[key]
+    settings = answers.project.settings
+    note = tuple(line for line in settings.report.notes.get(key, "").splitlines() if line.strip())
     if key == SUMMARY:
         return Chapter(topic.heading, note)
-    if key == METHODS:
+    if analysis is None:
         return Chapter(topic.heading, (*note, methods_paragraph(answers, sections)))
     try:
-        request, result = answers.get(topic.analysis, every_row=whole)
-        if topic.needs and not getattr(request.options, topic.needs):
-            raise Refusal(f"No {topic.needs} has been chosen.")
-        names = result.tables if whole and key == MODELS else topic.tables
+        request, result = answers.get(analysis, every_row=whole)
+        if topic.needs_option and not request.options.model_dump()[topic.needs_option]:
+            raise Refusal(f"No {topic.needs_option} has been chosen.")
+        names = (*topic.tables, *topic.workbook_tables) if whole else topic.tables
         tables = tuple(result.tables[name] for name in names if name in result.tables)
-        view = next((section for section in result.sections if section.title == topic.view), None)
+        view = result.section(topic.view) if topic.view else None
         figures = view.figures if view else tuple(result.figures[n] for n in topic.figures if n in result.figures)
         if not tables and not figures:
             raise Refusal("It does not apply with these options.")
     except Refusal as refusal:
         return Chapter(topic.heading, note, notices=(Notice(LEFT_OUT, "warning", f"Left out. {refusal}"),))
-    equation = view.text if view and key in ("fit", "profiler") else ""
+    equation = view.text if view and topic.with_text else ""
     return Chapter(topic.heading, (*note, _basis(request, result)), tables, result.notices, figures, equation)
 
 
 def _basis(request: Request, result: Result) -> str:
     """A page is read without the window, so it must say which model and rows it is about."""
-    given = {name: getattr(request.options, name, None) for name in ("formula", "candidates", "weights")}
-    rows = counted(result.n, "row") + (f", weighted by {given['weights']}" if given["weights"] else "")
-    text = given["candidates"] or (given["formula"] if hasattr(request.options, "weights") else None)
-    if not text:
-        return f"On {rows}."
-    text = str(read_formula(text, request.data))  # with a dot written out
-    shortened = text if len(text) <= 400 else f"{text[:400].rpartition(' + ')[0]} + …"
-    return f"{'Candidates' if given['candidates'] else 'Model'}: {shortened}, on {rows}."
+    options = request.options
+    rows = counted(result.n, "row")
+    if isinstance(options, Options) and options.weights:
+        rows += f", weighted by {options.weights}"
+    if isinstance(options, SearchOptions):
+        return f"Candidates: {_written_out(options.candidates, request)}, on {rows}."
+    if isinstance(options, ModelOptions):
+        return f"Model: {_written_out(options.formula, request)}, on {rows}."
+    return f"On {rows}."
+
+
+def _written_out(formula: str, request: Request) -> str:
+    """With its dot expanded, and cut after a term if it is very long."""
+    text = str(read_formula(formula, request.data))
+    return text if len(text) <= 400 else f"{text[:400].rpartition(' + ')[0]} + …"

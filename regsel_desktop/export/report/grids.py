@@ -7,12 +7,6 @@ from regsel_desktop.messages import counted
 from regsel_desktop.results.formatting import is_numeric, row_text
 from regsel_desktop.results.tables import Table
 
-MOST_ROWS = 50
-# Part of a model is of no use to a reader, and a list of cases is only a sample anyway.
-OWN_LIMITS = dict.fromkeys(("publication", "anova", "type1", "type2", "averaged", "coefficients"), 400) | {
-    "predictions": 25,
-    "rows": 25,
-}
 LINE = 102  # the width of the page, in digits of a table's type
 PADDING, WRAPS_AT, LONGEST_WORD = 2, 17, 28
 LETTER_WIDTHS = dict.fromkeys(" .,:()-ijlt", 0.6) | dict.fromkeys("mwMW%", 1.7)
@@ -40,8 +34,7 @@ def _width(text: str) -> float:
 
 def grids_of(table: Table, number: int) -> Iterator[Grid]:
     """A table with no rows gives one grid with none, for its caption and its note."""
-    of_models = "formula" in table.rows[0] if table.rows else False
-    shown = table.rows[: MOST_ROWS if of_models else OWN_LIMITS.get(table.name, MOST_ROWS)]
+    shown = table.rows[: table.print_limit]
     cut = f"The first {len(shown):,} of {len(table.rows):,} rows are shown; the Excel report has all."
     note = " ".join(filter(None, [cut * (len(shown) < len(table.rows)), table.note])) or "None." * (not shown)
     texts = [row_text(row, table.fields) for row in shown]
@@ -55,7 +48,7 @@ def grids_of(table: Table, number: int) -> Iterator[Grid]:
         most[at] = max(longest, _width(field.label), 1) + padding
 
     every = len(columns)
-    while table.fields[columns[-1]].key.startswith("x:") and sum(least[at] for at in columns) > LINE:
+    while table.fields[columns[-1]].is_input and sum(least[at] for at in columns) > LINE:
         columns.pop()  # the inputs of a prediction, which are not worth further pages
     note += f" The Excel report has {counted(every - len(columns), 'more input column')}." * (len(columns) < every)
     pieces = [columns[:1]]

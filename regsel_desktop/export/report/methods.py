@@ -7,15 +7,15 @@ import numpy as np
 from regsel_desktop import __version__
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import Drop, EditCell, HoldOut, Rename
-from regsel_desktop.export.results import Answers
+from regsel_desktop.export.results import ResultSource
 from regsel_desktop.messages import Refusal, counted, listed, was_or_were
 from regsel_desktop.project.kept import searched_rows_of
-from regsel_desktop.project.outline import TOPICS, model_if_any
+from regsel_desktop.project.outline import model_if_any, report_sections
 from regsel_desktop.project.state import Project
 from regsel_desktop.results.record import Record
 
 
-def methods_paragraph(answers: Answers, sections: Sequence[str]) -> str:
+def methods_paragraph(answers: ResultSource, sections: Sequence[str]) -> str:
     records = list(_records(answers, sections))
     sentences = [*_preparation(answers.project), *_model(answers)]
     sentences += [sentence for record in records for sentence in record.sentences]
@@ -29,8 +29,8 @@ def methods_paragraph(answers: Answers, sections: Sequence[str]) -> str:
     return " ".join(dict.fromkeys(filter(None, sentences)))
 
 
-def _records(answers: Answers, sections: Sequence[str]) -> Iterator[Record]:
-    names = dict.fromkeys(topic.analysis for key, topic in TOPICS.items() if key in sections and topic.analysis)
+def _records(answers: ResultSource, sections: Sequence[str]) -> Iterator[Record]:
+    names = dict.fromkeys(each.analysis for key, each in report_sections().items() if key in sections and each.analysis)
     for name in names:
         try:
             yield answers.get(name)[1].record
@@ -41,7 +41,7 @@ def _records(answers: Answers, sections: Sequence[str]) -> Iterator[Record]:
 def _preparation(project: Project) -> Iterator[str]:
     data = project.data
     yield f"The data ({project.table.name}) had {counted(data.row_count, 'row')}."
-    applied = [step for step, fault in zip(project.work.steps, project.prepared.faults, strict=True) if not fault]
+    applied = [step for step, fault in zip(project.settings.steps, project.prepared.faults, strict=True) if not fault]
     # An edit's own words would give a cell's value away.
     steps = [str(step) for step in applied if not isinstance(step, EditCell | Rename | Drop | HoldOut)]
     if steps:
@@ -65,7 +65,7 @@ def _holdout(data: Dataset) -> Iterator[str]:
         yield f"{held}, and then fitted the final model on all rows."
 
 
-def _model(answers: Answers) -> Iterator[str]:
+def _model(answers: ResultSource) -> Iterator[str]:
     model = model_if_any(answers.project)
     if model is None:
         return
@@ -74,5 +74,5 @@ def _model(answers: Answers) -> Iterator[str]:
     except Refusal as refusal:
         yield f"The model could not be fitted. {refusal}"
         return
-    if searched_rows_of(answers.project.work, model) is not None:
+    if searched_rows_of(answers.project.settings, model) is not None:
         yield "This model comes from a search on the same data, so its p-values and R² are optimistic."

@@ -13,15 +13,16 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.analyses.inference.coefficients import FitOptions
+from regsel_desktop.analyses.shared.fitting import fit_model
 from regsel_desktop.data.dataset import Column
 from regsel_desktop.engine.linear.collinearity import dependencies
 from regsel_desktop.export.formats.excel import BOLD, RIGHT, Book, cell
-from regsel_desktop.export.results import Answers
+from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.spreadsheet.cell_formulas import EXCEL_EPOCH, Translator, constant, derived_cell
 from regsel_desktop.export.write import save, suffix_of
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.models.controls import Controls, controls_of
-from regsel_desktop.models.fit import Fit, fit_model
+from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.prediction import MEDIAN, logged, predictors_of
 from regsel_desktop.project.requests import request_for
 
@@ -42,7 +43,7 @@ class Layout:
     workings: list[tuple[str, str]]  # these begin with one for each coefficient
 
 
-def write_calculator(path: Path, answers: Answers) -> None:
+def write_calculator(path: Path, answers: ResultSource) -> None:
     suffix_of(path, [".xlsx"], answers.project)
     options = request_for(answers.project, analysis_named("fit")).options
     assert isinstance(options, FitOptions)

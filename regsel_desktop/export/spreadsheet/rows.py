@@ -11,7 +11,7 @@ import numpy as np
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.export.formats.excel import BOLD, Book, add_table, cell
 from regsel_desktop.export.report.document import Chapter
-from regsel_desktop.export.results import Answers
+from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.spreadsheet.clipboard import inert
 from regsel_desktop.export.write import ROW_FORMATS, save, suffix_of
 from regsel_desktop.files import replacing
@@ -21,7 +21,7 @@ from regsel_desktop.results.tables import Cell
 BLOCK = 500
 
 
-def write_data(path: Path, answers: Answers) -> None:
+def write_data(path: Path, answers: ResultSource) -> None:
     """The rows that are neither filtered out nor excluded, after all steps. A holdout's rows are among them."""
     data = answers.project.data.with_seal(False)
     progress = answers.progress
@@ -40,7 +40,7 @@ def write_data(path: Path, answers: Answers) -> None:
         save(path, book.content(), progress)
 
 
-def write_predictions(path: Path, answers: Answers) -> None:
+def write_predictions(path: Path, answers: ResultSource) -> None:
     suffix = suffix_of(path, ROW_FORMATS, answers.project)
     result = answers.get("predict", every_row=True)[1]
     table, progress = result.tables["predictions"], answers.progress
@@ -52,7 +52,7 @@ def write_predictions(path: Path, answers: Answers) -> None:
         add_table(
             book,
             table,
-            Chapter("New rows", (f"Model: {answers.project.work.formula}",), notices=result.notices),
+            Chapter("New rows", (f"Model: {answers.project.settings.formula}",), notices=result.notices),
             progress,
         )
         save(path, book.content(), progress)

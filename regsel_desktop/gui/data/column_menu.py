@@ -59,7 +59,7 @@ def fill_column_menu(menu: QMenu, bench: Workbench, name: str) -> None:
 
 def _leave_out(bench: Workbench, name: str) -> None:
     try:
-        refuse_leaving_out(bench.project.work, name)
+        refuse_leaving_out(bench.project.settings, name)
     except Refusal as refusal:
         bench.bridge.report(refusal)
     else:

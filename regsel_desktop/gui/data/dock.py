@@ -1,11 +1,13 @@
 """Below the panels: the data, its steps, the row ledger, and likely mistakes."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QSizePolicy, QSplitter, QStackedWidget, QTabBar
 
+from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.analyses.explore.rows_used import missing_rows
 from regsel_desktop.data import steps
@@ -30,18 +32,24 @@ from regsel_desktop.gui.kit.widgets import (
     scrolling,
     with_menu,
 )
-from regsel_desktop.gui.panels.page import Lazy
+from regsel_desktop.gui.panels.page import LazyPage
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.results.notices import NoticeList
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import counted
+from regsel_desktop.results.tables import Row
 
 PARTS = {"data": "Data", "steps": "Steps", "ledger": "Rows", "checks": "Checks"}
 MOST_CHECKS = 60
 
 
 class LedgerPanel(Panel):
-    analyses = ("ledger",)
+    def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis], show_missing: Callable[[str], None]) -> None:
+        super().__init__(bench, analyses)
+        self._show_missing = show_missing
+
+    def row_activated(self, picked: Row) -> None:
+        self._show_missing(str(picked["variable"]))
 
 
 class DataDock(QFrame):
@@ -50,7 +58,11 @@ class DataDock(QFrame):
         self.setProperty("role", "card")
         self._bench = bench
         self._prepared: object = None
-        self.grid, self.steps, self.ledger = DataGrid(bench), StepList(bench), Lazy(bench, LedgerPanel)
+        self.grid, self.steps, self.ledger = (
+            DataGrid(bench),
+            StepList(bench),
+            LazyPage(bench, partial(LedgerPanel, show_missing=self._show_missing), ["ledger"]),
+        )
         self.checks = NoticeList(bench.resolve, MOST_CHECKS)
         self._all_clear = label("Nothing in the data looks like a mistake.", "muted")
         self.tabs, self.pages = (
@@ -122,22 +134,23 @@ class DataDock(QFrame):
         for part, title in PARTS.items():
             action(menu, f"Show the {title.lower()}", partial(self.show_part, part))
 
-    def show_part(self, part: str, detail: str = "") -> None:
+    def _show_missing(self, variable: str) -> None:
+        data = self._bench.project.data
+        self._bench.bridge.start(
+            "",
+            lambda _: missing_rows(data, variable),
+            lambda found: self.grid.show_only(found[0], f"Lacking {variable}", found[1]),
+        )
+        self.show_part("data")
+
+    def show_ledger(self, rows_of: str | None) -> None:
+        if rows_of and rows_of != self._bench.project.settings.options.get("ledger", {}).get("of", "model"):
+            self._bench.set_view(analysis_named("ledger"), of=rows_of)
+        self.show_part("ledger")
+
+    def show_part(self, part: str) -> None:
         self._set_open(True)
-        if part == "missing":
-            data = self._bench.project.data
-            self._bench.bridge.start(
-                "",
-                lambda _: missing_rows(data, detail),
-                lambda found: self.grid.show_only(found[0], f"Lacking {detail}", found[1]),
-            )
-        elif (
-            part == "ledger"
-            and detail
-            and detail != self._bench.project.work.options.get("ledger", {}).get("of", "model")
-        ):
-            self._bench.set_view(analysis_named("ledger"), of=detail)
-        self.tabs.setCurrentIndex(list(PARTS).index(part) if part in PARTS else 0)
+        self.tabs.setCurrentIndex(list(PARTS).index(part))
         if part == "ledger" and isinstance(splitter := self.parent(), QSplitter) and self.height() < 240:
             splitter.setSizes([sum(splitter.sizes()) - 240, 240])
 

@@ -23,15 +23,15 @@ class ExclusionPreview(QWidget):
     def try_without(self, rows: list[int]) -> None:
         self.stop()
         clear(self._inside)
-        if not rows or self._bench.project.work.formula is None:
+        if not rows or self._bench.project.settings.formula is None:
             return
         project = self._bench.project
 
-        def work(progress: Progress) -> Result:
+        def settings(progress: Progress) -> Result:
             options = request_for(project, exclusion.ANALYSIS).options.model_copy(update={"without": tuple(rows)})
             return exclusion.ANALYSIS.run(project.data, options, progress)
 
-        self._job = self._bench.bridge.start("", work, self._show, self._refuse)
+        self._job = self._bench.bridge.start("", settings, self._show, self._refuse)
 
     def stop(self) -> None:
         if self._job:

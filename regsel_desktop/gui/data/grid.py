@@ -115,9 +115,9 @@ class DataGrid(QTableView):
         data, only, place = self._wanted, self._only, self.header.sortIndicatorSection()
         by = list(data.columns)[place] if 0 <= place < len(data.columns) else None
         descending = self.header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
-        work = partial(row_order, data, only, by, descending)
+        settings = partial(row_order, data, only, by, descending)
         self._job = self._bench.bridge.start(
-            "Sorting", lambda _: work(), partial(self._show, data, at), replacing=self._job
+            "Sorting", lambda _: settings(), partial(self._show, data, at), replacing=self._job
         )
 
     def _show(self, data: Dataset, at: tuple[int, int] | None, order: Ints) -> None:

@@ -21,7 +21,7 @@ FINAL_FIT = (
 
 
 def holdout_of(bench: Workbench) -> HoldOut | None:
-    return next((step for step in bench.project.work.steps if isinstance(step, HoldOut)), None)
+    return next((step for step in bench.project.settings.steps if isinstance(step, HoldOut)), None)
 
 
 def _with_holdout(steps: Steps, holdout: HoldOut | None) -> Steps:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
 
-from regsel_desktop.analyses.base import explain
+from regsel_desktop.analyses.options import explain
 from regsel_desktop.data import steps
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.gui.data import step_editors as editors

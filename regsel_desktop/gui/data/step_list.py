@@ -39,7 +39,7 @@ class StepList(QWidget):
 
     def edit(self) -> None:
         if (place := self.list.currentRow()) >= 0:
-            step = self._bench.project.work.steps[place]
+            step = self._bench.project.settings.steps[place]
             if isinstance(step, HoldOut):
                 HoldoutDialog(self._bench).open()
             else:
@@ -47,7 +47,7 @@ class StepList(QWidget):
 
     def remove(self) -> None:
         if (place := self.list.currentRow()) >= 0:
-            step = self._bench.project.work.steps[place]
+            step = self._bench.project.settings.steps[place]
             self._bench.change_steps("Remove step", lambda steps: tuple(each for each in steps if each is not step))
 
     def shift(self, by: int) -> None:

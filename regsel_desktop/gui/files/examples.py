@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from regsel_desktop.actions import ShowView
 from regsel_desktop.files import RESOURCES
 
 
@@ -13,8 +14,8 @@ class Example:
     description: str
     file: str
     formula: str
-    panel: str
-    work: dict[str, Any] = field(default_factory=dict)  # whatever else is set up
+    opens: ShowView
+    settings: dict[str, Any] = field(default_factory=dict)  # whatever else is set up
 
     @property
     def path(self) -> Path:
@@ -27,42 +28,42 @@ EXAMPLES = (
         "Fit a model with factors, an interaction and missing values.",
         "births14.csv",
         "weight ~ weeks + gained * habit + mage + sex",
-        "Fit",
+        ShowView("fit"),
     ),
     Example(
         "Diabetes progression",
         "Rank all 1,024 models of ten measurements.",
         "diabetes.csv",
         "y ~ .",
-        "Subsets",
+        ShowView("subsets"),
     ),
     Example(
         "House prices in Ames",
         "Step through 73 candidates, many of them factors.",
         "ames.csv",
         "log(Sale_Price) ~ .",
-        "Stepwise",
+        ShowView("stepwise"),
     ),
     Example(
         "Occupational prestige",
         "See how the order of terms divides the sum of squares.",
         "prestige.csv",
         "prestige ~ education + log(income) + women + type",
-        "ANOVA",
+        ShowView("anova"),
     ),
     Example(
         "Baseball salaries",
         "Find the career totals that repeat one another.",
         "hitters.csv",
         "log(Salary) ~ .",
-        "VIF",
+        ShowView("vif"),
     ),
     Example(
         "SAT scores and pay",
         "A slope that reverses once a third variable is in.",
         "sat_salary.csv",
         "sat ~ salary + frac",
-        "Explore:Response against",
+        ShowView("relation"),
         {
             "steps": [{"step": "bin", "column": "frac", "name": "takers", "method": "breaks", "breaks": [22, 49]}],
             "options": {"relation": {"colour": "takers"}},

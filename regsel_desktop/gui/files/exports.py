@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
+from regsel_desktop.actions import ShowView
 from regsel_desktop.export.formats.figures import FIGURE_FORMATS, draw
-from regsel_desktop.export.results import Answers
+from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.spreadsheet.clipboard import Clip, clip_of_table
 from regsel_desktop.export.write import FORMATS, ROW_FORMATS, save, suffix_of, write_report
 from regsel_desktop.gui.files.dialogs import file_to_save
@@ -35,7 +36,7 @@ class TooLong(Exception):
 def start_with_answers(
     bench: Workbench,
     label: str,
-    work: Callable[[Answers], Value],
+    settings: Callable[[ResultSource], Value],
     on_done: Callable[[Value], object],
     on_fail: Callable[[Refusal | Cancelled], object] | None = None,
     asked: bool = True,
@@ -44,7 +45,7 @@ def start_with_answers(
     """Results come from the cache where they can, and those computed go into it."""
     project, costly = bench.project, set[str]()
 
-    def run(progress: Progress) -> tuple[Value, Answers]:
+    def run(progress: Progress) -> tuple[Value, ResultSource]:
         def before(request: Request) -> None:
             if long_estimate(request, progress):
                 if not asked:
@@ -54,10 +55,10 @@ def start_with_answers(
                 bench.compiler.wait(progress)
                 progress.report("")
 
-        answers = Answers(project, progress, bench.cache.get, before)
-        return work(answers), answers
+        answers = ResultSource(project, progress, bench.cache.get, before)
+        return settings(answers), answers
 
-    def done(outcome: tuple[Value, Answers]) -> None:
+    def done(outcome: tuple[Value, ResultSource]) -> None:
         for key, (request, result) in outcome[1].computed.items():
             if result.finished and getattr(request.options, "most_rows", True):  # a list of every row may be huge
                 bench.cache.put(key, result, key in costly)
@@ -83,7 +84,7 @@ class Exports:
         return formula is None or formula.confirm()
 
     def _sections(self) -> Sequence[str]:
-        return sections_of(self._bench.project.work, self._bench.analyses)
+        return sections_of(self._bench.project.settings, self._bench.analyses)
 
     def report(self, suffix: str | None = None) -> None:
         if not self._has_model_as_typed():
@@ -99,7 +100,7 @@ class Exports:
 
     def predictions(self) -> None:
         if self._bench.project.new_rows is None:
-            self._bench.wanted.emit("Predict:New rows")
+            self._bench.wanted.emit(ShowView("predict"))
         elif self._has_model_as_typed():
             self._write(
                 "predictions", ROW_FORMATS, lambda path, now: _module("spreadsheet.rows").write_predictions(path, now)
@@ -114,49 +115,51 @@ class Exports:
         )
 
     def save_figure(self, figure: Figure) -> None:
-        def write(path: Path, answers: Answers) -> None:
+        def write(path: Path, answers: ResultSource) -> None:
             kind = suffix_of(path, FIGURE_FORMATS, answers.project)
             save(path, draw([figure], kind, most_names=MOST_NAMES).content, answers.progress)
 
         self._write("figure", FIGURE_FORMATS, write)
 
     def copy_figure(self, figure: Figure) -> None:
-        def work(_: Answers) -> QImage:
+        def settings(_: ResultSource) -> QImage:
             return QImage.fromData(draw([figure], ".png", most_names=MOST_NAMES).content)
 
-        self._copy("figure", work, QApplication.clipboard().setImage)
+        self._copy("figure", settings, QApplication.clipboard().setImage)
 
     def copy_models(self) -> None:
         if not self._has_model_as_typed():
             return
         sections = self._sections()
 
-        def work(answers: Answers) -> Clip:
+        def settings(answers: ResultSource) -> Clip:
             answers.get("publication")  # a chapter would keep a refusal to itself
             chapter = _module("report.document").chapter_of(MODELS, answers, sections)
             table = chapter.tables[0]
             return clip_of_table(table.fields, table.rows, [table.note, *(text for _, text in chapter.remarks)])
 
-        self._copy("table of models", work, clipboard.put)
+        self._copy("table of models", settings, clipboard.put)
 
     def copy_methods(self) -> None:
         if not self._has_model_as_typed():
             return
         sections = self._sections()
 
-        def work(answers: Answers) -> str:
+        def settings(answers: ResultSource) -> str:
             return "\n".join(_module("report.document").chapter_of(METHODS, answers, sections).paragraphs)
 
-        self._copy("methods paragraph", work, QApplication.clipboard().setText)
+        self._copy("methods paragraph", settings, QApplication.clipboard().setText)
 
-    def _copy(self, what: str, work: Callable[[Answers], Value], put: Callable[[Value], object]) -> None:
+    def _copy(self, what: str, settings: Callable[[ResultSource], Value], put: Callable[[Value], object]) -> None:
         def done(value: Value) -> None:
             put(value)
             self._say(f"Copied the {what}")
 
-        start_with_answers(self._bench, f"Copying the {what}", work, done)
+        start_with_answers(self._bench, f"Copying the {what}", settings, done)
 
-    def _write(self, what: str, kinds: Mapping[str, str], write: Callable[[Path, Answers], list[str] | None]) -> None:
+    def _write(
+        self, what: str, kinds: Mapping[str, str], write: Callable[[Path, ResultSource], list[str] | None]
+    ) -> None:
         bench = self._bench
         path = file_to_save(self._window, f"{(bench.path or Path(bench.project.table.name)).stem}-{what}", kinds)
         if path is None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
+from regsel_desktop.actions import ShowLedger
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.status import Status, check_formula
 from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, button, column, is_undo, row, styled
@@ -33,7 +34,9 @@ class FormulaBar(QWidget):
         self.keep = button(
             "Keep model", self.keep_model, icon="pin-outline", help_text="Keep it to compare or come back to"
         )
-        self.rows = button("", lambda: bench.wanted.emit("ledger:model"), "link", help_text="Show where every row went")
+        self.rows = button(
+            "", lambda: bench.wanted.emit(ShowLedger("model")), "link", help_text="Show where every row went"
+        )
         self.message = OneLine(role="muted")
         self.message.setMinimumHeight(self.rows.sizeHint().height())
         self.setLayout(column(row(self.line, self.keep), row(self.rows, self.message, STRETCH, spacing=12), spacing=2))
@@ -69,7 +72,7 @@ class FormulaBar(QWidget):
             self._refuse(None)
             return
         try:
-            formula = check_formula(project.data, text, project.work.formula)
+            formula = check_formula(project.data, text, project.settings.formula)
         except Refusal as refusal:
             self._refuse(refusal)
         else:
@@ -112,7 +115,7 @@ class FormulaBar(QWidget):
 
     def _restore(self) -> None:
         self._stop_checking()
-        self._shown = self._bench.project.work.formula
+        self._shown = self._bench.project.settings.formula
         self._mistake = None
         self.is_pending = False
         self.line.setText(self._shown or "")
@@ -142,7 +145,7 @@ class FormulaBar(QWidget):
         text, project = self.line.text(), self._bench.project
         if text.strip():
             self._job = self._bench.bridge.start(
-                "", lambda _: check_formula(project.data, text, project.work.formula), self._accept, self._refuse
+                "", lambda _: check_formula(project.data, text, project.settings.formula), self._accept, self._refuse
             )
         else:
             self._refuse(None)
@@ -150,20 +153,20 @@ class FormulaBar(QWidget):
     def _accept(self, formula: str) -> None:
         if formula == self.line.text():
             self._shown = formula
-        self._bench.edit("Edit the formula", lambda project: project.work.but(formula=formula), continues=True)
+        self._bench.edit("Edit the formula", lambda project: project.settings.but(formula=formula), continues=True)
         self._refuse(None)
 
     def _refuse(self, failure: Refusal | Cancelled | None) -> None:
         self.is_pending = False
-        self.keep.setEnabled(self._bench.project.work.formula is not None)
+        self.keep.setEnabled(self._bench.project.settings.formula is not None)
         self._mistake = failure if isinstance(failure, Refusal) else None
         self._show_status()
 
     def _refresh(self) -> None:
         project = self._bench.project
         self.line.know(project.data.columns)
-        self.keep.setEnabled(project.work.formula is not None)
-        if project.work.formula != self._shown:
+        self.keep.setEnabled(project.settings.formula is not None)
+        if project.settings.formula != self._shown:
             self._restore()
         self._show_status()
 

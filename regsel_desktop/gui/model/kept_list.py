@@ -51,12 +51,12 @@ class KeptList(FlatList):
 
     def _replace(self, place: int, what: str, *models: Kept) -> None:
         kept = (*self._kept[:place], *models, *self._kept[place + 1 :])
-        self._bench.edit(what, lambda project: project.work.but(kept=kept))
+        self._bench.edit(what, lambda project: project.settings.but(kept=kept))
 
     def _refresh(self) -> None:
-        if self._kept == self._bench.project.work.kept:
+        if self._kept == self._bench.project.settings.kept:
             return
-        self._kept, current = self._bench.project.work.kept, self.currentIndex().row()
+        self._kept, current = self._bench.project.settings.kept, self.currentIndex().row()
         self.blockSignals(True)
         self.clear()
         for kept in self._kept:

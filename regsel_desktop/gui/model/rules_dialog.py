@@ -7,7 +7,7 @@ from regsel_desktop.gui.kit.widgets import Choice, button, column, label, named,
 from regsel_desktop.gui.panels.options_form import OptionControl
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project import terms
-from regsel_desktop.project.state import Work
+from regsel_desktop.project.state import Settings
 
 
 class RulesDialog(QDialog):
@@ -23,10 +23,12 @@ class RulesDialog(QDialog):
         self.second = Choice("Second term").offer(options, next(iter(candidates[1:]), None))
         self.pairs = styled(named(QListWidget(), "Pairs kept apart"), "boxed")
         self.powers = QCheckBox("A power needs its lower powers, as I(x^2) needs x")
-        self.powers.clicked.connect(lambda on: bench.edit("Change search rules", lambda now: now.work.but(powers=on)))
-        self.cap = OptionControl("max_terms", Work.model_fields["max_terms"])
+        self.powers.clicked.connect(
+            lambda on: bench.edit("Change search rules", lambda now: now.settings.but(powers=on))
+        )
+        self.cap = OptionControl("max_terms", Settings.model_fields["max_terms"])
         self.cap.chosen.connect(
-            lambda most: bench.edit("Change the size cap", lambda now: now.work.but(max_terms=most), True)
+            lambda most: bench.edit("Change the size cap", lambda now: now.settings.but(max_terms=most), True)
         )
         close = button("Close", self.reject)  # not the default, so that Enter in the size cap only sets it
         self.setLayout(
@@ -46,19 +48,19 @@ class RulesDialog(QDialog):
         self._refresh()
 
     def add_pair(self) -> None:
-        pair, apart = (self.first.value, self.second.value), self._bench.project.work.apart
+        pair, apart = (self.first.value, self.second.value), self._bench.project.settings.apart
         if None not in pair and pair[0] != pair[1] and pair not in apart and pair[::-1] not in apart:
-            self._bench.edit("Keep terms apart", lambda project: project.work.but(apart=(*apart, pair)))
+            self._bench.edit("Keep terms apart", lambda project: project.settings.but(apart=(*apart, pair)))
 
     def _remove_pair(self) -> None:
         apart = tuple(
-            pair for place, pair in enumerate(self._bench.project.work.apart) if place != self.pairs.currentRow()
+            pair for place, pair in enumerate(self._bench.project.settings.apart) if place != self.pairs.currentRow()
         )
-        self._bench.edit("Allow terms together", lambda project: project.work.but(apart=apart))
+        self._bench.edit("Allow terms together", lambda project: project.settings.but(apart=apart))
 
     def _refresh(self) -> None:
-        work = self._bench.project.work
-        self.cap.show_value(work.max_terms, self._bench.project)
-        self.powers.setChecked(work.powers)
+        settings = self._bench.project.settings
+        self.cap.show_value(settings.max_terms, self._bench.project)
+        self.powers.setChecked(settings.powers)
         self.pairs.clear()
-        self.pairs.addItems([" and ".join(map(str, terms.terms_of(pair))) for pair in work.apart])
+        self.pairs.addItems([" and ".join(map(str, terms.terms_of(pair))) for pair in settings.apart])

@@ -26,7 +26,7 @@ from regsel_desktop.gui.model.term_list import TermList
 from regsel_desktop.gui.model.variables import Variables
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project import terms
-from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.state import Project, Settings
 
 SCALES = {"As it is": "{}", "Logarithm": "log({})", "Square root": "sqrt({})", "Reciprocal": "I(1/{})"}
 
@@ -95,7 +95,7 @@ class Sidebar(QFrame):
         self._bench.edit("Set the response", lambda project: terms.set_response(project, parse_expression(text)))
 
     def _set_weights(self, name: str | None) -> None:
-        self._bench.edit("Set the weights", lambda project: project.work.but(weights=name))
+        self._bench.edit("Set the weights", lambda project: project.settings.but(weights=name))
 
     def _fill_scales(self, menu: QMenu) -> None:
         for name in list(parse_expression(self.response.value).names())[:1]:
@@ -103,21 +103,21 @@ class Sidebar(QFrame):
                 action(menu, title, partial(self._set_response, pattern.format(quoted(name))))
 
     def _refresh(self) -> None:
-        work, columns = self._bench.project.work, self._bench.project.data.columns
+        settings, columns = self._bench.project.settings, self._bench.project.data.columns
         numeric = [name for name, values in columns.items() if values.kind != "category"]
-        response = str(parse_formula(work.formula)[0]) if work.formula else None
+        response = str(parse_formula(settings.formula)[0]) if settings.formula else None
         self.response.offer(((name, quoted(name)) for name in numeric), response)
-        self.weights.offer([("None", None), *((name, name) for name in numeric)], work.weights)
+        self.weights.offer([("None", None), *((name, name) for name in numeric)], settings.weights)
         self.scale.setEnabled(response is not None)
-        rules = len(work.apart) + work.powers + (work.max_terms is not None)
+        rules = len(settings.apart) + settings.powers + (settings.max_terms is not None)
         self._rules.setText(f"Search rules ({rules})…" if rules else "Search rules…")
-        self._kept_part.setVisible(bool(work.kept))
+        self._kept_part.setVisible(bool(settings.kept))
 
 
-def _toggle_intercept(project: Project) -> Work:
+def _toggle_intercept(project: Project) -> Settings:
     model = terms.model_of(project)
-    return project.work.but(formula=str(replace(model, intercept=not model.intercept)))
+    return project.settings.but(formula=str(replace(model, intercept=not model.intercept)))
 
 
-def _reset_candidates(project: Project) -> Work:
+def _reset_candidates(project: Project) -> Settings:
     return terms.set_candidates(project, terms.model_of(project).terms)

@@ -117,7 +117,7 @@ class TermList(FlatList):
             marks = [
                 set(terms.model_of(project).terms),
                 set(terms.candidates_of(project).terms),
-                set(terms.terms_of(project.work.locked)),
+                set(terms.terms_of(project.settings.locked)),
             ]
         except Refusal:
             listed, marks = [], []

@@ -29,7 +29,7 @@ from regsel_desktop.gui.kit.widgets import (
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal, counted, listed
 from regsel_desktop.project import terms
-from regsel_desktop.project.state import Project, Work
+from regsel_desktop.project.state import Project, Settings
 
 TRANSFORMS = {
     "Logarithm": "log({})",
@@ -88,7 +88,7 @@ class Variables(QWidget):
         return [item.text(0) for item in self.list.entries() if item.isSelected() and not item.isHidden()]
 
     def add(self) -> None:
-        if self._bench.project.work.formula is None and self.selected:
+        if self._bench.project.settings.formula is None and self.selected:
             self._bench.edit("Set the response", lambda project: terms.set_response(project, Name(self.selected[0])))
         else:
             self.transform("{}")
@@ -118,13 +118,13 @@ class Variables(QWidget):
         self._add("Add terms", make)
 
     def _add(self, what: str, make: Callable[[], list[Term]]) -> None:
-        def change(project: Project) -> Work:
+        def change(project: Project) -> Settings:
             return terms.add_terms(project, make())
 
         self._bench.edit(what, change)
 
     def fill_menu(self, menu: QMenu) -> None:
-        count, has_model = len(self.selected), self._bench.project.work.formula is not None
+        count, has_model = len(self.selected), self._bench.project.settings.formula is not None
         action(menu, "Add all variables", self.add_all, enabled=has_model)
         action(menu, "All two-way terms of those selected", partial(self.cross, 2), enabled=has_model and count > 1)
         menu.addSeparator()
@@ -163,7 +163,7 @@ class Variables(QWidget):
             item.setHidden(self.search.text().casefold() not in item.text(0).casefold())
 
     def _enable(self) -> None:
-        count, has_model = len(self.list.selectedItems()), self._bench.project.work.formula is not None
+        count, has_model = len(self.list.selectedItems()), self._bench.project.settings.formula is not None
         self.buttons["add"].setEnabled(count > 0)
         self.buttons["cross"].setEnabled(has_model and count > 1)
         self.buttons["square"].setEnabled(has_model and count > 0)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QLineEdit
 
-from regsel_desktop.analyses.base import Analysis
+from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.shared.status import Status
 from regsel_desktop.gui.kit.widgets import Choice, button, frame, label, named, row
 from regsel_desktop.gui.model.expression_line import ExpressionLine
@@ -13,9 +13,7 @@ from regsel_desktop.gui.workbench import Workbench
 
 
 class AnovaPanel(Panel):
-    analyses = ("anova", "hypothesis")
-
-    def __init__(self, bench: Workbench, analyses: Sequence[Analysis]) -> None:
+    def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, analyses)
         self._shown: object = None
         self.line = ExpressionLine("Equations")
@@ -53,7 +51,7 @@ class AnovaPanel(Panel):
 
     @property
     def _saved(self) -> list[str]:
-        saved = self.bench.project.work.options.get("hypothesis", {}).get("equations")
+        saved = self.bench.project.settings.options.get("hypothesis", {}).get("equations")
         return list(map(str, saved)) if isinstance(saved, list) else []
 
     def refresh(self) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from regsel_desktop.analyses.base import Analysis
+from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.data.steps import SaveFit
 from regsel_desktop.gui.data.step_dialog import ask_for_step, exclude_selection
 from regsel_desktop.gui.kit.widgets import action, button, with_menu
@@ -14,9 +14,7 @@ from regsel_desktop.gui.workbench import Workbench
 
 
 class DiagnosePanel(Panel):
-    analyses = ("diagnose", "additions", "partial", "boxcox", "exclusion")
-
-    def __init__(self, bench: Workbench, analyses: Sequence[Analysis]) -> None:
+    def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, analyses)
         text = "Click or drag over points first. You will see what changes before anything is excluded."
         self._exclude = button("Exclude selected…", partial(exclude_selection, bench), "link", help_text=text)
@@ -30,12 +28,18 @@ class DiagnosePanel(Panel):
         self._exclude.setEnabled(len(self.bench.selection) > 0)
 
     def _fill_save_menu(self, menu: QMenu) -> None:
-        work = self.bench.project.work
+        settings = self.bench.project.settings
         for title, what in (("Fitted values…", "fitted"), ("Residuals…", "residuals")):
             ask = partial(
-                ask_for_step, self.bench, SaveFit, name=what, what=what, formula=work.formula, weights=work.weights
+                ask_for_step,
+                self.bench,
+                SaveFit,
+                name=what,
+                what=what,
+                formula=settings.formula,
+                weights=settings.weights,
             )
-            action(menu, title, ask, enabled=work.formula is not None)
+            action(menu, title, ask, enabled=settings.formula is not None)
 
     def refresh(self) -> None:
         super().refresh()

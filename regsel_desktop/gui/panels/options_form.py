@@ -9,24 +9,26 @@ from pydantic.fields import FieldInfo
 from PySide6.QtCore import QLocale, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QMenu, QPushButton, QWidget
 
-from regsel_desktop.analyses.base import Analysis, Hidden, Pick, When, marks_of, type_of, value_label
+from regsel_desktop.analyses.base import AnyAnalysis
+from regsel_desktop.analyses.options import Hidden, InView, Pick, When, marks_of, type_of, value_label
 from regsel_desktop.gui.kit.widgets import Choice, action, button, label, named, row, with_menu
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project import terms
-from regsel_desktop.project.requests import SETTINGS
+from regsel_desktop.project.requests import COMMON_OPTIONS
 from regsel_desktop.project.state import Project
 from regsel_desktop.results.formatting import percent
+from regsel_desktop.results.result import View
 
 FIRST = ("of", "direction", "method", "by", "enter", "leave", "alpha", "lambda_", "rule")  # in the strip
-LAST = ("seed", "time_limit", *SETTINGS)
+LAST = ("seed", "time_limit", *COMMON_OPTIONS)
 LEVELS = (0.8, 0.9, 0.95, 0.99, 0.999)
 
 
 def _offers(pick: Pick, project: Project) -> list[tuple[str, Any]]:
-    columns, work = project.data.columns, project.work
+    columns, settings = project.data.columns, project.settings
     if pick.what == "model":
-        current = [("The current model", work.formula)] * bool(work.formula)
-        return [*((kept.name, kept.formula) for kept in work.kept), *current]
+        current = [("The current model", settings.formula)] * bool(settings.formula)
+        return [*((kept.name, kept.formula) for kept in settings.kept), *current]
     if pick.what == "term":
         try:
             return [(str(term), term.text) for term in terms.listed_terms(project)]
@@ -136,7 +138,7 @@ class OptionControl(QWidget):
 class OptionsForm:
     """Only options with a title get a control; the rest come from the formula line and the picker."""
 
-    def __init__(self, analysis: Analysis, on_change: Callable[[str, str, object], object]) -> None:
+    def __init__(self, analysis: AnyAnalysis, on_change: Callable[[str, str, object], object]) -> None:
         self._analysis = analysis
         own = {name: field for name, field in analysis.options.model_fields.items() if field.title}
         order = sorted(own, key=lambda name: FIRST.index(name) if name in FIRST else len(FIRST) + (name in LAST))
@@ -144,14 +146,15 @@ class OptionsForm:
         for name, control in self.controls.items():
             control.chosen.connect(partial(on_change, f"Change {own[name].title}", name))
 
-    def refresh(self, project: Project, visible: bool, section: str) -> None:
+    def refresh(self, project: Project, visible: bool, view: View) -> None:
         fields = self._analysis.options.model_fields
-        values = {name: field.default for name, field in fields.items()} | project.work.options.get(
+        values = {name: field.default for name, field in fields.items()} | project.settings.options.get(
             self._analysis.store, {}
         )
-        values |= {name: getattr(project.work, name) for name in SETTINGS} | {"section": section}
+        values |= {name: getattr(project.settings, name) for name in COMMON_OPTIONS}
         for name, control in self.controls.items():
             applies = all(values[when.option] in when.values for when in marks_of(fields[name], When))
-            control.setVisible(visible and applies)
+            is_in_view = all(mark.view == view for mark in marks_of(fields[name], InView))
+            control.setVisible(visible and applies and is_in_view)
             if visible:
                 control.show_value(values[name], project)

@@ -1,6 +1,5 @@
 """A panel: a choice of views, a strip of options, the notices, and the result."""
 
-import json
 from collections.abc import Sequence
 from functools import partial
 
@@ -9,7 +8,8 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QTabBar
 
-from regsel_desktop.analyses.base import Analysis
+from regsel_desktop.actions import ShowLedger, ShowView
+from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.data.reading.options import SHOW_OPTIONS
 from regsel_desktop.gui.kit.flow_layout import FlowLayout
 from regsel_desktop.gui.kit.widgets import STRETCH, action, button, column, frame, label, literal, named, row, styled
@@ -18,28 +18,27 @@ from regsel_desktop.gui.panels.page import Page
 from regsel_desktop.gui.panels.runner import Runner
 from regsel_desktop.gui.results.notices import NoticeList
 from regsel_desktop.gui.results.section_view import SectionView
-from regsel_desktop.gui.workbench import Origin, Workbench
+from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Remedy
-from regsel_desktop.models.candidates import OPTIMISTIC
-from regsel_desktop.results.result import Section
-from regsel_desktop.results.tables import Row
+from regsel_desktop.results.result import Section, View
+from regsel_desktop.results.tables import Row, Table
 
 VEIL_MILLISECONDS = 100  # dimming a result that is replaced sooner than this would only flicker
 
 
 class Panel(Page):
-    def __init__(self, bench: Workbench, analyses: Sequence[Analysis]) -> None:
+    def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, analyses)
         self.runners = {analysis.name: Runner(bench, analysis, self) for analysis in analyses}
         self.forms = {
             analysis.name: OptionsForm(analysis, partial(self._set_option, analysis)) for analysis in analyses
         }
-        self._places = [(self.runners[analysis.name], title) for analysis in analyses for title in analysis.sections]
-        self.sections: dict[str, SectionView] = {}
+        self._places = [(self.runners[analysis.name], view) for analysis in analyses for view in analysis.views]
+        self.sections: dict[View, SectionView] = {}
         self.views = styled(named(QTabBar(expanding=False, usesScrollButtons=False), "Views"), "views")
         self.views.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        for _, title in self._places:
-            self.views.addTab(title)
+        for _, view in self._places:
+            self.views.addTab(view.title)
         self.strip = FlowLayout()
         if len(self._places) > 1:
             self.strip.addWidget(self.views)
@@ -84,11 +83,14 @@ class Panel(Page):
         return self._places[self.views.currentIndex()][0]
 
     @property
-    def view_title(self) -> str:
+    def view(self) -> View:
         return self._places[self.views.currentIndex()][1]
 
-    def show_view(self, title: str) -> None:
-        self.views.setCurrentIndex([each for _, each in self._places].index(title))
+    def show_view(self, wanted: ShowView) -> None:
+        for place, (runner, view) in enumerate(self._places):
+            if runner.analysis.name == wanted.analysis and wanted.view in (None, view.id):
+                self.views.setCurrentIndex(place)
+                return
 
     def showEvent(self, event: QShowEvent) -> None:
         self._follow()
@@ -103,12 +105,12 @@ class Panel(Page):
             runner.follow(self.isVisible() and runner is self.runner)
         if self.isVisible():
             for name, form in self.forms.items():
-                form.refresh(self.bench.project, self.runners[name] is self.runner, self.view_title)
+                form.refresh(self.bench.project, self.runners[name] is self.runner, self.view)
             self.refresh()
 
     def refresh(self) -> None:
         runner, result = self.runner, self.runner.result
-        section = next((each for each in result.sections if each.title == self.view_title), None) if result else None
+        section = result.section(self.view) if result else None
         is_search = runner.analysis.estimate is not None
         unfinished = result is not None and runner.is_current and not result.finished
         waiting = runner.estimate is not None or (unfinished and not runner.is_running)
@@ -123,7 +125,7 @@ class Panel(Page):
             notices = [notice for notice in result.notices if notice.table in in_view and not runner.is_running]
             if runner.analysis.name not in ("fit", "summary"):  # how the file was read need not follow the user around
                 notices = [n for n in notices if n.remedy != SHOW_OPTIONS or n.severity == "warning" or n.column]
-            self.notices.show_notices(self.bench.with_verdict(notices))
+            self.notices.show_notices(self.bench.with_verdict(notices, result))
         elif not runner.is_running or not section:
             self.notices.show_notices([], runner.refusal if section else None)
 
@@ -153,9 +155,9 @@ class Panel(Page):
         self._stack.setCurrentWidget(self._empty)
 
     def show_section(self, section: Section) -> None:
-        if section.title not in self.sections:
-            self.sections[section.title] = self.new_view()
-        view = self.sections[section.title]
+        if section.view not in self.sections:
+            self.sections[section.view] = self.new_view()
+        view = self.sections[section.view]
         if view.section is not section:
             view.show_section(section)
         self._stack.setCurrentWidget(view)
@@ -163,7 +165,7 @@ class Panel(Page):
     def new_view(self) -> SectionView:
         view = SectionView(self.bench, self.keeps)
         view.picked.connect(self._row_picked)
-        view.activated.connect(self._row_activated)
+        view.activated.connect(self.row_activated)
         view.model_chosen.connect(self._choose_model)
         self._stack.addWidget(view)
         return view
@@ -172,37 +174,24 @@ class Panel(Page):
         """Whether a row passes the panel's own filter."""
         return True
 
-    def _row_activated(self, picked: Row) -> None:
-        if isinstance(part := picked.get("show"), str):
-            self.bench.wanted.emit(part)
+    def row_activated(self, picked: Row) -> None:
+        """For a panel in which a click on a row leads somewhere."""
 
-    def _row_picked(self, picked: Row) -> None:
+    def _row_picked(self, table: Table, picked: Row) -> None:
         if isinstance(number := picked.get("row"), int):
             self.bench.select(np.array([number - 1]), self)
-        if isinstance(options := picked.get("options"), str):
-            self.bench.set_view(self.runner.analysis, **json.loads(options))
-
-    @property
-    def _origin(self) -> Origin | None:
-        """The search behind the models that the panel offers, if there is one."""
-        result = self.runner.result
-        for notice in result.notices if result else ():
-            if result and notice.code == OPTIMISTIC.code and "candidates" in self.runner.analysis.options.model_fields:
-                return Origin(
-                    result.n,
-                    json.loads(notice.remedy.value) if notice.remedy and notice.remedy.action == "luck" else {},
-                )
-        return None
+        if table.picks:
+            self.bench.set_view(self.runner.analysis, **{table.picks: picked["pick"]})
 
     def _choose_model(self, how: str, formula: str) -> None:
         if how == "Use":
-            self.bench.use_model(formula, self._origin)
+            self.bench.use_model(formula, self.runner.result)
         else:
-            self.bench.keep_model(formula, self._origin)
+            self.bench.keep_model(formula, self.runner.result)
         if how == "Compare":
-            self.bench.wanted.emit("Compare")
+            self.bench.wanted.emit(ShowView("compare"))
 
-    def _set_option(self, analysis: Analysis, what: str, name: str, value: object) -> None:
+    def _set_option(self, analysis: AnyAnalysis, what: str, name: str, value: object) -> None:
         self.bench.set_options(analysis, what, **{name: value})
 
     def _run_or_cancel(self) -> None:
@@ -212,17 +201,15 @@ class Panel(Page):
             self.runner.run()
 
     def resolve(self, remedy: Remedy) -> None:
-        fields = self.runner.analysis.options.model_fields
-        if remedy.value == "ledger":
-            rows_of = (
-                "candidates"
-                if fields.keys() & {"candidates", "scope"}
-                else "comparison"
-                if "formulas" in fields
-                else "model"
-            )
-            remedy = Remedy(remedy.label, "show", f"ledger:{rows_of}")
-        self.bench.resolve(remedy, self.runner.analysis, self._origin)
+        analysis = self.runner.analysis
+        if remedy.action != ShowLedger():
+            self.bench.resolve(remedy, analysis, self.runner.result)
+        elif analysis.takes("candidates", "scope"):
+            self.bench.wanted.emit(ShowLedger("candidates"))
+        elif analysis.takes("formulas"):
+            self.bench.wanted.emit(ShowLedger("comparison"))
+        else:
+            self.bench.wanted.emit(ShowLedger("model"))
 
     def _resolve_refusal(self) -> None:
         if self.runner.refusal and self.runner.refusal.remedy:

@@ -6,7 +6,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QApplication
 
-from regsel_desktop.analyses.base import Analysis
+from regsel_desktop.actions import WindowCommand
+from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.data.reading import SUFFIXES, Source
 from regsel_desktop.gui.files.dialogs import file_to_open
 from regsel_desktop.gui.files.exports import Exports
@@ -21,9 +22,7 @@ from regsel_desktop.project.table import ImportedTable
 
 
 class PredictPanel(Panel):
-    analyses = ("profiler", "predict", "equations")
-
-    def __init__(self, bench: Workbench, analyses: Sequence[Analysis]) -> None:
+    def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, analyses)
         self._profiler = self.runners["profiler"].analysis
         self._reset = button("Reset", partial(bench.set_options, self._profiler, "Reset the profiler", at=[]), "link")
@@ -53,7 +52,7 @@ class PredictPanel(Panel):
         )
 
     def set_variable(self, name: str, value: str) -> None:
-        saved = self.bench.project.work.options.get("profiler", {}).get("at")
+        saved = self.bench.project.settings.options.get("profiler", {}).get("at")
         others = (
             [pair for pair in saved if isinstance(pair, list) and pair[0] != name] if isinstance(saved, list) else []
         )
@@ -65,7 +64,7 @@ class PredictPanel(Panel):
         return view
 
     def resolve(self, remedy: Remedy) -> None:
-        if remedy.value == "new-rows":
+        if remedy.action == WindowCommand("open-new-rows"):
             self.choose_rows()
         else:
             super().resolve(remedy)

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QMenu, QPlainTextEdit
 
-from regsel_desktop.analyses.base import Analysis
+from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.export.write import FORMATS
 from regsel_desktop.gui.files.exports import Exports
 from regsel_desktop.gui.kit.widgets import (
@@ -29,7 +29,7 @@ from regsel_desktop.gui.panels.page import Page
 from regsel_desktop.gui.panels.report_preview import Preview
 from regsel_desktop.gui.shell.menus import OTHER_EXPORTS
 from regsel_desktop.gui.workbench import Workbench
-from regsel_desktop.project.outline import METHODS, TOPICS, sections_of, title_of, with_outline
+from regsel_desktop.project.outline import METHODS, report_sections, sections_of, title_of, with_outline
 from regsel_desktop.project.state import Outline, Project
 
 KEY = Qt.ItemDataRole.UserRole
@@ -38,7 +38,7 @@ FOLLOWING = "Go back to a section for each analysis that you have looked at"
 
 
 class ReportPanel(Page):
-    def __init__(self, bench: Workbench, analyses: Sequence[Analysis]) -> None:
+    def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, analyses)
         self._previewed: Project | None = None
         self.title, self.note, self.preview = (
@@ -85,9 +85,9 @@ class ReportPanel(Page):
 
     @property
     def _chosen(self) -> tuple[str, ...]:
-        return sections_of(self.bench.project.work, self.bench.analyses)
+        return sections_of(self.bench.project.settings, self.bench.analyses)
 
-    def show_view(self, title: str) -> None:
+    def show_heading(self, title: str) -> None:
         for item in self.list.findItems(title, Qt.MatchFlag.MatchExactly):
             self.list.setCurrentItem(item)
 
@@ -99,11 +99,15 @@ class ReportPanel(Page):
         self._refresh()
 
     def _change(self, what: str, continues: bool = False, **changes: object) -> None:
-        self.bench.edit(what, lambda project: with_outline(project.work, **changes), continues)
+        self.bench.edit(what, lambda project: with_outline(project.settings, **changes), continues)
 
     def _note_typed(self) -> None:
-        notes = self.bench.project.work.report.notes | {self.key: self.note.toPlainText()}
-        self._change(f"Write in {TOPICS[self.key].heading}", True, notes={k: text for k, text in notes.items() if text})
+        notes = self.bench.project.settings.report.notes | {self.key: self.note.toPlainText()}
+        self._change(
+            f"Write in {report_sections()[self.key].topic.heading}",
+            True,
+            notes={k: text for k, text in notes.items() if text},
+        )
 
     def _list_changed(self) -> None:
         items = map(self.list.item, range(self.list.count()))
@@ -119,19 +123,19 @@ class ReportPanel(Page):
         if not self.isVisible():
             return
         project, chosen, key = self.bench.project, self._chosen, self.key
-        if self.title.text() != project.work.report.title:
-            self.title.setText(project.work.report.title)
-        if not project.work.report.title:
+        if self.title.text() != project.settings.report.title:
+            self.title.setText(project.settings.report.title)
+        if not project.settings.report.title:
             self.title.setPlaceholderText(title_of(project))
-        self._reset.setEnabled(project.work.report.sections is not None)
+        self._reset.setEnabled(project.settings.report.sections is not None)
         keys, scrolled = (
-            [*chosen, *(each for each in TOPICS if each not in chosen)],
+            [*chosen, *(each for each in report_sections() if each not in chosen)],
             self.list.verticalScrollBar().value(),
         )
         with QSignalBlocker(self.list):
             for place, each in enumerate(keys):
                 item = self.list.item(place) or QListWidgetItem(self.list)
-                item.setText(TOPICS[each].heading)
+                item.setText(report_sections()[each].topic.heading)
                 item.setData(KEY, each)
                 item.setCheckState(Qt.CheckState.Checked if each in chosen else Qt.CheckState.Unchecked)
             self.list.setCurrentRow(keys.index(key))
@@ -142,9 +146,9 @@ class ReportPanel(Page):
         key, chosen = self.key, self._chosen
         self._up.setEnabled(key in chosen[1:])
         self._down.setEnabled(key in chosen[:-1])
-        self.note.setPlaceholderText(f"Your own text, to stand at the top of “{TOPICS[key].heading}”")
+        self.note.setPlaceholderText(f"Your own text, to stand at the top of “{report_sections()[key].topic.heading}”")
         self.note.viewport().update()  # Qt would leave the earlier placeholder on screen
-        if self.note.toPlainText() != (text := self.bench.project.work.report.notes.get(key, "")):
+        if self.note.toPlainText() != (text := self.bench.project.settings.report.notes.get(key, "")):
             with QSignalBlocker(self.note):
                 self.note.setPlainText(text)
         if typing and not self._is_outdated:
@@ -172,4 +176,4 @@ class ReportPanel(Page):
 
 
 def _without_outline(project: Project) -> Project:
-    return replace(project, work=project.work.but(report=Outline()))
+    return replace(project, settings=project.settings.but(report=Outline()))

@@ -6,13 +6,13 @@ from typing import Any
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QTextBrowser
 
-from regsel_desktop.export.results import Answers
+from regsel_desktop.export.results import ResultSource
 from regsel_desktop.gui.files.exports import TooLong, start_with_answers
 from regsel_desktop.gui.kit.widgets import named
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled
-from regsel_desktop.project.outline import SUMMARY, TOPICS, sections_of
+from regsel_desktop.project.outline import SUMMARY, report_sections, sections_of
 from regsel_desktop.runtime.jobs import Job
 
 PAGE_WIDTH = 720
@@ -21,7 +21,7 @@ WAITING = "This needs a long calculation that has not been run as things stand. 
 UNWRITTEN = "Write your own summary in the box above. While it is empty, the report has no such section."
 
 
-def _page(answers: Answers, key: str, sections: tuple[str, ...], dpi: float) -> str:
+def _page(answers: ResultSource, key: str, sections: tuple[str, ...], dpi: float) -> str:
     # Loaded here, off the window's thread.
     from regsel_desktop.export.formats.html import html_of
     from regsel_desktop.export.report.document import Chapter, Document, build_document, chapter_of
@@ -31,7 +31,7 @@ def _page(answers: Answers, key: str, sections: tuple[str, ...], dpi: float) -> 
     try:
         chapter = chapter_of(key, answers, sections)
     except TooLong:
-        chapter = Chapter(TOPICS[key].heading, (WAITING,))
+        chapter = Chapter(report_sections()[key].topic.heading, (WAITING,))
     if key == SUMMARY and not chapter.paragraphs:
         chapter = Chapter(chapter.heading, (UNWRITTEN,))
     front = build_document(answers, ())
@@ -70,7 +70,7 @@ class Preview(QTextBrowser):
         if outdated or key != self._key:
             self.setHtml("")
         self._key = key
-        sections, dpi = sections_of(self._bench.project.work, self._bench.analyses), 96 * self.devicePixelRatioF()
+        sections, dpi = sections_of(self._bench.project.settings, self._bench.analyses), 96 * self.devicePixelRatioF()
 
         def done(html: str) -> None:
             self.setHtml(html)

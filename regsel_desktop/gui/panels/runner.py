@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from regsel_desktop.analyses.base import Analysis, Estimate
+from regsel_desktop.analyses.base import AnyAnalysis, TimeEstimate
 from regsel_desktop.gui.shell.cluster_dialog import use_cluster
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
@@ -14,7 +14,7 @@ from regsel_desktop.runtime.jobs import Job, Lane
 RUNS_BY_ITSELF_SECONDS = 1.0
 
 
-def long_estimate(request: Request, progress: Progress) -> Estimate | None:
+def long_estimate(request: Request, progress: Progress) -> TimeEstimate | None:
     """The estimate of a request that is too long to run unasked."""
     if request.analysis.estimate is None:
         return None
@@ -27,16 +27,16 @@ class Runner(QObject):
 
     changed = Signal()
 
-    def __init__(self, bench: Workbench, analysis: Analysis, parent: QObject) -> None:
+    def __init__(self, bench: Workbench, analysis: AnyAnalysis, parent: QObject) -> None:
         super().__init__(parent)
         self._bench, self.analysis = bench, analysis
         self.result: Result | None = None
         self.refusal: Refusal | None = None
-        self.estimate: Estimate | None = None  # set while the analysis waits for Run
+        self.estimate: TimeEstimate | None = None  # set while the analysis waits for Run
         self.was_asked = False  # whether Run started the present job
         self._request: Request | None = None
         self._wanted = self._shown = ""
-        self._job: Job[Result | Estimate] | None = None
+        self._job: Job[Result | TimeEstimate] | None = None
         bench.bridge.ticked.connect(self._take_leaders)
 
     @property
@@ -73,7 +73,7 @@ class Runner(QObject):
         if request is None:
             return
 
-        def work(progress: Progress) -> Result | Estimate:
+        def settings(progress: Progress) -> Result | TimeEstimate:
             use_cluster(progress, asked)
             analysis = request.analysis
             if not asked and (estimate := long_estimate(request, progress)):
@@ -83,9 +83,9 @@ class Runner(QObject):
                 progress.report("")
             return request.run(progress)
 
-        def done(outcome: Result | Estimate) -> None:
+        def done(outcome: Result | TimeEstimate) -> None:
             self._job = None
-            if isinstance(outcome, Estimate):
+            if isinstance(outcome, TimeEstimate):
                 self.estimate = outcome
             else:
                 if outcome.finished:
@@ -95,7 +95,7 @@ class Runner(QObject):
 
         self.refusal, self.estimate, self.was_asked = None, None, asked
         lane: Lane = "long" if self.analysis.compiled or self.analysis.estimate else "quick"
-        self._job = self._bench.bridge.start("Working", work, done, self._failed, lane, replacing=self._job)
+        self._job = self._bench.bridge.start("Working", settings, done, self._failed, lane, replacing=self._job)
         self.changed.emit()
 
     def cancel(self) -> None:
@@ -119,7 +119,7 @@ class Runner(QObject):
             self.refusal = failure
             self._bench.analyses.pop(self.analysis.name, None)
         else:
-            self.estimate = Estimate("Cancelled.", None)
+            self.estimate = TimeEstimate("Cancelled.", None)
         self.changed.emit()
 
     def _take_leaders(self) -> None:

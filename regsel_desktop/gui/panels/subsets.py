@@ -4,19 +4,17 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox
 
-from regsel_desktop.analyses.base import Analysis
+from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.gui.kit.widgets import frame, named, row
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.results.tables import Row
 
-FILTERED_VIEWS = ("Ranking", "Coefficients")
+FILTERED_VIEWS = ("ranking", "coefficients")
 
 
 class SubsetsPanel(Panel):
-    analyses = ("subsets", "sizes")
-
-    def __init__(self, bench: Workbench, analyses: Sequence[Analysis]) -> None:
+    def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, analyses)
         self.filtering = named(QCheckBox("Δ below"), "Filter by delta", "List only the models this close to the best")
         self.limit = named(QDoubleSpinBox(decimals=1, maximum=999, value=2), "Largest delta")
@@ -27,7 +25,7 @@ class SubsetsPanel(Panel):
 
     def refresh(self) -> None:
         super().refresh()
-        self._filter.setVisible(self.view_title in FILTERED_VIEWS)
+        self._filter.setVisible(self.view.id in FILTERED_VIEWS)
         self.limit.setVisible(self.filtering.isChecked())
 
     def keeps(self, model: Row) -> bool:

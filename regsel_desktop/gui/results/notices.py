@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
+from regsel_desktop.actions import UseModel
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import button, clear, column, frame, icon_button, label, row
 from regsel_desktop.messages import Notice, Refusal, Remedy
@@ -51,7 +52,7 @@ class NoticeList(QWidget):
             self._lines.addWidget(message_bar("refusal", str(self.refusal), *self._buttons(self.refusal.remedy)))
         ordered = sorted(dict.fromkeys(self.notices), key=lambda notice: notice.severity != "warning")
         # A notice that offers a model is the analysis's answer.
-        vital = [n for n in ordered if n.remedy and n.remedy.action == "formula"] + [
+        vital = [n for n in ordered if n.remedy and isinstance(n.remedy.action, UseModel)] + [
             n for n in ordered[:4] if n.severity == "warning"
         ]
         always = list(dict.fromkeys([*vital, *ordered]))[: max(self._most, len(set(vital)))]

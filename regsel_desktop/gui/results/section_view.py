@@ -13,7 +13,7 @@ from regsel_desktop.gui.results.figure_block import FigureBlock
 from regsel_desktop.gui.results.settings_block import SettingsBlock
 from regsel_desktop.gui.results.table_block import FactsBlock, TableBlock
 from regsel_desktop.gui.workbench import Workbench
-from regsel_desktop.results.result import Section
+from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Row, Table
 
 Block = TableBlock | FactsBlock | SettingsBlock
@@ -25,14 +25,14 @@ TABLE_SHARES = (0.28, 0.68)  # the least and the most of the width that tables g
 class SectionView(QWidget):
     """Widgets are kept from one result to the next, so that sorting, scrolling and the chosen figure stay."""
 
-    picked = Signal(object)
+    picked = Signal(object, object)  # the table, and its row
     activated = Signal(object)
     model_chosen = Signal(str, str)
 
     def __init__(self, bench: Workbench, keeps: Callable[[Row], bool]) -> None:
         super().__init__()
         self._bench, self._keeps, self._moved = bench, keeps, False
-        self.section = Section("")
+        self.section = Section(View("", ""))
         self.blocks: dict[str, Block] = {}
         self.special: dict[str, Callable[[Table], Block]] = {}  # by table, where a panel has a widget of its own
         self.figures: list[FigureBlock] = []
@@ -112,7 +112,7 @@ class SectionView(QWidget):
     def _show_table(self, table: Table) -> None:
         rows, title = list(filter(self._keeps, table.rows)), table.title
         if table.follows and rows:
-            leader, key = self.blocks[table.follows[0]], table.follows[1]
+            leader, key = self.blocks[table.follows.table], table.follows.key
             value = ((leader.current if isinstance(leader, TableBlock) else None) or rows[-1])[key]
             rows, title = [row for row in rows if row[key] == value], f"{title} at {key} {value}"
             table = replace(table, fields=tuple(field for field in table.fields if field.key != key))
@@ -120,7 +120,7 @@ class SectionView(QWidget):
 
     def _picked(self, name: str, row: Row | None) -> None:
         for table in self.section.tables:
-            if table.follows and table.follows[0] == name:
+            if table.follows and table.follows.table == name:
                 self._show_table(table)
         if row:
-            self.picked.emit(row)
+            self.picked.emit(self.blocks[name].table, row)

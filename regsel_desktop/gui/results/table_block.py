@@ -36,7 +36,7 @@ from regsel_desktop.gui.kit.widgets import (
     tip,
     with_context_menu,
 )
-from regsel_desktop.gui.results.table_model import MODEL_ACTIONS, TableModel, may_differ
+from regsel_desktop.gui.results.table_model import MODEL_ACTIONS, TableModel
 from regsel_desktop.results.formatting import full_text, is_numeric, row_text
 from regsel_desktop.results.long_table import LongTable
 from regsel_desktop.results.tables import Row, Table
@@ -49,7 +49,7 @@ WHY = "Why do other programs differ?"
 
 
 def _may_differ(table: Table) -> bool:
-    return any(map(may_differ, table.fields))
+    return any(field.may_differ for field in table.fields)
 
 
 def _why_button(owner: QWidget) -> QToolButton:
@@ -160,7 +160,7 @@ class TableBlock(QWidget):
 
     def show_table(self, table: Table, rows: list[Row], title: str = "") -> None:
         grid, same = self.grid, table.fields == self.table.fields
-        scrolled, picked = grid.verticalScrollBar().value(), (self.current or {}).get("options")
+        scrolled, picked = grid.verticalScrollBar().value(), (self.current or {}).get("pick")
         self.table = table
         self._title.setText(title or table.title)
         self._note.say(table.note)
@@ -172,7 +172,7 @@ class TableBlock(QWidget):
         grid.measure()
         if picked:  # picking it is what brought this table about
             self.blockSignals(True)
-            grid.selectRow(next((at for at, each in enumerate(grid.table.rows) if each.get("options") == picked), -1))
+            grid.selectRow(next((at for at, each in enumerate(grid.table.rows) if each.get("pick") == picked), -1))
             self.blockSignals(False)
         grid.doItemsLayout()
         grid.verticalScrollBar().setValue(scrolled)

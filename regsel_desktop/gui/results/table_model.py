@@ -23,12 +23,6 @@ MODEL_ACTIONS = {
     "Keep": ("pin-outline", "Add it to the kept models"),
     "Compare": ("compare-horizontal", "Keep it, and compare it with the current model"),
 }
-# The columns that docs/other-programs.md is about.
-DIFFERING = {"AIC", "AICc", "BIC", "step() AIC", "Cp", "SS", "Estimate", "GVIF"}
-
-
-def may_differ(field: Field) -> bool:
-    return field.label in DIFFERING
 
 
 class TableModel(QAbstractTableModel):
@@ -88,7 +82,7 @@ class TableModel(QAbstractTableModel):
         if role == Role.TextAlignmentRole:
             return RIGHT if is_numeric(field.kind) else LEFT
         if role == Role.ToolTipRole:
-            if may_differ(field):
+            if field.may_differ:
                 return tip(f"{field.help}\nOther programs may print other numbers: ? above says why.")
             return tip(field.help)
         return field.label if role == Role.DisplayRole else None

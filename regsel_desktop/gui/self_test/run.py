@@ -17,10 +17,11 @@ from PySide6.QtCore import QEvent, QSettings
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from regsel_desktop import __version__
-from regsel_desktop.analyses.catalogue import SUMMARIES, analysis_named
+from regsel_desktop.actions import ShowView
+from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.data.reading import Source
 from regsel_desktop.export.formats.figures import FIGURE_FORMATS, draw
-from regsel_desktop.export.results import Answers
+from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.spreadsheet.calculator import write_calculator
 from regsel_desktop.export.spreadsheet.rows import write_data, write_predictions
 from regsel_desktop.export.write import FORMATS, ROW_FORMATS, write_report
@@ -28,7 +29,6 @@ from regsel_desktop.files import PROJECT_SUFFIX, STATE_VARIABLE
 from regsel_desktop.gui.application import open_window
 from regsel_desktop.gui.files.examples import EXAMPLES
 from regsel_desktop.gui.kit import help as help_pages
-from regsel_desktop.gui.panels.catalogue import PANELS
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.self_test.files import WRITERS, Failure, read_back
 from regsel_desktop.gui.shell.workspace import Workspace
@@ -40,17 +40,9 @@ from regsel_desktop.project.requests import with_options
 from regsel_desktop.project.storage import save_project
 
 Value = TypeVar("Value")
-Writer = Callable[[Path, Answers], list[str] | None]  # gives what it had to leave out
+Writer = Callable[[Path, ResultSource], list[str] | None]  # gives what it had to leave out
 STEP_SECONDS = 600  # past this a step has hung
 EXAMPLE = EXAMPLES[0]
-# What the analyses would otherwise ask the user for, and less resampling than usual.
-OPTIONS: dict[str, dict[str, object]] = {
-    "hypothesis": {"interactions": True},
-    "exclusion": {"without": [1]},
-    "effect": {"of": "mage", "confounder": "visits", "moderator": "sex", "mediator": "weeks"},
-    "luck": {"trials": 20},
-    "stability": {"resamples": 20},
-}
 SECTIONS = ("summary", "methods", "fit", "anova", "stepwise")
 EXPORTS: dict[str, tuple[Iterable[str], Writer]] = {
     "Report": (FORMATS, lambda path, answers: write_report(path, answers, SECTIONS)),
@@ -103,7 +95,7 @@ class SelfTest(logging.Handler):
 
     def steps(self) -> Iterator[tuple[str, Callable[[], object]]]:
         yield "Example", self._open_example
-        for title in PANELS:
+        for title in self._open[1].pages:
             yield f"Panel {title}", partial(self._show_panel, title)
         yield "Every analysis", partial(self._in_background, self._run_analyses)
         for name, (suffixes, write) in EXPORTS.items():
@@ -151,18 +143,18 @@ class SelfTest(logging.Handler):
         self._window.open(EXAMPLE)
         self.settle()
         bench, _ = self._open
-        project, work = bench.project, bench.project.work
-        for name, options in OPTIONS.items():
-            work = with_options(work, analysis_named(name), **options)
+        project, settings = bench.project, bench.project.settings
+        for analysis in map(analysis_named, CATALOGUE):
+            settings = with_options(settings, analysis, **analysis.self_test)
         rows = self._in_background(partial(import_new_rows, project, Source.from_path(EXAMPLE.path)))
-        bench.commit("Set up", replace(project, work=work, new_rows=rows))
+        bench.commit("Set up", replace(project, settings=settings, new_rows=rows))
         bench.keep_model("weight ~ weeks")
         if missing := [example.file for example in EXAMPLES if not example.path.is_file()]:
             raise Failure(f"The examples lack {', '.join(missing)}.")
 
     def _show_panel(self, title: str) -> None:
         _, space = self._open
-        space.show_part(title)
+        space.tabs.setCurrentWidget(space.pages[title])
         self.settle()
         panel = space.pages[title].panel
         if not panel:
@@ -170,23 +162,23 @@ class SelfTest(logging.Handler):
         if not isinstance(panel, Panel):
             return
         for name, runner in panel.runners.items():
-            for view in runner.analysis.sections:
-                panel.show_view(view)
+            for view in runner.analysis.views:
+                panel.show_view(ShowView(name, view.id))
                 self.settle()
                 if runner.estimate:
                     runner.run()
                     self.settle()
                 if not runner.is_current:
-                    raise Failure(f"{name} gave no result in the view {view}: {runner.refusal}")
+                    raise Failure(f"{name} gave no result in the view {view.title}: {runner.refusal}")
                 self._window.grab()  # paints it, even where the screen is locked
 
-    def _answers(self, progress: Progress) -> Answers:
+    def _answers(self, progress: Progress) -> ResultSource:
         bench, _ = self._open
-        return Answers(bench.project, progress, bench.cache.get)
+        return ResultSource(bench.project, progress, bench.cache.get)
 
     def _run_analyses(self, progress: Progress) -> None:
         """Also those that no panel shows."""
-        for name in SUMMARIES:
+        for name in CATALOGUE:
             try:
                 self._answers(progress).get(name)
             except Refusal as refusal:
@@ -206,11 +198,11 @@ class SelfTest(logging.Handler):
         (bench, _), path = self._open, self._folder / f"project{PROJECT_SUFFIX}"
         bench.on_disk = bench.snapshot()
         self._in_background(partial(save_project, path, bench.on_disk))
-        work = bench.project.work
+        settings = bench.project.settings
         self._window.open(path)
         self.settle()
         bench, _ = self._open
-        if (bench.path, bench.project.work) != (path, work):
+        if (bench.path, bench.project.settings) != (path, settings):
             raise Failure("The project did not come back as it was saved.")
 
     def _show_help(self) -> None:

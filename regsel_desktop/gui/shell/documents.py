@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication
 
+from regsel_desktop.actions import ShowView
 from regsel_desktop.data.reading import SUFFIXES, ImportOptions, Source
 from regsel_desktop.files import PROJECT_SUFFIX
 from regsel_desktop.gui.data.import_dialog import ImportDialog
@@ -23,7 +24,7 @@ from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.opening import Replacement, import_table, replace_table, start_project
-from regsel_desktop.project.state import Work
+from regsel_desktop.project.state import Settings
 from regsel_desktop.project.storage import ChangedOnDisk, Saved, load_project, save_project
 from regsel_desktop.project.table import ImportedTable
 from regsel_desktop.runtime.compiler import Compiler
@@ -98,19 +99,19 @@ class Documents(QObject):
         ImportDialog(self._window, self._bridge, source, options, on_table, table).open()
 
     def _start(self, table: ImportedTable, origin: Path | None = None, example: Example | None = None) -> None:
-        work = Work(formula=example.formula, **example.work) if example else Work()
+        settings = Settings(formula=example.formula, **example.settings) if example else Settings()
         self._run(
             "Checking the data",
-            lambda progress: Saved(start_project(table, work, progress)),
+            lambda progress: Saved(start_project(table, settings, progress)),
             lambda saved: self._show(
-                saved, None, origin, example.panel if example else None, safe=bool(origin or example)
+                saved, None, origin, example.opens if example else None, safe=bool(origin or example)
             ),
         )
 
     def _show(
-        self, saved: Saved, path: Path | None, origin: Path | None, panel: str | None = None, safe: bool = True
+        self, saved: Saved, path: Path | None, origin: Path | None, opens: ShowView | None = None, safe: bool = True
     ) -> None:
-        if not self.may_drop(then=partial(self._show, saved, path, origin, panel, safe)):
+        if not self.may_drop(then=partial(self._show, saved, path, origin, opens, safe)):
             return
         self._put_away()
         if origin:
@@ -120,7 +121,7 @@ class Documents(QObject):
         if not safe:
             self.workbench.on_disk = None
         self._window.menus.reset(True)
-        self.workspace = Workspace(self.workbench, self._window.menus, self, panel)
+        self.workspace = Workspace(self.workbench, self._window.menus, self, opens)
         self._window.pages.setCurrentIndex(self._window.pages.addWidget(self.workspace))
         self._window.statusBar().clearMessage()
         self._window.statusBar().addWidget(self.workspace.guide, 1)

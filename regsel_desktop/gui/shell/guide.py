@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
+from regsel_desktop.actions import ShowView, WindowCommand
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.design.frame import FINAL_FIT
 from regsel_desktop.gui.data.holdout import HoldoutDialog, holdout_of, remove_holdout
@@ -20,9 +21,9 @@ from regsel_desktop.results.figures import PALETTE
 
 # Each purpose, and the panel in which its candidates are weighed.
 PURPOSES = {
-    "explain": ("Explain the effect of one variable", "Effect"),
-    "describe": ("Find which variables matter", "Subsets"),
-    "predict": ("Predict new cases", "Stepwise"),
+    "explain": ("Explain the effect of one variable", ShowView("effect")),
+    "describe": ("Find which variables matter", ShowView("subsets")),
+    "predict": ("Predict new cases", ShowView("stepwise")),
 }
 
 
@@ -45,15 +46,15 @@ def _has_candidates(bench: Workbench) -> bool:
 
 def _is_kept(bench: Workbench) -> bool:
     project = bench.project
-    return _has_candidates(bench) and find_kept(project.work, model_of(project), project.data) is not None
+    return _has_candidates(bench) and find_kept(project.settings, model_of(project), project.data) is not None
 
 
 def _is_split(bench: Workbench) -> bool:
-    return holdout_of(bench) is not None or "split" in bench.project.work.options.get("validate", {})
+    return holdout_of(bench) is not None or "split" in bench.project.settings.options.get("validate", {})
 
 
 STAGES = {
-    "Purpose": Stage("say what the model is for", lambda bench: bench.project.work.purpose is not None),
+    "Purpose": Stage("say what the model is for", lambda bench: bench.project.settings.purpose is not None),
     "Variables": Stage("choose the response, and add the terms that could matter", _has_candidates),
     "Explore": Stage("plot the response against the variables", _seen("relation", "correlations")),
     "Split": Stage("say which rows test the model", _is_split),
@@ -76,12 +77,12 @@ class Guide(QWidget):
         self._bench = bench
         self.done: dict[str, bool] = {}
         handlers: dict[str, Callable[[], object]] = {
-            "Variables": lambda: bench.wanted.emit("terms" if bench.project.work.formula else "response"),
-            "Explore": partial(bench.wanted.emit, "Explore:Response against"),
-            "Candidates": lambda: bench.wanted.emit(PURPOSES[bench.project.work.purpose or "describe"][1]),
-            "Evaluate": lambda: bench.wanted.emit(
-                "Validate:Luck" if "diagnose" in bench.analyses else "Diagnose:Plots"
+            "Variables": lambda: bench.wanted.emit(
+                WindowCommand("add-all-variables" if bench.project.settings.formula else "choose-response")
             ),
+            "Explore": partial(bench.wanted.emit, ShowView("relation")),
+            "Candidates": lambda: bench.wanted.emit(PURPOSES[bench.project.settings.purpose or "describe"][1]),
+            "Evaluate": lambda: bench.wanted.emit(ShowView("luck" if "diagnose" in bench.analyses else "diagnose")),
             "Final model": self._finish,
         }
         self.buttons = {}
@@ -106,10 +107,10 @@ class Guide(QWidget):
         for purpose, (text, _) in PURPOSES.items():
             entry = action(menu, text, partial(self._set_purpose, purpose))
             entry.setCheckable(True)
-            entry.setChecked(purpose == self._bench.project.work.purpose)
+            entry.setChecked(purpose == self._bench.project.settings.purpose)
 
     def _set_purpose(self, purpose: str) -> None:
-        self._bench.edit("Set the purpose", lambda project: project.work.but(purpose=purpose))
+        self._bench.edit("Set the purpose", lambda project: project.settings.but(purpose=purpose))
 
     def _fill_splits(self, menu: QMenu) -> None:
         holdout = holdout_of(self._bench)
@@ -125,8 +126,8 @@ class Guide(QWidget):
             remove_holdout(self._bench)
 
     def _finish(self) -> None:
-        self._bench.wanted.emit("keep")
-        self._bench.wanted.emit("Report")
+        self._bench.wanted.emit(WindowCommand("keep-model"))
+        self._bench.wanted.emit(WindowCommand("show-report"))
 
     def _refresh(self) -> None:
         done = {title: stage.is_done(self._bench) for title, stage in STAGES.items()}

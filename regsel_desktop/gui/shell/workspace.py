@@ -7,14 +7,14 @@ from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
+from regsel_desktop.actions import Navigation, ShowLedger, ShowView, WindowCommand
+from regsel_desktop.analyses.catalogue import Tab
 from regsel_desktop.gui.data.dock import DataDock
 from regsel_desktop.gui.data.holdout import fit_on_all_rows
-from regsel_desktop.gui.kit.help import show_manual
 from regsel_desktop.gui.kit.widgets import action, column, frame, icon_button, literal, named, row
 from regsel_desktop.gui.model.formula_bar import FormulaBar
 from regsel_desktop.gui.model.sidebar import Sidebar
-from regsel_desktop.gui.panels.catalogue import PANELS
-from regsel_desktop.gui.panels.page import Lazy
+from regsel_desktop.gui.panels.catalogue import analysis_page, report_page
 from regsel_desktop.gui.shell.cluster_dialog import ClusterDialog
 from regsel_desktop.gui.shell.guide import Guide
 from regsel_desktop.gui.shell.menus import Menus
@@ -27,17 +27,18 @@ Keys = QKeySequence.StandardKey
 
 
 class Workspace(QWidget):
-    def __init__(self, bench: Workbench, menus: Menus, documents: "Documents", panel: str | None) -> None:
+    def __init__(self, bench: Workbench, menus: Menus, documents: "Documents", opens: ShowView | None) -> None:
         super().__init__()
         bench.setParent(self)
         self._bench, self._documents = bench, documents
         self.formula, self.sidebar, self.dock = FormulaBar(bench), Sidebar(bench), DataDock(bench)
         self.guide = Guide(bench)  # the status bar shows it
         self.tabs = named(QTabWidget(), "Panels")
-        self.pages = {title: Lazy(bench, make) for title, make in PANELS.items()}
+        self.pages = {tab.value: analysis_page(bench, tab) for tab in Tab}
+        self.pages["Report"] = self._report = report_page(bench)
         for title, page in self.pages.items():
             self.tabs.addTab(page, title)
-        self.show_part(panel or ("Fit" if bench.project.work.formula else "Explore"))
+        self.go_to(opens or ShowView("fit" if bench.project.settings.formula else "summary"))
 
         self._splitters = {"rows": QSplitter(Qt.Orientation.Vertical), "columns": QSplitter()}
         rows, columns = self._splitters.values()
@@ -79,36 +80,38 @@ class Workspace(QWidget):
         action(menus.model, "Keep model", self.formula.keep_model, "Ctrl+K", "pin-outline")
         self.sidebar.fill_menu(menus.model)
         action(menus.model, "Cluster…", lambda: ClusterDialog(self, bench.bridge).open())
-        for place, title in enumerate(PANELS):
-            action(
-                menus.panels, title, partial(self.show_part, title), f"Ctrl+{(place + 1) % 10}" if place < 10 else ""
-            )
+        for place, (title, page) in enumerate(self.pages.items()):
+            shortcut = f"Ctrl+{(place + 1) % 10}" if place < 10 else ""
+            action(menus.panels, title, partial(self.tabs.setCurrentWidget, page), shortcut)
         bench.changed.connect(self._refresh)
-        bench.wanted.connect(self.show_part)
+        bench.wanted.connect(self.go_to)
         self._refresh()
 
     def focus_start(self) -> None:
-        (self.tabs if self._bench.project.work.formula else self.sidebar.response).setFocus()
+        (self.tabs if self._bench.project.settings.formula else self.sidebar.response).setFocus()
 
-    def show_part(self, name: str) -> None:
-        part, _, detail = name.partition(":")
-        if part in PANELS:
-            self.pages[part].show_view(detail)
-            self.tabs.setCurrentWidget(self.pages[part])
-        elif part == "response":
-            self.sidebar.response.showPopup()
-        elif part == "terms":
-            self.sidebar.variables.add_all()
-        elif part == "keep":
-            self.formula.keep_model()
-        elif part == "final-fit":
-            fit_on_all_rows(self._bench, self)
-        elif part == "import":
-            self._documents.review_import()
-        elif part == "help":
-            show_manual(self, detail)
-        else:
-            self.dock.show_part(part, detail)
+    def go_to(self, wanted: Navigation) -> None:
+        match wanted:
+            case ShowView(analysis):
+                page = next(page for page in self.pages.values() if analysis in page.analyses)
+                page.show_view(wanted)
+                self.tabs.setCurrentWidget(page)
+            case ShowLedger(rows_of):
+                self.dock.show_ledger(rows_of)
+            case WindowCommand("choose-response"):
+                self.sidebar.response.showPopup()
+            case WindowCommand("add-all-variables"):
+                self.sidebar.variables.add_all()
+            case WindowCommand("keep-model"):
+                self.formula.keep_model()
+            case WindowCommand("fit-on-all-rows"):
+                fit_on_all_rows(self._bench, self)
+            case WindowCommand("review-import"):
+                self._documents.review_import()
+            case WindowCommand("show-steps"):
+                self.dock.show_part("steps")
+            case WindowCommand("show-report"):
+                self.tabs.setCurrentWidget(self._report)
 
     def remember_layout(self) -> None:
         for name, splitter in self._splitters.items():

@@ -1,0 +1,81 @@
+"""What a button can ask the window to do. Actions are plain data, so that they can be saved with a result."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class UseModel:
+    formula: str
+    kind: Literal["use-model"] = "use-model"
+
+
+@dataclass(frozen=True)
+class SetCandidates:
+    formula: str
+    kind: Literal["set-candidates"] = "set-candidates"
+
+
+@dataclass(frozen=True)
+class RemoveVariable:
+    """From the model and from the candidates."""
+
+    variable: str
+    kind: Literal["remove-variable"] = "remove-variable"
+
+
+@dataclass(frozen=True)
+class AddStep:
+    """`BaseStep.as_action` makes one, and `step_of` gives the step back."""
+
+    fields: dict[str, Any] = field(hash=False)
+    kind: Literal["add-step"] = "add-step"
+
+
+@dataclass(frozen=True)
+class ChangeOptions:
+    """Of the analysis that offers the button."""
+
+    changes: dict[str, Any] = field(hash=False)
+    kind: Literal["change-options"] = "change-options"
+
+
+@dataclass(frozen=True)
+class MeasureLuck:
+    """Of the search behind the result that offers the button."""
+
+    kind: Literal["measure-luck"] = "measure-luck"
+
+
+@dataclass(frozen=True)
+class ShowView:
+    analysis: str
+    view: str | None = None  # the id of one of its views; otherwise the first
+    kind: Literal["show-view"] = "show-view"
+
+
+@dataclass(frozen=True)
+class ShowLedger:
+    rows_of: Literal["model", "candidates", "comparison"] | None = None  # otherwise those of the panel that asks
+    kind: Literal["show-ledger"] = "show-ledger"
+
+
+@dataclass(frozen=True)
+class WindowCommand:
+    """Something that the window does, which needs no further facts."""
+
+    name: Literal[
+        "choose-response",
+        "add-all-variables",
+        "keep-model",
+        "fit-on-all-rows",
+        "review-import",
+        "open-new-rows",
+        "show-steps",
+        "show-report",
+    ]
+    kind: Literal["command"] = "command"
+
+
+Navigation = ShowView | ShowLedger | WindowCommand
+Action = UseModel | SetCandidates | RemoveVariable | AddStep | ChangeOptions | MeasureLuck | Navigation

@@ -1,1 +1,0 @@
-"""An R script that redoes the analyses and checks RegSel's numbers."""

@@ -1,0 +1,59 @@
+"""Use or keep a model that a result offers, and remember whether a search chose it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from regsel_desktop.actions import MeasureLuck
+from regsel_desktop.analyses.catalogue import analysis_named
+from regsel_desktop.design.formula import read_formula
+from regsel_desktop.messages import Notice, Remedy
+from regsel_desktop.project import terms
+from regsel_desktop.project.kept import find_kept, keep, searched_rows_of, with_searched_rows
+from regsel_desktop.project.requests import request_for, with_options
+from regsel_desktop.project.state import Project, Settings
+from regsel_desktop.results.result import Result
+
+DETAILS = Remedy("Details", MeasureLuck())
+
+
+def use_model(project: Project, formula: str, source: Result | None) -> Settings:
+    """Unless a search chose it, a kept model is what it was when kept, and any other is an edit of the current one."""
+    settings = terms.adopt(project, formula)
+    model = read_formula(formula, project.data)
+    if source and source.selection:
+        return with_searched_rows(validating(settings, source), model, source.n)
+    if known := find_kept(settings, model, project.data):
+        return with_searched_rows(settings, model, known.searched_rows)
+    return settings
+
+
+def keep_model(project: Project, formula: str | None, source: Result | None) -> Settings:
+    """Without a formula, the current model is kept."""
+    model = read_formula(formula, project.data) if formula else terms.model_of(project)
+    if source and source.selection:
+        return keep(validating(project.settings, source), model, project.data, source.n)
+    return keep(project.settings, model, project.data, searched_rows_of(project.settings, model))
+
+
+def validating(settings: Settings, source: Result | None) -> Settings:
+    """The settings under which Validate repeats the search behind this result, if it can."""
+    if source and source.selection and source.selection.search:
+        return with_options(settings, analysis_named("luck"), **source.selection.search.options)
+    return settings
+
+
+def with_verdict(
+    notices: Sequence[Notice], source: Result, project: Project, known: Callable[[str], Result | None]
+) -> Sequence[Notice]:
+    """Once the luck of a search has been measured, that replaces the general warning beside its model."""
+    general = [notice for notice in notices if notice.remedy and isinstance(notice.remedy.action, MeasureLuck)]
+    if not general:
+        return notices
+    measured = replace(project, settings=validating(project.settings, source))
+    luck = known(request_for(measured, analysis_named("luck")).key)
+    if not (luck and luck.selection and luck.selection.verdict):
+        return notices
+    if source.selection is None and luck.selection.formula != str(terms.model_of(project)):
+        return notices
+    verdict = luck.selection.verdict
+    return [replace(notice, message=verdict, remedy=DETAILS) if notice in general else notice for notice in notices]

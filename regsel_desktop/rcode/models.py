@@ -1,0 +1,49 @@
+"""Lines that several checks of given models share."""
+
+from regsel_desktop.design.formula import Formula
+from regsel_desktop.design.matrix import build_design
+from regsel_desktop.models.fit import Fit, fit_design
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.results.result import Result
+
+INFERENCE = "estimate std_error t p ci_low ci_high"
+
+
+def solved(checks: Checks, formula: Formula) -> Fit:
+    return fit_design(build_design(formula, checks.frame), checks.progress)
+
+
+def is_aliased(fit: Fit) -> bool:
+    return len(fit.estimable) < len(fit.design.coefficients)
+
+
+def share_keys(checks: Checks, formulas: list[Formula]) -> str:
+    if any(not formula.intercept and solved(checks, formula).spans_constant for formula in formulas):
+        checks.unchecked.append("R-squared and the overall F, which R takes about zero and RegSel about the mean")
+        return ""
+    return " r2 adj_r2"
+
+
+def use_model(checks: Checks, result: Result, weights: str | None) -> Formula:
+    """Make `m` the one model that the analysis fitted."""
+    formula = checks.use_record(result.record, weights)["model"]
+    checks.say(f"m <- {checks.lm(formula)}")
+    return formula
+
+
+def use_models(checks: Checks, result: Result, weights: str | None) -> list[Formula]:
+    """Make `models` those that the analysis fitted."""
+    formulas = list(checks.use_record(result.record, weights).values())
+    checks.list_models(formulas)
+    return formulas
+
+
+def is_perfect(result: Result) -> bool:
+    return any(notice.code == "perfect-fit" for notice in result.notices)
+
+
+def criteria_keys(checks: Checks, result: Result) -> str:
+    if is_perfect(result):
+        checks.unchecked.append("the sums of squares, since a perfect fit leaves only rounding error")
+        return "df_residual aic aicc bic"
+    return "df_residual sse aic aicc bic"
