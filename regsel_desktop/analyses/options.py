@@ -3,7 +3,7 @@
 import types
 import typing
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic
@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic.fields import FieldInfo
 
 from regsel_desktop.messages import Refusal
-from regsel_desktop.models.spec import Errors
+from regsel_desktop.models.spec import Errors, ModelSpec
 from regsel_desktop.results.result import View
 
 Mark = TypeVar("Mark")
@@ -87,6 +87,10 @@ class PlainOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 class Options(PlainOptions, frozen=True):
     weights: str | None = Field(None, description="a column of precision weights")
 
+    @property
+    def spec(self) -> ModelSpec:
+        return ModelSpec(self.weights)
+
 
 class ModelOptions(Options, frozen=True):
     formula: str = Field(description="the model, such as 'y ~ x1 + x2'")
@@ -100,6 +104,10 @@ class TestOptions(LevelOptions, frozen=True):
     se: Errors = Field(
         "classical", title="Std. errors", description="the kind of standard errors, which tests and intervals follow"
     )
+
+    @property
+    def spec(self) -> ModelSpec:
+        return replace(super().spec, se=self.se)
 
 
 class InferenceOptions(ModelOptions, TestOptions, frozen=True):

@@ -56,6 +56,11 @@ class Frame:
         alone = sum((rows.astype(np.int16) for rows in self.gaps.values()), np.int16(0)) == 1
         return {name: int(np.count_nonzero(rows & alone)) for name, rows in self.gaps.items()}
 
+    @property
+    def baselines(self) -> dict[str, str]:
+        """For each factor, the level that the others are set against."""
+        return {name: self.column(name).levels[present[0]] for name, present in self.levels.items()}
+
     def column(self, name: str) -> Column:
         return parts_of(self.variables[name])[0]
 

@@ -1,6 +1,6 @@
-"""Information criteria on the scale of R's AIC(), where k is the rank plus one for the variance."""
+"""Information criteria on the scale of R's AIC(). For least squares, k is the rank plus one for the variance."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,7 @@ from regsel_desktop.arrays import Floats
 from regsel_desktop.engine.linear.problem import Problem
 
 Criterion = Literal["aic", "aicc", "bic"]
+CRITERIA: tuple[Criterion, ...] = get_args(Criterion)
 
 
 def log_likelihood(problem: Problem, sse: ArrayLike) -> Floats:
@@ -18,16 +19,24 @@ def log_likelihood(problem: Problem, sse: ArrayLike) -> Floats:
     return np.asarray((problem.log_weights - n * (np.log(2 * np.pi * defined / n) + 1)) / 2)
 
 
-def penalty(criterion: Criterion, n: int, rank: ArrayLike) -> Floats:
-    """What is added to -2 log-likelihood; NaN where the criterion is undefined. The rank counts the intercept."""
-    k = np.asarray(rank, dtype=np.float64) + 1
+def of_likelihood(criterion: Criterion, log_likelihood: ArrayLike, k: ArrayLike, n: int) -> Floats:
+    """For any kind of model, with k parameters and n rows. NaN where the criterion is undefined."""
+    k = np.asarray(k, dtype=np.float64)
     if criterion == "aicc":
-        return np.asarray(2 * k + 2 * k * (k + 1) / np.where(n - k - 1 > 0, n - k - 1, np.nan))
-    return np.where(k <= n, k * (2.0 if criterion == "aic" else np.log(n)), np.nan)
+        added = 2 * k + 2 * k * (k + 1) / np.where(n - k - 1 > 0, n - k - 1, np.nan)
+    else:
+        added = np.where(k <= n, k * (2.0 if criterion == "aic" else np.log(n)), np.nan)
+    return np.asarray(added - 2 * np.asarray(log_likelihood, dtype=np.float64))
+
+
+def penalty(criterion: Criterion, n: int, rank: ArrayLike) -> Floats:
+    """What least squares adds to -2 log-likelihood. The rank counts the intercept."""
+    return of_likelihood(criterion, 0.0, np.asarray(rank) + 1, n)
 
 
 def score(criterion: Criterion, problem: Problem, sse: ArrayLike, rank: ArrayLike) -> Floats:
-    return np.asarray(penalty(criterion, problem.n, rank) - 2 * log_likelihood(problem, sse))
+    """Of models fitted by least squares."""
+    return of_likelihood(criterion, log_likelihood(problem, sse), np.asarray(rank) + 1, problem.n)
 
 
 def akaike_weights(scores: Floats) -> Floats:

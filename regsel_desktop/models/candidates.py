@@ -1,7 +1,7 @@
 """The candidates of a search, on their common rows, with the rules that its models obey."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,8 @@ from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.search import plan
 from regsel_desktop.messages import Notice, counted, listed, was_or_were
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.linear import LinearFit
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.record import MOST_NAMED, Record
 
@@ -32,23 +34,14 @@ class Candidates:
 
     @cached_property
     def full(self) -> Fit:
-        return Fit(self.design, solve(self.problem), "classical", Progress())
-
-    @property
-    def overlaps(self) -> list[Notice]:
-        """For a result that shares support out among the terms."""
-        full = self.full
-        if full.solution.is_perfect or full.spare_term is None:
-            return []
-        message = f"Some candidates repeat others, so they share their support and dilute it: {full.dependencies}."
-        return [Notice("candidates-overlap", "warning", message, full.spare_term)]
+        return LinearFit(self.design, ModelSpec(self.design.frame.weights_name), solve(self.problem), Progress())
 
     def total_of(self, terms: Iterable[int]) -> tuple[float, bool]:
         """A model's total sum of squares, and whether its columns span a constant, so that it is about the mean."""
         if self.problem.intercept:
             return float(self.problem.y @ self.problem.y), True
-        fit = Fit(self.design, solve(self.problem, self.problem.columns_of(terms)), "classical", Progress())
-        return fit.total_ss, fit.spans_constant
+        fit = replace(self.full, solution=solve(self.problem, self.problem.columns_of(terms)))
+        return fit.null_deviance, fit.spans_constant
 
     def record(self, sentence: str, seed: int | None = None, **models: str) -> Record:
         """What an analysis of these candidates did: their own sentences, and then its."""

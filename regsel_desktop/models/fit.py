@@ -1,5 +1,6 @@
-"""A fitted model, for the analyses that look into one."""
+"""A fitted model: what every kind can be asked, and what all kinds work out in the same way."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,92 +9,225 @@ import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.design.coding import CONSTANT, Regressor
-from regsel_desktop.design.frame import removal
 from regsel_desktop.design.matrix import Design, Reduced, matrix, reduce
+from regsel_desktop.engine import criteria
+from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.linear.collinearity import dependencies
 from regsel_desktop.engine.linear.extra_squares import Covariance
-from regsel_desktop.engine.linear.least_squares import Solution, echelon, solve
+from regsel_desktop.engine.linear.least_squares import Solution, echelon
 from regsel_desktop.engine.linear.reduction import row_blocks
-from regsel_desktop.engine.linear.refinement import needs_refining, refine
-from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
-from regsel_desktop.models.spec import Errors
+from regsel_desktop.messages import Refusal
+from regsel_desktop.models.inference import Estimates, Test
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
-from regsel_desktop.results.formatting import linear_sum
 
 FULL_LEVERAGE = 1 - 1e-10
 
 
+@dataclass(frozen=True)
+class Dependency:
+    """A column that is not estimable, as a combination of those that are."""
+
+    column: Regressor
+    factors: Floats  # one for each of `Fit.estimable`
+
+
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(ABC):
+    """Every kind of model ends in a weighted least-squares problem. Only the `models` package reads its `solution`.
+
+    A column that depends on earlier ones is not estimable. Arrays over coefficients hold the estimable ones alone,
+    unless they are said to be padded. Arrays over rows follow the rows of the design's frame.
+    """
+
     design: Design
+    spec: ModelSpec
     solution: Solution
-    se: Errors
     progress: Progress
 
+    # ---- What each kind of model supplies ----
+
+    @property
+    @abstractmethod
+    def estimates(self) -> Floats: ...
+
+    @property
+    @abstractmethod
+    def fitted(self) -> Floats:
+        """On the scale of the response."""
+
+    @property
+    @abstractmethod
+    def residuals(self) -> Floats:
+        """Those of the least-squares problem, before they are weighted."""
+
+    @property
+    @abstractmethod
+    def root_weights(self) -> Floats:
+        """The square roots of the weights of the least-squares problem."""
+
+    @property
+    @abstractmethod
+    def dispersion(self) -> float:
+        """For least squares, the mean squared error. NaN for a perfect fit."""
+
+    @property
+    @abstractmethod
+    def deviance(self) -> float:
+        """For least squares, the residual sum of squares."""
+
+    @property
+    @abstractmethod
+    def null_deviance(self) -> float:
+        """Of a constant if the columns span one, and otherwise of zero."""
+
+    @property
+    @abstractmethod
+    def log_likelihood(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def parameter_count(self) -> int:
+        """The k of the information criteria."""
+
+    @property
+    @abstractmethod
+    def is_perfect(self) -> bool:
+        """Whether it leaves no noise to judge anything against."""
+
+    @property
+    @abstractmethod
+    def r2(self) -> float:
+        """The share of the null deviance that is explained."""
+
+    @abstractmethod
+    def overall_test(self) -> Test:
+        """Against the null model."""
+
+    @abstractmethod
+    def term_test(self, tested: Flags, absent: Flags | None = None) -> Test:
+        """Of the `tested` regressors, in the model that lacks the `absent` ones."""
+
+    @abstractmethod
+    def sequential_tests(self) -> list[Test]:
+        """Of each term, after those before it."""
+
+    @abstractmethod
+    def against(self, smaller: "Fit", largest: "Fit") -> Test:
+        """Of a model nested in this one. The `largest` of a chain of models gives the dispersion."""
+
+    # ---- Sizes and criteria ----
+
+    @property
+    def n(self) -> int:
+        return self.design.frame.n
+
+    @property
+    def rank(self) -> int:
+        return self.solution.rank
+
+    @property
+    def df_residual(self) -> int:
+        return self.n - self.rank
+
+    @property
+    def df_model(self) -> int:
+        return self.rank - int(self.spans_constant)
+
+    @property
+    def adjusted_r2(self) -> float:
+        if not self.df_model:
+            return 0.0
+        return 1 - (1 - self.r2) * float(ratio(self.df_residual + self.df_model, self.df_residual))
+
+    def criterion(self, name: criteria.Criterion) -> float:
+        return float(criteria.of_likelihood(name, self.log_likelihood, self.parameter_count, self.n))
+
+    # ---- The columns ----
+
     @cached_property
-    def places(self) -> Ints:
-        """Of the estimable ones among the design's coefficients."""
-        intercept = self.design.formula.intercept
-        return np.append(np.zeros(int(intercept), np.int64), self.solution.estimable + intercept)
+    def estimable_index(self) -> Ints:
+        """The places of the estimable coefficients among all of the design's."""
+        if self.design.formula.intercept:
+            return np.append(0, self.solution.estimable + 1)
+        return self.solution.estimable
 
     @cached_property
     def estimable(self) -> list[Regressor]:
         coefficients = self.design.coefficients
-        return [coefficients[place] for place in self.places]
+        return [coefficients[place] for place in self.estimable_index]
+
+    @property
+    def estimable_terms(self) -> Ints:
+        """The term of each estimable coefficient but the intercept."""
+        return self.design.term_of[self.solution.estimable]
+
+    @property
+    def is_aliased(self) -> bool:
+        return len(self.estimable_index) < len(self.design.coefficients)
 
     def padded(self, values: Floats) -> Floats:
         """A value for every coefficient, with NaN for those that are not estimable."""
         padded = np.full(len(self.design.coefficients), np.nan)
-        padded[self.places] = values
+        padded[self.estimable_index] = values
         return padded
 
-    def blocks(self, extra: Sequence[Regressor] = ()) -> Iterator[tuple[slice, Floats]]:
-        """The estimable columns and then the extra ones, a block of rows at a time."""
-        frame, columns = self.design.frame, [*self.estimable, *extra]
-        for rows in row_blocks(frame.n, len(columns)):
-            self.progress.check()
-            self.progress.report("Going through the rows", rows.start / frame.n)
-            yield rows, matrix(frame, columns, rows)
-
-    @cached_property
-    def estimates(self) -> Floats:
-        def blocks() -> Iterator[tuple[Floats, Floats, Floats | None]]:
-            weights = self.design.frame.weights
-            for rows, block in self.blocks([self.design.response]):
-                yield block[:, :-1], block[:, -1], None if weights is None else weights[rows]
-
-        return refine(self.solution, blocks) if needs_refining(self.solution) else self.solution.estimates
-
-    @cached_property
-    def root_weights(self) -> Floats:
-        frame = self.design.frame
-        return np.ones(frame.n) if frame.weights is None else np.sqrt(frame.weights)
-
-    def rotate(self, x: Floats) -> Floats:
-        """Rows of estimable columns in the coordinates where the weighted design is orthonormal."""
-        problem, root = self.solution.problem, self.solution.root
-        if not problem.intercept:
-            return x @ root
-        rotated = np.empty_like(x)
-        rotated[:, 0] = root[0, 0]
-        rotated[:, 1:] = (x[:, 1:] - problem.means[self.solution.estimable]) @ root[1:, 1:]
-        return rotated
-
-    @cached_property
-    def residuals(self) -> Floats:
-        coefficients = np.append(-self.estimates, 1)
-        return np.concatenate([block @ coefficients for _, block in self.blocks([self.design.response])])
-
-    @property
-    def fitted(self) -> Floats:
-        frame = self.design.frame
-        return frame.pick(frame.column(str(self.design.formula.response)).values) - self.residuals
+    def dependencies(self) -> list[Dependency]:
+        columns, factors = dependencies(self.solution)
+        return [Dependency(self.design.regressors[column], row) for column, row in zip(columns, factors, strict=True)]
 
     def can_estimate(self, combinations: Floats) -> Flags:
         """Whether each row, with a factor for every coefficient, obeys the dependencies among the model's columns."""
         columns, factors = dependencies(self.solution)
-        own, rest = combinations[:, self.places], combinations[:, columns + self.design.formula.intercept]
-        return np.asarray((abs(own @ factors.T - rest) <= 1e-6 * (abs(own) @ abs(factors.T) + abs(rest))).all(axis=1))
+        own = combinations[:, self.estimable_index]
+        dependent = combinations[:, columns + int(self.design.formula.intercept)]
+        tolerance = 1e-6 * (abs(own) @ abs(factors.T) + abs(dependent))
+        return np.asarray((abs(own @ factors.T - dependent) <= tolerance).all(axis=1))
+
+    def spans(self, reduced: Reduced, columns: Floats, centre: bool) -> bool:
+        """Whether the model reaches these columns, which are scaled coordinates in a reduction that holds it."""
+        own, scale = reduced.reduction.coordinates(reduced.places(self.estimable), centre)
+        _, independent = echelon(np.column_stack([own / scale, columns]), own.shape[1] + columns.shape[1])
+        return not (independent >= own.shape[1]).any()
+
+    @cached_property
+    def reduced(self) -> Reduced:
+        """The design's columns under the rows' own weights."""
+        return reduce(self.design.frame, self.design.columns, self.progress)
+
+    @cached_property
+    def spans_constant(self) -> bool:
+        if self.design.formula.intercept:
+            return True
+        constant, scale = self.reduced.reduction.coordinates(self.reduced.places([CONSTANT]), False)
+        return self.spans(self.reduced, constant / scale, False)
+
+    def standard_deviations(self, columns: Sequence[Regressor]) -> Floats:
+        """Of some of the design's columns, weighted."""
+        reduction = self.reduced.reduction
+        lengths = np.linalg.norm(reduction.centred[:, self.reduced.places(columns)], axis=0)
+        return np.asarray(lengths * np.sqrt(self.n / max(self.n - 1, 1) / reduction.total_weight))
+
+    # ---- The rows ----
+
+    def blocks(self, extra: Sequence[Regressor] = ()) -> Iterator[tuple[slice, Floats]]:
+        """The estimable columns and then the extra ones, a block of rows at a time."""
+        columns = [*self.estimable, *extra]
+        for rows in row_blocks(self.n, len(columns)):
+            self.progress.check()
+            self.progress.report("Going through the rows", rows.start / self.n)
+            yield rows, matrix(self.design.frame, columns, rows)
+
+    def rotate(self, x: Floats) -> Floats:
+        """Rows of estimable columns in the coordinates where the weighted design is orthonormal."""
+        problem = self.solution.problem
+        inverse_factor = self.solution.inverse_factor
+        if not problem.intercept:
+            return x @ inverse_factor
+        rotated = np.empty_like(x)
+        rotated[:, 0] = inverse_factor[0, 0]
+        rotated[:, 1:] = (x[:, 1:] - problem.means[self.solution.estimable]) @ inverse_factor[1:, 1:]
+        return rotated
 
     @cached_property
     def leverage(self) -> Floats:
@@ -101,135 +235,67 @@ class Fit:
         return np.asarray(np.concatenate([np.vecdot(part, part) for part in rotated]) * self.root_weights**2)
 
     @cached_property
-    def spread(self) -> Floats:
-        """The covariance of the estimates, in the coordinates of `rotate`."""
-        solution = self.solution
-        if self.se == "classical" or solution.is_perfect:
-            return np.eye(solution.rank) * solution.mse
-        sizes = self.residuals * self.root_weights**2
-        if self.se == "HC1":
-            sizes *= np.sqrt(solution.problem.n / solution.df_residual)
-        elif self.se != "HC0":
-            if len(alone := self.design.frame.rows[self.leverage > FULL_LEVERAGE]):
-                cause = f"row {alone[0] + 1:,} has a leverage of 1, as the only row of a level has"
-                raise Refusal(
-                    f"{self.se} standard errors are undefined: {cause}. Merge rare levels, or use classical ones."
-                )
-            sizes /= (1 - self.leverage) ** (0.5 if self.se == "HC2" else 1)
-        spread = np.zeros((solution.rank, solution.rank))
-        for rows, block in self.blocks():
-            scores = self.rotate(block) * sizes[rows, None]
-            spread += scores.T @ scores
-        return spread
-
-    @cached_property
     def lone_rows(self) -> Ints:
         """The places of the rows of leverage 1, where HC0 or HC1 would take their lack of a residual for precision."""
-        if self.se not in ("HC0", "HC1") or self.solution.is_perfect:
+        if self.spec.se not in ("HC0", "HC1") or self.is_perfect:
             return np.empty(0, np.int64)
         return np.flatnonzero(self.leverage > FULL_LEVERAGE)
 
+    # ---- Standard errors ----
+
     @cached_property
     def covariance(self) -> Covariance:
-        """`spread`, with the directions in which it is not known."""
-        frame = self.design.frame
-        unknown = np.empty((len(self.lone_rows), self.solution.rank))
+        """Of the estimates, in the coordinates of `rotate`."""
+        if self.spec.se == "classical" or self.is_perfect:
+            return Covariance(np.eye(self.rank) * self.dispersion, np.empty((0, self.rank)))
+        unknown = np.empty((len(self.lone_rows), self.rank))
         for direction, row in zip(unknown, self.lone_rows, strict=True):
-            direction[:] = self.rotate(matrix(frame, self.estimable, slice(row, row + 1)))[0] * self.root_weights[row]
-        return Covariance(self.spread, unknown)
+            columns = matrix(self.design.frame, self.estimable, slice(row, row + 1))
+            direction[:] = self.rotate(columns)[0] * self.root_weights[row]
+        return Covariance(self._sandwich(), unknown)
 
-    @property
-    def robust_covariance(self) -> Covariance | None:
-        """Of the solution's effects, unless it is the classical one."""
-        if self.se == "classical":
-            return None
-        first = int(self.design.formula.intercept)
-        return Covariance(self.spread[first:, first:], self.covariance.unknown[:, first:])
+    def _sandwich(self) -> Floats:
+        """Its meat is all of it, since the bread is the identity in these coordinates."""
+        sizes = self.residuals * self.root_weights**2 * self._small_sample_factor()
+        meat = np.zeros((self.rank, self.rank))
+        for rows, block in self.blocks():
+            scores = self.rotate(block) * sizes[rows, None]
+            meat += scores.T @ scores
+        return meat
 
-    def errors_of(self, rotated: Floats) -> Floats:
-        """The standard errors of combinations of the estimates, given as rows in the coordinates of `rotate`.
+    def _small_sample_factor(self) -> Floats | float:
+        se = self.spec.se
+        if se == "HC0":
+            return 1.0
+        if se == "HC1":
+            return float(np.sqrt(self.n / self.df_residual))
+        alone = self.design.frame.rows[self.leverage > FULL_LEVERAGE]
+        if len(alone):
+            cause = f"row {alone[0] + 1:,} has a leverage of 1, as the only row of a level has"
+            raise Refusal(f"{se} standard errors are undefined: {cause}. Merge rare levels, or use classical ones.")
+        return 1 / np.sqrt(1 - self.leverage) if se == "HC2" else 1 / (1 - self.leverage)
+
+    def standard_errors(self, rotated: Floats) -> Floats:
+        """Of combinations of the estimates, given as rows in the coordinates of `rotate`.
 
         Under HC0 and HC1, one that rests on a row of leverage 1 is NaN.
         """
-        weighted = rotated * self.solution.mse if self.se == "classical" else rotated @ self.spread
+        weighted = rotated * self.dispersion if self.spec.se == "classical" else rotated @ self.covariance.matrix
         errors = np.asarray(np.sqrt(np.maximum(np.einsum("ij,ij->i", weighted, rotated), 0)))
         if len(self.lone_rows):
             errors[self.covariance.is_unknown(rotated)] = np.nan
         return errors
 
-    def spans(self, reduced: Reduced, columns: Floats, centre: bool) -> bool:
-        """Whether the model reaches these columns, which are scaled coordinates in a reduction that holds it."""
-        own, scale = reduced.reduction.coordinates(reduced.places(self.estimable), centre)
-        _, kept = echelon(np.column_stack([own / scale, columns]), own.shape[1] + columns.shape[1])
-        return not (kept >= own.shape[1]).any()
+    def coefficients(self) -> Estimates:
+        """Padded."""
+        errors = self.standard_errors(self.solution.inverse_factor)
+        return Estimates(self.padded(self.estimates), self.padded(errors), self.df_residual)
 
-    @cached_property
-    def spans_constant(self) -> bool:
-        if self.design.formula.intercept:
-            return True
-        reduced = reduce(self.design.frame, self.design.columns, self.progress)
-        return self.spans(reduced, np.divide(*reduced.reduction.coordinates(reduced.places([CONSTANT]), False)), False)
+    def combine(self, rows: Floats, constants: Floats | float = 0.0) -> Estimates:
+        """Linear combinations, each a row with a factor for every estimable coefficient."""
+        errors = self.standard_errors(rows @ self.solution.inverse_factor)
+        return Estimates(rows @ self.estimates + constants, errors, self.df_residual)
 
-    @cached_property
-    def total_ss(self) -> float:
-        """About the mean if the columns span a constant, else about zero."""
-        reduced = reduce(self.design.frame, self.design.columns, self.progress)
-        response = reduced.reduction.coordinates(reduced.places([self.design.response]), self.spans_constant)[0]
-        return float((response**2).sum())
-
-    @property
-    def notices(self) -> tuple[Notice, ...]:
-        return (*self.design.frame.notices, *self.own_notices)
-
-    @property
-    def own_notices(self) -> list[Notice]:
-        solution, notices = self.solution, []
-        if len(solution.kept) < len(solution.columns):
-            notices.append(
-                Notice(
-                    "not-estimable",
-                    "warning",
-                    f"Not estimable, because each depends on earlier columns: {self.dependencies}.",
-                    self.spare_term,
-                )
-            )
-        if solution.is_perfect:
-            cause = "has as many coefficients as rows, so it fits" if not solution.df_residual else "fits"
-            message = f"The model {cause} perfectly. With no noise to judge against, tests and criteria are withheld."
-            notices.append(Notice("perfect-fit", "warning", message))
-        return [*notices, *self.leverage_notices]
-
-    @property
-    def leverage_notices(self) -> list[Notice]:
-        if not len(self.lone_rows):
-            return []
-        rows = listed((f"{row + 1:,}" for row in self.design.frame.rows[self.lone_rows]), 5)
-        subject = f"Row {rows} has" if len(self.lone_rows) == 1 else f"Rows {rows} have"
-        message = (
-            f"{subject} a leverage of 1, as the only row of a level has, and so no residual. The {self.se} errors, "
-            "tests and intervals that rest on such a row are withheld. Merge rare levels, or use classical errors."
-        )
-        return [Notice("robust-leverage", "warning", message)]
-
-    @property
-    def spare_term(self) -> Remedy | None:
-        """The removal of a variable whose term adds nothing at all."""
-        adding = set(self.design.term_of[self.solution.estimable].tolist())
-        spare = (term for place, term in enumerate(self.design.formula.terms) if place not in adding)
-        return next((removal(term.names[0]) for term in spare if len(term.names) == 1), None)
-
-    @property
-    def dependencies(self) -> str:
-        columns, combinations = dependencies(self.solution)
-        names = ["" if regressor == CONSTANT else regressor.name for regressor in self.estimable]
-        equations = []
-        for column, factors in zip(columns[:5], combinations, strict=False):
-            parts = [(factor, name) for factor, name in zip(factors, names, strict=True) if factor]
-            equation = linear_sum(parts, terse=True) if len(parts) <= 8 else f"a combination of {len(parts)} columns"
-            equations.append(f"{self.design.regressors[column].name} = {equation}")
-        more = f"; and {counted(len(columns) - 5, 'more column')}" if len(columns) > 5 else ""
-        return "; ".join(equations) + more
-
-
-def fit_design(design: Design, progress: Progress, se: Errors = "classical") -> Fit:
-    return Fit(design, solve(design.problem(progress)), se, progress)
+    def combine_padded(self, rows: Floats) -> Estimates:
+        """The same, from rows with a factor for every coefficient. One that is not estimable gives NaN."""
+        return self.combine(np.where(self.can_estimate(rows)[:, None], rows[:, self.estimable_index], np.nan))

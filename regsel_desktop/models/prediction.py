@@ -119,9 +119,13 @@ def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
     for block in row_blocks(frame.n, len(fit.design.coefficients)):
         fit.progress.check()
         rows, whole = frame.rows[block], matrix(frame, fit.design.coefficients, block)
-        x, inestimable[rows] = whole[:, fit.places], ~fit.can_estimate(whole)
+        x, inestimable[rows] = whole[:, fit.estimable_index], ~fit.can_estimate(whole)
         rotated = fit.rotate(x)
-        mean[rows], error[rows], leverage[rows] = x @ fit.estimates, fit.errors_of(rotated), np.vecdot(rotated, rotated)
+        mean[rows], error[rows], leverage[rows] = (
+            x @ fit.estimates,
+            fit.standard_errors(rotated),
+            np.vecdot(rotated, rotated),
+        )
     mean += sum(parts_of(variables[str(offset)])[0].values for offset in formula.offsets)
     mean[inestimable | blank] = np.nan
     weights = np.nan_to_num(own_weights(fit, new), nan=typical_weight(fit))

@@ -16,7 +16,7 @@ from regsel_desktop.engine.linear.reduction import reduce_rows
 from regsel_desktop.models.fit import Fit
 
 
-def standardized_coefficients(fit: Fit, response_sd: float) -> Floats:
+def standardized_coefficients(fit: Fit) -> Floats:
     """One for each coefficient, and NaN for the intercept. Factors keep their indicators."""
     problem = fit.solution.problem
     refit = _refit(fit, centre=problem.intercept)
@@ -26,7 +26,7 @@ def standardized_coefficients(fit: Fit, response_sd: float) -> Floats:
     first = int(problem.intercept)
     coefficients = np.full(len(fit.design.coefficients), np.nan)
     coefficients[first + refit.estimable] = refit.estimates[first:]
-    return ratio(coefficients, response_sd)
+    return ratio(coefficients, fit.standard_deviations([fit.design.response])[0])
 
 
 def _refit(fit: Fit, centre: bool) -> Solution:

@@ -1,8 +1,9 @@
 """Lines that several checks of given models share."""
 
 from regsel_desktop.design.formula import Formula
-from regsel_desktop.design.matrix import build_design
-from regsel_desktop.models.fit import Fit, fit_design
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.fitting import fit_on
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.results.result import Result
 
@@ -10,11 +11,7 @@ INFERENCE = "estimate std_error t p ci_low ci_high"
 
 
 def solved(checks: Checks, formula: Formula) -> Fit:
-    return fit_design(build_design(formula, checks.frame), checks.progress)
-
-
-def is_aliased(fit: Fit) -> bool:
-    return len(fit.estimable) < len(fit.design.coefficients)
+    return fit_on(checks.frame, formula, ModelSpec(checks.frame.weights_name), checks.progress)
 
 
 def share_keys(checks: Checks, formulas: list[Formula]) -> str:

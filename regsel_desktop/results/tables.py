@@ -10,7 +10,7 @@ Cell = bool | int | float | str | list[str] | None
 Row = dict[str, Cell]
 Kind = Literal["text", "terms", "count", "number", "given", "score", "share", "p", "flag"]
 Role = Literal["term", "regression", "residual", "total", "fixed", "searched"]
-DISPLAY_KEYS = ("strong", "blank", "pick", "role")  # of a row; they are no part of a command's JSON
+DISPLAY_KEYS = ("strong", "blank", "option_value", "role")  # of a row; they are no part of a command's JSON
 ALL_COEFFICIENTS = 400  # a `print_limit`: part of a model is of no use to a reader
 SOME_CASES = 25  # a `print_limit`: a list of cases is only a sample anyway
 
@@ -43,7 +43,7 @@ class Table:
 
     - `formula`: a model to use or keep
     - `row`: a row of the data, from 1
-    - `pick`: the value that the option `picks` takes when the row is picked
+    - `option_value`: the value that the option `picks` takes when the row is picked
     - `role`: a `Role`, in a table whose rows are of several kinds
     - `strong`: true for a row to stress
     - `blank`: why its numbers are undefined

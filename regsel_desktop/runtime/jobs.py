@@ -52,11 +52,11 @@ class Jobs:
     ) -> Job[Value]:
         progress = Progress()
 
-        def settings() -> Value:
+        def work() -> Value:
             progress.check()
             return function(progress)
 
-        job = Job(label, lane, self._executors[lane].submit(settings), progress, on_done, on_fail)
+        job = Job(label, lane, self._executors[lane].submit(work), progress, on_done, on_fail)
         self._jobs.append(job)
         return job
 

@@ -63,7 +63,7 @@ def test_what_rests_on_a_row_of_leverage_one_is_withheld(se):
 
 def test_a_prediction_for_the_lone_level_has_no_robust_error():
     fit = fit_model(LONE, FitOptions(formula="y ~ x + g", se="HC0"), Progress())
-    errors = fit.errors_of(fit.rotate(np.array([[1, 0.5, 1, 0], [1, 0.5, 0, 1]])))
+    errors = fit.standard_errors(fit.rotate(np.array([[1, 0.5, 1, 0], [1, 0.5, 0, 1]])))
     x = np.column_stack([np.ones(N), X, np.array(G) == "b"])[1:]
     influence = np.array([1, 0.5, 1]) @ np.linalg.pinv(x)
     assert errors[0] == pytest.approx(np.linalg.norm(influence * refit(Y[1:], x[:, 1:])[1]))

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from regsel_desktop.analyses.catalogue import analysis_named
-from regsel_desktop.analyses.validation import _repeated
 from regsel_desktop.design.matrix import Design
 from regsel_desktop.engine import threads
 from regsel_desktop.engine.resampling.repeats import draw_counts
 from regsel_desktop.engine.resampling.tasks import batches
 from regsel_desktop.messages import Refusal
+from regsel_desktop.models import samples
 from regsel_desktop.progress import Progress
 from tests.support import analyse, dataset, example, notices, values
 
@@ -144,7 +144,7 @@ def test_the_bootstrap_of_an_indirect_effect_is_near_sobels_interval():
 
 @pytest.mark.parametrize("name", ["luck", "validate", "stability", "agreement", "penalized"])
 def test_what_is_too_large_to_resample_is_refused_before_the_rows_are_reduced(name, monkeypatch):
-    monkeypatch.setattr(_repeated, "MAX_CELLS", 200)
+    monkeypatch.setattr(samples, "MAX_CELLS", 200)
     monkeypatch.setattr(Design, "problem", lambda *_: pytest.fail("the rows were reduced"))
     analysis = analysis_named(name)
     for ask in (analysis.estimate, analysis.run):

@@ -48,7 +48,7 @@ TABLE = "y,x,g,k\n1,10,b,2\n3,20,a,10\n2,-99,c,2\n6,40,b,1\n4,,a,10\n9,60,a,1\n"
     ids=str,
 )
 def test_a_step(step, column, expected, levels):
-    project = project_from(TABLE, steps=(step_of(step.model_dump_json()),))
+    project = project_from(TABLE, steps=(step_of(step.as_action()),))
     changed = project.data.columns[column]
     assert " ".join(cell or "-" for cell in cells(changed)) == expected
     assert " ".join(changed.levels) == levels

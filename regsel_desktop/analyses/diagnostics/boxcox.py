@@ -13,7 +13,7 @@ from regsel_desktop.actions import UseModel
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import LevelOptions, ModelOptions
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.fitting import fit_with_noise
+from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
@@ -133,7 +133,7 @@ def run(data: Dataset, options: BoxCoxOptions, progress: Progress) -> Result:
     figure = Figure("profile", "Box-Cox profile", Axis("λ"), Axis("Log-likelihood"), layers)
     sentence = "The power of the response was judged by its Box-Cox likelihood."
     record = Record((sentence,), tuple(frame.variables), {"model": exact_text(replace(formula, response=raw))})
-    notices = (Notice("box-cox", "info", message, remedy), *fit.notices)
+    notices = (Notice("box-cox", "info", message, remedy), *fit_notices(fit, options))
     return Result(frame.n, (Section(VIEW, tables, (figure,)),), notices, record=record)
 
 

@@ -8,17 +8,16 @@ import pydantic
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import InferenceOptions, Level
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.coefficients import coefficient_columns
-from regsel_desktop.analyses.shared.fitting import selection_notices
+from regsel_desktop.analyses.shared.coefficients import estimate_columns
+from regsel_desktop.analyses.shared.fitting import leverage_notices, own_notices, selection_notices
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import Exclude
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.design.frame import build_frame
-from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal, counted
-from regsel_desktop.models.fit import fit_design
+from regsel_desktop.models.fitting import fit_on
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Rule, bars
 from regsel_desktop.results.result import Result, Section, View
@@ -56,8 +55,8 @@ def run(data: Dataset, options: ExclusionOptions, progress: Progress) -> Result:
     rest = build_frame(tables[1], [formula], options.weights, memory=whole.memory)
     levels = {name: np.append(left, np.setdiff1d(whole.levels[name], left)) for name, left in rest.levels.items()}
     frames = replace(whole, levels=levels), rest
-    fits = [fit_design(build_design(formula, frame), progress, options.se) for frame in frames]
-    before, after = (coefficient_columns(fit, options.level) for fit in fits)
+    fits = [fit_on(frame, formula, options.spec, progress) for frame in frames]
+    before, after = (estimate_columns(fit.coefficients(), options.level) for fit in fits)
     names, later = ([regressor.name for regressor in fit.design.coefficients] for fit in fits)
     place = {name: at for at, name in enumerate(later)}
     estimate, p = (np.append(after[key], np.nan)[[place.get(name, -1) for name in names]] for key in ("estimate", "p"))
@@ -76,7 +75,12 @@ def run(data: Dataset, options: ExclusionOptions, progress: Progress) -> Result:
     layers = (bars(shift), Rule("x", 0.0, colour="muted"))
     figure = Figure("shifts", "What moves", Axis("Shift in standard errors"), Axis("", names), layers)
     section = Section(VIEW, (Table("exclusion", title, FIELDS, rows),), (figure,))
-    notices = (*fits[1].notices, *fits[0].leverage_notices, *selection_notices(options.searched_rows, rest.n))
+    notices = (
+        *rest.notices,
+        *own_notices(fits[1]),
+        *leverage_notices(fits[0]),
+        *selection_notices(options.searched_rows, rest.n),
+    )
     record = model_record(fits[1].design, f"The coefficients were compared with and without {excluded}.")
     return Result(rest.n, (section,), tuple(dict.fromkeys(notices)), record=record)
 

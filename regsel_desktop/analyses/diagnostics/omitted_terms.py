@@ -10,7 +10,7 @@ import pydantic
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import ModelOptions, Pick
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.fitting import fit_with_noise
+from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import MOST_POINTS, jittered, level_means, scatter, smoother
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
@@ -20,11 +20,11 @@ from regsel_desktop.design.coding import Regressor, regressors_of
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import build_frame, parts_of
 from regsel_desktop.design.leaks import predictor_columns
-from regsel_desktop.design.matrix import build_design
 from regsel_desktop.design.sizes import is_in_range
 from regsel_desktop.engine.distributions import f_tail, ratio
 from regsel_desktop.messages import Notice, Refusal, counted
-from regsel_desktop.models.fit import Fit, fit_design
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.fitting import fit_on
 from regsel_desktop.models.score_tests import Gain, Products, product_gains
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import PALETTE, Axis, Figure, Layer, Rule
@@ -70,7 +70,7 @@ def run(data: Dataset, options: AdditionsOptions, progress: Progress) -> Result:
     section = Section(
         VIEW, (Table("additions", "Largest gain first", FIELDS, rows, note, picks="shown"),), (_figure(fit, drawn),)
     )
-    notices = list(fit.notices)
+    notices = list(fit_notices(fit, options))
     if skipped:
         limits = f"{MOST_LEVELS} columns and {MOST_PRODUCTS:,} products"
         message = f"Not tried: {counted(skipped, 'term')} beyond the limits of {limits}."
@@ -84,7 +84,7 @@ def _ranked(fit: Fit) -> tuple[list[Addition], list[Row], int]:
     written = str(formula).removesuffix(" + 1")
     pairs = []
     for each in additions:
-        row: Row = {"term": str(each.term), "kind": each.kind, "pick": each.term.text}
+        row: Row = {"term": str(each.term), "kind": each.kind, "option_value": each.term.text}
         row |= {
             "formula": written if each.term in formula.terms else f"{written} + {each.term.text}",
             **_test(each.gain, n),
@@ -173,7 +173,7 @@ def _gain_on_fewer_rows(fit: Fit, term: Term) -> Gain | None:
     larger = formula.with_terms([*formula.terms, term])
     try:
         frame = build_frame(own.data, [larger], own.weights_name)
-        after, before = (fit_design(build_design(each, frame), fit.progress).solution for each in (larger, formula))
+        after, before = (fit_on(frame, each, fit.spec, fit.progress).solution for each in (larger, formula))
     except Refusal:
         return None
     return (

@@ -9,7 +9,7 @@ from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.fitting import fit_with_noise
+from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import scatter, smoother
 from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.arrays import Floats
@@ -38,7 +38,7 @@ def run(data: Dataset, options: PartialOptions, progress: Progress) -> Result:
         message = f"The model has no slope named {options.coefficient} to draw. It has {listed(names[first:])}."
         raise Refusal(message, remedy=Remedy(f"Draw {names[first]}", ChangeOptions({"coefficient": None})))
     place = first if options.coefficient is None else names.index(options.coefficient)
-    name, slope, direction = names[place], fit.estimates[place], fit.solution.root[place]
+    name, slope, direction = names[place], fit.estimates[place], fit.solution.inverse_factor[place]
     # What the other columns leave of this one is the direction in which its estimate is measured.
     unique = np.concatenate([fit.rotate(block) @ direction for _, block in fit.blocks()]) / (direction @ direction)
     values = matrix(frame, [fit.estimable[place]])[:, 0]
@@ -63,13 +63,13 @@ def run(data: Dataset, options: PartialOptions, progress: Progress) -> Result:
     rows = rows_of(
         term=names[first:],
         estimate=fit.estimates[first:],
-        pick=names[first:],
+        option_value=names[first:],
     )
     note = "The first plot shows which rows make the slope; the second, whether it should bend."
     table = Table(
         "coefficients", "Pick a coefficient", (fields.COEFFICIENT, fields.ESTIMATE), rows, note, picks="coefficient"
     )
-    return Result(frame.n, (Section(VIEW, (table,), figures, tiled=True),), fit.notices)
+    return Result(frame.n, (Section(VIEW, (table,), figures, tiled=True),), fit_notices(fit, options))
 
 
 ANALYSIS = Analysis(

@@ -11,7 +11,7 @@ from regsel_desktop.actions import ShowView
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.fitting import fit_with_noise
+from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import scatter, smoother
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.arrays import Floats, Ints
@@ -73,7 +73,7 @@ def run(data: Dataset, options: DiagnoseOptions, progress: Progress) -> Result:
         * np.sqrt(ratio(solution.df_residual - 1 or np.nan, solution.df_residual - standardized**2)),
         "cooks": ratio(standardized**2 * fit.leverage / room, solution.rank),
     }
-    notices = list(fit.notices)
+    notices = list(fit_notices(fit, options))
     if alone := int(np.isnan(room).sum()):
         message = (
             f"{counted(alone, 'row')} with a leverage of 1: the model passes through such a row whatever its value."
@@ -135,12 +135,12 @@ def _breusch_pagan(fit: Fit, weighted: Floats) -> tuple[float, int]:
 
     def read(rows: slice, out: Floats) -> None:
         fill(frame, slopes, rows, out[:, :-1])
-        out[:, -1] = weighted[rows] ** 2 - fit.solution.sse / frame.n
+        out[:, -1] = weighted[rows] ** 2 - fit.deviance / frame.n
 
     reduction = reduce_rows(read, frame.n, len(slopes) + 1, None, fit.progress)
     problem = reduction.problem(range(len(slopes)), len(slopes), np.arange(len(slopes)), True)
     solution, total = solve(problem), float(problem.y @ problem.y)
-    defined = solution.rank > 1 and total > 1e-20 * fit.solution.sse**2 / frame.n
+    defined = solution.rank > 1 and total > 1e-20 * fit.deviance**2 / frame.n
     return frame.n * (1 - solution.sse / total) if defined else np.nan, solution.rank - 1
 
 
@@ -208,9 +208,9 @@ def _leverage(fit: Fit, standardized: Floats) -> Figure:
     reach, top = float(np.nanmax(abs(standardized))) * 1.1, float(fit.leverage[np.isfinite(standardized)].max())
     at = np.linspace(0, min(top * 1.05, 0.999) or 1, 80)[1:]
     layers: list[Layer] = [Rule("y", 0.0, colour="muted"), scatter(fit.leverage, standardized, fit.design.frame.rows)]
-    distances = [distance for distance in (0.5, 1) if distance * fit.solution.rank * (1 / at[-1] - 1) < reach**2]
+    distances = [distance for distance in (0.5, 1) if distance * fit.rank * (1 / at[-1] - 1) < reach**2]
     for distance in distances:
-        contour = np.sqrt(distance * fit.solution.rank * (1 - at) / at)
+        contour = np.sqrt(distance * fit.rank * (1 - at) / at)
         layers.append(
             Line(numbers(np.r_[at, np.nan, at]), numbers(np.r_[contour, np.nan, -contour]), dashed=True, colour="alert")
         )

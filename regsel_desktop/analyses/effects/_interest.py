@@ -6,7 +6,8 @@ import numpy as np
 
 from regsel_desktop.analyses.effects._moderator_values import Spots, spots_of
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.coefficients import coefficient_columns, explain_blanks, inference
+from regsel_desktop.analyses.shared.coefficients import estimate_columns, explain_blanks
+from regsel_desktop.analyses.shared.fitting import own_notices
 from regsel_desktop.analyses.shared.plots import histogram
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.expressions.nodes import Name, Node
@@ -14,14 +15,14 @@ from regsel_desktop.design.coding import Regressor
 from regsel_desktop.design.forms import with_derived
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import Frame, parts_of
-from regsel_desktop.design.matrix import build_design, matrix
-from regsel_desktop.engine.distributions import f_tail, ratio
-from regsel_desktop.engine.linear.extra_squares import extra_squares
+from regsel_desktop.design.matrix import matrix
+from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.resampling.mediation import indirect_effects
 from regsel_desktop.messages import Notice, Refusal, counted, listed
-from regsel_desktop.models.fit import Fit, fit_design
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.fitting import fit_on
 from regsel_desktop.models.samples import sample_of
-from regsel_desktop.models.spec import Errors
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Rule, interval_layers
 from regsel_desktop.results.formatting import p_phrase, percent
@@ -47,7 +48,7 @@ class Interest:
     term: Term
     covariates: Formula
     frame: Frame
-    se: Errors
+    spec: ModelSpec
     level: float
     progress: Progress
     models: dict[str, str] = field(default_factory=dict)  # each formula fitted so far, by its role
@@ -56,15 +57,15 @@ class Interest:
     def fit(self, role: str, others: Formula) -> Fit:
         """The term comes after the other main effects, so that if it repeats them it is the one not estimable."""
         formula = replace(others, intercept=True).with_terms([*others.terms, self.term])
-        fit = fit_design(build_design(formula, self.frame), self.progress, self.se)
+        fit = fit_on(self.frame, formula, self.spec, self.progress)
         self.models[role] = str(formula)
-        self.notices.extend(notice for notice in fit.own_notices if notice.code != "not-estimable")
+        self.notices.extend(notice for notice in own_notices(fit) if notice.code != "not-estimable")
         return fit
 
     def rows(self, role: str, others: Formula, term: Term | None = None) -> list[Row]:
         fit = self.fit(role, others)
         places = 1 + np.flatnonzero(fit.design.term_of == fit.design.formula.terms.index(term or self.term))
-        columns = {key: values[places] for key, values in coefficient_columns(fit, self.level).items()}
+        columns = {key: values[places] for key, values in estimate_columns(fit.coefficients(), self.level).items()}
         rows = rows_of(term=[fit.design.coefficients[place].name for place in places], **columns)
         explain_blanks(fit, rows)
         model: Row = {"terms": [str(each) for each in others.terms], "formula": str(fit.design.formula)}
@@ -136,12 +137,11 @@ def moderation(interest: Interest, name: str | None) -> Section:
     tested = np.isin(fit.design.term_of, [formula.terms.index(product) for product in products])
     rows = _simple_slopes(interest, fit, spots_of(interest.frame, name, forms))
 
-    extra = extra_squares(fit.solution, tested, np.zeros_like(tested), fit.robust_covariance)
-    f = float(ratio(extra.wald, extra.df))
-    p = float(f_tail(f, extra.df, fit.solution.df_residual))
+    found = fit.term_test(tested)
+    p = found.p
     verdict = "differs" if p < 1 - interest.level else "is not shown to differ"
     note = "" if np.isnan(p) else f"The effect of {interest.term} {verdict} with {name} ({p_phrase(p)})."
-    row: Row = {"f": f, "df": extra.df, "df_residual": fit.solution.df_residual, "p": p}
+    row: Row = {"f": found.statistic, "df": found.df, "df_residual": fit.df_residual, "p": p}
     test = Table(
         "interaction",
         f"Test of {listed(map(str, products))}",
@@ -177,11 +177,10 @@ def _simple_slopes(interest: Interest, fit: Fit, spots: Spots) -> list[Row]:
         rests = [Regressor("", tuple(part for part in coefficients[at].parts if part != own)) for at in holders]
         slopes[:, which, holders] = matrix(spots.frame, rests)
     flat = slopes.reshape(-1, len(coefficients))
-    known = np.where(fit.can_estimate(flat)[:, None], flat[:, fit.places], np.nan)
     rows = rows_of(
         at=[label for label in spots.labels for _ in main],
         term=[coefficients[place].name for _ in spots.labels for place in main],
-        **inference(fit, known @ fit.estimates, fit.errors_of(known @ fit.solution.root), interest.level),
+        **estimate_columns(fit.combine_padded(flat), interest.level),
     )
     explain_blanks(fit, rows)
     return rows

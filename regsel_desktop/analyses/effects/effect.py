@@ -9,7 +9,7 @@ from regsel_desktop.analyses.effects import _interest
 from regsel_desktop.analyses.effects._interest import Interest, effect_figure
 from regsel_desktop.analyses.options import InferenceOptions, InView, Pick, RuleOptions, Seed
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.fitting import selection_notices
+from regsel_desktop.analyses.shared.fitting import own_notices, selection_notices
 from regsel_desktop.analyses.shared.records import errors_sentence
 from regsel_desktop.analyses.shared.searches import prepare_candidates, search_phrase
 from regsel_desktop.data.dataset import Dataset
@@ -85,7 +85,7 @@ def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
     covariates, pool = (model.with_terms(t for t in each.terms if not t.columns & own) for each in (model, scope))
     also = [*covariates.variables, *pool.variables, *term.variables, *map(Name, thirds)]
     frame = build_frame(data, [covariates], options.weights, also)
-    interest = Interest(term, covariates, frame, options.se, options.level, progress)
+    interest = Interest(term, covariates, frame, options.spec, options.level, progress)
 
     notices = [*frame.notices, *selection_notices(options.searched_rows, frame.n)]
     if beside := [
@@ -99,7 +99,7 @@ def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
         _interest.moderation(interest, options.moderator),
         _interest.mediation(interest, options.mediator, options.resamples, options.seed),
     ]
-    notices += [*interest.fit("Adjusted", covariates).own_notices, *interest.notices]
+    notices += [*own_notices(interest.fit("Adjusted", covariates)), *interest.notices]
     seed = options.seed if options.mediator else None
     record = Record(_sentences(interest, pool, options), tuple(frame.variables), interest.models, seed)
     return Result(frame.n, tuple(sections), tuple(dict.fromkeys(notices)), record=record)

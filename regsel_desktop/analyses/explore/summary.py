@@ -68,7 +68,7 @@ def _rows(data: Dataset, progress: Progress) -> list[Row]:
                     "mean": float(values.mean()),
                     "sd": size * float((values / size).std(ddof=1)) if len(values) > 1 else None,
                 }
-        rows.append({**row, "pick": name})
+        rows.append({**row, "option_value": name})
     return rows
 
 

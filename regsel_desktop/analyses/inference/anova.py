@@ -8,22 +8,24 @@ import pydantic
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import InferenceOptions, Level
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.fitting import fit_model
+from regsel_desktop.analyses.shared.coefficients import cells_of_test
+from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import search_contrasts
 from regsel_desktop.design.hierarchy import margins
 from regsel_desktop.design.matrix import build_design
-from regsel_desktop.engine.distributions import f_tail, ratio
-from regsel_desktop.engine.linear.extra_squares import Extra, extra_squares, sequential_squares
+from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal
-from regsel_desktop.models.fit import Fit, fit_design
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.fitting import fit_design
+from regsel_desktop.models.inference import Test
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.models import is_perfect, use_model
-from regsel_desktop.results.figures import Axis, Figure, Layer, bars
+from regsel_desktop.results.figures import Axis, Figure, bars
 from regsel_desktop.results.result import Result, Section, View
-from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table
+from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Role, Row, Table
 
 VIEW = View("squares", "Sums of squares")
 SOURCE = Field("source", "Source", "text", "A term, and after the bar what is already in the model when it is tested.")
@@ -45,126 +47,133 @@ class AnovaOptions(InferenceOptions, frozen=True):
 
 def run(data: Dataset, options: AnovaOptions, progress: Progress) -> Result:
     fit = fit_model(data, options, progress)
-    sequential = sequential_squares(fit.solution, fit.robust_covariance)
-    if options.type == 1:
-        tables = (_sequential_table("anova", fit, sequential), _adjusted_table("type2", fit, 2))
-    else:
-        tables = (_adjusted_table("anova", fit, options.type), _sequential_table("type1", fit, sequential))
+    sequential = fit.sequential_tests()
+    tables = [
+        _sequential_table(name, fit, sequential) if kind == 1 else _adjusted_table(name, fit, kind)
+        for name, kind in _tables_for(options).items()
+    ]
     sentence = f"Terms were tested with Type {'I' * options.type} sums of squares."
     if options.se != "classical":
         sentence = f"Terms were tested by Wald tests of the Type {'I' * options.type} hypotheses."
-    section = Section(VIEW, tables, _figures(fit, sequential))
-    return Result(fit.design.frame.n, (section,), fit.notices, record=model_record(fit.design, sentence))
+    section = Section(VIEW, tuple(tables), _figures(fit, sequential))
+    return Result(fit.n, (section,), fit_notices(fit, options), record=model_record(fit.design, sentence))
 
 
-def _row(term: str, source: str, extra: Extra, fit: Fit) -> Row:
-    f = float(ratio(extra.wald, extra.df))
-    explicable = extra.smaller_sse if extra.df and extra.smaller_sse > fit.solution.problem.perfect_sse else 0
+def _tables_for(options: AnovaOptions) -> dict[str, int]:
+    """The name and the type of the table that is asked for, and of the one beside it."""
+    if options.type == 1:
+        return {"anova": 1, "type2": 2}
+    return {"anova": options.type, "type1": 1}
+
+
+def _tested_row(role: Role, term: str, source: str, test: Test) -> Row:
     return {
+        "role": role,
         "term": term,
         "source": source,
-        "df": extra.df,
-        "ss": extra.ss,
-        "ms": float(ratio(extra.ss, extra.df)),
-        "f": f,
-        "p": float(f_tail(f, extra.df, fit.solution.df_residual)),
-        "partial_r2": float(ratio(extra.ss, explicable)),
+        "ss": test.drop,
+        "ms": float(ratio(test.drop, test.df)),
+        **cells_of_test(test),
+        "partial_r2": test.share,
     }
 
 
-def _untested(name: str, df: int, ss: float, ms: float | None) -> Row:
-    return {"term": name, "source": name, "df": df, "ss": ss, "ms": ms, "f": None, "p": None, "partial_r2": None}
+def _untested_row(role: Role, name: str, df: int, ss: float, ms: float | None) -> Row:
+    untested: Row = {"f": None, "p": None, "partial_r2": None}
+    return {"role": role, "term": name, "source": name, "df": df, "ss": ss, "ms": ms, **untested}
 
 
-def _residuals(fit: Fit) -> Row:
-    return _untested("Residuals", fit.solution.df_residual, fit.solution.sse, fit.solution.mse)
+def _residual_row(fit: Fit) -> Row:
+    return _untested_row("residual", "Residuals", fit.df_residual, fit.deviance, fit.dispersion)
 
 
 def _note(fit: Fit, kind: int) -> str:
-    if fit.se == "classical":
+    if fit.spec.se == "classical":
         return NOTES[kind]
-    return f"{NOTES[kind]} F is a Wald test with {fit.se} standard errors."
+    return f"{NOTES[kind]} F is a Wald test with {fit.spec.se} standard errors."
 
 
-def _sequential_table(name: str, fit: Fit, extras: list[Extra]) -> Table:
-    terms = [str(term) for term in fit.design.formula.terms]
-    problem, rows = fit.solution.problem, []
-    total = float(problem.y @ problem.y)
-    if extras:
-        every = np.ones(len(fit.design.regressors), np.bool_)
-        whole = extra_squares(fit.solution, every, ~every, fit.robust_covariance)
-        rows.append({**_row("Regression", "Regression", whole, fit), "strong": True})
-    for place, (term, extra) in enumerate(zip(terms, extras, strict=True)):
-        before = ", ".join(terms[:place] if place <= 3 else [terms[0], "…", terms[place - 1]])
-        rows.append(_row(term, f"{term} | {before}" if before else term, extra, fit))
-    rows += [_residuals(fit), {**_untested("Total", problem.n - problem.intercept, total, None), "strong": True}]
+def _sequential_table(name: str, fit: Fit, tests: list[Test]) -> Table:
+    formula = fit.design.formula
+    terms = [str(term) for term in formula.terms]
+    rows = []
+    if tests:
+        whole = fit.term_test(np.ones(len(fit.design.regressors), np.bool_))
+        rows.append(_tested_row("regression", "Regression", "Regression", whole) | {"strong": True})
+    for place, (term, test) in enumerate(zip(terms, tests, strict=True)):
+        before = terms[:place] if place <= 3 else [terms[0], "…", terms[place - 1]]
+        source = f"{term} | {', '.join(before)}" if before else term
+        rows.append(_tested_row("term", term, source, test))
+    rows.append(_residual_row(fit))
+    total = fit.deviance + sum(test.drop for test in tests)
+    rows.append(_untested_row("total", "Total", fit.n - int(formula.intercept), total, None) | {"strong": True})
     note = _note(fit, 1)
-    if not problem.intercept:
+    if not formula.intercept:
         note += " Without an intercept, the total is about zero."
     return Table(name, TITLES[1], FIELDS, rows, note, print_limit=ALL_COEFFICIENTS)
 
 
 def _adjusted_table(name: str, model: Fit, kind: int) -> Table:
-    formula, frame = model.design.formula, model.design.frame
-    if kind == 3:
-        fit = fit_design(build_design(formula, frame, sum_to_zero=True), model.progress, model.se)
-        if len(fit.solution.kept) < len(fit.solution.columns):
-            raise Refusal("Type III is undefined where a column is not estimable, as with an empty cell. Use Type II.")
-    else:
-        fit = _recoded(model)
-    contained, term_of = margins(formula.terms), fit.design.term_of
+    fit = _summing_to_zero(model) if kind == 3 else _recoded(model)
+    terms = fit.design.formula.terms
+    term_of = fit.design.term_of
+    contained = margins(terms)
     rows = []
-    for place, term in enumerate(formula.terms):
-        model.progress.check()
-        above = np.array([kind == 2 and place in inner for inner in contained])
-        rows.append(
-            _row(
-                str(term),
-                str(term),
-                extra_squares(fit.solution, term_of == place, above[term_of], fit.robust_covariance),
-                fit,
-            )
-        )
-    return Table(name, TITLES[kind], FIELDS, [*rows, _residuals(fit)], _note(fit, kind), print_limit=ALL_COEFFICIENTS)
+    for place, term in enumerate(terms):
+        fit.progress.check()
+        left_out = np.array([kind == 2 and place in inner for inner in contained])
+        test = fit.term_test(term_of == place, left_out[term_of])
+        rows.append(_tested_row("term", str(term), str(term), test))
+    rows.append(_residual_row(fit))
+    return Table(name, TITLES[kind], FIELDS, rows, _note(fit, kind), print_limit=ALL_COEFFICIENTS)
+
+
+def _summing_to_zero(fit: Fit) -> Fit:
+    design = build_design(fit.design.formula, fit.design.frame, sum_to_zero=True)
+    recoded = fit_design(design, fit.spec, fit.progress)
+    if recoded.is_aliased:
+        raise Refusal("Type III is undefined where a column is not estimable, as with an empty cell. Use Type II.")
+    return recoded
 
 
 def _recoded(fit: Fit) -> Fit:
     """The same model, coded so that taking out a term's columns gives the model without that term."""
-    formula, frame = fit.design.formula, fit.design.frame
+    formula = fit.design.formula
+    frame = fit.design.frame
     design = build_design(formula, frame, search_contrasts(formula, frame))
     if design.regressors == fit.design.regressors:
         return fit
-    recoded = fit_design(design, fit.progress, fit.se)
-    return recoded if recoded.solution.rank == fit.solution.rank else fit
+    recoded = fit_design(design, fit.spec, fit.progress)
+    return recoded if recoded.rank == fit.rank else fit
 
 
-def _figures(fit: Fit, extras: list[Extra]) -> tuple[Figure, ...]:
+def _figures(fit: Fit, tests: list[Test]) -> tuple[Figure, ...]:
     """One bar for the total, cut into steps so that every piece can be named."""
-    pieces = np.array([*(extra.ss for extra in extras), fit.solution.sse])
+    pieces = np.array([*(test.drop for test in tests), fit.deviance])
     ends = 100 * ratio(np.cumsum(pieces), pieces.sum())
-    starts, explained = np.append(0, ends[:-1]), np.arange(len(pieces)) < len(extras)
-    layers: tuple[Layer, ...] = (
-        bars(np.where(explained, ends, np.nan), starts),
-        bars(np.where(explained, np.nan, ends), starts, colour="muted"),
-    )
-    names = Axis("", [*map(str, fit.design.formula.terms), "Residuals"])
-    whole = Figure("squares", "Where the sum of squares goes", Axis("Share of the total, in order (%)"), names, layers)
-    if not extras or not ends[-2] < FAINT_PERCENT:
-        return (whole,)
-    part = Figure("explained", "Where the explained part goes", whole.x, Axis("", (names.names or [])[:-1]), layers[:1])
-    return part, whole
+    starts = np.append(0, ends[:-1])
+    is_term = np.arange(len(pieces)) < len(tests)
+    explained = bars(np.where(is_term, ends, np.nan), starts)
+    unexplained = bars(np.where(is_term, np.nan, ends), starts, colour="muted")
+    terms = [str(term) for term in fit.design.formula.terms]
+    x = Axis("Share of the total, in order (%)")
+    y = Axis("", [*terms, "Residuals"])
+    whole = Figure("squares", "Where the sum of squares goes", x, y, (explained, unexplained))
+    if tests and ends[-2] < FAINT_PERCENT:
+        return Figure("explained", "Where the explained part goes", x, Axis("", terms), (explained,)), whole
+    return (whole,)
 
 
 def check_in_r(checks: Checks, options: AnovaOptions, result: Result) -> None:
     formula = use_model(checks, result, options.weights)
     if not formula.terms or is_perfect(result):
         raise Refusal("It has no tests.")
-    for name, table in result.tables.items():
-        kind = options.type if name == "anova" else int(name[-1])
-        rows = table.rows[1:-2] if kind == 1 else table.rows[:-1]
-        checks.check(f"Type {'I' * kind}", f'squares(m, {kind}, "{options.se}")', rows, "df ss f p")
-        if kind == 1 and table.rows[0]["df"]:
-            checks.check("Regression", f'wald(m, "{options.se}", picking(m, m$assign > 0))', table.rows[:1], "df f p")
+    for name, kind in _tables_for(options).items():
+        table = result.tables[name]
+        in_r = f'squares(m, {kind}, "{options.se}")'
+        checks.check(f"Type {'I' * kind}", in_r, table.rows_with_role("term"), "df ss f p")
+        regression = [row for row in table.rows_with_role("regression") if row["df"]]
+        checks.check("Regression", f'wald(m, "{options.se}", picking(m, m$assign > 0))', regression, "df f p")
     checks.unchecked.append("the partial R-squared and the totals")
 
 

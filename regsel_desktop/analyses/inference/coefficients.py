@@ -10,17 +10,14 @@ from regsel_desktop.analyses.options import InferenceOptions
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import (
     SIGMA,
+    cells_of_test,
     coefficient_table,
     equation,
-    inference,
-    standard_deviations,
     statistics,
 )
-from regsel_desktop.analyses.shared.fitting import fit_model
+from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.analyses.shared.records import errors_sentence, model_record, model_sentences
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.engine.distributions import f_tail, ratio
-from regsel_desktop.engine.linear.extra_squares import wald
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
@@ -43,25 +40,11 @@ def run(data: Dataset, options: FitOptions, progress: Progress) -> Result:
     tables = (_summary(fit), coefficient_table(fit, options.level, options.standardized))
     section = Section(VIEW, tables, _figures(fit, options.level), equation(fit))
     record = model_record(fit.design, *model_sentences(fit.design), errors_sentence(options.se, options.level))
-    return Result(fit.design.frame.n, (section,), fit.notices, record=record)
-
-
-def overall_test(fit: Fit) -> tuple[int, float]:
-    """The df and F of the model against a constant, or against zero if it spans none."""
-    solution, df = fit.solution, fit.solution.rank - fit.spans_constant
-    robust = fit.robust_covariance
-    if robust is None:
-        return df, float(ratio(max(fit.total_ss - solution.sse, 0) / solution.mse, df))
-    directions = np.eye(len(solution.effects))
-    if len(directions) > df:  # the constant is a mix of columns: test all other directions
-        constant = sum(fit.root_weights[rows] ** 2 @ fit.rotate(block) for rows, block in fit.blocks())
-        directions = np.linalg.svd(np.atleast_2d(constant))[2][1:]
-    return df, float(ratio(wald(directions, solution.effects, robust), df))
+    return Result(fit.n, (section,), fit_notices(fit, options), record=record)
 
 
 def _summary(fit: Fit) -> Table:
-    df, f = overall_test(fit)
-    row = {**statistics(fit), "df": df, "f": f, "p": float(f_tail(f, df, fit.solution.df_residual))}
+    row = statistics(fit) | cells_of_test(fit.overall_test())
     shares = [fields.R2, fields.ADJ_R2]
     if not fit.spans_constant:
         shares = [replace(field, label=f"{field.label} (uncentred)", help=UNCENTRED) for field in shares]
@@ -76,11 +59,11 @@ def _figures(fit: Fit, level: float) -> tuple[Figure, ...]:
     slopes = fit.estimable[first:]
     if not slopes:
         return ()
-    units = np.where([slope.is_indicator for slope in slopes], 1, standard_deviations(fit)[fit.places[first:]])
-    drawn = inference(fit, fit.estimates[first:] * units, fit.errors_of(fit.solution.root)[first:] * units, level)
+    units = np.where([slope.is_indicator for slope in slopes], 1, fit.standard_deviations(slopes))
+    drawn = fit.coefficients().take(fit.estimable_index[first:]).scaled(units)
     x = Axis(f"Change in {fit.design.formula.response}, per SD or level")
-    layers = interval_layers(drawn["estimate"], drawn["ci_low"], drawn["ci_high"])
     names = Axis("", [slope.name for slope in slopes])
+    layers = interval_layers(drawn.estimate, *drawn.interval(level))
     return (Figure("coefficients", f"Effects with {percent(level)} intervals", x, names, layers),)
 
 

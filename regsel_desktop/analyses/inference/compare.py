@@ -1,27 +1,24 @@
 """Models side by side on common rows: nested F tests and criteria."""
 
 import itertools
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 
 import numpy as np
 import pydantic
 
 from regsel_desktop.actions import WindowCommand
 from regsel_desktop.analyses.base import Analysis, Topic
-from regsel_desktop.analyses.options import TestOptions, model_names, value_label
+from regsel_desktop.analyses.options import TestOptions, value_label
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.coefficients import statistics
+from regsel_desktop.analyses.shared.coefficients import cells_of_test, statistics
+from regsel_desktop.analyses.shared.fitting import MAX_MODELS, NamedFit, fit_named, named_notices
 from regsel_desktop.analyses.shared.records import errors_sentence, models_record
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.design.coding import CONSTANT
 from regsel_desktop.design.formula import read_formulas
-from regsel_desktop.design.frame import build_frame
-from regsel_desktop.design.matrix import Reduced, build_design, reduce
 from regsel_desktop.engine.criteria import Criterion, akaike_weights
-from regsel_desktop.engine.distributions import f_critical, f_tail, ratio
-from regsel_desktop.engine.linear.extra_squares import wald
 from regsel_desktop.messages import Notice, Refusal, Remedy, listed
-from regsel_desktop.models.fit import Fit, fit_design
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.hypotheses import is_nested
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.models import criteria_keys, is_perfect, share_keys, use_models
@@ -31,8 +28,6 @@ from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
 VIEW = View("comparison", "Comparison")
-MAX_MODELS = 50
-MODEL = Field("model", "Model", "text", "The model's name.")
 PAIR = Field("test", "Test", "text", "The smaller model, then the larger.")
 HYPOTHESIS = Field("hypothesis", "Null hypothesis", "text", "What is true if the smaller model is enough.")
 
@@ -44,12 +39,6 @@ class CompareOptions(TestOptions, frozen=True):
     by: Criterion = pydantic.Field("aicc", title="Weigh by", description="the criterion for deltas and weights")
 
 
-@dataclass(frozen=True)
-class Named:
-    name: str
-    fit: Fit
-
-
 def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
     if len(options.formulas) < 2:
         message = "Comparing takes two or more models. Keep this one, then change it."
@@ -57,34 +46,26 @@ def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
     if len(options.formulas) > MAX_MODELS:
         raise Refusal(f"These are too many models to compare: the limit is {MAX_MODELS}.")
     formulas = read_formulas(options.formulas, data)
-    frame = build_frame(data, formulas, options.weights)
-    designs = [build_design(formula, frame) for formula in formulas]
-    joint = reduce(frame, [column for design in designs for column in design.columns], progress)
-    names = model_names(options.names, len(options.formulas))
-    models = [Named(name, fit_design(d, progress, options.se)) for name, d in zip(names, designs, strict=False)]
-
-    tests, notices = _tests(sorted(models, key=lambda model: model.fit.solution.rank), joint, options.level)
-    notices += [replace(n, message=f"{model.name}: {n.message}") for model in models for n in model.fit.own_notices]
-    notices += searched_notices(options.searched)
+    models = fit_named(data, formulas, options.names, options.spec, progress)
+    frame = models[0].fit.design.frame
+    tests, notices = _tests(sorted(models, key=lambda model: model.fit.rank), options.level)
+    notices += named_notices(models, options.searched)
     table = _models_table(models, options.by)
-    weights = np.array([row["weight"] for row in table.rows], dtype=np.float64)
-    title = f"Support by {fields.CRITERIA[options.by].label}"
-    figure = Figure("weights", title, Axis("Weight among these models"), Axis("", names), (bars(weights),))
+    section = Section(VIEW, (table, tests), (_figure(table, options.by),))
     sentence = f"We compared {len(models)} models on {frame.n:,} common rows by {value_label(options.by)}"
     sentence += " and by F tests of nested pairs." if tests.rows else "."
     record = models_record(frame, formulas, sentence, errors_sentence(options.se, options.level))
-    section = Section(VIEW, (table, tests), (figure,))
     return Result(frame.n, (section,), (*frame.notices, *notices), record=record)
 
 
-def searched_notices(names: tuple[str, ...]) -> list[Notice]:
-    if not names:
-        return []
-    message = f"Chosen by a search on these data, so with optimistic p-values and R²: {listed(names)}."
-    return [Notice("selected-model", "info", message)]
+def _figure(models: Table, by: Criterion) -> Figure:
+    weights = np.array([row["weight"] for row in models.rows], dtype=np.float64)
+    names = Axis("", [str(row["model"]) for row in models.rows])
+    title = f"Support by {fields.CRITERIA[by].label}"
+    return Figure("weights", title, Axis("Weight among these models"), names, (bars(weights),))
 
 
-def _models_table(models: list[Named], by: Criterion) -> Table:
+def _models_table(models: list[NamedFit], by: Criterion) -> Table:
     rows = [statistics(model.fit) for model in models]
     scores = np.array([row[by] for row in rows], dtype=np.float64)
     deltas = scores - np.fmin.reduce(scores)
@@ -97,31 +78,27 @@ def _models_table(models: list[Named], by: Criterion) -> Table:
         row["strong"] = delta == 0
         if not model.fit.spans_constant:  # uncentred, they cannot stand in one column with the others
             row["r2"] = row["adj_r2"] = None
-    shown = (MODEL, fields.AIC, fields.AICC, fields.BIC, fields.DELTA, fields.WEIGHT, fields.ADJ_R2, fields.TERMS)
+    shown = (
+        fields.MODEL,
+        fields.AIC,
+        fields.AICC,
+        fields.BIC,
+        fields.DELTA,
+        fields.WEIGHT,
+        fields.ADJ_R2,
+        fields.TERMS,
+    )
     return Table("models", "Models", (*shown, fields.DF_RESIDUAL, fields.SSE), rows)
 
 
-def _is_nested(small: Fit, large: Fit, joint: Reduced) -> bool:
-    """The larger model must reach the smaller's columns, and the difference between their offsets."""
-    if small.spans_constant and not large.spans_constant:
-        return False
-    centre = large.spans_constant
-    wanted = [*(column for column in small.estimable if column != CONSTANT), small.design.response]
-    columns, scale = joint.reduction.coordinates(joint.places([*wanted, large.design.response]), centre)
-    columns[:, -2] -= columns[:, -1]
-    scale[-2] = scale[-2:].max()
-    return large.spans(joint, columns[:, :-1] / scale[:-1], centre)
-
-
-def _tests(models: list[Named], joint: Reduced, level: float) -> tuple[Table, list[Notice]]:
+def _tests(models: list[NamedFit], level: float) -> tuple[Table, list[Notice]]:
+    """The models come smallest first."""
     notices = []
-    if all(_is_nested(small.fit, large.fit, joint) for small, large in itertools.pairwise(models)):
-        rows = [_test(small, large, models[-1].fit, level) for small, large in itertools.pairwise(models)]
+    chain = list(itertools.pairwise(models))
+    if all(is_nested(smaller.fit, larger.fit) for smaller, larger in chain):
+        rows = [_test_row(smaller, larger, models[-1].fit, level) for smaller, larger in chain]
     else:
-        every = itertools.combinations(range(len(models)), 2)
-        nested = [(i, j) for i, j in every if _is_nested(models[i].fit, models[j].fit, joint)]
-        nearest = [(i, j) for i, j in nested if not any((i, k) in nested and (k, j) in nested for k in range(i, j))]
-        rows = [_test(models[i], models[j], models[j].fit, level) for i, j in nearest]
+        rows = [_test_row(smaller, larger, larger.fit, level) for smaller, larger in _nearest_nested(models)]
         message = "The models are not nested, so no F test applies. Compare them by their criteria."
         if rows:
             message = "Not all models are nested. Each nested pair is tested against its own larger model."
@@ -130,49 +107,42 @@ def _tests(models: list[Named], joint: Reduced, level: float) -> tuple[Table, li
     return Table("tests", "Nested F tests", shown, rows, _conclusion(rows[-1], level) if rows else ""), notices
 
 
-def _test(small: Named, large: Named, reference: Fit, level: float) -> Row:
-    lesser, greater = small.fit.solution, large.fit.solution
-    df = greater.rank - lesser.rank
-    ss = max(lesser.sse - greater.sse, 0.0) if df else 0.0
-    if reference.se == "classical":
-        statistic, df_residual = ss / reference.solution.mse, reference.solution.df_residual
-    else:
-        statistic, df_residual = _robust_wald(small.fit, large.fit), greater.df_residual
-    f = float(ratio(statistic, df))
+def _nearest_nested(models: list[NamedFit]) -> Iterator[tuple[NamedFit, NamedFit]]:
+    """The nested pairs that have no third model nested between them."""
+    pairs = itertools.combinations(range(len(models)), 2)
+    nested = [(i, j) for i, j in pairs if is_nested(models[i].fit, models[j].fit)]
+    for i, j in nested:
+        if not any((i, between) in nested and (between, j) in nested for between in range(i, j)):
+            yield models[i], models[j]
+
+
+def _test_row(smaller: NamedFit, larger: NamedFit, largest: Fit, level: float) -> Row:
+    test = larger.fit.against(smaller.fit, largest)
     return {
-        "test": f"{small.name} → {large.name}",
-        "smaller": small.name,
-        "larger": large.name,
-        "df": df,
-        "df_residual": df_residual,
-        "ss": ss,
-        "f": f,
-        "p": float(f_tail(f, df, df_residual)),
-        "partial_r2": float(ratio(ss, 0 if lesser.is_perfect else lesser.sse)),
-        "f_critical": f_critical(level, df, df_residual),
-        "hypothesis": _hypothesis(small, large) if df else "None: these are one model, written in two ways.",
+        "test": f"{smaller.name} → {larger.name}",
+        "smaller": smaller.name,
+        "larger": larger.name,
+        **cells_of_test(test),
+        "df_residual": test.df_denominator,
+        "ss": test.drop,
+        "partial_r2": test.share,
+        "f_critical": test.critical(level),
+        "hypothesis": _hypothesis(smaller, larger) if test.df else "None: these are one model, written in two ways.",
     }
 
 
-def _robust_wald(small: Fit, large: Fit) -> float:
-    """Test the directions of the larger model that the smaller one lacks."""
-    rank = large.solution.rank
-    inner, effects = np.zeros((rank, small.solution.rank)), np.zeros(rank)
-    for rows, block in large.blocks(small.estimable):
-        weighted = large.rotate(block[:, :rank]).T * large.root_weights[rows] ** 2
-        inner += weighted @ small.rotate(block[:, rank:])
-        effects += weighted @ small.residuals[rows]
-    return wald(np.linalg.qr(inner, mode="complete")[0][:, small.solution.rank :].T, effects, large.covariance)
-
-
-def _hypothesis(small: Named, large: Named) -> str:
-    lesser, greater = small.fit.design.formula, large.fit.design.formula
+def _hypothesis(smaller: NamedFit, larger: NamedFit) -> str:
+    lesser = smaller.fit.design.formula
+    greater = larger.fit.design.formula
     if not set(lesser.terms) <= set(greater.terms) or lesser.offsets != greater.offsets:
-        return f"The restrictions that turn {large.name} into {small.name} hold."
-    added = ["the intercept"] if greater.intercept and not lesser.intercept else []
-    added += [str(term) for term in greater.terms if term not in lesser.terms]
-    given = f" once {listed(map(str, lesser.terms), 5)} {'is' if len(lesser.terms) == 1 else 'are'} in the model"
-    return f"{listed(added)} {'adds' if len(added) == 1 else 'add'} nothing{given if lesser.terms else ''}."
+        return f"The restrictions that turn {larger.name} into {smaller.name} hold."
+    added = [str(term) for term in greater.terms if term not in lesser.terms]
+    if greater.intercept and not lesser.intercept:
+        added.insert(0, "the intercept")
+    text = f"{listed(added)} {'adds' if len(added) == 1 else 'add'} nothing"
+    if lesser.terms:
+        text += f" once {listed(map(str, lesser.terms), 5)} {'is' if len(lesser.terms) == 1 else 'are'} in the model"
+    return f"{text}."
 
 
 def _conclusion(test: Row, level: float) -> str:

@@ -1,21 +1,16 @@
 """Several models side by side, as a journal prints them."""
 
-from dataclasses import replace
-
 import pydantic
 
 from regsel_desktop.analyses.base import Analysis, Topic
-from regsel_desktop.analyses.inference.compare import MAX_MODELS, MODEL, Named, searched_notices
-from regsel_desktop.analyses.options import TestOptions, model_names
+from regsel_desktop.analyses.options import TestOptions
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.coefficients import SIGMA, coefficient_table, statistics
+from regsel_desktop.analyses.shared.coefficients import SIGMA, baselines_note, coefficient_table, statistics
+from regsel_desktop.analyses.shared.fitting import MAX_MODELS, NamedFit, fit_named, named_notices
 from regsel_desktop.analyses.shared.records import errors_sentence, models_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, read_formula
-from regsel_desktop.design.frame import build_frame
-from regsel_desktop.design.matrix import build_design
 from regsel_desktop.messages import Refusal, counted, listed
-from regsel_desktop.models.fit import fit_design
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.models import INFERENCE, criteria_keys, share_keys, use_models
@@ -48,18 +43,14 @@ def run(data: Dataset, options: PublicationOptions, progress: Progress) -> Resul
     if not 0 < len(options.formulas) <= MAX_MODELS:
         raise Refusal(f"The table takes from 1 to {MAX_MODELS} models.")
     formulas = formulas_of(options, data)
-    frame = build_frame(data, formulas, options.weights)
-    names = model_names(options.names, len(options.formulas))
-    models = [
-        Named(name, fit_design(build_design(formula, frame), progress, options.se))
-        for name, formula in zip(names, formulas, strict=False)
-    ]
+    models = fit_named(data, formulas, options.names, options.spec, progress)
+    frame = models[0].fit.design.frame
     tables = [coefficient_table(model.fit, options.level) for model in models]
     estimates = [{"model": m.name, **row} for m, table in zip(models, tables, strict=True) for row in table.rows]
     fits: list[Row] = [{"model": model.name, **statistics(model.fit)} for model in models]
     numbers = (
-        Table("estimates", "Estimates of each model", (MODEL, *tables[0].fields), estimates),
-        Table("statistics", "Fit of each model", (MODEL, *STATISTICS), fits),
+        Table("estimates", "Estimates of each model", (fields.MODEL, *tables[0].fields), estimates),
+        Table("statistics", "Fit of each model", (fields.MODEL, *STATISTICS), fits),
     )
     shown = (
         Field(f"model{at}", m.name, "number", "The estimate and its standard error.") for at, m in enumerate(models)
@@ -73,14 +64,13 @@ def run(data: Dataset, options: PublicationOptions, progress: Progress) -> Resul
         _note(models),
         print_limit=ALL_COEFFICIENTS,
     )
-    own = (replace(n, message=f"{model.name}: {n.message}") for model in models for n in model.fit.own_notices)
     sentence = f"The regression table shows {counted(len(models), 'model')} fitted on {counted(frame.n, 'row')}."
     record = models_record(frame, formulas, sentence, errors_sentence(options.se, options.level))
     sections = (Section(TABLE_VIEW, (side_by_side,)), Section(NUMBERS_VIEW, numbers))
-    return Result(frame.n, sections, (*frame.notices, *own, *searched_notices(options.searched)), record=record)
+    return Result(frame.n, sections, (*frame.notices, *named_notices(models, options.searched)), record=record)
 
 
-def _rows(models: list[Named], tables: list[Table], fits: list[Row]) -> list[Row]:
+def _rows(models: list[NamedFit], tables: list[Table], fits: list[Row]) -> list[Row]:
     by_parts: dict[frozenset[object], Row] = {}  # so that a:b and b:a share a line
     for at, (model, table) in enumerate(zip(models, tables, strict=True)):
         for regressor, row in zip(model.fit.design.coefficients, table.rows, strict=True):
@@ -101,16 +91,14 @@ def _entry(row: Row) -> str:
     return f"{estimate}{stars} ({error})" if error else estimate
 
 
-def _note(models: list[Named]) -> str:
+def _note(models: list[NamedFit]) -> str:
     first = models[0].fit
     frame, formulas = first.design.frame, [model.fit.design.formula for model in models]
-    kind = "standard errors" if first.se == "classical" else f"{first.se} standard errors"
+    kind = "standard errors" if first.spec.se == "classical" else f"{first.spec.se} standard errors"
     stars = ", ".join(f"{'*' * (place + 1)} p < {limit}" for place, limit in enumerate(STARS))
     notes = [f"Estimates, with {kind} in brackets; {stars}."]
     used = {name for formula in formulas if formula.intercept for term in formula.terms for name in term.names}
-    baselines = [f"{name} = {frame.column(name).levels[at[0]]}" for name, at in frame.levels.items() if name in used]
-    if baselines:
-        notes.append(f"Baselines: {', '.join(baselines)}.")
+    notes += baselines_note(frame, used)
     if frame.weights_name:
         notes.append(f"Weighted by {frame.weights_name}.")
     if len(models) > 1:

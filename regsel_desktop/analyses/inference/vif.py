@@ -9,6 +9,7 @@ from regsel_desktop.actions import UseModel
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.fitting import fit_notices
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.arrays import Floats
@@ -17,15 +18,15 @@ from regsel_desktop.design.forms import parts_of_terms
 from regsel_desktop.design.formula import find_terms, read_formula
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.hierarchy import margins
-from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.linear.collinearity import condition_indices, log_gvif
 from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
-from regsel_desktop.models.fit import Fit, fit_design
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.fitting import fit_on
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
-from regsel_desktop.rcode.models import is_aliased, solved
+from regsel_desktop.rcode.models import solved
 from regsel_desktop.results.figures import Axis, Figure, Rule, Tiles, bars
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
@@ -66,8 +67,8 @@ def run(data: Dataset, options: VifOptions, progress: Progress) -> Result:
             "Variance inflation is about how terms overlap, and the model has none. Add some terms.", remedy=ADD_ALL
         )
     frame = build_frame(data, [formula], options.weights)
-    fit = fit_design(build_design(replace(formula, intercept=True), frame), progress)
-    notices = [notice for notice in fit.notices if notice.code != "perfect-fit"]
+    fit = fit_on(frame, replace(formula, intercept=True), options.spec, progress)
+    notices = [notice for notice in fit_notices(fit, options) if notice.code != "perfect-fit"]
     if len(fit.solution.kept) < len(fit.solution.columns):
         message = "An exact dependency inflates without limit. These figures are for the estimable columns alone."
         notices.append(Notice("vif-estimable-only", "info", message))
@@ -147,7 +148,7 @@ def _prune(fit: Fit, limit: float, locked: set[int], intercept: bool) -> tuple[T
         rows.append(
             {"step": len(rows) + 1, "term": str(formula.terms[worst]), "vif": float(vif[worst]), "formula": model}
         )
-        fit = fit_design(build_design(smaller, fit.design.frame), fit.progress)
+        fit = fit_on(fit.design.frame, smaller, fit.spec, fit.progress)
     notices = []
     if rows:
         message = f"Pruning at {limit:g} removes {counted(len(rows), 'term')}: {listed(str(r['term']) for r in rows)}."
@@ -184,7 +185,7 @@ def _conditioning(fit: Fit) -> Section:
 def check_in_r(checks: Checks, options: VifOptions, result: Result) -> None:
     formula = checks.use_record(result.record, options.weights)["model"]
     model = solved(checks, formula)
-    if len(formula.terms) < 2 or is_aliased(model) or model.solution.is_perfect:
+    if len(formula.terms) < 2 or model.is_aliased or model.is_perfect:
         raise Refusal("car::vif needs two terms, some noise, and no aliased column.")
     checks.check("inflation", f"inflation({checks.lm(formula)})", result.tables["vif"].rows, "gvif df gvif_scaled")
     for row in result.tables["removed"].rows if "removed" in result.tables else ():

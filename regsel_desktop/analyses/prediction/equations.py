@@ -7,12 +7,13 @@ import numpy as np
 
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import ModelOptions
-from regsel_desktop.analyses.shared.coefficients import equation, equation_digits
-from regsel_desktop.analyses.shared.fitting import fit_model
+from regsel_desktop.analyses.shared.coefficients import equation
+from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import Part
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.messages import Notice
+from regsel_desktop.models.rounding import equation_digits
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import linear_sum
 from regsel_desktop.results.result import Result, Section, View
@@ -31,7 +32,7 @@ def run(data: Dataset, options: ModelOptions, progress: Progress) -> Result:
             f"The factors have over {MOST_COMBINATIONS:,} combinations of levels, so here is the one equation for all."
         )
         section = Section(VIEW, text=equation(fit))
-        return Result(frame.n, (section,), (Notice("one-equation", "info", message), *fit.notices))
+        return Result(frame.n, (section,), (Notice("one-equation", "info", message), *fit_notices(fit, options)))
 
     def label(part: Part) -> str:
         return part.variable + str(part.index + 1) * (len(parts_of(frame.variables[part.variable])) > 1)
@@ -51,7 +52,7 @@ def run(data: Dataset, options: ModelOptions, progress: Progress) -> Result:
         active = gather * [
             all(level[p.variable] == p.index for p in each.parts if p.use == "level") for each in coefficients
         ]
-        values = np.where(fit.can_estimate(active), active[:, fit.places] @ fit.estimates, np.nan).tolist()
+        values = np.where(fit.can_estimate(active), active[:, fit.estimable_index] @ fit.estimates, np.nan).tolist()
         text = (
             f"{formula.response} = {linear_sum(zip(values, slopes, strict=True), digits=digits)}{offsets}"
             if np.isfinite(values).all()
@@ -70,7 +71,9 @@ def run(data: Dataset, options: ModelOptions, progress: Progress) -> Result:
         Field("equation", "Equation", "text", "The fitted equation at these levels."),
     )
     return Result(
-        frame.n, (Section(VIEW, (Table("equations", "The equation at each level", shown, rows),)),), fit.notices
+        frame.n,
+        (Section(VIEW, (Table("equations", "The equation at each level", shown, rows),)),),
+        fit_notices(fit, options),
     )
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from regsel_desktop.actions import WindowCommand
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import InferenceOptions
-from regsel_desktop.analyses.shared.fitting import fit_model
+from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
@@ -74,7 +74,7 @@ def run(data: Dataset, options: PredictOptions, progress: Progress) -> Result:
             raise Refusal(notice.message)
     result = _scored(fit, new, None, options)
     notices = (notice for notice in new.notices if notice.column in (None, *names))
-    return replace(result, notices=(*result.notices, *notices, *fit.notices))
+    return replace(result, notices=(*result.notices, *notices, *fit_notices(fit, options)))
 
 
 def _held_out(data: Dataset, options: PredictOptions, progress: Progress) -> Result:
@@ -99,7 +99,8 @@ def _held_out(data: Dataset, options: PredictOptions, progress: Progress) -> Res
     )
     # The usual notice says that no plot has seen these rows.
     notices = (
-        replace(notice, message=sentence) if notice.code == "rows-held-out" else notice for notice in fit.notices
+        replace(notice, message=sentence) if notice.code == "rows-held-out" else notice
+        for notice in fit_notices(fit, options)
     )
     return replace(result, notices=(*result.notices, *notices), record=record_of(fit, sentence))
 

@@ -9,7 +9,7 @@ import pydantic
 from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import InferenceOptions, Pick
-from regsel_desktop.analyses.shared.fitting import fit_model
+from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.cells import read_cell
@@ -110,7 +110,7 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
     if log:
         notices.append(Notice("back-transformed", "info", MEDIAN))
     section = Section(VIEW, tables, figures, " ".join(sentences), tiled=True)
-    return Result(fit.design.frame.n, (section,), (*fit.notices, *notices), record=record_of(fit))
+    return Result(fit.design.frame.n, (section,), (*fit_notices(fit, options), *notices), record=record_of(fit))
 
 
 def _check_settings(controls: Controls, given: dict[str, str]) -> list[Notice]:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.searches import overlap_notices
 from regsel_desktop.engine.criteria import Criterion, penalty
 from regsel_desktop.engine.distributions import t_critical
 from regsel_desktop.engine.search import Found, Weighing
@@ -100,7 +101,7 @@ def _intervals(candidates: Candidates, weighing: Weighing, names: list[str]) -> 
 
 def averaging_notices(candidates: Candidates) -> list[Notice]:
     rules = candidates.rules
-    notices = list(candidates.overlaps)
+    notices = list(overlap_notices(candidates))
     mixed = {margin for term, margins in enumerate(rules.needs) if term not in rules.forced for margin in margins}
     if mixed:
         message = (

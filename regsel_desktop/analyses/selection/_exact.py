@@ -92,6 +92,6 @@ def model_columns(candidates: Candidates, outcome: Outcome) -> dict[str, Any]:
         "r2": np.where(explains, np.maximum(1 - sse / total, 0), 0.0),
         "adj_r2": adjusted,
         "common_adj_r2": common,
-        "cp": sse / candidates.full.solution.mse - problem.n + 2 * rank,
+        "cp": sse / candidates.full.dispersion - problem.n + 2 * rank,
         **{by: criteria.score(by, problem, sse, rank) for by in ("aic", "aicc", "bic")},
     }

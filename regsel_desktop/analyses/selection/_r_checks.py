@@ -7,7 +7,7 @@ from regsel_desktop.design.formula import Formula
 from regsel_desktop.engine.search import plan
 from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.rcode.checks import Checks
-from regsel_desktop.rcode.models import is_aliased, solved
+from regsel_desktop.rcode.models import solved
 from regsel_desktop.rcode.spelling import vector
 from regsel_desktop.results.result import Result
 from regsel_desktop.results.tables import Row
@@ -34,7 +34,7 @@ def use_search(checks: Checks, options: SearchOptions, result: Result) -> dict[s
 def is_plain_search(checks: Checks, candidates: Formula, options: SearchOptions) -> bool:
     """Whether R's searches have the same models to choose from. They know no other rules, and mishandle aliasing."""
     full = solved(checks, candidates)
-    return not (options.apart or options.powers or is_aliased(full) or full.solution.df_residual < 3)
+    return not (options.apart or options.powers or full.is_aliased or full.df_residual < 3)
 
 
 def search_again(checks: Checks, candidates: Candidates, options: SearchOptions, proved: bool, top: int) -> str:

@@ -113,7 +113,7 @@ def _notices(candidates: Candidates, outcome: Outcome, unlisted: Found | None) -
         message = f"By BIC, the best model is one with fewer columns than the leader of its size: {terms}."
         use = Remedy("Use this model", UseModel(candidates.formula_of(unlisted.terms)))
         notices.append(Notice("best-not-listed", "info", message, use))
-    if np.isnan(candidates.full.solution.mse):
+    if np.isnan(candidates.full.dispersion):
         message = "Cp is undefined, because all candidates together fit perfectly."
         notices.append(Notice("cp-undefined", "info", message))
     if not candidates.problem.intercept:

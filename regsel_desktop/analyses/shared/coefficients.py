@@ -1,16 +1,17 @@
-"""A fit's coefficients and statistics, as rows of tables."""
+"""A fit's estimates, tests and statistics, as rows of tables."""
 
-import numpy as np
+from collections.abc import Container
 
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.arrays import Floats
 from regsel_desktop.design.coding import CONSTANT
-from regsel_desktop.design.matrix import reduce
-from regsel_desktop.engine import criteria
-from regsel_desktop.engine.distributions import ratio, t_critical, t_tails
+from regsel_desktop.design.frame import Frame
+from regsel_desktop.engine.criteria import CRITERIA
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.inference import Estimates, Test
+from regsel_desktop.models.rounding import equation_digits
 from regsel_desktop.models.standardizing import standardized_coefficients
-from regsel_desktop.results.formatting import EQUATION_DIGITS, is_undefined, linear_sum
+from regsel_desktop.results.formatting import is_undefined, linear_sum
 from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table, rows_of
 
 T = Field("t", "t", "number", "The estimate over its standard error.")
@@ -18,45 +19,40 @@ STANDARDIZED = Field(
     "standardized", "Standardised", "number", "The estimate in a refit on z-scores. Factors stay as they are."
 )
 SIGMA = Field("sigma", "Residual SD", "number", "The typical distance of a response from its fitted value.")
-ALL_DIGITS = 17  # of a double
 
 
 def statistics(fit: Fit) -> Row:
-    solution, problem = fit.solution, fit.solution.problem
-    unexplained = float(ratio(solution.sse, fit.total_ss if fit.total_ss > problem.perfect_sse else 0))
-    df_model = solution.rank - fit.spans_constant
-    scores = {
-        name: float(criteria.score(name, problem, solution.sse, solution.rank)) for name in ("aic", "aicc", "bic")
-    }
     return {
-        "n": problem.n,
-        "k": solution.rank + 1,
-        "df_residual": solution.df_residual,
-        "sse": solution.sse,
-        "sigma": solution.mse**0.5,
-        "r2": max(1 - unexplained, 0.0) if df_model else 0.0,
-        "adj_r2": 1 - unexplained * float(ratio(problem.n - fit.spans_constant, solution.df_residual))
-        if df_model
-        else 0.0,
-        "loglik": float(criteria.log_likelihood(problem, solution.sse)),
-        **scores,
+        "n": fit.n,
+        "k": fit.parameter_count,
+        "df_residual": fit.df_residual,
+        "sse": fit.deviance,
+        "sigma": fit.dispersion**0.5,
+        "r2": fit.r2,
+        "adj_r2": fit.adjusted_r2,
+        "loglik": fit.log_likelihood,
+        **{name: fit.criterion(name) for name in CRITERIA},
     }
 
 
-def inference(fit: Fit, estimates: Floats, errors: Floats, level: float) -> dict[str, Floats]:
-    """The columns that go with any estimates of this fit."""
-    df = fit.solution.df_residual
-    t, margin = ratio(estimates, errors), t_critical(level, df) * errors
-    limits = {"ci_low": estimates - margin, "ci_high": estimates + margin}
-    return {"estimate": estimates, "std_error": errors, "t": t, "p": t_tails(t, df), **limits}
+def cells_of_test(test: Test) -> Row:
+    return {"df": test.df, "f": test.statistic, "p": test.p}
 
 
-def coefficient_columns(fit: Fit, level: float) -> dict[str, Floats]:
-    return inference(fit, fit.padded(fit.estimates), fit.padded(fit.errors_of(fit.solution.root)), level)
+def estimate_columns(estimates: Estimates, level: float) -> dict[str, Floats]:
+    low, high = estimates.interval(level)
+    return {
+        "estimate": estimates.estimate,
+        "std_error": estimates.std_error,
+        "t": estimates.statistic,
+        "p": estimates.p,
+        "ci_low": low,
+        "ci_high": high,
+    }
 
 
 def explain_blanks(fit: Fit, rows: list[Row]) -> None:
-    """Give the reason to each row of `inference` that lacks its estimate or its error."""
+    """Give the reason to each row of estimates that lacks its estimate or its error."""
     for row in rows:
         if is_undefined(row["estimate"]):
             row["blank"] = "not estimable"
@@ -65,47 +61,25 @@ def explain_blanks(fit: Fit, rows: list[Row]) -> None:
 
 
 def coefficient_table(fit: Fit, level: float, standardized: bool = False) -> Table:
-    columns = coefficient_columns(fit, level)
+    columns = estimate_columns(fit.coefficients(), level)
     shown = [fields.COEFFICIENT, fields.ESTIMATE, fields.STD_ERROR, T, fields.P, *fields.interval(level)]
     if standardized:
-        columns["standardized"] = standardized_coefficients(fit, standard_deviations(fit)[-1])
+        columns["standardized"] = standardized_coefficients(fit)
         shown.insert(2, STANDARDIZED)
     rows = rows_of(term=[regressor.name for regressor in fit.design.coefficients], **columns)
     explain_blanks(fit, rows)
-    frame = fit.design.frame
-    baselines = [f"{name} = {frame.column(name).levels[present[0]]}" for name, present in frame.levels.items()]
     notes = []
-    if baselines and fit.design.formula.intercept:
-        notes.append(f"Baselines: {', '.join(baselines)}.")
-    if fit.se != "classical":
-        notes.append(f"Standard errors: {fit.se}.")
+    if fit.design.formula.intercept:
+        notes += baselines_note(fit.design.frame, fit.design.frame.levels)
+    if fit.spec.se != "classical":
+        notes.append(f"Standard errors: {fit.spec.se}.")
     return Table("coefficients", "Coefficients", tuple(shown), rows, " ".join(notes), print_limit=ALL_COEFFICIENTS)
 
 
-def standard_deviations(fit: Fit) -> Floats:
-    """The standard deviation of each coefficient's column, then of the response."""
-    design = fit.design
-    reduced = reduce(design.frame, design.columns, fit.progress)
-    columns = reduced.reduction.centred[:, reduced.places([*design.coefficients, design.response])]
-    n = design.frame.n
-    return np.asarray(np.linalg.norm(columns, axis=0) * np.sqrt(n / max(n - 1, 1) / reduced.reduction.total_weight))
-
-
-def equation_digits(fit: Fit) -> int:
-    """Enough significant digits that rounding the coefficients leaves the fitted values as they are.
-
-    The terms of a cubic in years are huge and nearly cancel, so that seven digits are far too few.
-    """
-    design = fit.design
-    reduced = reduce(design.frame, design.columns, fit.progress)
-    columns = reduced.reduction.coordinates(reduced.places(fit.estimable), False)[0]
-    terms = float(abs(fit.estimates) @ np.linalg.norm(columns, axis=0))
-    tolerance = 1e-4 * np.sqrt(fit.total_ss)
-    if not fit.solution.is_perfect:
-        tolerance = min(tolerance, 1e-3 * np.sqrt(fit.solution.sse))
-    if not terms or fit.total_ss <= fit.solution.problem.perfect_sse:
-        return EQUATION_DIGITS
-    return int(np.clip(np.ceil(np.log10(5 * terms / tolerance)), EQUATION_DIGITS, ALL_DIGITS))
+def baselines_note(frame: Frame, variables: Container[str]) -> list[str]:
+    """One sentence on the factors among these variables, or none."""
+    baselines = [f"{name} = {level}" for name, level in frame.baselines.items() if name in variables]
+    return [f"Baselines: {', '.join(baselines)}."] if baselines else []
 
 
 def equation(fit: Fit) -> str:

@@ -2,6 +2,7 @@
 
 from regsel_desktop.results.tables import Field
 
+MODEL = Field("model", "Model", "text", "The model's name.")
 TERM = Field("term", "Term", "text", "A variable, or a product of variables. A factor is one term.")
 COEFFICIENT = Field("term", "Term", "text", "A column of the model. A level of a factor is set against its baseline.")
 TERMS = Field("terms", "Terms", "terms", "The terms of the model, besides the intercept.")

@@ -1,32 +1,69 @@
-"""From the options of an analysis to its fitted models."""
+"""From the options of an analysis to its fitted models, and what the user should know about those."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from regsel_desktop.analyses.options import InferenceOptions, ModelOptions
+from regsel_desktop.analyses.options import InferenceOptions, ModelOptions, model_names
 from regsel_desktop.analyses.shared.remedies import HOW_MUCH_IS_LUCK
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.design.formula import read_formula
-from regsel_desktop.design.frame import build_frame
-from regsel_desktop.design.matrix import build_design
-from regsel_desktop.messages import Notice, Refusal, counted
-from regsel_desktop.models.fit import Fit, fit_design
+from regsel_desktop.design.coding import CONSTANT
+from regsel_desktop.design.formula import Formula, read_formula
+from regsel_desktop.design.frame import removal
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.fitting import fit_models
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
+from regsel_desktop.results.formatting import linear_sum
+
+MAX_MODELS = 50
+MAX_DEPENDENCIES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class NamedFit:
+    name: str
+    fit: Fit
 
 
 def fit_model(data: Dataset, options: ModelOptions, progress: Progress) -> Fit:
-    formula = read_formula(options.formula, data)
-    frame = build_frame(data, [formula], options.weights)
-    if not isinstance(options, InferenceOptions):
-        return fit_design(build_design(formula, frame), progress)
-    frame = replace(frame, notices=(*frame.notices, *selection_notices(options.searched_rows, frame.n)))
-    return fit_design(build_design(formula, frame), progress, options.se)
+    (fit,) = fit_models(data, [read_formula(options.formula, data)], options.spec, progress)
+    return fit
 
 
 def fit_with_noise(data: Dataset, options: ModelOptions, progress: Progress) -> Fit:
+    """For an analysis of the residuals."""
     fit = fit_model(data, options, progress)
-    if fit.solution.is_perfect:
+    if fit.is_perfect:
         raise Refusal("The model fits perfectly, so it has no residuals to look into.")
     return fit
+
+
+def fit_named(
+    data: Dataset, formulas: Sequence[Formula], names: Sequence[str], spec: ModelSpec, progress: Progress
+) -> list[NamedFit]:
+    """Models on common rows. Those beyond the given names are numbered."""
+    fits = fit_models(data, formulas, spec, progress)
+    return [NamedFit(name, fit) for name, fit in zip(model_names(names, len(fits)), fits, strict=False)]
+
+
+def fit_notices(fit: Fit, options: ModelOptions) -> tuple[Notice, ...]:
+    """On the model's rows, on where it came from, and on the fit itself."""
+    searched_rows = options.searched_rows if isinstance(options, InferenceOptions) else None
+    return (*fit.design.frame.notices, *selection_notices(searched_rows, fit.n), *own_notices(fit))
+
+
+def named_notices(models: Sequence[NamedFit], searched: Sequence[str]) -> list[Notice]:
+    """Each model's own notices under its name, and one on those that a search chose."""
+    notices = [
+        replace(notice, message=f"{model.name}: {notice.message}")
+        for model in models
+        for notice in own_notices(model.fit)
+    ]
+    if searched:
+        message = f"Chosen by a search on these data, so with optimistic p-values and R²: {listed(searched)}."
+        notices.append(Notice("selected-model", "info", message))
+    return notices
 
 
 def selection_notices(searched_rows: int | None, n: int) -> list[Notice]:
@@ -38,3 +75,51 @@ def selection_notices(searched_rows: int | None, n: int) -> list[Notice]:
         message = f"The search used {counted(searched_rows, 'row')}; the model is now fitted on {n:,}."
         notices.append(Notice("refitted-rows", "info", message))
     return notices
+
+
+def own_notices(fit: Fit) -> list[Notice]:
+    """On what the fit cannot estimate, and what it withholds."""
+    notices = []
+    if fit.is_aliased:
+        message = f"Not estimable, because each depends on earlier columns: {dependencies_text(fit)}."
+        notices.append(Notice("not-estimable", "warning", message, spare_term_removal(fit)))
+    if fit.is_perfect:
+        cause = "fits" if fit.df_residual else "has as many coefficients as rows, so it fits"
+        message = f"The model {cause} perfectly. With no noise to judge against, tests and criteria are withheld."
+        notices.append(Notice("perfect-fit", "warning", message))
+    return [*notices, *leverage_notices(fit)]
+
+
+def leverage_notices(fit: Fit) -> list[Notice]:
+    if not len(fit.lone_rows):
+        return []
+    rows = listed((f"{row + 1:,}" for row in fit.design.frame.rows[fit.lone_rows]), 5)
+    subject = f"Row {rows} has" if len(fit.lone_rows) == 1 else f"Rows {rows} have"
+    message = (
+        f"{subject} a leverage of 1, as the only row of a level has, and so no residual. The {fit.spec.se} errors, "
+        "tests and intervals that rest on such a row are withheld. Merge rare levels, or use classical errors."
+    )
+    return [Notice("robust-leverage", "warning", message)]
+
+
+def spare_term_removal(fit: Fit) -> Remedy | None:
+    """The removal of a variable whose term adds nothing at all, if there is one."""
+    adding = set(fit.estimable_terms.tolist())
+    for place, term in enumerate(fit.design.formula.terms):
+        if place not in adding and len(term.names) == 1:
+            return removal(term.names[0])
+    return None
+
+
+def dependencies_text(fit: Fit) -> str:
+    """Such as `total = x + z`."""
+    dependencies = fit.dependencies()
+    names = ["" if regressor == CONSTANT else regressor.name for regressor in fit.estimable]
+    equations = []
+    for dependency in dependencies[:MAX_DEPENDENCIES_SHOWN]:
+        parts = [(factor, name) for factor, name in zip(dependency.factors, names, strict=True) if factor]
+        combination = linear_sum(parts, terse=True) if len(parts) <= 8 else f"a combination of {len(parts)} columns"
+        equations.append(f"{dependency.column.name} = {combination}")
+    if len(dependencies) > MAX_DEPENDENCIES_SHOWN:
+        equations.append(f"and {counted(len(dependencies) - MAX_DEPENDENCIES_SHOWN, 'more column')}")
+    return "; ".join(equations)

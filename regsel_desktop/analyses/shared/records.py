@@ -41,7 +41,7 @@ def model_sentences(design: Design) -> list[str]:
     sentences += [notice.message for notice in frame.notices if notice.code == "zero-weights"]
     factors = [name for name in frame.levels if name != str(model.response)]
     if factors and model.intercept:
-        baselines = (f"{frame.column(name).levels[frame.levels[name][0]]} for {name}" for name in factors)
+        baselines = (f"{frame.baselines[name]} for {name}" for name in factors)
         subject = "level was" if len(factors) == 1 else "levels were"
         sentences.append(f"The baseline {subject} {listed(baselines, MOST_NAMED)}.")
     return sentences

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from regsel_desktop.actions import ChangeOptions, RemoveVariable
 from regsel_desktop.analyses.options import RuleOptions, SearchOptions, value_label
+from regsel_desktop.analyses.shared.fitting import dependencies_text, spare_term_removal
 from regsel_desktop.analyses.shared.remedies import ADD_ALL, HOW_MUCH_IS_LUCK
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name, Node
@@ -122,3 +123,13 @@ def _costly(formula: Formula, frame: Frame) -> list[Notice]:
         return []
     message = f"{name} alone costs every model in the search {counted(cost, 'row')}."
     return [Notice("costly-candidate", "warning", message, Remedy(f"Drop {name}", RemoveVariable(name)))]
+
+
+def overlap_notices(candidates: Candidates) -> list[Notice]:
+    """For a result that shares support out among the terms."""
+    full = candidates.full
+    remedy = spare_term_removal(full)
+    if full.is_perfect or remedy is None:
+        return []
+    message = f"Some candidates repeat others, so they share their support and dilute it: {dependencies_text(full)}."
+    return [Notice("candidates-overlap", "warning", message, remedy)]

@@ -8,7 +8,7 @@ import pydantic
 from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.plots import histogram
-from regsel_desktop.analyses.shared.searches import OPTIMISTIC, read_candidates
+from regsel_desktop.analyses.shared.searches import OPTIMISTIC, overlap_notices, read_candidates
 from regsel_desktop.analyses.validation._folds import RowOptions, groups_of
 from regsel_desktop.analyses.validation._holdout import Division, divide
 from regsel_desktop.analyses.validation._repeated import (
@@ -79,7 +79,7 @@ def run(data: Dataset, options: StabilityOptions, progress: Progress) -> Result:
     resamples = resamples_phrase(options.resamples, options.scheme, options.group_column)
     note = f"{search_name(options.method, options.by)}, on {resamples}."
     sections = (_inclusion(candidates, repeats, choice.inside[0], note), _spread(candidates, drawn, estimates))
-    notices = (*resample_notices(repeats), *candidates.overlaps, *division.notices_of(candidates), OPTIMISTIC)
+    notices = (*resample_notices(repeats), *overlap_notices(candidates), *division.notices_of(candidates), OPTIMISTIC)
     record = candidates.record(f"To judge its stability, {options.phrase} was repeated on {resamples}.", options.seed)
     return Result(sample.n, sections, notices, record=record, selection=Selection())
 

@@ -11,7 +11,7 @@ def log_gvif(solution: Solution) -> tuple[Floats, Ints]:
     """Fox and Monette's GVIF of each term's estimable columns, as a logarithm, and their number."""
     problem = solution.problem
     term_of = problem.term_of[solution.estimable]
-    inverse = solution.root[1:, 1:] * problem.scale[solution.estimable, None]
+    inverse = solution.inverse_factor[1:, 1:] * problem.scale[solution.estimable, None]
     df = np.bincount(term_of, minlength=problem.term_count)
     logs = np.full(problem.term_count, np.nan)
     for term in np.flatnonzero(df):

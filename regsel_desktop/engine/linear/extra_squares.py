@@ -25,7 +25,7 @@ class Covariance:
 
 
 @dataclass(frozen=True)
-class Extra:
+class ExtraSquares:
     df: int
     ss: float
     smaller_sse: float  # of the model without the columns
@@ -35,7 +35,7 @@ class Extra:
 def lost_directions(solution: Solution, dropped: Flags) -> Floats:
     """Orthonormal rows, in the coordinates of `effects`, for what only the dropped columns reach."""
     rank = len(solution.kept)
-    slopes = solution.root[solution.problem.intercept :, solution.problem.intercept :]
+    slopes = solution.inverse_factor[solution.problem.intercept :, solution.problem.intercept :]
     directions = np.linalg.qr(slopes[dropped[solution.kept]].T)[0].T
     # A column that was not estimable can take over from a dropped one.
     spare = ~dropped
@@ -58,7 +58,7 @@ def wald(directions: Floats, effects: Floats, covariance: Covariance) -> float:
     return float(along @ np.linalg.solve(matrix, along))
 
 
-def extra_squares(solution: Solution, tested: Flags, absent: Flags, robust: Covariance | None) -> Extra:
+def extra_squares(solution: Solution, tested: Flags, absent: Flags, robust: Covariance | None) -> ExtraSquares:
     """Compare the model that lacks the `absent` columns with the one that also lacks the `tested`.
 
     With a `robust` covariance of the effects, the test is the Wald test of the directions that make up the sum of
@@ -72,10 +72,10 @@ def extra_squares(solution: Solution, tested: Flags, absent: Flags, robust: Cova
     gained = own @ solution.effects
     ss = float(gained @ gained)
     statistic = ss / solution.mse if robust is None else wald(own, solution.effects, robust)
-    return Extra(len(own), ss, solution.sse + float(lost @ lost), statistic)
+    return ExtraSquares(len(own), ss, solution.sse + float(lost @ lost), statistic)
 
 
-def sequential_squares(solution: Solution, robust: Covariance | None) -> list[Extra]:
+def sequential_squares(solution: Solution, robust: Covariance | None) -> list[ExtraSquares]:
     """Each term after those before it. A robust test is the Wald test of the term's own effects."""
     term_of, effects = solution.problem.term_of[solution.estimable], solution.effects
     starts = np.searchsorted(term_of, np.arange(solution.problem.term_count + 1))
@@ -84,5 +84,7 @@ def sequential_squares(solution: Solution, robust: Covariance | None) -> list[Ex
     for start, stop in itertools.pairwise(starts.tolist()):
         ss = float(effects[start:stop] @ effects[start:stop])
         statistic = ss / solution.mse if robust is None else wald(directions[start:stop], effects, robust)
-        extras.append(Extra(stop - start, ss, solution.sse + float(effects[start:] @ effects[start:]), statistic))
+        extras.append(
+            ExtraSquares(stop - start, ss, solution.sse + float(effects[start:] @ effects[start:]), statistic)
+        )
     return extras

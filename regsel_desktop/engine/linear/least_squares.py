@@ -83,20 +83,18 @@ class Solution:
         return np.append([problem.y_mean - problem.means[self.estimable] @ slopes] * problem.intercept, slopes)
 
     @cached_property
-    def root(self) -> Floats:
-        """`root @ root.T` times the MSE is the covariance of the estimates."""
+    def inverse_factor(self) -> Floats:
+        """Times its own transpose and the MSE, it gives the covariance of the estimates."""
         problem = self.problem
         inverse = solve_triangular(self.triangle, np.eye(len(self.kept)), check_finite=False)
         slopes = np.asarray(inverse / problem.scale[self.estimable, None], dtype=np.float64)
         if not problem.intercept:
             return slopes
-        root = np.zeros((self.rank, self.rank))
-        root[0, 0], root[0, 1:], root[1:, 1:] = (
-            problem.total_weight**-0.5,
-            -problem.means[self.estimable] @ slopes,
-            slopes,
-        )
-        return root
+        factor = np.zeros((self.rank, self.rank))
+        factor[0, 0] = problem.total_weight**-0.5
+        factor[0, 1:] = -problem.means[self.estimable] @ slopes
+        factor[1:, 1:] = slopes
+        return factor
 
 
 def solve(problem: Problem, columns: Ints | None = None) -> Solution:

@@ -22,14 +22,16 @@ def needs_refining(solution: Solution) -> bool:
     problem, columns = solution.problem, solution.estimable
     if problem.n * solution.rank <= ALWAYS_BELOW_CELLS:
         return solution.rank > 0
-    condition = np.linalg.norm(solution.root[problem.intercept :] * problem.scale[columns, None], axis=1).max(initial=0)
+    condition = np.linalg.norm(solution.inverse_factor[problem.intercept :] * problem.scale[columns, None], axis=1).max(
+        initial=0
+    )
     return bool(
         condition * (1 + condition * np.sqrt(solution.sse) / (np.linalg.norm(problem.y) or 1)) > SENSITIVITY_LIMIT
     )
 
 
 def refine(solution: Solution, blocks: Blocks) -> Floats:
-    estimates, root = solution.estimates, solution.root
+    estimates, root = solution.estimates, solution.inverse_factor
     for _ in range(ROUNDS):
         parts = [part for x, y, weights in blocks() for part in _gradient(x, y, weights, estimates)]
         step = root @ (root.T @ np.add(*_sum(np.array(parts), axis=0)))

@@ -123,7 +123,7 @@ def _errors(
 def press(sample: Sample, columns: Ints) -> float:
     """The sum of squared leave-one-out errors of a fixed model, with no refitting. NaN if a row has leverage 1."""
     solution, first = solve(sample.whole, columns), int(sample.whole.intercept)
-    inverse = solution.root[first:, first:] * sample.whole.scale[solution.estimable, None]
+    inverse = solution.inverse_factor[first:, first:] * sample.whole.scale[solution.estimable, None]
     total = 0.0
     for rows in row_blocks(sample.n, len(columns)):
         rotated = sample.cells[rows][:, solution.estimable] @ inverse

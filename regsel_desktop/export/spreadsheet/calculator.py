@@ -13,7 +13,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.analyses.inference.coefficients import FitOptions
-from regsel_desktop.analyses.shared.fitting import fit_model
+from regsel_desktop.analyses.shared.fitting import fit_model, own_notices
 from regsel_desktop.data.dataset import Column
 from regsel_desktop.engine.linear.collinearity import dependencies
 from regsel_desktop.export.formats.excel import BOLD, RIGHT, Book, cell
@@ -115,7 +115,9 @@ def _layout_for(fit: Fit, controls: Controls) -> Layout:
         tests = (translator.is_level(node_of[name], frame.column(name).levels[code]) for code in frame.levels[name])
         workings.append((f"Known level of {name}", "+".join(["0", *tests])))
     for column, factors in zip(*dependencies(fit.solution), strict=True):
-        products = [f"{constant(f)}*{at(start + place)}" for f, place in zip(factors, fit.places, strict=True) if f]
+        products = [
+            f"{constant(f)}*{at(start + place)}" for f, place in zip(factors, fit.estimable_index, strict=True) if f
+        ]
         own, sizes = at(start + column + model.intercept), "".join(f"+ABS({product})" for product in products)
         test = f"(ABS({'-'.join([own, *products])})<=0.000001*(ABS({own}){sizes}))*1"
         workings.append((f"Estimable {fit.design.regressors[column].name}", test))
@@ -176,7 +178,7 @@ def _notes(fit: Fit, layout: Layout) -> Iterator[str]:
         yield f"Worked out from the inputs: {listed(label for label, _ in layout.derived)}."
     if logged(fit.design.formula.response):
         yield MEDIAN
-    yield from (notice.message for notice in fit.notices)
+    yield from (notice.message for notice in (*fit.design.frame.notices, *own_notices(fit)))
     for name, column in layout.inputs.items():
         if not column.is_factor:
             low, high = column.text(np.fmin.reduce(column.values)), column.text(np.fmax.reduce(column.values))

@@ -1,5 +1,7 @@
 """What excluding some rows would do to the coefficients, shown before it is done."""
 
+from dataclasses import replace
+
 from PySide6.QtWidgets import QWidget
 
 from regsel_desktop.analyses.diagnostics import exclusion
@@ -27,11 +29,12 @@ class ExclusionPreview(QWidget):
             return
         project = self._bench.project
 
-        def settings(progress: Progress) -> Result:
-            options = request_for(project, exclusion.ANALYSIS).options.model_copy(update={"without": tuple(rows)})
-            return exclusion.ANALYSIS.run(project.data, options, progress)
+        def work(progress: Progress) -> Result:
+            request = request_for(project, exclusion.ANALYSIS)
+            options = request.options.model_copy(update={"without": tuple(rows)})
+            return replace(request, options=options).run(progress)
 
-        self._job = self._bench.bridge.start("", settings, self._show, self._refuse)
+        self._job = self._bench.bridge.start("", work, self._show, self._refuse)
 
     def stop(self) -> None:
         if self._job:

@@ -131,7 +131,7 @@ class ImportDialog(QDialog):
     def _load(self, known: ImportedTable | None) -> None:
         source, options = self._source, self._options
 
-        def settings(progress: Progress) -> Outcome:
+        def work(progress: Progress) -> Outcome:
             try:
                 return peek(source, options), known or import_table(source, options, progress)
             except Refusal as refusal:
@@ -139,7 +139,7 @@ class ImportDialog(QDialog):
 
         self.ok.setEnabled(False)
         self._size.setText("Reading…")
-        self._job = self._bridge.start("Reading the file", settings, self._show, self._failed, "long", self._job)
+        self._job = self._bridge.start("Reading the file", work, self._show, self._failed, "long", self._job)
 
     def _failed(self, failure: Refusal | Cancelled) -> None:
         self.notices.show_notices([], failure if isinstance(failure, Refusal) else None)

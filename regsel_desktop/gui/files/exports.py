@@ -36,7 +36,7 @@ class TooLong(Exception):
 def start_with_answers(
     bench: Workbench,
     label: str,
-    settings: Callable[[ResultSource], Value],
+    work: Callable[[ResultSource], Value],
     on_done: Callable[[Value], object],
     on_fail: Callable[[Refusal | Cancelled], object] | None = None,
     asked: bool = True,
@@ -56,7 +56,7 @@ def start_with_answers(
                 progress.report("")
 
         answers = ResultSource(project, progress, bench.cache.get, before)
-        return settings(answers), answers
+        return work(answers), answers
 
     def done(outcome: tuple[Value, ResultSource]) -> None:
         for key, (request, result) in outcome[1].computed.items():
@@ -122,40 +122,40 @@ class Exports:
         self._write("figure", FIGURE_FORMATS, write)
 
     def copy_figure(self, figure: Figure) -> None:
-        def settings(_: ResultSource) -> QImage:
+        def work(_: ResultSource) -> QImage:
             return QImage.fromData(draw([figure], ".png", most_names=MOST_NAMES).content)
 
-        self._copy("figure", settings, QApplication.clipboard().setImage)
+        self._copy("figure", work, QApplication.clipboard().setImage)
 
     def copy_models(self) -> None:
         if not self._has_model_as_typed():
             return
         sections = self._sections()
 
-        def settings(answers: ResultSource) -> Clip:
+        def work(answers: ResultSource) -> Clip:
             answers.get("publication")  # a chapter would keep a refusal to itself
             chapter = _module("report.document").chapter_of(MODELS, answers, sections)
             table = chapter.tables[0]
             return clip_of_table(table.fields, table.rows, [table.note, *(text for _, text in chapter.remarks)])
 
-        self._copy("table of models", settings, clipboard.put)
+        self._copy("table of models", work, clipboard.put)
 
     def copy_methods(self) -> None:
         if not self._has_model_as_typed():
             return
         sections = self._sections()
 
-        def settings(answers: ResultSource) -> str:
+        def work(answers: ResultSource) -> str:
             return "\n".join(_module("report.document").chapter_of(METHODS, answers, sections).paragraphs)
 
-        self._copy("methods paragraph", settings, QApplication.clipboard().setText)
+        self._copy("methods paragraph", work, QApplication.clipboard().setText)
 
-    def _copy(self, what: str, settings: Callable[[ResultSource], Value], put: Callable[[Value], object]) -> None:
+    def _copy(self, what: str, work: Callable[[ResultSource], Value], put: Callable[[Value], object]) -> None:
         def done(value: Value) -> None:
             put(value)
             self._say(f"Copied the {what}")
 
-        start_with_answers(self._bench, f"Copying the {what}", settings, done)
+        start_with_answers(self._bench, f"Copying the {what}", work, done)
 
     def _write(
         self, what: str, kinds: Mapping[str, str], write: Callable[[Path, ResultSource], list[str] | None]

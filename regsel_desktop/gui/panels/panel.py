@@ -181,7 +181,7 @@ class Panel(Page):
         if isinstance(number := picked.get("row"), int):
             self.bench.select(np.array([number - 1]), self)
         if table.picks:
-            self.bench.set_view(self.runner.analysis, **{table.picks: picked["pick"]})
+            self.bench.set_view(self.runner.analysis, **{table.picks: picked["option_value"]})
 
     def _choose_model(self, how: str, formula: str) -> None:
         if how == "Use":

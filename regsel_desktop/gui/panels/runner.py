@@ -73,7 +73,7 @@ class Runner(QObject):
         if request is None:
             return
 
-        def settings(progress: Progress) -> Result | TimeEstimate:
+        def work(progress: Progress) -> Result | TimeEstimate:
             use_cluster(progress, asked)
             analysis = request.analysis
             if not asked and (estimate := long_estimate(request, progress)):
@@ -95,7 +95,7 @@ class Runner(QObject):
 
         self.refusal, self.estimate, self.was_asked = None, None, asked
         lane: Lane = "long" if self.analysis.compiled or self.analysis.estimate else "quick"
-        self._job = self._bench.bridge.start("Working", settings, done, self._failed, lane, replacing=self._job)
+        self._job = self._bench.bridge.start("Working", work, done, self._failed, lane, replacing=self._job)
         self.changed.emit()
 
     def cancel(self) -> None:

@@ -160,7 +160,7 @@ class TableBlock(QWidget):
 
     def show_table(self, table: Table, rows: list[Row], title: str = "") -> None:
         grid, same = self.grid, table.fields == self.table.fields
-        scrolled, picked = grid.verticalScrollBar().value(), (self.current or {}).get("pick")
+        scrolled, picked = grid.verticalScrollBar().value(), (self.current or {}).get("option_value")
         self.table = table
         self._title.setText(title or table.title)
         self._note.say(table.note)
@@ -172,7 +172,9 @@ class TableBlock(QWidget):
         grid.measure()
         if picked:  # picking it is what brought this table about
             self.blockSignals(True)
-            grid.selectRow(next((at for at, each in enumerate(grid.table.rows) if each.get("pick") == picked), -1))
+            grid.selectRow(
+                next((at for at, each in enumerate(grid.table.rows) if each.get("option_value") == picked), -1)
+            )
             self.blockSignals(False)
         grid.doItemsLayout()
         grid.verticalScrollBar().setValue(scrolled)

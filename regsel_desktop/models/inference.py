@@ -1,0 +1,60 @@
+"""Tests and intervals, whichever kind of model they come from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.engine.distributions import f_critical, f_tail, ratio, t_critical, t_tails
+
+
+@dataclass(frozen=True)
+class Test:
+    """Of some restrictions on a model. Its statistic is NaN where the test is withheld."""
+
+    df: int
+    chi_square: float  # a Wald statistic, or the drop in deviance over the dispersion
+    df_denominator: int
+    drop: float = np.nan  # in the deviance, which for least squares is the residual sum of squares
+    share: float = np.nan  # the drop over the smaller model's deviance: the partial R²
+
+    @property
+    def statistic(self) -> float:
+        """F."""
+        return float(ratio(self.chi_square, self.df))
+
+    @property
+    def p(self) -> float:
+        return float(f_tail(self.statistic, self.df, self.df_denominator))
+
+    def critical(self, level: float) -> float:
+        """The value that the statistic must exceed to be significant."""
+        return f_critical(level, self.df, self.df_denominator)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Of coefficients, or of linear combinations of them. NaN is not estimable, or withheld."""
+
+    estimate: Floats
+    std_error: Floats
+    df: int
+
+    @property
+    def statistic(self) -> Floats:
+        """t."""
+        return ratio(self.estimate, self.std_error)
+
+    @property
+    def p(self) -> Floats:
+        return t_tails(self.statistic, self.df)
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        margin = t_critical(level, self.df) * self.std_error
+        return self.estimate - margin, self.estimate + margin
+
+    def take(self, places: Ints | slice) -> "Estimates":
+        return Estimates(self.estimate[places], self.std_error[places], self.df)
+
+    def scaled(self, factors: Floats) -> "Estimates":
+        return Estimates(self.estimate * factors, self.std_error * abs(factors), self.df)
