@@ -1,24 +1,24 @@
-"""A table in memory. Nothing here is ever changed in place, so threads can share it."""
+"""A table in memory. Threads can share it: its contents never change, and its memo has a lock."""
 
 import unicodedata
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.lineage import Lineage
+from regsel_desktop.data.memo import Key, Memo, MemoTopic, Value
 from regsel_desktop.messages import Notice, Refusal, suggestion
 
 Kind = Literal["number", "date", "logical", "category"]
-Value = TypeVar("Value")
 LAST_DAY = 2_932_896  # 9999-12-31
-MOST_REMEMBERED = 12
 # The order of Unicode's default collation, which R follows: all of these come before digits and letters.
 _SYMBOLS_FIRST = {ord(symbol): place for place, symbol in enumerate(" _-–,;:!?.'’\"()[]{}@*/\\&#%`^+<=>|~$£€", 1)}
 LOGICAL_LEVELS = ("FALSE", "TRUE")
+_RESEALED = MemoTopic[bool, "Dataset"]()
 
 
 def alphabetical(text: str) -> tuple[str, str]:
@@ -140,15 +140,11 @@ class Dataset:
     holdout: Holdout | None = None
     first_baseline: bool = False  # levels are alphabetical, and the first is the baseline however rare
     derivations: Lineage | None = None  # None until a step changes a column; read it as `lineage`
-    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    memo: Memo = field(default_factory=Memo, init=False, repr=False)  # a changed table starts with an empty one
 
-    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def remember(self, topic: MemoTopic[Key, Value], key: Key, compute: Callable[[], Value]) -> Value:
         """Work out something about this table once. It is dropped with the table, or once many newer ones are kept."""
-        value: Value | None = self._memo.pop(key, None)
-        self._memo[key] = value = compute() if value is None else value
-        for old in list(self._memo)[:-MOST_REMEMBERED]:
-            self._memo.pop(old, None)
-        return value
+        return self.memo.remember(topic, key, compute)
 
     @cached_property
     def lineage(self) -> Lineage:
@@ -168,7 +164,8 @@ class Dataset:
         if self.holdout is None or self.holdout.is_sealed == is_sealed:
             return self
         holdout = replace(self.holdout, is_sealed=is_sealed)
-        return self.remember("seal", lambda: replace(self, holdout=holdout, digest=f"{self.digest} {is_sealed}"))
+        digest = f"{self.digest} {is_sealed}"
+        return self.remember(_RESEALED, is_sealed, lambda: replace(self, holdout=holdout, digest=digest))
 
     @cached_property
     def available(self) -> Flags:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from regsel_desktop.actions import SetCandidates
-from regsel_desktop.data.expressions.values import Powers
-from regsel_desktop.design.formula import MAX_COLUMNS, Formula, Term
+from regsel_desktop.data.expressions.values import Basis
+from regsel_desktop.design.formula import MAX_MODEL_COLUMNS, Formula, Term
 from regsel_desktop.design.frame import Frame, removal
 from regsel_desktop.messages import Refusal, Remedy
 
@@ -17,7 +17,7 @@ Contrasts = list[set[str]]
 
 
 @dataclass(frozen=True)
-class Part:
+class RegressorPart:
     """A variable's values (`index` picks a column of `poly`), or the indicator of its level `index`."""
 
     variable: str
@@ -31,7 +31,7 @@ class Regressor:
     """One column of a design: a product of parts, less any offsets. With no parts it is the constant."""
 
     name: str = field(compare=False)
-    parts: tuple[Part, ...] = ()
+    parts: tuple[RegressorPart, ...] = ()
     offsets: tuple[str, ...] = ()
 
     @property
@@ -43,7 +43,7 @@ CONSTANT = Regressor("(Intercept)")
 
 
 def response_of(formula: Formula) -> Regressor:
-    return Regressor(str(formula.response), (Part(str(formula.response)),), tuple(map(str, formula.offsets)))
+    return Regressor(str(formula.response), (RegressorPart(str(formula.response)),), tuple(map(str, formula.offsets)))
 
 
 def model_contrasts(formula: Formula, frame: Frame) -> Contrasts:
@@ -100,9 +100,9 @@ def regressors_of(
     for term, contrasted in zip(formula.terms, contrasts, strict=True):
         choices = [list(_parts(name, frame, name in contrasted, sum_to_zero)) for name in term.names]
         size = math.prod(map(len, choices))
-        if (width := width + size) > MAX_COLUMNS:
+        if (width := width + size) > MAX_MODEL_COLUMNS:
             cause = f", and {term} alone needs {size:,}" if size > 100 else ""
-            raise Refusal(f"The model has too many columns: the limit is {MAX_COLUMNS:,}{cause}.")
+            raise Refusal(f"The model has too many columns: the limit is {MAX_MODEL_COLUMNS:,}{cause}.")
         products = (product[::-1] for product in itertools.product(*choices[::-1]))
         coded.append([Regressor(":".join(n for n, _ in product), tuple(p for _, p in product)) for product in products])
     return coded
@@ -111,24 +111,26 @@ def regressors_of(
 def _check_levels(formula: Formula, frame: Frame) -> None:
     for term in formula.terms:
         for name, node in zip(term.names, term.variables, strict=True):
-            if name not in frame.levels or 2 <= len(present := frame.levels[name]) <= MAX_COLUMNS:
+            if name not in frame.levels or 2 <= len(present := frame.levels[name]) <= MAX_MODEL_COLUMNS:
                 continue
             if len(present) == 1:
                 level = frame.column(name).levels[present[0]]
                 message = f'{name} has only one level, "{level}", in the rows used, so it has no effect to estimate.'
             else:
-                message = f"{name} has too many levels, {len(present):,}: the limit is {MAX_COLUMNS:,}."
+                message = f"{name} has too many levels, {len(present):,}: the limit is {MAX_MODEL_COLUMNS:,}."
             raise Refusal(message, span=node.span, remedy=removal(name))
 
 
-def _parts(name: str, frame: Frame, contrasts: bool, sum_to_zero: bool) -> Iterator[tuple[str, Part]]:
+def _parts(name: str, frame: Frame, contrasts: bool, sum_to_zero: bool) -> Iterator[tuple[str, RegressorPart]]:
     variable = frame.variables[name]
-    if isinstance(variable, Powers):
+    if isinstance(variable, Basis):
         count = len(variable.columns)
-        yield from ((f"{name}{index + 1 if count > 1 else ''}", Part(name, index)) for index in range(count))
+        yield from ((f"{name}{index + 1 if count > 1 else ''}", RegressorPart(name, index)) for index in range(count))
     elif not variable.is_factor:
-        yield name, Part(name)
+        yield name, RegressorPart(name)
     else:
         present = frame.levels[name].tolist()
         baseline = present[0] if contrasts and sum_to_zero else None
-        yield from ((name + variable.levels[code], Part(name, code, "level", baseline)) for code in present[contrasts:])
+        yield from (
+            (name + variable.levels[code], RegressorPart(name, code, "level", baseline)) for code in present[contrasts:]
+        )

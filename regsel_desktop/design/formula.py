@@ -8,11 +8,11 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
+from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.leaks import leak_text, leaking_columns, predictor_columns
 from regsel_desktop.messages import Notice, Refusal, listed, suggestion
 
-MAX_COLUMNS = 2000
-FORMULAS_KEPT = 50
+MAX_MODEL_COLUMNS = 2000
 MAX_PRODUCTS = 2_000_000  # pairs of terms looked at while expanding one formula
 
 
@@ -72,15 +72,15 @@ class Formula:
         return f"{self.response} ~ {' + '.join(pieces) or 1}"
 
 
+# One edit in the window asks for the same formula many times, and 500 terms take a while to expand.
+_FORMULAS = MemoTopic[str, Formula](max_entries=50)
+
+
 def read_formula(text: str, data: Dataset, other: Formula | None = None) -> Formula:
     """Beside an `other` model a dot means that model's side, as in `. ~ . - x`; else, the other columns."""
     if other:
         return _read(text, data, other)
-    # One edit in the window asks for the same formula many times, and 500 terms take a while to expand.
-    known = data.remember("formulas", dict[str, Formula])
-    if len(known) > FORMULAS_KEPT:
-        known.clear()
-    return known.get(text) or known.setdefault(text, _read(text, data, None))
+    return data.remember(_FORMULAS, text, lambda: _read(text, data, None))
 
 
 def _read(text: str, data: Dataset, other: Formula | None) -> Formula:
@@ -169,7 +169,7 @@ class _Expansion:
             case nodes.Number(value) if value in (0, 1):
                 self.intercept = bool(value) == adding
                 return []
-            case nodes.Number() | nodes.Text() | nodes.Constant():
+            case nodes.Number() | nodes.String() | nodes.Constant():
                 hint = "Put a column's name in backticks, and arithmetic inside I(), as in I(2 * x)."
                 raise Refusal(f"{node} cannot be a term. {hint}", span=node.span)
             case nodes.Dot():
@@ -215,7 +215,7 @@ class _Expansion:
 
     def _combine(self, sign: str, left: list[int], right: list[int]) -> list[int]:
         if sign == "+":
-            if len(terms := list(dict.fromkeys(left + right))) > MAX_COLUMNS:
+            if len(terms := list(dict.fromkeys(left + right))) > MAX_MODEL_COLUMNS:
                 raise _too_many()
             return terms
         if sign == "-":
@@ -256,7 +256,7 @@ class _Expansion:
         seen: dict[int, None] = {}
         for term in terms:
             seen[term] = None
-            if len(seen) > MAX_COLUMNS:
+            if len(seen) > MAX_MODEL_COLUMNS:
                 raise _too_many()
         return list(seen)
 
@@ -269,4 +269,4 @@ def _union(terms: Iterable[int]) -> int:
 
 
 def _too_many() -> Refusal:
-    return Refusal(f"The formula has too many terms: the limit is {MAX_COLUMNS:,}.")
+    return Refusal(f"The formula has too many terms: the limit is {MAX_MODEL_COLUMNS:,}.")

@@ -11,8 +11,8 @@ from regsel_desktop.actions import RemoveVariable, ShowLedger, WindowCommand
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.nodes import Call, Name, Node, Text
-from regsel_desktop.data.expressions.values import Powers
+from regsel_desktop.data.expressions.nodes import Call, Name, Node, String
+from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.leaks import leak_notices
 from regsel_desktop.design.sizes import LARGEST_WEIGHT, check_product, check_size
@@ -30,7 +30,7 @@ class Frame:
     """Variables are keyed by their text and hold every row of the data; `used` picks the rows that count."""
 
     data: Dataset
-    variables: Mapping[str, Column | Powers]
+    variables: Mapping[str, Column | Basis]
     used: Flags
     rows: Ints
     levels: Mapping[str, Ints]  # for each factor, the levels that occur in the used rows, the baseline first
@@ -64,13 +64,17 @@ class Frame:
     def column(self, name: str) -> Column:
         return parts_of(self.variables[name])[0]
 
+    def is_basis(self, name: str) -> bool:
+        """Whether the variable is a curve made of a set of columns, such as a polynomial."""
+        return isinstance(self.variables[name], Basis)
+
     def as_coded(self, node: Node) -> Node:
         """The variable, with its levels written out if the baseline is not the first: for another program to follow."""
         present = self.levels.get(str(node))
         if present is None or not len(present) or present[0] == present.min():
             return node
         names = self.column(str(node)).levels
-        order = Call("c", tuple((None, Text(names[code])) for code in present))
+        order = Call("c", tuple((None, String(names[code])) for code in present))
         return Call("factor", ((None, node), (None, order)))
 
     def pick(self, values: Floats, block: slice = slice(None)) -> Floats:
@@ -78,8 +82,8 @@ class Frame:
         return values[block] if self.whole else values[self.rows[block]]
 
 
-def parts_of(variable: Column | Powers) -> tuple[Column, ...]:
-    return variable.columns if isinstance(variable, Powers) else (variable,)
+def parts_of(variable: Column | Basis) -> tuple[Column, ...]:
+    return variable.columns if isinstance(variable, Basis) else (variable,)
 
 
 def build_frame(
@@ -148,7 +152,7 @@ def removal(name: str) -> Remedy:
     return Remedy(f"Remove {name}", RemoveVariable(name))
 
 
-def _evaluated(evaluator: Evaluator, node: Node, removable: bool) -> Column | Powers:
+def _evaluated(evaluator: Evaluator, node: Node, removable: bool) -> Column | Basis:
     try:
         return evaluator.data.column(node.name, node.span) if isinstance(node, Name) else evaluator.variable(node)
     except Refusal as refusal:
@@ -156,8 +160,8 @@ def _evaluated(evaluator: Evaluator, node: Node, removable: bool) -> Column | Po
         raise
 
 
-def _check_response(node: Node, value: Column | Powers) -> None:
-    if isinstance(value, Powers):
+def _check_response(node: Node, value: Column | Basis) -> None:
+    if isinstance(value, Basis):
         raise Refusal(f"The response must be one numeric column, and {node} is several.", span=node.span)
     if value.kind == "category":
         examples = listed(f'"{level}"' for level in value.levels[:3])
@@ -165,7 +169,7 @@ def _check_response(node: Node, value: Column | Powers) -> None:
 
 
 def _check_sizes(
-    formulas: Sequence[Formula], nodes: Mapping[str, Node], variables: Mapping[str, Column | Powers], rows: Ints
+    formulas: Sequence[Formula], nodes: Mapping[str, Node], variables: Mapping[str, Column | Basis], rows: Ints
 ) -> None:
     for name, variable in variables.items():
         for column in parts_of(variable):

@@ -1,6 +1,5 @@
 """The design matrix, made a block of rows at a time and reduced once for each set of rows."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.coding import (
     CONSTANT,
     Contrasts,
-    Part,
     Regressor,
+    RegressorPart,
     model_contrasts,
     regressors_of,
     response_of,
@@ -22,8 +22,6 @@ from regsel_desktop.design.frame import Frame, parts_of
 from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.linear.reduction import Reduction, reduce_rows
 from regsel_desktop.progress import Progress
-
-REDUCTIONS_KEPT = 6
 
 
 def fill(frame: Frame, regressors: Sequence[Regressor], block: slice, out: Floats) -> None:
@@ -35,7 +33,7 @@ def fill(frame: Frame, regressors: Sequence[Regressor], block: slice, out: Float
             picked[variable, index] = frame.pick(parts_of(frame.variables[variable])[index].values, block)
         return picked[variable, index]
 
-    def values(part: Part) -> Floats | Flags:
+    def values(part: RegressorPart) -> Floats | Flags:
         if part.use == "value":
             return cells(part.variable, part.index)
         indicator: Flags = cells(part.variable) == part.index
@@ -62,33 +60,44 @@ class Reduced:
     reduction: Reduction
     place: dict[Regressor, int]
     rows: Ints
-    weights_name: str | None
+    weights: Floats | None  # a copy, since a fit that reweights may write into its own
 
     def places(self, regressors: Sequence[Regressor]) -> list[int]:
         return [self.place[regressor] for regressor in regressors]
 
     def serves(self, frame: Frame, regressors: Sequence[Regressor]) -> bool:
-        return (
-            self.weights_name == frame.weights_name
-            and all(regressor in self.place for regressor in regressors)
-            and (self.rows is frame.rows or np.array_equal(self.rows, frame.rows))
-        )
+        """Whether it holds these regressors, on the same rows and with the same value for every weight."""
+        if not all(regressor in self.place for regressor in regressors):
+            return False
+        return _are_equal(self.rows, frame.rows) and _are_equal(self.weights, frame.weights)
+
+
+def _are_equal(first: Floats | Ints | None, second: Floats | Ints | None) -> bool:
+    if first is second:
+        return True
+    return first is not None and second is not None and np.array_equal(first, second)
+
+
+# Each is its own key: one is found by asking which of them serves.
+_REDUCTIONS = MemoTopic[Reduced, Reduced](max_entries=6)
 
 
 def reduce(frame: Frame, regressors: Sequence[Regressor], progress: Progress) -> Reduced:
-    """Dropping a term, or asking another question of the same model, does not read the rows again."""
-    recent = frame.data.remember("reductions", lambda: deque[Reduced](maxlen=REDUCTIONS_KEPT))
-    for reduced in recent.copy():
-        if reduced.serves(frame, regressors):
-            return reduced
+    """A reduction that holds these regressors and the constant.
+
+    Dropping a term, or asking another question of the same model, does not read the rows again.
+    """
+    for earlier in frame.data.memo.newest_first(_REDUCTIONS):
+        if earlier.serves(frame, regressors):
+            return earlier
     distinct = list(dict.fromkeys(regressor for regressor in regressors if regressor != CONSTANT))
     reduction = reduce_rows(
         lambda block, out: fill(frame, distinct, block, out), frame.n, len(distinct), frame.weights, progress
     )
     place = {regressor: index for index, regressor in enumerate([*distinct, CONSTANT])}
-    reduced = Reduced(reduction.with_constant(), place, frame.rows, frame.weights_name)
-    recent.appendleft(reduced)
-    return reduced
+    weights = None if frame.weights is None else frame.weights.copy()
+    reduced = Reduced(reduction.with_constant(), place, frame.rows, weights)
+    return frame.data.remember(_REDUCTIONS, reduced, lambda: reduced)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Predictions for new rows, with the training rows' levels and constants."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,8 @@ from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Call, Node, Number
-from regsel_desktop.data.expressions.values import Powers, on_levels
+from regsel_desktop.data.expressions.values import Basis, on_levels
+from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.design.matrix import matrix
 from regsel_desktop.design.sizes import LARGEST
@@ -23,6 +25,10 @@ LOG_BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
 LIMITS = ("fit", "ci_low", "ci_high", "pi_low", "pi_high")
 MEDIAN = "Back from the log scale, this estimates the median (the geometric mean), which lies below the mean."
 WEIGHT = Field("weight", "For a weight of", "number", "The interval for one new response is for a case of this weight.")
+
+
+_TYPICAL_WEIGHTS = MemoTopic[Hashable, float]()
+_HIGHEST_LEVERAGES = MemoTopic[Hashable, float]()
 
 
 @dataclass(frozen=True)
@@ -81,8 +87,8 @@ def typical_weight(fit: Fit) -> float:
     weights = frame.weights
     if weights is None:
         return 1.0
-    key = ("typical weight", str(fit.design.formula), frame.weights_name)
-    return frame.data.remember(key, lambda: float(np.median(weights)))
+    key = (str(fit.design.formula), frame.weights_name)
+    return frame.data.remember(_TYPICAL_WEIGHTS, key, lambda: float(np.median(weights)))
 
 
 def own_weights(fit: Fit, new: Dataset) -> Floats:
@@ -97,7 +103,7 @@ def own_weights(fit: Fit, new: Dataset) -> Floats:
 def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
     formula, trained, solution = fit.design.formula, fit.design.frame, fit.solution
     evaluator = Evaluator(new, dict(trained.memory))
-    variables: dict[str, Column | Powers] = {}
+    variables: dict[str, Column | Basis] = {}
     unseen, incomplete = {}, np.zeros(new.row_count, np.bool_)
     for name, node in {str(node): node for node in formula.variables[1:]}.items():
         variables[name] = variable = evaluator.variable(node)
@@ -148,5 +154,7 @@ def training_range(fit: Fit, name: str) -> tuple[float, float]:
 def largest_leverage(fit: Fit) -> float:
     """A new row beyond this is further from the centre than any training row, even if each value is in range."""
     frame = fit.design.frame
-    key = ("leverage", str(fit.design.formula), frame.weights_name)
-    return frame.data.remember(key, lambda: float((fit.leverage / fit.root_weights**2).max()) * (1 + 1e-9))
+    key = (str(fit.design.formula), frame.weights_name)
+    return frame.data.remember(
+        _HIGHEST_LEVERAGES, key, lambda: float((fit.leverage / fit.root_weights**2).max()) * (1 + 1e-9)
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Column
 from regsel_desktop.data.expressions.nodes import Call, Chain, Number
-from regsel_desktop.data.expressions.values import Powers
+from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import Design, fill
 from regsel_desktop.engine.distributions import ratio
@@ -52,8 +52,8 @@ def _with_z_scores(design: Design, centre: bool) -> Frame:
                 str(base) in numeric and power > 1 and power.is_integer()
             ):
                 variables[name] = Column(_z_scores(frame, frame.column(str(base)), centre).values ** power)
-            case _, Powers(columns):
-                variables[name] = Powers(tuple(_z_scores(frame, column, centre) for column in columns))
+            case _, Basis(columns):
+                variables[name] = Basis(tuple(_z_scores(frame, column, centre) for column in columns))
             case _:
                 variables[name] = _z_scores(frame, frame.column(name), centre)
     return replace(frame, variables=variables)

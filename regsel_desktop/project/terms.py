@@ -8,7 +8,7 @@ from functools import lru_cache
 from regsel_desktop.actions import WindowCommand
 from regsel_desktop.data.expressions.nodes import Chain, Group, Node
 from regsel_desktop.data.expressions.parser import parse_expression
-from regsel_desktop.design.formula import MAX_COLUMNS, Formula, Term, read_formula
+from regsel_desktop.design.formula import MAX_MODEL_COLUMNS, Formula, Term, read_formula
 from regsel_desktop.messages import Refusal, Remedy
 from regsel_desktop.project.state import Project, Settings
 
@@ -54,8 +54,8 @@ def listed_terms(project: Project) -> list[Term]:
 def _with(project: Project, inside: Iterable[Term], candidates: Iterable[Term]) -> Settings:
     model = model_of(project)
     model, pool = model.with_terms(inside), model.with_terms(candidates).terms
-    if max(len(model.terms), len(pool)) > MAX_COLUMNS:
-        raise Refusal(f"That would be too many terms: the limit is {MAX_COLUMNS:,}.")
+    if max(len(model.terms), len(pool)) > MAX_MODEL_COLUMNS:
+        raise Refusal(f"That would be too many terms: the limit is {MAX_MODEL_COLUMNS:,}.")
     locked = tuple(text for text in project.settings.locked if _term(text) in pool)
     return project.settings.but(
         formula=str(model), candidates=None if pool == model.terms else _texts(pool), locked=locked
@@ -76,7 +76,7 @@ def add_terms(project: Project, terms: Sequence[Term]) -> Settings:
 def crossed(variables: Sequence[Node], most: int) -> list[Term]:
     """Every product of up to `most` variables, so that each interaction comes with its margins."""
     products = (Term(group) for size in range(1, most + 1) for group in itertools.combinations(variables, size))
-    return list(itertools.islice(products, MAX_COLUMNS + 1))
+    return list(itertools.islice(products, MAX_MODEL_COLUMNS + 1))
 
 
 def remove_terms(project: Project, terms: Iterable[Term]) -> Settings:

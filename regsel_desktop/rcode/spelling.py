@@ -19,7 +19,7 @@ from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Node
-from regsel_desktop.data.expressions.values import Powers
+from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.exact_text import variables_to_name_first
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import Frame, parts_of
@@ -57,9 +57,9 @@ class Cells:
     """One table of the script. It holds only the cells that have been asked for."""
 
     rows: int
-    columns: dict[str, tuple[Column | Powers, Flags]] = field(default_factory=dict)
+    columns: dict[str, tuple[Column | Basis, Flags]] = field(default_factory=dict)
 
-    def need(self, name: str, column: Column | Powers, rows: Ints) -> None:
+    def need(self, name: str, column: Column | Basis, rows: Ints) -> None:
         self.columns.setdefault(name, (column, np.zeros(self.rows, np.bool_)))[1][rows] = True
 
     @property

@@ -1,6 +1,7 @@
 """The residuals against what the model has and what it lacks, ranked by what adding it would gain."""
 
 import itertools
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Call, Name
 from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.coding import Regressor, regressors_of
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import build_frame, parts_of
@@ -59,10 +61,13 @@ class Addition:
     gain: Gain | None = None
 
 
+_RANKED = MemoTopic[Hashable, tuple[list[Addition], list[Row], int]]()
+
+
 def run(data: Dataset, options: AdditionsOptions, progress: Progress) -> Result:
     fit = fit_with_noise(data, options, progress)
-    key = ("additions", options.formula, options.weights)
-    additions, rows, skipped = data.remember(key, lambda: _ranked(fit))
+    key = (options.formula, options.weights)
+    additions, rows, skipped = data.remember(_RANKED, key, lambda: _ranked(fit))
     if not additions:
         raise Refusal("The data has no other variable, and the model none to square or to cross.")
     drawn = next((each.drawn for each in additions if each.term.text == options.shown), additions[0].drawn)
@@ -147,7 +152,7 @@ def _additions(fit: Fit) -> tuple[list[Addition], int]:
     untested = []
     for term in inside:
         (node,), columns = term.variables, [base[at - 1] for at in places[term]]
-        is_power = isinstance(node, Call) and node.function in ("I", "poly")
+        is_power = frame.is_basis(str(node)) or (isinstance(node, Call) and node.function == "I")
         square = None if is_power or term.names[0] in frame.levels else Term((parse_expression(f"I({term.text}^2)"),))
         if square is None or square in formula.terms:
             untested.append(Addition(term, "in the model", term))

@@ -9,7 +9,7 @@ from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Node
-from regsel_desktop.data.expressions.values import Powers, on_levels
+from regsel_desktop.data.expressions.values import Basis, on_levels
 from regsel_desktop.design.frame import Frame, parts_of
 from regsel_desktop.results.formatting import number
 
@@ -66,7 +66,7 @@ def _frame_at(frame: Frame, name: str, forms: Sequence[Node], values: Floats) ->
         rows = frame.rows[[np.argmax(frame.pick(source.values) == value) for value in values]]
         columns[other] = frame.data.columns[other].take(rows)
     evaluator = Evaluator(Dataset(columns, "moderator"), dict(frame.memory))
-    variables: dict[str, Column | Powers] = {}
+    variables: dict[str, Column | Basis] = {}
     for form in forms:
         variable = evaluator.variable(form)
         if str(form) in frame.levels:

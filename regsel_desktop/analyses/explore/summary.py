@@ -9,6 +9,7 @@ from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import Pick, PlainOptions
 from regsel_desktop.analyses.shared.plots import MOST_NAMED, histogram
 from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, bars
 from regsel_desktop.results.result import Result, Section, View
@@ -34,10 +35,13 @@ class SummaryOptions(PlainOptions, frozen=True):
     column: Annotated[str | None, Pick("column")] = pydantic.Field(None, description="the column to draw")
 
 
+_SUMMARY = MemoTopic[None, list[Row]]()
+
+
 def run(data: Dataset, options: SummaryOptions, progress: Progress) -> Result:
     name = options.column if options.column in data.columns else next(iter(data.columns))
     table = Table(
-        "variables", "Variables", FIELDS, data.remember("summary", lambda: _rows(data, progress)), picks="column"
+        "variables", "Variables", FIELDS, data.remember(_SUMMARY, None, lambda: _rows(data, progress)), picks="column"
     )
     figure = _figure(str(name), data.column(str(name)).take(data.available))
     return Result(int(data.available.sum()), (Section(VIEW, (table,), (figure,)),))

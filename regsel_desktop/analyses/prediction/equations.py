@@ -10,7 +10,7 @@ from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared.coefficients import equation
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.design.coding import Part
+from regsel_desktop.design.coding import RegressorPart
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.messages import Notice
 from regsel_desktop.models.rounding import equation_digits
@@ -34,7 +34,7 @@ def run(data: Dataset, options: ModelOptions, progress: Progress) -> Result:
         section = Section(VIEW, text=equation(fit))
         return Result(frame.n, (section,), (Notice("one-equation", "info", message), *fit_notices(fit, options)))
 
-    def label(part: Part) -> str:
+    def label(part: RegressorPart) -> str:
         return part.variable + str(part.index + 1) * (len(parts_of(frame.variables[part.variable])) > 1)
 
     # What is left of each column once the levels are fixed: the constant, or a product of numbers.

@@ -1,5 +1,6 @@
 """The prediction at one setting of the variables, and how it changes along each."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from regsel_desktop.arrays import Floats
 from regsel_desktop.data.cells import read_cell
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.nodes import Call
+from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.messages import Notice, Refusal, Remedy, listed, suggestion
 from regsel_desktop.models.controls import Controls, controls_of
 from regsel_desktop.models.fit import Fit
@@ -61,6 +63,9 @@ class Domain:
     stops: Floats  # where it is drawn
 
 
+_DOMAINS = MemoTopic[Hashable, dict[str, Domain]]()
+
+
 def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
     fit = fit_model(data, options, progress)
     formula, given = fit.design.formula, dict(options.at)
@@ -71,7 +76,8 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
     notices = _check_settings(controls, given)
     names = list(controls.places)
     domains = data.remember(
-        ("domains", str(formula), options.weights, tuple(names)),
+        _DOMAINS,
+        (str(formula), options.weights, tuple(names)),
         lambda: {name: _domain(fit, controls, name) for name in names},
     )
     spot = {name: _setting(name, controls.column(name), given.get(name), domains[name].typical) for name in names}

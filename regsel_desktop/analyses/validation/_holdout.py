@@ -8,11 +8,14 @@ from regsel_desktop.analyses.validation._folds import RowOptions, Split
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.holdout import marked_rows
+from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.data.steps import HoldOut
 from regsel_desktop.design.frame import Frame, build_frame
 from regsel_desktop.engine.resampling.folds import NEVER, Folds
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted
 from regsel_desktop.models.candidates import Candidates
+
+_DIVIDED = MemoTopic[HoldOut, Dataset]()
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,9 @@ def divide(data: Dataset, options: RowOptions, always: bool = False) -> Division
         step = HoldOut(column=name)
         if not name:
             step = HoldOut(share=options.test_share, groups=options.group_column, seed=options.seed)
-        return Division(data.remember(step, lambda: replace(step.apply(data), digest=f"{data.digest} {step}")), step)
+        return Division(
+            data.remember(_DIVIDED, step, lambda: replace(step.apply(data), digest=f"{data.digest} {step}")), step
+        )
     sealed = data.with_seal(True)
     if marked and (others := marked[0] & sealed.available).any():  # test rows beside the project's own
         excluded = others if sealed.excluded is None else others | sealed.excluded

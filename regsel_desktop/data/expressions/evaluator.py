@@ -11,7 +11,7 @@ from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions import nodes, operators
 from regsel_desktop.data.expressions.functions import FUNCTIONS, Site
 from regsel_desktop.data.expressions.nodes import Node
-from regsel_desktop.data.expressions.values import Powers, Several, Value, logical, numeric
+from regsel_desktop.data.expressions.values import Basis, Several, Value, logical, numeric
 from regsel_desktop.messages import Notice, Refusal, counted, suggestion
 
 CONSTANTS = {"TRUE": logical(True), "FALSE": logical(False), "NA": logical(False, True), "Inf": numeric(np.inf)}
@@ -27,19 +27,19 @@ class Evaluator:
     memory: dict[str, Any] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
 
-    def variable(self, node: Node) -> Column | Powers:
+    def variable(self, node: Node) -> Column | Basis:
         """A value for every row."""
         with np.errstate(all="ignore"):
             value = self._value(node)
         if isinstance(value, Several):
             raise Refusal(f"{node} is a list of values, not a column.", span=node.span)
-        if isinstance(value, Powers):
-            return Powers(tuple(map(self._spread, value.columns)))
+        if isinstance(value, Basis):
+            return Basis(tuple(map(self._spread, value.columns)))
         return self._spread(value)
 
     def column(self, node: Node) -> Column:
         value = self.variable(node)
-        if isinstance(value, Powers):
+        if isinstance(value, Basis):
             raise Refusal(f"{node} gives several columns, and one is needed here.", span=node.span)
         return value
 
@@ -69,7 +69,7 @@ class Evaluator:
                 return CONSTANTS[word]
             case nodes.Number(value):
                 return numeric(value)
-            case nodes.Text(text):
+            case nodes.String(text):
                 return Column(np.array(0.0), "category", (text,))
             case nodes.Group(inner):
                 return self._value(inner)

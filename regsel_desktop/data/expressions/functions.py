@@ -10,7 +10,7 @@ from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.data.calendar import calendar_order
 from regsel_desktop.data.dataset import Column, alphabetical
 from regsel_desktop.data.expressions.values import (
-    Powers,
+    Basis,
     Several,
     Value,
     as_column,
@@ -121,7 +121,7 @@ def _poly(site: Site, x: Value, degree: Value = TRUE, raw: Value = FALSE) -> Val
     if highest not in range(1, MAX_DEGREE + 1):
         raise Refusal(f"the degree must be a whole number from 1 to {MAX_DEGREE}.")
     if as_number(raw):
-        return Powers(tuple(numeric(values**power) for power in range(1, int(highest) + 1)))
+        return Basis(tuple(numeric(values**power) for power in range(1, int(highest) + 1)))
 
     def recurrence(sample: Floats) -> tuple[float, list[tuple[float, float, float]]]:
         if len(np.unique(sample)) <= highest:
@@ -140,7 +140,7 @@ def _poly(site: Site, x: Value, degree: Value = TRUE, raw: Value = FALSE) -> Val
     columns = [np.zeros_like(values), np.full_like(values, 1 / steps[0][2])]
     for shift, back, length in steps[1:]:
         columns.append(((values - middle - shift) * columns[-1] - back * columns[-2]) / length)
-    return Powers(tuple(map(numeric, columns[2:])))
+    return Basis(tuple(map(numeric, columns[2:])))
 
 
 def _cut(

@@ -81,7 +81,7 @@ class Number(Node):
 
 
 @dataclass(frozen=True)
-class Text(Node):
+class String(Node):
     text: str
 
     def __str__(self) -> str:

@@ -100,7 +100,7 @@ class _Builder(Transformer[Token, Any]):
         return nodes.Number(value, span=_span(digits, digits))
 
     def text(self, word: Token) -> Node:
-        return nodes.Text(_unquoted(word), span=_span(word, word))
+        return nodes.String(_unquoted(word), span=_span(word, word))
 
     def group(self, opening: Token, inner: Node, closing: Token) -> Node:
         return nodes.Group(inner, span=_span(opening, closing))

@@ -18,13 +18,13 @@ class Several:
 
 
 @dataclass(frozen=True)
-class Powers:
-    """The columns of `poly(...)`."""
+class Basis:
+    """A numeric variable that enters a model as a set of columns, as `poly(...)` does."""
 
     columns: tuple[Column, ...]
 
 
-Value = Column | Several | Powers
+Value = Column | Several | Basis
 
 
 def numeric(values: ArrayLike) -> Column:
@@ -38,7 +38,7 @@ def logical(truth: ArrayLike, unknown: ArrayLike = False) -> Column:
 def as_column(value: Value) -> Column:
     if isinstance(value, Several):
         raise Refusal("a list of values cannot stand here.")
-    if isinstance(value, Powers):
+    if isinstance(value, Basis):
         raise Refusal("poly() gives several columns, so it must be a term of its own.")
     return value
 

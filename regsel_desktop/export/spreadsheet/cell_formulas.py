@@ -82,7 +82,7 @@ class Translator:
         match node:
             case nodes.Name(name):
                 return f"EXACT({self.inputs[name]},{_text(level)})"
-            case nodes.Text(text):
+            case nodes.String(text):
                 return "TRUE()" if text == level else "FALSE()"
             case nodes.Group(inner) | nodes.Call("I" | "as.factor", ((_, inner),)):
                 return self.is_level(inner, level)
@@ -106,7 +106,7 @@ class Translator:
         return parts_of(Evaluator(self.data, dict(self.memory)).variable(node))[0]
 
     def _fixed(self, node: Node) -> float:
-        if isinstance(node, nodes.Text):  # beside a date
+        if isinstance(node, nodes.String):  # beside a date
             return _days(node.text)
         if np.isnan(value := float(self._column(node).values[0])):
             raise _untranslatable(node)

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QAbstractItemView, QComboBox, QLineEdit, QListWidg
 from regsel_desktop.data.cells import read_cell
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.functions import FUNCTIONS
-from regsel_desktop.data.expressions.nodes import Text, quoted
+from regsel_desktop.data.expressions.nodes import String, quoted
 from regsel_desktop.gui.kit.widgets import (
     STRETCH,
     Choice,
@@ -132,7 +132,7 @@ def _condition_builder(line: ExpressionLine, data: Dataset) -> QWidget:
 
     def add() -> None:
         text, kind = value.currentText().strip(), data.columns[name.value].kind
-        part = f"{quoted(name.value)} {sign.value} {Text(text) if kind in ('category', 'date') else text}"
+        part = f"{quoted(name.value)} {sign.value} {String(text) if kind in ('category', 'date') else text}"
         line.setText(
             f"({line.text()}) & {part}" if "|" in line.text() else " & ".join(filter(None, [line.text().strip(), part]))
         )
