@@ -158,6 +158,11 @@ class Fit(ABC):
         return [coefficients[place] for place in self.estimable_index]
 
     @property
+    def slopes(self) -> list[Regressor]:
+        """The estimable coefficients but the intercept."""
+        return self.estimable[int(self.design.formula.intercept) :]
+
+    @property
     def estimable_terms(self) -> Ints:
         """The term of each estimable coefficient but the intercept."""
         return self.design.term_of[self.solution.estimable]
@@ -228,6 +233,10 @@ class Fit(ABC):
         rotated[:, 0] = inverse_factor[0, 0]
         rotated[:, 1:] = (x[:, 1:] - problem.means[self.solution.estimable]) @ inverse_factor[1:, 1:]
         return rotated
+
+    @property
+    def weighted_residuals(self) -> Floats:
+        return self.residuals * self.root_weights
 
     @cached_property
     def leverage(self) -> Floats:

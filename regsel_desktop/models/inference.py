@@ -58,3 +58,11 @@ class Estimates:
 
     def scaled(self, factors: Floats) -> "Estimates":
         return Estimates(self.estimate * factors, self.std_error * abs(factors), self.df)
+
+
+def holm_adjusted(p: Floats) -> Floats:
+    """P-values that allow for their number, by Holm's method."""
+    order = np.argsort(p)
+    adjusted = np.empty_like(p)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    return adjusted

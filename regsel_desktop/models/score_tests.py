@@ -10,6 +10,7 @@ from regsel_desktop.design.coding import CONSTANT, Regressor
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import matrix
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.inference import Test
 
 BATCH_COLUMNS = 128
 LEFT_OVER = 1e-10  # of a column's sum of squares; cross-products cannot tell less than this from nothing
@@ -20,14 +21,31 @@ Products = list[tuple[int, int]]
 
 @dataclass(frozen=True)
 class Gain:
-    df: int
-    ss: float
-    sse: float  # before the term is added
-    rank: int
-    n: int
+    """What adding one term would do."""
+
+    test: Test
+    aic_change: float
+    n: int  # the rows on which it is judged
 
 
-def product_gains(fit: Fit, frame: Frame, base: Sequence[Regressor], terms: Sequence[Products]) -> list[Gain]:
+def gain_of(smaller: Fit, df: int, drop: float) -> Gain | None:
+    """Of `df` more columns that lower the deviance by `drop`. None if they add nothing, or leave no noise."""
+    df_residual = smaller.df_residual - df
+    if not df or df_residual <= 0:
+        return None
+    left = max(smaller.deviance - drop, smaller.deviance * 1e-16)
+    test = Test(df, drop / (left / df_residual), df_residual, drop, drop / smaller.deviance)
+    return Gain(test, float(smaller.n * np.log(left / smaller.deviance) + 2 * df), smaller.n)
+
+
+def gain_between(smaller: Fit, larger: Fit) -> Gain | None:
+    """Of two nested fits on the same rows."""
+    if smaller.is_perfect:
+        return None
+    return gain_of(smaller, larger.rank - smaller.rank, max(smaller.deviance - larger.deviance, 0))
+
+
+def product_gains(fit: Fit, frame: Frame, base: Sequence[Regressor], terms: Sequence[Products]) -> list[Gain | None]:
     """`frame` has the fit's rows and the base's variables. Both parts of a true product must be in the model."""
     columns = [CONSTANT, *base]
     # Centring keeps the cross-products accurate, and changes nothing beside the parts and a constant.
@@ -35,10 +53,10 @@ def product_gains(fit: Fit, frame: Frame, base: Sequence[Regressor], terms: Sequ
     shift[[regressor.is_indicator for regressor in columns]] = 0
     left, right = np.array([pair for term in terms for pair in term], dtype=np.int64).reshape(-1, 2).T
     starts = np.cumsum([0, *map(len, terms)])
-    batches = [
-        np.flatnonzero(starts[:-1] // BATCH_COLUMNS == batch) for batch in np.unique(starts[:-1] // BATCH_COLUMNS)
-    ]
-    against, squares = np.zeros((len(left), fit.solution.rank + 1)), np.zeros(len(left))
+    batch_of = starts[:-1] // BATCH_COLUMNS
+    batches = [np.flatnonzero(batch_of == batch) for batch in np.unique(batch_of)]
+    against = np.zeros((len(left), fit.rank + 1))  # cross-products with the model's directions, then its residuals
+    squares = np.zeros(len(left))
     own = {place: np.zeros((len(term), len(term))) for place, term in enumerate(terms) if len(term) > 1}
     for rows, block in fit.blocks():
         weights = fit.root_weights[rows]
@@ -58,14 +76,14 @@ def product_gains(fit: Fit, frame: Frame, base: Sequence[Regressor], terms: Sequ
     return [_gain(fit, own.get(place, squares[span, None]), against[span]) for place, span in enumerate(spans)]
 
 
-def _gain(fit: Fit, cross: Floats, against: Floats) -> Gain:
+def _gain(fit: Fit, cross: Floats, against: Floats) -> Gain | None:
+    """From the cross-products of a term's columns with each other, and with the model."""
     present = cross.diagonal() > 0
     lengths = np.sqrt(cross.diagonal()[present])
-    scaled = against[present] / lengths[:, None]
-    sizes, directions = np.linalg.eigh(
-        cross[np.ix_(present, present)] / np.outer(lengths, lengths) - scaled[:, :-1] @ scaled[:, :-1].T
-    )
-    new = sizes > LEFT_OVER
-    ss = float(((scaled[:, -1] @ directions[:, new]) ** 2 / sizes[new]).sum())
-    solution = fit.solution
-    return Gain(int(new.sum()), min(ss, solution.sse), solution.sse, solution.rank, solution.problem.n)
+    with_model = against[present, :-1] / lengths[:, None]
+    with_residuals = against[present, -1] / lengths
+    unexplained = cross[np.ix_(present, present)] / np.outer(lengths, lengths) - with_model @ with_model.T
+    sizes, directions = np.linalg.eigh(unexplained)
+    is_new = sizes > LEFT_OVER
+    drop = float(((with_residuals @ directions[:, is_new]) ** 2 / sizes[is_new]).sum())
+    return gain_of(fit, int(is_new.sum()), min(drop, fit.deviance))

@@ -70,8 +70,11 @@ class Checks:
         return formula
 
     def rows_line(self, held: Ints) -> str:
+        """The line that makes `d`, given the rows that the script's `data` holds."""
         others = np.setdiff1d(held, self.frame.rows) + 1
-        return f"d <- droplevels(data{f'[!data$.row %in% {vector(others.tolist())}, ]' * bool(len(others))})"
+        if not len(others):
+            return "d <- droplevels(data)"
+        return f"d <- droplevels(data[!data$.row %in% {vector(others.tolist())}, ])"
 
     def lm(self, formula: Formula) -> str:
         """The call that fits the model. Any line that must set a baseline first is written at once."""

@@ -11,14 +11,16 @@ INFERENCE = "estimate std_error t p ci_low ci_high"
 
 
 def solved(checks: Checks, formula: Formula) -> Fit:
+    """The formula fitted on the rows of the section."""
     return fit_on(checks.frame, formula, ModelSpec(checks.frame.weights_name), checks.progress)
 
 
-def share_keys(checks: Checks, formulas: list[Formula]) -> str:
+def can_check_r2(checks: Checks, formulas: list[Formula]) -> bool:
+    """Whether R defines it as RegSel does for all these models. If not, the script says so."""
     if any(not formula.intercept and solved(checks, formula).spans_constant for formula in formulas):
         checks.unchecked.append("R-squared and the overall F, which R takes about zero and RegSel about the mean")
-        return ""
-    return " r2 adj_r2"
+        return False
+    return True
 
 
 def use_model(checks: Checks, result: Result, weights: str | None) -> Formula:
@@ -40,6 +42,7 @@ def is_perfect(result: Result) -> bool:
 
 
 def criteria_keys(checks: Checks, result: Result) -> str:
+    """The keys of the fit statistics that R can confirm."""
     if is_perfect(result):
         checks.unchecked.append("the sums of squares, since a perfect fit leaves only rounding error")
         return "df_residual aic aicc bic"

@@ -8,7 +8,6 @@ import pydantic
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import InferenceOptions, Level
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.coefficients import estimate_columns
 from regsel_desktop.analyses.shared.fitting import leverage_notices, own_notices, selection_notices
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.data.dataset import Dataset
@@ -17,6 +16,7 @@ from regsel_desktop.design.formula import read_formula
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal, counted
+from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_on
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Rule, bars
@@ -40,49 +40,62 @@ class ExclusionOptions(InferenceOptions, frozen=True):
 
 
 def run(data: Dataset, options: ExclusionOptions, progress: Progress) -> Result:
-    """With no rows given, this shows what the rows that are already excluded would change."""
+    before, after = _fits(data, options, progress)
+    excluded = counted(before.n - after.n, "row")
+    notices = (
+        *after.design.frame.notices,
+        *own_notices(after),
+        *leverage_notices(before),
+        *selection_notices(options.searched_rows, after.n),
+    )
+    section = _section(before, after, f"Without {excluded} of the model")
+    record = model_record(after.design, f"The coefficients were compared with and without {excluded}.")
+    return Result(after.n, (section,), tuple(dict.fromkeys(notices)), record=record)
+
+
+def _fits(data: Dataset, options: ExclusionOptions, progress: Progress) -> tuple[Fit, Fit]:
+    """With the rows and without them. If none are given, they are those that are already excluded."""
     if options.without:
-        tables = data, Exclude(rows=options.without, reason="").apply(data)
+        with_rows = data
+        without_rows = Exclude(rows=options.without, reason="").apply(data)
     elif data.excluded is not None:
-        tables = replace(data, excluded=None), data
+        with_rows = replace(data, excluded=None)
+        without_rows = data
     else:
         raise Refusal(
             "No rows are excluded. Pick points in a plot, then choose Exclude from the selection's menu below."
         )
     # A coefficient must mean the same in both fits, so they share their constants, and baselines that survive.
     formula = read_formula(options.formula, data)
-    whole = build_frame(tables[0], [formula], options.weights)
-    rest = build_frame(tables[1], [formula], options.weights, memory=whole.memory)
+    whole = build_frame(with_rows, [formula], options.weights)
+    rest = build_frame(without_rows, [formula], options.weights, memory=whole.memory)
     levels = {name: np.append(left, np.setdiff1d(whole.levels[name], left)) for name, left in rest.levels.items()}
-    frames = replace(whole, levels=levels), rest
-    fits = [fit_on(frame, formula, options.spec, progress) for frame in frames]
-    before, after = (estimate_columns(fit.coefficients(), options.level) for fit in fits)
-    names, later = ([regressor.name for regressor in fit.design.coefficients] for fit in fits)
-    place = {name: at for at, name in enumerate(later)}
-    estimate, p = (np.append(after[key], np.nan)[[place.get(name, -1) for name in names]] for key in ("estimate", "p"))
-    shift = ratio(estimate - before["estimate"], before["std_error"])
+    before = fit_on(replace(whole, levels=levels), formula, options.spec, progress)
+    after = fit_on(rest, formula, options.spec, progress)
+    return before, after
+
+
+def _section(before: Fit, after: Fit, title: str) -> Section:
+    names = [regressor.name for regressor in before.design.coefficients]
+    old = before.coefficients()
+    new = after.coefficients()
+    # A coefficient that goes with the rows gets the NaN that is appended.
+    place_after = {regressor.name: place for place, regressor in enumerate(after.design.coefficients)}
+    places = [place_after.get(name, -1) for name in names]
+    new_estimate = np.append(new.estimate, np.nan)[places]
+    shift = ratio(new_estimate - old.estimate, old.std_error)
     rows = rows_of(
         term=names,
-        before=before["estimate"],
-        after=estimate,
+        before=old.estimate,
+        after=new_estimate,
         shift=shift,
-        p_before=before["p"],
-        p_after=p,
+        p_before=old.p,
+        p_after=np.append(new.p, np.nan)[places],
         strong=abs(shift) > 1,
     )
-    excluded = counted(whole.n - rest.n, "row")
-    title = f"Without {excluded} of the model"
     layers = (bars(shift), Rule("x", 0.0, colour="muted"))
     figure = Figure("shifts", "What moves", Axis("Shift in standard errors"), Axis("", names), layers)
-    section = Section(VIEW, (Table("exclusion", title, FIELDS, rows),), (figure,))
-    notices = (
-        *rest.notices,
-        *own_notices(fits[1]),
-        *leverage_notices(fits[0]),
-        *selection_notices(options.searched_rows, rest.n),
-    )
-    record = model_record(fits[1].design, f"The coefficients were compared with and without {excluded}.")
-    return Result(rest.n, (section,), tuple(dict.fromkeys(notices)), record=record)
+    return Section(VIEW, (Table("exclusion", title, FIELDS, rows),), (figure,))
 
 
 ANALYSIS = Analysis(

@@ -1,7 +1,7 @@
 """The residuals against what the model has and what it lacks, ranked by what adding it would gain."""
 
-import itertools
-from collections.abc import Hashable
+from regsel_desktop.data.memo import MemoTopic
+from regsel_desktop.models.spec import ModelSpec
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -9,33 +9,26 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.diagnostics._additions import MAX_LEVELS, MAX_PRODUCTS, Addition, additions_to
 from regsel_desktop.analyses.options import ModelOptions, Pick
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.coefficients import cells_of_test
 from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import MOST_POINTS, jittered, level_means, scatter, smoother
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.nodes import Call, Name
-from regsel_desktop.data.expressions.parser import parse_expression
-from regsel_desktop.data.memo import MemoTopic
-from regsel_desktop.design.coding import Regressor, regressors_of
-from regsel_desktop.design.formula import Formula, Term
-from regsel_desktop.design.frame import build_frame, parts_of
-from regsel_desktop.design.leaks import predictor_columns
-from regsel_desktop.design.sizes import is_in_range
-from regsel_desktop.engine.distributions import f_tail, ratio
+from regsel_desktop.design.formula import Term
+from regsel_desktop.design.frame import Frame, parts_of
 from regsel_desktop.messages import Notice, Refusal, counted
 from regsel_desktop.models.fit import Fit
-from regsel_desktop.models.fitting import fit_on
-from regsel_desktop.models.score_tests import Gain, Products, product_gains
+from regsel_desktop.models.inference import holm_adjusted
+from regsel_desktop.models.score_tests import Gain
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import PALETTE, Axis, Figure, Layer, Rule
 from regsel_desktop.results.result import Result, Section, Selection, View
 from regsel_desktop.results.tables import Field, Row, Table
 
 VIEW = View("additions", "What is missing")
-MOST_LEVELS = 200  # of a variable, and columns of a product
-MOST_PRODUCTS = 5000
 FIELDS = (
     Field("term", "Term to add", "text", "Pick one to see the residuals against it; Use adds it to the model."),
     Field("kind", "What it is", "text", "A variable left out, the square of one in the model, or a product of two."),
@@ -54,164 +47,99 @@ class AdditionsOptions(ModelOptions, frozen=True):
 
 
 @dataclass(frozen=True)
-class Addition:
-    term: Term
-    kind: str
-    drawn: Term  # what the residuals are drawn against
-    gain: Gain | None = None
+class Ranking:
+    """All that stays the same whichever term is drawn."""
+
+    additions: list[Addition]
+    rows: list[Row]
+    skipped: int
 
 
-_RANKED = MemoTopic[Hashable, tuple[list[Addition], list[Row], int]]()
+_RANKINGS = MemoTopic[tuple[str, ModelSpec], Ranking]()
 
 
 def run(data: Dataset, options: AdditionsOptions, progress: Progress) -> Result:
     fit = fit_with_noise(data, options, progress)
-    key = (options.formula, options.weights)
-    additions, rows, skipped = data.remember(_RANKED, key, lambda: _ranked(fit))
-    if not additions:
+    ranking = data.remember(_RANKINGS, (options.formula, fit.spec), lambda: _ranking(fit))
+    if not ranking.additions:
         raise Refusal("The data has no other variable, and the model none to square or to cross.")
-    drawn = next((each.drawn for each in additions if each.term.text == options.shown), additions[0].drawn)
+    shown = next((each for each in ranking.additions if each.term.text == options.shown), ranking.additions[0])
     note = "Among many terms some gain by chance, so each p-value is adjusted for the number tried."
-    section = Section(
-        VIEW, (Table("additions", "Largest gain first", FIELDS, rows, note, picks="shown"),), (_figure(fit, drawn),)
-    )
+    table = Table("additions", "Largest gain first", FIELDS, ranking.rows, note, picks="shown")
+    section = Section(VIEW, (table,), (_figure(fit, shown.drawn),))
     notices = list(fit_notices(fit, options))
-    if skipped:
-        limits = f"{MOST_LEVELS} columns and {MOST_PRODUCTS:,} products"
-        message = f"Not tried: {counted(skipped, 'term')} beyond the limits of {limits}."
+    if ranking.skipped:
+        limits = f"{MAX_LEVELS} columns and {MAX_PRODUCTS:,} products"
+        message = f"Not tried: {counted(ranking.skipped, 'term')} beyond the limits of {limits}."
         notices.append(Notice("not-tried", "info", message))
-    return Result(fit.design.frame.n, (section,), tuple(notices), selection=Selection())
+    return Result(fit.n, (section,), tuple(notices), selection=Selection())
 
 
-def _ranked(fit: Fit) -> tuple[list[Addition], list[Row], int]:
-    additions, skipped = _additions(fit)
-    formula, n = fit.design.formula, fit.design.frame.n
+def _ranking(fit: Fit) -> Ranking:
+    additions = additions_to(fit)
+    formula = fit.design.formula
     written = str(formula).removesuffix(" + 1")
-    pairs = []
-    for each in additions:
-        row: Row = {"term": str(each.term), "kind": each.kind, "option_value": each.term.text}
-        row |= {
-            "formula": written if each.term in formula.terms else f"{written} + {each.term.text}",
-            **_test(each.gain, n),
-        }
-        pairs.append((each, row))
-    pairs.sort(key=lambda pair: change if isinstance(change := pair[1].get("change"), float) else np.inf)
-    rows = [row for _, row in pairs]
-    _adjust_p_values([row for row in rows if "p" in row])
-    return [each for each, _ in pairs], rows, skipped
+    rows: list[Row] = []
+    for addition in additions.ranked:
+        term = addition.term
+        row: Row = {"term": str(term), "kind": addition.kind, "option_value": term.text}
+        row["formula"] = written if term in formula.terms else f"{written} + {term.text}"
+        rows.append(row | _cells_of_gain(addition.gain, fit.n))
+    tested = [row for row in rows if "p" in row]
+    adjusted = holm_adjusted(np.array([row["p"] for row in tested], dtype=np.float64))
+    for row, p in zip(tested, adjusted.tolist(), strict=True):
+        row["p_adjusted"] = p
+    return Ranking(additions.ranked, rows, additions.skipped)
 
 
-def _adjust_p_values(rows: list[Row]) -> None:
-    """By Holm's method."""
-    p = np.array([row["p"] for row in rows], dtype=np.float64)
-    order = np.argsort(p)
-    adjusted = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
-    for place, value in zip(order, adjusted.tolist(), strict=True):
-        rows[place]["p_adjusted"] = value
-
-
-def _test(gain: Gain | None, n: int) -> Row:
-    if gain is None or not gain.df or gain.rank + gain.df >= gain.n:
+def _cells_of_gain(gain: Gain | None, n: int) -> Row:
+    if gain is None:
         return {"blank": "no gain to test"}
-    left, df_residual = max(gain.sse - gain.ss, gain.sse * 1e-16), gain.n - gain.rank - gain.df
-    f = float(ratio(gain.ss / gain.df, left / df_residual))
-    change = float(gain.n * np.log(left / gain.sse) + 2 * gain.df)
-    p = float(f_tail(f, gain.df, df_residual))
-    return {
-        "df": gain.df,
-        "f": f,
-        "p": p,
-        "partial_r2": gain.ss / gain.sse,
-        "change": change,
-        "lost": n - gain.n or None,
-    }
+    lost = n - gain.n
+    return {**cells_of_test(gain.test), "partial_r2": gain.test.share, "change": gain.aic_change, "lost": lost or None}
 
 
-def _additions(fit: Fit) -> tuple[list[Addition], int]:
-    formula, own = fit.design.formula, fit.design.frame
-    data, used = own.data, {name for node in formula.variables for name in node.names()} | {own.weights_name}
-    fair = set(predictor_columns(data, formula.response))
-    outside = {name: column for name, column in data.columns.items() if name not in used and name in fair}
-    narrow = [name for name, column in outside.items() if len(column.levels) <= MOST_LEVELS and is_in_range(column)]
-    gappy = [name for name in narrow if outside[name].missing[own.rows].any()]
-    whole = [Name(name) for name in narrow if name not in gappy]
-    frame = build_frame(data, [formula], own.weights_name, whole)
-    inside = [term for term in formula.terms if len(term.variables) == 1]
-    absent = [Term((node,)) for node in whole if len(frame.levels.get(str(node), (0, 1))) > 1]
+@dataclass(frozen=True)
+class Layout:
+    """How a term is drawn: one column along the axis, and perhaps a factor as colours."""
 
-    base: list[Regressor] = []
-    places = {}
-    for term in (*inside, *absent):
-        contrasts = [set(term.names) if fit.spans_constant else set[str]()]
-        columns = regressors_of(Formula(formula.response, (term,)), frame, contrasts)[0]
-        places[term] = range(len(base) + 1, len(base) + len(columns) + 1)
-        base += columns
-    tried: list[tuple[Addition, Products]] = [
-        (Addition(term, "left out", term), [(0, at) for at in places[term]]) for term in absent
-    ]
-    untested = []
-    for term in inside:
-        (node,), columns = term.variables, [base[at - 1] for at in places[term]]
-        is_power = frame.is_basis(str(node)) or (isinstance(node, Call) and node.function == "I")
-        square = None if is_power or term.names[0] in frame.levels else Term((parse_expression(f"I({term.text}^2)"),))
-        if square is None or square in formula.terms:
-            untested.append(Addition(term, "in the model", term))
-        else:
-            tried.append((Addition(square, "curve", term), [(places[term][0],) * 2]))
-    pairs = [(a, b) for a, b in itertools.combinations(inside, 2) if not a.columns & b.columns]
-    present = set(formula.terms)
-    pairs = [(a, b) for a, b in pairs if Term(a.variables + b.variables) not in present]
-    kept = [(a, b) for a, b in pairs if len(places[a]) * len(places[b]) <= MOST_LEVELS][:MOST_PRODUCTS]
-    for first, second in kept:
-        product = Term(first.variables + second.variables)
-        tried.append((Addition(product, "product", product), list(itertools.product(places[first], places[second]))))
-
-    gains = product_gains(fit, frame, base, [products for _, products in tried])
-    additions = [replace(addition, gain=gain) for (addition, _), gain in zip(tried, gains, strict=True)]
-    for term in (Term((Name(name),)) for name in gappy):
-        additions.append(Addition(term, "left out", term, _gain_on_fewer_rows(fit, term)))
-    return additions + untested, len(outside) - len(narrow) + len(pairs) - len(kept)
+    label: str
+    x: Column
+    groups: Column | None = None
 
 
-def _gain_on_fewer_rows(fit: Fit, term: Term) -> Gain | None:
-    formula, own = fit.design.formula, fit.design.frame
-    larger = formula.with_terms([*formula.terms, term])
-    try:
-        frame = build_frame(own.data, [larger], own.weights_name)
-        after, before = (fit_on(frame, each, fit.spec, fit.progress).solution for each in (larger, formula))
-    except Refusal:
-        return None
-    return (
-        None
-        if before.is_perfect
-        else Gain(after.rank - before.rank, max(before.sse - after.sse, 0), before.sse, before.rank, frame.n)
-    )
+def _layout(frame: Frame, term: Term) -> Layout:
+    """A number goes on the axis before a factor, and the factor with fewer levels gives the colours."""
+    evaluator = Evaluator(frame.data)
+    columns = {str(node): parts_of(evaluator.variable(node))[0].take(frame.rows) for node in term.variables}
+    names = sorted(columns, key=lambda name: (columns[name].is_factor, -len(columns[name].levels)))
+    first = columns[names[0]]
+    if len(names) == 1:
+        return Layout(names[0], first)
+    second = columns[names[1]]
+    if second.is_factor:
+        return Layout(names[0], first, groups=second)
+    product = (first.values - first.values.mean()) * (second.values - second.values.mean())
+    return Layout(f"{term}, both centred", Column(product))
 
 
 def _figure(fit: Fit, term: Term) -> Figure:
-    frame, residuals = fit.design.frame, fit.residuals * fit.root_weights
-    evaluator = Evaluator(frame.data)
-    parts = [(str(node), parts_of(evaluator.variable(node))[0].take(frame.rows)) for node in term.variables]
-    # A number goes on the axis before a factor, and the factor with fewer levels gives the colours.
-    (name, x), *rest = sorted(parts, key=lambda part: (part[1].is_factor, -len(part[1].levels)))
-    groups = rest[0][1] if rest and rest[0][1].is_factor else None
-    if rest and groups is None:
-        name, x = (
-            f"{term}, both centred",
-            Column((x.values - x.values.mean()) * (rest[0][1].values - rest[0][1].values.mean())),
-        )
-    across, trend = (jittered(x.values), level_means) if x.is_factor else (x.values, smoother)
+    rows = fit.design.frame.rows
+    residuals = fit.weighted_residuals
+    layout = _layout(fit.design.frame, term)
+    x = layout.x
+    positions = jittered(x.values) if x.is_factor else x.values
+    trend = level_means if x.is_factor else smoother
     layers: list[Layer] = [Rule("y", 0.0, colour="muted")]
-    if groups is None or len(groups.levels) > len(PALETTE):
-        layers += [scatter(across, residuals, frame.rows), trend(x.values, residuals)]
+    if layout.groups is None or len(layout.groups.levels) > len(PALETTE):
+        layers += [scatter(positions, residuals, rows), trend(x.values, residuals)]
     else:
-        for code, level in enumerate(groups.levels):
-            own = groups.values == code
-            layers.append(
-                scatter(across[own], residuals[own], frame.rows[own], code, level, MOST_POINTS // len(groups.levels))
-            )
+        points_each = MOST_POINTS // len(layout.groups.levels)
+        for code, level in enumerate(layout.groups.levels):
+            own = layout.groups.values == code
+            layers.append(scatter(positions[own], residuals[own], rows[own], code, level, points_each))
             layers.append(replace(trend(x.values[own], residuals[own]), colour=code))
-    axis = Axis(name, list(x.levels) if x.is_factor else None)
+    axis = Axis(layout.label, list(x.levels) if x.is_factor else None)
     return Figure("residuals", f"Residuals against {term}", axis, Axis("Residual"), tuple(layers))
 
 

@@ -16,6 +16,8 @@ from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.matrix import matrix
 from regsel_desktop.messages import Refusal, Remedy, listed
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.influence import added_variable
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Line, numbers
 from regsel_desktop.results.result import Result, Section, View
@@ -30,46 +32,51 @@ class PartialOptions(ModelOptions, frozen=True):
 
 def run(data: Dataset, options: PartialOptions, progress: Progress) -> Result:
     fit = fit_with_noise(data, options, progress)
-    frame, first = fit.design.frame, int(fit.design.formula.intercept)
-    names = [regressor.name for regressor in fit.estimable]
-    if len(names) == first:
-        raise Refusal("The model has no terms to draw.", remedy=ADD_ALL)
-    if options.coefficient is not None and options.coefficient not in names[first:]:
-        message = f"The model has no slope named {options.coefficient} to draw. It has {listed(names[first:])}."
-        raise Refusal(message, remedy=Remedy(f"Draw {names[first]}", ChangeOptions({"coefficient": None})))
-    place = first if options.coefficient is None else names.index(options.coefficient)
-    name, slope, direction = names[place], fit.estimates[place], fit.solution.inverse_factor[place]
-    # What the other columns leave of this one is the direction in which its estimate is measured.
-    unique = np.concatenate([fit.rotate(block) @ direction for _, block in fit.blocks()]) / (direction @ direction)
-    values = matrix(frame, [fit.estimable[place]])[:, 0]
-
-    def line(x: Floats, centre: float) -> Line:
-        ends = np.array([x.min(), x.max()])
-        return Line(numbers(ends), numbers(slope * (ends - centre)), dashed=True, colour="ink", label="Model")
-
-    partial = fit.residuals + slope * (values - values.mean())
-    added = (scatter(unique, fit.residuals + slope * unique, frame.rows), line(unique, 0))
-    component = (
-        scatter(values, partial, frame.rows),
-        line(values, values.mean()),
-        replace(smoother(values, partial), label="Smoother"),
-    )
-    figures = (
-        Figure(
-            "added", "Added variable", Axis(f"{name} | others"), Axis(f"{fit.design.formula.response} | others"), added
-        ),
-        Figure("partial", "Partial residuals", Axis(name), Axis("Component + residual"), component),
-    )
-    rows = rows_of(
-        term=names[first:],
-        estimate=fit.estimates[first:],
-        option_value=names[first:],
-    )
+    place = _place_drawn(fit, options.coefficient)
+    figures = (_added_variable_plot(fit, place), _partial_residual_plot(fit, place))
+    names = [slope.name for slope in fit.slopes]
+    rows = rows_of(term=names, estimate=fit.estimates[int(fit.design.formula.intercept) :], option_value=names)
     note = "The first plot shows which rows make the slope; the second, whether it should bend."
-    table = Table(
-        "coefficients", "Pick a coefficient", (fields.COEFFICIENT, fields.ESTIMATE), rows, note, picks="coefficient"
-    )
-    return Result(frame.n, (Section(VIEW, (table,), figures, tiled=True),), fit_notices(fit, options))
+    shown = (fields.COEFFICIENT, fields.ESTIMATE)
+    table = Table("coefficients", "Pick a coefficient", shown, rows, note, picks="coefficient")
+    return Result(fit.n, (Section(VIEW, (table,), figures, tiled=True),), fit_notices(fit, options))
+
+
+def _place_drawn(fit: Fit, name: str | None) -> int:
+    """Among the estimable coefficients, that of the named slope, or else of the first."""
+    names = [slope.name for slope in fit.slopes]
+    if not names:
+        raise Refusal("The model has no terms to draw.", remedy=ADD_ALL)
+    if name is None:
+        name = names[0]
+    if name not in names:
+        message = f"The model has no slope named {name} to draw. It has {listed(names)}."
+        raise Refusal(message, remedy=Remedy(f"Draw {names[0]}", ChangeOptions({"coefficient": None})))
+    return int(fit.design.formula.intercept) + names.index(name)
+
+
+def _added_variable_plot(fit: Fit, place: int) -> Figure:
+    slope = fit.estimates[place]
+    x = added_variable(fit, place)
+    layers = (scatter(x, fit.residuals + slope * x, fit.design.frame.rows), _model_line(x, slope, centre=0))
+    x_axis = Axis(f"{fit.estimable[place].name} | others")
+    y_axis = Axis(f"{fit.design.formula.response} | others")
+    return Figure("added", "Added variable", x_axis, y_axis, layers)
+
+
+def _partial_residual_plot(fit: Fit, place: int) -> Figure:
+    slope = fit.estimates[place]
+    regressor = fit.estimable[place]
+    x = matrix(fit.design.frame, [regressor])[:, 0]
+    y = fit.residuals + slope * (x - x.mean())
+    trend = replace(smoother(x, y), label="Smoother")
+    layers = (scatter(x, y, fit.design.frame.rows), _model_line(x, slope, centre=x.mean()), trend)
+    return Figure("partial", "Partial residuals", Axis(regressor.name), Axis("Component + residual"), layers)
+
+
+def _model_line(x: Floats, slope: float, centre: float) -> Line:
+    ends = np.array([x.min(), x.max()])
+    return Line(numbers(ends), numbers(slope * (ends - centre)), dashed=True, colour="ink", label="Model")
 
 
 ANALYSIS = Analysis(

@@ -15,14 +15,18 @@ from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import scatter, smoother
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.arrays import Floats, Ints
-from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.design.matrix import fill
-from regsel_desktop.engine.distributions import ratio
-from regsel_desktop.engine.linear.least_squares import solve
-from regsel_desktop.engine.linear.reduction import reduce_rows
+from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.messages import Notice, Remedy, counted, listed
-from regsel_desktop.models.durbin_watson import durbin_watson
-from regsel_desktop.models.fit import FULL_LEVERAGE, Fit
+from regsel_desktop.models.assumptions import (
+    MAX_SHAPIRO_ROWS,
+    AssumptionTest,
+    can_test_normality,
+    equal_variance_test,
+    independence_test,
+    normality_test,
+)
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.influence import Influence, cooks_contour, influence_of
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.models import use_model
@@ -34,7 +38,7 @@ from regsel_desktop.results.tables import SOME_CASES, Field, Row, Table, rows_of
 
 PLOTS_VIEW = View("plots", "Plots")
 ROWS_VIEW = View("rows", "Rows and checks")
-SHAPIRO_ROWS = 5000
+COOKS_CONTOURS = (0.5, 1)
 ROW_FIELDS = (
     Field("row", "Row", "count", "The row of the data; 1 is the first below the header."),
     Field("name", "Name", "text", "From the column that names the rows."),
@@ -61,171 +65,158 @@ class DiagnoseOptions(ModelOptions, frozen=True):
 
 def run(data: Dataset, options: DiagnoseOptions, progress: Progress) -> Result:
     fit = fit_with_noise(data, options, progress)
-    solution, frame = fit.solution, fit.design.frame
-    weighted, room = fit.residuals * fit.root_weights, np.where(fit.leverage > FULL_LEVERAGE, np.nan, 1 - fit.leverage)
-    standardized = weighted / np.sqrt(solution.mse * room)
-    columns = {
-        "fitted": fit.fitted,
-        "residual": np.where(np.isnan(room), 0, fit.residuals),
-        "leverage": fit.leverage,
-        "standardized": standardized,
-        "studentized": standardized
-        * np.sqrt(ratio(solution.df_residual - 1 or np.nan, solution.df_residual - standardized**2)),
-        "cooks": ratio(standardized**2 * fit.leverage / room, solution.rank),
-    }
-    notices = list(fit_notices(fit, options))
-    if alone := int(np.isnan(room).sum()):
-        message = (
-            f"{counted(alone, 'row')} with a leverage of 1: the model passes through such a row whatever its value."
-        )
-        notices.append(
-            Notice("full-leverage", "warning", message, Remedy("Show rows", ShowView("diagnose", ROWS_VIEW.id)))
-        )
-    figures = tuple(_with_names(figure, data) for figure in _figures(fit, weighted, standardized))
-    tables = (_checks(fit, weighted), _rows(fit, columns, options.most_rows))
+    influence = influence_of(fit)
+    figures = tuple(_with_names(figure, data) for figure in _figures(fit, influence))
+    tables = (_checks_table(fit), _rows_table(fit, influence, options.most_rows))
     sections = (Section(PLOTS_VIEW, (), figures), Section(ROWS_VIEW, tables, figures[::-1]))
+    notices = (*fit_notices(fit, options), *_full_leverage_notices(influence))
     record = model_record(fit.design, "Assumptions were checked with residual plots and tests of the residuals.")
-    return Result(frame.n, sections, tuple(notices), record=record)
+    return Result(fit.n, sections, notices, record=record)
 
 
-def _names(data: Dataset, rows: list[int]) -> list[str] | None:
-    naming = next((column for column in data.columns.values() if column.is_identifier), None)
-    return [naming.text(naming.values[row - 1]) for row in rows] if naming else None
+def _full_leverage_notices(influence: Influence) -> list[Notice]:
+    count = int(influence.has_full_leverage.sum())
+    if not count:
+        return []
+    message = f"{counted(count, 'row')} with a leverage of 1: the model passes through such a row whatever its value."
+    return [Notice("full-leverage", "warning", message, Remedy("Show rows", ShowView("diagnose", ROWS_VIEW.id)))]
+
+
+def _identifier(data: Dataset) -> Column | None:
+    """The column that names the rows."""
+    return next((column for column in data.columns.values() if column.is_identifier), None)
+
+
+def _names(data: Dataset, row_numbers: list[int]) -> list[str] | None:
+    identifier = _identifier(data)
+    if identifier is None:
+        return None
+    return [identifier.text(identifier.values[number - 1]) for number in row_numbers]
 
 
 def _with_names(figure: Figure, data: Dataset) -> Figure:
-    named = (
-        replace(each, names=_names(data, each.rows or [])) if isinstance(each, Points) else each
-        for each in figure.layers
-    )
-    return replace(figure, layers=tuple(named))
+    layers = []
+    for layer in figure.layers:
+        if isinstance(layer, Points):
+            layer = replace(layer, names=_names(data, layer.rows or []))
+        layers.append(layer)
+    return replace(figure, layers=tuple(layers))
 
 
-def _rows(fit: Fit, columns: dict[str, Floats], most: int | None) -> Table:
+def _rows_table(fit: Fit, influence: Influence, limit: int | None) -> Table:
     frame = fit.design.frame
-    order = np.arange(frame.n) if most is None else np.argsort(-np.nan_to_num(columns["cooks"], nan=np.inf))[:most]
+    columns = {
+        "fitted": fit.fitted,
+        "residual": influence.residuals,
+        "leverage": influence.leverage,
+        "standardized": influence.standardized,
+        "studentized": influence.studentized,
+        "cooks": influence.cooks_distance,
+    }
 
     def rows_at(places: Ints) -> list[Row]:
-        numbered = (frame.rows[places] + 1).tolist()
+        row_numbers = (frame.rows[places] + 1).tolist()
         cells: dict[str, Iterable[object]] = {key: values[places] for key, values in columns.items()}
-        if names := _names(frame.data, numbered):
+        if names := _names(frame.data, row_numbers):
             cells["name"] = names
-        return rows_of(row=numbered, **cells)
+        return rows_of(row=row_numbers, **cells)
 
-    rows = rows_at(order)
-    title = (
-        "Rows"
-        if most is None
-        else "Rows by influence"
-        if frame.n <= most
-        else f"The first {most:,} of {frame.n:,} rows, by influence until sorted"
+    identifier = _identifier(frame.data)
+    shown = tuple(field for field in ROW_FIELDS if field.key != "name" or identifier is not None)
+    if limit is None:
+        return Table("rows", "Rows", shown, rows_at(np.arange(fit.n)), print_limit=SOME_CASES)
+    by_influence = np.argsort(-np.nan_to_num(influence.cooks_distance, nan=np.inf))
+    rows = rows_at(by_influence[:limit])
+    if fit.n <= limit:
+        return Table("rows", "Rows by influence", shown, rows, print_limit=SOME_CASES)
+    sort_keys = {**columns, "row": frame.rows.astype(np.float64)}
+    if identifier is not None:
+        sort_keys["name"] = frame.pick(identifier.values)
+    title = f"The first {limit:,} of {fit.n:,} rows, by influence until sorted"
+    return LongTable("rows", title, shown, rows, sort_keys=sort_keys, rows_at=rows_at, print_limit=SOME_CASES)
+
+
+def _checks_table(fit: Fit) -> Table:
+    variance = _check_row(
+        "breusch_pagan",
+        "Breusch-Pagan",
+        equal_variance_test(fit),
+        holds="No sign of unequal spread",
+        fails="Unequal spread: try HC3",
     )
-    shown = tuple(field for field in ROW_FIELDS if "name" in rows[0] or field.key != "name")
-    if len(rows) == frame.n:
-        return Table("rows", title, shown, rows, print_limit=SOME_CASES)
-    keys = {**columns, "row": frame.rows.astype(np.float64)}
-    if naming := next((column for column in frame.data.columns.values() if column.is_identifier), None):
-        keys["name"] = frame.pick(naming.values)
-    return LongTable("rows", title, shown, rows, sort_keys=keys, rows_at=rows_at, print_limit=SOME_CASES)
+    normality = _check_row(
+        "shapiro_wilk",
+        "Shapiro-Wilk",
+        normality_test(fit),
+        holds="No sign of non-normal errors",
+        fails="Evidence of non-normal errors",
+    )
+    if fit.n > MAX_SHAPIRO_ROWS:
+        normality["reading"] = f"Not valid above {MAX_SHAPIRO_ROWS:,} rows: see the Q-Q plot"
+    independence = _check_row(
+        "durbin_watson",
+        "Durbin-Watson",
+        independence_test(fit),
+        holds="No clear pattern in the order of rows",
+        fails="Neighbouring rows are related",
+    )
+    return Table("checks", "Checks", CHECK_FIELDS, [variance, normality, independence])
 
 
-def _breusch_pagan(fit: Fit, weighted: Floats) -> tuple[float, int]:
-    """Koenker's studentised form: n R² of the squared residuals on the model's own columns and a constant."""
-    frame, slopes = fit.design.frame, fit.estimable[fit.design.formula.intercept :]
-
-    def read(rows: slice, out: Floats) -> None:
-        fill(frame, slopes, rows, out[:, :-1])
-        out[:, -1] = weighted[rows] ** 2 - fit.deviance / frame.n
-
-    reduction = reduce_rows(read, frame.n, len(slopes) + 1, None, fit.progress)
-    problem = reduction.problem(range(len(slopes)), len(slopes), np.arange(len(slopes)), True)
-    solution, total = solve(problem), float(problem.y @ problem.y)
-    defined = solution.rank > 1 and total > 1e-20 * fit.deviance**2 / frame.n
-    return frame.n * (1 - solution.sse / total) if defined else np.nan, solution.rank - 1
+def _check_row(key: str, name: str, test: AssumptionTest, holds: str, fails: str) -> Row:
+    if np.isnan(test.p):
+        reading = "Not defined for this model"
+    elif test.p < 0.05:
+        reading = fails
+    else:
+        reading = holds
+    return {"check": key, "name": name, "statistic": test.statistic, "p": test.p, "reading": reading}
 
 
-def _checks(fit: Fit, weighted: Floats) -> Table:
-    from scipy.stats import shapiro  # slow to load, and needed only here
-
-    n = len(weighted)
-    spread, df = _breusch_pagan(fit, weighted)
-    normal = shapiro(weighted / weighted.std()) if 3 <= n <= SHAPIRO_ROWS and np.ptp(weighted) else None
-    serial, serial_p = durbin_watson(fit)
-
-    def test(key: str, name: str, statistic: float, p: float, holds: str, fails: str) -> Row:
-        reading = "Not defined for this model" if np.isnan(p) else fails if p < 0.05 else holds
-        return {"check": key, "name": name, "statistic": statistic, "p": p, "reading": reading}
-
-    w, p = map(float, normal or (np.nan, np.nan))
-    unequal = float(special.chdtrc(df, spread))
-    rows: list[Row] = [
-        test("breusch_pagan", "Breusch-Pagan", spread, unequal, "No sign of unequal spread", "Unequal spread: try HC3"),
-        test("shapiro_wilk", "Shapiro-Wilk", w, p, "No sign of non-normal errors", "Evidence of non-normal errors"),
-        test(
-            "durbin_watson",
-            "Durbin-Watson",
-            serial,
-            serial_p,
-            "No clear pattern in the order of rows",
-            "Neighbouring rows are related",
-        ),
-    ]
-    if n > SHAPIRO_ROWS:
-        rows[1]["reading"] = f"Not valid above {SHAPIRO_ROWS:,} rows: see the Q-Q plot"
-    return Table("checks", "Checks", CHECK_FIELDS, rows)
-
-
-def _figures(fit: Fit, weighted: Floats, standardized: Floats) -> list[Figure]:
-    rows, fitted, size = fit.design.frame.rows, fit.fitted, np.sqrt(abs(standardized))
-    order = np.argsort(standardized)[: np.count_nonzero(np.isfinite(standardized))]
-    edge = 3 / 8 if len(order) <= 10 else 1 / 2
-    expected = special.ndtri((np.arange(1, len(order) + 1) - edge) / (len(order) + 1 - 2 * edge))
-    ends, across, standard = numbers(expected[[0, -1]]), Axis("Fitted value"), Axis("Std. residual")
-    residual = Axis("Residual" if fit.design.frame.weights is None else "Weighted residual")
-    zero = Rule("y", 0.0, colour="muted")
-    normal = (Line(ends, ends, dashed=True, colour="muted"), scatter(expected, standardized[order], rows[order]))
+def _figures(fit: Fit, influence: Influence) -> list[Figure]:
+    residual = "Residual" if fit.design.frame.weights is None else "Weighted residual"
+    residuals = (Rule("y", 0.0, colour="muted"), *_against_fitted(fit, fit.weighted_residuals))
+    sizes = _against_fitted(fit, np.sqrt(abs(influence.standardized)))
     return [
-        Figure(
-            "residuals",
-            "Residuals against fitted",
-            across,
-            residual,
-            (zero, scatter(fitted, weighted, rows), smoother(fitted, weighted)),
-        ),
-        Figure("qq", "Normal Q-Q", Axis("Normal quantile"), standard, normal),
-        Figure(
-            "spread",
-            "Scale-location",
-            across,
-            Axis("√|std. residual|"),
-            (scatter(fitted, size, rows), smoother(fitted, size)),
-        ),
-        _leverage(fit, standardized),
+        Figure("residuals", "Residuals against fitted", Axis("Fitted value"), Axis(residual), residuals),
+        _normal_qq(fit, influence.standardized),
+        Figure("spread", "Scale-location", Axis("Fitted value"), Axis("√|std. residual|"), sizes),
+        _leverage_figure(fit, influence.standardized),
     ]
 
 
-def _leverage(fit: Fit, standardized: Floats) -> Figure:
-    reach, top = float(np.nanmax(abs(standardized))) * 1.1, float(fit.leverage[np.isfinite(standardized)].max())
-    at = np.linspace(0, min(top * 1.05, 0.999) or 1, 80)[1:]
+def _against_fitted(fit: Fit, values: Floats) -> tuple[Layer, ...]:
+    fitted = fit.fitted
+    return scatter(fitted, values, fit.design.frame.rows), smoother(fitted, values)
+
+
+def _normal_qq(fit: Fit, standardized: Floats) -> Figure:
+    count = np.count_nonzero(np.isfinite(standardized))
+    order = np.argsort(standardized)[:count]
+    offset = 3 / 8 if count <= 10 else 1 / 2  # as in R's ppoints()
+    expected = special.ndtri((np.arange(1, count + 1) - offset) / (count + 1 - 2 * offset))
+    ends = numbers(expected[[0, -1]])
+    diagonal = Line(ends, ends, dashed=True, colour="muted")
+    points = scatter(expected, standardized[order], fit.design.frame.rows[order])
+    return Figure("qq", "Normal Q-Q", Axis("Normal quantile"), Axis("Std. residual"), (diagonal, points))
+
+
+def _leverage_figure(fit: Fit, standardized: Floats) -> Figure:
+    y_limit = float(np.nanmax(abs(standardized))) * 1.1
+    x_limit = float(fit.leverage[np.isfinite(standardized)].max())
+    grid = np.linspace(0, min(x_limit * 1.05, 0.999) or 1, 80)[1:]
     layers: list[Layer] = [Rule("y", 0.0, colour="muted"), scatter(fit.leverage, standardized, fit.design.frame.rows)]
-    distances = [distance for distance in (0.5, 1) if distance * fit.rank * (1 / at[-1] - 1) < reach**2]
-    for distance in distances:
-        contour = np.sqrt(distance * fit.rank * (1 - at) / at)
-        layers.append(
-            Line(numbers(np.r_[at, np.nan, at]), numbers(np.r_[contour, np.nan, -contour]), dashed=True, colour="alert")
-        )
-    title = (
-        f"Leverage, with Cook's D of {listed(map(str, distances))} dashed"
-        if distances
-        else "Leverage: every Cook's D < 0.5"
-    )
-    return Figure(
-        "leverage",
-        title,
-        Axis("Leverage", limits=(0, top)),
-        Axis("Std. residual", limits=(-reach, reach)),
-        tuple(layers),
-    )
+    visible = []
+    for distance in COOKS_CONTOURS:
+        contour = cooks_contour(fit, distance, grid)
+        if contour[-1] < y_limit:
+            visible.append(str(distance))
+            both_sides = numbers(np.r_[contour, np.nan, -contour])
+            layers.append(Line(numbers(np.r_[grid, np.nan, grid]), both_sides, dashed=True, colour="alert"))
+    title = f"Leverage, with Cook's D of {listed(visible)} dashed" if visible else "Leverage: every Cook's D < 0.5"
+    x = Axis("Leverage", limits=(0, x_limit))
+    y = Axis("Std. residual", limits=(-y_limit, y_limit))
+    return Figure("leverage", title, x, y, tuple(layers))
 
 
 def check_in_r(checks: Checks, options: ModelOptions, result: Result) -> None:
@@ -236,7 +227,7 @@ def check_in_r(checks: Checks, options: ModelOptions, result: Result) -> None:
     if len(rows) < result.n:
         checks.unchecked.append(f"all but the {len(rows):,} most influential rows")
     for row in result.tables["checks"].rows:
-        if row["check"] != "shapiro_wilk" or 3 <= result.n <= SHAPIRO_ROWS:
+        if row["check"] != "shapiro_wilk" or can_test_normality(result.n):
             within = 1e-7 if row["check"] == "durbin_watson" else 0  # both programs integrate numerically
             checks.check(str(row["name"]), f"{row['check']}(m)", [row], "statistic p", within)
 

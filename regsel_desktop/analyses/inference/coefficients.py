@@ -21,7 +21,7 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
-from regsel_desktop.rcode.models import INFERENCE, criteria_keys, is_perfect, share_keys, use_model
+from regsel_desktop.rcode.models import INFERENCE, can_check_r2, criteria_keys, is_perfect, use_model
 from regsel_desktop.results.figures import Axis, Figure, interval_layers
 from regsel_desktop.results.formatting import percent
 from regsel_desktop.results.result import Result, Section, View
@@ -55,12 +55,11 @@ def _summary(fit: Fit) -> Table:
 
 def _figures(fit: Fit, level: float) -> tuple[Figure, ...]:
     """Slopes have units of their own, so each is drawn for one standard deviation of its column."""
-    first = int(fit.design.formula.intercept)
-    slopes = fit.estimable[first:]
+    slopes = fit.slopes
     if not slopes:
         return ()
     units = np.where([slope.is_indicator for slope in slopes], 1, fit.standard_deviations(slopes))
-    drawn = fit.coefficients().take(fit.estimable_index[first:]).scaled(units)
+    drawn = fit.coefficients().take(fit.estimable_index[-len(slopes) :]).scaled(units)
     x = Axis(f"Change in {fit.design.formula.response}, per SD or level")
     names = Axis("", [slope.name for slope in slopes])
     layers = interval_layers(drawn.estimate, *drawn.interval(level))
@@ -69,11 +68,15 @@ def _figures(fit: Fit, level: float) -> tuple[Figure, ...]:
 
 def check_in_r(checks: Checks, options: FitOptions, result: Result) -> None:
     formula = use_model(checks, result, options.weights)
-    coefficients, summary = result.tables["coefficients"].rows, result.tables["summary"].rows
+    coefficients = result.tables["coefficients"].rows
+    summary = result.tables["summary"].rows
     checks.check("coefficients", f'estimates(m, "{options.se}", {options.level})', coefficients, INFERENCE)
-    shares = share_keys(checks, [formula])
-    checks.check("fit", "statistics(list(m))", summary, f"{criteria_keys(checks, result)} sigma loglik{shares}")
-    if shares and summary[0]["df"] and not is_perfect(result):
+    has_r2 = can_check_r2(checks, [formula])
+    keys = f"{criteria_keys(checks, result)} sigma loglik"
+    if has_r2:
+        keys += " r2 adj_r2"
+    checks.check("fit", "statistics(list(m))", summary, keys)
+    if has_r2 and summary[0]["df"] and not is_perfect(result):
         checks.check("overall test", f'wald(m, "{options.se}", picking(m, m$assign > 0))', summary, "df f p")
     if options.standardized:
         checks.unchecked.append("the standardised coefficients")

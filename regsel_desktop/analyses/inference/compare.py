@@ -21,7 +21,7 @@ from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.hypotheses import is_nested
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
-from regsel_desktop.rcode.models import criteria_keys, is_perfect, share_keys, use_models
+from regsel_desktop.rcode.models import can_check_r2, criteria_keys, is_perfect, use_models
 from regsel_desktop.results.figures import Axis, Figure, bars
 from regsel_desktop.results.formatting import p_phrase, percent
 from regsel_desktop.results.result import Result, Section, View
@@ -159,12 +159,10 @@ def check_in_r(checks: Checks, options: CompareOptions, result: Result) -> None:
     models = result.tables["models"].rows
     if not all(formula.intercept for formula in formulas):
         checks.withhold("adj_r2", "an uncentred R-squared cannot stand beside centred ones")
-    checks.check(
-        "models",
-        "statistics(models)",
-        models,
-        criteria_keys(checks, result) + share_keys(checks, formulas).replace(" r2", ""),
-    )
+    keys = criteria_keys(checks, result)
+    if can_check_r2(checks, formulas):
+        keys += " adj_r2"
+    checks.check("models", "statistics(models)", models, keys)
     if is_perfect(result):
         checks.unchecked.append("the weights, since a model fits perfectly")
     else:

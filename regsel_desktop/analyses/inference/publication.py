@@ -13,7 +13,7 @@ from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.messages import Refusal, counted, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
-from regsel_desktop.rcode.models import INFERENCE, criteria_keys, share_keys, use_models
+from regsel_desktop.rcode.models import INFERENCE, can_check_r2, criteria_keys, use_models
 from regsel_desktop.results.formatting import cell_text, row_text
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table
@@ -93,7 +93,8 @@ def _entry(row: Row) -> str:
 
 def _note(models: list[NamedFit]) -> str:
     first = models[0].fit
-    frame, formulas = first.design.frame, [model.fit.design.formula for model in models]
+    frame = first.design.frame
+    formulas = [model.fit.design.formula for model in models]
     kind = "standard errors" if first.spec.se == "classical" else f"{first.spec.se} standard errors"
     stars = ", ".join(f"{'*' * (place + 1)} p < {limit}" for place, limit in enumerate(STARS))
     notes = [f"Estimates, with {kind} in brackets; {stars}."]
@@ -115,12 +116,10 @@ def check_in_r(checks: Checks, options: PublicationOptions, result: Result) -> N
     formulas = use_models(checks, result, options.weights)
     every = f'do.call(rbind, lapply(models, estimates, "{options.se}", {options.level}))'
     checks.check("coefficients", every, result.tables["estimates"].rows, INFERENCE)
-    checks.check(
-        "fit",
-        "statistics(models)",
-        result.tables["statistics"].rows,
-        criteria_keys(checks, result) + share_keys(checks, formulas),
-    )
+    keys = criteria_keys(checks, result)
+    if can_check_r2(checks, formulas):
+        keys += " r2 adj_r2"
+    checks.check("fit", "statistics(models)", result.tables["statistics"].rows, keys)
 
 
 ANALYSIS = Analysis(

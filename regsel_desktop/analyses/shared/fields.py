@@ -1,5 +1,6 @@
 """Columns that several tables have."""
 
+from regsel_desktop.results.formatting import percent
 from regsel_desktop.results.tables import Field
 
 MODEL = Field("model", "Model", "text", "The model's name.")
@@ -47,7 +48,7 @@ CRITERIA = {field.key: field for field in (AIC, AICC, BIC, CP, ADJ_R2)}
 
 
 def interval(level: float) -> tuple[Field, Field]:
-    text = f"The {level * 100:.10g}% confidence interval."
-    return Field("ci_low", f"{level * 100:.10g}% low", "number", text), Field(
-        "ci_high", f"{level * 100:.10g}% high", "number", text
-    )
+    """The two ends of a confidence interval."""
+    share = percent(level)
+    text = f"The {share} confidence interval."
+    return Field("ci_low", f"{share} low", "number", text), Field("ci_high", f"{share} high", "number", text)

@@ -27,7 +27,8 @@ def models_record(frame: Frame, formulas: Sequence[Formula], *sentences: str) ->
 
 def model_sentences(design: Design) -> list[str]:
     """What was regressed on what, on which rows, and against which baselines."""
-    model, frame = design.formula, design.frame
+    model = design.formula
+    frame = design.frame
     terms = listed(map(str, (*model.terms, *model.offsets)), MOST_NAMED) or "a constant"
     if not model.intercept:
         terms += ", without an intercept,"

@@ -1,0 +1,132 @@
+"""The terms that could be added to a model, and what each would gain."""
+
+import itertools
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from regsel_desktop.data.dataset import Column
+from regsel_desktop.data.expressions.nodes import Call, Name
+from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.design.coding import Regressor, regressors_of
+from regsel_desktop.design.formula import Formula, Term
+from regsel_desktop.design.frame import Frame, build_frame
+from regsel_desktop.design.leaks import predictor_columns
+from regsel_desktop.design.sizes import is_in_range
+from regsel_desktop.messages import Refusal
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.fitting import fit_on
+from regsel_desktop.models.score_tests import Gain, Products, gain_between, product_gains
+
+MAX_LEVELS = 200  # of a variable, and columns of a product
+MAX_PRODUCTS = 5000
+
+
+@dataclass(frozen=True)
+class Addition:
+    term: Term
+    kind: Literal["left out", "curve", "product", "in the model"]
+    drawn: Term  # what the residuals are drawn against
+    gain: Gain | None = None
+
+
+@dataclass(frozen=True)
+class Additions:
+    ranked: list[Addition]  # the largest gain first
+    skipped: int  # terms beyond the limits
+
+
+def additions_to(fit: Fit) -> Additions:
+    """Each variable left out, and each square and product of the model's main effects."""
+    formula = fit.design.formula
+    own = fit.design.frame
+    unused = _unused_columns(fit)
+    usable = [name for name, column in unused.items() if len(column.levels) <= MAX_LEVELS and is_in_range(column)]
+    incomplete = [name for name in usable if unused[name].missing[own.rows].any()]
+    complete = [Name(name) for name in usable if name not in incomplete]
+    frame = build_frame(own.data, [formula], own.weights_name, complete)
+    main_effects = [term for term in formula.terms if len(term.variables) == 1]
+    left_out = [Term((node,)) for node in complete if not _has_one_level(frame, str(node))]
+    base, places = _base_columns(fit, frame, [*main_effects, *left_out])
+
+    tried: list[tuple[Addition, Products]] = []
+    untested = []
+    for term in left_out:
+        tried.append((Addition(term, "left out", term), [(0, place) for place in places[term]]))
+    for term in main_effects:
+        square = _square(term, frame)
+        if square is None or square in formula.terms:
+            untested.append(Addition(term, "in the model", term))
+        else:
+            place = places[term][0]
+            tried.append((Addition(square, "curve", term), [(place, place)]))
+    pairs = _uncrossed_pairs(main_effects, formula)
+    narrow_pairs = [(a, b) for a, b in pairs if len(places[a]) * len(places[b]) <= MAX_LEVELS][:MAX_PRODUCTS]
+    for first, second in narrow_pairs:
+        product = Term(first.variables + second.variables)
+        tried.append((Addition(product, "product", product), list(itertools.product(places[first], places[second]))))
+
+    gains = product_gains(fit, frame, base, [products for _, products in tried])
+    additions = [replace(addition, gain=gain) for (addition, _), gain in zip(tried, gains, strict=True)]
+    for name in incomplete:
+        term = Term((Name(name),))
+        additions.append(Addition(term, "left out", term, _gain_on_fewer_rows(fit, term)))
+    ranked = sorted([*additions, *untested], key=lambda each: each.gain.aic_change if each.gain else np.inf)
+    return Additions(ranked, skipped=len(unused) - len(usable) + len(pairs) - len(narrow_pairs))
+
+
+def _unused_columns(fit: Fit) -> dict[str, Column]:
+    """Those that may predict the response, and that neither the formula nor the weights use."""
+    formula = fit.design.formula
+    data = fit.design.frame.data
+    used = {name for node in formula.variables for name in node.names()} | {fit.spec.weights}
+    allowed = set(predictor_columns(data, formula.response))
+    return {name: column for name, column in data.columns.items() if name in allowed and name not in used}
+
+
+def _has_one_level(frame: Frame, name: str) -> bool:
+    return name in frame.levels and len(frame.levels[name]) <= 1
+
+
+def _base_columns(fit: Fit, frame: Frame, terms: list[Term]) -> tuple[list[Regressor], dict[Term, range]]:
+    """The columns of these terms, and each term's places among them. Place 0 is kept for the constant."""
+    base: list[Regressor] = []
+    places = {}
+    for term in terms:
+        contrasts = set(term.names) if fit.spans_constant else set[str]()
+        (columns,) = regressors_of(Formula(fit.design.formula.response, (term,)), frame, [contrasts])
+        places[term] = range(len(base) + 1, len(base) + len(columns) + 1)
+        base += columns
+    return base, places
+
+
+def _square(term: Term, frame: Frame) -> Term | None:
+    """Of a main effect, unless it is a factor or may be a power already."""
+    (node,) = term.variables
+    is_power = frame.is_basis(str(node)) or (isinstance(node, Call) and node.function == "I")
+    if is_power or term.names[0] in frame.levels:
+        return None
+    return Term((parse_expression(f"I({term.text}^2)"),))
+
+
+def _uncrossed_pairs(terms: list[Term], formula: Formula) -> list[tuple[Term, Term]]:
+    """Those that share no column, and whose product the formula lacks."""
+    present = set(formula.terms)
+    return [
+        (first, second)
+        for first, second in itertools.combinations(terms, 2)
+        if not first.columns & second.columns and Term(first.variables + second.variables) not in present
+    ]
+
+
+def _gain_on_fewer_rows(fit: Fit, term: Term) -> Gain | None:
+    formula = fit.design.formula
+    with_term = formula.with_terms([*formula.terms, term])
+    try:
+        frame = build_frame(fit.design.frame.data, [with_term], fit.spec.weights)
+        larger = fit_on(frame, with_term, fit.spec, fit.progress)
+        smaller = fit_on(frame, formula, fit.spec, fit.progress)
+    except Refusal:
+        return None
+    return gain_between(smaller, larger)
