@@ -1,42 +1,89 @@
 """Predictions for new rows, with the training rows' levels and constants."""
 
-from collections.abc import Hashable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regsel_desktop.arrays import Flags, Floats
+from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Call, Node, Number
 from regsel_desktop.data.expressions.values import Basis, on_levels
 from regsel_desktop.data.memo import MemoTopic
-from regsel_desktop.design.frame import parts_of
-from regsel_desktop.design.matrix import matrix
+from regsel_desktop.design.frame import Frame, parts_of
+from regsel_desktop.design.matrix import Design, matrix
 from regsel_desktop.design.sizes import LARGEST
-from regsel_desktop.engine.distributions import t_critical
 from regsel_desktop.engine.linear.reduction import row_blocks
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
-from regsel_desktop.results.record import Record
-from regsel_desktop.results.tables import Field
+from regsel_desktop.models.inference import Estimates
+from regsel_desktop.models.spec import ModelSpec
 
 LOG_BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
-LIMITS = ("fit", "ci_low", "ci_high", "pi_low", "pi_high")
-MEDIAN = "Back from the log scale, this estimates the median (the geometric mean), which lies below the mean."
-WEIGHT = Field("weight", "For a weight of", "number", "The interval for one new response is for a case of this weight.")
+
+_TYPICAL_WEIGHTS = MemoTopic[tuple[str, ModelSpec], float]()
+_HIGHEST_LEVERAGES = MemoTopic[tuple[str, ModelSpec], float]()
 
 
-_TYPICAL_WEIGHTS = MemoTopic[Hashable, float]()
-_HIGHEST_LEVERAGES = MemoTopic[Hashable, float]()
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """For each row, the predicted mean with its interval, and the interval for a single response."""
+
+    mean: Floats
+    mean_low: Floats
+    mean_high: Floats
+    single_low: Floats
+    single_high: Floats
 
 
 @dataclass(frozen=True)
+class Logarithm:
+    argument: Node
+    base: float
+
+    def undo(self, limits: Limits) -> Limits:
+        """On the scale of the argument, where the mean becomes a median."""
+        with np.errstate(over="ignore"):
+            return Limits(
+                mean=self.base**limits.mean,
+                mean_low=self.base**limits.mean_low,
+                mean_high=self.base**limits.mean_high,
+                single_low=self.base**limits.single_low,
+                single_high=self.base**limits.single_high,
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class ModelRows:
+    """New rows as a design codes them."""
+
+    design: Design
+    frame: Frame  # of the rows that have every value, and only known levels
+    unseen: dict[str, Column]  # for each factor, its cells whose level no training row has
+    incomplete: Flags
+
+    def blocks(self) -> Iterator[tuple[Ints, Floats]]:
+        """The places of some usable rows, and their design matrix with a column for every coefficient."""
+        coefficients = self.design.coefficients
+        for block in row_blocks(self.frame.n, len(coefficients)):
+            yield self.frame.rows[block], matrix(self.frame, coefficients, block)
+
+    def offset(self) -> Floats:
+        """Of every new row."""
+        total = np.zeros(len(self.incomplete))
+        for offset in self.design.formula.offsets:
+            total += self.frame.column(str(offset)).values
+        return total
+
+
+@dataclass(frozen=True, eq=False)
 class Predictions:
-    columns: dict[str, Floats]  # by LIMITS, and with `back_` for a log response on its own scale
+    limits: Limits
+    back_transformed: Limits | None  # if the response is a logarithm
     weights: Floats  # of the one case that each interval is for
     leverage: Floats
-    unseen: dict[str, Column]  # for each factor, its cells whose level no training row has
+    unseen: dict[str, Column]  # as in ModelRows
     incomplete: Flags
     inestimable: Flags
 
@@ -47,38 +94,14 @@ def predictors_of(fit: Fit) -> list[str]:
     return list(dict.fromkeys(name for name in names if name in fit.design.frame.data.columns))
 
 
-def logged(response: Node) -> tuple[Node, float] | None:
-    """What a response is the logarithm of, and the base."""
+def logarithm_of(response: Node) -> Logarithm | None:
+    """The response as a logarithm, if it is one."""
     match response:
-        case Call(function, ((_, inner),)) if function in LOG_BASES:
-            return inner, LOG_BASES[function]
-        case Call("log", ((_, inner), (_, Number(base)))) if base > 1:
-            return inner, base
+        case Call(function, ((_, argument),)) if function in LOG_BASES:
+            return Logarithm(argument, LOG_BASES[function])
+        case Call("log", ((_, argument), (_, Number(base)))) if base > 1:
+            return Logarithm(argument, base)
     return None
-
-
-def prediction_fields(fit: Fit, level: float) -> tuple[Field, ...]:
-    share = f"{level * 100:.10g}%"
-    mean, single = (
-        f"The {share} confidence interval for the mean response.",
-        f"The {share} interval for one new response.",
-    )
-    shown: tuple[Field, ...] = (
-        Field("fit", "Predicted", "number", "The model's value."),
-        Field("ci_low", "Mean low", "number", mean),
-        Field("ci_high", "Mean high", "number", mean),
-        Field("pi_low", "Single low", "number", single),
-        Field("pi_high", "Single high", "number", single),
-    )
-    if log := logged(fit.design.formula.response):
-        shown = tuple(replace(field, label=f"{field.label} (log)") for field in shown)
-        ends = (Field(f"back_pi_{end}", f"Single {end}", "number", single) for end in ("low", "high"))
-        shown = (Field("back_fit", f"Median {log[0]}", "number", MEDIAN), *ends, *shown)
-    return (*shown, WEIGHT) if fit.design.frame.weights_name else shown
-
-
-def record_of(fit: Fit, *sentences: str) -> Record:
-    return Record(sentences, tuple(fit.design.frame.variables), {"model": str(fit.design.formula)})
 
 
 def typical_weight(fit: Fit) -> float:
@@ -87,7 +110,7 @@ def typical_weight(fit: Fit) -> float:
     weights = frame.weights
     if weights is None:
         return 1.0
-    key = (str(fit.design.formula), frame.weights_name)
+    key = (str(fit.design.formula), fit.spec)
     return frame.data.remember(_TYPICAL_WEIGHTS, key, lambda: float(np.median(weights)))
 
 
@@ -100,50 +123,60 @@ def own_weights(fit: Fit, new: Dataset) -> Floats:
     return np.where(np.isfinite(values) & (values > 0), values, np.nan)
 
 
-def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
-    formula, trained, solution = fit.design.formula, fit.design.frame, fit.solution
+def model_rows(design: Design, new: Dataset) -> ModelRows:
+    """With the levels and constants of the training rows."""
+    trained = design.frame
     evaluator = Evaluator(new, dict(trained.memory))
     variables: dict[str, Column | Basis] = {}
-    unseen, incomplete = {}, np.zeros(new.row_count, np.bool_)
-    for name, node in {str(node): node for node in formula.variables[1:]}.items():
-        variables[name] = variable = evaluator.variable(node)
-        column = parts_of(variable)[0]
-        for part in parts_of(variable):
+    unseen = {}
+    incomplete = np.zeros(new.row_count, np.bool_)
+    for name, node in {str(node): node for node in design.formula.variables[1:]}.items():
+        variables[name] = evaluator.variable(node)
+        parts = parts_of(variables[name])
+        for part in parts:
             incomplete |= ~(np.abs(part.values) <= LARGEST)
+        column = parts[0]
         if name in trained.levels:
             known = trained.column(name)
-            variables[name] = replace(known, values=on_levels(column, list(known.levels)))
-            strange = ~np.isin(parts_of(variables[name])[0].values, trained.levels[name]) & ~column.missing
-            unseen[name] = replace(column, values=np.where(strange, column.values, np.nan))
+            codes = on_levels(column, list(known.levels))
+            variables[name] = replace(known, values=codes)
+            is_unseen = ~np.isin(codes, trained.levels[name]) & ~column.missing
+            unseen[name] = replace(column, values=np.where(is_unseen, column.values, np.nan))
         elif column.kind == "category":
             raise Refusal(f"{name} is a number in the model, but the new rows hold text there.")
-    blank = np.logical_or.reduce([incomplete, *(~column.missing for column in unseen.values())])
-    frame = replace(trained, variables=variables, rows=np.flatnonzero(~blank), used=~blank)
+    usable = ~incomplete
+    for column in unseen.values():
+        usable &= column.missing
+    frame = replace(trained, variables=variables, rows=np.flatnonzero(usable), used=usable)
+    return ModelRows(design, frame, unseen, incomplete)
 
-    mean, error, leverage = np.full((3, new.row_count), np.nan)
+
+def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
+    """A row that cannot be predicted gets NaN, and the result says why."""
+    rows = model_rows(fit.design, new)
+    mean = np.full(new.row_count, np.nan)
+    std_error = np.full(new.row_count, np.nan)
+    leverage = np.full(new.row_count, np.nan)
     inestimable = np.zeros(new.row_count, np.bool_)
-    for block in row_blocks(frame.n, len(fit.design.coefficients)):
+    for places, block in rows.blocks():
         fit.progress.check()
-        rows, whole = frame.rows[block], matrix(frame, fit.design.coefficients, block)
-        x, inestimable[rows] = whole[:, fit.estimable_index], ~fit.can_estimate(whole)
+        x = block[:, fit.estimable_index]
         rotated = fit.rotate(x)
-        mean[rows], error[rows], leverage[rows] = (
-            x @ fit.estimates,
-            fit.standard_errors(rotated),
-            np.vecdot(rotated, rotated),
-        )
-    mean += sum(parts_of(variables[str(offset)])[0].values for offset in formula.offsets)
-    mean[inestimable | blank] = np.nan
+        mean[places] = x @ fit.estimates
+        std_error[places] = fit.standard_errors(rotated)
+        leverage[places] = np.vecdot(rotated, rotated)
+        inestimable[places] = ~fit.can_estimate(block)
+    mean += rows.offset()
+    mean[inestimable] = np.nan
+
     weights = np.nan_to_num(own_weights(fit, new), nan=typical_weight(fit))
-    t = t_critical(level, solution.df_residual)
-    single = np.sqrt(error**2 + solution.mse / weights)
-    columns = dict(
-        zip(LIMITS, (mean, mean - t * error, mean + t * error, mean - t * single, mean + t * single), strict=True)
-    )
-    if log := logged(formula.response):
-        with np.errstate(over="ignore"):
-            columns |= {f"back_{key}": log[1] ** values for key, values in columns.items()}
-    return Predictions(columns, weights, leverage, unseen, incomplete, inestimable)
+    single_error = np.sqrt(std_error**2 + fit.dispersion / weights)
+    mean_low, mean_high = Estimates(mean, std_error, fit.df_residual).interval(level)
+    single_low, single_high = Estimates(mean, single_error, fit.df_residual).interval(level)
+    limits = Limits(mean, mean_low, mean_high, single_low, single_high)
+    logarithm = logarithm_of(fit.design.formula.response)
+    back_transformed = logarithm.undo(limits) if logarithm else None
+    return Predictions(limits, back_transformed, weights, leverage, rows.unseen, rows.incomplete, inestimable)
 
 
 def training_range(fit: Fit, name: str) -> tuple[float, float]:
@@ -154,7 +187,7 @@ def training_range(fit: Fit, name: str) -> tuple[float, float]:
 def largest_leverage(fit: Fit) -> float:
     """A new row beyond this is further from the centre than any training row, even if each value is in range."""
     frame = fit.design.frame
-    key = (str(fit.design.formula), frame.weights_name)
+    key = (str(fit.design.formula), fit.spec)
     return frame.data.remember(
         _HIGHEST_LEVERAGES, key, lambda: float((fit.leverage / fit.root_weights**2).max()) * (1 + 1e-9)
     )

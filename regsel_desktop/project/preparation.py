@@ -98,7 +98,7 @@ def replay(data: Dataset, step: Step, progress: Progress) -> Dataset:
 
 
 def _fitted_values(fit: Fit, sources: Dataset) -> Column:
-    return Column(predict(fit, sources, level=0.95).columns["fit"])
+    return Column(predict(fit, sources, level=0.95).limits.mean)
 
 
 def digest_after(digest: str, step: Step) -> str:

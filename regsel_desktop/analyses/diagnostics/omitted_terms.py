@@ -1,7 +1,5 @@
 """The residuals against what the model has and what it lacks, ranked by what adding it would gain."""
 
-from regsel_desktop.data.memo import MemoTopic
-from regsel_desktop.models.spec import ModelSpec
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -17,12 +15,14 @@ from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import MOST_POINTS, jittered, level_means, scatter, smoother
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.formula import Term
 from regsel_desktop.design.frame import Frame, parts_of
 from regsel_desktop.messages import Notice, Refusal, counted
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import holm_adjusted
 from regsel_desktop.models.score_tests import Gain
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import PALETTE, Axis, Figure, Layer, Rule
 from regsel_desktop.results.result import Result, Section, Selection, View

@@ -5,8 +5,11 @@ from typing import Annotated
 import pydantic
 
 from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
-from regsel_desktop.analyses.effects import _interest
+from regsel_desktop.analyses.effects import _confounding, _mediation, _moderation
+from regsel_desktop.analyses.effects._confounding import confounding
 from regsel_desktop.analyses.effects._interest import Interest, effect_figure
+from regsel_desktop.analyses.effects._mediation import mediation
+from regsel_desktop.analyses.effects._moderation import moderation
 from regsel_desktop.analyses.options import InferenceOptions, InView, Pick, RuleOptions, Seed
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.fitting import own_notices, selection_notices
@@ -36,9 +39,10 @@ APPROACH = Field(
     "Alone; beside the model's terms; added after a search for covariates; or locked in during that search.",
 )
 ADJUSTED_FOR = Field("terms", "Adjusted for", "terms", "The other terms of that model.")
-ADJUSTING, CONFOUNDING, MODERATING, MEDIATING = map(
-    InView, (ADJUSTMENT_VIEW, _interest.CONFOUNDER_VIEW, _interest.MODERATOR_VIEW, _interest.MEDIATOR_VIEW)
-)
+ADJUSTING = InView(ADJUSTMENT_VIEW)
+CONFOUNDING = InView(_confounding.VIEW)
+MODERATING = InView(_moderation.VIEW)
+MEDIATING = InView(_mediation.VIEW)
 
 
 class EffectOptions(InferenceOptions, RuleOptions, frozen=True):
@@ -82,22 +86,22 @@ def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
     if clash := set(thirds) & {*term.columns, *model.response.names()}:
         raise Refusal(f"{listed(clash)} cannot be a third variable beside itself.")
     own = {column for name in term.columns for column in with_derived(data, name)}
-    covariates, pool = (model.with_terms(t for t in each.terms if not t.columns & own) for each in (model, scope))
+    covariates = model.with_terms(other for other in model.terms if not other.columns & own)
+    pool = model.with_terms(other for other in scope.terms if not other.columns & own)
     also = [*covariates.variables, *pool.variables, *term.variables, *map(Name, thirds)]
     frame = build_frame(data, [covariates], options.weights, also)
     interest = Interest(term, covariates, frame, options.spec, options.level, progress)
 
     notices = [*frame.notices, *selection_notices(options.searched_rows, frame.n)]
-    if beside := [
-        str(each) for each in dict.fromkeys([*model.terms, *scope.terms]) if each.columns & own and each != term
-    ]:
+    all_terms = dict.fromkeys([*model.terms, *scope.terms])
+    if beside := [str(other) for other in all_terms if other.columns & own and other != term]:
         message = f"Left out here, since {term} would have no single effect beside them: {listed(beside)}."
         notices.append(Notice("terms-set-aside", "info", message))
     sections = [
         _adjustment(interest, pool, options),
-        _interest.confounding(interest, options.confounder),
-        _interest.moderation(interest, options.moderator),
-        _interest.mediation(interest, options.mediator, options.resamples, options.seed),
+        confounding(interest, options.confounder),
+        moderation(interest, options.moderator),
+        mediation(interest, options.mediator, options.resamples, options.seed),
     ]
     notices += [*own_notices(interest.fit("Adjusted", covariates)), *interest.notices]
     seed = options.seed if options.mediator else None
@@ -112,7 +116,8 @@ def _as_in_model(term: Term, model: Formula) -> Term:
 
 
 def _sentences(interest: Interest, pool: Formula, options: EffectOptions) -> tuple[str, ...]:
-    covariates, frame = interest.covariates, interest.frame
+    covariates = interest.covariates
+    frame = interest.frame
     subject = f"The effect of {interest.term} on {covariates.response} was estimated on {counted(frame.n, 'row')}"
     if covariates.terms:
         sentences = [f"{subject}, unadjusted and adjusted for {listed(map(str, covariates.terms), MOST_NAMED)}."]
@@ -140,11 +145,12 @@ def _sentences(interest: Interest, pool: Formula, options: EffectOptions) -> tup
 def _adjustment(interest: Interest, pool: Formula, options: EffectOptions) -> Section:
     models = {"Unadjusted": pool.with_terms([]), "Adjusted": interest.covariates}
     notes = ["Intervals after a choice of covariates are somewhat too narrow."]
-    for approach, locked in (("Added last", False), ("Locked in", True)) * bool(pool.terms):
-        try:
-            models[approach] = _chosen(interest, pool, options, locked)
-        except Refusal as refusal:
-            notes.append(f"{approach}: {refusal}")
+    if pool.terms:
+        for approach, locked in (("Added last", False), ("Locked in", True)):
+            try:
+                models[approach] = _chosen(interest, pool, options, locked)
+            except Refusal as refusal:
+                notes.append(f"{approach}: {refusal}")
     rows: list[Row] = [
         {"approach": approach, **row} for approach, model in models.items() for row in interest.rows(approach, model)
     ]
@@ -154,16 +160,19 @@ def _adjustment(interest: Interest, pool: Formula, options: EffectOptions) -> Se
 
 
 def _chosen(interest: Interest, pool: Formula, options: EffectOptions, locked: bool) -> Formula:
-    data, term = interest.frame.data, interest.term
-    among = pool.with_terms([*pool.terms, *[term] * locked])
+    """The covariates that a search picks from the pool, with the term of interest locked in or left out."""
+    data = interest.frame.data
+    term = interest.term
+    locked_terms = [term] if locked else []
+    among = pool.with_terms([*pool.terms, *locked_terms])
 
     def applies(*texts: str) -> bool:
         return all(set(read_terms(text, data, pool.response)) <= set(pool.terms) for text in texts)
 
     rules = {
-        "force": (*filter(applies, options.force), *[term.text] * locked),
+        "force": (*filter(applies, options.force), *(each.text for each in locked_terms)),
         "apart": tuple(pair for pair in options.apart if applies(*pair)),
-        "max_terms": None if options.max_terms is None else options.max_terms + locked,
+        "max_terms": None if options.max_terms is None else options.max_terms + len(locked_terms),
     }
     candidates = prepare_candidates(
         data, among, options.model_copy(update=rules), interest.progress, frame=interest.frame
@@ -203,18 +212,18 @@ ANALYSIS = Analysis(
     name="effect",
     options=EffectOptions,
     run=run,
-    views=(ADJUSTMENT_VIEW, _interest.CONFOUNDER_VIEW, _interest.MODERATOR_VIEW, _interest.MEDIATOR_VIEW),
+    views=(ADJUSTMENT_VIEW, _confounding.VIEW, _moderation.VIEW, _mediation.VIEW),
     topics=(
         Topic("effect", "Effect under each adjustment", ("adjustment",), view=ADJUSTMENT_VIEW),
-        Topic("confounder", "Confounding", ("confounding",), view=_interest.CONFOUNDER_VIEW, needs_option="confounder"),
+        Topic("confounder", "Confounding", ("confounding",), view=_confounding.VIEW, needs_option="confounder"),
         Topic(
             "moderator",
             "Moderation",
             ("interaction", "slopes"),
-            view=_interest.MODERATOR_VIEW,
+            view=_moderation.VIEW,
             needs_option="moderator",
         ),
-        Topic("mediator", "Mediation", ("effects", "steps"), view=_interest.MEDIATOR_VIEW, needs_option="mediator"),
+        Topic("mediator", "Mediation", ("effects", "steps"), view=_mediation.VIEW, needs_option="mediator"),
     ),
     check_in_r=check_in_r,
     estimate=estimate,

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared.coefficients import equation
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.design.coding import RegressorPart
-from regsel_desktop.design.frame import parts_of
+from regsel_desktop.design.coding import Regressor
+from regsel_desktop.design.frame import Frame, parts_of
 from regsel_desktop.messages import Notice
+from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.rounding import equation_digits
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import linear_sum
@@ -20,61 +22,91 @@ from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
 VIEW = View("equations", "Equations")
-MOST_COMBINATIONS = 1000
+MAX_COMBINATIONS = 1000
+
+
+@dataclass(frozen=True)
+class Equation:
+    levels: dict[str, str]  # of each factor
+    coefficients: list[float]  # one for each slope; NaN if not estimable
+
+
+@dataclass(frozen=True)
+class Equations:
+    factors: list[str]
+    slopes: list[str]  # the constant comes first, under an empty name
+    by_levels: list[Equation]
 
 
 def run(data: Dataset, options: ModelOptions, progress: Progress) -> Result:
     fit = fit_model(data, options, progress)
-    frame, formula, coefficients = fit.design.frame, fit.design.formula, fit.design.coefficients
-    factors = list(dict.fromkeys(name for term in formula.terms for name in term.names if name in frame.levels))
-    if math.prod(len(frame.levels[name]) for name in factors) > MOST_COMBINATIONS:
+    levels = fit.design.frame.levels
+    factors = list(dict.fromkeys(name for term in fit.design.formula.terms for name in term.names if name in levels))
+    notices = fit_notices(fit, options)
+    if math.prod(len(levels[name]) for name in factors) > MAX_COMBINATIONS:
         message = (
-            f"The factors have over {MOST_COMBINATIONS:,} combinations of levels, so here is the one equation for all."
+            f"The factors have over {MAX_COMBINATIONS:,} combinations of levels, so here is the one equation for all."
         )
-        section = Section(VIEW, text=equation(fit))
-        return Result(frame.n, (section,), (Notice("one-equation", "info", message), *fit_notices(fit, options)))
+        return Result(fit.n, (Section(VIEW, text=equation(fit)),), (Notice("one-equation", "info", message), *notices))
+    table = _table(fit, _equations(fit, factors))
+    return Result(fit.n, (Section(VIEW, (table,)),), notices)
 
-    def label(part: RegressorPart) -> str:
-        return part.variable + str(part.index + 1) * (len(parts_of(frame.variables[part.variable])) > 1)
 
-    # What is left of each column once the levels are fixed: the constant, or a product of numbers.
-    slope_of = [":".join(label(part) for part in regressor.parts if part.use == "value") for regressor in coefficients]
+def _equations(fit: Fit, factors: list[str]) -> Equations:
+    frame = fit.design.frame
+    regressors = fit.design.coefficients
+    slope_of = [_slope_name(regressor, frame) for regressor in regressors]
     slopes = list(dict.fromkeys(sorted(slope_of, key=bool)))
-    gather = np.array([[slope == each for each in slope_of] for slope in slopes], dtype=np.float64).reshape(
-        len(slopes), len(slope_of)
-    )
+    belongs = np.zeros((len(slopes), len(regressors)))
+    for place, slope in enumerate(slope_of):
+        belongs[slopes.index(slope), place] = 1
+    by_levels = []
+    for codes in itertools.product(*(frame.levels[name].tolist() for name in factors)):
+        fit.progress.check()
+        code_of = dict(zip(factors, codes, strict=True))
+        sums = np.where([_is_active(regressor, code_of) for regressor in regressors], belongs, 0)
+        values = np.where(fit.can_estimate(sums), sums[:, fit.estimable_index] @ fit.estimates, np.nan)
+        levels = {name: frame.column(name).levels[code] for name, code in code_of.items()}
+        by_levels.append(Equation(levels, values.tolist()))
+    return Equations(factors, slopes, by_levels)
+
+
+def _slope_name(regressor: Regressor, frame: Frame) -> str:
+    """What is left of a column once the levels are fixed: a product of numbers, or nothing for the constant."""
+    names = []
+    for part in regressor.parts:
+        if part.use == "value":
+            has_several = len(parts_of(frame.variables[part.variable])) > 1
+            names.append(f"{part.variable}{part.index + 1}" if has_several else part.variable)
+    return ":".join(names)
+
+
+def _is_active(regressor: Regressor, code_of: dict[str, int]) -> bool:
+    """Whether all of its indicators are 1 at these levels."""
+    return all(code_of[part.variable] == part.index for part in regressor.parts if part.use == "level")
+
+
+def _table(fit: Fit, equations: Equations) -> Table:
+    formula = fit.design.formula
     offsets = "".join(f" + {offset}" for offset in formula.offsets)
     digits = equation_digits(fit)
+    labels = [slope or "(Intercept)" for slope in equations.slopes]
     rows: list[Row] = []
-    for codes in itertools.product(*(frame.levels[name].tolist() for name in factors)):
-        progress.check()
-        level = dict(zip(factors, codes, strict=True))
-        active = gather * [
-            all(level[p.variable] == p.index for p in each.parts if p.use == "level") for each in coefficients
-        ]
-        values = np.where(fit.can_estimate(active), active[:, fit.estimable_index] @ fit.estimates, np.nan).tolist()
-        text = (
-            f"{formula.response} = {linear_sum(zip(values, slopes, strict=True), digits=digits)}{offsets}"
-            if np.isfinite(values).all()
-            else "not estimable"
-        )
-        rows.append(
-            {f"level:{name}": frame.column(name).levels[code] for name, code in level.items()} | {"equation": text}
-        )
-        rows[-1] |= {f"b:{slope or '(Intercept)'}": value for slope, value in zip(slopes, values, strict=True)}
+    for each in equations.by_levels:
+        row: Row = {f"level:{name}": level for name, level in each.levels.items()}
+        if np.isfinite(each.coefficients).all():
+            terms = linear_sum(zip(each.coefficients, equations.slopes, strict=True), digits=digits)
+            row["equation"] = f"{formula.response} = {terms}{offsets}"
+        else:
+            row["equation"] = "not estimable"
+        row |= {f"b:{label}": value for label, value in zip(labels, each.coefficients, strict=True)}
+        rows.append(row)
     shown = (
-        *(Field(f"level:{name}", name, "text", "A level of this factor.") for name in factors),
-        *(
-            Field(f"b:{name}", name, "number", "The coefficient at these levels.")
-            for name in (slope or "(Intercept)" for slope in slopes)
-        ),
+        *(Field(f"level:{name}", name, "text", "A level of this factor.") for name in equations.factors),
+        *(Field(f"b:{label}", label, "number", "The coefficient at these levels.") for label in labels),
         Field("equation", "Equation", "text", "The fitted equation at these levels."),
     )
-    return Result(
-        frame.n,
-        (Section(VIEW, (Table("equations", "The equation at each level", shown, rows),)),),
-        fit_notices(fit, options),
-    )
+    return Table("equations", "The equation at each level", shown, rows)
 
 
 ANALYSIS = Analysis(

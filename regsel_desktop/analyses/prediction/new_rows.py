@@ -12,30 +12,31 @@ from regsel_desktop.actions import WindowCommand
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import InferenceOptions
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
+from regsel_desktop.analyses.shared.predictions import MEDIAN, PREDICTION_KEYS, prediction_columns, prediction_fields
+from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.design.formula import Formula
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed, was_or_were
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.prediction import (
-    MEDIAN,
     Predictions,
     largest_leverage,
-    logged,
+    logarithm_of,
     own_weights,
     predict,
-    prediction_fields,
     predictors_of,
-    record_of,
     training_range,
     typical_weight,
 )
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.models import use_model
 from regsel_desktop.rcode.spelling import Cells, number
 from regsel_desktop.results.figures import Axis, Figure, Line, Points, numbers, segments
-from regsel_desktop.results.formatting import percent
+from regsel_desktop.results.formatting import is_undefined, percent
 from regsel_desktop.results.long_table import LongTable
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import SOME_CASES, Cell, Field, Row, Table, rows_of
@@ -45,7 +46,7 @@ NEW_ROW = Field("new_row", "Row", "count", "The row of the new table.")
 FLAG = Field("flag", "Caution", "text", "Why the row has no prediction, or why its prediction is an extrapolation.")
 HELD_OUT_ROW = Field("new_row", "Row", "count", "The row of the data.")
 ABSENT = "column-absent"
-ROWS_DRAWN = 200
+MAX_ROWS_DRAWN = 200
 
 
 @dataclass(frozen=True)
@@ -102,14 +103,14 @@ def _held_out(data: Dataset, options: PredictOptions, progress: Progress) -> Res
         replace(notice, message=sentence) if notice.code == "rows-held-out" else notice
         for notice in fit_notices(fit, options)
     )
-    return replace(result, notices=(*result.notices, *notices), record=record_of(fit, sentence))
+    return replace(result, notices=(*result.notices, *notices), record=model_record(fit.design, sentence))
 
 
 def _scored(fit: Fit, new: Dataset, held_out: Ints | None, options: PredictOptions) -> Result:
     """`held_out` says which rows of the data the new rows are, if they come from there."""
     predictions = predict(fit, new, options.level)
     flags, notices = _cautions(fit, new, predictions)
-    if logged(fit.design.formula.response):
+    if logarithm_of(fit.design.formula.response):
         notices.append(Notice("back-transformed", "info", MEDIAN))
     if options.weights and (lacking := int(np.isnan(own_weights(fit, new)).sum())):
         message = (
@@ -118,43 +119,58 @@ def _scored(fit: Fit, new: Dataset, held_out: Ints | None, options: PredictOptio
         )
         notices.append(Notice("typical-weight", "info", message))
 
-    numbered = np.arange(1, new.row_count + 1) if held_out is None else held_out + 1
-    columns = {key: Column(values) for key, values in predictions.columns.items()}
-    if options.weights:
+    row_numbers = np.arange(1, new.row_count + 1) if held_out is None else held_out + 1
+    fields, columns = _listed_columns(fit, new, predictions, options.level, is_held_out=held_out is not None)
+    table = _table(fields, columns, flags, row_numbers, options.most_rows, is_held_out=held_out is not None)
+    figure = _figure(fit, predictions, flags != "", options.level, row_numbers, columns.get("actual"))
+    return Result(fit.n, (Section(VIEW, (table,), (figure,)),), tuple(notices), record=model_record(fit.design))
+
+
+def _listed_columns(
+    fit: Fit, new: Dataset, predictions: Predictions, level: float, is_held_out: bool
+) -> tuple[tuple[Field, ...], dict[str, Column]]:
+    """The table's fields, and the values of all but the row's number and its caution."""
+    columns = {key: Column(values) for key, values in prediction_columns(predictions).items()}
+    if fit.spec.weights:
         columns["weight"] = Column(predictions.weights)
-    fields = [NEW_ROW if held_out is None else HELD_OUT_ROW, FLAG]
-    if held_out is not None:
+    fields = [HELD_OUT_ROW if is_held_out else NEW_ROW, FLAG]
+    if is_held_out:
         actual_fields, actual = _actual(fit, new)
         fields += actual_fields
         columns |= actual
-    fields += prediction_fields(fit, options.level)
+    fields += prediction_fields(fit, level)
     for name in _inputs_listed(fit, new):
-        columns[f"x:{name}"] = new.columns[name]
-        fields.append(
-            Field(
-                f"x:{name}", name, "given" if new.columns[name].kind == "number" else "text", "As given.", is_input=True
-            )
-        )
+        column = new.columns[name]
+        key = f"x:{name}"
+        columns[key] = column
+        fields.append(Field(key, name, "given" if column.kind == "number" else "text", "As given.", is_input=True))
+    return tuple(fields), columns
 
+
+def _table(
+    fields: tuple[Field, ...],
+    columns: dict[str, Column],
+    flags: NDArray[np.object_],
+    row_numbers: Ints,
+    limit: int | None,
+    is_held_out: bool,
+) -> Table:
     def rows_at(places: Ints) -> list[Row]:
         cells = {key: _cells(column.take(places)) for key, column in columns.items()}
-        if held_out is not None:
-            cells["row"] = numbered[places].tolist()
-        return rows_of(new_row=numbered[places], flag=flags[places], **cells)
+        if is_held_out:
+            cells["row"] = row_numbers[places].tolist()
+        return rows_of(new_row=row_numbers[places], flag=flags[places], **cells)
 
-    rows = rows_at(np.arange(new.row_count)[: options.most_rows])
-    what = "predictions" if held_out is None else "predictions for the held-out rows"
-    table = Table("predictions", what.capitalize(), tuple(fields), rows, print_limit=SOME_CASES)
-    if len(rows) < new.row_count:
-        keys = {key: column.values for key, column in columns.items()}
-        keys["new_row"] = numbered.astype(np.float64)
-        keys["flag"] = _ranks(flags)
-        title = f"The first {len(rows):,} of {new.row_count:,} {what}"
-        table = LongTable(
-            table.name, title, table.fields, rows, sort_keys=keys, rows_at=rows_at, print_limit=SOME_CASES
-        )
-    figure = _figure(fit, predictions, flags != "", options.level, numbered, columns.get("actual"))
-    return Result(fit.design.frame.n, (Section(VIEW, (table,), (figure,)),), tuple(notices), record=record_of(fit))
+    count = len(row_numbers)
+    rows = rows_at(np.arange(count)[:limit])
+    what = "predictions for the held-out rows" if is_held_out else "predictions"
+    if len(rows) == count:
+        return Table("predictions", what.capitalize(), fields, rows, print_limit=SOME_CASES)
+    sort_keys = {key: column.values for key, column in columns.items()}
+    sort_keys["new_row"] = row_numbers.astype(np.float64)
+    sort_keys["flag"] = _ranks(flags)
+    title = f"The first {len(rows):,} of {count:,} {what}"
+    return LongTable("predictions", title, fields, rows, sort_keys=sort_keys, rows_at=rows_at, print_limit=SOME_CASES)
 
 
 def _actual(fit: Fit, new: Dataset) -> tuple[list[Field], dict[str, Column]]:
@@ -163,10 +179,11 @@ def _actual(fit: Fit, new: Dataset) -> tuple[list[Field], dict[str, Column]]:
     evaluator = Evaluator(new, dict(fit.design.frame.memory))
     columns = {"actual": Column(evaluator.column(response).values)}
     shown = Field("actual", "Actual", "number", "The response that the row really has.")
-    if not (log := logged(response)):
+    logarithm = logarithm_of(response)
+    if logarithm is None:
         return [shown], columns
-    columns["back_actual"] = Column(evaluator.column(log[0]).values)
-    return [replace(shown, key="back_actual", label=f"Actual {log[0]}")], columns
+    columns["back_actual"] = Column(evaluator.column(logarithm.argument).values)
+    return [replace(shown, key="back_actual", label=f"Actual {logarithm.argument}")], columns
 
 
 def _inputs_listed(fit: Fit, new: Dataset) -> list[str]:
@@ -187,9 +204,12 @@ def _ranks(texts: NDArray[np.object_]) -> Floats:
 
 
 def _cautions(fit: Fit, new: Dataset, predictions: Predictions) -> tuple[NDArray[np.object_], list[Notice]]:
-    flags, notices = np.full(new.row_count, "", dtype=object), []
+    """For each row the first caution that applies, or an empty text; and a notice on each kind."""
+    flags = np.full(new.row_count, "", dtype=object)
+    notices = []
 
     def flag(rows: Flags, text: str) -> Flags:
+        """Mark those of the rows that have no caution yet, and give them."""
         fresh: Flags = rows & (flags == "")
         flags[fresh] = text
         return fresh
@@ -215,7 +235,8 @@ def _cautions(fit: Fit, new: Dataset, predictions: Predictions) -> tuple[NDArray
     outside = np.zeros(new.row_count, np.bool_)
     for name in predictors_of(fit):
         if not new.columns[name].is_factor:
-            (low, high), values = training_range(fit, name), new.columns[name].values
+            low, high = training_range(fit, name)
+            values = new.columns[name].values
             outside |= flag((values < low) | (values > high), f"{name} out of range")
     outside |= flag(predictions.leverage > largest_leverage(fit), "unusual combination")
     warn(
@@ -225,50 +246,58 @@ def _cautions(fit: Fit, new: Dataset, predictions: Predictions) -> tuple[NDArray
 
 
 def _figure(
-    fit: Fit, predictions: Predictions, flagged: Flags, level: float, numbered: Ints, actual: Column | None
+    fit: Fit, predictions: Predictions, flagged: Flags, level: float, row_numbers: Ints, actual: Column | None
 ) -> Figure:
-    mean, low, high = (predictions.columns[key][:ROWS_DRAWN] for key in ("fit", "pi_low", "pi_high"))
+    mean = predictions.limits.mean[:MAX_ROWS_DRAWN]
+    low = predictions.limits.single_low
+    high = predictions.limits.single_high
     layers: list[Line | Points] = []
     for colour, chosen in enumerate((~flagged, flagged)):
-        at = np.flatnonzero(chosen[:ROWS_DRAWN] & np.isfinite(mean))
+        at = np.flatnonzero(chosen[:MAX_ROWS_DRAWN] & np.isfinite(mean))
         label = "Extrapolation" if colour and len(at) else ""
         layers += [
-            segments(numbered[at], low[at], numbered[at], high[at], colour=colour),
-            Points(numbers(numbered[at]), numbers(mean[at]), colour=colour, label=label, large=True),
+            segments(row_numbers[at], low[at], row_numbers[at], high[at], colour=colour),
+            Points(numbers(row_numbers[at]), numbers(mean[at]), colour=colour, label=label, large=True),
         ]
     if actual is not None:
-        at = np.flatnonzero(np.isfinite(actual.values[:ROWS_DRAWN]))
-        layers.append(Points(numbers(numbered[at]), numbers(actual.values[at]), colour=2, label="Actual"))
+        at = np.flatnonzero(np.isfinite(actual.values[:MAX_ROWS_DRAWN]))
+        layers.append(Points(numbers(row_numbers[at]), numbers(actual.values[at]), colour=2, label="Actual"))
     title = f"{percent(level)} prediction intervals"
-    if len(flagged) > ROWS_DRAWN:
-        title += f", first {ROWS_DRAWN} rows"
+    if len(flagged) > MAX_ROWS_DRAWN:
+        title += f", first {MAX_ROWS_DRAWN} rows"
     x = Axis("New row" if actual is None else "Held-out row", whole=True)
     return Figure("predictions", title, x, Axis(str(fit.design.formula.response)), tuple(layers))
 
 
 def check_in_r(checks: Checks, options: PredictOptions, result: Result) -> None:
-    rows = [row for row in result.tables["predictions"].rows if row["fit"] == row["fit"]]
+    table = result.tables["predictions"]
+    rows = [row for row in table.rows if not is_undefined(row["fit"])]
     if not rows:
         raise Refusal("No row has a prediction.")
-    formula = checks.use_model(options.formula, options.weights)
+    formula = use_model(checks, result, options.weights)
     new = options.new.prepared(checks.progress) if options.new else checks.data
-    speller = checks.speller
-    at = np.array([row["new_row"] for row in rows], dtype=np.int64) - 1
-    checks.new, evaluator = Cells(new.row_count), Evaluator(new, dict(checks.frame.memory))
-    inputs = {name for node in formula.variables[1:] for name in node.names()}
-    for node, alias in speller.aliases.items():
-        if node in speller.read and (node.name in inputs if isinstance(node, Name) else node != formula.response):
-            checks.new.need(alias, evaluator.variable(node), at)
-    weights = np.ones(new.row_count)
-    weights[at] = [row.get("weight", 1.0) for row in rows]
-    checks.new.need(".weight", Column(weights), at)
+    checks.new = _cells_for_r(checks, formula, new, rows)
     predicted = f'predictions(m, new, "{options.se}", {number(options.level)})'
-    checks.check("predictions", predicted, rows, "fit ci_low ci_high pi_low pi_high")
-    listed = len(result.tables["predictions"].rows)
-    checks.unchecked += [
-        "the cautions",
-        *[f"all but the first {listed:,} rows"] * (isinstance(result.tables["predictions"], LongTable)),
-    ]
+    checks.check("predictions", predicted, rows, " ".join(PREDICTION_KEYS))
+    checks.unchecked.append("the cautions")
+    if isinstance(table, LongTable):
+        checks.unchecked.append(f"all but the first {len(table.rows):,} rows")
+
+
+def _cells_for_r(checks: Checks, formula: Formula, new: Dataset, rows: list[Row]) -> Cells:
+    """What R needs of the new rows that have a prediction."""
+    places = np.array([row["new_row"] for row in rows], dtype=np.int64) - 1
+    cells = Cells(new.row_count)
+    evaluator = Evaluator(new, dict(checks.frame.memory))
+    inputs = {name for node in formula.variables[1:] for name in node.names()}
+    for node, alias in checks.speller.aliases.items():
+        is_input = node.name in inputs if isinstance(node, Name) else node != formula.response
+        if is_input and node in checks.speller.read:
+            cells.need(alias, evaluator.variable(node), places)
+    weights = np.ones(new.row_count)
+    weights[places] = [row.get("weight", 1.0) for row in rows]
+    cells.need(".weight", Column(weights), places)
+    return cells
 
 
 ANALYSIS = Analysis(

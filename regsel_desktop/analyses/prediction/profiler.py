@@ -11,6 +11,8 @@ from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import InferenceOptions, Pick
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
+from regsel_desktop.analyses.shared.predictions import MEDIAN, prediction_columns, prediction_fields
+from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.cells import read_cell
@@ -21,16 +23,13 @@ from regsel_desktop.messages import Notice, Refusal, Remedy, listed, suggestion
 from regsel_desktop.models.controls import Controls, controls_of
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.prediction import (
-    LIMITS,
-    MEDIAN,
+    Limits,
     Predictions,
     largest_leverage,
-    logged,
+    logarithm_of,
     own_weights,
     predict,
-    prediction_fields,
     predictors_of,
-    record_of,
     typical_weight,
 )
 from regsel_desktop.progress import Progress
@@ -39,7 +38,7 @@ from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
 VIEW = View("profiler", "Profiler")
-MOST_DRAWN = 6
+MAX_DRAWN = 6
 STOPS = 41
 RESET = Remedy("Reset the settings", ChangeOptions({"at": []}))
 SETTING_FIELDS = (
@@ -63,60 +62,88 @@ class Domain:
     stops: Floats  # where it is drawn
 
 
+@dataclass(frozen=True)
+class Setting:
+    """One control, and the value that it is set at."""
+
+    name: str
+    column: Column
+    domain: Domain
+    value: float
+
+    @property
+    def is_in_range(self) -> bool:
+        return bool(self.domain.stops[0] <= self.value <= self.domain.stops[-1])
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The first row is the setting itself. Then each variable that is drawn runs through its stops."""
+
+    rows: Dataset
+    predictions: Predictions
+    stretches: dict[str, slice]  # the rows of each variable that is drawn
+
+
 _DOMAINS = MemoTopic[Hashable, dict[str, Domain]]()
 
 
 def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
     fit = fit_model(data, options, progress)
-    formula, given = fit.design.formula, dict(options.at)
     predictors = predictors_of(fit)
     if not predictors:
         raise Refusal("The model has no variables to move.", remedy=ADD_ALL)
+    given = dict(options.at)
     controls = controls_of(data, predictors, given, options.weights)
     notices = _check_settings(controls, given)
-    names = list(controls.places)
-    domains = data.remember(
-        _DOMAINS,
-        (str(formula), options.weights, tuple(names)),
-        lambda: {name: _domain(fit, controls, name) for name in names},
-    )
-    spot = {name: _setting(name, controls.column(name), given.get(name), domains[name].typical) for name in names}
-    drawn = _drawn(domains, given)
+    settings = _settings(fit, controls, given)
+    profile = _profile(fit, controls, settings, _drawn(settings, given), options.level)
 
-    # The first row is the setting itself. Then each variable that is drawn runs through its stops.
-    starts = np.cumsum([1, *(len(domains[name].stops) for name in drawn)])
-    stretches = {name: slice(start, stop) for name, start, stop in zip(drawn, starts, starts[1:], strict=False)}
-    cells = {name: np.full(starts[-1], value) for name, value in spot.items()}
-    for name, stretch in stretches.items():
-        cells[name][stretch] = domains[name].stops
-    new = controls.table(cells)
-    predictions = predict(fit, new, options.level)
-
-    log = logged(formula.response)
-    keys = [f"back_{key}" if log else key for key in LIMITS]
-    curves = np.array([predictions.columns[key] for key in keys])
-    finite = curves[np.isfinite(curves)]
-    y = Axis(str(log[0] if log else formula.response), limits=(finite.min(), finite.max()) if len(finite) else None)
-    figures = tuple(
-        _figure(name, controls.column(name), domains[name], spot[name], curves[:, stretch], curves[0, 0], y)
-        for name, stretch in stretches.items()
-    )
-    outside = [name for name in names if not domains[name].stops[0] <= spot[name] <= domains[name].stops[-1]]
-    rows = [_row(name, controls.column(name), spot[name], domains[name]) for name in names]
     tables = (
-        _prediction(fit, predictions, outside, options.level),
-        Table("settings", "Settings", SETTING_FIELDS, rows),
+        _prediction(fit, profile.predictions, settings, options.level),
+        Table("settings", "Settings", SETTING_FIELDS, [_row(setting) for setting in settings]),
     )
-
-    sentences = [f"Blue: the interval for the {'median' if log else 'mean'}.", _grey_sentence(fit, new)]
-    if following := [name for name in predictors if data.lineage.current[name] in controls.followers]:
-        sentences.append(f"Worked out from the settings: {listed(following)}.")
-    if len(drawn) < len(names):
-        sentences.append(f"The {len(drawn)} variables moved last are drawn.")
-    if log:
+    section = Section(VIEW, tables, _figures(fit, settings, profile), _legend(fit, controls, profile), tiled=True)
+    if profile.predictions.back_transformed:
         notices.append(Notice("back-transformed", "info", MEDIAN))
-    section = Section(VIEW, tables, figures, " ".join(sentences), tiled=True)
-    return Result(fit.design.frame.n, (section,), (*fit_notices(fit, options), *notices), record=record_of(fit))
+    return Result(fit.n, (section,), (*fit_notices(fit, options), *notices), record=model_record(fit.design))
+
+
+def _settings(fit: Fit, controls: Controls, given: dict[str, str]) -> list[Setting]:
+    names = tuple(controls.places)
+    key = (str(fit.design.formula), fit.spec, names)
+    data = fit.design.frame.data
+    domains = data.remember(_DOMAINS, key, lambda: {name: _domain(fit, controls, name) for name in names})
+    settings = []
+    for name, domain in domains.items():
+        column = controls.column(name)
+        text = given.get(name)
+        settings.append(Setting(name, column, domain, _read_value(name, column, text) if text else domain.typical))
+    return settings
+
+
+def _profile(fit: Fit, controls: Controls, settings: list[Setting], drawn: list[Setting], level: float) -> Profile:
+    row_count = 1 + sum(len(setting.domain.stops) for setting in drawn)
+    cells = {setting.name: np.full(row_count, setting.value) for setting in settings}
+    stretches = {}
+    start = 1
+    for setting in drawn:
+        stretch = slice(start, start + len(setting.domain.stops))
+        cells[setting.name][stretch] = setting.domain.stops
+        stretches[setting.name] = stretch
+        start = stretch.stop
+    rows = controls.table(cells)
+    return Profile(rows, predict(fit, rows, level), stretches)
+
+
+def _legend(fit: Fit, controls: Controls, profile: Profile) -> str:
+    centre = "median" if profile.predictions.back_transformed else "mean"
+    sentences = [f"Blue: the interval for the {centre}.", _grey_sentence(fit, profile.rows)]
+    if following := [name for name in predictors_of(fit) if controls.lineage.current[name] in controls.followers]:
+        sentences.append(f"Worked out from the settings: {listed(following)}.")
+    if len(profile.stretches) < len(controls.places):
+        sentences.append(f"The {len(profile.stretches)} variables moved last are drawn.")
+    return " ".join(sentences)
 
 
 def _check_settings(controls: Controls, given: dict[str, str]) -> list[Notice]:
@@ -140,21 +167,24 @@ def _check_settings(controls: Controls, given: dict[str, str]) -> list[Notice]:
     ]
 
 
-def _drawn(domains: dict[str, Domain], given: dict[str, str]) -> list[str]:
+def _drawn(settings: list[Setting], given: dict[str, str]) -> list[Setting]:
     """Those moved last, in the model's order."""
-    crowded = any(domain.is_listed and len(domain.stops) > 5 for domain in domains.values())
-    most = 2 if crowded else MOST_DRAWN  # many levels need room for their names
-    recent = list(dict.fromkeys([*(name for name in reversed(given) if name in domains), *domains]))[:most]
-    return [name for name in domains if name in recent]
+    is_crowded = any(setting.domain.is_listed and len(setting.domain.stops) > 5 for setting in settings)
+    limit = 2 if is_crowded else MAX_DRAWN  # many levels need room for their names
+    names = [setting.name for setting in settings]
+    moved = [name for name in reversed(given) if name in names]
+    recent = list(dict.fromkeys([*moved, *names]))[:limit]
+    return [setting for setting in settings if setting.name in recent]
 
 
-def _prediction(fit: Fit, predictions: Predictions, outside: list[str], level: float) -> Table:
-    row: Row = {key: float(values[0]) for key, values in predictions.columns.items()}
+def _prediction(fit: Fit, predictions: Predictions, settings: list[Setting], level: float) -> Table:
+    outside = [setting.name for setting in settings if not setting.is_in_range]
+    row: Row = {key: float(values[0]) for key, values in prediction_columns(predictions).items()}
     if fit.design.frame.weights_name:
         row["weight"] = float(predictions.weights[0])
     if predictions.incomplete[0]:
         row["flag"] = "No prediction: a term is undefined or too large here."
-    elif np.isnan(predictions.columns["fit"][0]):
+    elif np.isnan(predictions.limits.mean[0]):
         row["flag"] = "No prediction: the data have no such combination."
     elif outside:
         row["flag"] = f"Extrapolation: {listed(outside)} out of range."
@@ -201,9 +231,7 @@ def _stands_for_levels(fit: Fit, controls: Controls, name: str) -> bool:
     return False
 
 
-def _setting(name: str, column: Column, text: str | None, typical: float) -> float:
-    if not text:
-        return typical
+def _read_value(name: str, column: Column, text: str) -> float:
     if column.is_factor:
         if text not in column.levels:
             raise Refusal(f'{name} has no level "{text}".{suggestion(text, column.levels)}', remedy=RESET)
@@ -211,37 +239,66 @@ def _setting(name: str, column: Column, text: str | None, typical: float) -> flo
     return read_cell(text, column.kind)
 
 
-def _row(name: str, column: Column, value: float, domain: Domain) -> Row:
-    row: Row = {"variable": name, "value": column.text(value)}
+def _row(setting: Setting) -> Row:
+    column = setting.column
+    domain = setting.domain
+    row: Row = {"variable": setting.name, "value": column.text(setting.value)}
     if domain.is_listed or column.kind == "date":
         stops = domain.stops if domain.is_listed else np.round(domain.stops)
         return {**row, "choices": list(dict.fromkeys(map(column.text, stops)))}
     return {**row, "low": float(domain.stops[0]), "high": float(domain.stops[-1])}
 
 
-def _figure(name: str, column: Column, domain: Domain, value: float, curves: Floats, here: float, y: Axis) -> Figure:
-    stops = domain.stops
-    mean, ci_low, ci_high, pi_low, pi_high = curves
-    layers: tuple[Layer, ...]
-    if domain.is_listed:
-        at = np.arange(len(stops))
-        value = float(np.searchsorted(stops, value))
-        known = np.flatnonzero(np.isfinite(pi_low))
-        left, right = numbers(known - 0.25), numbers(known + 0.25)
-        layers = (
-            Boxes(left, right, numbers(pi_low[known]), numbers(pi_high[known]), colour="grid"),
-            Boxes(left, right, numbers(ci_low[known]), numbers(ci_high[known]), colour=4),
-            Points(numbers(at), numbers(mean)),
-        )
+def _figures(fit: Fit, settings: list[Setting], profile: Profile) -> tuple[Figure, ...]:
+    """All on one vertical scale, which for a log response is that of its argument."""
+    response = fit.design.formula.response
+    logarithm = logarithm_of(response)
+    limits = profile.predictions.back_transformed or profile.predictions.limits
+    heights = np.array([limits.mean, limits.mean_low, limits.mean_high, limits.single_low, limits.single_high])
+    finite = heights[np.isfinite(heights)]
+    extent = (finite.min(), finite.max()) if len(finite) else None
+    y = Axis(str(logarithm.argument if logarithm else response), limits=extent)
+    return tuple(
+        _figure(setting, limits, profile.stretches[setting.name], y)
+        for setting in settings
+        if setting.name in profile.stretches
+    )
+
+
+def _figure(setting: Setting, limits: Limits, stretch: slice, y: Axis) -> Figure:
+    stops = setting.domain.stops
+    if setting.domain.is_listed:
+        x = Axis(setting.name, [setting.column.text(stop) for stop in stops])
+        position = float(np.searchsorted(stops, setting.value))
+        layers = _boxes(limits, stretch)
     else:
-        x = numbers(stops)
-        layers = (
-            Band(x, numbers(pi_low), numbers(pi_high), colour="muted"),
-            Band(x, numbers(ci_low), numbers(ci_high)),
-            Line(x, numbers(mean)),
-        )
-    axis = Axis(name, list(map(column.text, stops)) if domain.is_listed else None)
-    return Figure(f"profile:{name}", "", axis, y, (*layers, Points([value], [float(here)], colour=1, large=True)))
+        x = Axis(setting.name)
+        position = setting.value
+        layers = _bands(stops, limits, stretch)
+    here = Points([position], [float(limits.mean[0])], colour=1, large=True)
+    return Figure(f"profile:{setting.name}", "", x, y, (*layers, here))
+
+
+def _boxes(limits: Limits, stretch: slice) -> tuple[Layer, ...]:
+    mean = limits.mean[stretch]
+    known = np.flatnonzero(np.isfinite(limits.single_low[stretch]))
+    rows = stretch.start + known
+    left = numbers(known - 0.25)
+    right = numbers(known + 0.25)
+    return (
+        Boxes(left, right, numbers(limits.single_low[rows]), numbers(limits.single_high[rows]), colour="grid"),
+        Boxes(left, right, numbers(limits.mean_low[rows]), numbers(limits.mean_high[rows]), colour=4),
+        Points(numbers(np.arange(len(mean))), numbers(mean)),
+    )
+
+
+def _bands(stops: Floats, limits: Limits, stretch: slice) -> tuple[Layer, ...]:
+    x = numbers(stops)
+    return (
+        Band(x, numbers(limits.single_low[stretch]), numbers(limits.single_high[stretch]), colour="muted"),
+        Band(x, numbers(limits.mean_low[stretch]), numbers(limits.mean_high[stretch])),
+        Line(x, numbers(limits.mean[stretch])),
+    )
 
 
 ANALYSIS = Analysis(

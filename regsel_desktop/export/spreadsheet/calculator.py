@@ -14,6 +14,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.analyses.inference.coefficients import FitOptions
 from regsel_desktop.analyses.shared.fitting import fit_model, own_notices
+from regsel_desktop.analyses.shared.predictions import MEDIAN
 from regsel_desktop.data.dataset import Column
 from regsel_desktop.engine.linear.collinearity import dependencies
 from regsel_desktop.export.formats.excel import BOLD, RIGHT, Book, cell
@@ -23,7 +24,7 @@ from regsel_desktop.export.write import save, suffix_of
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.models.controls import Controls, controls_of
 from regsel_desktop.models.fit import Fit
-from regsel_desktop.models.prediction import MEDIAN, logged, predictors_of
+from regsel_desktop.models.prediction import logarithm_of, predictors_of
 from regsel_desktop.project.requests import request_for
 
 COEFFICIENT_ROW, FIRST_ROW, ROWS = 4, 6, 20
@@ -88,7 +89,7 @@ def _layout_for(fit: Fit, controls: Controls) -> Layout:
     """One cell for each coefficient keeps each formula short."""
     frame, model, coefficients = fit.design.frame, fit.design.formula, fit.design.coefficients
     lineage = controls.lineage
-    log = logged(model.response)
+    log = logarithm_of(model.response)
     first = 3 if log else 2
     places = [*controls.places.values(), *controls.followers]
     start = first + len(places)
@@ -130,7 +131,7 @@ def _layout_for(fit: Fit, controls: Controls) -> Layout:
     if last > right:
         total = f"IF(PRODUCT({at(right + 1)}:{at(last)})=1,{total},NA())"
     outputs = [(f"Predicted {model.response}", total)]
-    outputs += [(f"Median {log[0]}", f"{constant(log[1])}^{at(1)}")] if log else []
+    outputs += [(f"Median {log.argument}", f"{constant(log.base)}^{at(1)}")] if log else []
     if controls.places:  # Excel would take an empty cell for zero
         incomplete = f"COUNTBLANK({at(first)}:{at(first + len(controls.places) - 1)})"
         outputs, derived, workings = (
@@ -176,7 +177,7 @@ def _notes(fit: Fit, layout: Layout) -> Iterator[str]:
     yield f"Fitted to {fit.design.frame.n:,} rows. The inputs are the columns as prepared by the data steps."
     if layout.derived:
         yield f"Worked out from the inputs: {listed(label for label, _ in layout.derived)}."
-    if logged(fit.design.formula.response):
+    if logarithm_of(fit.design.formula.response):
         yield MEDIAN
     yield from (notice.message for notice in (*fit.design.frame.notices, *own_notices(fit)))
     for name, column in layout.inputs.items():
