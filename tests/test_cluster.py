@@ -210,7 +210,9 @@ def test_a_cancelled_search_keeps_its_best_so_far(cluster, monkeypatch):
     )
     assert not outcome.proved
     assert len(outcome.models) == 5
-    assert [model.sse for model in outcome.models] == pytest.approx([case.fit(m.terms).sse for m in outcome.models])
+    assert [model.deviance for model in outcome.models] == pytest.approx(
+        [case.fit(m.terms).sse for m in outcome.models]
+    )
 
 
 def test_cancel_frees_a_worker_from_an_endless_task(cluster):

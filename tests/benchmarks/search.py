@@ -103,7 +103,7 @@ def prove(job, name, options):
     path = written(name, options)
     matrix = pd.read_csv(path).to_numpy()
     seconds, outcome = timed(lambda: search_matrix(job, matrix))
-    sse = sum(model.sse for model in outcome.models[job == "sizes" :])
+    sse = sum(model.deviance for model in outcome.models[job == "sizes" :])
     line, ratios = f"{job:5} {name:15} RegSel {seconds:6.3f} s", {}
     if options.baseline:
         theirs, answer = printed(sys.executable, options.baseline, job, path)
@@ -146,7 +146,7 @@ def rate(name, large, small, options):
         theirs, models, sse = r_peer("dredge", path, small)
         check = search_formula(data, small, "aic")
         agree(check.admissible, models, name)
-        agree(sum(model.sse for model in check.models), sse, name)
+        agree(sum(model.deviance for model in check.models), sse, name)
         line += f"   dredge {1e3 * theirs / models:.2f} ms each {theirs / models / ours:,.0f}x (target 10,000x)"
     print(line, flush=True)
 
@@ -161,7 +161,7 @@ def ames(options):
     line = f"weigh {f'ames, {len(picked)} terms':15} RegSel {seconds:6.3f} s"
     if "step" in options.peers:
         theirs, _, sse = r_peer("step", path, f"{response} ~ .")
-        agree(max(outcome.models, key=lambda model: len(model.terms)).sse, sse, "ames")
+        agree(max(outcome.models, key=lambda model: len(model.terms)).deviance, sse, "ames")
         line += f"   step {theirs:.1f} s {theirs / seconds:.0f}x (target 1x)"
     print(line, flush=True)
 

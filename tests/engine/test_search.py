@@ -121,7 +121,7 @@ def test_ties_go_to_fewer_terms_and_then_to_earlier_ones():
     for weigh in (True, False):
         models = rank(case, top=4, weigh=weigh).models
         assert terms_of(models) == [(0, 1), (0, 2), (1, 2), (0, 1, 2)]
-        assert len({model.sse for model in models}) == 1
+        assert len({model.deviance for model in models}) == 1
 
 
 def test_countless_perfect_fits_do_not_hold_up_the_best_of_each_size():

@@ -34,7 +34,7 @@ def assert_same_models(found, expected, case, kind, key):
     for model, wanted in zip(found, expected, strict=True):
         fit = fits[model.terms]
         assert model.rank == fit.rank
-        assert model.sse == pytest.approx(fit.sse, rel=tolerance(kind) / 10, abs=case.problem.perfect_sse)
+        assert model.deviance == pytest.approx(fit.sse, rel=tolerance(kind) / 10, abs=case.problem.perfect_sse)
         assert key(fit) == pytest.approx(key(wanted), rel=tolerance(kind) / 10, abs=tolerance(kind))
 
 

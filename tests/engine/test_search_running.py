@@ -94,7 +94,7 @@ def test_a_cancelled_search_keeps_its_leaders(rows, terms, monkeypatch):
     assert outcome.weighing is None
     assert progress.text
     fits = [case.fit(model.terms) for model in (*outcome.models, shown[0].models[0])]
-    assert [model.sse for model in outcome.models] == pytest.approx([fit.sse for fit in fits[:5]], rel=1e-4)
+    assert [model.deviance for model in outcome.models] == pytest.approx([fit.sse for fit in fits[:5]], rel=1e-4)
     assert case.score(fits[0], "aic") <= case.score(fits[5], "aic")
 
 

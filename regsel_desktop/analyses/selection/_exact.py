@@ -72,7 +72,10 @@ def search_notices(candidates: Candidates, outcome: Outcome, by: Ranking) -> lis
 def model_columns(candidates: Candidates, outcome: Outcome) -> dict[str, Any]:
     """Everything that a table may say about each model found."""
     problem, models = candidates.problem, outcome.models
-    sse, rank = np.array([model.sse for model in models]), np.array([model.rank for model in models], dtype=np.int64)
+    sse, rank = (
+        np.array([model.deviance for model in models]),
+        np.array([model.rank for model in models], dtype=np.int64),
+    )
     total, centred = np.array([candidates.total_of(model.terms) for model in models]).reshape(-1, 2).T
     explains = rank > centred
     mse = ratio(sse, problem.n - rank)

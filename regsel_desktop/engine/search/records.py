@@ -10,8 +10,10 @@ Ranking = Literal["aic", "aicc", "bic", "cp", "adj_r2"]
 
 @dataclass(frozen=True)
 class Found:
+    """A model that a search has fitted."""
+
     terms: tuple[int, ...]
-    sse: float
+    deviance: float  # for least squares, the residual sum of squares
     rank: int  # counts the intercept
 
 

@@ -73,13 +73,13 @@ class _Sampler:
         self._best = best[0]
         self._links = links_of(rules)
         self._jumps = jumps_of(problem, self._links, best[:LEADERS])
-        self._log_weights = -score(by, problem, [model.sse for model in best], [model.rank for model in best]) / 2
+        self._log_weights = -score(by, problem, [model.deviance for model in best], [model.rank for model in best]) / 2
         shift = goal_of(problem, by, 1).shift
         self._target = Target(
             n=int(problem.n),
             intercept=int(problem.intercept),
             shift=shift - shift[self._best.rank],
-            best_sse=self._best.sse,
+            best_sse=self._best.deviance,
             perfect_sse=float(problem.perfect_sse),
             means=problem.means / problem.scale,
             y_mean=float(problem.y_mean),
