@@ -17,7 +17,7 @@ from regsel_desktop import files
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.requests import Request, request_for
-from regsel_desktop.project.state import Kept, Outline
+from regsel_desktop.project.state import KeptModel, Outline
 from regsel_desktop.project.storage import load_project, save_project
 from tests.project.test_storage import FIXTURES, SAVER, members, packed, posix_only
 from tests.support import EXAMPLES, ROOT, workbook
@@ -45,7 +45,7 @@ def project(regsel, tmp_path):
     regsel("subsets", CEMENT, ALL, "--force", "x3", "--apart", "x1", "x4", "--max-terms", 3, "--save", path)
     saved = opened(path)
     settings = saved.project.settings.but(
-        kept=(Kept(name="Mine", formula="y ~ x2"),), report=Outline(notes={"fit": "Note"})
+        kept=(KeptModel(name="Mine", formula="y ~ x2"),), report=Outline(notes={"fit": "Note"})
     )
     save_project(path, replace(saved, project=replace(saved.project, settings=settings)), Progress())
     return path

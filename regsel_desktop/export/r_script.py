@@ -21,8 +21,8 @@ HEAD = """\
 """
 
 
-def script_of(answers: ResultSource, sections: Sequence[str]) -> str:
-    speller, progress = Speller(answers.project.data), answers.progress
+def script_of(source: ResultSource, sections: Sequence[str]) -> str:
+    speller, progress = Speller(source.project.data), source.progress
     headings: dict[str, str] = {}  # of each analysis's first section
     for key in sections:
         topic, name = report_sections()[key]
@@ -36,7 +36,7 @@ def script_of(answers: ResultSource, sections: Sequence[str]) -> str:
         try:
             if check_in_r is None:
                 raise Refusal("The script has no check of it.")
-            request, result = answers.get(name)
+            request, result = source.get(name)
             checks.heed(result.notices)
             check_in_r(checks, request.options, result)
         except Refusal as refusal:

@@ -14,7 +14,7 @@ from regsel_desktop.project.opening import refuse_data_file
 from regsel_desktop.project.state import Project
 
 if TYPE_CHECKING:
-    from regsel_desktop.export.formats.figures import Picture
+    from regsel_desktop.export.figures import Picture
     from regsel_desktop.export.report.document import Document
 
 FORMATS: dict[str, str] = {
@@ -44,19 +44,19 @@ def save(path: Path, content: bytes, progress: Progress) -> None:
         file.write(content)
 
 
-def write_report(path: Path, answers: ResultSource, sections: Sequence[str]) -> list[str]:
+def write_report(path: Path, source: ResultSource, sections: Sequence[str]) -> list[str]:
     """Gives a line for each section that had to be left out."""
     # The writers and their libraries load only now, so that other commands do not wait for them.
     from regsel_desktop.export.report.document import build_document
 
-    suffix = suffix_of(path, FORMATS, answers.project)
+    suffix = suffix_of(path, FORMATS, source.project)
     if suffix == ".R":
         from regsel_desktop.export.r_script import script_of
 
-        save(path, script_of(answers, sections).encode("ascii"), answers.progress)
+        save(path, script_of(source, sections).encode("ascii"), source.progress)
         return []
-    document = build_document(answers, sections, whole=suffix == ".xlsx")
-    save(path, _content(path, suffix, document, answers.progress), answers.progress)
+    document = build_document(source, sections, whole=suffix == ".xlsx")
+    save(path, _content(path, suffix, document, source.progress), source.progress)
     return document.omissions
 
 

@@ -91,7 +91,7 @@ def with_request(settings: Settings, request: Request, saved: Collection[str] = 
         settings = with_searched_rows(settings, model, given.get("searched_rows") or searched_rows_of(settings, model))
     if "scope" in request.analysis.options.model_fields:
         scope = read_formula(given["scope"], data, model) if "scope" in given else None
-        settings = settings.but(candidates=scope and tuple(term.text for term in scope.terms))
+        settings = settings.but(candidates=tuple(term.text for term in scope.terms) if scope else None)
     return _with_rules(settings, given, model, data)
 
 
@@ -115,7 +115,7 @@ def _compared_models(request: Request, model: Formula | None, texts: list[str]) 
 def _comparing(settings: Settings, models: list[Formula], names: list[str], data: Dataset) -> Settings:
     """These models alone are compared, and in this order."""
     known = [find_kept(settings, model, data) for model in models]
-    rest = [kept.model_copy(update={"compared": False}) for kept in settings.kept if kept not in known]
+    rest = [kept.but(compared=False) for kept in settings.kept if kept not in known]
     settings = settings.but(kept=tuple(rest))
     for model, kept, name in zip(models, known, itertools.chain(names, itertools.repeat(None)), strict=False):
         if kept:
@@ -155,7 +155,7 @@ def _setting_aside(settings: Settings, model: Formula, data: Dataset, compared: 
     if find_kept(settings, model, data):
         return settings
     *earlier, added = keep(settings, model, data, searched_rows_of(settings, model)).kept
-    return settings.but(kept=(*earlier, added.model_copy(update={"compared": compared})))
+    return settings.but(kept=(*earlier, added.but(compared=compared)))
 
 
 def _with_rules(settings: Settings, given: dict[str, Any], model: Formula, data: Dataset) -> Settings:

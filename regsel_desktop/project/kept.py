@@ -5,7 +5,7 @@ import itertools
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.messages import Refusal
-from regsel_desktop.project.state import Kept, Settings
+from regsel_desktop.project.state import KeptModel, Settings
 
 
 def is_same_model(first: Formula, second: Formula) -> bool:
@@ -18,7 +18,7 @@ def is_same_model(first: Formula, second: Formula) -> bool:
     )
 
 
-def find_kept(settings: Settings, model: Formula, data: Dataset) -> Kept | None:
+def find_kept(settings: Settings, model: Formula, data: Dataset) -> KeptModel | None:
     """The kept model that is this one, if any."""
     for kept in settings.kept:
         try:
@@ -35,12 +35,12 @@ def keep(
     """A model that is already kept is put back among those compared."""
     known = find_kept(settings, model, data)
     if known:
-        changed = known.model_copy(update={"compared": True, "name": name or known.name})
+        changed = known.but(compared=True, name=name or known.name)
         return settings.but(kept=tuple(changed if kept is known else kept for kept in settings.kept))
     taken = {kept.name for kept in settings.kept}
     numbered = (f"Model {number}" for number in itertools.count(1))
     name = name or next(each for each in numbered if each not in taken)
-    return settings.but(kept=(*settings.kept, Kept(name=name, formula=str(model), searched_rows=searched_rows)))
+    return settings.but(kept=(*settings.kept, KeptModel(name=name, formula=str(model), searched_rows=searched_rows)))
 
 
 def searched_rows_of(settings: Settings, model: Formula) -> int | None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 from regsel_desktop.analyses.base import Topic
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.messages import Refusal
-from regsel_desktop.project.state import Project, Settings
+from regsel_desktop.project.state import OutlineChanges, Project, Settings
 from regsel_desktop.project.terms import model_of
 
 SUMMARY = "summary"
@@ -51,8 +51,8 @@ def sections_of(settings: Settings, seen: Collection[str]) -> tuple[str, ...]:
     return (SUMMARY, METHODS, *(topic.key for topic in usual or possible))
 
 
-def with_outline(settings: Settings, **changes: object) -> Settings:
-    return settings.but(report=settings.report.model_copy(update=changes))
+def with_outline(settings: Settings, **changes: Unpack[OutlineChanges]) -> Settings:
+    return settings.but(report=settings.report.but(**changes))
 
 
 def model_if_any(project: Project) -> Formula | None:

@@ -16,7 +16,7 @@ from regsel_desktop.data.steps import Drop, Rename
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project.preparation import Prepared
-from regsel_desktop.project.state import Kept, Project, Settings
+from regsel_desktop.project.state import KeptModel, Project, Settings
 from regsel_desktop.project.terms import terms_of
 
 
@@ -60,7 +60,7 @@ def _with_dots_fixed(settings: Settings, old: Dataset, new: Dataset) -> Settings
                 return formula
         return str(model)
 
-    kept = tuple(each.model_copy(update={"formula": fixed(each.formula)}) for each in settings.kept)
+    kept = tuple(each.but(formula=fixed(each.formula)) for each in settings.kept)
     return settings.but(formula=settings.formula and fixed(settings.formula), kept=kept)
 
 
@@ -80,9 +80,9 @@ def _without_column(settings: Settings, name: str, old: Dataset) -> Settings:
         smaller = replace(model, terms=terms, offsets=offsets)
         return formula if smaller == model else str(smaller)
 
-    def set_aside(kept: Kept) -> Kept:
+    def set_aside(kept: KeptModel) -> KeptModel:
         if any(name in side.names() for side in parse_formula(kept.formula)):
-            return kept.model_copy(update={"compared": False})
+            return kept.but(compared=False)
         return kept
 
     return settings.but(
@@ -130,7 +130,7 @@ def with_column_renamed(settings: Settings, old: str, new: str) -> Settings:
         locked=tuple(map(in_text, settings.locked)),
         apart=tuple((in_text(first), in_text(second)) for first, second in settings.apart),
         weights=new if settings.weights == old else settings.weights,
-        kept=tuple(kept.model_copy(update={"formula": in_text(kept.formula, True)}) for kept in settings.kept),
+        kept=tuple(kept.but(formula=in_text(kept.formula, True)) for kept in settings.kept),
         searched={new if name == old else name: rows for name, rows in settings.searched.items()},
         options={name: {key: in_option(name, key, own[key]) for key in own} for name, own in settings.options.items()},
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.options import explain
@@ -36,6 +36,7 @@ SHARED = (
     "most_rows",
 )
 MOST_ROWS_LISTED = 1000
+_CHANGES = TypeAdapter(dict[str, object])
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +108,13 @@ def applicable_rules(settings: Settings, terms: Set[Term]) -> dict[str, list[Any
     }
 
 
-def with_options(settings: Settings, analysis: AnyAnalysis, **changes: Any) -> Settings:
-    own = {name: value for name, value in changes.items() if name not in COMMON_OPTIONS}
-    options = settings.options | {analysis.store: settings.options.get(analysis.store, {}) | own}
-    return settings.but(options=options, **{name: value for name, value in changes.items() if name in COMMON_OPTIONS})
+def with_options(settings: Settings, analysis: AnyAnalysis, **changes: object) -> Settings:
+    """The settings with some options of an analysis changed. A common option changes for every analysis."""
+    own = dict(settings.options.get(analysis.store, {}))
+    common = {}
+    for name, value in _CHANGES.dump_python(changes, mode="json").items():
+        if name in COMMON_OPTIONS:
+            common[name] = value
+        else:
+            own[name] = value
+    return settings.but(options=settings.options | {analysis.store: own}, **common)

@@ -1,37 +1,87 @@
 """A project is one immutable value, so undo is a list of them and a result is keyed by its inputs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self, TypedDict, Unpack
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, Field, JsonValue, ValidationError
 
-from regsel_desktop.analyses.options import Level
+from regsel_desktop.analyses.options import Level, explain
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import Step
 from regsel_desktop.models.spec import Errors
 from regsel_desktop.project.preparation import Prepared
 from regsel_desktop.project.table import ImportedTable
 
+Purpose = Literal["explain", "describe", "predict"]
 
-class Kept(BaseModel, frozen=True, extra="forbid"):
+
+class _Record(BaseModel, frozen=True, extra="forbid"):
+    """Each record has a `but`, which gives a changed copy. The `...Changes` beside it lets mypy check the call."""
+
+    def _changed(self, changes: Mapping[str, object]) -> Self:
+        try:
+            return self.model_validate({**vars(self), **changes})
+        except ValidationError as error:
+            raise explain(error) from None
+
+
+class KeptModelChanges(TypedDict, total=False):
+    name: str
+    formula: str
+    compared: bool
+    searched_rows: int | None
+
+
+class KeptModel(_Record, frozen=True):
     name: str
     formula: str
     compared: bool = True
     searched_rows: int | None = None  # if it descends from a search, the rows that the search used
 
+    def but(self, **changes: Unpack[KeptModelChanges]) -> Self:
+        return self._changed(changes)
 
-class Outline(BaseModel, frozen=True, extra="forbid"):
-    """What the report holds. Sections go by their keys in `project.report`."""
+
+class OutlineChanges(TypedDict, total=False):
+    title: str
+    sections: tuple[str, ...] | None
+    notes: dict[str, str]
+
+
+class Outline(_Record, frozen=True):
+    """What the report holds. Sections go by their keys in `project.outline`."""
 
     title: str = ""
     sections: tuple[str, ...] | None = None  # None: follow the analyses that have been looked at
     notes: dict[str, str] = {}
 
+    def but(self, **changes: Unpack[OutlineChanges]) -> Self:
+        return self._changed(changes)
 
-class Settings(BaseModel, frozen=True, extra="forbid"):
+
+class SettingsChanges(TypedDict, total=False):
+    purpose: Purpose | None
+    steps: tuple[Step, ...]
+    formula: str | None
+    candidates: tuple[str, ...] | None
+    locked: tuple[str, ...]
+    apart: tuple[tuple[str, str], ...]
+    max_terms: int | None
+    powers: bool
+    weights: str | None
+    se: Errors
+    level: float
+    kept: tuple[KeptModel, ...]
+    searched: dict[str, int]
+    options: dict[str, dict[str, JsonValue]]
+    report: Outline
+
+
+class Settings(_Record, frozen=True):
     """All that the user has decided. Formulas and terms are held as the text that they are written in."""
 
-    purpose: Literal["explain", "describe", "predict"] | None = None
+    purpose: Purpose | None = None
     steps: tuple[Step, ...] = ()
     formula: str | None = None
     candidates: tuple[str, ...] | None = None  # None: the model's own terms
@@ -42,20 +92,20 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     weights: str | None = None
     se: Errors = "classical"
     level: Level = 0.95
-    kept: tuple[Kept, ...] = ()
+    kept: tuple[KeptModel, ...] = ()
     searched: dict[str, int] = {}  # by response column, the rows of the search from which its model descends
-    options: dict[str, dict[str, JsonValue]] = {}  # by analysis, those that are not shared
+    options: dict[str, dict[str, JsonValue]] = {}  # by analysis, those that are not common to all
     report: Outline = Outline()
 
-    def but(self, **changes: object) -> "Settings":
-        return self.model_copy(update=changes)
+    def but(self, **changes: Unpack[SettingsChanges]) -> Self:
+        return self._changed(changes)
 
 
 @dataclass(frozen=True)
 class Project:
     table: ImportedTable
     settings: Settings
-    prepared: Prepared  # the table after the work's steps
+    prepared: Prepared  # the table after the steps
     new_rows: ImportedTable | None = None  # to predict
 
     @property

@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.data.steps import EditCell, Exclude, Filter
-from regsel_desktop.export.formats.figures import FIGURE_FORMATS, draw
+from regsel_desktop.export.figures import FIGURE_FORMATS, draw
 from regsel_desktop.export.report.document import LEFT_OUT, build_document
 from regsel_desktop.export.report.grids import grids_of
 from regsel_desktop.export.report.methods import methods_paragraph
@@ -25,7 +25,7 @@ from regsel_desktop.export.write import write_report
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.outline import report_sections, sections_of
-from regsel_desktop.project.state import Kept, Outline, Settings
+from regsel_desktop.project.state import KeptModel, Outline, Settings
 from regsel_desktop.results.formatting import row_text
 from regsel_desktop.results.tables import Field, Table
 from tests.export.support import AWKWARD, answers_of, awkward, example, made, needs, project_of
@@ -133,7 +133,7 @@ def test_every_section_can_be_set():
     }
     settings = {
         "options": options,
-        "kept": (Kept(name="A", formula="y ~ x"),),
+        "kept": (KeptModel(name="A", formula="y ~ x"),),
         "steps": (Exclude(rows=(1,), reason=""),),
     }
     answers = answers_of(project_of(made(), "y ~ x * h + z", made(5), **settings))
@@ -171,7 +171,7 @@ def test_a_saved_result_is_used_only_for_the_question_that_it_answers():
 
 
 def test_the_table_of_models():
-    kept = (Kept(name="Small", formula="prestige ~ education", searched_rows=102),)
+    kept = (KeptModel(name="Small", formula="prestige ~ education", searched_rows=102),)
     project = project_of(example("prestige"), "prestige ~ education + type", kept=kept)
     (chapter,) = build_document(answers_of(project), ["models"]).chapters
     table = chapter.tables[0]

@@ -10,13 +10,13 @@ from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.data.steps import Exclude, Filter
 from regsel_desktop.export.write import write_report
 from regsel_desktop.project.outline import report_sections
-from regsel_desktop.project.state import Kept
+from regsel_desktop.project.state import KeptModel
 from tests.export.support import answers_of, awkward, example, made, needs, project_of
 
 EVERY = [analysis.topics[0].key for analysis in map(analysis_named, CATALOGUE) if analysis.check_in_r]
 ONE_MODEL = ["fit", "anova", "models", "vif", "diagnostics", "predictions"]
 OF_GIVEN_MODELS = ("fit", "anova", "compare", "publication", "hypothesis", "diagnose", "boxcox", "effect")
-KEPT = (Kept(name="Small", formula="y ~ x"), Kept(name="Middle", formula="y ~ x + z + g"))
+KEPT = (KeptModel(name="Small", formula="y ~ x"), KeptModel(name="Middle", formula="y ~ x + z + g"))
 THIRDS = {"of": "x", "confounder": "z", "moderator": "h", "mediator": "u", "resamples": 20}
 
 

@@ -11,7 +11,7 @@ from regsel_desktop.data import steps
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.requests import request_for
-from regsel_desktop.project.state import Kept
+from regsel_desktop.project.state import KeptModel
 from tests.support import analyse, notices, project_from
 
 ROWS = 80
@@ -48,7 +48,7 @@ def test_no_analysis_and_no_step_learns_from_sealed_rows(name):
             table(test_seed),
             steps=(*LEARNING, steps.HoldOut(column="set")),
             formula="y ~ poly(a, 2) + b + centred + band + g",
-            kept=[Kept(name="Small", formula="y ~ b")],
+            kept=[KeptModel(name="Small", formula="y ~ b")],
             options=OPTIONS,
         )
         result = request_for(project, analysis_named(name)).run(Progress())

@@ -15,7 +15,7 @@ from regsel_desktop.project.opening import replace_table
 from regsel_desktop.project.preparation import prepare
 from regsel_desktop.project.renaming import with_column_renamed, with_prepared
 from regsel_desktop.project.requests import request_for
-from regsel_desktop.project.state import Kept, Settings
+from regsel_desktop.project.state import KeptModel, Settings
 from tests.support import analyse, cells, dataset, example, notices, project_from, table_from, values
 
 TABLE = "y,x,g,k\n1,10,b,2\n3,20,a,10\n2,-99,c,2\n6,40,b,1\n4,,a,10\n9,60,a,1\n"
@@ -156,12 +156,12 @@ def test_a_renamed_column_is_followed_everywhere():
         formula='x2 ~ log(x) + I(g == "x")',
         locked=("x:g",),
         weights="x",
-        kept=(Kept(name="x", formula="x ~ ."),),
+        kept=(KeptModel(name="x", formula="x ~ ."),),
         options={"effect": {"of": "log(x)", "mediator": "x"}},
     )
     renamed = with_column_renamed(settings, "x", "a b")
     assert (renamed.formula, renamed.locked, renamed.weights) == ('x2 ~ log(`a b`) + I(g == "x")', ("`a b`:g",), "a b")
-    assert renamed.kept == (Kept(name="x", formula="`a b` ~ ."),)
+    assert renamed.kept == (KeptModel(name="x", formula="`a b` ~ ."),)
     assert renamed.options == {"effect": {"of": "log(`a b`)", "mediator": "a b"}}
 
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from regsel_desktop.export.formats.figures import Picture
+from regsel_desktop.export.figures import Picture
 from regsel_desktop.export.report.document import legible
-from regsel_desktop.export.report.grids import Grid
-from regsel_desktop.export.report.pages import Block, Text
+from regsel_desktop.export.report.grids import PrintedTable
+from regsel_desktop.export.report.pages import Block, Passage
 
 Store = Callable[[Picture], str]
 MARKDOWN_ROLES = {"title": "# ", "heading": "## ", "note": "> ", "warning": "> "}
@@ -51,10 +51,10 @@ def _markdown(text: str) -> str:
 def markdown_of(blocks: Iterable[Block], store: Store) -> str:
     parts = []
     for block in blocks:
-        if isinstance(block, Text):
+        if isinstance(block, Passage):
             unlisted = re.sub(r"^(\d+(?=[.)] )|(?=[-+=]))", r"\1\\", _markdown(block.text))
             parts.append(MARKDOWN_ROLES.get(block.role, "") + unlisted)
-        elif isinstance(block, Grid):
+        elif isinstance(block, PrintedTable):
             lines = [list(map(_markdown, block.header)), ["---:" if each else ":---" for each in block.numeric]]
             for line, strong in zip(block.rows, block.strong, strict=True):
                 lines.append([f"**{text}**" if strong and text else text for text in map(_markdown, line)])
@@ -72,9 +72,9 @@ def _latex(text: str) -> str:
 def latex_of(blocks: Iterable[Block], store: Store) -> str:
     parts = [PREAMBLE]
     for block in blocks:
-        if isinstance(block, Text):
+        if isinstance(block, Passage):
             parts.append(LATEX_ROLES[block.role] % _latex(block.text))
-        elif isinstance(block, Grid):
+        elif isinstance(block, PrintedTable):
             parts.append("\n".join(_latex_table(block)) if block.rows else rf"\textbf{{{_latex(block.caption)}}}")
             parts += [LATEX_ROLES["note"] % _latex(block.note)] * bool(block.note)
         else:
@@ -82,7 +82,7 @@ def latex_of(blocks: Iterable[Block], store: Store) -> str:
     return "\n\n".join([*parts, "\\end{document}\n"])
 
 
-def _latex_table(grid: Grid) -> Iterator[str]:
+def _latex_table(grid: PrintedTable) -> Iterator[str]:
     def row(line: list[str], strong: bool) -> str:
         return " & ".join(rf"\textbf{{{text}}}" if strong else text for text in map(_latex, line)) + r" \\"
 

@@ -13,8 +13,8 @@ from docx.oxml.ns import nsdecls
 from docx.shared import Inches, Mm, Pt, RGBColor
 
 from regsel_desktop.export.report.document import legible
-from regsel_desktop.export.report.grids import Grid
-from regsel_desktop.export.report.pages import Block, Text
+from regsel_desktop.export.report.grids import PrintedTable
+from regsel_desktop.export.report.pages import Block, Passage
 from regsel_desktop.progress import Progress
 
 STYLES = {
@@ -47,10 +47,10 @@ def word_of(title: str, blocks: Iterable[Block], progress: Progress) -> bytes:
     _set_up(document, title)
     leads = False
     for block in blocks:
-        if isinstance(block, Text):
+        if isinstance(block, Passage):
             paragraph = document.add_paragraph(legible(block.text), STYLES[block.role])
             paragraph.paragraph_format.keep_with_next = (leads and len(block.text) < 500) or None
-        elif isinstance(block, Grid):
+        elif isinstance(block, PrintedTable):
             _add_table(document, block, progress)
         else:
             picture = (
@@ -59,7 +59,7 @@ def word_of(title: str, blocks: Iterable[Block], progress: Progress) -> bytes:
                 .add_picture(io.BytesIO(block.content), Inches(block.width))
             )
             picture._inline.docPr.set("descr", legible(block.description))  # python-docx has no name for alt text
-        leads = isinstance(block, Text) and block.role == "heading"
+        leads = isinstance(block, Passage) and block.role == "heading"
     out = io.BytesIO()
     document.save(out)
     return out.getvalue()
@@ -95,7 +95,7 @@ def _rules(element: str, *sides: str) -> Any:
     return parse_xml(f"<w:{element} {W}>{lines}</w:{element}>")
 
 
-def _add_table(document: Any, grid: Grid, progress: Progress) -> None:
+def _add_table(document: Any, grid: PrintedTable, progress: Progress) -> None:
     document.add_paragraph(legible(grid.caption), "Caption")
     if grid.rows:
         table = document.add_table(0, len(grid.header))

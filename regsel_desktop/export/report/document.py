@@ -52,24 +52,24 @@ def legible(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
-def build_document(answers: ResultSource, sections: Sequence[str], whole: bool = False) -> Document:
+def build_document(source: ResultSource, sections: Sequence[str], whole: bool = False) -> Document:
     """`whole` is for a workbook, which gets every row, and the numbers behind a table of text."""
-    chapters = [chapter_of(key, answers, sections, whole) for key in sections]
-    subtitle = f"Data: {answers.project.table.name} · RegSel {__version__}"
+    chapters = [chapter_of(key, source, sections, whole) for key in sections]
+    subtitle = f"Data: {source.project.table.name} · RegSel {__version__}"
     filled = tuple(chapter for chapter in chapters if chapter.paragraphs or chapter.notices)
-    return Document(title_of(answers.project), subtitle, filled)
+    return Document(title_of(source.project), subtitle, filled)
 
 
-def chapter_of(key: str, answers: ResultSource, sections: Sequence[str], whole: bool = False) -> Chapter:
+def chapter_of(key: str, source: ResultSource, sections: Sequence[str], whole: bool = False) -> Chapter:
     topic, analysis = report_sections()[key]
-    settings = answers.project.settings
+    settings = source.project.settings
     note = tuple(line for line in settings.report.notes.get(key, "").splitlines() if line.strip())
     if key == SUMMARY:
         return Chapter(topic.heading, note)
     if analysis is None:
-        return Chapter(topic.heading, (*note, methods_paragraph(answers, sections)))
+        return Chapter(topic.heading, (*note, methods_paragraph(source, sections)))
     try:
-        request, result = answers.get(analysis, every_row=whole)
+        request, result = source.get(analysis, every_row=whole)
         if topic.needs_option and not request.options.model_dump()[topic.needs_option]:
             raise Refusal(f"No {topic.needs_option} has been chosen.")
         names = (*topic.tables, *topic.workbook_tables) if whole else topic.tables

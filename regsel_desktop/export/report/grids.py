@@ -13,7 +13,7 @@ LETTER_WIDTHS = dict.fromkeys(" .,:()-ijlt", 0.6) | dict.fromkeys("mwMW%", 1.7)
 
 
 @dataclass(frozen=True)
-class Grid:
+class PrintedTable:
     """`shares` are the columns' parts of the page's width."""
 
     caption: str
@@ -32,7 +32,7 @@ def _width(text: str) -> float:
     )
 
 
-def grids_of(table: Table, number: int) -> Iterator[Grid]:
+def grids_of(table: Table, number: int) -> Iterator[PrintedTable]:
     """A table with no rows gives one grid with none, for its caption and its note."""
     shown = table.rows[: table.print_limit]
     cut = f"The first {len(shown):,} of {len(table.rows):,} rows are shown; the Excel report has all."
@@ -60,7 +60,7 @@ def grids_of(table: Table, number: int) -> Iterator[Grid]:
         spare, wanted = LINE - sum(least[at] for at in piece), sum(most[at] - least[at] for at in piece)
         widths = [least[at] + (most[at] - least[at]) * min(spare / max(wanted, 1), 1) for at in piece]
         page = min(LINE, sum(widths) * 1.5)
-        yield Grid(
+        yield PrintedTable(
             f"Table {number}. {table.title}" + " (continued)" * (piece is not pieces[0]),
             [table.fields[at].label for at in piece],
             [[line[at] for at in piece] for line in texts],

@@ -15,9 +15,9 @@ from regsel_desktop.project.state import Project
 from regsel_desktop.results.record import Record
 
 
-def methods_paragraph(answers: ResultSource, sections: Sequence[str]) -> str:
-    records = list(_records(answers, sections))
-    sentences = [*_preparation(answers.project), *_model(answers)]
+def methods_paragraph(source: ResultSource, sections: Sequence[str]) -> str:
+    records = list(_records(source, sections))
+    sentences = [*_preparation(source.project), *_model(source)]
     sentences += [sentence for record in records for sentence in record.sentences]
     seeds = dict.fromkeys(str(record.seed) for record in records if record.seed is not None)
     if seeds:
@@ -29,11 +29,11 @@ def methods_paragraph(answers: ResultSource, sections: Sequence[str]) -> str:
     return " ".join(dict.fromkeys(filter(None, sentences)))
 
 
-def _records(answers: ResultSource, sections: Sequence[str]) -> Iterator[Record]:
+def _records(source: ResultSource, sections: Sequence[str]) -> Iterator[Record]:
     names = dict.fromkeys(each.analysis for key, each in report_sections().items() if key in sections and each.analysis)
     for name in names:
         try:
-            yield answers.get(name)[1].record
+            yield source.get(name)[1].record
         except Refusal:
             continue
 
@@ -65,14 +65,14 @@ def _holdout(data: Dataset) -> Iterator[str]:
         yield f"{held}, and then fitted the final model on all rows."
 
 
-def _model(answers: ResultSource) -> Iterator[str]:
-    model = model_if_any(answers.project)
+def _model(source: ResultSource) -> Iterator[str]:
+    model = model_if_any(source.project)
     if model is None:
         return
     try:
-        yield from answers.get("fit")[1].record.sentences
+        yield from source.get("fit")[1].record.sentences
     except Refusal as refusal:
         yield f"The model could not be fitted. {refusal}"
         return
-    if searched_rows_of(answers.project.settings, model) is not None:
+    if searched_rows_of(source.project.settings, model) is not None:
         yield "This model comes from a search on the same data, so its p-values and R² are optimistic."

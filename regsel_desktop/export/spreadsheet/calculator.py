@@ -44,11 +44,11 @@ class Layout:
     workings: list[tuple[str, str]]  # these begin with one for each coefficient
 
 
-def write_calculator(path: Path, answers: ResultSource) -> None:
-    suffix_of(path, [".xlsx"], answers.project)
-    options = request_for(answers.project, analysis_named("fit")).options
+def write_calculator(path: Path, source: ResultSource) -> None:
+    suffix_of(path, [".xlsx"], source.project)
+    options = request_for(source.project, analysis_named("fit")).options
     assert isinstance(options, FitOptions)
-    fit = fit_model(answers.project.data, options, answers.progress)
+    fit = fit_model(source.project.data, options, source.progress)
     model = fit.design.formula
     layout = _layout(fit)
     before, after = layout.outputs, layout.derived + layout.workings
@@ -65,7 +65,7 @@ def write_calculator(path: Path, answers: ResultSource) -> None:
         sheet.append(lead + [cell(sheet, estimate) for estimate in estimates])
         sheet.append([cell(sheet, label, font=BOLD, alignment=RIGHT) for label in header])
         for row in range(FIRST_ROW, FIRST_ROW + ROWS):
-            answers.progress.check()
+            source.progress.check()
             inputs = [_input(sheet, column, row == FIRST_ROW) for column in layout.inputs.values()]
             left, right = ([f"={text}".replace(HERE, str(row)) for _, text in part] for part in (before, after))
             sheet.append([*left, *inputs, *right])
@@ -73,7 +73,7 @@ def write_calculator(path: Path, answers: ResultSource) -> None:
         notes = book.sheet("Notes", [120])
         for text in _notes(fit, layout):
             notes.append([cell(notes, text)])
-        save(path, book.content(), answers.progress)
+        save(path, book.content(), source.progress)
 
 
 def _layout(fit: Fit) -> Layout:

@@ -21,11 +21,11 @@ from regsel_desktop.results.tables import Cell
 BLOCK = 500
 
 
-def write_data(path: Path, answers: ResultSource) -> None:
+def write_data(path: Path, source: ResultSource) -> None:
     """The rows that are neither filtered out nor excluded, after all steps. A holdout's rows are among them."""
-    data = answers.project.data.with_seal(False)
-    progress = answers.progress
-    if suffix_of(path, ROW_FORMATS, answers.project) == ".csv":
+    data = source.project.data.with_seal(False)
+    progress = source.progress
+    if suffix_of(path, ROW_FORMATS, source.project) == ".csv":
         _write_csv(path, list(data.columns), _rows(data, progress), progress)
         return
     with Book() as book:
@@ -40,10 +40,10 @@ def write_data(path: Path, answers: ResultSource) -> None:
         save(path, book.content(), progress)
 
 
-def write_predictions(path: Path, answers: ResultSource) -> None:
-    suffix = suffix_of(path, ROW_FORMATS, answers.project)
-    result = answers.get("predict", every_row=True)[1]
-    table, progress = result.tables["predictions"], answers.progress
+def write_predictions(path: Path, source: ResultSource) -> None:
+    suffix = suffix_of(path, ROW_FORMATS, source.project)
+    result = source.get("predict", every_row=True)[1]
+    table, progress = result.tables["predictions"], source.progress
     if suffix == ".csv":
         rows = ([row.get(field.key) for field in table.fields] for row in table.rows)
         _write_csv(path, [field.label for field in table.fields], rows, progress)
@@ -52,7 +52,7 @@ def write_predictions(path: Path, answers: ResultSource) -> None:
         add_table(
             book,
             table,
-            Chapter("New rows", (f"Model: {answers.project.settings.formula}",), notices=result.notices),
+            Chapter("New rows", (f"Model: {source.project.settings.formula}",), notices=result.notices),
             progress,
         )
         save(path, book.content(), progress)

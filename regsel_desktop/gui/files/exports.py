@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
 from regsel_desktop.actions import ShowView
-from regsel_desktop.export.formats.figures import FIGURE_FORMATS, draw
+from regsel_desktop.export.figures import FIGURE_FORMATS, draw
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.spreadsheet.clipboard import Clip, clip_of_table
 from regsel_desktop.export.write import FORMATS, ROW_FORMATS, save, suffix_of, write_report

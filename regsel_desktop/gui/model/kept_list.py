@@ -7,14 +7,14 @@ from PySide6.QtWidgets import QAbstractItemView, QTreeWidgetItem
 
 from regsel_desktop.gui.kit.widgets import FlatList, action, tip, with_context_menu
 from regsel_desktop.gui.workbench import Workbench
-from regsel_desktop.project.state import Kept
+from regsel_desktop.project.state import KeptModel
 
 
 class KeptList(FlatList):
     def __init__(self, bench: Workbench) -> None:
         super().__init__("Kept models", 2)
         self._bench = bench
-        self._kept: tuple[Kept, ...] = ()
+        self._kept: tuple[KeptModel, ...] = ()
         self.setHeaderHidden(True)
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.itemDoubleClicked.connect(lambda: self.use())
@@ -46,10 +46,10 @@ class KeptList(FlatList):
         place = self.indexOfTopLevelItem(item)
         old = self._kept[place]
         name = item.text(0).strip() or old.name
-        new = old.model_copy(update={"name": name, "compared": item.checkState(0) == Qt.CheckState.Checked})
+        new = old.but(name=name, compared=item.checkState(0) == Qt.CheckState.Checked)
         QTimer.singleShot(0, self, partial(self._replace, place, "Change kept model", new))
 
-    def _replace(self, place: int, what: str, *models: Kept) -> None:
+    def _replace(self, place: int, what: str, *models: KeptModel) -> None:
         kept = (*self._kept[:place], *models, *self._kept[place + 1 :])
         self._bench.edit(what, lambda project: project.settings.but(kept=kept))
 

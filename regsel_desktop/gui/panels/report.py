@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Unpack
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QShowEvent
@@ -30,7 +31,7 @@ from regsel_desktop.gui.panels.report_preview import Preview
 from regsel_desktop.gui.shell.menus import OTHER_EXPORTS
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project.outline import METHODS, report_sections, sections_of, title_of, with_outline
-from regsel_desktop.project.state import Outline, Project
+from regsel_desktop.project.state import Outline, OutlineChanges, Project
 
 KEY = Qt.ItemDataRole.UserRole
 TYPING_MILLISECONDS = 250
@@ -98,7 +99,7 @@ class ReportPanel(Page):
         self._previewed = None  # a search may have been run meanwhile
         self._refresh()
 
-    def _change(self, what: str, continues: bool = False, **changes: object) -> None:
+    def _change(self, what: str, continues: bool = False, **changes: Unpack[OutlineChanges]) -> None:
         self.bench.edit(what, lambda project: with_outline(project.settings, **changes), continues)
 
     def _note_typed(self) -> None:

@@ -25,8 +25,8 @@ def _page(answers: ResultSource, key: str, sections: tuple[str, ...], dpi: float
     # Loaded here, off the window's thread.
     from regsel_desktop.export.formats.html import html_of
     from regsel_desktop.export.report.document import Chapter, Document, build_document, chapter_of
-    from regsel_desktop.export.report.grids import Grid
-    from regsel_desktop.export.report.pages import Block, Text, blocks_of
+    from regsel_desktop.export.report.grids import PrintedTable
+    from regsel_desktop.export.report.pages import Block, Passage, blocks_of
 
     try:
         chapter = chapter_of(key, answers, sections)
@@ -38,8 +38,8 @@ def _page(answers: ResultSource, key: str, sections: tuple[str, ...], dpi: float
     document = Document(front.title * (key in sections[:1]), front.subtitle, (chapter,))
     blocks: list[Block] = []
     for block in blocks_of(document, answers.progress, dpi=dpi):
-        if isinstance(block, Grid) and len(block.rows) > (most := MOST_CELLS // len(block.header)):
-            more = Text("note", f"… and {len(block.rows) - most:,} more rows in the report.")
+        if isinstance(block, PrintedTable) and len(block.rows) > (most := MOST_CELLS // len(block.header)):
+            more = Passage("note", f"… and {len(block.rows) - most:,} more rows in the report.")
             blocks += [replace(block, rows=block.rows[:most]), more]
         else:
             blocks.append(block)

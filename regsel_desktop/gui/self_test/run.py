@@ -20,7 +20,7 @@ from regsel_desktop import __version__
 from regsel_desktop.actions import ShowView
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.data.reading import Source
-from regsel_desktop.export.formats.figures import FIGURE_FORMATS, draw
+from regsel_desktop.export.figures import FIGURE_FORMATS, draw
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.spreadsheet.calculator import write_calculator
 from regsel_desktop.export.spreadsheet.rows import write_data, write_predictions

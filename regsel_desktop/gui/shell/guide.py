@@ -16,11 +16,12 @@ from regsel_desktop.gui.kit.widgets import OneLine, action, button, icon_button,
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project.kept import find_kept
+from regsel_desktop.project.state import Purpose
 from regsel_desktop.project.terms import candidates_of, model_of
 from regsel_desktop.results.figures import PALETTE
 
 # Each purpose, and the panel in which its candidates are weighed.
-PURPOSES = {
+PURPOSES: dict[Purpose, tuple[str, ShowView]] = {
     "explain": ("Explain the effect of one variable", ShowView("effect")),
     "describe": ("Find which variables matter", ShowView("subsets")),
     "predict": ("Predict new cases", ShowView("stepwise")),
@@ -109,7 +110,7 @@ class Guide(QWidget):
             entry.setCheckable(True)
             entry.setChecked(purpose == self._bench.project.settings.purpose)
 
-    def _set_purpose(self, purpose: str) -> None:
+    def _set_purpose(self, purpose: Purpose) -> None:
         self._bench.edit("Set the purpose", lambda project: project.settings.but(purpose=purpose))
 
     def _fill_splits(self, menu: QMenu) -> None:
