@@ -50,6 +50,8 @@ class Analysis(Generic[OptionsT]):
     compiled: bool = False  # whether it needs the compiled kernels
     uses_cluster: bool = False
     group: str | None = None  # analyses of one group share the options of the same name
+    chains_formulas: bool = False  # a dot in one of its `formulas` stands for the model before it
+    reported_with: tuple[str, ...] = ()  # analyses whose sections a report gets too, once this one is looked at
     self_test: Mapping[str, object] = field(default_factory=dict)  # options that it needs on the first example
 
     @property

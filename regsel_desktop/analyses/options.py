@@ -49,6 +49,11 @@ class Pick:
 
 
 @dataclass(frozen=True)
+class NamesCoefficients:
+    """Marks an option whose text names coefficients, and so must follow a column that is renamed."""
+
+
+@dataclass(frozen=True)
 class When:
     """Marks an option that matters only while another has one of these values."""
 

@@ -1,13 +1,14 @@
 """Added-variable and partial-residual plots of one coefficient."""
 
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 import pydantic
 
 from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, Topic
-from regsel_desktop.analyses.options import ModelOptions
+from regsel_desktop.analyses.options import ModelOptions, NamesCoefficients
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import scatter, smoother
@@ -27,7 +28,9 @@ VIEW = View("partial", "Each term")
 
 
 class PartialOptions(ModelOptions, frozen=True):
-    coefficient: str | None = pydantic.Field(None, description="the coefficient to draw")
+    coefficient: Annotated[str | None, NamesCoefficients()] = pydantic.Field(
+        None, description="the coefficient to draw"
+    )
 
 
 def run(data: Dataset, options: PartialOptions, progress: Progress) -> Result:

@@ -183,6 +183,7 @@ def check_in_r(checks: Checks, options: CompareOptions, result: Result) -> None:
 
 ANALYSIS = Analysis(
     name="compare",
+    reported_with=("publication",),
     options=CompareOptions,
     run=run,
     views=(VIEW,),

@@ -7,7 +7,7 @@ import pydantic
 
 from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, Topic
-from regsel_desktop.analyses.options import InferenceOptions, Pick
+from regsel_desktop.analyses.options import InferenceOptions, NamesCoefficients, Pick
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import cells_of_test, estimate_columns
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
@@ -38,7 +38,9 @@ ALL_INTERACTIONS = Remedy("Test all interactions", ChangeOptions({"interactions"
 
 
 class HypothesisOptions(InferenceOptions, frozen=True):
-    equations: tuple[str, ...] = pydantic.Field((), description="such as 'x1 = x2' or 'x3 = 47'")
+    equations: Annotated[tuple[str, ...], NamesCoefficients()] = pydantic.Field(
+        (), description="such as 'x1 = x2' or 'x3 = 47'"
+    )
     zero: Annotated[tuple[str, ...], Pick("term")] = pydantic.Field(
         (), title="Terms at zero", description="a term whose coefficients are all zero"
     )

@@ -124,6 +124,7 @@ def check_in_r(checks: Checks, options: PublicationOptions, result: Result) -> N
 
 ANALYSIS = Analysis(
     name="publication",
+    chains_formulas=True,
     options=PublicationOptions,
     run=run,
     views=(TABLE_VIEW, NUMBERS_VIEW),
