@@ -49,6 +49,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def counted(number: int, noun: str) -> str:
+    """Such as `1 row` or `1,200 rows`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -61,4 +62,6 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     words = list(names)
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    all_but_last = ", ".join(words[:-1])
+    last = words[-1] if words else ""
+    return " and ".join(part for part in (all_but_last, last) if part)

@@ -1,5 +1,7 @@
 """Sorting and finding, for the grid. Neither changes the data."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Ints
@@ -27,16 +29,23 @@ def _matches(column: Column, text: str) -> Flags:
         return np.zeros(len(column.values), dtype=np.bool_)
 
 
-def find_next(
-    data: Dataset, order: Ints, text: str, after: tuple[int, int], progress: Progress
-) -> tuple[int, int, int] | None:
-    """The next cell that holds the text or equals the number, as row in `order` and column, and how many do."""
-    width, found = len(data.columns), []
+class FoundCell(NamedTuple):
+    row: int  # a place in the order shown
+    column: int
+    matches: int  # in the whole table
+
+
+def find_next(data: Dataset, order: Ints, text: str, after: tuple[int, int], progress: Progress) -> FoundCell | None:
+    """The next cell that holds the text or equals the number. After the last, it starts again from the top."""
+    width = len(data.columns)
+    found = []  # cells, numbered along the rows
     for place, column in enumerate(data.columns.values()):
         progress.check()
         found.append(np.flatnonzero(_matches(column, text)[order]) * width + place)
     cells = np.concatenate(found)
     if not len(cells):
         return None
-    later = cells[cells > after[0] * width + after[1]]
-    return *divmod(int((later if len(later) else cells).min()), width), len(cells)
+    after_row, after_column = after
+    later = cells[cells > after_row * width + after_column]
+    cell = int(later.min() if len(later) else cells.min())
+    return FoundCell(row=cell // width, column=cell % width, matches=len(cells))

@@ -28,7 +28,9 @@ def _value(text: str, kind: Kind) -> float:
             return float(np.datetime64(text, "s").astype(np.int64)) / 86400
     except ValueError:
         pass
-    return {"FALSE": 0.0, "TRUE": 1.0}.get(text.upper(), math.nan) if kind == "logical" else math.nan
+    if kind == "logical":
+        return {"FALSE": 0.0, "TRUE": 1.0}.get(text.upper(), math.nan)
+    return math.nan
 
 
 def as_kind(column: Column, kind: Kind) -> Column:
@@ -49,6 +51,7 @@ def with_levels(column: Column, first: Sequence[str] = (), renamed: Mapping[str,
     """Rename levels, merging those that get one name, and move some to the front."""
     names = [(renamed or {}).get(level, level) for level in column.levels]
     present = set(names)
-    place = {name: index for index, name in enumerate(dict.fromkeys([*filter(present.__contains__, first), *names]))}
+    leading = [name for name in first if name in present]
+    place = {name: index for index, name in enumerate(dict.fromkeys(leading + names))}
     values = np.array([*(place[name] for name in names), np.nan])[column.codes]
     return Column(values, "category", tuple(place), column.order_is_chosen)

@@ -1,5 +1,6 @@
 """A table in memory. Threads can share it: its contents never change, and its memo has a lock."""
 
+import math
 import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -85,7 +86,7 @@ class Column:
 
     def text(self, value: float) -> str:
         """One of this column's values as the user knows it; empty if it is missing."""
-        if value != value:
+        if math.isnan(value):
             return ""
         if self.is_factor:
             return self.levels[int(value)]
@@ -181,6 +182,7 @@ class Dataset:
         return np.flatnonzero(self.available)
 
     def column(self, name: str, span: tuple[int, int] | None = None) -> Column:
+        """The column of this name. `span` places the refusal of an unknown one in a formula."""
         if name not in self.columns:
             raise Refusal(f"There is no column named {name}.{suggestion(name, self.columns)}", span=span)
         return self.columns[name]

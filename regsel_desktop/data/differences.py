@@ -1,5 +1,7 @@
 """What changed between two versions of a table, and where each record went."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
@@ -8,8 +10,14 @@ from regsel_desktop.data.expressions.values import on_levels
 from regsel_desktop.messages import counted, listed
 from regsel_desktop.progress import Progress
 
-Pairs = list[tuple[Floats, Floats]]  # each shared column, old and new
-MOST_COMPARISONS = 200_000_000  # of cells, when looking for corrected records that also moved
+MAX_COMPARISONS = 200_000_000  # of cells, when looking for corrected records that also moved
+
+
+class _Pair(NamedTuple):
+    """A column that both tables have."""
+
+    old: Floats
+    new: Floats
 
 
 class Differences:
@@ -17,7 +25,8 @@ class Differences:
 
     def __init__(self, old: Dataset, new: Dataset, wanted: Ints, progress: Progress) -> None:
         """Where there are too many changes to look for every record, the `wanted` old rows come first."""
-        self.old, self.new = old, new
+        self.old = old
+        self.new = new
         self.cells = {
             name: _comparable(old.columns[name], new.columns[name]) for name in old.columns if name in new.columns
         }
@@ -27,29 +36,37 @@ class Differences:
             return
         self._match_identical(pairs, repeats=True)
         # One column may have changed throughout, as with its units.
-        steady = [pair for pair in pairs if np.isin(pair[0][:1000], pair[1]).mean() > 0.5]
+        steady = [pair for pair in pairs if np.isin(pair.old[:1000], pair.new).mean() > 0.5]
         if len(pairs) / 2 < len(steady) < len(pairs):
             self._match_identical(steady, repeats=False)
         self._match_in_place(pairs)
         self._match_similar(pairs, wanted, progress)
 
     def _unmatched(self) -> tuple[Ints, Ints]:
+        """The old rows and the new rows that have no partner yet."""
         return np.flatnonzero(self.new_row < 0), np.setdiff1d(np.arange(self.new.row_count), self.new_row)
 
-    def _match_identical(self, pairs: Pairs, repeats: bool) -> None:
+    def _match_identical(self, pairs: list[_Pair], repeats: bool) -> None:
         """Records that repeat are paired in their order, or not at all."""
-        rows = self._unmatched()
-        old, new = (_fingerprints([pair[side][rows[side]] for pair in pairs]) for side in (0, 1))
-        old_order, new_order = np.argsort(old, kind="stable"), np.argsort(new, kind="stable")
-        old, new = old[old_order], new[new_order]
-        first, stop = np.searchsorted(new, old), np.searchsorted(new, old, side="right")
-        place = first + np.arange(len(old)) - np.searchsorted(old, old)
-        found = place < stop
+        old_rows, new_rows = self._unmatched()
+        old = _fingerprints([pair.old[old_rows] for pair in pairs])
+        new = _fingerprints([pair.new[new_rows] for pair in pairs])
+        old_order = np.argsort(old, kind="stable")
+        new_order = np.argsort(new, kind="stable")
+        old = old[old_order]
+        new = new[new_order]
+        # Once sorted, the copies of a record are a run. The nth of the old run goes with the nth of the new.
+        old_start = np.searchsorted(old, old)
+        new_start = np.searchsorted(new, old)
+        new_stop = np.searchsorted(new, old, side="right")
+        place = new_start + np.arange(len(old)) - old_start
+        found = place < new_stop
         if not repeats:
-            found &= (stop - first == 1) & (np.searchsorted(old, old, side="right") - np.searchsorted(old, old) == 1)
-        self.new_row[rows[0][old_order[found]]] = rows[1][new_order[place[found]]]
+            old_stop = np.searchsorted(old, old, side="right")
+            found &= (new_stop - new_start == 1) & (old_stop - old_start == 1)
+        self.new_row[old_rows[old_order[found]]] = new_rows[new_order[place[found]]]
 
-    def _match_in_place(self, pairs: Pairs) -> None:
+    def _match_in_place(self, pairs: list[_Pair]) -> None:
         """Only if nearly all rows have kept their place does a row's place say anything."""
         count = min(self.old.row_count, self.new.row_count)
         alike = sum((old[:count] == new[:count] for old, new in pairs), np.zeros(count)) >= len(pairs) / 2
@@ -57,13 +74,15 @@ class Differences:
             rows = np.intersect1d(*self._unmatched())
             self.new_row[rows[alike[rows]]] = rows[alike[rows]]
 
-    def _match_similar(self, pairs: Pairs, wanted: Ints, progress: Progress) -> None:
+    def _match_similar(self, pairs: list[_Pair], wanted: Ints, progress: Progress) -> None:
+        """Pair a record with the one new row that shares most of its cells."""
         lost, spare = self._unmatched()
         if not len(spare):
             return
         new_cells = np.array([new[spare] for _, new in pairs])
-        affordable = MOST_COMPARISONS // (max(len(spare), 1000) * len(pairs))
-        for row in np.union1d(np.intersect1d(lost, wanted), lost if len(lost) <= affordable else lost[:0]):
+        affordable = MAX_COMPARISONS // (max(len(spare), 1000) * len(pairs))
+        sought = lost if len(lost) <= affordable else np.intersect1d(lost, wanted)
+        for row in sought:
             progress.check()
             shared = (new_cells == np.array([old[row] for old, _ in pairs])[:, None]).sum(axis=0)
             if shared.max() > len(pairs) / 2 and np.count_nonzero(shared == shared.max()) == 1:
@@ -71,11 +90,14 @@ class Differences:
                 new_cells[:, shared.argmax()] = np.nan
 
     def summary(self) -> list[str]:
-        old, new = self.old, self.new
+        """The changes, a sentence to a line."""
+        old = self.old
+        new = self.new
         matched = np.flatnonzero(self.new_row >= 0)
         lines = []
         if len(matched) < max(old.row_count, new.row_count):
-            gone, added = old.row_count - len(matched), new.row_count - len(matched)
+            gone = old.row_count - len(matched)
+            added = new.row_count - len(matched)
             lines.append(
                 f"{counted(new.row_count, 'row')}, from {old.row_count:,}: {added:,} new and {gone:,} gone or "
                 "changed too much to recognise."
@@ -90,29 +112,35 @@ class Differences:
         return lines or ["The table is the same as before."]
 
     def _column_changes(self, name: str, matched: Ints, changed: Flags) -> list[str]:
-        before, after, lines = self.old.columns[name], self.new.columns[name], []
+        before = self.old.columns[name]
+        after = self.new.columns[name]
+        lines = []
         if before.kind != after.kind:
             lines.append(f"{name} was a {before.kind} and is now a {after.kind}.")
         elif (levels := sorted(set(after.levels) - set(before.levels))) and not after.is_identifier:
             lines.append(f"{name} has new levels: {listed(levels)}.")
         if changed.any():
             row = matched[changed.argmax()]
-            was, now = before.text(before.values[row]), after.text(after.values[self.new_row[row]])
+            was = before.text(before.values[row])
+            now = after.text(after.values[self.new_row[row]])
             example = f'first in row {self.new_row[row] + 1:,}, from "{was}" to "{now}"'
             lines.append(f"{name}: {counted(int(changed.sum()), 'cell')} changed, {example}.")
         return lines
 
 
-def _comparable(old: Column, new: Column) -> tuple[Floats, Floats]:
+def _comparable(old: Column, new: Column) -> _Pair:
     """The two columns on one scale, where missing equals missing."""
-    first, second = old.values, new.values
+    first = old.values
+    second = new.values
     if old.is_factor or new.is_factor:
         levels = [*old.as_category().levels, *new.as_category().levels]
-        first, second = on_levels(old, levels), on_levels(new, levels)
-    return np.where(old.missing, np.inf, first + 0.0), np.where(new.missing, np.inf, second + 0.0)
+        first = on_levels(old, levels)
+        second = on_levels(new, levels)
+    return _Pair(np.where(old.missing, np.inf, first + 0.0), np.where(new.missing, np.inf, second + 0.0))
 
 
 def _fingerprints(columns: list[Floats]) -> Ints:
+    """A hash of each row."""
     import pandas as pd  # slow to load, and needed only here
 
     hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns)), copy=False), index=False)

@@ -13,10 +13,10 @@ from regsel_desktop.data.steps import ChangeType, DeclareMissing, Drop, MergeLev
 from regsel_desktop.data.typos import is_typo
 from regsel_desktop.messages import Notice, Remedy, listed
 
-MOST_CODES = 7
-MOST_LEVELS_COMPARED = 60
-MOST_PER_COLUMN = 5
-SAMPLE = 2000
+MAX_CODES = 7
+MAX_LEVELS_COMPARED = 60
+MAX_HINTS_PER_COLUMN = 5
+SAMPLE_SIZE = 2000
 STAND_INS = (-9999.0, -999.0, -99.0, 999.0, 9999.0)
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|case|row|index|no|number)$)|[a-z]I[Dd]$")
 
@@ -29,7 +29,7 @@ def likely_mistakes(data: Dataset) -> tuple[Notice, ...]:
             message = f"{name} looks like an identifier: it names the rows rather than measuring them."
             hints.append(_hint("identifier", "info", message, "Leave it out", Drop(column=name)))
         elif column.kind == "category":
-            hints += itertools.islice(_twin_levels(name, column), MOST_PER_COLUMN)
+            hints += itertools.islice(_twin_levels(name, column), MAX_HINTS_PER_COLUMN)
         elif column.kind == "number":
             hints += [*_codes(name, column), *_stand_ins(name, column)]
     return tuple(hints)
@@ -46,7 +46,8 @@ def _hint(
 
 
 def _counts_rows(name: str, column: Column) -> bool:
-    head = column.values[:SAMPLE]
+    """Whether the numbers run 1, 2, 3, or are all different under a name such as id."""
+    head = column.values[:SAMPLE_SIZE]
     if len(head) < 10 or not (head == np.round(head)).all() or column.largest == np.inf:
         return False
     counts_from_start = head[0] in (0, 1) and bool((np.diff(head) == 1).all()) and len(head) >= 30
@@ -54,9 +55,10 @@ def _counts_rows(name: str, column: Column) -> bool:
 
 
 def _twin_levels(name: str, column: Column) -> Iterator[Notice]:
+    """Levels that are probably one, spelt in different ways."""
     rows = dict(zip(column.levels, np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:], strict=True))
     twins: dict[str, list[str]] = defaultdict(list)
-    for level in sorted(column.levels[:SAMPLE], key=lambda level: -rows[level]):
+    for level in sorted(column.levels[:SAMPLE_SIZE], key=lambda level: -rows[level]):
         twins[" ".join(folded(level).rstrip(".").split())].append(level)
 
     def merge(code: str, severity: Literal["info", "warning"], how: str, usual: str, *others: str) -> Notice:
@@ -68,17 +70,18 @@ def _twin_levels(name: str, column: Column) -> Iterator[Notice]:
     for group in twins.values():
         if len(group) > 1:
             yield merge("levels-case", "warning", "case, accents, spacing or a full stop", *group)
-    if len(twins) <= MOST_LEVELS_COMPARED:
+    if len(twins) <= MAX_LEVELS_COMPARED:
         for usual, rare in itertools.combinations((group[0] for group in twins.values()), 2):
             if is_typo(usual, rare, rows[usual], rows[rare]):
                 yield merge("levels-spelling", "info", "spelling", usual, rare)
 
 
 def _codes(name: str, column: Column) -> Iterator[Notice]:
-    if column.largest > 12 or len(np.unique(column.values[:SAMPLE])) > MOST_CODES + 1:
+    """A few small whole numbers, which may stand for categories."""
+    if column.largest > 12 or len(np.unique(column.values[:SAMPLE_SIZE])) > MAX_CODES + 1:
         return
     values = np.unique(column.values[~column.missing]).tolist()
-    plausible = 2 <= len(values) <= min(MOST_CODES, len(column.values) / 5) and values != [0, 1]
+    plausible = 2 <= len(values) <= min(MAX_CODES, len(column.values) / 5) and values != [0, 1]
     if plausible and all(value.is_integer() for value in values):
         message = f"{name} holds only {listed(map(number_text, values))}. If these are codes, it is a category."
         yield _hint("integer-codes", "info", message, "Make it a category", ChangeType(column=name, kind="category"))

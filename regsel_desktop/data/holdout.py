@@ -9,13 +9,13 @@ from regsel_desktop.data.dataset import Column
 TEST_WORDS = ("test", "testing", "holdout", "validation", "validate", "true", "yes", "1")
 # These mark a holdout only beside their opposite, since 1 is also the first of several folds.
 OPPOSITES = {"true": "false", "yes": "no", "1": "0"}
-MOST_MARKS = 12  # different values in a column that marks a holdout, spellings included
+MAX_MARKS = 12  # different values in a column that marks a holdout, spellings included
 
 
 def marked_rows(column: Column) -> tuple[Flags, str] | None:
     """The rows marked as test rows and the mark as it is written, or None if the column marks no holdout."""
     values = np.unique(column.values[~column.missing]).tolist()
-    if len(values) > MOST_MARKS:
+    if len(values) > MAX_MARKS:
         return None
     word_of = {value: column.text(value).strip().casefold() for value in values}
     words = set(word_of.values())

@@ -42,9 +42,11 @@ class Lineage:
         return self.origins[self.current[name]]
 
     def imported_in(self, names: Iterable[str]) -> frozenset[int]:
+        """The imported columns that went into any of these."""
         return frozenset[int]().union(*(origin.imported for origin in self._named(names)))
 
     def essence_of(self, names: Iterable[str]) -> frozenset[int]:
+        """The imported columns that these stand for."""
         return frozenset[int]().union(*(origin.essence for origin in self._named(names)))
 
     def with_derived(

@@ -4,8 +4,8 @@ import re
 
 from regsel_desktop.data.dataset import folded
 
-SHORTEST_WORD = 4
-LONGEST_LEVEL = 40
+MIN_WORD_LENGTH = 4
+MAX_LEVEL_LENGTH = 40
 CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
@@ -14,9 +14,10 @@ def is_typo(usual: str, rare: str, usual_rows: int, rare_rows: int) -> bool:
 
     Short words, abbreviations and digits differ on purpose, as in GasA and GasW.
     """
-    if rare_rows * 4 > usual_rows or abs(len(usual) - len(rare)) > 1 or len(usual) > LONGEST_LEVEL:
+    if rare_rows * 4 > usual_rows or abs(len(usual) - len(rare)) > 1 or len(usual) > MAX_LEVEL_LENGTH:
         return False
-    usual_words, rare_words = _words(usual), _words(rare)
+    usual_words = _words(usual)
+    rare_words = _words(rare)
     if len(usual_words) != len(rare_words):
         letters = "".join(usual_words)
         return letters == "".join(rare_words) and _is_word(letters)
@@ -24,10 +25,15 @@ def is_typo(usual: str, rare: str, usual_rows: int, rare_rows: int) -> bool:
     if len(differing) != 1:
         return False
     right, wrong = differing[0]
-    if not _is_word(right) or len(wrong) < SHORTEST_WORD or not wrong.isalpha() or right[0] != wrong[0]:
+    if not _is_word(right) or len(wrong) < MIN_WORD_LENGTH or not wrong.isalpha() or right[0] != wrong[0]:
         return False
 
-    at = 0
+    return _is_slip(right, wrong, usual_rows, rare_rows)
+
+
+def _is_slip(right: str, wrong: str, usual_rows: int, rare_rows: int) -> bool:
+    """Whether two different words are one keystroke apart."""
+    at = 0  # the first letter that differs
     while right[at : at + 1] == wrong[at : at + 1]:
         at += 1
     is_added_or_lost = right[at:] == wrong[at + 1 :] or right[at + 1 :] == wrong[at:]
@@ -48,4 +54,4 @@ def _words(level: str) -> list[str]:
 
 def _is_word(text: str) -> bool:
     has_vowel = not text.isascii() or re.search("[aeiouy]", text) is not None
-    return len(text) >= SHORTEST_WORD and text.isalpha() and has_vowel
+    return len(text) >= MIN_WORD_LENGTH and text.isalpha() and has_vowel

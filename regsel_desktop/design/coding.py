@@ -2,9 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from regsel_desktop.actions import SetCandidates
 from regsel_desktop.data.expressions.values import Basis
@@ -18,7 +18,7 @@ Contrasts = list[set[str]]
 
 @dataclass(frozen=True)
 class RegressorPart:
-    """A variable's values (`index` picks a column of `poly`), or the indicator of its level `index`."""
+    """A variable's values (`index` picks a column of a basis), or the indicator of its level `index`."""
 
     variable: str
     index: int = 0
@@ -43,6 +43,7 @@ CONSTANT = Regressor("(Intercept)")
 
 
 def response_of(formula: Formula) -> Regressor:
+    """The response less its offsets, as a column."""
     return Regressor(str(formula.response), (RegressorPart(str(formula.response)),), tuple(map(str, formula.offsets)))
 
 
@@ -50,14 +51,24 @@ def model_contrasts(formula: Formula, frame: Frame) -> Contrasts:
     """R's rule: contrasts where the term without the factor is empty or lies within an earlier term."""
     contrasts: Contrasts = []
     for place, term in enumerate(formula.terms):
-        margins = ((name, term.key - {name}) for name in term.names if name in frame.levels)
-        earlier = formula.terms[:place]
-        contrasts.append({name for name, rest in margins if not rest or any(rest <= other.key for other in earlier)})
+        contrasted = set()
+        for name in term.key & frame.levels.keys():
+            margin = term.key - {name}
+            if not margin or any(margin <= earlier.key for earlier in formula.terms[:place]):
+                contrasted.add(name)
+        contrasts.append(contrasted)
     if not formula.intercept:
-        factors = ((place, name) for place, term in enumerate(formula.terms) for name in term.names)
-        for place, name in itertools.islice(((p, name) for p, name in factors if name in frame.levels), 1):
-            contrasts[place].discard(name)
+        _uncontrast_first_factor(formula, frame, contrasts)
     return contrasts
+
+
+def _uncontrast_first_factor(formula: Formula, frame: Frame, contrasts: Contrasts) -> None:
+    """With a column for every level, the first factor takes the place of the intercept."""
+    for term, contrasted in zip(formula.terms, contrasts, strict=True):
+        for name in term.names:
+            if name in frame.levels:
+                contrasted.discard(name)
+                return
 
 
 def search_contrasts(formula: Formula, frame: Frame, start: Collection[Term] = ()) -> Contrasts:
@@ -65,16 +76,20 @@ def search_contrasts(formula: Formula, frame: Frame, start: Collection[Term] = (
 
     The spare indicators add no rank. `start` is a model that may already lack some margins.
     """
-    candidates = {term.key for term in formula.terms} | ({frozenset[str]()} if formula.intercept else set())
-    absent = {term.key for term in formula.terms} - {term.key for term in start}
-    return [
-        {
-            name
-            for name in term.key & frame.levels.keys()
-            if term.key - {name} in candidates and (term.key in absent or term.key - {name} not in absent)
-        }
-        for term in formula.terms
-    ]
+    candidates = {term.key for term in formula.terms}
+    absent = candidates - {term.key for term in start}
+    if formula.intercept:
+        candidates.add(frozenset())
+    contrasts: Contrasts = []
+    for term in formula.terms:
+        contrasted = set()
+        for name in term.key & frame.levels.keys():
+            margin = term.key - {name}
+            starts_without_margin = term.key not in absent and margin in absent
+            if margin in candidates and not starts_without_margin:
+                contrasted.add(name)
+        contrasts.append(contrasted)
+    return contrasts
 
 
 def refuse_shifting_terms(formula: Formula, frame: Frame) -> None:
@@ -98,20 +113,21 @@ def regressors_of(
     width = 0
     coded = []
     for term, contrasted in zip(formula.terms, contrasts, strict=True):
-        choices = [list(_parts(name, frame, name in contrasted, sum_to_zero)) for name in term.names]
+        choices = [_parts(name, frame, name in contrasted, sum_to_zero) for name in term.names]
         size = math.prod(map(len, choices))
-        if (width := width + size) > MAX_MODEL_COLUMNS:
+        width += size
+        if width > MAX_MODEL_COLUMNS:
             cause = f", and {term} alone needs {size:,}" if size > 100 else ""
             raise Refusal(f"The model has too many columns: the limit is {MAX_MODEL_COLUMNS:,}{cause}.")
-        products = (product[::-1] for product in itertools.product(*choices[::-1]))
-        coded.append([Regressor(":".join(n for n, _ in product), tuple(p for _, p in product)) for product in products])
+        coded.append([_product(choice[::-1]) for choice in itertools.product(*choices[::-1])])
     return coded
 
 
 def _check_levels(formula: Formula, frame: Frame) -> None:
     for term in formula.terms:
         for name, node in zip(term.names, term.variables, strict=True):
-            if name not in frame.levels or 2 <= len(present := frame.levels[name]) <= MAX_MODEL_COLUMNS:
+            present = frame.levels.get(name)
+            if present is None or 2 <= len(present) <= MAX_MODEL_COLUMNS:
                 continue
             if len(present) == 1:
                 level = frame.column(name).levels[present[0]]
@@ -121,16 +137,26 @@ def _check_levels(formula: Formula, frame: Frame) -> None:
             raise Refusal(message, span=node.span, remedy=removal(name))
 
 
-def _parts(name: str, frame: Frame, contrasts: bool, sum_to_zero: bool) -> Iterator[tuple[str, RegressorPart]]:
+class _NamedPart(NamedTuple):
+    name: str
+    part: RegressorPart
+
+
+def _parts(name: str, frame: Frame, has_contrasts: bool, sum_to_zero: bool) -> list[_NamedPart]:
+    """The columns that one variable brings to a term."""
     variable = frame.variables[name]
-    if isinstance(variable, Basis):
-        count = len(variable.columns)
-        yield from ((f"{name}{index + 1 if count > 1 else ''}", RegressorPart(name, index)) for index in range(count))
-    elif not variable.is_factor:
-        yield name, RegressorPart(name)
-    else:
-        present = frame.levels[name].tolist()
-        baseline = present[0] if contrasts and sum_to_zero else None
-        yield from (
-            (name + variable.levels[code], RegressorPart(name, code, "level", baseline)) for code in present[contrasts:]
-        )
+    if isinstance(variable, Basis) and len(variable.columns) > 1:
+        return [_NamedPart(f"{name}{index + 1}", RegressorPart(name, index)) for index in range(len(variable.columns))]
+    if isinstance(variable, Basis) or not variable.is_factor:
+        return [_NamedPart(name, RegressorPart(name))]
+    codes = frame.levels[name].tolist()
+    less_level = None
+    if has_contrasts:
+        baseline = codes.pop(0)
+        if sum_to_zero:
+            less_level = baseline
+    return [_NamedPart(name + variable.levels[code], RegressorPart(name, code, "level", less_level)) for code in codes]
+
+
+def _product(factors: Sequence[_NamedPart]) -> Regressor:
+    return Regressor(":".join(factor.name for factor in factors), tuple(factor.part for factor in factors))

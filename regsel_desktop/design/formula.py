@@ -13,6 +13,7 @@ from regsel_desktop.design.leaks import leak_text, leaking_columns, predictor_co
 from regsel_desktop.messages import Notice, Refusal, listed, suggestion
 
 MAX_MODEL_COLUMNS = 2000
+_RESPONSE_BIT = 1
 MAX_PRODUCTS = 2_000_000  # pairs of terms looked at while expanding one formula
 
 
@@ -60,9 +61,11 @@ class Formula:
 
     @property
     def variables(self) -> list[Node]:
+        """The response, each term's variables and the offsets, with repeats."""
         return [self.response, *(variable for term in self.terms for variable in term.variables), *self.offsets]
 
     def with_terms(self, terms: Iterable[Term]) -> "Formula":
+        """The formula with these terms instead: each once, and main effects before interactions."""
         return replace(self, terms=tuple(sorted(dict.fromkeys(terms), key=lambda term: len(term.variables))))
 
     def __str__(self) -> str:
@@ -93,23 +96,24 @@ def _read(text: str, data: Dataset, other: Formula | None) -> Formula:
         response = response.inner
     expansion = _Expansion(data, response, other)
     products = expansion.expand(right)
+    if _RESPONSE_BIT in products:
+        products.remove(_RESPONSE_BIT)
+        message = f"{response} is the response, so it is not a term."
+        expansion.notices.append(Notice("response-as-term", "info", message))
+
     variables = list(expansion.variables.values())
-    offsets = [
-        place for place, node in enumerate(variables) if isinstance(node, nodes.Call) and node.function == "offset"
-    ]
-    if 1 in products:
-        products.remove(1)
-        expansion.notices.append(
-            Notice("response-as-term", "info", f"{response} is the response, so it is not a term.")
-        )
+    offset_bits = _union(1 << place for place, node in enumerate(variables) if _is_offset(node))
     terms = [
-        Term(tuple(variables[place] for place in _places(product)))
-        for product in products
-        if not any(product >> place & 1 for place in offsets)
+        Term(tuple(variables[place] for place in _places(product))) for product in products if not product & offset_bits
     ]
     # R keeps an offset that is subtracted; here `. ~ . - offset(x)` does what it says.
-    kept = tuple(variables[place] for place in offsets if any(product >> place & 1 for product in products))
-    return Formula(response, (), expansion.intercept, kept, tuple(dict.fromkeys(expansion.notices))).with_terms(terms)
+    offsets = tuple(variables[place] for place in _places(offset_bits & _union(products)))
+    notices = tuple(dict.fromkeys(expansion.notices))
+    return Formula(response, (), expansion.intercept, offsets, notices).with_terms(terms)
+
+
+def _is_offset(node: Node) -> bool:
+    return isinstance(node, nodes.Call) and node.function == "offset"
 
 
 def read_formulas(texts: Sequence[str], data: Dataset) -> list[Formula]:
@@ -121,8 +125,10 @@ def read_formulas(texts: Sequence[str], data: Dataset) -> list[Formula]:
     formulas = []
     for text, is_full in zip(texts, in_full, strict=True):
         formulas.append(read_formula(text, data, base))
-        base = formulas[-1] if is_full else base
-    if len(responses := dict.fromkeys(str(formula.response) for formula in formulas)) > 1:
+        if is_full:
+            base = formulas[-1]
+    responses = dict.fromkeys(str(formula.response) for formula in formulas)
+    if len(responses) > 1:
         raise Refusal(f"Models of different responses cannot be compared, and these have {listed(responses)}.")
     return formulas
 
@@ -146,6 +152,7 @@ def find_terms(texts: Iterable[str], formula: Formula, data: Dataset) -> list[in
 
 
 def _places(product: int) -> list[int]:
+    """The positions of the bits that are set, lowest first."""
     places = []
     while product:
         places.append((product & -product).bit_length() - 1)
@@ -157,14 +164,17 @@ class _Expansion:
     """A term is an integer with a bit for each variable, in order of first appearance; bit 0 is the response."""
 
     def __init__(self, data: Dataset, response: Node, other: Formula | None) -> None:
-        self.data, self.response, self.other = data, response, other
+        self.data = data
+        self.response = response
+        self.other = other
         self.variables = {str(response): response}
-        self.bits = {str(response): 1}
+        self.bits = {str(response): _RESPONSE_BIT}
         self.intercept = True
         self.notices: list[Notice] = []
         self.products = 0
 
     def expand(self, node: Node, adding: bool = True) -> list[int]:
+        """The terms that a node stands for. `adding` is false behind a minus, where 1 removes the intercept."""
         match node:
             case nodes.Number(value) if value in (0, 1):
                 self.intercept = bool(value) == adding
@@ -184,7 +194,8 @@ class _Expansion:
             case nodes.Chain(first, rest) if all(sign in ("+", "-", "*", "/", ":", "%in%") for sign, _ in rest):
                 terms = self.expand(first, adding)
                 for sign, operand in rest:
-                    terms = self._combine(sign, terms, self.expand(operand, adding != (sign == "-")))
+                    adding_operand = not adding if sign == "-" else adding
+                    terms = self._combine(sign, terms, self.expand(operand, adding_operand))
                 return terms
             case nodes.Name(name) if not adding:  # other names are checked when they are evaluated
                 self.data.column(name, node.span)
@@ -195,8 +206,10 @@ class _Expansion:
         return self.bits.setdefault(str(variable), 1 << len(self.bits))
 
     def _dot(self, adding: bool) -> list[int]:
+        """The other model's terms, or else every column that is a fair predictor."""
         if self.other:
-            self.intercept = self.other.intercept if adding else self.intercept
+            if adding:
+                self.intercept = self.other.intercept
             terms = [sum(map(self._bit, term.variables)) for term in self.other.terms]
             return terms + [self._bit(offset) for offset in self.other.offsets]
         taken = set(self.response.names())
@@ -232,6 +245,7 @@ class _Expansion:
         return self._pairs(left, [_union(right)])
 
     def _power(self, terms: list[int], power: Node) -> list[int]:
+        """The terms crossed with themselves, as in `(a + b + c)^2`."""
         if not isinstance(power, nodes.Number) or power.value < 1 or power.value % 1:
             message = "Among terms, ^ crosses them and needs a whole number. For a power of a value, write I(x^0.5)."
             raise Refusal(message, span=power.span)
@@ -247,6 +261,7 @@ class _Expansion:
         return crossed
 
     def _pairs(self, left: Sequence[int], right: Sequence[int]) -> list[int]:
+        """The product of each term on the left with each on the right."""
         self.products += len(left) * len(right)
         if self.products > MAX_PRODUCTS:
             raise _too_many()

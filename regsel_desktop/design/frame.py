@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regsel_desktop.actions import RemoveVariable, ShowLedger, WindowCommand
+from regsel_desktop.actions import RemoveVariable, WindowCommand
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
@@ -15,13 +15,10 @@ from regsel_desktop.data.expressions.nodes import Call, Name, Node, String
 from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.leaks import leak_notices
-from regsel_desktop.design.sizes import LARGEST_WEIGHT, check_product, check_size
+from regsel_desktop.design.levels import SHOW_LEDGER, find_levels
+from regsel_desktop.design.sizes import MAX_WEIGHT, check_product, check_size
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 
-# A first level with fewer rows than the one gives way, as the baseline, to a level with at least the other.
-RARE_ROWS = 5
-COMMON_ROWS = 100
-SHOW_LEDGER = Remedy("Show rows", ShowLedger())
 FINAL_FIT = Remedy("Fit the final model on all rows…", WindowCommand("fit-on-all-rows"))
 
 
@@ -62,6 +59,7 @@ class Frame:
         return {name: self.column(name).levels[present[0]] for name, present in self.levels.items()}
 
     def column(self, name: str) -> Column:
+        """The variable's values; for a basis, its first column."""
         return parts_of(self.variables[name])[0]
 
     def is_basis(self, name: str) -> bool:
@@ -83,6 +81,7 @@ class Frame:
 
 
 def parts_of(variable: Column | Basis) -> tuple[Column, ...]:
+    """The columns of a basis, or else the one column."""
     return variable.columns if isinstance(variable, Basis) else (variable,)
 
 
@@ -94,61 +93,93 @@ def build_frame(
     empty: bool = False,
     memory: Mapping[str, Any] | None = None,
 ) -> Frame:
-    """Evaluate, then drop incomplete rows, then drop unused levels. Unless it may be `empty`, rows must be left."""
-    wanted = {str(node): node for formula in formulas for node in formula.variables}
-    wanted |= {str(node): node for node in [*also, *([Name(weights)] if weights else [])]}
+    """Evaluate, then drop incomplete rows, then drop unused levels.
+
+    `also` names more variables that a row must have. Unless the frame may be `empty`, rows must be left. `memory` is
+    that of the frame whose learnt constants are to be used.
+    """
+    nodes = _nodes_by_text(formulas, also, weights)
     evaluator = Evaluator(data, dict(memory or {}))
-    removable = {name for formula in formulas for term in formula.terms for name in term.names}
-    variables = {name: _evaluated(evaluator, node, name in removable) for name, node in wanted.items()}
+    predictors = {name for formula in formulas for term in formula.terms for name in term.names}
+    variables = {name: _evaluated(evaluator, node, name in predictors) for name, node in nodes.items()}
     for formula in formulas:
         _check_response(formula.response, variables[str(formula.response)])
 
-    gaps = {}
-    for name, variable in variables.items():
-        column = parts_of(variable)[0]
-        if column.missing_count and (lost := column.missing & data.available).any():
-            gaps[name] = lost
-            if not isinstance(wanted[name], Name):
-                evaluator.report_undefined(wanted[name], lost)
+    gaps = _find_gaps(evaluator, nodes, variables)
     used = data.available.copy()
     for lost in gaps.values():
         used &= ~lost
-    columns = {name for node in wanted.values() for name in node.names()}
-    notices = [notice for notice in data.notices if notice.column is None or notice.column in columns]
-    notices += [notice for formula in formulas for notice in formula.notices] + evaluator.notices
-    for formula in formulas:
-        notices += leak_notices(data, formula.response, formula.variables[1:])
+    notices = _variable_notices(evaluator, formulas, nodes)
     notices += _rows_notices(data, gaps, used)
     if weights:
         notices += _drop_weightless(data.columns[weights], weights, used)
     rows = np.flatnonzero(used) if gaps or weights else data.available_rows
     if not len(rows) and not empty:
-        raise _no_rows(data, gaps, removable)
+        raise _no_rows(data, gaps, predictors)
 
-    _check_sizes(formulas, wanted, variables, rows)
+    _check_sizes(formulas, nodes, variables, rows)
+    row_weights = None
     if weights:
-        check_size(f"The weight {weights}", data.columns[weights], rows, None, LARGEST_WEIGHT)
+        check_size(f"The weight {weights}", data.columns[weights], rows, None, MAX_WEIGHT)
+        row_weights = data.columns[weights].values[rows]
 
-    levels, lost_levels = {}, {}
+    levels = find_levels(data, variables, used, predictors)
+    notices += levels.notices
+    return Frame(
+        data=data,
+        variables=variables,
+        used=used,
+        rows=rows,
+        levels=levels.present,
+        lost_levels=levels.lost,
+        gaps=gaps,
+        weights_name=weights,
+        weights=row_weights,
+        memory=evaluator.memory,
+        notices=tuple(dict.fromkeys(notices)),
+    )
+
+
+def _nodes_by_text(formulas: Sequence[Formula], also: Sequence[Node], weights: str | None) -> dict[str, Node]:
+    nodes = [node for formula in formulas for node in formula.variables]
+    nodes += also
+    if weights:
+        nodes.append(Name(weights))
+    return {str(node): node for node in nodes}
+
+
+def _find_gaps(
+    evaluator: Evaluator, nodes: Mapping[str, Node], variables: Mapping[str, Column | Basis]
+) -> dict[str, Flags]:
+    """The available rows that each variable lacks. The evaluator gets a notice of those where it is undefined."""
+    gaps = {}
     for name, variable in variables.items():
-        if isinstance(variable, Column) and variable.is_factor:
-            counts = _level_counts(variable, used)
-            levels[name] = np.flatnonzero(counts)
-            if not data.first_baseline and not variable.order_is_chosen and _has_rare_first(counts[levels[name]]):
-                commonest = counts.argmax()
-                if name in removable:
-                    notices.append(_baseline_notice(name, variable, counts))
-                levels[name] = np.append(commonest, levels[name][levels[name] != commonest])
-            if len(levels[name]) < len(variable.levels):
-                available = np.flatnonzero(_level_counts(variable, data.available))
-                lost_levels[name] = np.setdiff1d(available, levels[name])
-                notices += _lost_notices(name, [variable.levels[code] for code in lost_levels[name]])
-    row_weights = data.columns[weights].values[rows] if weights else None
-    unique = tuple(dict.fromkeys(notices))
-    return Frame(data, variables, used, rows, levels, lost_levels, gaps, weights, row_weights, evaluator.memory, unique)
+        column = parts_of(variable)[0]
+        if not column.missing_count:
+            continue
+        lost = column.missing & evaluator.data.available
+        if lost.any():
+            gaps[name] = lost
+            if not isinstance(nodes[name], Name):
+                evaluator.report_undefined(nodes[name], lost)
+    return gaps
+
+
+def _variable_notices(evaluator: Evaluator, formulas: Sequence[Formula], nodes: Mapping[str, Node]) -> list[Notice]:
+    """What the import, the steps, the formulas and their evaluation have to say about these variables."""
+    data = evaluator.data
+    columns = {name for node in nodes.values() for name in node.names()}
+    notices = [notice for notice in data.notices if notice.column is None or notice.column in columns]
+    for formula in formulas:
+        notices += formula.notices
+    notices += evaluator.notices
+    for formula in formulas:
+        notices += leak_notices(data, formula.response, formula.variables[1:])
+    return notices
 
 
 def removal(name: str) -> Remedy:
+    """The button that takes a variable out of the model."""
     return Remedy(f"Remove {name}", RemoveVariable(name))
 
 
@@ -181,41 +212,22 @@ def _check_sizes(
             check_product(str(term), numbers, rows)
 
 
-def _level_counts(factor: Column, rows: Flags) -> Ints:
-    return np.bincount(factor.codes[rows] + 1, minlength=1)[1:]
-
-
-def _has_rare_first(counts: Ints) -> bool:
-    """Every other level would be set against a mean that a few rows decide."""
-    return len(counts) >= 3 and bool(counts[0] < RARE_ROWS) and bool(counts.max() >= COMMON_ROWS)
-
-
-def _baseline_notice(name: str, factor: Column, counts: Ints) -> Notice:
-    first = np.flatnonzero(counts)[0]
-    message = (
-        f'The baseline of {name} is its commonest level, "{factor.levels[counts.argmax()]}" ({counts.max():,} rows), '
-        f'since the first, "{factor.levels[first]}", has only {counted(int(counts[first]), "row")}.'
-    )
-    return Notice("baseline-moved", "info", message)
-
-
-def _lost_notices(name: str, lost: list[str]) -> list[Notice]:
-    message = f"No row is left of {name} = {listed(lost)}, so the model says nothing about that."
-    return [Notice("level-lost", "warning", message, SHOW_LEDGER)] if lost else []
-
-
 def _drop_weightless(column: Column, name: str, used: Flags) -> list[Notice]:
+    """Take the rows of zero weight out of `used`, and say so."""
     if column.kind == "category":
         raise Refusal(f"Weights must be numbers, and {name} holds categories.")
     if len(negative := np.flatnonzero(used & (column.values < 0))):
         raise Refusal(f"A weight cannot be negative, and {name} is in row {negative[0] + 1:,}.")
     zero = used & (column.values == 0)
     used &= ~zero
+    if not zero.any():
+        return []
     message = f"{counted(int(zero.sum()), 'row')} with a weight of zero left out."
-    return [Notice("zero-weights", "info", message, SHOW_LEDGER)] if zero.any() else []
+    return [Notice("zero-weights", "info", message, SHOW_LEDGER)]
 
 
 def _rows_notices(data: Dataset, gaps: Mapping[str, Flags], used: Flags) -> list[Notice]:
+    """How many rows were set aside, held out or incomplete."""
     notices = []
     marks = {"filtered out": data.filtered, "excluded": data.excluded}
     if gone := [f"{counted(int(rows.sum()), 'row')} {how}" for how, rows in marks.items() if rows is not None]:
@@ -227,8 +239,9 @@ def _rows_notices(data: Dataset, gaps: Mapping[str, Flags], used: Flags) -> list
     if gaps:
         available = int(np.count_nonzero(data.available))
         lost = available - int(np.count_nonzero(used))
-        costs = sorted(((int(np.count_nonzero(rows)), name) for name, rows in gaps.items()), key=lambda cost: -cost[0])
-        causes = listed((f"{name} ({count:,})" for count, name in costs), 5)
+        costs = {name: int(np.count_nonzero(rows)) for name, rows in gaps.items()}
+        costliest_first = sorted(costs, key=lambda name: -costs[name])
+        causes = listed((f"{name} ({costs[name]:,})" for name in costliest_first), 5)
         message = f"{lost:,} of {counted(available, 'row')} left out for missing values in {causes}."
         notices.append(Notice("rows-left-out", "warning" if lost >= available / 10 else "info", message, SHOW_LEDGER))
     return notices

@@ -20,6 +20,7 @@ def margins(terms: Sequence[Term], powers: bool = False) -> tuple[frozenset[int]
 
 
 def _degrees(term: Term, powers: bool) -> Counter[str]:
+    """The power to which the term holds each variable."""
     degrees: Counter[str] = Counter()
     for variable in term.variables:
         base, power = _as_power(variable) if powers else (variable, 1)
@@ -28,6 +29,7 @@ def _degrees(term: Term, powers: bool) -> Counter[str]:
 
 
 def _as_power(variable: Node) -> tuple[Node, int]:
+    """The base and the exponent of I(x^2); anything else is its own first power."""
     match variable:
         case Call("I", ((_, Chain(base, (("^", Number(power)),))),)) if power > 1 and power.is_integer():
             return base, int(power)

@@ -34,6 +34,7 @@ def predictor_columns(data: Dataset, response: Node) -> list[str]:
 
 
 def leak_text(names: list[str], response: Node) -> str:
+    """A clause that names the leaks and says what is wrong with them."""
     verb = "gives" if len(names) == 1 else "give"
     return f"{listed(names)} {verb} away the response, {response}, being made from it or from the same columns"
 

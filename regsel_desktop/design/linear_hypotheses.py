@@ -56,6 +56,7 @@ def _marked(text: str, names: list[str]) -> str:
 
 
 def _linear(node: nodes.Node, names: list[str]) -> Floats:
+    """A factor for each coefficient, then the constant."""
     combination = np.zeros(len(names) + 1)
     match node:
         case nodes.Number(value):

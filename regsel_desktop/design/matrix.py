@@ -37,7 +37,10 @@ def fill(frame: Frame, regressors: Sequence[Regressor], block: slice, out: Float
         if part.use == "value":
             return cells(part.variable, part.index)
         indicator: Flags = cells(part.variable) == part.index
-        return indicator if part.less_level is None else indicator * 1.0 - (cells(part.variable) == part.less_level)
+        if part.less_level is None:
+            return indicator
+        subtracted: Flags = cells(part.variable) == part.less_level
+        return indicator.astype(np.float64) - subtracted
 
     for column, regressor in zip(out.T, regressors, strict=True):
         column[:] = values(regressor.parts[0]) if regressor.parts else 1
@@ -48,6 +51,7 @@ def fill(frame: Frame, regressors: Sequence[Regressor], block: slice, out: Float
 
 
 def matrix(frame: Frame, regressors: Sequence[Regressor], block: slice = slice(None)) -> Floats:
+    """The regressors' values in some of the used rows."""
     out = np.empty((len(frame.rows[block]), len(regressors)), order="F")
     fill(frame, regressors, block, out)
     return out
@@ -124,6 +128,7 @@ class Design:
         return [CONSTANT, *self.regressors] if self.formula.intercept else list(self.regressors)
 
     def problem(self, progress: Progress) -> Problem:
+        """The least-squares problem of the response on the regressors."""
         reduced = reduce(self.frame, self.columns, progress)
         *columns, response = reduced.places(self.columns)
         return reduced.reduction.problem(columns, response, self.term_of, self.formula.intercept)
@@ -132,8 +137,9 @@ class Design:
 def build_design(
     formula: Formula, frame: Frame, contrasts: Contrasts | None = None, sum_to_zero: bool = False
 ) -> Design:
-    coded = regressors_of(
-        formula, frame, model_contrasts(formula, frame) if contrasts is None else contrasts, sum_to_zero
-    )
+    """The formula's columns, coded as R codes them unless `contrasts` are given."""
+    if contrasts is None:
+        contrasts = model_contrasts(formula, frame)
+    coded = regressors_of(formula, frame, contrasts, sum_to_zero)
     term_of = np.repeat(np.arange(len(coded)), np.array([len(term) for term in coded], dtype=np.int64))
     return Design(formula, frame, tuple(regressor for term in coded for regressor in term), term_of)

@@ -14,7 +14,7 @@ from regsel_desktop.data.dataset import Column
 from regsel_desktop.messages import Refusal, counted
 
 LARGEST = 1e50
-LARGEST_WEIGHT = 1e30
+MAX_WEIGHT = 1e30
 
 
 def is_in_range(column: Column) -> bool:
@@ -23,6 +23,7 @@ def is_in_range(column: Column) -> bool:
 
 
 def check_size(name: str, column: Column, rows: Ints, span: tuple[int, int] | None, limit: float = LARGEST) -> None:
+    """Refuse a column that is infinite, too large or too small in these rows."""
     # One value that is large enough saves a pass over the rows.
     if len(rows) and (column.largest > limit or abs(column.values[rows[0]]) < 1 / limit) and not column.is_factor:
         sizes = np.abs(column.values[rows])

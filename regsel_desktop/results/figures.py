@@ -13,6 +13,7 @@ Colour = int | Literal["muted", "ink", "alert", "grid"]
 
 
 def numbers(values: ArrayLike) -> list[float]:
+    """The values as a plain list, which is what a layer holds."""
     plain: list[float] = np.asarray(values, dtype=np.float64).tolist()
     return plain
 
@@ -123,8 +124,10 @@ def bars(ends: ArrayLike, starts: ArrayLike = 0.0, *, colour: Colour = 0, label:
 def segments(
     x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike, *, colour: Colour = 0, label: str = ""
 ) -> Line:
+    """Separate strokes, each from (x0, y0) to (x1, y1), as one broken line."""
     gap = np.full(np.shape(np.asarray(x0)), np.nan)
-    x, y = (numbers(np.column_stack([start, end, gap]).ravel()) for start, end in ((x0, x1), (y0, y1)))
+    x = numbers(np.column_stack([x0, x1, gap]).ravel())
+    y = numbers(np.column_stack([y0, y1, gap]).ravel())
     return Line(x, y, colour=colour, label=label)
 
 

@@ -31,6 +31,7 @@ def number(value: float, digits: int = 4) -> str:
 
 
 def share(value: float) -> str:
+    """A value from 0 to 1, to three places."""
     return "< 0.001" if 0 < value < 0.001 else f"{value:z.3f}"
 
 
@@ -39,10 +40,12 @@ def p_value(value: float) -> str:
 
 
 def p_phrase(value: float) -> str:
+    """Such as `p = 0.031` or `p < 0.001`."""
     return f"p {p_value(value)}" if value < 0.001 else f"p = {p_value(value)}"
 
 
 def percent(value: float) -> str:
+    """0.95 as 95%."""
     return f"{value * 100:.10g}%"
 
 
@@ -51,12 +54,14 @@ def count(value: float) -> str:
 
 
 def duration(seconds: float) -> str:
+    """A rough time, such as `about 3 min`."""
     if seconds < 1:
         return "under a second"
     return f"about {seconds:.0f} s" if seconds < 90 else f"about {seconds / 60:.0f} min"
 
 
 def cell_text(cell: Cell, kind: Kind) -> str:
+    """A cell as a table shows it; empty if it is undefined."""
     if cell is None or is_undefined(cell):
         return ""
     if isinstance(cell, list):

@@ -1,5 +1,7 @@
 """What part of the plane a figure shows, and where its legend is least in the way."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from regsel_desktop.arrays import Floats
@@ -9,6 +11,7 @@ Range = tuple[float, float]
 
 
 def _marks(layer: Layer) -> tuple[list[float], list[float]]:
+    """The x and y of every point that a layer must have in view."""
     match layer:
         case Points(x, y) | Line(x, y):
             return x, y
@@ -31,22 +34,37 @@ def _range(axis: Axis, values: Floats) -> Range:
     if axis.names is not None:
         return -0.5, max(len(axis.names), 1) - 0.5
     finite = values[np.isfinite(values)]
-    low, high = axis.limits or ((float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0))
+    if axis.limits:
+        low, high = axis.limits
+    else:
+        low = float(finite.min()) if len(finite) else 0.0
+        high = float(finite.max()) if len(finite) else 1.0
     margin = (high - low) * 0.05 or abs(low) * 0.05 or 1.0
     return low - margin, high + margin
 
 
 def extent(figure: Figure) -> tuple[Range, Range]:
+    """The ranges of x and of y to show, with a margin."""
     x, y = _all_marks(figure)
     return _range(figure.x, x), _range(figure.y, y)
 
 
-def corner_for_legend(figure: Figure) -> tuple[bool, bool]:
-    """Whether the emptiest corner has high x, and whether it has high y."""
-    x, y = (
-        (values - low) / (high - low) for values, (low, high) in zip(_all_marks(figure), extent(figure), strict=True)
-    )
-    corners = [(right, up) for up in (True, False) for right in (True, False)]
-    return min(
-        corners, key=lambda corner: int(np.count_nonzero((abs(x - corner[0]) < 0.35) & (abs(y - corner[1]) < 0.3)))
-    )
+class Corner(NamedTuple):
+    high_x: bool
+    high_y: bool
+
+
+def corner_for_legend(figure: Figure) -> Corner:
+    """The corner with the fewest marks near it."""
+    x, y = _all_marks(figure)
+    (left, right), (bottom, top) = extent(figure)
+    across = (x - left) / (right - left)
+    up = (y - bottom) / (top - bottom)
+
+    def marks_near(corner: Corner) -> int:
+        from_side = abs(1 - across) if corner.high_x else abs(across)
+        from_edge = abs(1 - up) if corner.high_y else abs(up)
+        return int(np.count_nonzero((from_side < 0.35) & (from_edge < 0.3)))
+
+    corners = [Corner(high_x, high_y) for high_y in (True, False) for high_x in (True, False)]
+    return min(corners, key=marks_near)

@@ -17,5 +17,6 @@ class LongTable(Table):
     rows_at: Callable[[Ints], list[Row]] = field(compare=False, repr=False)
 
     def first_rows_by(self, key: str, descending: bool) -> list[Row]:
+        """As many rows as are listed, from the top of the whole table sorted by this field."""
         values = -self.sort_keys[key] if descending else self.sort_keys[key]
         return self.rows_at(np.argsort(values, kind="stable")[: len(self.rows)])

@@ -1,6 +1,7 @@
 """Small files for the tests of reading, and a plain view of what was read."""
 
 import io
+import math
 import zipfile
 
 import openpyxl
@@ -75,12 +76,14 @@ def read(content, name="data.csv", **options):
 def cells(dataset):
     """Each column as a list: numbers as floats, anything else as text, None where missing."""
     return {
-        name: [
-            None if value != value else value if column.kind == "number" else column.text(value)
-            for value in column.values.tolist()
-        ]
-        for name, column in dataset.columns.items()
+        name: [_plain(column, value) for value in column.values.tolist()] for name, column in dataset.columns.items()
     }
+
+
+def _plain(column, value):
+    if math.isnan(value):
+        return None
+    return value if column.kind == "number" else column.text(value)
 
 
 def warnings(dataset):

@@ -127,7 +127,8 @@ def test_a_sheet_read_in_slices_is_the_same(monkeypatch):
     monkeypatch.setattr(archive, "SLICE_BYTES", 1)
     assert len(list(archive.Archive(Source("a", content), Progress()).slices("Data"))) > 4
     sliced = read(content)
-    assert (cells(sliced), sliced.notices) == (cells(whole), whole.notices)
+    assert cells(sliced) == cells(whole)
+    assert sliced.notices == whole.notices
     assert cells(sliced)["Column G"][2497] == "2024-03-01"
     assert "row 2501" in message(sliced, "stray_text")
 
@@ -158,7 +159,9 @@ def test_value_labels(labelled):
     assert dataset.columns["dose"].levels == ("low", "mid", "high")
     assert "99 = refused" in message(dataset, "partly_labelled")
     dataset = read(labelled.content, labelled.name, missing=["99"], kinds=[("dose", "number")])
-    assert (cells(dataset)["dose"], cells(dataset)["age"], dataset.notices) == ([2, 1, 3], [40, None, None], ())
+    assert cells(dataset)["dose"] == [2, 1, 3]
+    assert cells(dataset)["age"] == [40, None, None]
+    assert dataset.notices == ()
     assert peek(labelled, ImportOptions()).rows[1] == (1, ("2", "40", "2024-03-01"))
 
 
@@ -242,3 +245,17 @@ def test_cancel_stops_the_reading(content):
 def test_cancel_stops_pyreadstat(labelled):
     with pytest.raises(Cancelled):
         read_table(labelled, ImportOptions(), CancelsOnRows())
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "Yield, kg;Rain\n1,5;2\n2,5;3\n3,5;4\nSource: farm, 2024\n"),
+        ("a.csv", "Yield,Rain,Tags\n1.5,2,a;b;c;d\n2.5,3,a;b;c;d\n3.5,4,a\n"),
+        ("a.csv", "Trial; north\nYield\tRain\n1,5\t2\n2,5\t3\n3,5\t4\n"),
+        ("a.txt", "Yield Rain\n1,5 2\n2,5 3\n3,5 4\n"),
+        ("a.txt", "Field trial\nYield, Rain\n1.5, 2\n2.5, 3\n3.5, 4\n"),
+    ],
+)
+def test_the_separator_is_found_among_other_marks(name, text):
+    assert list(cells(read(text, name)).values())[:2] == [[1.5, 2.5, 3.5], [2, 3, 4]]

@@ -126,7 +126,8 @@ def test_a_table_of_words(save):
 def test_a_table_without_a_header_keeps_its_first_row(save):
     result = imported(save(ROWS))
     assert cells(result.dataset)["Column B"] == EXPECTED["Yield"]
-    assert (warnings(result.dataset), result.decided.header_row) == (["no_header"], 0)
+    assert warnings(result.dataset) == ["no_header"]
+    assert result.decided.header_row == 0
     assert not warnings(read(save(ROWS), header_row=0))
     assert list(read(save(ROWS), header_row=1).columns) == ["a", "1204.5", "31", "clay"]
 

@@ -102,4 +102,4 @@ def test_a_far_cell_that_is_only_formatted_does_no_harm():
 def test_the_package_imports_no_reader_until_one_is_needed():
     code = "import sys, regsel_desktop.data.reading; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"pandas", "pyreadstat", "python_calamine", "clevercsv", "chardet"} & set(loaded)
+    assert not {"pandas", "pyreadstat", "python_calamine", "chardet"} & set(loaded)

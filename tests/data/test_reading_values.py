@@ -52,7 +52,7 @@ def test_every_double_comes_back_exactly(values, mark):
 def test_an_ambiguous_mark_is_named(text, separator, value, warned):
     dataset = column([text, "877"], separator)
     assert cells(dataset)["x"][0] == value
-    assert warnings(dataset) == ["ambiguous_number"] * warned
+    assert warnings(dataset) == (["ambiguous_number"] if warned else [])
     if warned:
         assert f'"{text}" in row 2' in message(dataset, "ambiguous_number")
 

@@ -60,7 +60,9 @@ def contrasts(data, term="g"):
 def test_a_rare_first_level_gives_way_to_the_commonest():
     result = analyse("fit", prepared(roofs()), formula="y ~ g")
     y = np.arange(124) % 7
-    clay, slate, metal = y[:4].mean(), y[4:104].mean(), y[104:].mean()
+    clay = y[:4].mean()
+    slate = y[4:104].mean()
+    metal = y[104:].mean()
     assert values(result, "coefficients", "term") == ["(Intercept)", "gclay", "gmetal"]
     assert values(result, "coefficients", "estimate") == pytest.approx([slate, clay - slate, metal - slate])
     assert notices(result)["baseline-moved"] == (

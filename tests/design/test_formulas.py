@@ -1,3 +1,5 @@
+"""Formulas and expressions: what they expand and evaluate to, and how mistakes are refused."""
+
 import contextlib
 import itertools
 import json

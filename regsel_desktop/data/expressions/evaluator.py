@@ -34,16 +34,18 @@ class Evaluator:
         if isinstance(value, Several):
             raise Refusal(f"{node} is a list of values, not a column.", span=node.span)
         if isinstance(value, Basis):
-            return Basis(tuple(map(self._spread, value.columns)))
-        return self._spread(value)
+            return Basis(tuple(map(self._on_every_row, value.columns)))
+        return self._on_every_row(value)
 
     def column(self, node: Node) -> Column:
+        """A value for every row, which must be a single column."""
         value = self.variable(node)
         if isinstance(value, Basis):
             raise Refusal(f"{node} gives several columns, and one is needed here.", span=node.span)
         return value
 
     def inputs_missing(self, node: Node) -> Flags:
+        """The rows that lack a cell which the expression reads."""
         rows = np.zeros(self.data.row_count, dtype=np.bool_)
         for name in set(node.names()) & self.data.columns.keys():
             rows |= self.data.columns[name].missing
@@ -56,8 +58,10 @@ class Evaluator:
             message = f"{node} is undefined in {counted(len(rows), 'row')}, first in row {rows[0] + 1:,}."
             self.notices.append(Notice("undefined-values", "warning", f"{message} Those values count as missing."))
 
-    def _spread(self, column: Column) -> Column:
-        return column if column.values.ndim else replace(column, values=np.full(self.data.row_count, column.values))
+    def _on_every_row(self, column: Column) -> Column:
+        if column.values.ndim:
+            return column
+        return replace(column, values=np.full(self.data.row_count, column.values))
 
     def _value(self, node: Node) -> Value:
         match node:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,7 +27,8 @@ from regsel_desktop.messages import Refusal
 
 MAX_DEGREE = 25
 MAX_BINS = 1000
-TRUE, FALSE = logical(True), logical(False)
+TRUE = logical(True)
+FALSE = logical(False)
 Learned = TypeVar("Learned")
 
 
@@ -40,6 +42,7 @@ class Site:
     first_baseline: bool
 
     def learn(self, values: Floats, estimate: Callable[[Floats], Learned]) -> Learned:
+        """What `estimate` made of the values the first time: those present, in the available rows."""
         if self.text not in self.memory:
             sample = np.broadcast_to(values, self.rows.shape)[self.rows & ~np.isnan(values)]
             if np.isinf(sample).any():
@@ -77,6 +80,7 @@ def _factor(site: Site, x: Value, levels: Value | None = None, labels: Value | N
 
 
 def _labelled(codes: Floats, names: list[str], labels: Value | None) -> Column:
+    """A category from indices into `names`. Levels that get the same label are merged."""
     chosen = names if labels is None else as_labels(labels)
     if len(chosen) != len(names):
         raise Refusal(f"{len(names)} labels are needed, not {len(chosen)}.")
@@ -85,7 +89,9 @@ def _labelled(codes: Floats, names: list[str], labels: Value | None) -> Column:
 
 
 def _ifelse(site: Site, test: Value, yes: Value, no: Value) -> Value:
-    condition, first, second = as_numbers(test), as_column(yes), as_column(no)
+    condition = as_numbers(test)
+    first = as_column(yes)
+    second = as_column(no)
     if "category" in (first.kind, second.kind):
         levels = sorted({*first.as_category().levels, *second.as_category().levels}, key=alphabetical)
         if not site.first_baseline:
@@ -103,60 +109,75 @@ def _length(values: Floats) -> float:
 
 def _scale(site: Site, x: Value, center: Value = TRUE, scale: Value = TRUE) -> Value:
     def constants(sample: Floats) -> tuple[float, float]:
-        middle, spread = as_number(center), as_number(scale)
+        middle = as_number(center)
+        divisor = as_number(scale)
         if as_column(center).kind == "logical":
             middle *= float(sample.mean())
         if as_column(scale).kind == "logical":
-            spread = _length(sample - middle) / (len(sample) - 1) ** 0.5 if spread else 1.0
-        if spread == 0:
+            divisor = _length(sample - middle) / (len(sample) - 1) ** 0.5 if divisor else 1.0
+        if divisor == 0:
             raise Refusal("the values do not vary, so they cannot be scaled.")
-        return middle, spread
+        return middle, divisor
 
-    middle, spread = site.learn(as_numbers(x), constants)
-    return numeric((as_numbers(x) - middle) / spread)
+    middle, divisor = site.learn(as_numbers(x), constants)
+    return numeric((as_numbers(x) - middle) / divisor)
 
 
 def _poly(site: Site, x: Value, degree: Value = TRUE, raw: Value = FALSE) -> Value:
-    values, highest = as_numbers(x), as_number(degree)
+    values = as_numbers(x)
+    highest = as_number(degree)
     if highest not in range(1, MAX_DEGREE + 1):
         raise Refusal(f"the degree must be a whole number from 1 to {MAX_DEGREE}.")
     if as_number(raw):
         return Basis(tuple(numeric(values**power) for power in range(1, int(highest) + 1)))
 
-    def recurrence(sample: Floats) -> tuple[float, list[tuple[float, float, float]]]:
-        if len(np.unique(sample)) <= highest:
-            raise Refusal("the degree must be below the number of different values.")
-        centred, steps = sample - sample.mean(), []
-        before, current, back = np.zeros_like(sample), np.full_like(sample, len(sample) ** -0.5), 0.0
-        for _ in range(int(highest)):
-            shift = float(centred @ current**2)
-            following = (centred - shift) * current - back * before
-            length = _length(following)
-            steps.append((shift, back, length))
-            before, current, back = current, following / length, length
-        return float(sample.mean()), [(0.0, 0.0, len(sample) ** 0.5), *steps]
-
-    middle, steps = site.learn(values, recurrence)
-    columns = [np.zeros_like(values), np.full_like(values, 1 / steps[0][2])]
-    for shift, back, length in steps[1:]:
-        columns.append(((values - middle - shift) * columns[-1] - back * columns[-2]) / length)
+    middle, steps = site.learn(values, lambda sample: _learn_recurrence(sample, int(highest)))
+    columns = [np.zeros_like(values), np.full_like(values, 1 / steps[0].length)]
+    for step in steps[1:]:
+        columns.append(((values - middle - step.shift) * columns[-1] - step.back * columns[-2]) / step.length)
     return Basis(tuple(map(numeric, columns[2:])))
+
+
+class RecurrenceStep(NamedTuple):
+    """The next orthogonal polynomial is ((centred x - shift) * the last - back * the one before) / length."""
+
+    shift: float
+    back: float
+    length: float
+
+
+def _learn_recurrence(sample: Floats, degree: int) -> tuple[float, list[RecurrenceStep]]:
+    """The sample's mean, and a step for each degree from 0 that makes the polynomials orthonormal on it."""
+    if len(np.unique(sample)) <= degree:
+        raise Refusal("the degree must be below the number of different values.")
+    centred = sample - sample.mean()
+    steps = [RecurrenceStep(0.0, 0.0, len(sample) ** 0.5)]
+    before = np.zeros_like(sample)
+    current = np.full_like(sample, len(sample) ** -0.5)
+    back = 0.0
+    for _ in range(degree):
+        shift = float(centred @ current**2)
+        following = (centred - shift) * current - back * before
+        length = _length(following)
+        steps.append(RecurrenceStep(shift, back, length))
+        before = current
+        current = following / length
+        back = length
+    return float(sample.mean()), steps
 
 
 def _cut(
     site: Site, x: Value, breaks: Value, labels: Value | None = None, include_lowest: Value = FALSE, right: Value = TRUE
 ) -> Value:
-    values, closed_right = as_numbers(x), bool(as_number(right))
+    values = as_numbers(x)
+    closed_right = bool(as_number(right))
     edges = np.sort([float(as_numbers(item)) for item in as_constants(breaks)])
     if len(edges) == 1:
         edges = site.learn(values, lambda sample: _even_edges(sample, edges[0]))
     if len(edges) < 2 or not (np.diff(edges) > 0).all():
         raise Refusal("the breaks must be two or more different numbers.")
     codes = np.searchsorted(edges, values, side="left" if closed_right else "right") - 1.0
-    spelled = ([f"{edge:.{digits}g}".replace("inf", "Inf") for edge in edges] for digits in range(3, 18))
-    marks = next(texts for texts in spelled if len(set(texts)) == len(texts))
-    opening, closing = "(]" if closed_right else "[)"
-    names = [f"{opening}{marks[place]},{marks[place + 1]}{closing}" for place in range(len(edges) - 1)]
+    names = _interval_names(edges, closed_right)
     if as_number(include_lowest):
         end = 0 if closed_right else len(names) - 1
         codes = np.where(values == edges[0 if closed_right else -1], end, codes)
@@ -167,7 +188,18 @@ def _cut(
     return _labelled(codes.astype(np.float64), names, labels)
 
 
+def _interval_names(edges: Floats, closed_right: bool) -> list[str]:
+    """Such as (1,2.5], with three digits or as many more as tell the edges apart."""
+    for digits in range(3, 18):
+        marks = [f"{edge:.{digits}g}".replace("inf", "Inf") for edge in edges]
+        if len(set(marks)) == len(marks):
+            break
+    pattern = "({},{}]" if closed_right else "[{},{})"
+    return [pattern.format(low, high) for low, high in pairwise(marks)]
+
+
 def _even_edges(sample: Floats, count: float) -> Floats:
+    """Bins of equal width, with the ends moved out by a thousandth of the range, as in R."""
     if count not in range(2, MAX_BINS + 1):
         raise Refusal(f"the number of bins must be a whole number from 2 to {MAX_BINS:,}.")
     edges = np.linspace(sample.min(), sample.max(), int(count) + 1)

@@ -20,6 +20,7 @@ def quoted(name: str) -> str:
 
 
 def _between(mark: str, text: str) -> str:
+    """The text between two of these quotation marks, escaped."""
     return mark + text.replace("\\", "\\\\").replace(mark, "\\" + mark) + mark
 
 
@@ -45,6 +46,8 @@ class Node:
 
 @dataclass(frozen=True)
 class Name(Node):
+    """A column."""
+
     name: str
 
     def names(self) -> Iterator[str]:
@@ -62,6 +65,8 @@ class Dot(Node):
 
 @dataclass(frozen=True)
 class Constant(Node):
+    """TRUE, FALSE, NA or Inf."""
+
     word: str
 
     def __str__(self) -> str:
@@ -82,6 +87,8 @@ class Number(Node):
 
 @dataclass(frozen=True)
 class String(Node):
+    """Text in quotes."""
+
     text: str
 
     def __str__(self) -> str:
@@ -90,6 +97,8 @@ class String(Node):
 
 @dataclass(frozen=True)
 class Group(Node):
+    """An expression in brackets."""
+
     inner: Node
 
     @property

@@ -49,10 +49,7 @@ def unary(operator: str, operand: Value) -> Column:
 
 def binary(operator: str, left: Value, right: Value) -> Value:
     if operator in ARITHMETIC:
-        result = numeric(ARITHMETIC[operator](as_numbers(left), as_numbers(right)))
-        dates = [as_column(side).kind == "date" for side in (left, right)]
-        is_date = (operator == "+" and sum(dates) == 1) or (operator == "-" and dates == [True, False])
-        return replace(result, kind="date") if is_date and result.largest < LAST_DAY else result
+        return _arithmetic(operator, left, right)
     if operator in COMPARISONS:
         return _compare(operator, as_column(left), as_column(right))
     if operator == "%in%":
@@ -60,7 +57,24 @@ def binary(operator: str, left: Value, right: Value) -> Value:
         return logical(reduce(np.logical_or, matches, np.False_))
     if operator == ":":
         return _range(left, right)
-    first, second = as_numbers(left), as_numbers(right)
+    return _and_or(operator, left, right)
+
+
+def _arithmetic(operator: str, left: Value, right: Value) -> Column:
+    """A date plus or minus a number of days is a date. Anything else is a number."""
+    result = numeric(ARITHMETIC[operator](as_numbers(left), as_numbers(right)))
+    left_is_date = as_column(left).kind == "date"
+    right_is_date = as_column(right).kind == "date"
+    shifts_a_date = left_is_date != right_is_date and (operator == "+" or (operator == "-" and left_is_date))
+    if shifts_a_date and result.largest < LAST_DAY:
+        return replace(result, kind="date")
+    return result
+
+
+def _and_or(operator: str, left: Value, right: Value) -> Column:
+    """A missing side makes the result unknown only if the other side does not settle it."""
+    first = as_numbers(left)
+    second = as_numbers(right)
     unknown = np.isnan(first) | np.isnan(second)
     if operator == "&":
         false = (first == 0) | (second == 0)
@@ -70,20 +84,25 @@ def binary(operator: str, left: Value, right: Value) -> Value:
 
 
 def _range(left: Value, right: Value) -> Several:
-    start, stop = as_number(left), as_number(right)
+    start = as_number(left)
+    stop = as_number(right)
     if not 0 <= stop - start < MAX_RANGE:
         raise Refusal(f"a range must rise, and its limit is {MAX_RANGE:,} numbers.")
     return Several(tuple(numeric(start + step) for step in range(int(stop - start) + 1)))
 
 
 def _compare(operator: str, left: Column, right: Column) -> Column:
-    left, right = _like(left, right), _like(right, left)
-    first, second = left.values, right.values
+    written_left = left
+    left = _like(left, right)
+    right = _like(right, written_left)
+    first = left.values
+    second = right.values
     if "category" in (left.kind, right.kind):
         if operator not in ("==", "!="):
             raise Refusal("categories have no size: compare them with ==, != or %in%.")
         levels = [*left.as_category().levels, *right.as_category().levels]
-        first, second = on_levels(left, levels), on_levels(right, levels)
+        first = on_levels(left, levels)
+        second = on_levels(right, levels)
     return logical(COMPARISONS[operator](first, second), left.missing | right.missing)
 
 

@@ -56,6 +56,8 @@ SYNONYMS = {"**": "^", "||": "|", "&&": "&", "−": "-"}
 
 
 def _span(first: Token | Node, last: Token | Node) -> tuple[int, int]:
+    """From the start of the first to the end of the last, in the text."""
+
     def ends(part: Token | Node) -> tuple[int, int]:
         return (part.start_pos or 0, part.end_pos or 0) if isinstance(part, Token) else part.span or (0, 0)
 
@@ -78,8 +80,10 @@ class _Builder(Transformer[Token, Any]):
         return value
 
     def chain(self, first: Node, *rest: Any) -> Node:
+        if not rest:
+            return first
         pairs = tuple((SYNONYMS.get(sign, str(sign)), value) for sign, value in zip(rest[::2], rest[1::2], strict=True))
-        return nodes.Chain(first, pairs, span=_span(first, rest[-1])) if rest else first
+        return nodes.Chain(first, pairs, span=_span(first, rest[-1]))
 
     def unary(self, sign: Token, operand: Node) -> Node:
         return nodes.Unary(SYNONYMS.get(sign, str(sign)), operand, span=_span(sign, operand))
@@ -134,6 +138,7 @@ def _parse(text: str, start: str) -> Any:
 
 
 def _reason(text: str, start: str, error: UnexpectedToken) -> str:
+    """What to tell the user about a token that the grammar does not allow there."""
     token = error.token
     if start == "formula" and "~" not in text:
         return "The formula is incomplete: write the response, then ~, then the terms, as in y ~ x1 + x2."
@@ -160,6 +165,7 @@ def parse_formula(text: str) -> tuple[Node, Node]:
 
 
 def parse_assignment(text: str) -> tuple[str, Node]:
+    """The two sides of `name = expression`."""
     name, value = _parse(text, "assignment")
     return name, value
 

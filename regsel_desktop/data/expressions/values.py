@@ -32,6 +32,7 @@ def numeric(values: ArrayLike) -> Column:
 
 
 def logical(truth: ArrayLike, unknown: ArrayLike = False) -> Column:
+    """A logical column that is missing where it is `unknown`."""
     return Column(np.where(np.asarray(unknown), np.nan, np.asarray(truth, dtype=np.float64)), "logical", LOGICAL_LEVELS)
 
 
@@ -51,6 +52,7 @@ def as_numbers(value: Value) -> Floats:
 
 
 def as_constants(value: Value) -> tuple[Column, ...]:
+    """The values of a list, or the one value; a column of the data is refused."""
     items = value.items if isinstance(value, Several) else (as_column(value),)
     if any(item.values.ndim for item in items):
         raise Refusal("a fixed value is needed here, not a column.")
@@ -58,6 +60,7 @@ def as_constants(value: Value) -> tuple[Column, ...]:
 
 
 def as_number(value: Value) -> float:
+    """One finite constant."""
     number = float(as_numbers(as_constants(as_column(value))[0]))
     if not np.isfinite(number):
         raise Refusal("a finite number is needed here.")
@@ -65,6 +68,7 @@ def as_number(value: Value) -> float:
 
 
 def as_labels(value: Value) -> list[str]:
+    """Constants as the names of levels."""
     return [item.text(float(item.values)) for item in as_constants(value)]
 
 

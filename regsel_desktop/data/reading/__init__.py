@@ -7,13 +7,12 @@ import contextlib
 import hashlib
 from dataclasses import dataclass
 
-import numpy as np
-
 from regsel_desktop.data.dataset import Column, Dataset
-from regsel_desktop.data.reading.cells import Body, Cells, cell_text
+from regsel_desktop.data.reading.cells import Body, RawColumn, cell_text
 from regsel_desktop.data.reading.columns import Context, type_columns
-from regsel_desktop.data.reading.header import Layout, Sheet, column_names, find_layout
-from regsel_desktop.data.reading.options import ImportOptions, imported_dataset, info, refusal, warning
+from regsel_desktop.data.reading.header import Layout, Sheet, find_layout
+from regsel_desktop.data.reading.names import column_names
+from regsel_desktop.data.reading.options import ImportOptions, imported_dataset, info, options_refusal, warning
 from regsel_desktop.data.reading.source import Source
 from regsel_desktop.data.reading.summaries import drop_other_rows
 from regsel_desktop.messages import Notice, Refusal, suggestion
@@ -42,6 +41,7 @@ class Peek:
 
 
 def read_table(source: Source, options: ImportOptions, progress: Progress) -> Imported:
+    """The typed table in a file, with a notice for whatever was guessed or left out."""
     progress.report(f"Opening {source.name}")
     if not source.content:
         raise Refusal(f"{source.name} is empty: it has 0 bytes.")
@@ -50,17 +50,14 @@ def read_table(source: Source, options: ImportOptions, progress: Progress) -> Im
     sheet = _open(source, options, progress)
     where = f"The sheet {sheet.decided.sheet} of {source.name}" if sheet.sheets else source.name
     if not sheet.head:
-        raise refusal(f"{where} is empty.")
+        raise options_refusal(f"{where} is empty.")
     layout = find_layout(sheet.head, sheet.decided)
     body = sheet.read_body(layout)
-    filled = np.zeros(len(body.lines), dtype=np.bool_)
-    for cells in body.columns:
-        filled |= cells.filled
-    body.take(filled)
+    body.drop_empty_rows()
     if len(body.lines) and not options.all_rows:
         drop_other_rows(body, layout, progress)
     if not len(body.lines):
-        raise refusal(f"{where} has only a header and no rows of data.")
+        raise options_refusal(f"{where} has only a header and no rows of data.")
     table, name_notices = _named_columns(body, layout)
     notices = [*sheet.notices, *layout.notices, *body.notices, *name_notices]
     context = Context(sheet.decided, layout.decimal, layout.decimal_is_certain, body.lines, progress, notices)
@@ -117,11 +114,13 @@ def _with_layout(options: ImportOptions, layout: Layout) -> ImportOptions:
     return options.model_copy(update={"header_row": header_row, "decimal": layout.decimal})
 
 
-def _named_columns(body: Body, layout: Layout) -> tuple[dict[str, Cells], list[Notice]]:
+def _named_columns(body: Body, layout: Layout) -> tuple[dict[str, RawColumn], list[Notice]]:
     """Moves the columns out of `body`, but for those without a name or a cell."""
-    written = {index: layout.header.text(index) if layout.header else "" for index in range(len(body.columns))}
-    written = {index: " ".join(text.splitlines()) for index, text in written.items()}
-    written = {index: text for index, text in written.items() if text or body.columns[index].filled.any()}
+    written = {}
+    for index, cells in enumerate(body.columns):
+        text = " ".join(layout.header.text(index).splitlines()) if layout.header else ""
+        if text or cells.filled.any():
+            written[index] = text
     names, notices = column_names(written)
     table = {name: body.columns[index] for name, index in zip(names, written, strict=True)}
     body.columns.clear()
@@ -144,7 +143,8 @@ def _read_labelled(source: Source, options: ImportOptions, progress: Progress) -
         if columns[name].kind == "number" and kind != "number":
             column, notices = apply_labels(name, columns[name], labels)
             columns[name] = column.as_category() if kind else column
-            context.notices += [] if kind else notices
+            if not kind:
+                context.notices += notices
     return Imported(_dataset(source, options, columns, context.notices), options, ())
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
-from regsel_desktop.data.reading.header import letters
-from regsel_desktop.data.reading.options import refusal
+from regsel_desktop.data.reading.names import letters
+from regsel_desktop.data.reading.options import options_refusal
 from regsel_desktop.data.reading.source import Source
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
@@ -29,7 +29,8 @@ class Archive:
     out of it ends the process. So the extent of a sheet is checked here first."""
 
     def __init__(self, source: Source, progress: Progress) -> None:
-        self.name, self.progress = source.name, progress
+        self.name = source.name
+        self.progress = progress
         self.zip = zipfile.ZipFile(io.BytesIO(source.content))
         size = sum(part.file_size for part in self.zip.infolist())
         if size > MAX_UNPACKED_BYTES:
@@ -41,13 +42,16 @@ class Archive:
         if "content.xml" in self.zip.namelist():
             self._check_open_document()
         elif "xl/workbook.xml" in self.zip.namelist():
-            links = ElementTree.fromstring(self.zip.read("xl/_rels/workbook.xml.rels"))
-            paths = {link.get("Id"): str(PurePosixPath("/xl", link.get("Target", "")))[1:].lower() for link in links}
-            by_path = {part.filename.lower().replace("\\", "/"): part for part in self.zip.infolist()}
-            for sheet in ElementTree.fromstring(self.zip.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
-                for key, link in sheet.items():
-                    if key.endswith("}id") and paths.get(link) in by_path:
-                        self.parts[sheet.get("name", "")] = by_path[paths[link]]
+            self._find_sheets()
+
+    def _find_sheets(self) -> None:
+        links = ElementTree.fromstring(self.zip.read("xl/_rels/workbook.xml.rels"))
+        paths = {link.get("Id"): str(PurePosixPath("/xl", link.get("Target", "")))[1:].lower() for link in links}
+        by_path = {part.filename.lower().replace("\\", "/"): part for part in self.zip.infolist()}
+        for sheet in ElementTree.fromstring(self.zip.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+            for key, link in sheet.items():
+                if key.endswith("}id") and paths.get(link) in by_path:
+                    self.parts[sheet.get("name", "")] = by_path[paths[link]]
 
     def _pieces(self, part: zipfile.ZipInfo, size: int = 1 << 20) -> Iterator[bytes]:
         with self.zip.open(part) as file:
@@ -73,9 +77,11 @@ class Archive:
                 if after_gap and piece.find(b"value-type", start, mark.start() if mark else None) >= 0:
                     raise far_cell(self.name, "a cell beneath 100,000 empty rows")
                 if mark:
-                    after_gap, start = mark[0].startswith(b"number"), mark.end()
+                    after_gap = mark[0].startswith(b"number")
+                    start = mark.end()
 
     def check_extent(self, sheet: str) -> None:
+        """Refuse a sheet whose filled cells span too large a rectangle."""
         part = self.parts[sheet]
         # A filled cell takes some 30 bytes of XML, so a sheet with more cells than bytes is nearly empty.
         limit = min(MAX_SHEET_CELLS, max(MAX_SPARSE_CELLS, part.file_size))
@@ -120,6 +126,7 @@ class Archive:
 
 
 def packed(parts: dict[str, bytes]) -> io.BytesIO:
+    """A zip archive of these parts."""
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         for name, content in parts.items():
@@ -129,11 +136,15 @@ def packed(parts: dict[str, bytes]) -> io.BytesIO:
 
 
 def _column_number(name: bytes) -> int:
-    return sum((letter - 64) * int(26**place) for place, letter in enumerate(reversed(name)))
+    """A is 1, and AA is 27."""
+    number = 0
+    for letter in name:
+        number = 26 * number + letter - ord("A") + 1
+    return number
 
 
 def far_cell(what: str, where: str) -> Refusal:
-    return refusal(
+    return options_refusal(
         f"{what} is too large: it reaches to {where}, which is past the limit. Delete any stray cell far from the "
         "table, or save the table as CSV."
     )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count, islice, zip_longest
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +46,7 @@ def cell_text(cell: Cell) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class RawColumn:
     """One column. A cell is a number, or an index into `texts`, or empty (NaN and -1).
 
     Each distinct text is parsed once. `verbatim`, if the numbers were parsed from text, reads them again as written.
@@ -57,7 +57,7 @@ class Cells:
     texts: list[str]
     readings: Floats  # for each text, its value with a decimal point and with a decimal comma
     units: list[str]
-    verbatim: Callable[[], "Cells"] | None = None
+    verbatim: Callable[[], "RawColumn"] | None = None
 
     @property
     def filled(self) -> Flags:
@@ -69,9 +69,10 @@ class Cells:
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.texts))
 
     def reading(self, decimal: Decimal) -> Floats:
-        return self.readings[:, ".,".index(decimal)]
+        """The value of each text with this decimal mark; NaN where it is no number."""
+        return self.readings[:, 0 if decimal == "." else 1]
 
-    def spread(self, per_text: Floats) -> Floats:
+    def values_with(self, per_text: Floats) -> Floats:
         """The numbers, with the given value in place of each text."""
         values = self.numbers.copy()
         rows = np.flatnonzero(self.codes >= 0)
@@ -81,15 +82,15 @@ class Cells:
     def cell(self, row: int) -> Cell:
         return self.texts[self.codes[row]] if self.codes[row] >= 0 else as_cell(float(self.numbers[row]))
 
-    def take(self, rows: Flags) -> "Cells":
+    def take(self, rows: Flags) -> "RawColumn":
         again = self.verbatim
         verbatim = (lambda: again().take(rows)) if again else None
-        return Cells(self.numbers[rows], self.codes[rows], self.texts, self.readings, self.units, verbatim)
+        return RawColumn(self.numbers[rows], self.codes[rows], self.texts, self.readings, self.units, verbatim)
 
-    def voided(self, rows: Flags) -> "Cells":
+    def voided(self, rows: Flags) -> "RawColumn":
         """With an error in these rows: unlike empty rows they stay in the table, and count as missing."""
         again = self.verbatim
-        return Cells(
+        return RawColumn(
             np.where(rows, np.nan, self.numbers),
             np.where(rows, len(self.texts), self.codes),
             [*self.texts, "#N/A"],
@@ -99,20 +100,30 @@ class Cells:
         )
 
 
-class CellsBuilder:
+class _Piece(NamedTuple):
+    """Some rows of a column, as numbers, codes of texts, or both."""
+
+    length: int
+    numbers: Floats | None
+    codes: Ints | None
+
+
+class RawColumnBuilder:
     """Gathers a column piece by piece."""
 
     def __init__(self) -> None:
-        self._pieces: list[tuple[Floats | None, Ints | None]] = []
+        self._pieces: list[_Piece] = []
         self._length = 0
         self._code_of: dict[str, int] = defaultdict(count().__next__)
 
     def add_numbers(self, numbers: Floats) -> None:
-        self._pieces.append((numbers, None))
+        self._pieces.append(_Piece(len(numbers), numbers, None))
         self._length += len(numbers)
 
     def add_coded(self, codes: Ints, texts: Iterable[str], numbers: Floats | None = None) -> None:
-        self._pieces.append((numbers, np.array([*map(self._code_of.__getitem__, texts), -1])[codes]))
+        """Add cells given as indices into `texts`, with -1 for an empty one."""
+        own_codes = np.array([*map(self._code_of.__getitem__, texts), -1])
+        self._pieces.append(_Piece(len(codes), numbers, own_codes[codes]))
         self._length += len(codes)
 
     def add(self, values: Sequence[Any]) -> None:
@@ -126,28 +137,37 @@ class CellsBuilder:
             numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells])
             self.add_coded(np.arange(len(cells)), [cell if isinstance(cell, str) else "" for cell in cells], numbers)
 
-    def finish(self, progress: Progress) -> Cells:
+    def finish(self, progress: Progress) -> RawColumn:
+        """The whole column, in which texts that are the same once tidied share a code."""
         code_of = {"": -1}
         merged = [np.empty(0, dtype=np.int64)]
         for batch in batches(self._code_of, progress):
             merged.append(np.array([code_of.setdefault(tidy(text), len(code_of) - 1) for text in batch]))
         new_code = np.concatenate([*merged, [-1]])
         texts = list(code_of)[1:]
-        readings = [np.empty((0, 2))]
-        units: list[str] = []
-        for batch in batches(texts, progress):
-            point, comma, unit = zip(*map(read_number, batch), strict=True)
-            readings.append(np.column_stack([point, comma]))
-            units.extend(unit)
-        numbers, codes = np.empty(self._length), np.full(self._length, -1, dtype=np.int32)
+        readings, units = _read_numbers(texts, progress)
+        numbers = np.empty(self._length)
+        codes = np.full(self._length, -1, dtype=np.int32)
         start = 0
         for piece in self._pieces:
-            rows = slice(start, start := start + max(len(part) for part in piece if part is not None))
-            numbers[rows] = np.nan if piece[0] is None else piece[0]
-            if piece[1] is not None:
-                codes[rows] = new_code[piece[1]]
+            rows = slice(start, start + piece.length)
+            numbers[rows] = np.nan if piece.numbers is None else piece.numbers
+            if piece.codes is not None:
+                codes[rows] = new_code[piece.codes]
+            start += piece.length
         self._pieces.clear()
-        return Cells(numbers, codes, texts, np.concatenate(readings), units)
+        return RawColumn(numbers, codes, texts, readings, units)
+
+
+def _read_numbers(texts: list[str], progress: Progress) -> tuple[Floats, list[str]]:
+    """The `readings` and the `units` of a column with these texts."""
+    readings = [np.empty((0, 2))]
+    units: list[str] = []
+    for batch in batches(texts, progress):
+        point, comma, unit = zip(*map(read_number, batch), strict=True)
+        readings.append(np.column_stack([point, comma]))
+        units.extend(unit)
+    return np.concatenate(readings), units
 
 
 @dataclass
@@ -155,8 +175,14 @@ class Body:
     """The rows beneath the header."""
 
     lines: Ints  # each row's number in the file
-    columns: list[Cells]
+    columns: list[RawColumn]
     notices: list[Notice] = field(default_factory=list)
+
+    def drop_empty_rows(self) -> None:
+        filled = np.zeros(len(self.lines), dtype=np.bool_)
+        for cells in self.columns:
+            filled |= cells.filled
+        self.take(filled)
 
     def take(self, rows: Flags) -> None:
         """Keep only these rows; column by column, so that two copies of the table never exist."""
@@ -166,14 +192,14 @@ class Body:
                 self.columns[index] = cells.take(rows)
 
 
-def add_rows(builders: Sequence[CellsBuilder], rows: Sequence[Sequence[Any]]) -> None:
+def add_rows(builders: Sequence[RawColumnBuilder], rows: Sequence[Sequence[Any]]) -> None:
     """Short rows are filled with empty cells."""
     columns = zip_longest(*rows, fillvalue="")
     for builder in builders:
         builder.add(next(columns, ()) or [None] * len(rows))
 
 
-def finish_all(builders: Sequence[CellsBuilder], progress: Progress) -> list[Cells]:
+def finish_all(builders: Sequence[RawColumnBuilder], progress: Progress) -> list[RawColumn]:
     columns = []
     for index, builder in enumerate(builders):
         progress.report("Reading the cells", 0.7 + 0.15 * index / len(builders))

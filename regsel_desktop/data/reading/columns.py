@@ -9,14 +9,14 @@ import numpy as np
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.calendar import calendar_order
 from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column, alphabetical, number_text
-from regsel_desktop.data.reading.cells import Cells, batches
-from regsel_desktop.data.reading.options import DateOrder, Decimal, ImportOptions, info, quoted, warning
+from regsel_desktop.data.reading.cells import RawColumn, batches
+from regsel_desktop.data.reading.options import DateOrder, Decimal, ImportOptions, excerpt, info, warning
 from regsel_desktop.data.reading.spelling import ERROR, MISSING_CODES, read_date, read_number
 from regsel_desktop.data.steps import DeclareMissing
 from regsel_desktop.messages import Notice, Remedy, counted, listed
 from regsel_desktop.progress import Progress
 
-MOST_STRAYS_DECLARED = 20
+MAX_STRAYS_DECLARED = 20
 _MARK_NAMES = {".": "point", ",": "comma"}
 _TEXT_CODES = frozenset({"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "\\N", "."})
 _RANGE_OR_CODE = re.compile(r"[<>≤≥=\s]*\d.*")  # 4+, <1, 2-3, 5 or more, 3b
@@ -37,7 +37,7 @@ class Context:
     date_order: DateOrder | None = None
 
 
-def type_columns(table: dict[str, Cells], context: Context) -> dict[str, Column]:
+def type_columns(table: dict[str, RawColumn], context: Context) -> dict[str, Column]:
     """Empties `table` as it goes, to free memory. Words come last: what NA means among them depends on the rest."""
     names = list(table)
     columns: dict[str, Column] = {}
@@ -58,29 +58,34 @@ def type_columns(table: dict[str, Cells], context: Context) -> dict[str, Column]
 
 def _declared_numbers(options: ImportOptions, decimal: Decimal) -> list[float]:
     """The user's missing codes as numbers, so that -99 also covers -99.0."""
-    return [read_number(code.strip())[:2][decimal == ","] for code in options.missing]
+    readings = [read_number(code.strip()) for code in options.missing]
+    return [point if decimal == "." else comma for point, comma, _ in readings]
 
 
 class _ColumnReader:
     """Arrays of flags here have one entry for each distinct text of the column."""
 
-    def __init__(self, name: str, cells: Cells, context: Context) -> None:
-        self.name, self.context = name, context
+    def __init__(self, name: str, cells: RawColumn, context: Context) -> None:
+        self.name = name
+        self.context = context
         self.forced = dict(context.options.kinds).get(name)
         self._load(cells)
 
-    def _load(self, cells: Cells) -> None:
-        self.cells, self.counts = cells, cells.counts()
+    def _load(self, cells: RawColumn) -> None:
+        self.cells = cells
+        self.counts = cells.counts()
         declared = {code.strip() for code in self.context.options.missing}
-        absent, coded = [], []
+        absent = []
+        coded = []
         for batch in batches(cells.texts, self.context.progress):
             absent += [text in declared or (text[0] in "#E" and bool(ERROR.fullmatch(text))) for text in batch]
             coded += [text.lower() in MISSING_CODES for text in batch]
-        self.present: Flags = (self.counts > 0) & ~np.array(absent, dtype=np.bool_)
-        self.coded: Flags = self.present & np.array(coded, dtype=np.bool_)
-        self.meant: Flags = self.present & ~self.coded
+        self.present: Flags = (self.counts > 0) & ~np.array(absent, dtype=np.bool_)  # not surely missing
+        self.coded: Flags = self.present & np.array(coded, dtype=np.bool_)  # NA and the like
+        self.meant: Flags = self.present & ~self.coded  # to be a value or a level
 
     def _reload_as_written(self) -> None:
+        """Go back to the text of numbers that were parsed in bulk."""
         if self.cells.verbatim:
             self._load(self.cells.verbatim())
 
@@ -88,12 +93,14 @@ class _ColumnReader:
         return [self.cells.texts[code] for code in np.flatnonzero(which)]
 
     def _examples(self, which: Flags, most: int = 3) -> str:
+        """The first cells that hold these texts, with their rows, as a phrase."""
         rows = np.flatnonzero(np.append(which, False)[self.cells.codes])
-        shown = [f"{quoted(str(self.cells.cell(row)))} in row {self.context.lines[row]}" for row in rows[:most]]
+        shown = [f"{excerpt(str(self.cells.cell(row)))} in row {self.context.lines[row]}" for row in rows[:most]]
         return listed(shown if len(rows) <= most or most == 1 else [*shown, f"{len(rows) - most:,} more"])
 
     def _say(self, code: str, message: str, *, warn: bool) -> None:
-        self.context.notices.append((warning if warn else info)(code, message, self.name))
+        notice = warning if warn else info
+        self.context.notices.append(notice(code, message, self.name))
 
     def as_values(self) -> Column | None:
         """Numbers, dates or logical values; None if the column is a category."""
@@ -105,7 +112,7 @@ class _ColumnReader:
         if column is not None:
             codes = self._texts(self.coded)
             self.context.missing_codes.update(codes)
-            if unusual := [quoted(code) for code in codes if code != "NA"]:
+            if unusual := [excerpt(code) for code in codes if code != "NA"]:
                 self._say("missing_codes", f"In {self.name}, {listed(unusual)} counts as missing.", warn=False)
         return column
 
@@ -117,22 +124,24 @@ class _ColumnReader:
             return None
         truth = np.full(len(self.meant), np.nan)
         truth[self.meant] = [word[0] in "Tt" for word in words]
-        return Column(self.cells.spread(truth), "logical", LOGICAL_LEVELS)
+        return Column(self.cells.values_with(truth), "logical", LOGICAL_LEVELS)
 
     def _as_numbers(self) -> Column | None:
+        """None if the column is better taken as a category or as dates."""
         mark, is_shown = self._decimal_mark()
         if mark != self.context.decimal:
             self._reload_as_written()
         reading = np.where(self.meant, self.cells.reading(mark), np.nan)
         is_number = ~np.isnan(reading)
         strays = self.meant & ~is_number
-        values = self.cells.spread(reading)
+        values = self.cells.values_with(reading)
         if not self.forced and (self._are_levels(values, strays) or self._are_padded(is_number)):
             return None
         if self.context.options.missing:
             values[np.isin(values, _declared_numbers(self.context.options, mark))] = np.nan
         self._report_strays(strays, "a number")
-        self._report_spelling(mark, is_shown, is_number)
+        self._report_decimal_mark(mark, is_shown, is_number)
+        self._report_units(is_number)
         return Column(values)
 
     def _decimal_mark(self) -> tuple[Decimal, bool]:
@@ -175,6 +184,7 @@ class _ColumnReader:
         )
 
     def _are_padded(self, is_number: Flags) -> bool:
+        """Whether these are codes with leading zeros. If so, it says so."""
         texts = self._texts(is_number)
         if not all(map(str.isdigit, texts)):
             return False
@@ -202,13 +212,15 @@ class _ColumnReader:
                 "Set its type to category to keep the text.",
                 warn=True,
             )
-            if len(words := self._texts(strays)) <= MOST_STRAYS_DECLARED:
+            if len(words := self._texts(strays)) <= MAX_STRAYS_DECLARED:
                 step = DeclareMissing(column=self.name, codes=tuple(words))
                 remedy = Remedy("Treat as missing", step.as_action())
                 self.context.notices[-1] = replace(self.context.notices[-1], remedy=remedy)
 
-    def _report_spelling(self, mark: Decimal, is_shown: bool, is_number: Flags) -> None:
-        context, (point, comma) = self.context, self.cells.readings.T
+    def _report_decimal_mark(self, mark: Decimal, is_shown: bool, is_number: Flags) -> None:
+        """Warn if the mark is unlike the rest of the file's, or was a guess that matters."""
+        context = self.context
+        point, comma = self.cells.readings.T
         one_way = np.isnan(point) | np.isnan(comma)
         two_ways = is_number & (point != comma) & ~one_way
         if is_shown and mark != context.decimal and context.decimal_is_certain:
@@ -220,7 +232,8 @@ class _ColumnReader:
             )
         elif two_ways.any() and not (is_shown or context.decimal_is_certain):
             code = self.cells.codes[np.argmax(np.append(two_ways, False)[self.cells.codes])]
-            taken, other = (point[code], comma[code]) if mark == "." else (comma[code], point[code])
+            taken = self.cells.reading(mark)[code]
+            other = comma[code] if mark == "." else point[code]
             # Where commas separate the cells, 1.234 is what it seems.
             if not (context.options.separator == "," and mark == "." and abs(taken) < abs(other)):
                 self._say(
@@ -229,7 +242,10 @@ class _ColumnReader:
                     f"be for decimals or for thousands: it could be {number_text(other)}. Set the decimal mark.",
                     warn=True,
                 )
-        units = {self.cells.units[code] for code in np.flatnonzero(is_number & (point != 0))}
+
+    def _report_units(self, is_number: Flags) -> None:
+        not_zero = self.cells.reading(".") != 0
+        units = {self.cells.units[code] for code in np.flatnonzero(is_number & not_zero)}
         if "%" in units and not np.isnan(self.cells.numbers).all():
             units.add("")
         if len(units - {""}) > 1 or units == {"%", ""}:
@@ -243,6 +259,7 @@ class _ColumnReader:
             )
 
     def _as_dates(self) -> Column | None:
+        """None if too many cells are no dates, unless the user has said that they are."""
         readings = np.full((len(self.meant), 2), np.nan)
         numbers = int(np.count_nonzero(~np.isnan(self.cells.numbers)))
         allowed = np.inf if self.forced else max(1, 0.1 * (self.counts[self.meant].sum() + numbers))
@@ -255,20 +272,8 @@ class _ColumnReader:
         day_first, month_first = self.counts @ ~np.isnan(readings)
         if max(day_first, month_first) <= failed and not self.forced:
             return None
-        order = self.context.options.date_order
-        if day_first != month_first and not order:
-            order = self.context.date_order = "dmy" if day_first > month_first else "mdy"
-        two_ways = (readings[:, 0] != readings[:, 1]) & ~np.isnan(readings.sum(axis=1))
-        if not order and two_ways.any():
-            order = self.context.date_order or ("dmy" if self.context.decimal == "," else "mdy")
-            self.context.date_order = order
-            self._say(
-                "ambiguous_date",
-                f"In {self.name}, the date {self._examples(two_ways, 1)} could have the day or the month first. It was "
-                f"read with the {'day' if order == 'dmy' else 'month'} first. Set the date order.",
-                warn=True,
-            )
-        reading = readings[:, int(order == "mdy")]
+        order = self._date_order(readings, day_first, month_first)
+        reading = readings[:, 1 if order == "mdy" else 0]
         self._report_strays(self.meant & np.isnan(reading), "a date")
         if numbers:
             row = int(np.argmax(~np.isnan(self.cells.numbers)))
@@ -280,9 +285,28 @@ class _ColumnReader:
             )
         return Column(np.append(reading, np.nan)[self.cells.codes], "date")
 
-    def as_category(self) -> Column:
-        self._reload_as_written()
-        context, texts = self.context, self.cells.texts
+    def _date_order(self, readings: Floats, day_first: int, month_first: int) -> DateOrder | None:
+        """The user's order, or the one that reads more cells, or a guess with a warning; None if it does not matter."""
+        order = self.context.options.date_order
+        if day_first != month_first and not order:
+            order = "dmy" if day_first > month_first else "mdy"
+            self.context.date_order = order
+        two_ways = (readings[:, 0] != readings[:, 1]) & ~np.isnan(readings.sum(axis=1))
+        if not order and two_ways.any():
+            order = self.context.date_order or ("dmy" if self.context.decimal == "," else "mdy")
+            self.context.date_order = order
+            self._say(
+                "ambiguous_date",
+                f"In {self.name}, the date {self._examples(two_ways, 1)} could have the day or the month first. It was "
+                f"read with the {'day' if order == 'dmy' else 'month'} first. Set the date order.",
+                warn=True,
+            )
+        return order
+
+    def _level_texts(self) -> Flags:
+        """The texts that are levels. NA is one unless a column of values uses it for missing."""
+        context = self.context
+        texts = self.cells.texts
         is_level = self.present.copy()
         for code in np.flatnonzero(self.coded):
             if texts[code] in _TEXT_CODES and texts[code] in context.missing_codes:
@@ -295,8 +319,15 @@ class _ColumnReader:
                     "missing codes.",
                     warn=True,
                 )
+        return is_level
+
+    def as_category(self) -> Column:
+        self._reload_as_written()
+        context = self.context
+        is_level = self._level_texts()
         declared = _declared_numbers(context.options, context.decimal)
         is_level &= ~np.isin(self.cells.reading(context.decimal), declared)
+        # Cells that the file stores as numbers are levels too, and follow the texts in `labels`.
         stored = Column(np.where(np.isin(self.cells.numbers, declared), np.nan, self.cells.numbers)).as_category()
         labels = [*self._texts(is_level), *stored.levels]
         reading = [*self.cells.reading(context.decimal)[is_level].tolist(), *map(float, stored.levels)]
@@ -305,7 +336,7 @@ class _ColumnReader:
             levels = calendar_order(levels) or levels
         place = {level: index for index, level in enumerate(levels)}
         places = np.array([*(place[label] for label in labels), np.nan])
-        per_text = np.full(len(texts) + 1, np.nan)
+        per_text = np.full(len(is_level) + 1, np.nan)
         per_text[:-1][is_level] = places[: is_level.sum()]
         values = np.where(self.cells.codes >= 0, per_text[self.cells.codes], places[is_level.sum() :][stored.codes])
         return Column(values, "category", levels)

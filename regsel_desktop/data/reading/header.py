@@ -1,4 +1,4 @@
-"""Where the table starts, what its columns are called and how it writes decimals, judged from the first rows."""
+"""Where the table starts and how it writes decimals, judged from the first rows."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from itertools import pairwise
 from math import isnan
 
 from regsel_desktop.data.reading.cells import Body, Cell, cell_text
-from regsel_desktop.data.reading.options import Decimal, ImportOptions, info, quoted, refusal, warning
+from regsel_desktop.data.reading.options import Decimal, ImportOptions, excerpt, info, options_refusal, warning
 from regsel_desktop.data.reading.spelling import is_missing_code, read_date, read_number
 from regsel_desktop.messages import Notice, counted
 
@@ -19,7 +19,8 @@ class Row:
     """A row among the first, sorted into values (numbers and dates) and words."""
 
     def __init__(self, number: int, cells: Sequence[Cell]) -> None:
-        self.number, self.cells = number, cells
+        self.number = number
+        self.cells = cells
         self.filled = [index for index, cell in enumerate(cells) if cell != ""]
         self.values: set[int] = set()
         self.words: set[int] = set()
@@ -38,7 +39,8 @@ class Row:
         return cell_text(self.cells[index]) if index < len(self.cells) else ""
 
     def describe(self) -> str:
-        return f"row {self.number} ({quoted(self.text(self.filled[0]))})"
+        """The row's number and first cell, for a message."""
+        return f"row {self.number} ({excerpt(self.text(self.filled[0]))})"
 
 
 @dataclass(frozen=True)
@@ -74,21 +76,23 @@ def measured_columns(rows: Sequence[Row]) -> set[int]:
 
 
 def find_layout(head: list[Row], options: ImportOptions) -> Layout:
+    """The header, the first row of data and the decimal mark, where the options do not give them."""
     measured = measured_columns(head)
-    span = sorted(len(row.filled) for row in head)[len(head) * 3 // 4]
-    wide = [row for row in head if 2 * len(row.filled) > span]
-    if options.header_row is None:
-        header = _find_header(head, wide, measured)
-    else:
-        header = next((row for row in head if row.number == options.header_row), None)
-        if options.header_row and not header:
-            raise refusal(
-                f"The header row cannot be row {options.header_row}: it is empty, or beyond row {head[-1].number}."
-            )
-    start = header.number + 1 if header else (head if options.all_rows else wide)[0].number
+    usual_width = sorted(len(row.filled) for row in head)[len(head) * 3 // 4]
+    wide = [row for row in head if 2 * len(row.filled) > usual_width]  # the others may be titles or notes
     notices = []
     if options.header_row is None:
-        notices += _header_notices(header, [row for row in head if row.number < (header or wide[0]).number], wide)
+        header = _find_header(head, wide, measured)
+        top = header or wide[0]
+        notices += _header_notices(header, [row for row in head if row.number < top.number], wide)
+    else:
+        header = _given_header(head, options.header_row)
+    if header:
+        start = header.number + 1
+    elif options.all_rows:
+        start = head[0].number
+    else:
+        start = wide[0].number
     below = [row for row in head if row.number >= start]
     while header and len(below) > 1 and not options.all_rows and _is_second_header(below[0], below[1:], measured):
         row = below.pop(0)
@@ -100,22 +104,28 @@ def find_layout(head: list[Row], options: ImportOptions) -> Layout:
                 "units or a second heading and left out. If it holds the names, make it the header row.",
             )
         )
-    return Layout(header, start, *_decimal_mark(below, measured, options), notices)
+    decimal, is_certain = _decimal_mark(below, measured, options)
+    return Layout(header, start, decimal, is_certain, notices)
+
+
+def _given_header(head: list[Row], number: int) -> Row | None:
+    """The row that the user names; 0 means that there is no header."""
+    if number == 0:
+        return None
+    for row in head:
+        if row.number == number:
+            return row
+    raise options_refusal(f"The header row cannot be row {number}: it is empty, or beyond row {head[-1].number}.")
 
 
 def _find_header(head: list[Row], wide: list[Row], measured: set[int]) -> Row | None:
+    """The row of names, or None if the table begins with data."""
     wide = _without_details(head, wide, measured)
     first = next((row for row in wide if len(row.values & measured) > len(row.words & measured)), None)
     if first is None:  # words alone
         most = max(len(row.filled) for row in wide)
         return next(row for row in wide if _name_count(row) >= 0.75 * most or len(row.filled) == most)
-    # The candidates are the wide rows nearest above the first values, up to an empty row.
-    numbers = {row.number for row in head}
-    block: list[Row] = []
-    for row in reversed(wide[: wide.index(first)]):
-        if block and not numbers.issuperset(range(row.number, block[0].number)):
-            break
-        block.insert(0, row)
+    block = _rows_just_above(first, head, wide)
     if block:
         best = max(block, key=lambda row: (bool(row.words & measured), _name_count(row)))
         outdone = len(best.filled) < len(first.filled) - 1 or best.number < first.number - 1
@@ -125,6 +135,17 @@ def _find_header(head: list[Row], wide: list[Row], measured: set[int]) -> Row | 
     # A header may leave many columns unnamed, but a title has only its first cell.
     above = [row for row in head if row.number < first.number]
     return above[-1] if above and (above[-1].filled[-1] > first.filled[0] and above[-1].words & measured) else None
+
+
+def _rows_just_above(first: Row, head: list[Row], wide: list[Row]) -> list[Row]:
+    """The wide rows nearest above the first values, up to an empty row. One of them is likely the header."""
+    numbers = {row.number for row in head}
+    block: list[Row] = []
+    for row in reversed(wide[: wide.index(first)]):
+        if block and not numbers.issuperset(range(row.number, block[0].number)):
+            break
+        block.insert(0, row)
+    return block
 
 
 def _without_details(head: list[Row], wide: list[Row], measured: set[int]) -> list[Row]:
@@ -149,7 +170,8 @@ def _name_count(row: Row) -> int:
     names = [row.text(index) for index in row.filled]
     if names[0].startswith("# ") or (names[0].endswith(":") and len(names) <= 2):
         return 0
-    return len(set(names)) + (row.filled[0] == 1 and len(names) == row.filled[-1])
+    has_empty_corner = row.filled[0] == 1 and len(names) == row.filled[-1]
+    return len(set(names)) + 1 if has_empty_corner else len(set(names))
 
 
 def _are_labels(row: Row, head: list[Row], measured: set[int]) -> bool:
@@ -171,6 +193,7 @@ def _are_labels(row: Row, head: list[Row], measured: set[int]) -> bool:
 
 
 def _is_second_header(row: Row, below: list[Row], measured: set[int]) -> bool:
+    """Whether a row beneath the header holds units or more names, and no data."""
     if {row.text(index) for index in row.filled} == {"-"}:  # the unit of a pure number
         return True
     words = [row.text(index) for index in row.words & measured]
@@ -206,36 +229,14 @@ def _decimal_mark(rows: list[Row], measured: set[int], options: ImportOptions) -
     """The mark that most columns show, and whether it is sure enough to settle a number such as 1.234."""
     if options.decimal:
         return options.decimal, True
-    shown = Counter(place for row in rows for place in row.marks.items() if place[0] in measured)
-    votes = Counter(mark for index, mark in shown if shown[index, mark] >= max(shown[index, "."], shown[index, ","]))
+    shown = Counter((index, mark) for row in rows for index, mark in row.marks.items() if index in measured)
+    votes: Counter[Decimal] = Counter()
+    for index, seen in shown:
+        if shown[index, seen] >= max(shown[index, "."], shown[index, ","]):
+            votes[seen] += 1
     if not votes:
         # Semicolons separate the cells where the comma is the decimal mark.
         has_commas = any("," in row.text(index) for row in rows for index in row.values & measured)
         return "," if has_commas and options.separator == ";" else ".", False
     mark: Decimal = "," if votes[","] > votes["."] else "."
     return mark, len(votes) == 1 and mark != options.separator
-
-
-def letters(index: int) -> str:
-    """A column as a spreadsheet names it: 0 is A, 26 is AA."""
-    return (letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
-
-
-def column_names(written: dict[int, str]) -> tuple[list[str], list[Notice]]:
-    """Names that are unique and not empty, from the header's text at each position."""
-    taken = set(written.values())
-    uses: Counter[str] = Counter()
-    names, notices = [], []
-    for index, text in written.items():
-        name = base = text or f"Column {letters(index)}"
-        uses[base] += 1
-        if not text or uses[base] > 1:
-            while name in taken:
-                name = f"{base} ({max(uses[base], 2)})"
-                uses[base] += name in taken
-            taken.add(name)
-        if text and name != text:
-            message = f"More than one column is called {text}. The one in column {letters(index)} is now {name}."
-            notices += [warning("duplicate_name", message, column) for column in (text, name)]
-        names.append(name)
-    return names, notices

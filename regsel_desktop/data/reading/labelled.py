@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from regsel_desktop.data.dataset import Column, number_text
-from regsel_desktop.data.reading.cells import Body, CellsBuilder, batches, finish_all
+from regsel_desktop.data.reading.cells import Body, RawColumnBuilder, batches, finish_all
 from regsel_desktop.data.reading.options import warning
-from regsel_desktop.data.reading.source import Source, check_size
+from regsel_desktop.data.reading.source import Source, check_table_size
 from regsel_desktop.data.reading.spelling import tidy
 from regsel_desktop.isolation import call_apart
 from regsel_desktop.messages import Notice, Refusal, listed
@@ -37,15 +37,16 @@ def _damaged(source: Source) -> str:
 def _read(source: Source, encoding: str | None, row_limit: int) -> Labelled:
     import pyreadstat  # only the child process needs it
 
-    read, progress = pyreadstat.read_sav if source.content.startswith(b"$FL") else pyreadstat.read_dta, Progress()
+    read = pyreadstat.read_sav if source.content.startswith(b"$FL") else pyreadstat.read_dta
+    progress = Progress()
     try:
         _, about = read(io.BytesIO(source.content), metadataonly=True, encoding=encoding, output_format="dict")
-        check_size(source.name, about.number_rows or 0, about.number_columns or 0)
+        check_table_size(source.name, about.number_rows or 0, about.number_columns or 0)
         data, about = read(io.BytesIO(source.content), row_limit=row_limit, encoding=encoding, output_format="dict")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError, MemoryError) as error:
         raise Refusal(f"{_damaged(source)} ({error}).") from error
     names = list(data)
-    builders = [CellsBuilder() for _ in names]
+    builders = [RawColumnBuilder() for _ in names]
     for name, builder in zip(names, builders, strict=True):
         labels = about.variable_value_labels.get(name, {})
         are_texts = about.readstat_variable_types[name] == "string"

@@ -37,19 +37,21 @@ def imported_dataset(
 
 
 def warning(code: str, message: str, column: str | None = None) -> Notice:
+    """A notice with the button that opens the import options."""
     return Notice(code, "warning", message, SHOW_OPTIONS, column)
 
 
 def info(code: str, message: str, column: str | None = None) -> Notice:
+    """A notice with the button that opens the import options."""
     return Notice(code, "info", message, SHOW_OPTIONS, column)
 
 
-def refusal(message: str) -> Refusal:
+def options_refusal(message: str) -> Refusal:
     """A refusal that other options may lift."""
     return Refusal(message, remedy=SHOW_OPTIONS)
 
 
-def quoted(text: str) -> str:
+def excerpt(text: str) -> str:
     """A cell's text, short enough for a message."""
     line = " ".join(text[:200].split())
     return f'"{line}"' if len(line) <= 40 else f'"{line[:39]}…"'

@@ -6,9 +6,9 @@ from pathlib import Path
 from regsel_desktop.messages import Refusal
 
 MAX_FILE_BYTES = 2_000_000_000
-MAX_CELLS = 200_000_000
-MAX_ROWS = 20_000_000
-MAX_COLUMNS = 16_384
+MAX_FILE_CELLS = 200_000_000
+MAX_FILE_ROWS = 20_000_000
+MAX_FILE_COLUMNS = 16_384
 PASTED = "Pasted cells"
 
 
@@ -39,8 +39,13 @@ class Source:
         return cls(PASTED, text.encode(errors="replace"))
 
 
-def check_size(name: str, rows: int, columns: int) -> None:
-    limits = (columns, MAX_COLUMNS, "columns"), (rows, MAX_ROWS, "rows"), (rows * columns, MAX_CELLS, "cells")
-    for count, limit, what in limits:
-        if count > limit:
-            raise Refusal(f"{name} is too large: it has {count:,} {what}, and the limit is {limit:,}.")
+def check_table_size(name: str, rows: int, columns: int) -> None:
+    """Refuse a table that is past any of the limits."""
+    _check_count(name, columns, MAX_FILE_COLUMNS, "columns")
+    _check_count(name, rows, MAX_FILE_ROWS, "rows")
+    _check_count(name, rows * columns, MAX_FILE_CELLS, "cells")
+
+
+def _check_count(name: str, count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise Refusal(f"{name} is too large: it has {count:,} {what}, and the limit is {limit:,}.")

@@ -4,8 +4,9 @@ import contextlib
 import re
 import unicodedata
 from datetime import datetime, timedelta
-from math import isfinite, nan
+from math import isfinite, isnan, nan
 
+MAX_NUMBER_LENGTH = 300
 # Each of these means "no value" among numbers. Among words, most could be a level.
 MISSING_CODES = frozenset({"na", "n/a", "n.a.", "nan", "null", "missing", "\\n", ".", "..", "-", "--", "–", "—", "?"})
 ERROR = re.compile(
@@ -39,12 +40,18 @@ def is_missing_code(text: str) -> bool:
     return text.lower() in MISSING_CODES or ERROR.fullmatch(text) is not None
 
 
+def is_number(text: str) -> bool:
+    """Whether the text is a number with either decimal mark."""
+    point, comma, _ = read_number(text)
+    return not (isnan(point) and isnan(comma))
+
+
 def read_number(text: str) -> tuple[float, float, str]:
     """The value if the decimal mark is a point, the value if it is a comma, and any currency or percent sign.
 
     A value is NaN where the text is not a finite number with that mark.
     """
-    if len(text) > 300:
+    if len(text) > MAX_NUMBER_LENGTH:
         return _NO_NUMBER
     if plain := _PLAIN.fullmatch(text):
         value = float(text)
@@ -53,7 +60,13 @@ def read_number(text: str) -> tuple[float, float, str]:
         return value, float(text.replace(".", "")) if _GROUPED_BY_POINT.fullmatch(text) else nan, ""
     if text[:1].isalpha() and not _CURRENCY_FIRST.match(text):  # most words end here
         return _NO_NUMBER
-    text = " ".join((text if text.isascii() else text.translate(_ASCII_FORMS)).split())
+    if not text.isascii():
+        text = text.translate(_ASCII_FORMS)
+    return _read_dressed_number(" ".join(text.split()))
+
+
+def _read_dressed_number(text: str) -> tuple[float, float, str]:
+    """As `read_number`, for one with grouped digits, brackets, an exponent, or a currency or percent sign."""
     parts = _DRESSED.fullmatch(text)
     if not parts:
         zero = _ACCOUNTING_ZERO.fullmatch(text)
@@ -64,7 +77,11 @@ def read_number(text: str) -> tuple[float, float, str]:
     if signs not in ("", "+", "-", "()") or (before and after) or (close == "-" and digits.isdigit()):
         return _NO_NUMBER
     # Moving the exponent keeps a percentage correctly rounded, which dividing by 100 would not.
-    form = f"{'-' if signs in ('-', '()') else ''}{{}}e{int(exponent or 0) - 2 * (after == '%')}"
+    power = int(exponent or 0)
+    if after == "%":
+        power -= 2
+    minus = "-" if signs in ("-", "()") else ""
+    form = f"{minus}{{}}e{power}"
     bare = digits.replace(" ", "").replace("'", "")
     point = float(form.format(bare.replace(",", ""))) if _WITH_POINT.fullmatch(digits) else nan
     comma = float(form.format(bare.replace(".", "").replace(",", "."))) if _WITH_COMMA.fullmatch(digits) else nan
@@ -87,34 +104,48 @@ def read_date(text: str) -> tuple[float, float]:
     """Days since 1970 if the day comes first, and if the month does; NaN where there is no such date."""
     if _ISO_DATE.fullmatch(text):  # the commonest form takes a shorter way
         with contextlib.suppress(ValueError):
-            return ((datetime.fromisoformat(text) - _EPOCH).total_seconds() / 86400,) * 2
+            days = (datetime.fromisoformat(text) - _EPOCH).total_seconds() / 86400
+            return days, days
     parts = _DATE.fullmatch(text.lower())
     if not parts:
         return nan, nan
     first, mark, second, third = parts.group("first", "mark", "second", "third")
     if len(first) == 4 and first.isdigit():
-        return (_days(first, second, third, parts),) * 2
-    if first.isalpha() or second.isalpha():
-        month, day = (first, second) if first.isalpha() else (second, first)
-        return (_days(third, month, day, parts),) * 2
+        days = _days(first, second, third, parts)
+        return days, days
+    if first.isalpha():
+        days = _days(third, first, second, parts)
+        return days, days
+    if second.isalpha():
+        days = _days(third, second, first, parts)
+        return days, days
     if mark == " " or (mark != "/" and len(third) == 2 and len(first + second) < 4):  # 1.2.10 is a version
         return nan, nan
-    return _days(third, second, first, parts), nan if mark == "." else _days(third, first, second, parts)
+    day_first = _days(third, second, first, parts)
+    month_first = nan if mark == "." else _days(third, first, second, parts)
+    return day_first, month_first
 
 
 def _days(year: str, month: str, day: str, time: re.Match[str]) -> float:
-    if len(year) in (2, 4):
-        century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
-        hour = int(time["hour"] or 0)
-        if time["half"]:
-            hour = hour % 12 + 12 * (time["half"] == "pm")
-        zone = time["zone"] or "+0"
-        shift = timedelta(
-            hours=-int(zone),
-            minutes=int(time["minute"] or 0) - int(zone[0] + (time["zone_minutes"] or "0")),
-            seconds=float(time["seconds"] or 0),
-        )
-        with contextlib.suppress(ValueError):
-            start = datetime(century + int(year), _MONTHS.get(month) or int(month), int(day), hour)
-            return (start - _EPOCH + shift) / timedelta(days=1)
-    return nan
+    """Days since 1970 in UTC, or NaN if there is no such date."""
+    if len(year) not in (2, 4):
+        return nan
+    century = 0
+    if len(year) == 2:
+        century = 2000 if int(year) < 69 else 1900
+    hour = int(time["hour"] or 0)
+    if time["half"] == "am":
+        hour %= 12
+    elif time["half"] == "pm":
+        hour = hour % 12 + 12
+    zone = time["zone"] or "+0"
+    shift = timedelta(
+        hours=-int(zone),
+        minutes=int(time["minute"] or 0) - int(zone[0] + (time["zone_minutes"] or "0")),
+        seconds=float(time["seconds"] or 0),
+    )
+    try:
+        start = datetime(century + int(year), _MONTHS.get(month) or int(month), int(day), hour)
+    except ValueError:
+        return nan
+    return (start - _EPOCH + shift) / timedelta(days=1)

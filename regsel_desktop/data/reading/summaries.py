@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats
-from regsel_desktop.data.reading.cells import Body, Cells, batches
+from regsel_desktop.data.reading.cells import Body, RawColumn, batches
 from regsel_desktop.data.reading.header import Layout, Row, measured_columns
-from regsel_desktop.data.reading.options import info, quoted, warning
+from regsel_desktop.data.reading.options import excerpt, info, warning
 from regsel_desktop.messages import listed
 from regsel_desktop.progress import Progress
 
@@ -50,11 +50,13 @@ def _row(body: Body, row: int) -> Row:
 
 
 def _repeated_headers(body: Body, header: Row | None) -> list[int]:
+    """The indices of the rows that say what the header says."""
     if header is None or not header.words:
         return []
     same = np.ones(len(body.lines), dtype=np.bool_)
     for index in header.words:
-        cells, name = body.columns[index], header.text(index)
+        cells = body.columns[index]
+        name = header.text(index)
         if name not in cells.texts:
             return []
         same &= cells.codes == cells.texts.index(name)
@@ -75,7 +77,8 @@ def _notes(body: Body, measured: set[int]) -> list[int]:
         if not (is_marked or is_words) or (width == 1 and not measured and not is_marked):
             break
         cells = body.columns[row.filled[0]]
-        if np.count_nonzero(cells.codes == cells.codes[index]) > 1 + (text == "```"):
+        allowed = 2 if text == "```" else 1  # a text that comes more often is a level
+        if np.count_nonzero(cells.codes == cells.codes[index]) > allowed:
             break
         is_sentence = row.filled[0] in measured and text.count(" ") >= 3
         if is_marked or is_sentence or row.number > body.lines[index - 1] + 1:
@@ -87,11 +90,14 @@ class _Totals:
     """A label alone proves nothing, since Total is also a firm: the numbers must add up as well."""
 
     def __init__(self, body: Body, layout: Layout, measured: set[int], keep: Flags) -> None:
-        self.body, self.measured, self.decimal = body, measured, layout.decimal
+        self.body = body
+        self.measured = measured
+        self.decimal = layout.decimal
         self.cases = keep.copy()
 
     def find(self, progress: Progress) -> list[int]:
-        labels: dict[int, tuple[str, int]] = {}
+        """The indices of the summary rows."""
+        labels: dict[int, tuple[str, int]] = {}  # by row: its first label, and that label's column
         for index, cells in enumerate(self.body.columns):
             for row, label in self._labels(cells, progress):
                 labels.setdefault(row, (label, index))
@@ -101,12 +107,14 @@ class _Totals:
             foot -= 1
         for row, (label, index) in sorted(labels.items()):
             progress.check()
-            if self.cases[row] and self._is_summary(row, label, index, found[-1] + 1 if found else 0, row >= foot):
+            group_start = found[-1] + 1 if found else 0
+            if self.cases[row] and self._is_summary(row, label, index, group_start, is_at_foot=row >= foot):
                 found.append(row)
                 self.cases[row] = False
         return found or self._unlabelled()
 
     def _is_summary(self, row: int, label: str, column: int, group_start: int, is_at_foot: bool) -> bool:
+        """Whether a labelled row sums up its group or, at the foot of the table, all the cases."""
         word = label.rstrip(":.").lower()
         statistic = next((function for name, function in _STATISTICS.items() if re.fullmatch(name, word)), None)
         if not statistic and self._share(row, group_start, [np.sum]) > 0.5:
@@ -123,14 +131,15 @@ class _Totals:
         if self._share(row, 0, [statistic] if statistic else [np.sum, np.mean]) <= 0.5:
             return False
         # Max may be a person, who gave the highest rating by chance.
-        this, before = _row(self.body, row), _row(self.body, row - 1)
+        this = _row(self.body, row)
+        before = _row(self.body, row - 1)
         is_alone = self.cases[row - 1] and not self.cases[row + 1 :].any()
         if statistic is not np.mean and is_alone and len(this.values) < 3 and len(this.filled) >= len(before.filled):
             self._doubt(row, label, "so few numbers may agree by chance")
             return False
         return True
 
-    def _labels(self, cells: Cells, progress: Progress) -> Iterator[tuple[int, str]]:
+    def _labels(self, cells: RawColumn, progress: Progress) -> Iterator[tuple[int, str]]:
         """The rows with the label of a summary. One that comes again is a level, unless it says Subtotal."""
         words = np.flatnonzero(np.isnan(cells.readings).all(axis=1)).tolist()
         codes = [code for batch in batches(words, progress) for code in batch if _LABEL.fullmatch(cells.texts[code])]
@@ -150,7 +159,8 @@ class _Totals:
         """Each number in a row, with the numbers of the cases above it from `start` on."""
         for index in self.measured:
             cells = self.body.columns[index]
-            codes, values = cells.codes[start : row + 1], cells.numbers[start : row + 1].copy()
+            codes = cells.codes[start : row + 1]
+            values = cells.numbers[start : row + 1].copy()
             values[codes >= 0] = cells.reading(self.decimal)[codes[codes >= 0]]
             above = values[:-1][self.cases[start:row] & np.isfinite(values[:-1])]
             if np.isfinite(values[-1]) and np.count_nonzero(above) > 1:
@@ -166,6 +176,7 @@ class _Totals:
         return sum(agree) / max(1, len(agree))
 
     def _is_largest(self, row: int) -> bool:
+        """Whether most of the row's numbers exceed all those above them."""
         larger = [value > above.max() for value, above in self._columns(row, 0)]
         return 2 * sum(larger) > len(larger)
 
@@ -174,7 +185,8 @@ class _Totals:
         cases = np.flatnonzero(self.cases)
         if len(cases) < 6:
             return []
-        last, before = _row(self.body, cases[-1]), _row(self.body, cases[-2])
+        last = _row(self.body, cases[-1])
+        before = _row(self.body, cases[-2])
         if last.words or (len(last.values) < 2 and len(last.filled) >= len(before.filled)):
             return []
         row = int(cases[-1])
@@ -184,10 +196,11 @@ class _Totals:
         return [row] if self._is_largest(row) else []
 
     def _doubt(self, row: int, label: str, reason: str) -> None:
+        """Warn of a row that was kept."""
         self.body.notices.append(
             warning(
                 "possible_total",
-                f"Row {self.body.lines[row]} ({quoted(label)}) may be a summary row. It was kept because "
+                f"Row {self.body.lines[row]} ({excerpt(label)}) may be a summary row. It was kept because "
                 f"{reason}. Exclude such rows if they are not cases.",
             )
         )

@@ -23,9 +23,9 @@ from python_calamine import (
 )
 
 from regsel_desktop.data.reading.archive import Archive, far_cell, packed
-from regsel_desktop.data.reading.cells import Body, CellsBuilder, add_rows, as_cell, batches, finish_all
+from regsel_desktop.data.reading.cells import Body, RawColumnBuilder, add_rows, as_cell, batches, finish_all
 from regsel_desktop.data.reading.header import Layout, Row, Sheet, head_length
-from regsel_desktop.data.reading.options import ImportOptions, info, refusal
+from regsel_desktop.data.reading.options import ImportOptions, info, options_refusal
 from regsel_desktop.data.reading.source import Source
 from regsel_desktop.messages import Refusal, listed, suggestion
 from regsel_desktop.progress import Progress
@@ -44,7 +44,8 @@ class _Block(NamedTuple):
 
 class Workbook:
     def __init__(self, source: Source, progress: Progress) -> None:
-        self.source, self.progress = source, progress
+        self.source = source
+        self.progress = progress
         self.archive: Archive | None = None
         self._loaded: CalamineSheet | None = None
         with self._reading():
@@ -57,6 +58,7 @@ class Workbook:
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
+        """Turn the errors of a damaged or locked file into refusals."""
         name = self.source.name
         try:
             yield
@@ -73,15 +75,17 @@ class Workbook:
             raise Refusal(f"{name} is damaged or incomplete, or is not a workbook ({error}).") from error
 
     def open(self, options: ImportOptions) -> Sheet:
+        """The sheet that the options name, or else the likeliest."""
         notices = []
         if options.sheet is None:
             name, head = self._choose()
             if others := [other for other in self.visible if other != name]:
                 notices.append(info("sheet", f"The sheet {name} was read. The workbook also has {listed(others)}."))
         elif options.sheet in self.sheets:
-            name, head = options.sheet, self._head(options.sheet)
+            name = options.sheet
+            head = self._head(options.sheet)
         else:
-            raise refusal(
+            raise options_refusal(
                 f"{self.source.name} has no sheet called {options.sheet}, only {listed(self.sheets)}."
                 + suggestion(options.sheet, self.sheets)
             )
@@ -101,6 +105,7 @@ class Workbook:
         return max(heads.items(), key=lambda item: sum(len(row.filled) + len(row.values) for row in item[1]))
 
     def _head(self, name: str) -> list[Row]:
+        """The first rows of a sheet that are not empty."""
         self.progress.report(f"Opening the sheet {name}")
         if self.archive and name in self.archive.parts:
             with self._reading():
@@ -110,19 +115,20 @@ class Workbook:
             for number, cells in enumerate(block.rows, block.first_row):
                 if cells.count(None) < len(cells):
                     row = Row(number, [""] * block.first_column + list(map(as_cell, cells)))
-                    head += [row] if row.filled else []
+                    if row.filled:
+                        head.append(row)
                     if len(head) >= head_length(len(cells)):
                         return head
         return head
 
     def _read_body(self, name: str, layout: Layout) -> Body:
-        builders = [CellsBuilder() for _ in (layout.header.cells if layout.header else ())]
+        builders = [RawColumnBuilder() for _ in (layout.header.cells if layout.header else ())]
         lines = [np.empty(0, dtype=np.int64)]
         for first_row, first_column, rows, share_done in self._blocks(name, _THREADS):
             self.progress.report("Reading the rows", 0.7 * share_done)
             if rows := rows[max(0, layout.start - first_row) :]:
                 while len(builders) < first_column + len(rows[0]):
-                    builders.append(CellsBuilder())
+                    builders.append(RawColumnBuilder())
                     builders[-1].add_numbers(np.full(sum(map(len, lines)), np.nan))
                 add_rows(builders[:first_column], [()] * len(rows))
                 add_rows(builders[first_column:], rows)
@@ -131,18 +137,24 @@ class Workbook:
         return Body(np.concatenate(lines), finish_all(builders, self.progress))
 
     def _blocks(self, name: str, threads: int) -> Iterator[_Block]:
+        """The sheet's rows in order; a large sheet is read in slices, on several threads."""
         with self._reading(), ThreadPoolExecutor(threads) as pool:
             jobs: deque[Future[_Block]] = deque()
-            for parts, share in self.archive.slices(name) if self.archive and name in self.archive.parts else ():
+            slices = self.archive.slices(name) if self.archive and name in self.archive.parts else ()
+            for parts, share in slices:
                 jobs.append(pool.submit(_read_slice, parts, name, share))
-                if len(jobs) > 2 * threads - 1:
+                if len(jobs) >= 2 * threads:
                     yield jobs.popleft().result()
-            yield from (job.result() for job in jobs) if jobs else self._unsliced_blocks(name)
+            if not jobs:
+                yield from self._unsliced_blocks(name)
+            for job in jobs:
+                yield job.result()
 
     def _unsliced_blocks(self, name: str) -> Iterator[_Block]:
         if self._loaded is None or self._loaded.name != name:
             self._loaded = self.book.get_sheet_by_name(name, load_merged_cells=False)
-        sheet, done = self._loaded, 0
+        sheet = self._loaded
+        done = 0
         if sheet.start and sheet.end:
             # These begin at the sheet's first row, but at its first column that holds something.
             rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
