@@ -89,7 +89,8 @@ _REDUCTIONS = MemoTopic[Reduced, Reduced](max_entries=6)
 def reduce(frame: Frame, regressors: Sequence[Regressor], progress: Progress) -> Reduced:
     """A reduction that holds these regressors and the constant.
 
-    Dropping a term, or asking another question of the same model, does not read the rows again.
+    Dropping a term, or asking another question of the same model, does not read the rows again. Variables are known
+    by their text, so a frame whose values have been replaced must go to `reduce_rows` instead.
     """
     for earlier in frame.data.memo.newest_first(_REDUCTIONS):
         if earlier.serves(frame, regressors):

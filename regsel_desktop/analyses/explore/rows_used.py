@@ -12,7 +12,8 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.formula import read_formulas
-from regsel_desktop.design.frame import SHOW_LEDGER, Frame, build_frame, parts_of
+from regsel_desktop.design.frame import Frame, build_frame, parts_of
+from regsel_desktop.design.levels import SHOW_LEDGER
 from regsel_desktop.messages import listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.result import Result, Section, View
