@@ -270,7 +270,7 @@ def test_an_exclusion_is_never_moved_to_a_record_that_merely_shares_its_categori
 
 
 def test_an_exclusion_finds_its_record_among_too_many_changes_to_compare(monkeypatch):
-    monkeypatch.setattr(differences, "MOST_COMPARISONS", 0)
+    monkeypatch.setattr(differences, "MAX_COMPARISONS", 0)
     rows = np.random.default_rng(0).uniform(0, 8, (60, 2))
     project = project_from(records(rows), steps=(steps.Exclude(rows=(5,), reason=""),))
     rows[:20, 0] += 2
