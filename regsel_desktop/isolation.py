@@ -37,6 +37,7 @@ def call_apart(
 
 
 def _answer(pipe: Connection) -> None:
+    """In the child: receive the call, and send back its value or its refusal."""
     function, arguments = pipe.recv()
     try:
         pipe.send(function(*arguments))

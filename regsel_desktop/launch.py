@@ -8,6 +8,7 @@ NO_DISPLAY = "regsel: the window needs a display, and there is none. `regsel --h
 
 
 def main() -> int:
+    """Run the program, and give its exit status."""
     _supply_streams()
     if getattr(sys, "frozen", False):
         import multiprocessing
@@ -15,8 +16,9 @@ def main() -> int:
         multiprocessing.freeze_support()  # a bundle's child processes are this same program, and end in here
     arguments = sys.argv[1:]
     testing = arguments == ["self-test"]
+    opens_a_file = len(arguments) == 1 and _names_a_file(arguments[0])
     # Imported late, because each front end starts faster without the other.
-    if arguments and not testing and not (len(arguments) == 1 and _names_a_file(arguments[0])):
+    if arguments and not testing and not opens_a_file:
         from regsel_desktop.cli.main import run_command
 
         return run_command(arguments)

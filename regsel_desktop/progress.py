@@ -34,14 +34,16 @@ class Progress:
         self._cancelled = True
 
     def check(self) -> None:
+        """Raise `Cancelled` if the job was told to stop."""
         if self.cancelled:
             raise Cancelled
 
     def report(self, text: str, fraction: float | None = None) -> None:
-        self.text, self.fraction = text, fraction
+        self.text = text
+        self.fraction = fraction
 
 
-class Part(Progress):
+class ChildProgress(Progress):
     """For one of many tasks in a job: it stops with the job, its own reports go unheard, and it uses no cluster."""
 
     def __init__(self, whole: Progress) -> None:

@@ -47,7 +47,9 @@ def wait_until(condition):
 
 class Cluster:
     def __init__(self, folder, *flags):
-        self._folder, self._flags, self.processes = folder, flags, []
+        self._folder = folder
+        self._flags = flags
+        self.processes = []
         self._file = folder / "scheduler.json"
 
     def __enter__(self):
@@ -89,7 +91,10 @@ class Midway(Progress):
 
     def __init__(self, cluster, act, is_due=lambda fraction: 0.1 < (fraction or 0) < 1):
         super().__init__()
-        self.scheduler, self._act, self._is_due, self.acted = scheduler_at(cluster.address), act, is_due, False
+        self.scheduler = scheduler_at(cluster.address)
+        self._act = act
+        self._is_due = is_due
+        self.acted = False
 
     def report(self, text, fraction=None):
         if not self.acted and self._is_due(fraction):
@@ -121,8 +126,9 @@ def sockets():
 
 @pytest.fixture(autouse=True)
 def leaves_nothing_behind(caplog, monkeypatch):
-    monkeypatch.setattr(connection, "WITHOUT_WORKERS", 0.3)
-    threads, before = set(threading.enumerate()), sockets()
+    monkeypatch.setattr(connection, "NO_WORKERS_TIMEOUT", 0.3)
+    threads = set(threading.enumerate())
+    before = sockets()
     yield
     assert not set(threading.enumerate()) - threads
     assert sockets() == before
@@ -170,7 +176,7 @@ def address_of(port):
 def test_a_command_gives_the_local_result(command, cluster, regsel, port, monkeypatch):
     arguments = (command[0], *DATA, *command[1:])
     assert regsel(*arguments, "--scheduler", cluster.address) == regsel(*arguments)
-    monkeypatch.setattr(connection, "TO_CONNECT", 0.05)
+    monkeypatch.setattr(connection, "CONNECT_TIMEOUT", 0.05)
     assert "Could not connect" in regsel.refusal(*arguments, "--scheduler", address_of(port))
 
 
@@ -202,8 +208,9 @@ def test_a_lost_worker_loses_nothing(job, cluster):
 
 
 def test_a_cancelled_search_keeps_its_best_so_far(cluster, monkeypatch):
-    monkeypatch.setattr(deadline, "LEADERS_EVERY", 0)
-    case, progress = noisy_case(400, 150), Progress()
+    monkeypatch.setattr(deadline, "SHOW_EVERY_SECONDS", 0)
+    case = noisy_case(400, 150)
+    progress = Progress()
     progress.scheduler = scheduler_at(cluster.address)
     outcome = search.rank_models(
         case.problem, case.rules, "aic", 5, progress, on_leaders=lambda best: best.models[4:] and progress.cancel()
@@ -223,7 +230,8 @@ def test_cancel_frees_a_worker_from_an_endless_task(cluster):
     with pytest.raises(Cancelled):
         resample(progress, 1, 120, "subsets")
     timer.join()
-    case, after = noisy_case(30, 5), Progress()
+    case = noisy_case(30, 5)
+    after = Progress()
     after.scheduler = progress.scheduler
     assert search.best_of_each_size(case.problem, case.rules, 1, after, time_limit=30).proved
 
@@ -254,7 +262,7 @@ def test_a_cluster_that_falls_apart(empty, regsel, monkeypatch):
     empty.add_workers(1)
     if hasattr(signal, "SIGSTOP"):  # as when a cable is pulled
         with monkeypatch.context() as patch, pytest.raises(Refusal, match="was lost"):
-            patch.setattr(connection, "TO_ANSWER", 1)
+            patch.setattr(connection, "ANSWER_TIMEOUT", 1)
             resample(Midway(empty, lambda: empty.scheduler.send_signal(signal.SIGSTOP)))
         empty.scheduler.send_signal(signal.SIGCONT)
     with pytest.raises(Refusal, match="was lost"):
@@ -263,7 +271,7 @@ def test_a_cluster_that_falls_apart(empty, regsel, monkeypatch):
 
 def test_a_port_that_never_answers(port, regsel, monkeypatch):
     port.listen()
-    monkeypatch.setattr(connection, "TO_CONNECT", 0.1)
+    monkeypatch.setattr(connection, "CONNECT_TIMEOUT", 0.1)
     assert "(no answer)" in regsel.refusal("sizes", *DATA, "--scheduler", address_of(port))
 
 
@@ -302,7 +310,8 @@ def test_tls_files_are_never_ignored(port, regsel):
 
 
 def tls_flags(folder, name):
-    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
+    certificate = folder / f"{name}.pem"
+    key = folder / f"{name}.key"
     making = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"]
     subprocess.run([*making, "-keyout", key, "-out", certificate], check=True, capture_output=True)
     return "--tls-ca-file", certificate, "--tls-cert", certificate, "--tls-key", key
@@ -310,13 +319,14 @@ def tls_flags(folder, name):
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificates")
 def test_tls(tmp_path, regsel, monkeypatch):
-    ours, other = tls_flags(tmp_path, "ours"), tls_flags(tmp_path, "other")
+    ours = tls_flags(tmp_path, "ours")
+    other = tls_flags(tmp_path, "other")
     with Cluster(tmp_path, "--protocol", "tls", *ours) as secure:
         secure.add_workers(1)
         arguments = ("sizes", *DATA, "--scheduler", secure.address)
         assert regsel(*arguments, *ours) == regsel("sizes", *DATA)
         assert "certificate verify failed" in regsel.refusal(*arguments, *other)
         assert "must be a pair" in regsel.refusal(*arguments, *ours[:4], *other[4:])
-        monkeypatch.setattr(connection, "TO_CONNECT", 0.3)
+        monkeypatch.setattr(connection, "CONNECT_TIMEOUT", 0.3)
         assert "accepts these TLS files" in regsel.refusal(*arguments, *ours[:2], *other[2:])
         assert "need tls://" in regsel.refusal("sizes", *DATA, "--scheduler", secure.address.replace("tls", "tcp"))

@@ -12,21 +12,25 @@ def _floats(values: ArrayLike) -> Floats:
 
 
 def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
-    """NaN where the divisor is not positive."""
+    """The quotient, or NaN where the divisor is not positive."""
     return _floats(_floats(top) / np.where(_floats(bottom) > 0, _floats(bottom), np.nan))
 
 
 def f_tail(f: ArrayLike, df: ArrayLike, df_residual: ArrayLike) -> Floats:
+    """The p-value of an F statistic."""
     return _floats(special.fdtrc(_floats(df), _floats(df_residual), _floats(f)))
 
 
 def f_critical(level: float, df: int, df_residual: int) -> float:
+    """The F that is exceeded with probability 1 - level."""
     return float(special.fdtri(df, df_residual, level))
 
 
 def t_tails(t: ArrayLike, df: int) -> Floats:
+    """The two-sided p-value of a t statistic."""
     return _floats(2 * special.stdtr(df, -np.abs(_floats(t))))
 
 
 def t_critical(level: float, df: int) -> float:
+    """The multiple of a standard error that gives a two-sided interval at this level."""
     return float(special.stdtrit(df, (1 + level) / 2))

@@ -1,4 +1,4 @@
-"""Spread independent tasks over the cores."""
+"""Run independent tasks on all the cores."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -18,6 +18,7 @@ threadpool_limits(1, "blas")
 
 
 def map_in_threads(function: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
+    """The function's value for each task, in the tasks' order."""
     if len(tasks) < 2:
         return [function(task) for task in tasks]
     with ThreadPoolExecutor(CORES, "regsel-task") as executor:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from regsel_desktop.results.result import Result
 
-MOST_RESULTS = 40
+MAX_RESULTS = 40
 
 
 class ResultCache:
@@ -19,5 +19,5 @@ class ResultCache:
     def put(self, key: str, result: Result, costly: bool) -> None:
         store = self.costly if costly else self._quick
         store[key] = result
-        if len(store) > MOST_RESULTS:
+        if len(store) > MAX_RESULTS:
             del store[next(iter(store))]

@@ -25,6 +25,7 @@ def compile_kernels() -> None:
 
 
 def _inventory(folder: Path) -> Path:
+    """The file that lists a full store's kernels."""
     # Machines that share a home folder each need code for their own processor.
     return folder / f"full-on-{platform.node()}.txt"
 
@@ -50,6 +51,7 @@ class Compiler:
                 logging.getLogger("regsel").warning("The compiler's process did not start: %s", error)
 
     def wait(self, progress: Progress) -> None:
+        """Block until the other process, if any, has ended."""
         while self._process and not multiprocessing.connection.wait([self._process.sentinel], 0.02):
             progress.check()
             progress.report("Preparing the search engine; this is slow only the first time")

@@ -18,6 +18,8 @@ THREADS: dict[Lane, int] = {"quick": 3, "long": 3, "save": 1}
 
 @dataclass(eq=False)
 class Job(Generic[Value]):
+    """A function that runs in the background, and where its value or failure is to go."""
+
     label: str
     lane: Lane
     future: Future[Value]
@@ -50,6 +52,7 @@ class Jobs:
         on_fail: Callable[[Refusal | Cancelled], object],
         lane: Lane = "quick",
     ) -> Job[Value]:
+        """Queue the function. `deliver` later calls `on_done` or `on_fail`."""
         progress = Progress()
 
         def work() -> Value:
@@ -88,6 +91,7 @@ class Jobs:
 
 
 def unexpected(error: BaseException) -> Refusal:
+    """The refusal that tells the user of an error that nothing foresaw. A bug is also logged."""
     if isinstance(error, MemoryError):
         return Refusal("There is not enough memory for this. Use fewer rows or terms.")
     logging.getLogger("regsel").error("Unexpected error", exc_info=error)

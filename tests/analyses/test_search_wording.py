@@ -42,7 +42,7 @@ def importance(result):
 
 @pytest.fixture
 def too_many_to_weigh(monkeypatch):
-    monkeypatch.setattr(planning, "MOST_MODELS", 4)
+    monkeypatch.setattr(planning, "MAX_WEIGHED_MODELS", 4)
 
 
 def test_a_weighed_search_draws_its_numbers_and_records_itself():
@@ -132,7 +132,7 @@ def test_a_search_cut_short_gives_no_importance():
 def test_ranking_only_keeps_exact_weights_and_samples_nothing(monkeypatch):
     options = {"candidates": "y ~ .", "by": "aic", "ranking_only": True}
     assert values(analyse("subsets", DATA, **options), "ranking", "weight") == pytest.approx(WEIGHTS[:20])
-    monkeypatch.setattr(planning, "MOST_MODELS", 4)
+    monkeypatch.setattr(planning, "MAX_WEIGHED_MODELS", 4)
     result = analyse("subsets", DATA, **options)
     assert list(result.tables) == ["search", "ranking", "coefficients"]
     assert values(result, "search", "weights_over") == [None]

@@ -70,13 +70,16 @@ def best_of_three(job):
 
 
 def file_for(name, folder, options):
-    if name == "ames" or (name == "small" and options.bootstrap):
-        return EXAMPLES / "ames.csv" if name == "ames" else options.bootstrap
+    if name == "ames":
+        return EXAMPLES / "ames.csv"
+    if name == "small" and options.bootstrap:
+        return options.bootstrap
     path = folder / f"{name}.csv"
     if not path.exists():
-        table = (
-            chained(13, 251, np.random.default_rng(options.seed)) if name == "small" else workload(name, options.seed)
-        )
+        if name == "small":
+            table = chained(13, 251, np.random.default_rng(options.seed))
+        else:
+            table = workload(name, options.seed)
         table.to_csv(path, index=False, float_format="%.8g")
     return path
 

@@ -24,7 +24,8 @@ REPEATS = 3
 def write(path):
     """14 measurements, 3 counts and 3 factors. A gappy table has NA in 2% of its cells."""
     kind, rows = path.stem.split("-")
-    random, rows = np.random.default_rng(7), int(rows)
+    random = np.random.default_rng(7)
+    rows = int(rows)
     columns = {f"x{index}": random.normal(50, 20, rows).round(4) for index in range(14)}
     columns |= {f"n{index}": random.poisson(10 ** (index + 1), rows) for index in range(3)}
     columns |= {f"g{index}": random.choice(["north", "south", "east", "west"], rows) for index in range(3)}
@@ -45,10 +46,12 @@ def timed(path):
     """Seconds to read in a thread, and the longest that another thread, such as the window's, had to wait."""
     with ThreadPoolExecutor(1) as pool:
         start = last = time.perf_counter()
-        job, pause = pool.submit(read, path, Progress()), 0.0
+        job = pool.submit(read, path, Progress())
+        pause = 0.0
         while not job.done():
             time.sleep(0.002)
-            pause, last = max(pause, time.perf_counter() - last), time.perf_counter()
+            pause = max(pause, time.perf_counter() - last)
+            last = time.perf_counter()
         job.result()
     return last - start, pause
 
@@ -68,7 +71,8 @@ def main(folder):
             write(path)
         seconds, pauses = zip(*(timed(path) for _ in range(REPEATS)), strict=True)
         peer = ["Rscript", Path(__file__).with_name("reading_peers.R"), path, str(REPEATS)]
-        ours, theirs = min(seconds), float(subprocess.run(peer, capture_output=True, check=True).stdout)
+        ours = min(seconds)
+        theirs = float(subprocess.run(peer, capture_output=True, check=True).stdout)
         print(
             f"{path.name:<20}{ours:>10.3f}{theirs:>8.2f}{theirs / ours:>8.1f}"
             f"{1000 * np.median(pauses):>10.0f}{peak_megabytes(path):>9.0f}",

@@ -46,12 +46,12 @@ TOP = 20
 REPEATS = 3
 
 
-def timed(settings):
+def timed(function):
     """The median seconds, and the result."""
     seconds = []
     for _ in range(REPEATS):
         began = time.perf_counter()
-        result = settings()
+        result = function()
         seconds.append(time.perf_counter() - began)
     return statistics.median(seconds), result
 
@@ -103,8 +103,10 @@ def prove(job, name, options):
     path = written(name, options)
     matrix = pd.read_csv(path).to_numpy()
     seconds, outcome = timed(lambda: search_matrix(job, matrix))
-    sse = sum(model.deviance for model in outcome.models[job == "sizes" :])
-    line, ratios = f"{job:5} {name:15} RegSel {seconds:6.3f} s", {}
+    models = outcome.models[1:] if job == "sizes" else outcome.models  # the peers leave out the empty model
+    sse = sum(model.deviance for model in models)
+    line = f"{job:5} {name:15} RegSel {seconds:6.3f} s"
+    ratios = {}
     if options.baseline:
         theirs, answer = printed(sys.executable, options.baseline, job, path)
         agree(sse, answer, name)
@@ -118,7 +120,8 @@ def prove(job, name, options):
             theirs = options.patience
         ratios["lmSubsets"] = theirs / seconds
         line += f"   lmSubsets {theirs:6.1f} s {theirs / seconds:5.0f}x"
-        line += " or more (stopped, so not checked)" * (theirs == options.patience)
+        if theirs == options.patience:
+            line += " or more (stopped, so not checked)"
     print(line, flush=True)
     return ratios
 
@@ -152,7 +155,8 @@ def rate(name, large, small, options):
 
 
 def ames(options):
-    path, response = EXAMPLES / "ames.csv", "log(Sale_Price)"
+    path = EXAMPLES / "ames.csv"
+    response = "log(Sale_Price)"
     data = dataset(path)
     everything = candidates_of(data, f"{response} ~ .")
     steps = walk(everything.problem, everything.rules, Strategy("both", "bic", 0.05, 0.1, False), None, Progress())

@@ -38,7 +38,11 @@ def freeze_bare(folder):
 def is_painted(screen):
     """Whether a pixel well inside an XWD image is no longer black."""
     header = struct.unpack_from(">25I", screen)
-    size, width, height, line, colours = header[0], header[4], header[5], header[12], header[19]
+    size = header[0]
+    width = header[4]
+    height = header[5]
+    line = header[12]
+    colours = header[19]
     place = size + 12 * colours + line * (height // 2) + 4 * (width // 3)
     return any(screen[place : place + 3])
 

@@ -37,23 +37,27 @@ SHAPES = {
 
 class Stalls:
     def __init__(self):
-        self._last, self.longest = time.perf_counter(), 0.0
+        self._last = time.perf_counter()
+        self.longest = 0.0
         self._timer = QTimer(interval=1)
         self._timer.timeout.connect(self._tick)
         self._timer.start()
 
     def _tick(self):
         now = time.perf_counter()
-        self.longest, self._last = max(self.longest, now - self._last), now
+        self.longest = max(self.longest, now - self._last)
+        self._last = now
 
     def measure(self, user, label, act):
         pause(0.05)
-        began, self.longest = time.perf_counter(), 0.0
+        began = time.perf_counter()
+        self.longest = 0.0
         act()
-        idle, note = 0, ""
+        idle = 0
+        note = ""
         # One job's result may start the next a few turns of the event loop later.
         while idle < 4 and time.perf_counter() - began < PATIENCE_SECONDS:
-            pause(0.001 * bool(user.window.bridge.jobs.running))
+            pause(0.001 if user.window.bridge.jobs.running else 0)
             idle = 0 if user.window.bridge.jobs.running else idle + 1
         seconds = time.perf_counter() - began
         if user.window.bridge.jobs.running:
@@ -87,7 +91,8 @@ def time_shape(user, stalls, path, formula):
     stalls.measure(user, "Open", lambda: user.window.open(path))
     user.show("Fit")
     stalls.measure(user, "First fit", lambda: user.bench.edit("", lambda now: now.settings.but(formula=formula)))
-    terms, grid = user.space.sidebar.terms, user.space.dock.grid
+    terms = user.space.sidebar.terms
+    grid = user.space.dock.grid
     for label in ("Untick a term", "Tick it again"):
         stalls.measure(user, label, lambda: terms.toggle(1, terms.terms[-1:]))
     stalls.measure(user, "Sort the grid", lambda: grid.header.setSortIndicator(1, grid.header.sortIndicatorOrder()))
@@ -109,7 +114,8 @@ def main():
         pause(3)  # as long as it takes to choose a file
         for name in options.shapes or SHAPES:
             rows, columns, levels, formula = SHAPES[name]
-            random, path = np.random.default_rng(options.seed), Path(folder, f"{name}.csv")
+            random = np.random.default_rng(options.seed)
+            path = Path(folder, f"{name}.csv")
             with_factors(chained(columns, rows, random), levels, random).to_csv(path, index=False, float_format="%.6g")
             print(f"{name}: {rows:,} rows, {columns} numbers, factors of {levels} levels, {formula}")
             time_shape(user, stalls, path, formula)

@@ -13,7 +13,7 @@ from regsel_desktop.engine.rules import Rules
 
 
 @dataclass
-class Fit:
+class BruteForceFit:
     terms: tuple
     sse: float
     rank: int
@@ -37,9 +37,15 @@ class Case:
         return reduction.problem(range(width), width, self.term_of, self.intercept)
 
     def fit(self, terms):
+        """One model by QR, leaving out each column that depends on earlier ones."""
         root = np.ones(len(self.y)) if self.weights is None else np.sqrt(self.weights)
-        design = np.column_stack([np.ones(len(self.y))] * self.intercept + [self.x]) * root[:, None]
-        kept = np.flatnonzero(np.append([True] * self.intercept, np.isin(self.term_of, terms)))
+        design = self.x
+        wanted = np.isin(self.term_of, terms)
+        if self.intercept:
+            design = np.column_stack([np.ones(len(self.y)), design])
+            wanted = np.append(True, wanted)
+        design = design * root[:, None]
+        kept = np.flatnonzero(wanted)
         while True:
             q, r = np.linalg.qr(design[:, kept])
             lengths = np.linalg.norm(design[:, kept], axis=0)
@@ -47,14 +53,19 @@ class Case:
             if not len(weak) and len(kept) <= len(r):
                 break
             kept = np.delete(kept, weak[0]) if len(weak) else kept[: len(r)]
-        effects, inverse = q.T @ (self.y * root), np.linalg.inv(r)
+        effects = q.T @ (self.y * root)
+        inverse = np.linalg.inv(r)
         estimates, variances = np.full((2, design.shape[1]), np.nan)
-        estimates[kept], variances[kept] = inverse @ effects, (inverse**2).sum(axis=1)
+        estimates[kept] = inverse @ effects
+        variances[kept] = (inverse**2).sum(axis=1)
         sse = np.sum((self.y * root - q @ effects) ** 2)
-        return Fit(terms, sse if sse > 1e-24 * np.sum((self.y * root) ** 2) else 0.0, len(kept), estimates, variances)
+        return BruteForceFit(
+            terms, sse if sse > 1e-24 * np.sum((self.y * root) ** 2) else 0.0, len(kept), estimates, variances
+        )
 
     @cached_property
     def fits(self):
+        """Every admissible model, by size."""
         terms = range(len(self.rules.needs))
         largest = len(terms) if self.rules.max_terms is None else self.rules.max_terms
         subsets = itertools.chain.from_iterable(itertools.combinations(terms, size) for size in range(largest + 1))
@@ -65,17 +76,23 @@ class Case:
         return self.fit(tuple(range(len(self.rules.needs))))
 
     def score(self, fit, by):
-        n, k = len(self.y), fit.rank + 1
+        """A number that orders models as the criterion does, lowest first; NaN if it is undefined."""
+        n = len(self.y)
+        k = fit.rank + 1
         if fit.sse == 0 or n - fit.rank <= (2 if by == "aicc" else 0):
             return np.nan
         if by == "adj_r2":
             return n * np.log(fit.sse / (n - fit.rank))
         if by == "cp":
             return fit.sse / self.largest.sse * (n - self.largest.rank) - n + 2 * fit.rank
-        deviance = n * (np.log(2 * np.pi * fit.sse / n) + 1) - (
-            0 if self.weights is None else np.log(self.weights).sum()
-        )
-        return deviance + (k * np.log(n) if by == "bic" else 2 * k * n / (n - k - 1) if by == "aicc" else 2 * k)
+        deviance = n * (np.log(2 * np.pi * fit.sse / n) + 1)
+        if self.weights is not None:
+            deviance -= np.log(self.weights).sum()
+        if by == "bic":
+            return deviance + k * np.log(n)
+        if by == "aicc":
+            return deviance + 2 * k * n / (n - k - 1)
+        return deviance + 2 * k
 
     def scored(self, by):
         return [fit for fit in self.fits if not np.isnan(self.score(fit, by))]
@@ -88,6 +105,7 @@ class Case:
         return [fit for _, fits in groups for fit in best_first(fits, lambda fit: np.log(fit.sse or 1e-300))[:top]]
 
     def averages(self, fits, by):
+        """The fields of a `Weighing` over these fits."""
         logs = np.array([-self.score(fit, by) / 2 for fit in fits])
         estimates = np.array([fit.estimates for fit in fits])
         variances = np.array([fit.unit_variances * fit.sse / (len(self.y) - fit.rank) for fit in fits])
@@ -110,6 +128,7 @@ class Case:
 
 
 def mixture(logs, estimates, variances):
+    """The mean and standard deviation of a mixture with these log weights."""
     weights = np.exp(logs - logs.max())
     mean = np.average(estimates, weights=weights)
     return mean, np.sqrt(np.average(variances + (estimates - mean) ** 2, weights=weights))
@@ -127,7 +146,9 @@ def assert_same_averages(result, expected, within):
 
 
 def best_first(fits, key):
-    groups, last = [], -np.inf
+    """Sorted by the key, with ties going to fewer terms and then to earlier ones."""
+    groups = []
+    last = -np.inf
     for fit in sorted(fits, key=key):
         if key(fit) - last > 1e-11:
             groups.append([])
@@ -166,7 +187,8 @@ def random_case(seed, kind, count=9):
     rng = np.random.default_rng(seed)
     n = int(rng.integers(5, 12) if kind == "wide" else rng.integers(40, 120))
     common = rng.standard_normal((n, 1)) * rng.uniform(0, 1.5)
-    blocks, needs = [], []
+    blocks = []
+    needs = []
     for term in range(count):
         style = "number" if kind == "plain" else rng.choice(["number", "number", "factor", "product"])
         needed = frozenset()
@@ -193,8 +215,12 @@ def random_case(seed, kind, count=9):
     x = np.column_stack(blocks)
     slopes = rng.standard_normal(x.shape[1]) * (rng.random(x.shape[1]) < 0.4) / np.maximum(x.std(axis=0), 1e-3)
     intercept = bool(rng.random() < 0.8)
-    y = x @ slopes + 3 * intercept + (0 if kind == "exact" else rng.standard_normal(n) * 10 ** rng.uniform(-1, 0.7))
+    y = x @ slopes
+    if intercept:
+        y += 3
+    if kind != "exact":
+        y += rng.standard_normal(n) * 10 ** rng.uniform(-1, 0.7)
     term_of = np.repeat(np.arange(count), [block.shape[1] for block in blocks])
-    return Case(
-        x, y, term_of, random_rules(rng, needs), rng.uniform(0.2, 3, n) if rng.random() < 0.4 else None, intercept
-    )
+    rules = random_rules(rng, needs)
+    weights = rng.uniform(0.2, 3, n) if rng.random() < 0.4 else None
+    return Case(x, y, term_of, rules, weights, intercept)

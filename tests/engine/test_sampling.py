@@ -92,7 +92,7 @@ def test_the_chains_cross_between_rival_explanations(name):
     assert_near(found, asdict(exact.weighing))
 
 
-def test_the_sampling_error_is_the_spread_about_the_truth(monkeypatch):
+def test_the_sampling_error_is_the_standard_deviation_about_the_truth(monkeypatch):
     monkeypatch.setattr(sampler, "USUAL_SWEEPS", 60)
     monkeypatch.setattr(sampler, "GOOD_ERROR", 1)
     case = noisy_case(60, 16, max_terms=7, apart=((0, 1),))

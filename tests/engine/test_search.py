@@ -97,10 +97,11 @@ def test_the_two_methods_agree_beyond_brute_force(kind):
 def test_no_candidates_leave_one_model(intercept):
     y = np.array([1.0, 2, 4, 9, 3])
     case = replace(plain_case(np.zeros((5, 0)), y), intercept=intercept)
-    only = [search.Found((), pytest.approx(np.sum((y - intercept * y.mean()) ** 2)), int(intercept))]
+    fitted = y.mean() if intercept else 0
+    only = [search.Found((), pytest.approx(np.sum((y - fitted) ** 2)), int(intercept))]
     for outcome in (rank(case), rank(case, "cp"), rank(case, weigh=False), sizes(case)):
         assert (list(outcome.models), outcome.proved, outcome.admissible) == (only, True, 1)
-    assert rank(case).weighing.full == pytest.approx([y.mean()] * intercept)
+    assert rank(case).weighing.full == pytest.approx([y.mean()] if intercept else [])
 
 
 def test_forcing_every_term_leaves_one_model():
@@ -153,7 +154,8 @@ def test_counting_gives_up_on_a_tangle_of_pairs():
 
 
 def test_the_plan_names_the_method():
-    small, large = noisy_case(100, 30), noisy_case(100, 31)
+    small = noisy_case(100, 30)
+    large = noisy_case(100, 31)
     planned = search.plan(small.problem, small.rules, "aic")
     assert (planned.admissible, planned.weighs_all) == (2**30, True)
     assert planned.seconds > 0

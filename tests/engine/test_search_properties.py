@@ -7,9 +7,9 @@ import pytest
 
 from regsel_desktop.engine import search
 from regsel_desktop.engine.search import api, stack
-from regsel_desktop.engine.search.bounded import setup as bounded
-from regsel_desktop.engine.search.exhaustive import setup as exhaustive
-from regsel_desktop.engine.search.scheduling import parts
+from regsel_desktop.engine.search.bounded import start
+from regsel_desktop.engine.search.exhaustive import ordering
+from regsel_desktop.engine.search.scheduling import subproblems
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from tests.engine.search_oracle import assert_same_averages, random_case
@@ -38,29 +38,30 @@ def assert_same_models(found, expected, case, kind, key):
         assert key(fit) == pytest.approx(key(wanted), rel=tolerance(kind) / 10, abs=tolerance(kind))
 
 
-@pytest.fixture(params=["as chosen", "divided", "walked", "short of memory"])
+@pytest.fixture(params=["as chosen", "divided", "traversed", "short of memory"])
 def bounded_method(request, monkeypatch):
     if request.param == "divided":
-        monkeypatch.setattr(bounded, "FEW_TERMS", 0)
-        monkeypatch.setattr(parts, "SCOUTED_TERMS", 0)
-    if request.param == "walked":
-        monkeypatch.setattr(bounded, "MOST_INFLATION", 0)
+        monkeypatch.setattr(start, "FEW_TERMS", 0)
+        monkeypatch.setattr(subproblems, "HEURISTICS_ABOVE_TERMS", 0)
+    if request.param == "traversed":
+        monkeypatch.setattr(start, "MAX_TREE_INFLATION", 0)
     if request.param == "short of memory":
-        monkeypatch.setattr(stack, "MOST_BYTES", 0)
+        monkeypatch.setattr(stack, "MAX_STACK_BYTES", 0)
 
 
 @pytest.fixture(params=["as chosen", "in pieces", "without batches"])
 def weighing_method(request, monkeypatch):
     if request.param == "in pieces":
-        monkeypatch.setattr(api, "pieces_for", lambda *_: 5)
+        monkeypatch.setattr(api, "subproblem_count_for", lambda *_: 5)
     if request.param == "without batches":
-        monkeypatch.setattr(exhaustive, "plain_count", lambda *_: 0)
+        monkeypatch.setattr(ordering, "batchable_count", lambda *_: 0)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_weighing_equals_brute_force(kind, weighing_method):
     for seed in SEEDS:
-        case, by = case_of(seed, kind), CRITERIA[seed % 3]
+        case = case_of(seed, kind)
+        by = CRITERIA[seed % 3]
         outcome = search.rank_models(case.problem, case.rules, by, 7, Progress())
         scored = case.scored(by)
         assert (outcome.proved, outcome.admissible) == (True, len(case.fits))
@@ -75,7 +76,9 @@ def test_weighing_equals_brute_force(kind, weighing_method):
 @pytest.mark.parametrize("kind", KINDS)
 def test_bounded_ranking_equals_brute_force(kind, bounded_method):
     for seed in SEEDS:
-        case, by, top = case_of(seed, kind), [*CRITERIA, "cp", "adj_r2"][seed % 5], [1, 3, 12][seed % 3]
+        case = case_of(seed, kind)
+        by = [*CRITERIA, "cp", "adj_r2"][seed % 5]
+        top = [1, 3, 12][seed % 3]
         if by == "cp" and case.largest.sse == 0:
             with pytest.raises(Refusal, match="Cp needs"):
                 search.rank_models(case.problem, case.rules, by, top, Progress())
@@ -92,7 +95,8 @@ def test_bounded_ranking_equals_brute_force(kind, bounded_method):
 @pytest.mark.parametrize("kind", KINDS)
 def test_best_of_each_size_equals_brute_force(kind, bounded_method):
     for seed in SEEDS:
-        case, top = case_of(seed, kind), [1, 4][seed % 2]
+        case = case_of(seed, kind)
+        top = [1, 4][seed % 2]
         outcome = search.best_of_each_size(case.problem, case.rules, top, Progress())
         assert outcome.proved
         assert_same_models(outcome.models, case.sizes(top), case, kind, lambda fit: np.log(fit.sse or 1e-300))

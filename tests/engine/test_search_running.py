@@ -1,4 +1,4 @@
-"""Threads, stopping, and the independence of a search's parts."""
+"""Threads, stopping, and the independence of a search's subproblems."""
 
 import copy
 import threading
@@ -11,10 +11,10 @@ from regsel_desktop.engine import cluster, search, threads
 from regsel_desktop.engine.cluster.work import packed, unpacked
 from regsel_desktop.engine.search import refit
 from regsel_desktop.engine.search.bounded import tree
-from regsel_desktop.engine.search.exhaustive import walk
+from regsel_desktop.engine.search.exhaustive import traversal
 from regsel_desktop.engine.search.sampled import basis, chain
 from regsel_desktop.engine.search.scheduling import cluster as on_cluster
-from regsel_desktop.engine.search.scheduling import deadline, parts
+from regsel_desktop.engine.search.scheduling import deadline, subproblems
 from regsel_desktop.engine.search.scheduling import threads as on_threads
 from regsel_desktop.progress import Progress, Scheduler
 from tests.engine.search_oracle import noisy_case, plain_case, random_case
@@ -37,7 +37,7 @@ def every_search(case, scheduler=None):
 
 @pytest.mark.parametrize("case", [with_copies(80, 21), with_copies(80, 32), random_case(5, "factors", 22)])
 def test_results_do_not_depend_on_the_number_of_threads(case, monkeypatch):
-    monkeypatch.setattr(on_threads, "ALONE", 0)
+    monkeypatch.setattr(on_threads, "SINGLE_THREAD_SECONDS", 0)
     results = []
     for cores in (1, 2, 7):
         monkeypatch.setattr(threads, "CORES", cores)
@@ -45,25 +45,29 @@ def test_results_do_not_depend_on_the_number_of_threads(case, monkeypatch):
     np.testing.assert_equal(results[1:], results[:1] * 2)
 
 
-def test_scouts_change_no_result(monkeypatch):
+def test_heuristic_passes_change_no_result(monkeypatch):
     case = with_copies(80, 32)
     scouted = every_search(case)
-    monkeypatch.setattr(parts, "SCOUTS", ())
+    monkeypatch.setattr(subproblems, "HEURISTIC_SLACK_FACTORS", ())
     assert every_search(case) == scouted
 
 
-def test_parts_can_be_worked_on_as_copies(monkeypatch):
+def test_subproblems_can_be_worked_on_as_copies(monkeypatch):
     case = with_copies(60, 16)
     expected = [asdict(outcome) for outcome in every_search(case)]
-    monkeypatch.setattr(on_threads, "advance", lambda *given: copy.deepcopy(parts.advance(*copy.deepcopy(given))))
+
+    def advance_on_copies(*given, **options):
+        return copy.deepcopy(subproblems.advance(*copy.deepcopy(given), **options))
+
+    monkeypatch.setattr(on_threads, "advance", advance_on_copies)
     np.testing.assert_equal([asdict(outcome) for outcome in every_search(case)], expected)
 
 
 @pytest.mark.parametrize("kind", ["plain", "factors", "aliased", "wide", "exact", 1e6])
 def test_a_search_can_be_put_back_into_states_at_any_step(kind, monkeypatch):
-    """A cluster's turns, cut as short as they can be."""
+    """A cluster's time slices, cut as short as they can be."""
 
-    def spread(scheduler, work, go_on):
+    def run_workload(scheduler, work, should_continue):
         while tasks := [packed(task) for room in (3, 2, 1) if (task := work.take(room))]:
             for task in tasks:
                 work.absorb(unpacked(packed(work.function(unpacked(packed(work.shared)), unpacked(task), Progress()))))
@@ -71,21 +75,23 @@ def test_a_search_can_be_put_back_into_states_at_any_step(kind, monkeypatch):
 
     cases = [random_case(seed, kind, 10) for seed in range(12)]
     expected = [[asdict(outcome) for outcome in every_search(case)] for case in cases]
-    monkeypatch.setattr(cluster, "spread", spread)
-    monkeypatch.setattr(on_cluster, "LONGEST_TURN", 0)
-    monkeypatch.setattr(on_threads, "LONGEST_TURN", 3e-7)
+    monkeypatch.setattr(cluster, "run_workload", run_workload)
+    monkeypatch.setattr(on_cluster, "MAX_SLICE_SECONDS", 0)
+    monkeypatch.setattr(on_threads, "MAX_SLICE_SECONDS", 3e-7)
     found = [[asdict(outcome) for outcome in every_search(case, Scheduler("unused"))] for case in cases]
     np.testing.assert_equal(found, expected)
 
 
 @pytest.mark.parametrize(("rows", "terms"), [(100, 30), (400, 150), (40, 150)])
-def test_a_cancelled_search_keeps_its_leaders(rows, terms, monkeypatch):
-    monkeypatch.setattr(deadline, "LEADERS_EVERY", 0)
-    case, progress, shown = noisy_case(rows, terms), Progress(), []
+def test_a_cancelled_search_keeps_its_incumbents(rows, terms, monkeypatch):
+    monkeypatch.setattr(deadline, "SHOW_EVERY_SECONDS", 0)
+    case = noisy_case(rows, terms)
+    progress = Progress()
+    shown = []
 
-    def cancel_once_full(leaders):
-        if len(leaders.models) == 5:
-            shown.append(leaders)
+    def cancel_once_full(incumbents):
+        if len(incumbents.models) == 5:
+            shown.append(incumbents)
             progress.cancel()
 
     outcome = search.rank_models(case.problem, case.rules, "aic", 5, progress, on_leaders=cancel_once_full)
@@ -108,16 +114,17 @@ def test_a_time_limit_ends_a_search_and_its_threads():
 
 
 def test_a_search_that_is_cancelled_beforehand_finds_nothing():
-    case, progress = noisy_case(30, 5), Progress()
+    case = noisy_case(30, 5)
+    progress = Progress()
     progress.cancel()
     assert search.rank_models(case.problem, case.rules, "bic", 3, progress) == search.Outcome((), False, 32, None, None)
 
 
 def test_a_failure_in_one_thread_reaches_the_caller(monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise MemoryError
 
-    monkeypatch.setattr(on_threads, "ALONE", 0)
+    monkeypatch.setattr(on_threads, "SINGLE_THREAD_SECONDS", 0)
     monkeypatch.setattr(on_threads, "advance", fail)
     with pytest.raises(MemoryError):
         every_search(noisy_case(30, 5))
@@ -130,5 +137,5 @@ def test_warming_up_leaves_nothing_to_compile():
         case = random_case(0, kind, 6)
         best = search.rank_models(case.problem, case.rules, "aic", 3, Progress()).models
         search.sample_models(case.problem, case.rules, "aic", best, 1, Progress())
-    kernels = (walk.walk_on, tree.search_on, refit.fit_each, chain.step_on, basis.add_term)
+    kernels = (traversal.advance_traversal, tree.advance_tree, refit.fit_each, chain.advance_chain, basis.add_term)
     assert [len(kernel.overloads) for kernel in kernels] == [1] * len(kernels)

@@ -13,7 +13,7 @@ def scheduler_of_a_job(asked):
 
 
 def test_the_dialog_tests_saves_and_clears_an_address(user, monkeypatch):
-    monkeypatch.setattr(connection, "TO_CONNECT", 0.1)
+    monkeypatch.setattr(connection, "CONNECT_TIMEOUT", 0.1)
     dialog = ClusterDialog(user.window, user.window.bridge)
     dialog.open()
     dialog.lines[0].setText("no address")

@@ -352,7 +352,7 @@ def test_the_cluster_dialog(user, controls, choosing, tmp_path, monkeypatch):
         user.trigger(user.menu("Model"), "Cluster…")
         return controls.watch(user.dialog)
 
-    monkeypatch.setattr(connection, "TO_CONNECT", 0.1)
+    monkeypatch.setattr(connection, "CONNECT_TIMEOUT", 0.1)
     user.open(EXAMPLES / "cement.csv")
     dialog = reopened()
     choosers = [button for button in dialog.findChildren(QPushButton) if button.text() == "Choose…"]

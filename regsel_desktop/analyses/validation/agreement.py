@@ -13,7 +13,7 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.engine.resampling.selector import By, Method, Selector
 from regsel_desktop.messages import Notice, Refusal, listed
 from regsel_desktop.models.candidates import can_search_all
-from regsel_desktop.progress import Part, Progress
+from regsel_desktop.progress import ChildProgress, Progress
 from regsel_desktop.results.figures import Axis, Figure, Tiles
 from regsel_desktop.results.result import Result, Section, Selection, View
 from regsel_desktop.results.tables import Field, Table, rows_of
@@ -34,7 +34,7 @@ def estimate(data: Dataset, options: SplitOptions, progress: Progress) -> TimeEs
 
 def run(data: Dataset, options: SplitOptions, progress: Progress) -> Result:
     division, split, candidates = read_folds(data, options, progress)
-    problem, rules, part = candidates.problem, candidates.rules, Part(progress)
+    problem, rules, part = candidates.problem, candidates.rules, ChildProgress(progress)
     searches = [(method, by) for method in METHODS for by in CRITERIA if (method, by) != ("subsets", "p")]
     chosen: dict[str, Flags] = {}
     skipped: dict[str, list[str]] = {}

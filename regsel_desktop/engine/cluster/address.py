@@ -11,7 +11,7 @@ ADDRESS = re.compile(r"(?P<scheme>tcp|tls)://([\w.-]+|\[[0-9A-Fa-f:.]+\]):(?P<po
 
 
 def scheduler_at(address: str, authority: str = "", certificate: str = "", key: str = "") -> Scheduler:
-    """The last three are paths. The key may be left out if the certificate's file holds it."""
+    """The checked scheduler. The last three are paths; the key may be left out if the certificate's file holds it."""
     address = address.strip()
     parts = ADDRESS.fullmatch(address)
     if not parts or not 0 < int(parts["port"]) < 1 << 16:

@@ -1,4 +1,4 @@
-"""One visit to a scheduler. Its event loop runs on the job's own thread, and nothing outlives it."""
+"""One connection to a scheduler. Its event loop runs on the job's own thread, and nothing outlives it."""
 
 import asyncio
 import concurrent.futures
@@ -16,7 +16,7 @@ from dask.task_spec import Task
 from tornado.ioloop import IOLoop
 
 from regsel_desktop import __version__
-from regsel_desktop.engine.cluster.work import Work, packed, unpacked
+from regsel_desktop.engine.cluster.work import Workload, packed, unpacked
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Scheduler
 
@@ -30,16 +30,17 @@ for _name in ("distributed", "distributed.client", "tornado", "tornado.applicati
 warnings.filterwarnings("ignore", module="distributed")
 
 # Seconds.
-MOMENT = 0.02
-LOOK_EVERY = 0.25
-TO_CONNECT = 3.0
-TO_ANSWER = 15.0
-TO_CLOSE = 0.5
-WITHOUT_WORKERS = 3.0  # time for one that has died to be restarted
+POLL_SECONDS = 0.02
+WORKER_POLL_SECONDS = 0.25
+CONNECT_TIMEOUT = 3.0
+ANSWER_TIMEOUT = 15.0
+CLOSE_TIMEOUT = 0.5
+NO_WORKERS_TIMEOUT = 3.0  # time for one that has died to be restarted
 
 TASKS_PER_THREAD = 2  # one runs while the other travels
 # Found by name on the worker, so that one without RegSel fails with an error that says so.
-VERSION, SERVE = "regsel_desktop:__version__", "regsel_desktop.engine.cluster.worker:serve"
+VERSION = "regsel_desktop:__version__"
+SERVE = "regsel_desktop.engine.cluster.worker:serve"
 
 _dask: Any = distributed  # most of it has no annotations
 
@@ -50,21 +51,22 @@ class Connection:
         self._client: Any = None
         self._threads: dict[str, int] = {}  # by worker
 
-    def visit(self, work: Work | None, go_on: Callable[[], bool]) -> dict[str, int] | None:
-        """The threads of each worker, or None if `go_on` called a stop."""
+    def run(self, work: Workload | None, should_continue: Callable[[], bool]) -> dict[str, int] | None:
+        """Do the work, if any. Gives the threads of each worker, or None if `should_continue` called a stop."""
         try:
-            return asyncio.run(self._supervise(work, go_on))
+            return asyncio.run(self._supervise(work, should_continue))
         finally:
             if self._client is not None:
                 self._loop.close(all_fds=True)  # Dask leaves a socket open if the other end is silent
 
-    async def _supervise(self, work: Work | None, go_on: Callable[[], bool]) -> dict[str, int] | None:
+    async def _supervise(self, work: Workload | None, should_continue: Callable[[], bool]) -> dict[str, int] | None:
         self._loop = IOLoop.current()
         asyncio.get_running_loop().set_exception_handler(lambda *_: None)  # for tasks that Dask abandons
         session = asyncio.create_task(self._session(work))
         try:
-            while go_on():
-                if (await asyncio.wait([session], timeout=MOMENT))[0]:
+            while should_continue():
+                done, _ = await asyncio.wait([session], timeout=POLL_SECONDS)
+                if done:
                     session.result()
                     return self._threads
             return None
@@ -72,17 +74,18 @@ class Connection:
             session.cancel()
             if self._client is not None:
                 with suppress(Exception):
-                    await asyncio.wait_for(self._client.close(), TO_CLOSE)
+                    await asyncio.wait_for(self._client.close(), CLOSE_TIMEOUT)
 
-    async def _session(self, work: Work | None) -> None:
+    async def _session(self, work: Workload | None) -> None:
         await self._connect()
         await self._find_workers()
         await self._check_versions()
         if work is None:
             return
-        tasks = [asyncio.create_task(self._keep_looking()), asyncio.create_task(self._do(work))]
+        tasks = [asyncio.create_task(self._poll_workers()), asyncio.create_task(self._run_tasks(work))]
         try:
-            for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
                 task.result()
         finally:
             for task in tasks:
@@ -93,9 +96,13 @@ class Connection:
         files = {"tls_ca_file": authority, "tls_client_cert": certificate, "tls_client_key": key} if authority else {}
         try:
             self._client = _dask.Client(
-                address, timeout=TO_CONNECT, security=_dask.Security(**files), asynchronous=True, set_as_default=False
+                address,
+                timeout=CONNECT_TIMEOUT,
+                security=_dask.Security(**files),
+                asynchronous=True,
+                set_as_default=False,
             )
-            await asyncio.wait_for(self._client, TO_CONNECT + 1)
+            await asyncio.wait_for(self._client, CONNECT_TIMEOUT + 1)
         except Exception as error:  # whatever else listens there can fail in any way
             needs = "accepts these TLS files" if authority else "does not need tls://"
             raise Refusal(
@@ -106,11 +113,11 @@ class Connection:
             self._client.unsubscribe_topic(topic)
 
     async def _find_workers(self) -> None:
-        """Dask itself would wait for ever."""
-        deadline = time.monotonic() + WITHOUT_WORKERS
+        """Note the workers' threads, or refuse if there are none: Dask itself would wait for ever."""
+        deadline = time.monotonic() + NO_WORKERS_TIMEOUT
         while True:
             try:
-                threads = await asyncio.wait_for(self._client.nthreads(), TO_ANSWER)
+                threads = await asyncio.wait_for(self._client.nthreads(), ANSWER_TIMEOUT)
             except Exception as error:
                 raise self._lost() from error
             if threads:
@@ -119,11 +126,11 @@ class Connection:
             if time.monotonic() > deadline:
                 state = "has lost all its workers" if self._threads else "has no workers"
                 raise Refusal(f"The scheduler at {self._scheduler.address} {state}. Start some, and run this again.")
-            await asyncio.sleep(LOOK_EVERY)
+            await asyncio.sleep(WORKER_POLL_SECONDS)
 
-    async def _keep_looking(self) -> None:
+    async def _poll_workers(self) -> None:
         while True:
-            await asyncio.sleep(LOOK_EVERY)
+            await asyncio.sleep(WORKER_POLL_SECONDS)
             await self._find_workers()
 
     async def _check_versions(self) -> None:
@@ -131,12 +138,13 @@ class Connection:
         versions = {}
         with suppress(OSError):
             asking = self._client.run(pkgutil.resolve_name, VERSION, on_error="return")
-            versions = await asyncio.wait_for(asking, TO_CONNECT)
+            versions = await asyncio.wait_for(asking, CONNECT_TIMEOUT)
         for worker, version in versions.items():
             if version != __version__ and not isinstance(version, OSError):
                 raise _unfit(f"The worker at {worker}", version)
 
-    async def _do(self, work: Work) -> None:
+    async def _run_tasks(self, work: Workload) -> None:
+        """Keep the workers supplied with tasks until none is left."""
         # As a task, and not scattered, so that the scheduler can make it again when a worker is lost.
         common = self._submit(bytes, packed((work.function, work.shared)))
         running: set[asyncio.Task[Any]] = set()
@@ -149,7 +157,9 @@ class Connection:
                 running.add(asyncio.create_task(self._outcome(future)))
             if not running:
                 return
-            done, running = await asyncio.wait(running, timeout=LOOK_EVERY, return_when=asyncio.FIRST_COMPLETED)
+            done, running = await asyncio.wait(
+                running, timeout=WORKER_POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
+            )
             for finished in done:
                 work.absorb(finished.result())
 
@@ -159,6 +169,7 @@ class Connection:
         return self._client.submit(*call, pure=False)
 
     async def _outcome(self, future: Any) -> Any:
+        """A task's result. Its exception, or a refusal for a failure of the cluster, is raised."""
         try:
             outcome = unpacked(await future)
         except (ImportError, AttributeError) as error:
@@ -176,6 +187,7 @@ class Connection:
 
 
 def _unfit(worker: str, found: object) -> Refusal:
+    """The refusal for a worker that has the version `found`, or failed with that error."""
     if isinstance(found, ModuleNotFoundError) and found.name == "regsel_desktop":
         found = "it has no RegSel"
     elif not isinstance(found, Exception):
@@ -184,6 +196,9 @@ def _unfit(worker: str, found: object) -> Refusal:
 
 
 def _cause(error: BaseException) -> str:
+    """The words of the error that began the chain."""
     while cause := error.__cause__:
         error = cause
-    return "no answer" if isinstance(error, TimeoutError | asyncio.CancelledError) else str(error) or "no answer"
+    if isinstance(error, TimeoutError | asyncio.CancelledError):
+        return "no answer"
+    return str(error) or "no answer"

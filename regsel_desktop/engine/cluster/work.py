@@ -12,7 +12,7 @@ from regsel_desktop.progress import Progress
 
 
 @dataclass(frozen=True)
-class Work:
+class Workload:
     """Workers call `function(shared, task, progress)`. The work ends when no task is running or left to take."""
 
     function: Callable[[Any, Any, Progress], Any]

@@ -26,7 +26,8 @@ def serve(version: str, common: bytes, task: bytes) -> bytes:
     """Gives the outcome, or the exception in its place."""
     if version != regsel_desktop.__version__:
         raise ImportError(f"it has RegSel {regsel_desktop.__version__}")
-    (function, shared), progress = unpacked(common), TaskProgress()
+    function, shared = unpacked(common)
+    progress = TaskProgress()
     try:
         outcome = function(shared, unpacked(task), progress)
     except Exception as error:

@@ -1,4 +1,4 @@
-"""The one way in which a loop is compiled."""
+"""The decorators that compile a loop: `kernel`, and `entry` and `inlined` for loops that allocate nothing."""
 
 from collections.abc import Callable
 from typing import Any, Self, TypeVar, cast
@@ -22,7 +22,8 @@ class Locator:
     def __init__(self, function: Callable[..., Any]) -> None:
         assert FOLDER
         self._folder = FOLDER / function.__module__.split(".", 2)[-1].rpartition(".")[0]
-        self._py_file, self._line = function.__code__.co_filename, function.__code__.co_firstlineno
+        self._py_file = function.__code__.co_filename
+        self._line = function.__code__.co_firstlineno
 
     @classmethod
     def from_function(cls, function: Callable[..., Any], _: str) -> Self:
@@ -46,10 +47,17 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
 
     def decorate(function: Function) -> Function:
         # Only for this moment, since a cluster's worker may hold other people's kernels too.
-        usual, _config.CACHE_LOCATOR_CLASSES = _config.CACHE_LOCATOR_CLASSES, f"{__name__}.{Locator.__name__}"
+        usual = _config.CACHE_LOCATOR_CLASSES
+        _config.CACHE_LOCATOR_CLASSES = f"{__name__}.{Locator.__name__}"
         try:
             return cast(Function, numba.njit(cache=bool(FOLDER), nogil=True, error_model="numpy", **options)(function))
         finally:
             _config.CACHE_LOCATOR_CLASSES = usual
 
     return decorate
+
+
+# Reference counts on array views would cost more than the arithmetic, so these kernels allocate nothing.
+entry = kernel(_nrt=False, no_cfunc_wrapper=True)
+# Part of an entry. It cannot be called from Python.
+inlined = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)

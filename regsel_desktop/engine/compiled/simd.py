@@ -15,15 +15,10 @@ from numba import extending, types
 from numba.core import cgutils
 
 from regsel_desktop.arrays import Floats
-from regsel_desktop.engine.compiled.kernel import kernel
 
 LANES = 8
 Vector = Any
 
-# Reference counts on array views would cost more than the arithmetic, so these kernels allocate nothing.
-entry = kernel(_nrt=False, no_cfunc_wrapper=True)
-# Part of an entry. It cannot be called from Python.
-inlined = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
 
 _numba: Any = extending
 _utilities: Any = cgutils
@@ -33,6 +28,7 @@ _FLAGS = ("contract", "nsz")
 
 
 def padded(length: int) -> int:
+    """The length rounded up to whole vectors, at least one."""
     return -(-max(length, 1) // LANES) * LANES
 
 
@@ -72,11 +68,13 @@ def _intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """A pointer to the vector that the first two arguments, a row and a start, name."""
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     return builder.bitcast(builder.gep(data, [values[1]]), _LLVM.as_pointer())
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    """Call one of LLVM's functions of a vector."""
     kind = ir.FunctionType(result, [value.type for value in values])
     function = _utilities.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
     return builder.call(function, values, fastmath=("reassoc", "nsz"))
@@ -84,6 +82,8 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
 
 @_intrinsic
 def load(typing: Any, row: Any, start: Any) -> Any:
+    """The vector that begins at `row[start]`. Bounds are not checked."""
+
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=8)
 
@@ -92,6 +92,8 @@ def load(typing: Any, row: Any, start: Any) -> Any:
 
 @_intrinsic
 def store(typing: Any, row: Any, start: Any, vector: Any) -> Any:
+    """Write a vector from `row[start]` on. Bounds are not checked."""
+
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, signature, values), align=8)
 
@@ -100,6 +102,8 @@ def store(typing: Any, row: Any, start: Any, vector: Any) -> Any:
 
 @_intrinsic
 def repeat(typing: Any, number: Any) -> Any:
+    """A vector with the number in every lane."""
+
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         first = builder.insert_element(_LLVM(ir.Undefined), values[0], ir.IntType(32)(0))
         return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
@@ -109,6 +113,8 @@ def repeat(typing: Any, number: Any) -> Any:
 
 @_intrinsic
 def where_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then` if left < right, and else `otherwise`."""
+
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", *values[:2]), *values[2:])
 
@@ -117,6 +123,8 @@ def where_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) ->
 
 @_intrinsic
 def larger(typing: Any, left: Any, right: Any) -> Any:
+    """The maximum in each lane."""
+
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *values), *values)
 
@@ -125,11 +133,14 @@ def larger(typing: Any, left: Any, right: Any) -> Any:
 
 @_intrinsic
 def root(typing: Any, vector: Any) -> Any:
+    """The square root in each lane."""
     return _VECTOR(_VECTOR), lambda context, builder, signature, values: _call(builder, "sqrt", _LLVM, *values)
 
 
 @_intrinsic
 def total(typing: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _call(builder, "vector.reduce.fadd", ir.DoubleType(), ir.DoubleType()(0), *values)
 
@@ -138,6 +149,8 @@ def total(typing: Any, vector: Any) -> Any:
 
 @_intrinsic
 def count_less(typing: Any, left: Any, right: Any) -> Any:
+    """The number of lanes in which left < right."""
+
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered("<", *values), ir.IntType(LANES))
         return builder.ctpop(builder.zext(bits, ir.IntType(64)))

@@ -21,6 +21,7 @@ def log_gvif(solution: Solution) -> tuple[Floats, Ints]:
 
 
 def _log_volume(columns: Floats) -> float:
+    """The log determinant of the columns' cross-products."""
     return float(2 * np.log(np.abs(np.diagonal(np.linalg.qr(columns, mode="r")))).sum())
 
 
@@ -34,7 +35,8 @@ def condition_indices(solution: Solution) -> tuple[Floats, Floats]:
 
 def dependencies(solution: Solution) -> tuple[Ints, Floats]:
     """The columns that are not estimable, and each as a combination of the intercept and the estimable ones."""
-    problem, basis = solution.problem, solution.estimable
+    problem = solution.problem
+    basis = solution.estimable
     places = np.setdiff1d(np.arange(len(solution.columns)), solution.kept)
     columns = solution.columns[places]
     scaled = solve_triangular(solution.triangle, solution.rotated[: len(basis), places], check_finite=False).T
@@ -42,4 +44,6 @@ def dependencies(solution: Solution) -> tuple[Ints, Floats]:
     constant = problem.means[columns] - slopes @ problem.means[basis]
     noise = 1e-9 * (np.abs(problem.means[columns]) + np.abs(slopes) @ np.abs(problem.means[basis]))
     noise += 1e-9 * problem.scale[columns] / np.sqrt(problem.total_weight) * scaled.any(axis=1)
-    return columns, np.column_stack([np.where(np.abs(constant) > noise, constant, 0)] * problem.intercept + [slopes])
+    if not problem.intercept:
+        return columns, slopes
+    return columns, np.column_stack([np.where(np.abs(constant) > noise, constant, 0), slopes])

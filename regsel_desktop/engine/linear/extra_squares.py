@@ -64,7 +64,8 @@ def extra_squares(solution: Solution, tested: Flags, absent: Flags, robust: Cova
     With a `robust` covariance of the effects, the test is the Wald test of the directions that make up the sum of
     squares, so its hypothesis is that of the classical test.
     """
-    both, before = lost_directions(solution, tested | absent), lost_directions(solution, absent)
+    both = lost_directions(solution, tested | absent)
+    before = lost_directions(solution, absent)
     own = both
     if len(before):
         own = np.linalg.qr(both @ before.T, mode="complete")[0][:, len(before) :].T @ both
@@ -77,14 +78,14 @@ def extra_squares(solution: Solution, tested: Flags, absent: Flags, robust: Cova
 
 def sequential_squares(solution: Solution, robust: Covariance | None) -> list[ExtraSquares]:
     """Each term after those before it. A robust test is the Wald test of the term's own effects."""
-    term_of, effects = solution.problem.term_of[solution.estimable], solution.effects
+    term_of = solution.problem.term_of[solution.estimable]
+    effects = solution.effects
     starts = np.searchsorted(term_of, np.arange(solution.problem.term_count + 1))
     directions = np.eye(len(effects))
     extras = []
     for start, stop in itertools.pairwise(starts.tolist()):
         ss = float(effects[start:stop] @ effects[start:stop])
         statistic = ss / solution.mse if robust is None else wald(directions[start:stop], effects, robust)
-        extras.append(
-            ExtraSquares(stop - start, ss, solution.sse + float(effects[start:] @ effects[start:]), statistic)
-        )
+        smaller_sse = solution.sse + float(effects[start:] @ effects[start:])
+        extras.append(ExtraSquares(stop - start, ss, smaller_sse, statistic))
     return extras

@@ -21,11 +21,11 @@ def echelon(matrix: Floats, leading: int) -> tuple[Floats, Ints]:
     for column in range(len(kept), leading):
         # Past a dependent column the triangle is a band, so each reflection spans few rows.
         band = work[len(kept) : column + 1, column:]
-        mirror = band[:, 0].copy()
-        length = np.linalg.norm(mirror)
+        reflector = band[:, 0].copy()
+        length = np.linalg.norm(reflector)
         if length > RANK_TOLERANCE:
-            mirror[0] += np.copysign(length, mirror[0])
-            band -= np.outer(mirror, mirror @ band / (length * abs(mirror[0])))
+            reflector[0] += np.copysign(length, reflector[0])
+            band -= np.outer(reflector, reflector @ band / (length * abs(reflector[0])))
             kept.append(column)
         work[len(kept) :, column] = 0
     return work, np.array(kept, dtype=np.int64)
@@ -69,10 +69,12 @@ class Solution:
 
     @cached_property
     def triangle(self) -> Floats:
+        """R of the estimable columns, as scaled."""
         return self.rotated[: len(self.kept), self.kept]
 
     @property
     def estimable(self) -> Ints:
+        """The problem's columns that have an estimate."""
         return self.columns[self.kept]
 
     @cached_property
@@ -80,7 +82,9 @@ class Solution:
         """The intercept, if any, and the estimable slopes, in the data's units."""
         problem = self.problem
         slopes = solve_triangular(self.triangle, self.effects, check_finite=False) / problem.scale[self.estimable]
-        return np.append([problem.y_mean - problem.means[self.estimable] @ slopes] * problem.intercept, slopes)
+        if not problem.intercept:
+            return np.asarray(slopes, dtype=np.float64)
+        return np.append(problem.y_mean - problem.means[self.estimable] @ slopes, slopes)
 
     @cached_property
     def inverse_factor(self) -> Floats:

@@ -42,6 +42,7 @@ class Problem:
         return np.searchsorted(self.term_of, np.arange(self.term_count + 1))
 
     def columns_of(self, terms: Iterable[int]) -> Ints:
+        """The columns of these terms, ascending."""
         chosen = np.zeros(self.term_count, dtype=np.bool_)
         chosen[list(terms)] = True
         return np.flatnonzero(chosen[self.term_of])

@@ -17,8 +17,8 @@ BlockReader = Callable[[slice, Floats], None]
 ROUNDING = 2e-15  # what is left of a column, relative to its size, that can be put down to rounding its cells
 BLOCK_CELLS = 100_000  # a block that stays in the processor's cache
 BLOCKS_PER_TASK = 16  # fixed, so that the rounding does not depend on the number of cores
-CROSS_PRODUCT_CELLS = 200_000  # below this, QR costs too little to be worth avoiding
-CROSS_PRODUCT_CONDITION = 100  # squared, it leaves twelve digits
+MIN_CROSS_PRODUCT_CELLS = 200_000  # below this, QR costs too little to be worth avoiding
+MAX_CROSS_PRODUCT_CONDITION = 100  # squared, it leaves twelve digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,18 +37,20 @@ class Reduction:
 
     def coordinates(self, columns: Sequence[int], centre: bool) -> tuple[Floats, Floats]:
         """The columns, and for each the length against which to judge what is left of it."""
-        centred, level = self.centred[:, columns], self.means[list(columns)] * np.sqrt(self.total_weight)
-        spread = np.linalg.norm(centred, axis=0)
-        size = np.hypot(spread, level)
+        centred = self.centred[:, columns]
+        level = self.means[list(columns)] * np.sqrt(self.total_weight)
+        centred_length = np.linalg.norm(centred, axis=0)
+        size = np.hypot(centred_length, level)
         if not centre:
             return np.vstack([level, centred]), np.where(size > 0, size, 1.0)
-        return centred, np.where(size > 0, np.maximum(spread, size * ROUNDING / RANK_TOLERANCE), 1.0)
+        return centred, np.where(size > 0, np.maximum(centred_length, size * ROUNDING / RANK_TOLERANCE), 1.0)
 
     def problem(self, columns: Sequence[int], response: int, term_of: Ints, intercept: bool) -> Problem:
+        """The regression of one column on some others."""
         both, scale = self.coordinates([*columns, response], intercept)
         if len(both) > both.shape[1]:
             both = np.asarray(np.linalg.qr(both, mode="r"))
-        means = self.means[[*columns, response]] * intercept
+        means = self.means[[*columns, response]] if intercept else np.zeros(len(columns) + 1)
         y = np.ascontiguousarray(both[:, -1])
         size = np.hypot(np.linalg.norm(y), means[-1] * np.sqrt(self.total_weight))
         return Problem(
@@ -67,11 +69,13 @@ class Reduction:
 
 
 def row_blocks(n: int, width: int) -> list[slice]:
+    """Ranges of rows, each small enough to stay in the processor's cache."""
     height = max(BLOCK_CELLS // max(width, 1), 512)
     return [slice(start, min(start + height, n)) for start in range(0, n, height)]
 
 
 def reduce_rows(read: BlockReader, n: int, width: int, weights: Floats | None, progress: Progress) -> Reduction:
+    """The reduction of `n` rows of `width` columns, which `read` supplies."""
     blocks = row_blocks(n, width)
     tasks = [blocks[start : start + BLOCKS_PER_TASK] for start in range(0, len(blocks), BLOCKS_PER_TASK)]
     first = np.empty((blocks[0].stop, width), order="F")
@@ -91,8 +95,9 @@ def reduce_rows(read: BlockReader, n: int, width: int, weights: Floats | None, p
         return block
 
     triangle = None
-    if n * width > CROSS_PRODUCT_CELLS and n > width:
-        triangle = _cholesky(np.sum(map_in_threads(lambda task: _cross(map(shifted, task), width + 1), tasks), axis=0))
+    if n * width > MIN_CROSS_PRODUCT_CELLS and n > width:
+        products = map_in_threads(lambda task: _cross(map(shifted, task), width + 1), tasks)
+        triangle = _cholesky(np.sum(products, axis=0))
     if triangle is None:
         parts = map_in_threads(lambda task: _triangle(map(shifted, task), width + 1), tasks)
         triangle = parts[0] if len(parts) == 1 else _triangle(parts, width + 1)
@@ -106,12 +111,14 @@ def reduce_rows(read: BlockReader, n: int, width: int, weights: Floats | None, p
 
 
 def reduce_matrix(matrix: Floats, weights: Floats | None = None) -> Reduction:
+    """The reduction of rows that are already in memory."""
     return reduce_rows(
         lambda rows, out: np.copyto(out, matrix[rows]), len(matrix), matrix.shape[1], weights, Progress()
     )
 
 
 def _cross(blocks: Iterable[Floats], width: int) -> Floats:
+    """The cross-products of all the blocks' rows."""
     total = np.zeros((width, width))
     for block in blocks:
         total += block.T @ block
@@ -119,17 +126,18 @@ def _cross(blocks: Iterable[Floats], width: int) -> Floats:
 
 
 def _cholesky(cross: Floats) -> Floats | None:
-    """Several times cheaper than QR, but only where the columns are far from dependent."""
+    """The triangular factor, several times cheaper than by QR, or None unless the columns are far from dependent."""
     length = np.sqrt(cross.diagonal())
     if not length.all():
         return None
     factor, failed = lapack.dpotrf(cross / np.outer(length, length))
-    if failed or np.linalg.cond(factor) > CROSS_PRODUCT_CONDITION:
+    if failed or np.linalg.cond(factor) > MAX_CROSS_PRODUCT_CONDITION:
         return None
     return np.asarray(factor * length, dtype=np.float64)
 
 
 def _triangle(blocks: Iterable[Floats], width: int) -> Floats:
+    """R of the QR factorisation of all the blocks' rows."""
     triangle = np.zeros((width, width), order="F")
     for block in blocks:
         triangle = lapack.dtpqrt(0, min(width, 16), triangle, block, overwrite_a=True, overwrite_b=True)[0]

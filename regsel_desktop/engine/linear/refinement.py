@@ -11,30 +11,33 @@ from regsel_desktop.arrays import Floats
 from regsel_desktop.engine.linear.least_squares import Solution
 
 # Gives the estimable columns with the intercept, the response and the weights, a block of rows at a time.
-Blocks = Callable[[], Iterable[tuple[Floats, Floats, Floats | None]]]
+RowBlocks = Callable[[], Iterable[tuple[Floats, Floats, Floats | None]]]
 
 ALWAYS_BELOW_CELLS = 20_000
-SENSITIVITY_LIMIT = 1e6  # leaves ten digits unrefined
-ROUNDS = 3
+MAX_SENSITIVITY = 1e6  # leaves ten digits unrefined
+MAX_ROUNDS = 3
 
 
 def needs_refining(solution: Solution) -> bool:
-    problem, columns = solution.problem, solution.estimable
+    """Whether refining is cheap, or the estimates may have fewer than ten right digits."""
+    problem = solution.problem
+    columns = solution.estimable
     if problem.n * solution.rank <= ALWAYS_BELOW_CELLS:
         return solution.rank > 0
-    condition = np.linalg.norm(solution.inverse_factor[problem.intercept :] * problem.scale[columns, None], axis=1).max(
-        initial=0
-    )
-    return bool(
-        condition * (1 + condition * np.sqrt(solution.sse) / (np.linalg.norm(problem.y) or 1)) > SENSITIVITY_LIMIT
-    )
+    scaled_inverse = solution.inverse_factor[problem.intercept :] * problem.scale[columns, None]
+    condition = np.linalg.norm(scaled_inverse, axis=1).max(initial=0)
+    response_length = np.linalg.norm(problem.y) or 1
+    sensitivity = condition * (1 + condition * np.sqrt(solution.sse) / response_length)
+    return bool(sensitivity > MAX_SENSITIVITY)
 
 
-def refine(solution: Solution, blocks: Blocks) -> Floats:
-    estimates, root = solution.estimates, solution.inverse_factor
-    for _ in range(ROUNDS):
+def refine(solution: Solution, blocks: RowBlocks) -> Floats:
+    """The estimates after iterative refinement against the raw rows."""
+    estimates = solution.estimates
+    inverse_factor = solution.inverse_factor
+    for _ in range(MAX_ROUNDS):
         parts = [part for x, y, weights in blocks() for part in _gradient(x, y, weights, estimates)]
-        step = root @ (root.T @ np.add(*_sum(np.array(parts), axis=0)))
+        step = inverse_factor @ (inverse_factor.T @ np.add(*_sum(np.array(parts), axis=0)))
         estimates = estimates + step
         if (np.abs(step) <= 1e-14 * np.abs(estimates)).all():
             break
@@ -58,18 +61,22 @@ def _gradient(x: Floats, y: Floats, weights: Floats | None, estimates: Floats) -
 
 
 def _split(value: Floats) -> tuple[Floats, Floats]:
-    spread = value * (2.0**27 + 1)
-    high = spread - (spread - value)
+    """Two halves of 26 bits that add up to the value, so that their products are exact."""
+    magnified = value * (2.0**27 + 1)
+    high = magnified - (magnified - value)
     return high, value - high
 
 
 def _product(first: Floats, second: Floats) -> tuple[Floats, Floats]:
-    (a, b), (c, d), product = _split(first), _split(second), first * second
+    """The rounded product, and its rounding error."""
+    (a, b) = _split(first)
+    (c, d) = _split(second)
+    product = first * second
     return product, ((a * c - product) + a * d + b * c) + b * d
 
 
 def _sum(values: Floats, axis: int) -> tuple[Floats, Floats]:
-    """Rounded to a grid this coarse, the values add up exactly; what the rounding removed is tiny."""
+    """The sum, doubled. Rounded to a grid this coarse, the values add up exactly; what the rounding removed is tiny."""
     grid = np.ldexp(1.0, np.frexp(np.abs(values).max(axis=axis, keepdims=True) * (values.shape[axis] + 2))[1])
     coarse = (values + grid) - grid
     return coarse.sum(axis=axis), (values - coarse).sum(axis=axis)

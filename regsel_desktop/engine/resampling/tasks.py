@@ -9,7 +9,7 @@ import numpy as np
 from regsel_desktop.engine import cluster
 from regsel_desktop.engine.threads import map_in_threads
 from regsel_desktop.messages import Refusal
-from regsel_desktop.progress import Cancelled, Part, Progress, Scheduler
+from regsel_desktop.progress import Cancelled, ChildProgress, Progress, Scheduler
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -29,7 +29,7 @@ def run_tasks(
     progress.report(text, 0.0)
     if progress.scheduler:
         return _run_on(progress.scheduler, function, shared, items, progress, text)
-    done, part = itertools.count(1), Part(progress)
+    done, part = itertools.count(1), ChildProgress(progress)
 
     def run(item: Item) -> Outcome:
         part.check()
@@ -62,8 +62,8 @@ def _run_on(
         refusals.update(done[1])
         progress.report(text, len(outcomes) / len(items))
 
-    work = cluster.Work(_run_parcel, (function, shared), take, absorb)
-    if not cluster.spread(scheduler, work, lambda: not progress.cancelled):
+    work = cluster.Workload(_run_parcel, (function, shared), take, absorb)
+    if not cluster.run_workload(scheduler, work, lambda: not progress.cancelled):
         raise Cancelled
     if refusals:
         raise refusals[min(refusals)]  # the one that a local run gives

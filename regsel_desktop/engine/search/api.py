@@ -10,21 +10,21 @@ from regsel_desktop.engine.criteria import log_likelihood
 from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.linear.reduction import reduce_matrix
 from regsel_desktop.engine.rules import Rules
-from regsel_desktop.engine.search.bounded.tree import search_on
+from regsel_desktop.engine.search.bounded.tree import advance_tree
 from regsel_desktop.engine.search.counting import count_admissible
-from regsel_desktop.engine.search.exhaustive.setup import unit_sse
-from regsel_desktop.engine.search.exhaustive.walk import walk_on
-from regsel_desktop.engine.search.incumbents import Leaders, Models, goal_of, joined
+from regsel_desktop.engine.search.exhaustive.ordering import unit_sse
+from regsel_desktop.engine.search.exhaustive.traversal import advance_traversal
+from regsel_desktop.engine.search.incumbents import Incumbents, Models, joined, objective_of
 from regsel_desktop.engine.search.moments import merge, weighing_of
-from regsel_desktop.engine.search.planning import QUICK_COLUMNS, pieces_for, weighing_seconds
+from regsel_desktop.engine.search.planning import QUICK_COLUMNS, subproblem_count_for, weighing_seconds
 from regsel_desktop.engine.search.records import Found, Outcome, Ranking, Weighing
 from regsel_desktop.engine.search.refit import fit_each, refit, refit_seconds
 from regsel_desktop.engine.search.sampled.sampler import sample_models
-from regsel_desktop.engine.search.scheduling.cluster import complete_on
-from regsel_desktop.engine.search.scheduling.deadline import MOMENT, OnLeaders, Watch
-from regsel_desktop.engine.search.scheduling.parts import Job
-from regsel_desktop.engine.search.scheduling.threads import Run
-from regsel_desktop.engine.search.states import OUT, divide, links_of
+from regsel_desktop.engine.search.scheduling.cluster import complete_on_cluster
+from regsel_desktop.engine.search.scheduling.deadline import POLL_SECONDS, OnLeaders, SearchMonitor
+from regsel_desktop.engine.search.scheduling.subproblems import SearchSpec
+from regsel_desktop.engine.search.scheduling.threads import SearchRun
+from regsel_desktop.engine.search.states import OUT, divide, pack_rules
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.progress import Progress
 
@@ -45,19 +45,26 @@ def rank_models(
     weigh: bool = True,
 ) -> Outcome:
     """The `top` models, best first. With `weigh` off, the search is always a bounded one and averages nothing."""
-    watch = Watch(progress, time_limit, on_leaders)
+    monitor = SearchMonitor(progress, time_limit, on_leaders)
     _check(problem, rules, top, top)
-    admissible, has_weights = count_admissible(rules), by in ("aic", "aicc", "bic")
-    choose = partial(goal_of, problem, by, top)
-    goals = watch.wait_for([choose]) if by == "cp" and len(problem.term_of) > QUICK_COLUMNS else [choose()]
-    if goals is None:
-        return Outcome((), False, admissible, None, None)
-    work = weighing_seconds(problem, rules) if weigh and by != "cp" else None
-    links, pieces = links_of(rules), None
+    admissible = count_admissible(rules)
+    has_weights = by in ("aic", "aicc", "bic")
+    make_objective = partial(objective_of, problem, by, top)
+    if by == "cp" and len(problem.term_of) > QUICK_COLUMNS:
+        # Cp first fits the model with all candidates, which must not hold up a cancel.
+        objectives = monitor.wait_for([make_objective])
+        if objectives is None:
+            return Outcome((), proved=False, admissible=admissible, unscored=None, weighing=None)
+        [objective] = objectives
+    else:
+        objective = make_objective()
+    seconds = weighing_seconds(problem, rules) if weigh and by != "cp" else None
+    packed_rules = pack_rules(rules)
+    subproblem_count = None
     # Adjusted R² has no weights, but only a visit to every model can count those without a score.
-    if work is not None and (has_weights or work < MOMENT):
-        pieces = pieces_for(problem, links, work)
-    return _search(Job(problem, links, goals[0], pieces), admissible, has_weights, watch)
+    if seconds is not None and (has_weights or seconds < POLL_SECONDS):
+        subproblem_count = subproblem_count_for(problem, packed_rules, seconds)
+    return _search(SearchSpec(problem, packed_rules, objective, subproblem_count), admissible, has_weights, monitor)
 
 
 def best_of_each_size(
@@ -70,24 +77,27 @@ def best_of_each_size(
     on_leaders: OnLeaders | None = None,
 ) -> Outcome:
     """The `top` models for each number of terms, by that number and then by SSE. Perfect fits are listed too."""
-    watch = Watch(progress, time_limit, on_leaders)
+    monitor = SearchMonitor(progress, time_limit, on_leaders)
     largest = problem.term_count if rules.max_terms is None else min(problem.term_count, rules.max_terms)
     _check(problem, rules, top, top * (largest - len(rules.forced) + 1))
-    job = Job(problem, links_of(rules), goal_of(problem, None, top), None)
-    return _search(job, count_admissible(rules), False, watch)
+    spec = SearchSpec(problem, pack_rules(rules), objective_of(problem, None, top), subproblem_count=None)
+    return _search(spec, count_admissible(rules), has_weights=False, monitor=monitor)
 
 
 def warm_up() -> None:
     """Compile every kernel, or load it from the disk."""
     data = np.random.default_rng(0).standard_normal((20, 5))
-    problem, rules = reduce_matrix(data).problem(range(4), 4, np.arange(4), True), Rules((frozenset(),) * 4)
+    problem = reduce_matrix(data).problem(range(4), 4, np.arange(4), intercept=True)
+    rules = Rules((frozenset(),) * 4)
     for weigh in (True, False):
         best = rank_models(problem, rules, "aic", 1, Progress(), weigh=weigh).models
     sample_models(problem, rules, "aic", best, 1, Progress())
-    divide(links_of(rules), links_of(rules).start, 0)
+    packed_rules = pack_rules(rules)
+    divide(packed_rules, packed_rules.start, 0)
 
 
 def _check(problem: Problem, rules: Rules, top: int, listed: int) -> None:
+    """Refuse a search that is too large or has no admissible model."""
     if problem.term_count > MAX_TERMS or len(problem.term_of) > MAX_COLUMNS:
         raise Refusal(
             f"A search can take {MAX_TERMS:,} terms with {MAX_COLUMNS:,} columns, "
@@ -101,68 +111,86 @@ def _check(problem: Problem, rules: Rules, top: int, listed: int) -> None:
         raise Refusal(f"A search can list {MAX_LISTED:,} models, and this asks for {listed:,}. Ask for fewer.")
 
 
-def _search(job: Job, admissible: int | None, has_weights: bool, watch: Watch) -> Outcome:
-    problem, run = job.problem, Run(job)
+def _search(spec: SearchSpec, admissible: int | None, has_weights: bool, monitor: SearchMonitor) -> Outcome:
+    """Run the search and refit its best models. If it is stopped, the best so far, not proved."""
+    problem = spec.problem
+    run = SearchRun(spec)
 
     def so_far() -> Outcome:
-        models = run.leaders.models
+        models = run.incumbents.models
         if _is_quick_to_refit(problem, models.terms):
             models = refit(problem, models.terms)
-        return Outcome(_listed(run.leaders, models), False, admissible, None, None)
+        return Outcome(
+            _listed(run.incumbents, models), proved=False, admissible=admissible, unscored=None, weighing=None
+        )
 
-    def meanwhile() -> None:
-        if job.pieces is None or admissible is None:
-            watch.progress.report("Proving the best models")
+    def on_poll() -> None:
+        if spec.subproblem_count is None or admissible is None:
+            monitor.progress.report("Proving the best models")
         else:
-            watch.progress.report(f"Weighing {counted(admissible, 'model')}", run.scored / admissible)
-        watch.show(so_far)
+            monitor.progress.report(f"Weighing {counted(admissible, 'model')}", run.scored / admissible)
+        monitor.show(so_far)
 
-    if not watch.go_on() or not _complete(run, watch, meanwhile):
+    if not monitor.should_continue() or not _complete(run, monitor, on_poll):
         return so_far()
-    fits = _refit_watched(problem, np.vstack([job.links.start != OUT, run.leaders.models.terms]), watch)
+    # The largest model is refitted too: if it has a score, so has every smaller one.
+    all_terms = spec.rules.start != OUT
+    fits = _refit_unless_stopped(problem, np.vstack([all_terms, run.incumbents.models.terms]), monitor)
     if fits is None:
         return so_far()
-    largest, finalists = fits.pick(slice(1)), fits.pick(slice(1, None))
-    if job.pieces is not None and admissible is not None:
+    largest = fits.pick(slice(1))
+    finalists = fits.pick(slice(1, None))
+    if spec.subproblem_count is not None and admissible is not None:
         unscored: int | None = admissible - run.scored
+    elif run.incumbents.has_score(largest).all():
+        unscored = 0
     else:
-        unscored = 0 if run.leaders.has_score(largest).all() else None
+        unscored = None
     weighing = _weighing(problem, run) if has_weights and run.scored else None
-    return Outcome(_listed(run.leaders, finalists), True, admissible, unscored, weighing)
+    return Outcome(
+        _listed(run.incumbents, finalists), proved=True, admissible=admissible, unscored=unscored, weighing=weighing
+    )
 
 
-def _complete(run: Run, watch: Watch, meanwhile: Callable[[], None]) -> bool:
-    if scheduler := watch.progress.scheduler:
-        return complete_on(scheduler, run, watch, meanwhile)
+def _complete(run: SearchRun, monitor: SearchMonitor, on_poll: Callable[[], None]) -> bool:
+    """Search on the cluster, if there is one, or else on threads. False if stopped before the end."""
+    if scheduler := monitor.progress.scheduler:
+        return complete_on_cluster(scheduler, run, monitor, on_poll)
     # Whatever could keep this thread from seeing a cancel is left to the workers.
-    is_loaded = _is_loaded(search_on if run.job.pieces is None else walk_on)
-    return run.complete(watch, meanwhile, start_alone=len(run.job.problem.term_of) <= QUICK_COLUMNS and is_loaded)
+    is_loaded = _is_loaded(advance_tree if run.spec.subproblem_count is None else advance_traversal)
+    is_small = len(run.spec.problem.term_of) <= QUICK_COLUMNS
+    return run.complete(monitor, on_poll, start_alone=is_small and is_loaded)
 
 
 def _is_loaded(kernel: object) -> bool:
+    """Whether a kernel can be called without compiling it or reading it from the disk."""
     return bool(getattr(kernel, "overloads", None))
 
 
 def _is_quick_to_refit(problem: Problem, terms: Flags) -> bool:
-    return _is_loaded(fit_each) and len(terms) > 0 and bool(refit_seconds(problem, terms)[-1] < MOMENT)
+    return _is_loaded(fit_each) and len(terms) > 0 and bool(refit_seconds(problem, terms)[-1] < POLL_SECONDS)
 
 
-def _refit_watched(problem: Problem, terms: Flags, watch: Watch) -> Models | None:
+def _refit_unless_stopped(problem: Problem, terms: Flags, monitor: SearchMonitor) -> Models | None:
+    """The refitted models, or None if the search is stopped meanwhile."""
     if _is_quick_to_refit(problem, terms):
         return refit(problem, terms)
-    watch.progress.report("Refitting the best models")
-    groups = np.split(terms, np.flatnonzero(np.diff(refit_seconds(problem, terms) // MOMENT)) + 1)
-    fits = watch.wait_for([partial(refit, problem, group) for group in groups])
+    monitor.progress.report("Refitting the best models")
+    group_of = refit_seconds(problem, terms) // POLL_SECONDS
+    groups = np.split(terms, np.flatnonzero(np.diff(group_of)) + 1)
+    fits = monitor.wait_for([partial(refit, problem, group) for group in groups])
     return None if fits is None else joined(fits)
 
 
-def _listed(leaders: Leaders, models: Models) -> tuple[Found, ...]:
+def _listed(incumbents: Incumbents, models: Models) -> tuple[Found, ...]:
+    """Those of the models that the caller asked for, in their order."""
     return tuple(
         Found(tuple(terms.nonzero()[0].tolist()), float(sse), int(rank))
-        for terms, sse, rank in zip(*leaders.best_of(models), strict=True)
+        for terms, sse, rank in zip(*incumbents.best_of(models), strict=True)
     )
 
 
-def _weighing(problem: Problem, run: Run) -> Weighing:
-    tally = reduce(merge, (run.tallies[state] for state in sorted(run.tallies)))
-    return weighing_of(problem, tally, float(log_likelihood(problem, unit_sse(problem))))
+def _weighing(problem: Problem, run: SearchRun) -> Weighing:
+    """The averages over all models, summed in a fixed order so that threads cannot change the rounding."""
+    moments = reduce(merge, (run.moments_by_state[state] for state in sorted(run.moments_by_state)))
+    return weighing_of(problem, moments, float(log_likelihood(problem, unit_sse(problem))))

@@ -6,7 +6,7 @@ from scipy.linalg import lapack
 from regsel_desktop.arrays import Floats
 
 RIDGE = 1e-12
-QUICK_SIDE = 400
+MAX_LAPACK_SIDE = 400
 
 
 def ridge_root(matrix: Floats) -> Floats:
@@ -19,13 +19,15 @@ def ridge_root(matrix: Floats) -> Floats:
 
 
 def _inverse(triangle: Floats) -> Floats:
-    """By halves, because scipy's LAPACK keeps other threads waiting and numpy's products do not."""
-    if len(triangle) <= QUICK_SIDE:
+    """The inverse, by halves, because scipy's LAPACK keeps other threads waiting and numpy's products do not."""
+    if len(triangle) <= MAX_LAPACK_SIDE:
         return np.asarray(lapack.dtrtri(triangle)[0], dtype=np.float64)
     half = len(triangle) // 2
-    first, second = _inverse(triangle[:half, :half]), _inverse(triangle[half:, half:])
+    first = _inverse(triangle[:half, :half])
+    second = _inverse(triangle[half:, half:])
     return np.block([[first, -first @ triangle[:half, half:] @ second], [triangle[half:, :half], second]])
 
 
 def squared_rows(matrix: Floats) -> Floats:
+    """The squared length of each row."""
     return np.asarray(np.einsum("ij,ij->i", matrix, matrix))

@@ -3,14 +3,17 @@
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.simd import LANES, aligned_zeros, entry, inlined, load, padded, repeat, store, total
+from regsel_desktop.engine.compiled.kernel import entry, inlined
+from regsel_desktop.engine.compiled.simd import LANES, aligned_zeros, load, padded, repeat, store, total
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
 from regsel_desktop.engine.search.incumbents import Models
 
 
 def refit(problem: Problem, terms: Flags) -> Models:
+    """The SSE and rank of each model, given as a row of flags for its terms."""
     columns = aligned_zeros(2, len(problem.term_of) + 1, padded(len(problem.y)))
-    columns[0, :-1, : len(problem.y)], columns[0, -1, : len(problem.y)] = problem.x.T, problem.y
+    columns[0, :-1, : len(problem.y)] = problem.x.T
+    columns[0, -1, : len(problem.y)] = problem.y
     chosen = np.ascontiguousarray(terms[:, problem.term_of])
     models = Models(terms, np.empty(len(terms)), np.empty(len(terms), dtype=np.int64))
     fit_each(columns[0], chosen, columns[1], models.sse, models.rank)
@@ -25,7 +28,10 @@ def refit_seconds(problem: Problem, terms: Flags) -> Floats:
 
 @entry
 def fit_each(columns: Floats, chosen: Flags, basis: Floats, sse: Floats, ranks: Ints) -> None:
-    """Modified Gram-Schmidt, which with the response as a last column is as stable as Householder's method."""
+    """Fill in `sse` and `ranks` for each row of `chosen`.
+
+    By modified Gram-Schmidt, which with the response as a last column is as stable as Householder's method.
+    """
     for model in range(len(chosen)):
         rank = 0
         for column in range(len(columns)):
@@ -54,6 +60,7 @@ def _residual(column: Floats, basis: Floats, rank: int) -> float:
 
 @inlined
 def dot(first: Floats, second: Floats) -> float:
+    """The inner product of two padded rows."""
     sums = repeat(0.0)
     for row in range(0, len(first), LANES):
         sums += load(first, row) * load(second, row)

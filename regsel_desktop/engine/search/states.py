@@ -7,26 +7,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regsel_desktop.arrays import Flags
-from regsel_desktop.engine.compiled.simd import entry, inlined
+from regsel_desktop.engine.compiled.kernel import entry, inlined
 from regsel_desktop.engine.rules import Rules
 
 Codes = NDArray[np.int8]
 
-OPEN, IN, OUT = 0, 1, 2
-NEEDS, NEEDED_BY, CLASHES = 1, 2, 4
+OPEN = 0
+IN = 1
+OUT = 2
+NEEDS = 1
+NEEDED_BY = 2
+CLASHES = 4
 
 
-class Links(NamedTuple):
+class PackedRules(NamedTuple):
     """The rules as arrays. Two terms also clash if what they need does, so no choice leads to a dead end."""
 
     between: Codes  # bits that say how the row's term stands to the column's
-    linked: Flags  # whether a term has any link
+    linked: Flags  # whether a term takes part in any rule
     start: Codes  # the state that holds every admissible model
     cap: int
 
 
 @lru_cache(maxsize=8)
-def links_of(rules: Rules) -> Links:
+def pack_rules(rules: Rules) -> PackedRules:
+    """The rules in the form that kernels read."""
     count = len(rules.needs)
     brings = np.eye(count, dtype=np.bool_)
     for term, needed in enumerate(rules.needs):
@@ -42,29 +47,30 @@ def links_of(rules: Rules) -> Links:
     between[start != OPEN] = between[:, start != OPEN] = 0
     np.fill_diagonal(between, 0)
     cap = count if rules.max_terms is None else min(rules.max_terms, count)
-    return Links(between, np.asarray(between.any(axis=1)), start, cap)
+    return PackedRules(between, np.asarray(between.any(axis=1)), start, cap)
 
 
 @entry
-def take(links: Links, state: Codes, term: int) -> int:
+def take(rules: PackedRules, state: Codes, term: int) -> int:
     """Put an open term in, with all that follows from that. Gives the number of terms that went in."""
     state[term], taken = IN, 1
-    if links.linked[term]:
+    if rules.linked[term]:
         for other in range(len(state)):
-            if state[other] == OPEN and links.between[term, other] & NEEDS:
+            if state[other] == OPEN and rules.between[term, other] & NEEDS:
                 state[other] = IN
                 taken += 1
-            elif links.between[term, other] & CLASHES:
+            elif rules.between[term, other] & CLASHES:
                 state[other] = OUT
     return taken
 
 
 @entry
-def leave(links: Links, state: Codes, term: int) -> None:
+def leave(rules: PackedRules, state: Codes, term: int) -> None:
+    """Put a term out, with every term that needs it."""
     state[term] = OUT
-    if links.linked[term]:
+    if rules.linked[term]:
         for other in range(len(state)):
-            if links.between[term, other] & NEEDED_BY:
+            if rules.between[term, other] & NEEDED_BY:
                 state[other] = OUT
 
 
@@ -74,9 +80,10 @@ def copy_state(source: Codes, target: Codes) -> None:
         target[term] = source[term]
 
 
-def divide(links: Links, state: Codes, term: int) -> list[Codes]:
+def divide(rules: PackedRules, state: Codes, term: int) -> list[Codes]:
     """The models without an open term and then, if the cap allows any, those with it."""
-    without, within = state.copy(), state.copy()
-    leave(links, without, term)
-    take(links, within, term)
-    return [without, within] if np.count_nonzero(within == IN) <= links.cap else [without]
+    without = state.copy()
+    within = state.copy()
+    leave(rules, without, term)
+    take(rules, within, term)
+    return [without, within] if np.count_nonzero(within == IN) <= rules.cap else [without]

@@ -1,4 +1,4 @@
-"""Prices where terms have several columns.
+"""The costs of dropping terms, where terms have several columns.
 
 Each term is collapsed to the one direction that carries its whole cost, and the bounds for columns then hold.
 """
@@ -8,11 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Floats, Ints
-from regsel_desktop.engine.compiled.simd import LANES, entry, inlined, load, repeat, store
-from regsel_desktop.engine.search.bounded.bounds import FIRST_ROW, RESPONSE, Prices
+from regsel_desktop.engine.compiled.kernel import entry, inlined
+from regsel_desktop.engine.compiled.simd import LANES, load, repeat, store
+from regsel_desktop.engine.search.bounded.bounds import FIRST_ROW, RESPONSE, DropCosts
 
 
 class Blocks(NamedTuple):
+    """Scratch space. A block is the open columns of one term."""
+
     block_of: Ints  # by term
     starts: Ints  # block b has the columns grouped[starts[b] : starts[b + 1]]
     grouped: Ints
@@ -27,25 +30,25 @@ def new_blocks(terms: int, columns: int, widest: int) -> Blocks:
 
 
 @entry
-def price_blocks(blocks: Blocks, prices: Prices, inverse: Floats, term_of: Ints, by_terms: bool) -> int:
+def cost_blocks(blocks: Blocks, drop_costs: DropCosts, inverse: Floats, term_of: Ints, by_terms: bool) -> int:
     """Fill in costs, shares and owners, and give a unit of the term to branch on."""
     count = _group(blocks, term_of)
     for block in range(count):
-        blocks.costs[block] = _collapse(blocks, prices, inverse, block)
+        blocks.costs[block] = _collapse(blocks, drop_costs, inverse, block)
         blocks.overlaps[block] = 1.0
     for block in range(1, count):
-        _add_overlaps(blocks, prices, inverse, block, len(term_of))
-    unit, dearest, most = 0, 0, -1.0
+        _add_overlaps(blocks, drop_costs, inverse, block, len(term_of))
+    unit, costliest, most = 0, 0, -1.0
     for block in range(count):
         cost, units = blocks.costs[block], 1 if by_terms else blocks.starts[block + 1] - blocks.starts[block]
         if cost > most:
-            dearest, most = unit, cost
+            costliest, most = unit, cost
         for _ in range(units):
-            prices.cost[unit], prices.share[unit] = cost, cost / (blocks.overlaps[block] * units)
-            prices.owner[unit] = term_of[blocks.grouped[blocks.starts[block]]]
+            drop_costs.cost[unit], drop_costs.share[unit] = cost, cost / (blocks.overlaps[block] * units)
+            drop_costs.owner[unit] = term_of[blocks.grouped[blocks.starts[block]]]
             unit += 1
-    store(prices.cost, unit, repeat(0.0))
-    return dearest
+    store(drop_costs.cost, unit, repeat(0.0))
+    return costliest
 
 
 @inlined
@@ -70,7 +73,7 @@ def _group(blocks: Blocks, term_of: Ints) -> int:
 
 
 @inlined
-def _collapse(blocks: Blocks, prices: Prices, inverse: Floats, block: int) -> float:
+def _collapse(blocks: Blocks, drop_costs: DropCosts, inverse: Floats, block: int) -> float:
     """Solve the block's covariance for its slopes, which gives its direction and its cost."""
     first, factor = blocks.starts[block], blocks.factor
     width, cost = blocks.starts[block + 1] - first, 0.0
@@ -87,24 +90,24 @@ def _collapse(blocks: Blocks, prices: Prices, inverse: Floats, block: int) -> fl
     scale = 1 / np.sqrt(cost) if cost > 0 else 0.0
     for column in range(width - 1, -1, -1):
         solved[column] *= factor[column, column]
-        prices.direction[blocks.grouped[first + column]] = solved[column] * scale
+        drop_costs.direction[blocks.grouped[first + column]] = solved[column] * scale
         for earlier in range(column):
             solved[earlier] -= solved[column] * factor[column, earlier]
     return cost
 
 
 @inlined
-def _add_overlaps(blocks: Blocks, prices: Prices, inverse: Floats, block: int, columns: int) -> None:
+def _add_overlaps(blocks: Blocks, drop_costs: DropCosts, inverse: Floats, block: int, columns: int) -> None:
     """Add the positive correlations between a block and each earlier one to both."""
     for start in range(0, columns, LANES):
         sums = repeat(0.0)
         for place in range(blocks.starts[block], blocks.starts[block + 1]):
             column = blocks.grouped[place]
-            sums += repeat(prices.direction[column]) * load(inverse[FIRST_ROW + column], start)
-        store(prices.spare, start, sums * load(prices.direction, start))
+            sums += repeat(drop_costs.direction[column]) * load(inverse[FIRST_ROW + column], start)
+        store(drop_costs.spare, start, sums * load(drop_costs.direction, start))
     for other in range(block):
         correlation = 0.0
         for place in range(blocks.starts[other], blocks.starts[other + 1]):
-            correlation += prices.spare[blocks.grouped[place]]
+            correlation += drop_costs.spare[blocks.grouped[place]]
         blocks.overlaps[block] += max(correlation, 0.0)
         blocks.overlaps[other] += max(correlation, 0.0)

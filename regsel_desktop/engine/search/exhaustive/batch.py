@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.engine.compiled.kernel import inlined
 from regsel_desktop.engine.compiled.simd import (
     LANES,
     Vector,
     aligned_zeros,
     count_less,
-    inlined,
     larger,
     load,
     repeat,
@@ -25,25 +25,25 @@ from regsel_desktop.engine.compiled.simd import (
 )
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE
 
-MOST_COLUMNS = 12
+MAX_BATCH_COLUMNS = 12
 LANE_COLUMNS = 3  # the subsets of these share one vector
-FEWEST_COLUMNS = LANE_COLUMNS + 1
+MIN_BATCH_COLUMNS = LANE_COLUMNS + 1
 SIDE = 2 * LANES
-MOST_INFLATION = 1e6  # of the rounding in cross-products, which leaves ten digits in an SSE
-MOST_WEIGHT_INFLATION = 1e10  # the same times n, which leaves six in a weight
-LIGHTEST = 500.0  # minus the logarithm of the smallest likelihood ratio that is told apart
-PRIOR_RANGE = 150.0  # the same for the penalties; together they stay clear of underflow
-PRIOR, BAR, PER_DF = range(3)
+MAX_BATCH_INFLATION = 1e6  # of the rounding in cross-products, which leaves ten digits in an SSE
+MAX_WEIGHT_INFLATION = 1e10  # the same times n, which leaves six in a weight
+MAX_LOG_RATIO = 500.0  # minus the logarithm of the smallest likelihood ratio that is told apart
+MAX_LOG_PRIOR_RATIO = 150.0  # the same for the penalties; together they stay clear of underflow
+PRIOR, CUTOFF, PER_DF = range(3)
 
 # The number of columns in each lane's model, and which lanes of a vector hold each of the first three.
-SIZES = np.bitwise_count(np.arange(1 << MOST_COLUMNS)).astype(np.int64)
+SIZES = np.bitwise_count(np.arange(1 << MAX_BATCH_COLUMNS)).astype(np.int64)
 HOLDS = np.array([np.arange(LANES) >> bit & 1 for bit in range(LANE_COLUMNS)] + [np.ones(LANES)], dtype=np.float64)
 
 
 def _lay_out() -> tuple[Ints, int]:
     """Where the lanes of each entry begin, and their total. A spare vector keeps entries off the same cache sets."""
-    lanes = np.maximum(LANES, 1 << MOST_COLUMNS - np.arange(MOST_COLUMNS + 1))
-    lengths = np.tril(np.tile(lanes[:, None] + LANES, MOST_COLUMNS + 1))
+    lanes = np.maximum(LANES, 1 << MAX_BATCH_COLUMNS - np.arange(MAX_BATCH_COLUMNS + 1))
+    lengths = np.tril(np.tile(lanes[:, None] + LANES, MAX_BATCH_COLUMNS + 1))
     starts = np.tril(lengths.cumsum().reshape(lengths.shape) - lengths)
     return np.maximum(starts, starts.T), int(lengths.sum())
 
@@ -57,22 +57,26 @@ class Batch(NamedTuple):
     products: Floats
     moments: Floats
     variances: Floats  # for each lane, the weight times the MSE
-    by_size: Floats  # PRIOR, BAR and PER_DF for each number of columns
+    by_size: Floats  # PRIOR, CUTOFF and PER_DF for each number of columns
     by_vector: Floats  # the same for each lane, by the number of columns in a vector's first lane
     held: Floats  # the weight of the models that hold each column
 
 
 def new_batch(used: bool) -> Batch:
-    products, moments, variances = (aligned_zeros(length * used) for length in (LENGTH, LENGTH, 1 << MOST_COLUMNS))
+    """Scratch space for batches. If it will not be `used`, its large arrays are empty."""
+    products = aligned_zeros(LENGTH if used else 0)
+    moments = aligned_zeros(LENGTH if used else 0)
+    variances = aligned_zeros(1 << MAX_BATCH_COLUMNS if used else 0)
     cross, square = aligned_zeros(2, SIDE, SIDE)
-    by_size, by_vector = np.zeros((3, SIDE)), aligned_zeros(3, SIDE * LANES)
+    by_size = np.zeros((3, SIDE))
+    by_vector = aligned_zeros(3, SIDE * LANES)
     return Batch(cross, square, products, moments, variances, by_size, by_vector, np.zeros(SIDE))
 
 
 @inlined
 def trusted_sse(batch: Batch, columns: int, n: int) -> float:
     """The SSE with all columns in, or 0 if cross-products would lose too much in some lane."""
-    cross, swept, limit = batch.cross, batch.square, min(MOST_INFLATION, MOST_WEIGHT_INFLATION / n)
+    cross, swept, limit = batch.cross, batch.square, min(MAX_BATCH_INFLATION, MAX_WEIGHT_INFLATION / n)
     for start in range(0, SIDE * (columns + 1), LANES):
         store(swept, start, load(cross, start))
     for column in range(columns, -1, -1):
@@ -130,7 +134,7 @@ def _eliminate(products: Floats, columns: int, column: int) -> None:
 
 @inlined
 def weigh_lanes(batch: Batch, columns: int, n: int, least_sse: float) -> int:
-    """Eliminate column 1, weigh, and undo that, in one pass. Gives the number of lanes that beat their bars.
+    """Eliminate column 1, weigh, and undo that, in one pass. Gives the number of lanes that beat their cutoffs.
 
     Weights are relative to the likelihood at `least_sse`. Each lane's SSE is left at the start of `products`.
     """
@@ -139,13 +143,15 @@ def weigh_lanes(batch: Batch, columns: int, n: int, least_sse: float) -> int:
             for lane in range(LANES):
                 batch.by_vector[kind, size * LANES + lane] = batch.by_size[kind, size + SIZES[lane]]
     products, moments, by_vector, half = batch.products, batch.moments, batch.by_vector, 1 << columns - 1
-    best, lightest, held, hits = repeat(least_sse), repeat(np.exp(-2 * LIGHTEST / n)), repeat(0.0), 0
+    best, lightest, held, hits = repeat(least_sse), repeat(np.exp(-2 * MAX_LOG_RATIO / n)), repeat(0.0), 0
     for lane in range(0, half, LANES):
         scale, product = repeat(1.0) / load(products, STARTS[1, 1] + lane), load(products, STARTS[1, 0] + lane)
         slope, sse = product * scale, load(products, lane)
         sse_with, place = sse - slope * product, SIZES[lane] * LANES
         store(products, half + lane, sse_with)
-        hits += count_less(sse, load(by_vector[BAR], place)) + count_less(sse_with, load(by_vector[BAR], place + LANES))
+        hits += count_less(sse, load(by_vector[CUTOFF], place)) + count_less(
+            sse_with, load(by_vector[CUTOFF], place + LANES)
+        )
         weight, weight_with = _half_powers(larger(best / sse, lightest), larger(best / sse_with, lightest), n)
         weight *= load(by_vector[PRIOR], place)
         weight_with *= load(by_vector[PRIOR], place + LANES)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Floats
-from regsel_desktop.engine.compiled.simd import LANES, inlined, load, repeat, store
+from regsel_desktop.engine.compiled.kernel import inlined
+from regsel_desktop.engine.compiled.simd import LANES, load, repeat, store
 
 
 class Factor(NamedTuple):
@@ -23,6 +24,7 @@ class Factor(NamedTuple):
 
 @inlined
 def squared_length(factor: Factor, slot: int, rows: int, column: int) -> float:
+    """The squared length of what is left of a column beside those taken."""
     triangle, length = factor.triangles[slot], 0.0
     for row in range(rows):
         length += triangle[row, column] ** 2
@@ -44,7 +46,7 @@ def project_response(factor: Factor, source: int, target: int, rows: int, column
 
 @inlined
 def rotate(factor: Factor, source: int, target: int, rows: int, column: int, first: int) -> float:
-    """Turn a column into one row and remove that row, keeping the columns from `first` up to date.
+    """TimeSlice a column into one row and remove that row, keeping the columns from `first` up to date.
 
     Gives the response's component along the column.
     """
@@ -69,6 +71,7 @@ def rotate(factor: Factor, source: int, target: int, rows: int, column: int, fir
 
 @inlined
 def copy_rows(factor: Factor, source: int, target: int, rows: int, column: int, first: int) -> None:
+    """Copy the columns from `first` up to `column`, and the response, to another slot."""
     for row in range(rows):
         factor.responses[target, row] = factor.responses[source, row]
         for start in range(max(row, first) & -LANES, column, LANES):

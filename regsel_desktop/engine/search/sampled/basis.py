@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.simd import LANES, aligned_zeros, entry, inlined, load, padded, repeat, store
+from regsel_desktop.engine.compiled.kernel import entry, inlined
+from regsel_desktop.engine.compiled.simd import LANES, aligned_zeros, load, padded, repeat, store
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
 from regsel_desktop.engine.search.refit import dot
 
 RANK, ALIASED, WORK = range(3)
-SMALLEST_PART = 1e-7  # a column with a smaller coefficient in a dependency is taken to be no part of it
+MIN_DEPENDENCY_COEFFICIENT = 1e-7  # a column with a smaller coefficient in a dependency is taken to be no part of it
 
 
 class Basis(NamedTuple):
@@ -35,6 +36,7 @@ class Basis(NamedTuple):
 
 
 def empty_basis(problem: Problem) -> Basis:
+    """The factorisation of the model with no terms."""
     rows, width = problem.x.shape
     places = min(rows, width) + 1
     columns = aligned_zeros(width, padded(rows))
@@ -146,7 +148,7 @@ def _latest_source(basis: Basis) -> int:
         for later in range(place + 1, rank):
             part -= basis.triangle[place, later] * parts[later]
         parts[place] = part / basis.triangle[place, place]
-        if abs(parts[place]) > SMALLEST_PART:
+        if abs(parts[place]) > MIN_DEPENDENCY_COEFFICIENT:
             latest = max(latest, basis.column_at[place])
     basis.counts[WORK] += 4 * rank**2
     return latest
@@ -181,21 +183,22 @@ def _release(basis: Basis, column: int) -> None:
 
 @inlined
 def _rotate(basis: Basis, place: int, last: int) -> None:
-    """Turn the directions of a place and the next, so that the next place's column ends a row higher."""
+    """TimeSlice the directions of a place and the next, so that the next place's column ends a row higher."""
     upper, lower = basis.triangle[place], basis.triangle[place + 1]
     length = np.sqrt(upper[place + 1] ** 2 + lower[place + 1] ** 2)
     cosine = upper[place + 1] / length
     sine = lower[place + 1] / length
     # Whole vectors also reach cells below the diagonal and beyond the rank, which are never read.
-    _turn(upper, lower, (place + 1) & -LANES, last + 1, cosine, sine)
-    _turn(basis.directions[place], basis.directions[place + 1], 0, len(basis.residual), cosine, sine)
+    _rotate_rows(upper, lower, (place + 1) & -LANES, last + 1, cosine, sine)
+    _rotate_rows(basis.directions[place], basis.directions[place + 1], 0, len(basis.residual), cosine, sine)
     effect = basis.effects[place]
     basis.effects[place] = cosine * effect + sine * basis.effects[place + 1]
     basis.effects[place + 1] = cosine * basis.effects[place + 1] - sine * effect
 
 
 @inlined
-def _turn(first: Floats, second: Floats, start: int, end: int, cosine: float, sine: float) -> None:
+def _rotate_rows(first: Floats, second: Floats, start: int, end: int, cosine: float, sine: float) -> None:
+    """Apply a plane rotation to two rows."""
     for row in range(start, end, LANES):
         one, other = load(first, row), load(second, row)
         store(first, row, repeat(cosine) * one + repeat(sine) * other)

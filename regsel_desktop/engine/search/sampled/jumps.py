@@ -10,33 +10,36 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.simd import entry, inlined
+from regsel_desktop.engine.compiled.kernel import entry, inlined
 from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.search.records import Found
-from regsel_desktop.engine.search.states import CLASHES, NEEDED_BY, NEEDS, OPEN, Links
+from regsel_desktop.engine.search.states import CLASHES, NEEDED_BY, NEEDS, OPEN, PackedRules
 
 # The uniform numbers of one step of a chain.
 KIND, FIRST, SECOND, RELATIVES, ACCEPT, KEEP, UNIFORMS = range(7)
 # The kinds of jump, by their cumulative chances.
-EXCHANGE, PARTNER, FAMILY = 0.3, 0.75, 0.98
+EXCHANGE = 0.3
+PARTNER = 0.75
+FAMILY = 0.98
 
 
 class Jumps(NamedTuple):
     partners: Floats  # for each term, the cumulative chance of each other term; what is left of 1 is for none
-    leaders: Flags  # a row for each of the best models, best first
+    best_models: Flags  # a row for each of the best models, best first
     free: Ints  # the terms that the rules leave open
 
 
-def jumps_of(problem: Problem, links: Links, leaders: Sequence[Found]) -> Jumps:
-    chances = np.where(links.between & CLASHES, 1.0, _likeness(problem) ** 3)
+def jumps_of(problem: Problem, rules: PackedRules, best_models: Sequence[Found]) -> Jumps:
+    """The tables from which jumps are proposed."""
+    chances = np.where(rules.between & CLASHES, 1.0, _likeness(problem) ** 3)
     np.fill_diagonal(chances, 0)
-    chances[:, links.start != OPEN] = 0
-    chances[links.start != OPEN] = 0
+    chances[:, rules.start != OPEN] = 0
+    chances[rules.start != OPEN] = 0
     chances /= np.maximum(chances.sum(axis=1, keepdims=True), 1)
-    held = np.zeros((len(leaders), problem.term_count), dtype=np.bool_)
-    for row, model in zip(held, leaders, strict=True):
+    held = np.zeros((len(best_models), problem.term_count), dtype=np.bool_)
+    for row, model in zip(held, best_models, strict=True):
         row[list(model.terms)] = True
-    return Jumps(np.ascontiguousarray(chances.cumsum(axis=1)), held, np.flatnonzero(links.start == OPEN))
+    return Jumps(np.ascontiguousarray(chances.cumsum(axis=1)), held, np.flatnonzero(rules.start == OPEN))
 
 
 def _likeness(problem: Problem) -> Floats:
@@ -50,30 +53,30 @@ def _likeness(problem: Problem) -> Floats:
 
 
 @entry
-def propose(jumps: Jumps, links: Links, inside: Flags, term: int, uniforms: Floats, flips: Flags) -> float:
+def propose(jumps: Jumps, rules: PackedRules, inside: Flags, term: int, uniforms: Floats, flips: Flags) -> float:
     """Mark the terms to flip. Gives the chance of the way back over that of the way there, or 0 for no jump."""
     flips[:] = False
     if uniforms[KIND] < EXCHANGE:
-        return _exchange(jumps, links, inside, uniforms, flips)
+        return _exchange(jumps, rules, inside, uniforms, flips)
     if uniforms[KIND] < PARTNER:
         # Near copies, and terms kept apart, each with whatever rests on it.
         for other in range(len(flips)):
             if uniforms[FIRST] < jumps.partners[term, other]:
-                _mark_with_relatives(links, term, other, NEEDS | NEEDED_BY, uniforms[RELATIVES], flips)
+                _mark_with_relatives(rules, term, other, NEEDS | NEEDED_BY, uniforms[RELATIVES], flips)
                 return 1.0
         return 0.0
     if uniforms[KIND] < FAMILY:
         # An interaction with margins that would not come in for their own sake.
-        return 1.0 if _mark_with_relatives(links, term, term, NEEDS, uniforms[RELATIVES], flips) else 0.0
-    first = jumps.leaders[int(uniforms[FIRST] * len(jumps.leaders))]
-    second = jumps.leaders[int(uniforms[SECOND] * len(jumps.leaders))]
+        return 1.0 if _mark_with_relatives(rules, term, term, NEEDS, uniforms[RELATIVES], flips) else 0.0
+    first = jumps.best_models[int(uniforms[FIRST] * len(jumps.best_models))]
+    second = jumps.best_models[int(uniforms[SECOND] * len(jumps.best_models))]
     for other in range(len(flips)):
         flips[other] = first[other] != second[other]
     return 1.0
 
 
 @inlined
-def _exchange(jumps: Jumps, links: Links, inside: Flags, uniforms: Floats, flips: Flags) -> float:
+def _exchange(jumps: Jumps, rules: PackedRules, inside: Flags, uniforms: Floats, flips: Flags) -> float:
     """Any term out for any term in, which is the only way on under a binding cap."""
     free, size = len(jumps.free), 0
     for term in jumps.free:
@@ -82,7 +85,7 @@ def _exchange(jumps: Jumps, links: Links, inside: Flags, uniforms: Floats, flips
         return 0.0
     leaving = _pick(jumps.free, inside, True, int(uniforms[FIRST] * size))
     entering = _pick(jumps.free, inside, False, int(uniforms[SECOND] * (free - size)))
-    _mark_with_relatives(links, leaving, entering, NEEDS, uniforms[RELATIVES], flips)
+    _mark_with_relatives(rules, leaving, entering, NEEDS, uniforms[RELATIVES], flips)
     new_size = 0
     for term in jumps.free:
         new_size += inside[term] != flips[term]
@@ -91,6 +94,7 @@ def _exchange(jumps: Jumps, links: Links, inside: Flags, uniforms: Floats, flips
 
 @inlined
 def _pick(terms: Ints, inside: Flags, wanted: bool, skipped: int) -> int:
+    """The term that follows `skipped` others among those that are in, or those that are out."""
     for index in range(len(terms)):
         if inside[terms[index]] == wanted:
             if skipped == 0:
@@ -100,18 +104,20 @@ def _pick(terms: Ints, inside: Flags, wanted: bool, skipped: int) -> int:
 
 
 @entry
-def _mark_with_relatives(links: Links, first: int, second: int, relation: int, uniform: float, flips: Flags) -> int:
+def _mark_with_relatives(
+    rules: PackedRules, first: int, second: int, relation: int, uniform: float, flips: Flags
+) -> int:
     """Mark two terms and a random few of those so related to either. Gives the number of those few."""
     flips[first] = flips[second] = True
-    if not (links.linked[first] or links.linked[second]):
+    if not (rules.linked[first] or rules.linked[second]):
         return 0
     relatives = 0
     for term in range(len(flips)):
-        if (links.between[first, term] | links.between[second, term]) & relation and not flips[term]:
+        if (rules.between[first, term] | rules.between[second, term]) & relation and not flips[term]:
             relatives += 1
     chance, marked = 2 / max(relatives, 4), 0
     for term in range(len(flips)):
-        if (links.between[first, term] | links.between[second, term]) & relation and not flips[term]:
+        if (rules.between[first, term] | rules.between[second, term]) & relation and not flips[term]:
             # Stretched back to the whole range, one uniform number serves every choice.
             if uniform < chance:
                 flips[term] = True
@@ -123,21 +129,21 @@ def _mark_with_relatives(links: Links, first: int, second: int, relation: int, u
 
 
 @entry
-def is_admissible(links: Links, inside: Flags, flips: Flags) -> bool:
+def is_admissible(rules: PackedRules, inside: Flags, flips: Flags) -> bool:
     """Whether an admissible model still is so with these terms flipped."""
     size = 0
     for term in range(len(flips)):
         size += inside[term] != flips[term]
-    if size > links.cap:
+    if size > rules.cap:
         return False
     for term in range(len(flips)):
         if not flips[term]:
             continue
-        if links.start[term] != OPEN:
+        if rules.start[term] != OPEN:
             return False
-        if links.linked[term]:
+        if rules.linked[term]:
             for other in range(len(flips)):
-                link = links.between[term, other]
+                link = rules.between[term, other]
                 if inside[other] == flips[other]:  # the other term ends up out
                     if link & NEEDS and not inside[term]:
                         return False

@@ -10,23 +10,25 @@ from regsel_desktop.arrays import Floats
 from regsel_desktop.engine.criteria import Criterion, score
 from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.rules import Rules
-from regsel_desktop.engine.search.incumbents import goal_of
-from regsel_desktop.engine.search.moments import merge, new_tally, weighing_of
+from regsel_desktop.engine.search.incumbents import objective_of
+from regsel_desktop.engine.search.moments import WeightedMoments, merge, new_moments, weighing_of
 from regsel_desktop.engine.search.records import Found, SamplingError, Weighing
 from regsel_desktop.engine.search.sampled.basis import WORK, add_term, empty_basis
-from regsel_desktop.engine.search.sampled.chain import Chain, Target, step_on
+from regsel_desktop.engine.search.sampled.chain import Chain, Target, advance_chain
 from regsel_desktop.engine.search.sampled.jumps import UNIFORMS, jumps_of
-from regsel_desktop.engine.search.scheduling.deadline import Result, Watch
-from regsel_desktop.engine.search.states import links_of
+from regsel_desktop.engine.search.scheduling.deadline import Result, SearchMonitor
+from regsel_desktop.engine.search.states import pack_rules
 from regsel_desktop.progress import Cancelled, Progress
 
 LEADERS = 20  # how many of the best models guide the chains
 CHAINS = 10
-FEWEST_SWEEPS, USUAL_SWEEPS = 3, 300  # tallied by each chain
+# kept by each chain
+MIN_SWEEPS = 3
+USUAL_SWEEPS = 300
 GOOD_ERROR = 0.005  # in importance; above this the sample grows, as far as the work allows
 # Work is counted in multiplications and never timed, so that a seed always gives the same sample.
-MOST_WORK = 4e10
-WORK_PER_TURN = 3e7
+MAX_WORK = 4e10
+WORK_PER_SLICE = 3e7
 TRIAL_SWEEPS = 2
 
 
@@ -39,11 +41,11 @@ def sample_models(
     progress: Progress,
     time_limit: float | None = None,
 ) -> Weighing | None:
-    """`best` is a proved ranking by the same criterion. Gives None if cancelled or out of time."""
-    watch = Watch(progress, time_limit, None)
+    """Sampled weights and averages, or None if cancelled or out of time. `best` is a proved ranking by `by`."""
+    monitor = SearchMonitor(progress, time_limit, None)
     progress.report("Sampling the models")
     try:
-        (sampler,) = _wait(watch, [partial(_Sampler, problem, rules, by, best, watch)])
+        (sampler,) = _wait(monitor, [partial(_Sampler, problem, rules, by, best, monitor)])
         affordable = sampler.affordable_sweeps
         sweeps = min(USUAL_SWEEPS, affordable)
         while True:
@@ -62,19 +64,21 @@ def sample_models(
 class _Draws:
     """What one chain found."""
 
-    tally: Floats
+    moments: WeightedMoments
     log_total: float  # of all weights, in units of the best model's
 
 
 class _Sampler:
-    def __init__(self, problem: Problem, rules: Rules, by: Criterion, best: Sequence[Found], watch: Watch) -> None:
+    def __init__(
+        self, problem: Problem, rules: Rules, by: Criterion, best: Sequence[Found], monitor: SearchMonitor
+    ) -> None:
         self._problem = problem
-        self._watch = watch
+        self._monitor = monitor
         self._best = best[0]
-        self._links = links_of(rules)
-        self._jumps = jumps_of(problem, self._links, best[:LEADERS])
+        self._packed_rules = pack_rules(rules)
+        self._jumps = jumps_of(problem, self._packed_rules, best[:LEADERS])
         self._log_weights = -score(by, problem, [model.deviance for model in best], [model.rank for model in best]) / 2
-        shift = goal_of(problem, by, 1).shift
+        shift = objective_of(problem, by, 1).shift
         self._target = Target(
             n=int(problem.n),
             intercept=int(problem.intercept),
@@ -89,18 +93,19 @@ class _Sampler:
         self.affordable_sweeps = self._measure()
 
     def _measure(self) -> int:
-        """How many sweeps each chain can tally, going by the work of a short trial."""
+        """How many sweeps each chain can keep, going by the work of a short trial."""
         chain = self._start()
         chain.basis.counts[WORK] = 0
         self._run(chain, 0, np.random.default_rng(0), np.ones(TRIAL_SWEEPS))
         per_sweep = chain.basis.counts[WORK] / TRIAL_SWEEPS
-        return max(int(MOST_WORK / per_sweep / CHAINS * 3 / 5), FEWEST_SWEEPS)
+        return max(int(MAX_WORK / per_sweep / CHAINS * 3 / 5), MIN_SWEEPS)
 
     def sample(self, seed: int, sweeps: int) -> Weighing:
+        """The averages over all chains, with their sampling errors."""
         self._steps = [0] * CHAINS
         steps = CHAINS * (sweeps + 2 * (sweeps // 3)) * self._problem.term_count
         tasks = [partial(self._draw, number, seed, sweeps) for number in range(CHAINS)]
-        draws = _wait(self._watch, tasks, lambda: self._report(sum(self._steps) / steps))
+        draws = _wait(self._monitor, tasks, lambda: self._report(sum(self._steps) / steps))
         # The chains are independent, so leaving out each in turn gives the error (the jackknife).
         others = [self._pooled(draws[:number] + draws[number + 1 :]) for number in range(CHAINS)]
         error = SamplingError(
@@ -113,7 +118,7 @@ class _Sampler:
         return replace(self._pooled(draws), error=error)
 
     def _report(self, fraction: float) -> None:
-        self._watch.progress.report("Sampling the models", fraction)
+        self._monitor.progress.report("Sampling the models", fraction)
 
     def _draw(self, number: int, seed: int, sweeps: int) -> _Draws:
         """Ease the tilt from 0, where there is only the best model, up to 1; sample there; and go back.
@@ -127,46 +132,51 @@ class _Sampler:
         outward = self._run(chain, number, random, tilts)
         self._run(chain, number, random, np.ones(sweeps))
         inward = self._run(chain, number, random, tilts[::-1].copy())
-        return _Draws(chain.tally, (outward + inward) / (2 * len(tilts)))
+        return _Draws(chain.moments, (outward + inward) / (2 * len(tilts)))
 
     def _start(self) -> Chain:
+        """A chain at the best model."""
         basis = empty_basis(self._problem)
         for term in self._best.terms:
             self._check()
             add_term(basis, term)
-        return Chain(basis, np.zeros_like(basis.inside), new_tally(self._problem))
+        return Chain(basis, np.zeros_like(basis.inside), new_moments(self._problem))
 
     def _run(self, chain: Chain, number: int, random: np.random.Generator, tilts: Floats) -> float:
+        """Take a sweep for each tilt. Gives the sum that path sampling integrates."""
         problem = self._problem
         per_step = 5 * (self._best.rank + 10) * (len(problem.y) + 50) * len(problem.term_of) / problem.term_count
-        at_once = max(int(WORK_PER_TURN / per_step), 1)
+        at_once = max(int(WORK_PER_SLICE / per_step), 1)
         steps = len(tilts) * problem.term_count
         distance = 0.0
         for first in range(0, steps, at_once):
             self._check()
             uniforms = random.random((min(at_once, steps - first), UNIFORMS))
-            distance += step_on(chain, self._target, self._links, self._jumps, first, uniforms, tilts)
+            distance += advance_chain(chain, self._target, self._packed_rules, self._jumps, first, uniforms, tilts)
             self._steps[number] += len(uniforms)
         return distance
 
     def _check(self) -> None:
-        if not self._watch.go_on():
+        if not self._monitor.should_continue():
             raise Cancelled
 
     def _pooled(self, draws: Sequence[_Draws]) -> Weighing:
-        weighing = weighing_of(self._problem, reduce(merge, (each.tally for each in draws)), 0.0)
+        """The averages over these chains."""
+        weighing = weighing_of(self._problem, reduce(merge, (each.moments for each in draws)), 0.0)
         estimate = self._log_weights[0] + np.mean([each.log_total for each in draws])
         return replace(weighing, log_total=float(max(estimate, np.logaddexp.reduce(self._log_weights))))
 
 
 def _wait(
-    watch: Watch, tasks: Sequence[Callable[[], Result]], meanwhile: Callable[[], None] = lambda: None
+    monitor: SearchMonitor, tasks: Sequence[Callable[[], Result]], on_poll: Callable[[], None] = lambda: None
 ) -> list[Result]:
-    results = watch.wait_for(tasks, meanwhile)
+    """The tasks' results. Raises `Cancelled` if the search is stopped first."""
+    results = monitor.wait_for(tasks, on_poll)
     if results is None:
         raise Cancelled
     return results
 
 
 def _jackknife(estimates: Sequence[Floats]) -> Floats:
+    """The standard error, from the estimates that each leave out one chain."""
     return np.asarray(np.std(estimates, axis=0) * np.sqrt(len(estimates) - 1))

@@ -1,69 +1,81 @@
-"""Work through a job's parts on a cluster, in turns that are long enough to pay for the journey."""
+"""Work through a search's subproblems on a cluster, in time slices long enough to pay for sending them."""
 
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from regsel_desktop.arrays import Floats
 from regsel_desktop.engine import cluster
-from regsel_desktop.engine.search.incumbents import Leaders
-from regsel_desktop.engine.search.scheduling.deadline import Watch
-from regsel_desktop.engine.search.scheduling.parts import Job, Part, unstarted
-from regsel_desktop.engine.search.scheduling.threads import Run
+from regsel_desktop.engine.search.incumbents import Incumbents
+from regsel_desktop.engine.search.moments import WeightedMoments
+from regsel_desktop.engine.search.scheduling.deadline import SearchMonitor
+from regsel_desktop.engine.search.scheduling.subproblems import SearchSpec, Subproblem, unstarted
+from regsel_desktop.engine.search.scheduling.threads import SearchRun
 from regsel_desktop.progress import Progress, Scheduler
 
-# Seconds. As on threads, turns start short while the bars fall fast.
-SHORTEST_TURN, LONGEST_TURN = 0.02, 0.3
+# As on threads, slices start short while the cutoffs fall fast.
+MIN_SLICE_SECONDS = 0.02
+MAX_SLICE_SECONDS = 0.3
 
 
-class Turn(NamedTuple):
-    parts: list[Part]
-    leaders: Leaders
+class TimeSlice(NamedTuple):
+    """What a worker is sent."""
+
+    subproblems: list[Subproblem]
+    incumbents: Incumbents
     seconds: float
 
 
-class Yield(NamedTuple):
-    rest: list[Part]
-    leaders: Leaders
+class SliceResult(NamedTuple):
+    """What a worker sends back."""
+
+    rest: list[Subproblem]
+    incumbents: Incumbents
     scored: int
-    tallies: dict[bytes, Floats]
+    moments_by_state: dict[bytes, WeightedMoments]
 
 
-def complete_on(scheduler: Scheduler, run: Run, watch: Watch, meanwhile: Callable[[], None]) -> bool:
-    """False if the watch called a stop before the end."""
+def complete_on_cluster(
+    scheduler: Scheduler, run: SearchRun, monitor: SearchMonitor, on_poll: Callable[[], None]
+) -> bool:
+    """Finish the run on a cluster. False if it was stopped before the end."""
     began = time.perf_counter()
 
-    def take(room: int) -> Turn | None:
-        # Parts are dealt like cards, since neighbours in the heap are alike in size.
+    def take(room: int) -> TimeSlice | None:
+        # Each worker gets every n-th subproblem, since neighbours in the list are alike in size.
         share = slice((len(run.waiting) - 1) % room, None, room)
-        parts = run.waiting[share]
+        subproblems = run.waiting[share]
         del run.waiting[share]
-        seconds = min(max((time.perf_counter() - began) / 5, SHORTEST_TURN), LONGEST_TURN)
-        return Turn(parts, run.leaders, seconds) if parts else None
+        seconds = min(max((time.perf_counter() - began) / 5, MIN_SLICE_SECONDS), MAX_SLICE_SECONDS)
+        return TimeSlice(subproblems, run.incumbents, seconds) if subproblems else None
 
-    def absorb(done: Yield) -> None:
+    def absorb(done: SliceResult) -> None:
         run.waiting += done.rest
         run.scored += done.scored
-        run.tallies |= done.tallies
-        if len(done.leaders.models.sse):
-            run.leaders.add(done.leaders.models, done.leaders.margin)
+        run.moments_by_state |= done.moments_by_state
+        if len(done.incumbents.models.sse):
+            run.incumbents.add(done.incumbents.models, done.incumbents.margin)
 
-    def go_on() -> bool:
-        meanwhile()
-        return watch.go_on()
+    def should_continue() -> bool:
+        on_poll()
+        return monitor.should_continue()
 
-    return cluster.spread(scheduler, cluster.Work(take_turn, run.job, take, absorb), go_on)
+    return cluster.run_workload(scheduler, cluster.Workload(search_slice, run.spec, take, absorb), should_continue)
 
 
-def take_turn(job: Job, turn: Turn, progress: Progress) -> Yield:
-    """On a worker. A started part is large, so only states go back, and a part that is being weighed is finished."""
-    run = Run(job)
-    run.waiting, run.leaders = turn.parts, turn.leaders
+def search_slice(spec: SearchSpec, time_slice: TimeSlice, progress: Progress) -> SliceResult:
+    """Search for one time slice, on a worker.
+
+    A started subproblem is large, so only states go back, and a subproblem that is being weighed is finished first.
+    """
+    run = SearchRun(spec)
+    run.waiting = time_slice.subproblems
+    run.incumbents = time_slice.incumbents
     began = time.perf_counter()
     run.step()
-    # However slow it is to start a part, most of the turn must go into searching it.
-    deadline = time.perf_counter() + max(turn.seconds, 2 * (time.perf_counter() - began))
-    while run.waiting and (time.perf_counter() < deadline or (job.pieces and run.waiting[-1].search)):
+    # However slow it is to start a subproblem, most of the slice must go into searching it.
+    deadline = time.perf_counter() + max(time_slice.seconds, 2 * (time.perf_counter() - began))
+    while run.waiting and (time.perf_counter() < deadline or (spec.subproblem_count and run.waiting[-1].search)):
         progress.check()
         run.step()
-    return Yield([each for part in run.waiting for each in unstarted(job, part)], run.leaders, run.scored, run.tallies)
+    rest = [each for subproblem in run.waiting for each in unstarted(spec, subproblem)]
+    return SliceResult(rest, run.incumbents, run.scored, run.moments_by_state)
