@@ -77,7 +77,7 @@ def replacing(path: Path, check: Callable[[], object] = lambda: None) -> Iterato
             raise PermissionError(0, "It is read-only")
         remove_abandoned_drafts(target.parent)
         with ExitStack() as cleanup:
-            with _turn_in(target.parent):  # or the draft could be taken for abandoned before it is locked
+            with _folder_lock(target.parent):  # or the draft could be taken for abandoned before it is locked
                 file = draft.open("xb")
                 cleanup.callback(draft.unlink, missing_ok=True)
                 cleanup.enter_context(file)
@@ -87,7 +87,7 @@ def replacing(path: Path, check: Callable[[], object] = lambda: None) -> Iterato
             yield file
             file.flush()
             os.fsync(file.fileno())
-            with _turn_in(target.parent):
+            with _folder_lock(target.parent):
                 check()
                 file.close()  # Windows moves no open file
                 draft.replace(target)
@@ -99,10 +99,10 @@ def replacing(path: Path, check: Callable[[], object] = lambda: None) -> Iterato
 
 def remove_abandoned_drafts(folder: Path) -> None:
     """Delete what killed saves have left. A living writer holds a lock on its draft."""
-    with suppress(OSError), _turn_in(folder) as has_turn:
+    with suppress(OSError), _folder_lock(folder) as is_locked:
         for draft in folder.glob(".regsel-*.tmp"):
             with suppress(OSError):
-                if _is_abandoned(draft, trust_lock=has_turn and draft.name.startswith(_draft_prefix())):
+                if _is_abandoned(draft, trust_lock=is_locked and draft.name.startswith(_draft_prefix())):
                     draft.unlink()
 
 
@@ -141,7 +141,7 @@ def _try_lock(descriptor: int, seconds: float = 0) -> bool:
 
 
 @contextmanager
-def _turn_in(folder: Path) -> Iterator[bool]:
+def _folder_lock(folder: Path) -> Iterator[bool]:
     """Keep other writers waiting for a moment. Gives False where a folder cannot be locked."""
     try:
         descriptor = os.open(folder, os.O_RDONLY)

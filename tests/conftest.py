@@ -40,18 +40,22 @@ class Command:
     """The `regsel` command, run in this process."""
 
     def __init__(self, monkeypatch, capsys):
-        self._monkeypatch, self._capsys = monkeypatch, capsys
+        self._monkeypatch = monkeypatch
+        self._capsys = capsys
 
     def run(self, *arguments):
+        """The exit status, the output and the errors."""
         self._monkeypatch.setattr(sys, "argv", ["regsel", *map(str, arguments)])
         return main(), *self._capsys.readouterr()
 
     def __call__(self, *arguments):
+        """The JSON of a command that must succeed."""
         status, out, err = self.run(*arguments, "--format", "json")
         assert status == 0, err
         return json.loads(out)
 
     def refusal(self, *arguments):
+        """The message of a command that must refuse."""
         status, out, err = self.run(*arguments)
         assert (status, out) == (1, "")
         assert "error of its own" not in err

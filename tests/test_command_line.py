@@ -1,6 +1,11 @@
+import sys
+import threading
+
 import pytest
 
 from regsel_desktop.analyses.catalogue import CATALOGUE
+from regsel_desktop.cli import waiting
+from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import cell_text
 from tests.support import EXAMPLES, ROOT
 
@@ -59,3 +64,35 @@ def test_a_name_cannot_steer_the_terminal(regsel):
 )
 def test_numbers_are_written_for_people(value, kind, text):
     assert cell_text(value, kind) == text
+
+
+def test_the_progress_bar_fits_the_terminal():
+    progress = Progress()
+    progress.report("Searching", 0.25)
+    assert waiting.bar_line(progress, 65.7, 44) == "Searching [#####---------------] 0:01:05    "
+    assert waiting.bar_line(progress, 0, 35) == "Sear [#####---------------] 0:00:00"
+
+
+def test_a_long_job_draws_a_bar_in_a_terminal_and_then_wipes_it(monkeypatch):
+    written = []
+    drawn = threading.Event()
+
+    class Terminal:
+        def isatty(self):
+            return True
+
+        def write(self, text):
+            written.append(text)
+
+        def flush(self):
+            drawn.set()
+
+    def job(progress):
+        progress.report("Searching", 0.5)
+        return drawn.wait(30)
+
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    assert waiting.with_progress(job)
+    *_, bar, wiped, end = "".join(written).split("\r")
+    assert bar.startswith("Searching [##########----------]")
+    assert (wiped, end) == (" " * len(bar), "")

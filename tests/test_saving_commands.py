@@ -52,8 +52,10 @@ def project(regsel, tmp_path):
 
 
 def test_no_report_replaces_a_file_that_the_data_came_from(regsel, tmp_path):
-    january, february = month(tmp_path / "jan.xlsx", 1), month(tmp_path / "feb.xlsx", 2)
-    first, second = tmp_path / "first.regsel", tmp_path / "second.regsel"
+    january = month(tmp_path / "jan.xlsx", 1)
+    february = month(tmp_path / "feb.xlsx", 2)
+    first = tmp_path / "first.regsel"
+    second = tmp_path / "second.regsel"
     regsel("fit", january, "y ~ x", "--save", first)
     regsel("run", first, "--data", february, "--save", second)
     copies = [shutil.copy(path, tmp_path / f"old {path.name}") for path in (january, february)]
@@ -114,17 +116,13 @@ def test_saving_into_a_project_of_the_same_data_keeps_its_work(regsel, project, 
     regsel("fit", file, "y ~ x1 + x2", "--save", project)
     saved = opened(project)
     settings = saved.project.settings
-    assert (settings.formula, settings.locked, settings.apart, settings.max_terms) == (
-        "y ~ x1 + x2",
-        ("x3",),
-        (("x1", "x4"),),
-        3,
-    )
-    assert (settings.kept[0].name, settings.report.notes, saved.analyses) == (
-        "Mine",
-        {"fit": "Note"},
-        ("subsets", "fit"),
-    )
+    assert settings.formula == "y ~ x1 + x2"
+    assert settings.locked == ("x3",)
+    assert settings.apart == (("x1", "x4"),)
+    assert settings.max_terms == 3
+    assert settings.kept[0].name == "Mine"
+    assert settings.report.notes == {"fit": "Note"}
+    assert saved.analyses == ("subsets", "fit")
     assert stored_search(saved)
     assert regsel("run", project)["results"][0]["tables"] == ranking
 
@@ -215,7 +213,8 @@ def test_the_first_baseline_is_saved_with_the_project(regsel, tmp_path):
         return [row["term"] for row in result["tables"]["coefficients"]]
 
     rows = [["y", "month"], *([place, ["January", "April", "March"][place % 3]] for place in range(30))]
-    data, path = workbook(tmp_path / "months.xlsx", rows), tmp_path / "p.regsel"
+    data = workbook(tmp_path / "months.xlsx", rows)
+    path = tmp_path / "p.regsel"
     assert "monthApril" in terms(regsel("fit", data, "y ~ month"))
     alphabetical = ["(Intercept)", "monthJanuary", "monthMarch"]
     assert terms(regsel("fit", data, "y ~ month", "--first-baseline", "--save", path)) == alphabetical
@@ -229,7 +228,8 @@ def test_a_save_clears_what_a_killed_one_left_but_not_the_draft_of_a_living_one(
         (living,) = tmp_path.iterdir()
         subprocess.run([sys.executable, "-c", SAVER, path, "killed"], cwd=ROOT, check=False)
         assert len(list(tmp_path.glob(".regsel-*.tmp"))) == 2
-        elsewhere, long_ago = tmp_path / ".regsel-0123456789ab.tmp", tmp_path / ".regsel-ba9876543210.tmp"
+        elsewhere = tmp_path / ".regsel-0123456789ab.tmp"
+        long_ago = tmp_path / ".regsel-ba9876543210.tmp"
         elsewhere.touch()
         long_ago.touch()
         os.utime(long_ago, (0, time.time() - 3 * 86400))
@@ -240,7 +240,8 @@ def test_a_save_clears_what_a_killed_one_left_but_not_the_draft_of_a_living_one(
 
 
 def test_a_fit_saved_after_a_search_keeps_its_candidates_and_its_optimism(regsel, tmp_path):
-    path, report = tmp_path / "p.regsel", tmp_path / "report.md"
+    path = tmp_path / "p.regsel"
+    report = tmp_path / "report.md"
     regsel("stepwise", CEMENT, ALL, "--save", path)
     regsel("fit", path, "y ~ x1 + x2", "--save", path)
     assert regsel.run("report", path, "-o", report)[0] == 0

@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 
 from regsel_desktop.analyses.options import explain, type_of
 
-Model = TypeVar("Model", bound=BaseModel)
+OptionsT = TypeVar("OptionsT", bound=BaseModel)
 
 
 def add_flags(
@@ -21,38 +22,55 @@ def add_flags(
     """Values stay text here, and pydantic converts and checks them."""
     fields = options.model_fields
     for name in arguments:
-        many = typing.get_origin(fields[name].annotation) is tuple
-        parser.add_argument(
-            name,
-            nargs=("+" if fields[name].is_required() else "*") if many else None,
-            metavar=name.upper(),
-            help=fields[name].description,
-        )
+        field = fields[name]
+        parser.add_argument(name, nargs=_count_of(field), metavar=name.upper(), help=field.description)
     for name, field in fields.items():
         if name in arguments or name in skip:
             continue
-        kind = type_of(field)
-        settings: dict[str, Any] = {"metavar": name.rstrip("_").upper()}
-        if kind is bool:
-            settings = {"action": "store_true"}
-        elif typing.get_origin(kind) is Literal:
-            settings = {"choices": typing.get_args(kind), "type": type(typing.get_args(kind)[0])}
-        elif typing.get_origin(kind) is tuple:
-            settings |= {
-                "action": "append",
-                "nargs": 2 if typing.get_origin(typing.get_args(kind)[0]) is tuple else None,
-            }
-        text = (field.description or "") + (
-            "" if field.default in (None, (), False) else f" (default: {field.default})"
+        text = field.description or ""
+        if field.default not in (None, (), False):
+            text += f" (default: {field.default})"
+        parser.add_argument(
+            flag_of(name), dest=name, default=None, help=text.replace("%", "%%"), **_parsing(name, field)
         )
-        flag = "--" + name.rstrip("_").replace("_", "-")
-        parser.add_argument(flag, dest=name, default=None, help=text.replace("%", "%%"), **settings)
 
 
-def read_flags(options: type[Model], given: Mapping[str, Any]) -> Model:
+def flag_of(option: str) -> str:
+    """`max_terms` is `--max-terms`, and `lambda_` is `--lambda`."""
+    return "--" + option.rstrip("_").replace("_", "-")
+
+
+def _count_of(field: FieldInfo) -> str | None:
+    """How many values an argument takes, as argparse writes it. None is exactly one."""
+    if typing.get_origin(field.annotation) is not tuple:
+        return None
+    return "+" if field.is_required() else "*"
+
+
+def _parsing(name: str, field: FieldInfo) -> dict[str, Any]:
+    """The keywords that tell argparse how to read a flag of this type."""
+    kind = type_of(field)
+    metavar = name.rstrip("_").upper()
+    if kind is bool:
+        return {"action": "store_true"}
+    if typing.get_origin(kind) is Literal:
+        choices = typing.get_args(kind)
+        return {"choices": choices, "type": type(choices[0])}
+    if typing.get_origin(kind) is tuple:
+        takes_pairs = typing.get_origin(typing.get_args(kind)[0]) is tuple
+        return {"metavar": metavar, "action": "append", "nargs": 2 if takes_pairs else None}
+    return {"metavar": metavar}
+
+
+def given_flags(given: argparse.Namespace) -> dict[str, Any]:
+    """The flags and arguments that have a value, by their options' names."""
+    return {name: value for name, value in vars(given).items() if value is not None}
+
+
+def read_flags(options: type[OptionsT], given: Mapping[str, Any]) -> OptionsT:
+    """The options that the flags give. Flags that are not options of this class are passed over."""
+    values = {name: given[name] for name in options.model_fields if given.get(name) is not None}
     try:
-        return options.model_validate(
-            {name: given[name] for name in options.model_fields if given.get(name) is not None}
-        )
+        return options.model_validate(values)
     except ValidationError as error:
         raise explain(error) from None

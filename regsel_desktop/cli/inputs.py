@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.cli import cluster
-from regsel_desktop.cli.flags import read_flags
+from regsel_desktop.cli.flags import flag_of, given_flags, read_flags
 from regsel_desktop.data.expressions.parser import parse_assignment
 from regsel_desktop.data.reading import ImportOptions, Source
 from regsel_desktop.data.steps import ChangeType, Derive, Filter, HoldOut, SetBaseline, Step
@@ -38,7 +38,7 @@ def _reference(text: str) -> Step:
 
 
 def _holdout_share(text: str, given: argparse.Namespace) -> Step:
-    return read_flags(HoldOut, {"share": text, "seed": given.seed, "groups": getattr(given, "group_column", None)})
+    return read_flags(HoldOut, {"share": text, "seed": given.seed, "groups": given.group_column})
 
 
 class StepFlag(NamedTuple):
@@ -60,6 +60,7 @@ STEP_FLAGS = {
 
 
 def _tagged(flag: str, value: str) -> tuple[str, str]:
+    """All step flags append to one list, to keep their order, so each value carries its flag's name."""
     return flag, value
 
 
@@ -75,7 +76,9 @@ def add_data_flags(parser: argparse.ArgumentParser, analysis: AnyAnalysis) -> No
             metavar=flag.metavar,
             help=flag.help,
         )
-    if "seed" not in analysis.options.model_fields:
+    # The data is read alike for every analysis, so those without these options have them as None.
+    parser.set_defaults(group_column=None, new=None)
+    if not analysis.takes("seed"):
         parser.add_argument("--seed", type=int, help="for --holdout-share; this analysis draws nothing at random")
     if analysis.uses_cluster:
         cluster.add_cluster_flags(parser)
@@ -106,9 +109,9 @@ def _add_import_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def _refuse_import_flags(given: argparse.Namespace, advice: str) -> None:
-    names = [name for name in ImportOptions.model_fields if getattr(given, name, None) is not None]
+    names = [name for name in ImportOptions.model_fields if name in given_flags(given)]
     if names:
-        flags = listed("--kind" if name == "kinds" else f"--{name.replace('_', '-')}" for name in names)
+        flags = listed("--kind" if name == "kinds" else flag_of(name) for name in names)
         raise Refusal(f"{flags} cannot apply to {given.file.name}: a project's table is already read. {advice}")
 
 
@@ -127,8 +130,8 @@ def read_data(given: argparse.Namespace, progress: Progress) -> Saved:
         table = import_table(Source.from_path(given.file), read_flags(ImportOptions, vars(given)), progress)
         saved = Saved(start_project(table, Settings(steps=steps), progress))
     saved.project.prepared.refuse_faults()
-    if new := getattr(given, "new", None):
-        source = Source.from_path(Path(new))
+    if given.new:
+        source = Source.from_path(Path(given.new))
         rows = replace(import_new_rows(saved.project, source, progress), files=(DataFile.of(source),))
         saved = replace(saved, project=replace(saved.project, new_rows=rows))
     return saved
@@ -142,7 +145,7 @@ def read_project(given: argparse.Namespace, progress: Progress) -> tuple[Saved, 
     saved = load_project(given.file, progress)
     changes: list[str] = []
     if given.data:
-        flags = {name: value for name, value in vars(given).items() if value is not None}
+        flags = given_flags(given)
         options = read_flags(ImportOptions, saved.project.table.options.model_dump() | flags)
         table = import_table(Source.from_path(given.data), options, progress)
         replaced = replace_table(saved.project, table, progress)

@@ -19,14 +19,16 @@ from regsel_desktop.cli.saving import find_target, save_analysis, save_results
 from regsel_desktop.cli.waiting import with_progress
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
-from regsel_desktop.project.requests import request_for
+from regsel_desktop.project.requests import SEARCH_HISTORY_OPTIONS, request_for
 from regsel_desktop.project.storage import ChangedOnDisk
+from regsel_desktop.results.result import Result
 from regsel_desktop.runtime.jobs import unexpected
 
 INTERRUPTED = 130
 
 
 def run_command(arguments: list[str]) -> int:
+    """Gives the exit status."""
     given = _parser(arguments[0]).parse_args(arguments)
     try:
         print(with_progress(lambda progress: given.action(given, progress)), flush=True)
@@ -59,7 +61,7 @@ def _parser(wanted: str) -> argparse.ArgumentParser:
         if name == wanted:  # loading every analysis would slow each command down
             analysis = analysis_named(name)
             analyse.add_argument("file", type=Path, metavar="FILE", help="a data file, or a project for its data")
-            add_flags(analyse, analysis.options, analysis.arguments, skip=("searched_rows", "searched"))
+            add_flags(analyse, analysis.options, analysis.arguments, skip=SEARCH_HISTORY_OPTIONS)
             inputs.add_data_flags(analyse, analysis)
             analyse.set_defaults(action=_analyse)
     run = command("run", "recompute the analyses of a saved project")
@@ -100,22 +102,20 @@ def _printing_if_unsaved(output: str) -> Iterator[None]:
 def _run(given: argparse.Namespace, progress: Progress) -> str:
     saved, changes = inputs.read_project(given, progress)
     target = find_target(given, saved, progress) if given.save else None
-    results, searches, refusals = {}, {}, []
+    results: dict[str, Result] = {}  # by analysis
+    searches: dict[str, Result] = {}  # those worth storing, by key
+    refusals: list[str] = []
     for name in saved.analyses:
         try:
             request = request_for(saved.project, analysis_named(name), every_row=True)
-            results[name] = result = request.run(progress)
+            result = request.run(progress)
         except Refusal as refusal:
             refusals.append(f"{name}: {refusal}")
             continue
+        results[name] = result
         if request.analysis.estimate and result.finished:
             searches[request.key] = result
-    if given.format == "json":
-        listed = [{"analysis": name, **as_json(result)} for name, result in results.items()]
-        output = json.dumps({"results": listed, "changes": changes})
-    else:
-        pages = [f"== {name} ==\n{as_text(result)}" for name, result in results.items()]
-        output = "\n\n".join([*map(printable, changes), *pages]) or "The project holds no analyses yet."
+    output = _json_of_run(results, changes) if given.format == "json" else _text_of_run(results, changes)
     if refusals:  # the analyses that still work are not held back
         if results:
             print(output, flush=True)
@@ -126,3 +126,13 @@ def _run(given: argparse.Namespace, progress: Progress) -> str:
         with _printing_if_unsaved(output):
             save_results(target, target.base.project, list(saved.analyses), searches, progress)
     return output
+
+
+def _json_of_run(results: dict[str, Result], changes: list[str]) -> str:
+    entries = [{"analysis": name, **as_json(result)} for name, result in results.items()]
+    return json.dumps({"results": entries, "changes": changes})
+
+
+def _text_of_run(results: dict[str, Result], changes: list[str]) -> str:
+    pages = [f"== {name} ==\n{as_text(result)}" for name, result in results.items()]
+    return "\n\n".join([*map(printable, changes), *pages]) or "The project holds no analyses yet."

@@ -18,7 +18,7 @@ def as_json(result: Result) -> dict[str, Any]:
         name: [{key: plain(cell) for key, cell in row.items() if key not in DISPLAY_KEYS} for row in table.rows]
         for name, table in result.tables.items()
     }
-    notices = [{"code": n.code, "severity": n.severity, "message": n.message} for n in result.notices]
+    notices = [{"code": each.code, "severity": each.severity, "message": each.message} for each in result.notices]
     return {"n": result.n, "tables": tables, "notices": notices}
 
 
@@ -26,11 +26,17 @@ def as_text(result: Result) -> str:
     lines = [f"{result.n:,} rows used"]
     for section in result.sections:
         for table in section.tables:
-            lines += ["", table.title, *(_facts(table) if table.facts else _grid(table)), *filter(None, [table.note])]
+            lines += ["", table.title]
+            lines += _fact_lines(table) if table.facts else _column_lines(table)
+            if table.note:
+                lines.append(table.note)
         if section.text:
             lines += ["", *section.text.splitlines()]
     if result.notices:
-        lines += ["", *(f"{'Warning' if n.severity == 'warning' else 'Note'}: {n.message}" for n in result.notices)]
+        lines.append("")
+    for notice in result.notices:
+        word = "Warning" if notice.severity == "warning" else "Note"
+        lines.append(f"{word}: {notice.message}")
     return "\n".join(map(printable, lines))
 
 
@@ -42,13 +48,14 @@ def printable(text: str) -> str:
     return text.encode(encoding, "replace").decode(encoding)
 
 
-def _facts(table: Table) -> list[str]:
+def _fact_lines(table: Table) -> list[str]:
+    """A table of one row, with each value beside its label."""
     width = max(len(field.label) for field in table.fields)
     texts = row_text(table.rows[0], table.fields)
     return [f"  {field.label:<{width}}  {text or '-'}" for field, text in zip(table.fields, texts, strict=True)]
 
 
-def _grid(table: Table) -> list[str]:
+def _column_lines(table: Table) -> list[str]:
     if not table.rows:
         return ["  (none)"]
     cells = [[field.label for field in table.fields], *(row_text(row, table.fields) for row in table.rows)]

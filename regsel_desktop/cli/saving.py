@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from regsel_desktop.cli.asking import request_of
+from regsel_desktop.cli.flags import flag_of
 from regsel_desktop.cli.output import printable
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.progress import Progress
@@ -22,21 +23,21 @@ CONTEXT_OPTIONS = {"searched_rows", "new"}
 
 
 @dataclass(frozen=True)
-class Target:
+class SaveTarget:
     """Where a command will save. It is settled before the command runs, since that may take long."""
 
     path: Path
-    base: Saved  # the work that the command's results are added to
+    base: Saved  # the project that the command's results are added to
     revision: str  # of the file when it was looked at
 
 
-def find_target(given: argparse.Namespace, source: Saved, progress: Progress) -> Target:
+def find_target(given: argparse.Namespace, source: Saved, progress: Progress) -> SaveTarget:
     """`source` is what the command runs on."""
     path: Path = given.save
     check_project_name(path)
     revision = revision_of(path)
     if revision == ABSENT:
-        return Target(path, source, ABSENT)
+        return SaveTarget(path, source, ABSENT)
     refuse_data_file(path, source.project)
     if path.resolve() == given.file.resolve():
         revision = source.revision
@@ -46,7 +47,7 @@ def find_target(given: argparse.Namespace, source: Saved, progress: Progress) ->
         if not given.overwrite:
             raise Refusal(f"{refusal} Save under another name, or add --overwrite.") from None
         base = source
-    return Target(path, base, revision)
+    return SaveTarget(path, base, revision)
 
 
 def _joined(given: argparse.Namespace, source: Saved, progress: Progress) -> Saved:
@@ -60,15 +61,20 @@ def _joined(given: argparse.Namespace, source: Saved, progress: Progress) -> Sav
         raise Refusal(f"{given.save.name} prepares its data by other steps, on which its analyses rest.")
     if given.command == "run" and theirs.settings != ours.settings:
         raise Refusal(f"{given.save.name} holds other work on the same data.")
-    new_rows = ours.new_rows if getattr(given, "new", None) else theirs.new_rows or ours.new_rows
+    new_rows = theirs.new_rows or ours.new_rows
     if given.command == "run":  # it computes on its own table, whose import options may be new
         project = replace(ours, table=with_files_of(ours.table, theirs.table), new_rows=new_rows)
     else:
+        if given.new:
+            new_rows = ours.new_rows
         project = replace(theirs, table=with_files_of(theirs.table, ours.table), new_rows=new_rows)
     return replace(there, project=project, results={**source.results, **there.results})
 
 
-def save_analysis(given: argparse.Namespace, target: Target, ran: Request, result: Result, progress: Progress) -> None:
+def save_analysis(
+    given: argparse.Namespace, target: SaveTarget, ran: Request, result: Result, progress: Progress
+) -> None:
+    """Add the analysis that ran to the project, and warn if the project would ask it another question."""
     base = target.base
     request = request_of(given, base)
     project = replace(base.project, settings=with_request(base.project.settings, request, base.analyses))
@@ -76,7 +82,7 @@ def save_analysis(given: argparse.Namespace, target: Target, ran: Request, resul
     save_results(target, project, [ran.analysis.name], {key: result} if key else {}, progress)
     here = ran.options.model_dump(exclude=CONTEXT_OPTIONS)
     there = request.options.model_dump(exclude=CONTEXT_OPTIONS)
-    differing = [f"--{name.rstrip('_').replace('_', '-')}" for name in here if here[name] != there[name]]
+    differing = [flag_of(name) for name in here if here[name] != there[name]]
     if ran.data.first_baseline != project.data.first_baseline:
         differing.append("--first-baseline")
     if differing:
@@ -97,7 +103,7 @@ def _key_in(project: Project, ran: Request) -> str | None:
 
 
 def save_results(
-    target: Target, project: Project, analyses: list[str], results: dict[str, Result], progress: Progress
+    target: SaveTarget, project: Project, analyses: list[str], results: dict[str, Result], progress: Progress
 ) -> None:
     base = target.base
     every_analysis = tuple(dict.fromkeys([*base.analyses, *analyses]))

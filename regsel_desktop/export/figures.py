@@ -1,6 +1,7 @@
 """Figures for print, drawn by matplotlib from the same layers as the plots on screen."""
 
 import io
+import math
 import textwrap
 import threading
 from collections.abc import Iterator, Sequence
@@ -27,8 +28,9 @@ from regsel_desktop.results.framing import extent
 
 FIGURE_FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF drawing"}
 PRINT_DPI = 300
-WIDTH, NAME_HEIGHT = 6.5, 0.16  # inches
-NAMES_ON_A_PAGE = 45
+WIDTH = 6.5  # inches
+NAME_HEIGHT = 0.16  # inches for each name on the y axis
+MAX_NAMES_ON_A_PAGE = 45
 ROLES = {"muted": "#8b94a3", "ink": "#1b2230", "grid": "#c8ced8", "alert": ALERT}
 # The first comes with matplotlib. The others fill in scripts that it lacks, where the machine has them.
 FONTS = (
@@ -77,15 +79,16 @@ def plates_of(figures: Sequence[Figure]) -> Iterator[Sequence[Figure]]:
     yield from (plain[start : start + 4] for start in range(0, len(plain), 4))
 
 
-def draw(figures: Sequence[Figure], kind: str, dpi: float = PRINT_DPI, most_names: int = NAMES_ON_A_PAGE) -> Picture:
+def draw(
+    figures: Sequence[Figure], kind: str, dpi: float = PRINT_DPI, most_names: int = MAX_NAMES_ON_A_PAGE
+) -> Picture:
+    """The figures two abreast in one picture. `kind` is its suffix, and `most_names` cuts a long y axis short."""
     import matplotlib.figure  # slow to load
     from matplotlib import font_manager, style
 
-    first, across = figures[0], min(len(figures), 2)
-    down = -(-len(figures) // across)
-    height = 2.9 if across == 1 else 2.5 * down
-    if first.y.names is not None:
-        height = max(min(len(first.y.names), most_names) * NAME_HEIGHT, 0.8) + 0.85 + 0.7 * _is_slanted(first.x, WIDTH)
+    across = min(len(figures), 2)
+    down = math.ceil(len(figures) / across)
+    height = _height(figures[0], across, down, most_names)
     out = io.BytesIO()
     fonts = [name for name in FONTS if name in font_manager.get_font_names()]
     with _DRAWING, style.context(["default", {**STYLE, "font.family": fonts}]):
@@ -97,25 +100,47 @@ def draw(figures: Sequence[Figure], kind: str, dpi: float = PRINT_DPI, most_name
     return Picture(out.getvalue(), "; ".join(figure.caption for figure in figures), WIDTH, height)
 
 
+def _height(first: Figure, across: int, down: int, most_names: int) -> float:
+    """Of a picture, in inches."""
+    if first.y.names is None:
+        return 2.9 if across == 1 else 2.5 * down
+    height = max(min(len(first.y.names), most_names) * NAME_HEIGHT, 0.8) + 0.85
+    if _is_slanted(first.x, WIDTH):
+        height += 0.7
+    return height
+
+
 def _plot(axes: Any, figure: Figure, width: float, most_names: int) -> None:
-    drawn = [(_layer(axes, layer), layer) for layer in figure.layers]
-    (left, right), (bottom, top) = extent(figure)
+    keys = []
+    for layer in figure.layers:
+        artist = _layer(axes, layer)
+        if layer.label and not isinstance(layer, Rule):
+            keys.append((artist, layer.label))
+    x_limits, y_limits = extent(figure)
     caption = figure.caption
     if figure.y.names is not None:
-        caption += f" (the first {most_names} of {len(figure.y.names):,})" * (len(figure.y.names) > most_names)
-        bottom, top = min(top, most_names - 0.5), bottom
-    _axis(axes.xaxis, figure.x, (left, right), width, 60)
-    _axis(axes.yaxis, figure.y, (bottom, top), 3, most_names)
+        if len(figure.y.names) > most_names:
+            caption += f" (the first {most_names} of {len(figure.y.names):,})"
+        low, high = y_limits
+        y_limits = (min(high, most_names - 0.5), low)  # names read from the top
+    _axis(axes.xaxis, figure.x, x_limits, width, 60)
+    _axis(axes.yaxis, figure.y, y_limits, 3, most_names)
     if _is_slanted(figure.x, width):
         for label in axes.get_xticklabels():
             label.set(rotation=45, ha="right", rotation_mode="anchor")
-    axes.set(xlim=(left, right), ylim=(bottom, top))
-    axes.set_title(textwrap.fill(caption, int(width * (14 if figure.y.names is None else 10))), loc="left")
-    if keyed := [(artist, layer.label) for artist, layer in drawn if layer.label and not isinstance(layer, Rule)]:
-        beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if width == WIDTH else {"fontsize": 7}
-        legend = axes.legend([artist for artist, _ in keyed], ["key"] * len(keyed), **beside)
-        for text, (_, label) in zip(legend.get_texts(), keyed, strict=True):
-            text.set_text(_short(label))  # afterwards, since matplotlib hides a label that starts with _
+    axes.set(xlim=x_limits, ylim=y_limits)
+    letters_per_inch = 14 if figure.y.names is None else 10
+    axes.set_title(textwrap.fill(caption, int(width * letters_per_inch)), loc="left")
+    if keys:
+        _legend(axes, keys, has_room_beside=width == WIDTH)
+
+
+def _legend(axes: Any, keys: list[tuple[Any, str]], has_room_beside: bool) -> None:
+    """`keys` are what was drawn, each with its label."""
+    style = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if has_room_beside else {"fontsize": 7}
+    legend = axes.legend([artist for artist, _ in keys], ["key"] * len(keys), **style)
+    for text, (_, label) in zip(legend.get_texts(), keys, strict=True):
+        text.set_text(_short(label))  # afterwards, since matplotlib hides a label that starts with _
 
 
 def _short(name: str) -> str:
@@ -123,6 +148,7 @@ def _short(name: str) -> str:
 
 
 def _is_slanted(axis: Axis, width: float) -> bool:
+    """Whether its names are too long to stand side by side."""
     widest = max(map(len, axis.names or [""]))
     return widest > 4 and widest * len(axis.names or ()) > width * 11
 
@@ -133,8 +159,8 @@ def _axis(drawn: Any, axis: Axis, limits: tuple[float, float], length: float, mo
     drawn.set_label_text(textwrap.fill(axis.label, int(length * 14)))
     if axis.names is not None:
         names = axis.names[:most_names] if drawn.axis_name == "y" else axis.names
-        most = most_names if drawn.axis_name == "y" or _is_slanted(axis, length) else int(length * 4)
-        at = range(0, len(names), -(-len(names) // most) or 1)
+        max_ticks = most_names if drawn.axis_name == "y" or _is_slanted(axis, length) else int(length * 4)
+        at = range(0, len(names), math.ceil(len(names) / max_ticks) or 1)
         drawn.set_ticks(at, [_short(names[place]) for place in at])
     elif axis.log:
         low, high = limits
@@ -142,11 +168,13 @@ def _axis(drawn: Any, axis: Axis, limits: tuple[float, float], length: float, mo
         ticks = (np.arange(np.floor(low), high, max((high - low) // 6, 1))[:, None] + steps).ravel()
         drawn.set_ticks(ticks, [f"{10**value:,.6g}" for value in ticks])
     else:
-        drawn.set_major_locator(
-            MaxNLocator(
-                9 if length > 4 else 6 if drawn.axis_name == "x" else 7, steps=[1, 2, 5, 10], integer=axis.whole
-            )
-        )
+        if length > 4:
+            intervals = 9
+        elif drawn.axis_name == "x":
+            intervals = 6
+        else:
+            intervals = 7
+        drawn.set_major_locator(MaxNLocator(intervals, steps=[1, 2, 5, 10], integer=axis.whole))
 
 
 def _colour(colour: Colour) -> str:
@@ -157,26 +185,46 @@ def _layer(axes: Any, layer: Layer) -> Any:
     colour = _colour(layer.colour)
     match layer:
         case Points(x, y):
-            many = len(x) > 400
-            size, opacity = (
-                (5, 1.0) if layer.large else (1.6, 0.5) if layer.small else (2.4, 0.45) if many else (4, 0.75)
-            )
-            return axes.plot(x, y, "o", color=colour, markersize=size, alpha=opacity, markeredgewidth=0)[0]
+            return axes.plot(x, y, "o", color=colour, markeredgewidth=0, **_marker(layer))[0]
         case Line(x, y):
-            thickness = 0.6 if layer.colour == "grid" else 0.9 if layer.dashed else 1.4
-            return axes.plot(x, y, "--" if layer.dashed else "-", color=colour, linewidth=thickness)[0]
+            return axes.plot(x, y, "--" if layer.dashed else "-", color=colour, linewidth=_thickness(layer))[0]
         case Band(x, low, high):
             return axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
         case Boxes(left, right, bottom, top):
             return axes.bar(
                 left, np.subtract(top, bottom), np.subtract(right, left), bottom, align="edge", color=colour
             )
-        case Rule(axis, at):
-            (axes.axvline if axis == "x" else axes.axhline)(at, color=colour, linewidth=0.8, linestyle="--")
-            spot, scales = ((at, 0), ("data", "axes fraction")) if axis == "x" else ((0, at), ("axes fraction", "data"))
-            return axes.annotate(layer.label, spot, (3, 3), scales, "offset points", fontsize=7)
+        case Rule():
+            return _rule(axes, layer, colour)
         case Tiles(values):
             return _tiles(axes, np.array(values, ndmin=2), layer.scale)
+
+
+def _marker(points: Points) -> dict[str, float]:
+    """The more points there are, the smaller and fainter each is."""
+    if points.large:
+        return {"markersize": 5, "alpha": 1.0}
+    if points.small:
+        return {"markersize": 1.6, "alpha": 0.5}
+    if len(points.x) > 400:
+        return {"markersize": 2.4, "alpha": 0.45}
+    return {"markersize": 4, "alpha": 0.75}
+
+
+def _thickness(line: Line) -> float:
+    if line.colour == "grid":
+        return 0.6
+    return 0.9 if line.dashed else 1.4
+
+
+def _rule(axes: Any, rule: Rule, colour: str) -> Any:
+    """A dashed line across the plot, labelled where it meets the axis."""
+    style = {"color": colour, "linewidth": 0.8, "linestyle": "--"}
+    if rule.axis == "x":
+        axes.axvline(rule.at, **style)
+        return axes.annotate(rule.label, (rule.at, 0), (3, 3), ("data", "axes fraction"), "offset points", fontsize=7)
+    axes.axhline(rule.at, **style)
+    return axes.annotate(rule.label, (0, rule.at), (3, 3), ("axes fraction", "data"), "offset points", fontsize=7)
 
 
 def _tiles(axes: Any, values: Any, scale: bool) -> Any:
@@ -184,7 +232,7 @@ def _tiles(axes: Any, values: Any, scale: bool) -> Any:
 
     ramp = LinearSegmentedColormap.from_list("tiles", [PALETTE[1], "#f5f7fa", PALETTE[0]])
     y, x = (np.arange(count + 1) - 0.5 for count in values.shape)
-    gap = 0.6 * (values.size <= 5000)
+    gap = 0.6 if values.size <= 5000 else 0.0
     mesh = axes.pcolormesh(x, y, np.nan_to_num(values), cmap=ramp, vmin=-1, vmax=1, edgecolors="white", linewidth=gap)
     if scale:
         axes.figure.colorbar(mesh, ax=axes, ticks=[-1, 0, 1]).outline.set_visible(False)

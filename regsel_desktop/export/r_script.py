@@ -1,7 +1,7 @@
 """Put the script together: its helpers, a section for each analysis, and then the data."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from regsel_desktop import __version__
 from regsel_desktop.analyses.catalogue import analysis_named
@@ -9,6 +9,7 @@ from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.files import RESOURCES
 from regsel_desktop.messages import Refusal, listed
+from regsel_desktop.progress import Progress
 from regsel_desktop.project.outline import report_sections
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.spelling import Speller, string
@@ -22,23 +23,13 @@ HEAD = """\
 
 
 def script_of(source: ResultSource, sections: Sequence[str]) -> str:
-    speller, progress = Speller(source.project.data), source.progress
-    headings: dict[str, str] = {}  # of each analysis's first section
-    for key in sections:
-        topic, name = report_sections()[key]
-        if name:
-            headings.setdefault(name, topic.heading)
+    speller = Speller(source.project.data)
     unchecked = ["The import and preparation of the data, and which rows each analysis uses."]
     written: list[Checks] = []
-    for name, heading in headings.items():
-        checks = Checks(heading, speller, progress)
-        check_in_r = analysis_named(name).check_in_r
+    for name, heading in _headings(sections).items():
+        checks = Checks(heading, speller, source.progress)
         try:
-            if check_in_r is None:
-                raise Refusal("The script has no check of it.")
-            request, result = source.get(name)
-            checks.heed(result.notices)
-            check_in_r(checks, request.options, result)
+            _write_checks(checks, name, source)
         except Refusal as refusal:
             unchecked.append(f"{checks.title}: all. {refusal}")
         else:
@@ -48,20 +39,47 @@ def script_of(source: ResultSource, sections: Sequence[str]) -> str:
         raise Refusal("The report has no analysis that an R script can check. Add the fitted model to it.")
     if given := [str(node) for node in speller.aliases if not isinstance(node, Name)]:
         unchecked.append(f"The values of {listed(given, 20)}, which are RegSel's.")
+    return "\n".join(_lines(written, unchecked, speller, source.progress))
 
+
+def _headings(sections: Sequence[str]) -> dict[str, str]:
+    """The heading of each analysis's first section, by the analysis's name."""
+    headings: dict[str, str] = {}
+    for key in sections:
+        topic, name = report_sections()[key]
+        if name:
+            headings.setdefault(name, topic.heading)
+    return headings
+
+
+def _write_checks(checks: Checks, name: str, source: ResultSource) -> None:
+    check_in_r = analysis_named(name).check_in_r
+    if check_in_r is None:
+        raise Refusal("The script has no check of it.")
+    request, result = source.get(name)
+    checks.heed(result.notices)
+    check_in_r(checks, request.options, result)
+
+
+def _lines(written: list[Checks], unchecked: list[str], speller: Speller, progress: Progress) -> Iterator[str]:
+    yield HEAD.format(version=__version__)
+    for helper in HELPERS:
+        yield (RESOURCES / "templates" / "r" / helper).read_text(encoding="ascii")
+    yield "# ---- The analyses ----\n"
+    for node, alias in speller.aliases.items():
+        name = node.name if isinstance(node, Name) else str(node)
+        if name != alias:
+            yield f"# {alias} is {string(name)}"
     held = speller.cells.held
-    bodies = [textwrap.indent("\n".join([checks.rows_line(held), *checks.lines]), "  ") for checks in written]
-    renamed = ((node.name if isinstance(node, Name) else str(node), alias) for node, alias in speller.aliases.items())
-    lines = [
-        HEAD.format(version=__version__),
-        *((RESOURCES / "templates" / "r" / name).read_text(encoding="ascii") for name in HELPERS),
-        "# ---- The analyses ----\n",
-        *(f"# {alias} is {string(name)}" for name, alias in renamed if name != alias),
-        "analyses <- expression(",
-        ",\n\n".join(f"section({string(c.title)}, {{\n{body}\n}})" for c, body in zip(written, bodies, strict=True)),
-        ")\n\nunchecked <- c(\n  " + ",\n  ".join(map(string, unchecked)) + "\n)\n",
-        *speller.cells.source("data", progress),
-        *(line for checks in written if checks.new for line in checks.new.source("new", progress)),
-        "\neval(analyses)\nverdict(unchecked)\n",
-    ]
-    return "\n".join(lines)
+    sections = []
+    for checks in written:
+        body = textwrap.indent("\n".join([checks.rows_line(held), *checks.lines]), "  ")
+        sections.append(f"section({string(checks.title)}, {{\n{body}\n}})")
+    yield "analyses <- expression("
+    yield ",\n\n".join(sections)
+    yield ")\n\nunchecked <- c(\n  " + ",\n  ".join(map(string, unchecked)) + "\n)\n"
+    yield from speller.cells.source("data", progress)
+    for checks in written:
+        if checks.new:
+            yield from checks.new.source("new", progress)
+    yield "\neval(analyses)\nverdict(unchecked)\n"

@@ -23,6 +23,7 @@ class ResultSource:
     _refused: dict[str, Refusal] = field(default_factory=dict)
 
     def get(self, name: str, every_row: bool = False) -> tuple[Request, Result]:
+        """The question that the project asks of this analysis, and its result. Raises the analysis's refusal."""
         self.progress.check()
         request = request_for(self.project, analysis_named(name), every_row)
         if result := self.known(request.key):

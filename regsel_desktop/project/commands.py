@@ -1,8 +1,9 @@
 """What a command takes from a project, and what saving the command puts into it."""
 
 import itertools
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Sequence
+
+from pydantic import BaseModel
 
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.catalogue import analysis_named
@@ -11,27 +12,39 @@ from regsel_desktop.design.formula import Formula, read_formula, read_formulas, 
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project.kept import find_kept, is_same_model, keep, searched_rows_of, with_searched_rows
-from regsel_desktop.project.requests import COMMON_OPTIONS, SHARED, Request, applicable_rules, with_options
+from regsel_desktop.project.requests import SUPPLIED_OPTIONS, Request, applicable_rules, common_options, with_options
 from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.project.terms import candidates_of, model_of, terms_of
 
 
+class _GivenModels(BaseModel, frozen=True):
+    """The supplied options of a request that a project keeps. Those that its analysis lacks are empty."""
+
+    formula: str | None = None
+    candidates: str | None = None
+    scope: str | None = None
+    formulas: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    force: tuple[str, ...] = ()
+    apart: tuple[tuple[str, str], ...] = ()
+    searched_rows: int | None = None
+
+
 def inherited_options(
     project: Project, saved: Collection[str], analysis: AnyAnalysis, text: str | None
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """The options that a command about the formula `text` takes from a project that holds the `saved` analyses."""
     settings = project.settings
-    fields = analysis.options.model_fields
-    inherited: dict[str, Any] = {name: getattr(settings, name) for name in COMMON_OPTIONS}
+    inherited = common_options(settings)
     for other in map(analysis_named, saved):
         if other.store == analysis.store and other.name != analysis.name:
             stored = settings.options.get(analysis.store, {})
-            inherited |= {name: value for name, value in stored.items() if name in other.options.model_fields}
+            inherited |= {name: value for name, value in stored.items() if other.takes(name)}
     if text is None or settings.formula is None:
         return inherited
     model = read_formula(text, project.data)
     terms = set(model.terms)
-    if "scope" in fields and settings.candidates is not None and _has_response(settings, model, project.data):
+    if analysis.takes("scope") and settings.candidates is not None and _has_response(settings, model, project.data):
         inherited["scope"] = str(candidates_of(project))
         terms.update(candidates_of(project).terms)
     inherited["searched_rows"] = _searched_rows(project, saved, model)
@@ -57,7 +70,7 @@ def _searched_rows(project: Project, saved: Collection[str], model: Formula) -> 
 
 
 def _has_search(analyses: Collection[str]) -> bool:
-    return any("candidates" in analysis_named(name).options.model_fields for name in analyses)
+    return any(analysis_named(name).takes("candidates") for name in analyses)
 
 
 def _has_response(settings: Settings, model: Formula, data: Dataset) -> bool:
@@ -68,51 +81,61 @@ def _has_response(settings: Settings, model: Formula, data: Dataset) -> bool:
 
 
 def with_request(settings: Settings, request: Request, saved: Collection[str] = ()) -> Settings:
-    """The work for which `request_for` asks the same question. What the request does not speak of stays as it is."""
-    given = request.options.model_dump(mode="json", exclude_defaults=True)
-    own = request.options.model_dump(mode="json", exclude=set(SHARED) - set(COMMON_OPTIONS))
-    settings = with_options(settings, request.analysis, **own)
+    """The settings under which `request_for` asks the same question. What the request does not speak of stays."""
+    stored = request.options.model_dump(mode="json", exclude=set(SUPPLIED_OPTIONS))
+    settings = with_options(settings, request.analysis, **stored)
+    given = _GivenModels.model_validate(request.options.model_dump(include=set(_GivenModels.model_fields)))
     data = request.data
     others = [name for name in saved if name != request.analysis.name]
-    text = given.get("formula") or given.get("candidates")
+    text = given.formula or given.candidates
     model = read_formula(text, data) if text else None
-    if "formulas" in given:
-        compared = _compared_models(request, model, given["formulas"])
-        names = given.get("names", [])
+    if given.formulas:
+        compared = _written_out(request, model, given.formulas)
         if model is None:
-            model = compared[-1] if len(names) >= len(compared) else compared.pop()
-        settings = _comparing(settings, compared, names, data)
+            model = compared[-1]
+            if len(given.names) < len(compared):  # without a name, it is compared as the current model
+                compared.pop()
+        settings = _comparing(settings, compared, given.names, data)
     if model is None:
         return settings
-    if "candidates" in given:
+    if given.candidates is not None:
         settings = _with_candidates(settings, model, data, keeps_model=_has_model(others))
     else:
         settings = _with_model(settings, model, data, others)
-        settings = with_searched_rows(settings, model, given.get("searched_rows") or searched_rows_of(settings, model))
-    if "scope" in request.analysis.options.model_fields:
-        scope = read_formula(given["scope"], data, model) if "scope" in given else None
-        settings = settings.but(candidates=tuple(term.text for term in scope.terms) if scope else None)
+        settings = with_searched_rows(settings, model, given.searched_rows or searched_rows_of(settings, model))
+    if given.scope is not None:
+        scope = read_formula(given.scope, data, model)
+        settings = settings.but(candidates=tuple(term.text for term in scope.terms))
+    elif request.analysis.takes("scope"):
+        settings = settings.but(candidates=None)
     return _with_rules(settings, given, model, data)
 
 
 def _has_model(analyses: Collection[str]) -> bool:
-    return any(analysis_named(name).options.model_fields.keys() & {"formula", "formulas"} for name in analyses)
+    return any(analysis_named(name).takes("formula", "formulas") for name in analyses)
 
 
-def _compared_models(request: Request, model: Formula | None, texts: list[str]) -> list[Formula]:
+def _has_comparison(analyses: Collection[str]) -> bool:
+    """Whether any of them is about several models side by side."""
+    return any("formulas" in analysis_named(name).arguments for name in analyses)
+
+
+def _written_out(request: Request, model: Formula | None, texts: Sequence[str]) -> list[Formula]:
     """Each `. ~ . + x` written out, against the model that this analysis reads it against."""
-    if request.analysis.name == "publication":
+    data = request.data
+    if request.analysis.chains_formulas:
         models: list[Formula] = []
         for text in texts:
-            models.append(read_formula(text, request.data, models[-1] if models else None))
+            models.append(read_formula(text, data, models[-1] if models else None))
         return models
-    if model is not None and "candidates" in request.analysis.options.model_fields:
-        return [read_formula(text, request.data, model) for text in texts]
-    first = [] if model is None else [str(model)]
-    return read_formulas([*first, *texts], request.data)[len(first) :]
+    if model is None:
+        return read_formulas(list(texts), data)
+    if request.analysis.takes("candidates"):
+        return [read_formula(text, data, model) for text in texts]
+    return read_formulas([str(model), *texts], data)[1:]
 
 
-def _comparing(settings: Settings, models: list[Formula], names: list[str], data: Dataset) -> Settings:
+def _comparing(settings: Settings, models: list[Formula], names: Sequence[str], data: Dataset) -> Settings:
     """These models alone are compared, and in this order."""
     known = [find_kept(settings, model, data) for model in models]
     rest = [kept.but(compared=False) for kept in settings.kept if kept not in known]
@@ -142,8 +165,7 @@ def _with_model(settings: Settings, model: Formula, data: Dataset, others: Colle
         return settings.but(formula=str(model))
     current = read_formula(settings.formula, data)
     if _has_model(others) and not is_same_model(current, model):
-        is_compared = "compare" in others or "publication" in others
-        settings = _setting_aside(settings, current, data, is_compared)
+        settings = _setting_aside(settings, current, data, compared=_has_comparison(others))
     if settings.candidates is not None or _has_search(others):
         terms = current.terms if settings.candidates is None else terms_of(settings.candidates)
         response = set(model.response.names())
@@ -152,26 +174,27 @@ def _with_model(settings: Settings, model: Formula, data: Dataset, others: Colle
 
 
 def _setting_aside(settings: Settings, model: Formula, data: Dataset, compared: bool = False) -> Settings:
+    """Keep a model that is about to be replaced as the current one."""
     if find_kept(settings, model, data):
         return settings
     *earlier, added = keep(settings, model, data, searched_rows_of(settings, model)).kept
     return settings.but(kept=(*earlier, added.but(compared=compared)))
 
 
-def _with_rules(settings: Settings, given: dict[str, Any], model: Formula, data: Dataset) -> Settings:
+def _with_rules(settings: Settings, given: _GivenModels, model: Formula, data: Dataset) -> Settings:
     """Rules that are given replace those about the same terms."""
 
     def written(text: str) -> list[str]:
         return [term.text for term in read_terms(text, data, model.response)]
 
     replaced = applicable_rules(settings, {*model.terms, *terms_of(settings.candidates or ())})
-    if "force" in given:
+    if given.force:
         locked = [text for text in settings.locked if text not in replaced["force"]]
-        locked += [term for text in given["force"] for term in written(text)]
+        locked += [term for text in given.force for term in written(text)]
         settings = settings.but(locked=tuple(dict.fromkeys(locked)))
-    if "apart" in given:
+    if given.apart:
         apart = [pair for pair in settings.apart if pair not in replaced["apart"]]
-        for left, right in given["apart"]:
+        for left, right in given.apart:
             apart += itertools.product(written(left), written(right))
         settings = settings.but(apart=tuple(dict.fromkeys(apart)))
     return settings

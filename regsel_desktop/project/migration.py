@@ -29,7 +29,7 @@ def migrate(manifest: Json, version: int) -> Json:
 def _from_format_1(manifest: Json) -> Json:
     return manifest | {
         "tables": {folder: _table(table) for folder, table in manifest["tables"].items()},
-        "work": _work(manifest["work"]),
+        "work": _settings(manifest["work"]),
         "results": {
             key: _search(_with_typed_facts(result))
             for key, result in manifest["results"].items()
@@ -51,17 +51,17 @@ def _table(table: Json) -> Json:
     }
 
 
-def _work(work: Json) -> Json:
+def _settings(settings: Json) -> Json:
     """Format 1 knew a searched model by the text of its formula, and so lost track of it at the first edit."""
-    by_formula = work["searched"]
-    kept = [{**model, "searched_rows": by_formula.get(model["formula"])} for model in work["kept"]]
+    by_formula = settings["searched"]
+    kept = [{**model, "searched_rows": by_formula.get(model["formula"])} for model in settings["kept"]]
     searched = {name: rows for formula, rows in by_formula.items() for name in _response_columns(formula)}
-    current = work["formula"]
+    current = settings["formula"]
     if current in by_formula:
         searched |= dict.fromkeys(_response_columns(current), by_formula[current])
     elif any(model["formula"] == current for model in kept):
         searched = {name: rows for name, rows in searched.items() if name not in _response_columns(current)}
-    return work | {"kept": kept, "searched": searched}
+    return settings | {"kept": kept, "searched": searched}
 
 
 def _response_columns(formula: str) -> list[str]:

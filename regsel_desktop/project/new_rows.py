@@ -36,12 +36,13 @@ def import_new_rows(project: Project, source: Source, progress: Progress) -> Imp
         # Read 01/02/2024 and 1.234 as the model's own file showed them to be meant.
         decided = read_table(project.table.source, project.table.options, progress).decided
         options = options.model_copy(update=decided.model_dump(include=guessed))
-    kinds = ((name, known[name].kind) for name in first.columns if name in known)
-    options = options.model_copy(update={"kinds": tuple(pair for pair in kinds if pair[1] != "logical")})
+    kinds = tuple((name, known[name].kind) for name in first.columns if name in known and known[name].kind != "logical")
+    options = options.model_copy(update={"kinds": kinds})
     return replace(import_table(source, options, progress), source=None)
 
 
 def new_rows_of(project: Project) -> NewRows | None:
+    """The project's rows to predict, to be prepared only when an analysis needs them."""
     rows = project.new_rows
     return NewRows(rows.data.digest, partial(_prepared, project, rows.data)) if rows else None
 
@@ -50,11 +51,7 @@ def _prepared(project: Project, new: Dataset, progress: Progress) -> Dataset:
     """The steps run on both tables together with the new rows set aside, so bins and constants are the model's."""
     old = project.table.data
     count = old.row_count
-    columns = {name: _joined(column, new.columns.get(name), new.row_count) for name, column in old.columns.items()}
-    set_aside = np.arange(count + new.row_count) >= count
-    if project.data.sealed is not None:
-        set_aside[:count] = project.data.sealed
-    data = Dataset(columns, "", filtered=set_aside, first_baseline=old.first_baseline)
+    data = _stacked(project, new)
     # For each column, the imported ones that it is made from and that the new rows lack.
     lacking = {name: {name} for name in old.columns if name not in new.columns}
     prepared = project.prepared
@@ -71,14 +68,29 @@ def _prepared(project: Project, new: Dataset, progress: Progress) -> Dataset:
             lacking[name] = set().union(*(lacking.get(source, ()) for source in sources))
             if name in new.columns and name not in old.columns:  # a derived or renamed column may be given directly
                 given = _joined(after.columns[name], new.columns[name], new.row_count)
-                data, lacking[name] = replace(data, columns={**data.columns, name: given}), set()
+                data = replace(data, columns={**data.columns, name: given})
+                lacking[name] = set()
     tail = np.arange(count, count + new.row_count)
     notices = [replace(notice, message=f"In the new rows: {notice.message}", remedy=None) for notice in new.notices]
-    for name in (name for name in data.columns if lacking.get(name)):
-        hint = suggestion(min(lacking[name]), new.columns.keys() - old.columns.keys())
-        message = f"The new rows have no column {listed(sorted(lacking[name]))}, which the model needs.{hint}"
-        notices.append(Notice(ABSENT, "warning", message, column=name))
+    notices += [_absent(name, lacking[name], old, new) for name in data.columns if lacking.get(name)]
     return Dataset({name: column.take(tail) for name, column in data.columns.items()}, new.digest, tuple(notices))
+
+
+def _stacked(project: Project, new: Dataset) -> Dataset:
+    """The imported table with the new rows below it. Those, and any sealed ones, are set aside."""
+    old = project.table.data
+    columns = {name: _joined(column, new.columns.get(name), new.row_count) for name, column in old.columns.items()}
+    set_aside = np.arange(old.row_count + new.row_count) >= old.row_count
+    if project.data.sealed is not None:
+        set_aside[: old.row_count] = project.data.sealed
+    return Dataset(columns, "", filtered=set_aside, first_baseline=old.first_baseline)
+
+
+def _absent(name: str, sources: set[str], old: Dataset, new: Dataset) -> Notice:
+    """The warning that a column cannot be made for the new rows, which lack these sources of it."""
+    hint = suggestion(min(sources), new.columns.keys() - old.columns.keys())
+    message = f"The new rows have no column {listed(sorted(sources))}, which the model needs.{hint}"
+    return Notice(ABSENT, "warning", message, column=name)
 
 
 def _with_new_fitted_values(data: Dataset, name: str, count: int) -> Dataset:
@@ -91,6 +103,7 @@ def _with_new_fitted_values(data: Dataset, name: str, count: int) -> Dataset:
 
 
 def _joined(old: Column, new: Column | None, rows: int) -> Column:
+    """The old column followed by so many new rows, which are missing if there is no new column."""
     if new is None or new.missing.all():
         return replace(old, values=np.append(old.values, np.full(rows, np.nan)))
     if old.kind != "category":

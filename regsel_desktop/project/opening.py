@@ -28,6 +28,8 @@ def start_project(table: ImportedTable, settings: Settings, progress: Progress) 
 
 @dataclass(frozen=True)
 class Replacement:
+    """A project on a new table, and sentences that say what differs."""
+
     project: Project
     changes: list[str]
 
@@ -40,21 +42,47 @@ def replace_table(project: Project, table: ImportedTable, progress: Progress) ->
     changes = differences.summary()
     steps: list[Step] = []
     for step in project.settings.steps:
-        known = differences.new_row
-        found = {row: int(known[row - 1]) + 1 if row <= len(known) else 0 for row in _rows_of(step)}
-        kept, lost = tuple(filter(None, found.values())), tuple(old for old, new in found.items() if not new)
-        if moved := [f"{old:,} to {new:,}" for old, new in found.items() if new not in (0, old)]:
-            changes.append(f'The step "{step}" follows its rows: {listed(moved)}.')
-        if lost:
-            gone = listed(f"{row:,}" for row in lost)
-            changes.append(f'The step "{step}" no longer applies to row {gone}: its record was not recognised.')
-        if isinstance(step, Exclude):
-            steps.append(step.model_copy(update={"rows": kept, "unmatched": step.unmatched + lost}))
-        elif not lost:
-            steps.append(step.model_copy(update={"row": kept[0]}) if kept else step)
+        new_numbers = {row: _new_number(row, differences) for row in _rows_of(step)}
+        changes += _row_changes(step, new_numbers)
+        if followed := _following(step, new_numbers):
+            steps.append(followed)
     replaced = with_prepared(replace(project, table=table), prepare(table.data, tuple(steps), progress))
-    faults = zip(steps, replaced.prepared.faults, strict=True)
-    return Replacement(replaced, changes + [f'The step "{step}" fails: {fault}' for step, fault in faults if fault])
+    for step, fault in zip(steps, replaced.prepared.faults, strict=True):
+        if fault:
+            changes.append(f'The step "{step}" fails: {fault}')
+    return Replacement(replaced, changes)
+
+
+def _new_number(row: int, differences: Differences) -> int | None:
+    """The number, counted from 1, of this row's record in the new table. None if it was not recognised."""
+    if row > len(differences.new_row):
+        return None
+    place = int(differences.new_row[row - 1])
+    return place + 1 if place >= 0 else None
+
+
+def _row_changes(step: Step, new_numbers: dict[int, int | None]) -> list[str]:
+    """Sentences on the step's rows that have moved or are lost."""
+    moved = [f"{old:,} to {new:,}" for old, new in new_numbers.items() if new not in (None, old)]
+    lost = [f"{old:,}" for old, new in new_numbers.items() if new is None]
+    changes = []
+    if moved:
+        changes.append(f'The step "{step}" follows its rows: {listed(moved)}.')
+    if lost:
+        changes.append(f'The step "{step}" no longer applies to row {listed(lost)}: its record was not recognised.')
+    return changes
+
+
+def _following(step: Step, new_numbers: dict[int, int | None]) -> Step | None:
+    """The step with its rows renumbered, or None for an edit whose row is lost."""
+    if isinstance(step, Exclude):
+        found = tuple(new for new in new_numbers.values() if new is not None)
+        lost = tuple(old for old, new in new_numbers.items() if new is None)
+        return step.model_copy(update={"rows": found, "unmatched": step.unmatched + lost})
+    if isinstance(step, EditCell):
+        row = new_numbers[step.row]
+        return None if row is None else step.model_copy(update={"row": row})
+    return step
 
 
 def with_files_of(table: ImportedTable, other: ImportedTable) -> ImportedTable:
@@ -70,4 +98,9 @@ def refuse_data_file(path: Path, project: Project) -> None:
 
 
 def _rows_of(step: Step) -> tuple[int, ...]:
-    return step.rows if isinstance(step, Exclude) else (step.row,) if isinstance(step, EditCell) else ()
+    """The numbers of the rows that a step names."""
+    if isinstance(step, Exclude):
+        return step.rows
+    if isinstance(step, EditCell):
+        return (step.row,)
+    return ()

@@ -39,8 +39,8 @@ def sections_of(settings: Settings, seen: Collection[str]) -> tuple[str, ...]:
     if settings.report.sections is not None:
         return tuple(key for key in dict.fromkeys(settings.report.sections) if key in report_sections())
     wanted = set(seen)
-    if "compare" in seen:
-        wanted.add("publication")
+    for name in CATALOGUE.keys() & seen:
+        wanted.update(analysis_named(name).reported_with)
     possible = []
     for name in CATALOGUE:
         if name in wanted:
@@ -63,5 +63,6 @@ def model_if_any(project: Project) -> Formula | None:
 
 
 def title_of(project: Project) -> str:
+    """The report's title: the user's own, or else one that names the response."""
     model = model_if_any(project)
     return project.settings.report.title.strip() or (f"Linear model of {model.response}" if model else "Report")

@@ -30,27 +30,32 @@ class Prepared:
 
     def refuse_faults(self, earlier: "Prepared | None" = None) -> "Prepared":
         """Steps that already failed in the `earlier` preparation are let through."""
-        known = [step for step, fault in zip(earlier.steps, earlier.faults, strict=True) if fault] if earlier else []
-        for place, (step, fault) in enumerate(zip(self.steps, self.faults, strict=True)):
-            if fault and step not in known:
-                raise Refusal(
-                    f"{step}: {fault}" if place == len(self.steps) - 1 else f"Step {place + 1} ({step}): {fault}"
-                )
+        known = earlier.failed_steps if earlier else []
+        for number, (step, fault) in enumerate(zip(self.steps, self.faults, strict=True), 1):
+            if not fault or step in known:
+                continue
+            if number == len(self.steps):
+                raise Refusal(f"{step}: {fault}")
+            raise Refusal(f"Step {number} ({step}): {fault}")
         return self
+
+    @property
+    def failed_steps(self) -> list[Step]:
+        return [step for step, fault in zip(self.steps, self.faults, strict=True) if fault]
+
+    def has_done(self, place: int, step: Step, data: Dataset) -> bool:
+        """Whether its step at this place was the same one, on the very same table."""
+        return place < len(self.steps) and self.stages[place] is data and self.steps[place] == step
 
 
 def prepare(table: Dataset, steps: tuple[Step, ...], progress: Progress, earlier: Prepared | None = None) -> Prepared:
     """Steps that an `earlier` preparation of the table began with are not done again."""
-    stages, faults = [table], list[str | None]()
+    stages = [table]
+    faults: list[str | None] = []
     for place, step in enumerate(steps):
         progress.check()
         progress.report("Preparing the data", place / len(steps))
-        if (
-            earlier
-            and place < len(earlier.steps)
-            and earlier.stages[place] is stages[-1]
-            and earlier.steps[place] == step
-        ):
+        if earlier and earlier.has_done(place, step, stages[-1]):
             stages.append(earlier.stages[place + 1])
             faults.append(earlier.faults[place])
             continue
@@ -62,14 +67,20 @@ def prepare(table: Dataset, steps: tuple[Step, ...], progress: Progress, earlier
             stages.append(changed)
             faults.append(None)
         except Refusal as refusal:
-            message = f"Step {place + 1} ({step}) is not applied: {refusal}"
-            notice = Notice("step-failed", "warning", message, Remedy("Show steps", WindowCommand("show-steps")))
-            last = stages[-1]
-            stages.append(replace(last, notices=(*last.notices, notice), digest=digest_after(last.digest, step)))
+            stages.append(_passed_over(stages[-1], place, step, refusal))
             faults.append(str(refusal))
-    hints = likely_mistakes(stages[-1])
-    data = replace(stages[-1], notices=(*stages[-1].notices, *(hint for hint in hints if hint.severity == "warning")))
+    last = stages[-1]
+    hints = likely_mistakes(last)
+    warnings = [hint for hint in hints if hint.severity == "warning"]
+    data = replace(last, notices=(*last.notices, *warnings))
     return Prepared(steps, tuple(stages), tuple(faults), hints, data)
+
+
+def _passed_over(data: Dataset, place: int, step: Step, refusal: Refusal) -> Dataset:
+    """The table as it was, with a warning that the step failed."""
+    message = f"Step {place + 1} ({step}) is not applied: {refusal}"
+    notice = Notice("step-failed", "warning", message, Remedy("Show steps", WindowCommand("show-steps")))
+    return replace(data, notices=(*data.notices, notice), digest=digest_after(data.digest, step))
 
 
 def _sealed_from_the_start(table: Dataset, steps: list[Step], split: Dataset, progress: Progress) -> Dataset:
@@ -84,17 +95,20 @@ def _sealed_from_the_start(table: Dataset, steps: list[Step], split: Dataset, pr
 
 
 def replay(data: Dataset, step: Step, progress: Progress) -> Dataset:
-    if isinstance(step, SaveFit):  # the one step that needs a model, which the data layer knows nothing of
-        fit = fit_model(data, ModelOptions(formula=step.formula, weights=step.weights), progress)
-        values = np.full(data.row_count, np.nan)
-        values[fit.design.frame.rows] = fit.fitted if step.what == "fitted" else fit.residuals
-        recipe = partial(_fitted_values, replace(fit, progress=Progress()))  # it outlives this job
-        if step.what == "fitted" and data.sealed is not None:  # so that a model which uses them can be tested
-            values[data.sealed] = recipe(data).values[data.sealed]
-        changed = step.store(data, Column(values), fit.design.formula.response, predictors_of(fit), recipe)
-    else:
-        changed = step.apply(data)
+    """The table after one step. Every step applies itself, except `SaveFit`."""
+    changed = _apply_save_fit(data, step, progress) if isinstance(step, SaveFit) else step.apply(data)
     return replace(changed, digest=digest_after(data.digest, step))
+
+
+def _apply_save_fit(data: Dataset, step: SaveFit, progress: Progress) -> Dataset:
+    """`data` lies below `models` and cannot fit one. So the fit is made here, and the step only stores its column."""
+    fit = fit_model(data, ModelOptions(formula=step.formula, weights=step.weights), progress)
+    values = np.full(data.row_count, np.nan)
+    values[fit.design.frame.rows] = fit.fitted if step.what == "fitted" else fit.residuals
+    recipe = partial(_fitted_values, replace(fit, progress=Progress()))  # it outlives this job
+    if step.what == "fitted" and data.sealed is not None:  # so that a model which uses them can be tested
+        values[data.sealed] = recipe(data).values[data.sealed]
+    return step.store(data, Column(values), fit.design.formula.response, predictors_of(fit), recipe)
 
 
 def _fitted_values(fit: Fit, sources: Dataset) -> Column:

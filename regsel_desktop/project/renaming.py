@@ -2,13 +2,14 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
+from pydantic.fields import FieldInfo
 
 from regsel_desktop.analyses.catalogue import analysis_named
-from regsel_desktop.analyses.options import Pick, marks_of
+from regsel_desktop.analyses.options import NamesCoefficients, Pick, marks_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Dot, Name, Node, quoted
 from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
@@ -27,7 +28,9 @@ def with_prepared(project: Project, prepared: Prepared) -> Project:
     for dropped in prepared.steps:
         if isinstance(dropped, Drop) and dropped.column in gone:
             settings = _without_column(settings, dropped.column, project.data)
-    before, after = ([step for step in steps if isinstance(step, Rename)] for steps in (settings.steps, prepared.steps))
+    before = [step for step in settings.steps if isinstance(step, Rename)]
+    after = [step for step in prepared.steps if isinstance(step, Rename)]
+    # Past the renamings that both begin with, undo the old ones and then do the new ones.
     while before and after and before[0] == after[0]:
         del before[0], after[0]
     for step in reversed(before):
@@ -98,45 +101,72 @@ def _has_dot(node: Node) -> bool:
     return isinstance(node, Dot) or any(map(_has_dot, node.children))
 
 
-def _picks(store: str) -> dict[str, Pick]:
-    fields = analysis_named(store).options.model_fields
-    return {name: pick for name, field in fields.items() for pick in marks_of(field, Pick)}
-
-
 def with_column_renamed(settings: Settings, old: str, new: str) -> Settings:
-    def in_text(text: str, is_formula: bool = False) -> str:
-        roots = parse_formula(text) if is_formula else [parse_expression(text)]
-        for start, stop in sorted((span for root in roots for span in _spans(root, old)), reverse=True):
-            text = text[:start] + quoted(new) + text[stop:]
-        return text
-
-    def in_option(analysis: str, name: str, value: JsonValue) -> JsonValue:
-        pick = _picks(analysis).get(name)
-        if isinstance(value, list):
-            return [in_option(analysis, name, item) for item in value]
-        if name in ("equations", "coefficient") and isinstance(
-            value, str
-        ):  # these name coefficients, and follow no formula's grammar
-            return re.sub(rf"(?<![\w.]){re.escape(quoted(old))}(?![\w.])", lambda _: quoted(new), value)
-        if pick is None or not isinstance(value, str):
-            return value
-        if pick.what in ("term", "model"):
-            return in_text(value, pick.what == "model")
-        return new if value == old else value
-
+    """The settings with the new name wherever they speak of the column."""
+    renaming = _Renaming(old, new)
     return settings.but(
-        formula=settings.formula and in_text(settings.formula, True),
-        candidates=settings.candidates and tuple(map(in_text, settings.candidates)),
-        locked=tuple(map(in_text, settings.locked)),
-        apart=tuple((in_text(first), in_text(second)) for first, second in settings.apart),
-        weights=new if settings.weights == old else settings.weights,
-        kept=tuple(kept.but(formula=in_text(kept.formula, True)) for kept in settings.kept),
-        searched={new if name == old else name: rows for name, rows in settings.searched.items()},
-        options={name: {key: in_option(name, key, own[key]) for key in own} for name, own in settings.options.items()},
+        formula=settings.formula and renaming.in_formula(settings.formula),
+        candidates=settings.candidates and tuple(map(renaming.in_term, settings.candidates)),
+        locked=tuple(map(renaming.in_term, settings.locked)),
+        apart=tuple((renaming.in_term(first), renaming.in_term(second)) for first, second in settings.apart),
+        weights=settings.weights and renaming.in_name(settings.weights),
+        kept=tuple(kept.but(formula=renaming.in_formula(kept.formula)) for kept in settings.kept),
+        searched={renaming.in_name(name): rows for name, rows in settings.searched.items()},
+        options={store: renaming.in_options(store, values) for store, values in settings.options.items()},
     )
 
 
+@dataclass(frozen=True)
+class _Renaming:
+    """Each method gives one kind of text back with the column's new name in it."""
+
+    old: str
+    new: str
+
+    def in_name(self, name: str) -> str:
+        return self.new if name == self.old else name
+
+    def in_formula(self, text: str) -> str:
+        return self._in_parsed(text, parse_formula(text))
+
+    def in_term(self, text: str) -> str:
+        return self._in_parsed(text, [parse_expression(text)])
+
+    def in_coefficients(self, text: str) -> str:
+        """By whole words, since the names of coefficients follow no formula's grammar."""
+        return re.sub(rf"(?<![\w.]){re.escape(quoted(self.old))}(?![\w.])", lambda _: quoted(self.new), text)
+
+    def in_options(self, store: str, values: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        fields = analysis_named(store).options.model_fields
+        return {
+            name: self._in_option(fields[name], value) if name in fields else value for name, value in values.items()
+        }
+
+    def _in_option(self, field: FieldInfo, value: JsonValue) -> JsonValue:
+        if isinstance(value, list):
+            return [self._in_option(field, item) for item in value]
+        if not isinstance(value, str):
+            return value
+        if marks_of(field, NamesCoefficients):
+            return self.in_coefficients(value)
+        match marks_of(field, Pick):
+            case [Pick("model")]:
+                return self.in_formula(value)
+            case [Pick("term")]:
+                return self.in_term(value)
+            case [Pick()]:
+                return self.in_name(value)
+        return value
+
+    def _in_parsed(self, text: str, roots: Iterable[Node]) -> str:
+        spans = [span for root in roots for span in _spans(root, self.old)]
+        for start, stop in sorted(spans, reverse=True):  # from the end, so that the other spans stay true
+            text = text[:start] + quoted(self.new) + text[stop:]
+        return text
+
+
 def _spans(node: Node, name: str) -> Iterator[tuple[int, int]]:
+    """Where the name starts and stops in the text, each time that it occurs."""
     if isinstance(node, Name) and node.name == name and node.span:
         yield node.span
     for child in node.children:

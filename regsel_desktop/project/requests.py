@@ -6,23 +6,28 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.options import explain
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.design.formula import Term
+from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.kept import find_kept, searched_rows_of
 from regsel_desktop.project.new_rows import new_rows_of
-from regsel_desktop.project.state import Project, Settings
+from regsel_desktop.project.state import KeptModel, Project, Settings
 from regsel_desktop.project.terms import candidates_of, model_of, terms_of
 from regsel_desktop.results.result import Result
 
 CURRENT = "Current"
-COMMON_OPTIONS = ("weights", "se", "level", "max_terms", "powers")  # options that the work holds under the same name
-SHARED = (
-    *COMMON_OPTIONS,
+MAX_ROWS_LISTED = 1000
+_CHANGES = TypeAdapter(dict[str, object], config=ConfigDict(ser_json_inf_nan="constants"))
+
+# An option belongs to its own analysis, and needs no line here, unless it is of one of two kinds.
+# A common option has one value for all analyses. It is a field of `Settings` of the same name.
+COMMON_OPTIONS = ("weights", "se", "level", "max_terms", "powers")
+# A supplied option is never stored: `request_for` works it out from the project's models, rules and new rows.
+SUPPLIED_OPTIONS = (
     "formula",
     "candidates",
     "scope",
@@ -35,8 +40,8 @@ SHARED = (
     "new",
     "most_rows",
 )
-MOST_ROWS_LISTED = 1000
-_CHANGES = TypeAdapter(dict[str, object])
+# The supplied options that say which models a search chose. Only a project knows that, so they have no flags.
+SEARCH_HISTORY_OPTIONS = ("searched_rows", "searched")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,47 +62,68 @@ class Request:
 
 def request_for(project: Project, analysis: AnyAnalysis, every_row: bool = False) -> Request:
     """An analysis gets only what it asks for, so that a change elsewhere leaves its result current."""
-    shared, fields = _shared(project, analysis), analysis.options.model_fields
-    shared["most_rows"] = None if every_row else MOST_ROWS_LISTED
-    given = {
-        name: value
-        for name, value in (project.settings.options.get(analysis.store, {}) | shared).items()
-        if name in fields
+    settings = project.settings
+    values = {
+        **settings.options.get(analysis.store, {}),
+        **common_options(settings),
+        **_supplied_options(project, analysis),
+        "most_rows": None if every_row else MAX_ROWS_LISTED,
     }
+    given = {name: value for name, value in values.items() if analysis.takes(name)}
     try:
         return Request(analysis, project.data, analysis.options.model_validate(given))
     except ValidationError as error:
         raise explain(error) from None
 
 
-def _shared(project: Project, analysis: AnyAnalysis) -> dict[str, Any]:
-    settings, fields = project.settings, analysis.options.model_fields
-    shared: dict[str, Any] = {name: getattr(settings, name) for name in COMMON_OPTIONS}
-    if settings.formula is None and not any(fields[name].is_required() for name in SHARED if name in fields):
-        return shared
+def common_options(settings: Settings) -> dict[str, object]:
+    """The value of each common option, by its name."""
+    return settings.model_dump(include=set(COMMON_OPTIONS))
+
+
+def _supplied_options(project: Project, analysis: AnyAnalysis) -> dict[str, object]:
+    """Refuses if the analysis needs a model and the project has none yet."""
+    settings = project.settings
+    if settings.formula is None and not _needs_model(analysis):
+        return {}
     model = model_of(project)
-    among = candidates_of(project) if fields.keys() & {"candidates", "scope"} else model
-    present = set(among.terms) | set(model.terms if "formula" in fields else ())
-    compared = {kept.formula: kept.name for kept in settings.kept if kept.compared}
-    searched = [kept.name for kept in settings.kept if kept.compared and kept.searched_rows is not None]
-    # A search does not depend on the current model, but a holdout is there to test it.
-    if "formulas" in fields and ("candidates" not in fields or project.data.holdout):
-        known = find_kept(settings, model, project.data)
-        if not (known and known.compared):
-            compared[str(model)] = CURRENT
-            if searched_rows_of(settings, model) is not None:
-                searched.append(CURRENT)
-    return shared | {
+    among = candidates_of(project) if analysis.takes("candidates", "scope") else model
+    terms = set(among.terms)
+    if analysis.takes("formula"):
+        terms.update(model.terms)
+    compared = _compared_models(project, analysis, model)
+    name_by_formula = {each.formula: each.name for each in compared}
+    return {
         "formula": settings.formula,
         "searched_rows": searched_rows_of(settings, model),
-        "searched": searched,
+        "searched": [each.name for each in compared if each.searched_rows is not None],
         "candidates": str(among),
         "scope": str(among),
         "new": new_rows_of(project),
-        "formulas": list(compared),
-        "names": list(compared.values()),
-        **applicable_rules(settings, present),
+        "formulas": list(name_by_formula),
+        "names": list(name_by_formula.values()),
+        **applicable_rules(settings, terms),
     }
+
+
+def _needs_model(analysis: AnyAnalysis) -> bool:
+    fields = analysis.options.model_fields
+    return any(field.is_required() for name, field in fields.items() if name in SUPPLIED_OPTIONS)
+
+
+def _compared_models(project: Project, analysis: AnyAnalysis, current: Formula) -> list[KeptModel]:
+    """The kept models that are ticked, and then the current one unless it is among them."""
+    if not analysis.takes("formulas"):
+        return []
+    settings = project.settings
+    compared = [kept for kept in settings.kept if kept.compared]
+    # A search does not depend on the current model, but a holdout is there to test it.
+    if analysis.takes("candidates") and not project.data.holdout:
+        return compared
+    known = find_kept(settings, current, project.data)
+    if known and known.compared:
+        return compared
+    return [*compared, KeptModel(name=CURRENT, formula=str(current), searched_rows=searched_rows_of(settings, current))]
 
 
 def applicable_rules(settings: Settings, terms: Set[Term]) -> dict[str, list[Any]]:

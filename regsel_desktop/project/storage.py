@@ -28,13 +28,15 @@ from regsel_desktop.results.result import Result
 FORMAT = 2
 ABSENT = "absent"  # the revision of a file that does not exist
 UNREADABLE = "unreadable"
-MAX_CELLS = 250_000_000
+MAX_SAVED_CELLS = 250_000_000
 MAX_MANIFEST_BYTES = 256 * 2**20
 COMPRESS_BELOW_CELLS = 2_000_000  # larger tables take seconds to compress, and measured numbers barely shrink
 
 
 @dataclass(frozen=True)
 class Saved:
+    """All that a project's file holds."""
+
     project: Project
     analyses: tuple[str, ...] = ()  # those that `regsel run` recomputes
     results: Mapping[str, Result] = field(default_factory=dict)  # finished long searches, by the key of their request
@@ -83,7 +85,7 @@ class _TableEntry(BaseModel, extra="forbid"):
 class _Manifest(BaseModel, extra="forbid"):
     written_by: str
     tables: dict[str, _TableEntry]  # `data`, and perhaps `new_rows`
-    work: Settings
+    work: Settings  # the file's name for them
     analyses: tuple[str, ...]
     results: dict[str, Result]
     unfinished_formula: str | None = None
@@ -123,7 +125,9 @@ def save_project(path: Path, saved: Saved, progress: Progress, expected: str | N
 
     check_project_name(path)
     project = saved.project
-    tables = {"data": project.table, **({"new_rows": project.new_rows} if project.new_rows else {})}
+    tables = {"data": project.table}
+    if project.new_rows:
+        tables["new_rows"] = project.new_rows
     entries = {folder: _TableEntry.of(table) for folder, table in tables.items()}
     manifest = _Manifest.model_construct(
         written_by=__version__,
@@ -161,11 +165,10 @@ def load_project(path: Path, progress: Progress) -> Saved:
             }
             table = tables["data"]
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError) as error:
-        detail = (
-            "its contents are not as expected"
-            if isinstance(error, ValidationError | KeyError)
-            else "it cannot be unpacked"
-        )
+        if isinstance(error, ValidationError | KeyError):
+            detail = "its contents are not as expected"
+        else:
+            detail = "it cannot be unpacked"
         raise Refusal(f"{path.name} is damaged or is not a RegSel project: {detail}.") from None
     project = replace(start_project(table, manifest.work, progress), new_rows=tables.get("new_rows"))
     results = _trusted_results(project, manifest, progress)
@@ -182,11 +185,12 @@ def _trusted_results(project: Project, manifest: _Manifest, progress: Progress) 
     return manifest.results if digest == project.table.data.digest else {}
 
 
-def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
+def _member(archive: zipfile.ZipFile, name: str, max_bytes: int) -> bytes:
+    """Its contents, cut one byte past the limit so that too long a member shows."""
     if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise KeyError(name)
     with archive.open(name) as member:
-        return member.read(most + 1)
+        return member.read(max_bytes + 1)
 
 
 def _read_manifest(path: Path, archive: zipfile.ZipFile) -> _Manifest:
@@ -201,7 +205,8 @@ def _read_manifest(path: Path, archive: zipfile.ZipFile) -> _Manifest:
             raise KeyError("project.json") from error
     manifest = _Manifest.model_validate_json(text)
     _check_size(path, 0, manifest)
-    for name in {*manifest.analyses, *manifest.work.options} - CATALOGUE.keys():
+    if unknown := {*manifest.analyses, *manifest.work.options} - CATALOGUE.keys():
+        name = min(unknown)
         raise Refusal(
             f'{path.name} holds an analysis, "{name}", from a newer version of RegSel. Update RegSel to open it.'
         )
@@ -209,8 +214,8 @@ def _read_manifest(path: Path, archive: zipfile.ZipFile) -> _Manifest:
 
 
 def _check_size(path: Path, manifest_bytes: int, manifest: _Manifest | None = None) -> None:
-    if manifest_bytes > MAX_MANIFEST_BYTES or (manifest and manifest.cells > MAX_CELLS):
-        limits = f"{MAX_CELLS:,} cells, and {MAX_MANIFEST_BYTES >> 20} MB for everything else"
+    if manifest_bytes > MAX_MANIFEST_BYTES or (manifest and manifest.cells > MAX_SAVED_CELLS):
+        limits = f"{MAX_SAVED_CELLS:,} cells, and {MAX_MANIFEST_BYTES >> 20} MB for everything else"
         raise Refusal(f"{path.name} is too large: the limit of a project is {limits}.")
 
 
@@ -230,6 +235,8 @@ def _read_column(archive: zipfile.ZipFile, name: str, entry: _ColumnEntry, rows:
     values = np.frombuffer(_member(archive, name, rows * 8), "<f8").astype(np.float64)
     column = Column(values, entry.kind, LOGICAL_LEVELS if entry.kind == "logical" else entry.levels)
     in_levels = not column.is_factor or np.isin(values[~column.missing], np.arange(len(column.levels))).all()
-    if len(values) != rows or not in_levels or (column.kind == "date" and column.largest > LAST_DAY + 1):
+    if len(values) != rows or not in_levels:
+        raise KeyError(entry.name)
+    if column.kind == "date" and column.largest > LAST_DAY + 1:
         raise KeyError(entry.name)
     return column

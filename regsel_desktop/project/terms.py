@@ -39,21 +39,26 @@ def _texts(terms: Iterable[Term]) -> tuple[str, ...]:
 
 
 def candidates_of(project: Project) -> Formula:
-    model, candidates = model_of(project), project.settings.candidates
+    """The model with every candidate term in it."""
+    model = model_of(project)
+    candidates = project.settings.candidates
     return model if candidates is None else model.with_terms(terms_of(candidates))
 
 
 def listed_terms(project: Project) -> list[Term]:
     """The candidates and the model's terms. Each keeps its row, and the model's stand in the model's order."""
     model = model_of(project)
-    in_order, inside = iter(model.terms), set(model.terms)
+    in_order = iter(model.terms)
+    inside = set(model.terms)
     every = model.with_terms([*candidates_of(project).terms, *model.terms]).terms
     return [next(in_order) if term in inside else term for term in every]
 
 
-def _with(project: Project, inside: Iterable[Term], candidates: Iterable[Term]) -> Settings:
-    model = model_of(project)
-    model, pool = model.with_terms(inside), model.with_terms(candidates).terms
+def _with_terms(project: Project, inside: Iterable[Term], candidates: Iterable[Term]) -> Settings:
+    """The settings with these terms in the model and these candidates. A lock goes with its candidate."""
+    current = model_of(project)
+    model = current.with_terms(inside)
+    pool = current.with_terms(candidates).terms
     if max(len(model.terms), len(pool)) > MAX_MODEL_COLUMNS:
         raise Refusal(f"That would be too many terms: the limit is {MAX_MODEL_COLUMNS:,}.")
     locked = tuple(text for text in project.settings.locked if _term(text) in pool)
@@ -69,22 +74,23 @@ def add_terms(project: Project, terms: Sequence[Term]) -> Settings:
         raise Refusal("The response cannot also be a term. Select other variables.")
     # Once a model has been taken from a search, adding to that model leaves the search as it was.
     has_searched = project.settings.searched or any(kept.searched_rows for kept in project.settings.kept)
-    settled = bool(has_searched and project.settings.candidates)
-    return _with(project, [*model_of(project).terms, *new], [*candidates_of(project).terms, *new * (not settled)])
+    candidates = list(candidates_of(project).terms)
+    if not (has_searched and project.settings.candidates):
+        candidates += new
+    return _with_terms(project, [*model_of(project).terms, *new], candidates)
 
 
-def crossed(variables: Sequence[Node], most: int) -> list[Term]:
-    """Every product of up to `most` variables, so that each interaction comes with its margins."""
-    products = (Term(group) for size in range(1, most + 1) for group in itertools.combinations(variables, size))
+def crossed(variables: Sequence[Node], max_order: int) -> list[Term]:
+    """Every product of up to `max_order` variables, so that each interaction comes with its margins."""
+    products = (Term(group) for size in range(1, max_order + 1) for group in itertools.combinations(variables, size))
     return list(itertools.islice(products, MAX_MODEL_COLUMNS + 1))
 
 
 def remove_terms(project: Project, terms: Iterable[Term]) -> Settings:
     gone = set(terms)
-    inside, pool = (
-        [t for t in formula.terms if t not in gone] for formula in (model_of(project), candidates_of(project))
-    )
-    return _with(project, inside, pool)
+    inside = [term for term in model_of(project).terms if term not in gone]
+    pool = [term for term in candidates_of(project).terms if term not in gone]
+    return _with_terms(project, inside, pool)
 
 
 def remove_variable(project: Project, name: str) -> Settings:
@@ -92,29 +98,38 @@ def remove_variable(project: Project, name: str) -> Settings:
 
 
 def set_inside(project: Project, terms: Sequence[Term], inside: bool) -> Settings:
-    chosen = set(model_of(project).terms).union(terms) if inside else set(model_of(project).terms).difference(terms)
-    return _with(project, filter(chosen.__contains__, listed_terms(project)), candidates_of(project).terms)
+    """Put terms into the model, or take them out."""
+    current = set(model_of(project).terms)
+    chosen = current.union(terms) if inside else current.difference(terms)
+    return _with_terms(project, _only(chosen, listed_terms(project)), candidates_of(project).terms)
 
 
 def set_candidate(project: Project, terms: Sequence[Term], candidate: bool) -> Settings:
     pool = set(candidates_of(project).terms)
     chosen = pool.union(terms) if candidate else pool.difference(terms)
-    return _with(project, model_of(project).terms, filter(chosen.__contains__, listed_terms(project)))
+    return _with_terms(project, model_of(project).terms, _only(chosen, listed_terms(project)))
 
 
 def set_candidates(project: Project, terms: Iterable[Term]) -> Settings:
-    return _with(project, model_of(project).terms, terms)
+    return _with_terms(project, model_of(project).terms, terms)
 
 
 def set_locked(project: Project, terms: Sequence[Term], locked: bool) -> Settings:
     others = [term for term in terms_of(project.settings.locked) if term not in terms]
-    settings = set_candidate(project, terms, True) if locked else project.settings
-    return settings.but(locked=_texts([*others, *terms] if locked else others))
+    if not locked:
+        return project.settings.but(locked=_texts(others))
+    return set_candidate(project, terms, True).but(locked=_texts([*others, *terms]))
 
 
 def reorder(project: Project, order: Sequence[Term]) -> Settings:
-    inside, pool = set(model_of(project).terms), set(candidates_of(project).terms)
-    return _with(project, filter(inside.__contains__, order), filter(pool.__contains__, order))
+    inside = set(model_of(project).terms)
+    pool = set(candidates_of(project).terms)
+    return _with_terms(project, _only(inside, order), _only(pool, order))
+
+
+def _only(chosen: set[Term], order: Iterable[Term]) -> list[Term]:
+    """The chosen terms, in this order."""
+    return [term for term in order if term in chosen]
 
 
 def set_response(project: Project, response: Node) -> Settings:

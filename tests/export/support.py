@@ -26,7 +26,7 @@ def example(name):
     return Source.from_path(RESOURCES / "examples" / f"{name}.csv")
 
 
-def source_of(columns, name="made.csv"):
+def csv_of(columns, name="made.csv"):
     text = io.StringIO()
     csv.writer(text).writerows([list(columns), *zip(*columns.values(), strict=True)])
     return Source(name, text.getvalue().encode())
@@ -36,13 +36,14 @@ def made(rows=80, seed=3, **changes):
     """Numbers, two factors, a flag, a date, weights and an identifier."""
     random = np.random.default_rng(seed)
     x, z, u, v = random.uniform(1, 9, (4, rows)).round(3)
-    g, h = random.choice(["a", "b", "c"], rows), random.choice(["no", "sí"], rows)
+    g = random.choice(["a", "b", "c"], rows)
+    h = random.choice(["no", "sí"], rows)
     y = (20 + x + 0.4 * z + 2 * (g == "b") + 0.3 * x * (h == "no") + random.normal(0, 1.5, rows)).round(3)
     columns = {"id": [f"Person {row}" for row in range(rows)], "y": y, "x": x, "z": z, "u": u, "v": v, "g": g, "h": h}
     columns |= {"w": random.uniform(0.5, 3, rows).round(2), "k": random.integers(1, 4, rows)}
     columns |= {"flag": random.choice(["TRUE", "FALSE"], rows), "gappy": ["", "", *random.normal(size=rows - 2)]}
     columns["day"] = np.datetime64("2024-01-01") + random.integers(0, 300, rows)
-    return source_of(columns | changes)
+    return csv_of(columns | changes)
 
 
 def awkward():
@@ -50,7 +51,7 @@ def awkward():
     random = np.random.default_rng(1)
     columns = {name: random.normal(size=40).round(3) for name in AWKWARD} | {"g": ["!", *AWKWARD] * 6 + AWKWARD[:4]}
     names = ["`" + name.replace("\\", "\\\\") + "`" for name in AWKWARD]
-    return source_of(columns), f"{names[0]} ~ {' + '.join(names[1:])} + g"
+    return csv_of(columns), f"{names[0]} ~ {' + '.join(names[1:])} + g"
 
 
 def project_of(source, formula, new=None, **settings):
@@ -59,7 +60,8 @@ def project_of(source, formula, new=None, **settings):
     return Project(table, project.settings, project.prepared, new and import_new_rows(project, new, Progress()))
 
 
-def answers_of(project):
+def source_for(project):
+    """A source of results that knows none beforehand."""
     return ResultSource(project, Progress(), {}.get)
 
 

@@ -12,14 +12,17 @@ import docx
 import openpyxl
 import pytest
 from markdown_it import MarkdownIt
+from PySide6.QtGui import QTextDocument
 
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.data.steps import EditCell, Exclude, Filter
-from regsel_desktop.export.figures import FIGURE_FORMATS, draw
+from regsel_desktop.export.figures import FIGURE_FORMATS, Picture, draw
+from regsel_desktop.export.formats import pdf
+from regsel_desktop.export.formats.html import html_of
 from regsel_desktop.export.report.document import LEFT_OUT, build_document
-from regsel_desktop.export.report.grids import grids_of
+from regsel_desktop.export.report.grids import PrintedTable, printed_tables
 from regsel_desktop.export.report.methods import methods_paragraph
-from regsel_desktop.export.report.pages import blocks_of
+from regsel_desktop.export.report.pages import Passage, blocks_of
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.write import write_report
 from regsel_desktop.messages import Refusal
@@ -28,7 +31,7 @@ from regsel_desktop.project.outline import report_sections, sections_of
 from regsel_desktop.project.state import KeptModel, Outline, Settings
 from regsel_desktop.results.formatting import row_text
 from regsel_desktop.results.tables import Field, Table
-from tests.export.support import AWKWARD, answers_of, awkward, example, made, needs, project_of
+from tests.export.support import AWKWARD, awkward, example, made, needs, project_of, source_for
 
 PAGED = [".docx", ".html", ".md", ".tex", pytest.param(".pdf", marks=needs("pdftotext"))]
 TEX_WORDS = {"backslash": "\\", "less": "<", "greater": ">", "bar": "|", "quotedbl": '"', "asciigrave": "`"}
@@ -66,13 +69,14 @@ def squeezed(text):
 
 @pytest.fixture(scope="module")
 def births():
-    return answers_of(project_of(example("births14"), "weight ~ weeks + gained * habit", se="HC3"))
+    return source_for(project_of(example("births14"), "weight ~ weeks + gained * habit", se="HC3"))
 
 
 @pytest.mark.parametrize("suffix", PAGED)
 def test_a_document_holds_the_numbers_and_notices_of_the_panels(births, suffix, tmp_path):
     write_report(tmp_path / f"r{suffix}", births, ["fit", "anova"])
-    text, result = text_of(tmp_path / f"r{suffix}"), births.get("fit")[1]
+    text = text_of(tmp_path / f"r{suffix}")
+    result = births.get("fit")[1]
     for table in (result.tables["coefficients"], result.tables["summary"], births.get("anova")[1].tables["type2"]):
         for row in table.rows:
             assert squeezed("".join(row_text(row, table.fields))) in text
@@ -82,7 +86,7 @@ def test_a_document_holds_the_numbers_and_notices_of_the_panels(births, suffix, 
 @pytest.mark.parametrize("suffix", PAGED)
 def test_text_stays_text(suffix, tmp_path):
     outline = Outline(title=AWKWARD[1], notes={"summary": "note " + " ".join(AWKWARD) + "\x07"})
-    write_report(tmp_path / f"r{suffix}", answers_of(project_of(*awkward(), report=outline)), ["summary", "fit"])
+    write_report(tmp_path / f"r{suffix}", source_for(project_of(*awkward(), report=outline)), ["summary", "fit"])
     text = text_of(tmp_path / f"r{suffix}")
     assert squeezed("note" + "".join(AWKWARD)) in text
     assert all(squeezed(f"g{level}") in text for level in AWKWARD)
@@ -92,23 +96,23 @@ def test_text_stays_text(suffix, tmp_path):
 @needs("pdftotext")
 def test_latex_compiles(tmp_path):
     write_report(
-        tmp_path / "my report.tex", answers_of(project_of(*awkward())), ["methods", "fit", "models", "ranking"]
+        tmp_path / "my report.tex", source_for(project_of(*awkward())), ["methods", "fit", "models", "ranking"]
     )
     subprocess.run(["pdflatex", "-halt-on-error", "my report.tex"], cwd=tmp_path, check=True, capture_output=True)
     assert "50%&up_" in text_of(tmp_path / "my report.pdf")
 
 
 def test_a_workbook_has_every_row_and_digit_and_no_formula(tmp_path):
-    answers = answers_of(project_of(made(1200, g=AWKWARD * 240), "y ~ x + g", report=Outline(title="=1+1")))
-    write_report(tmp_path / "r.xlsx", answers, ["fit", "rows", "equations", "models"])
+    source = source_for(project_of(made(1200, g=AWKWARD * 240), "y ~ x + g", report=Outline(title="=1+1")))
+    write_report(tmp_path / "r.xlsx", source, ["fit", "rows", "equations", "models"])
     book = openpyxl.load_workbook(tmp_path / "r.xlsx")
-    for name, table in (
+    for name, table_name in (
         ("fit", "coefficients"),
         ("diagnose", "rows"),
         ("equations", "equations"),
         ("publication", "estimates"),
     ):
-        table = answers.get(name, every_row=True)[1].tables[table]
+        table = source.get(name, every_row=True)[1].tables[table_name]
         read = list(book[table.title].values)[: len(table.rows) + 1]
         assert read[0] == tuple(field.label for field in table.fields)
         assert read[1:] == [tuple(row[field.key] for field in table.fields) for row in table.rows]
@@ -118,10 +122,21 @@ def test_a_workbook_has_every_row_and_digit_and_no_formula(tmp_path):
 
 def test_a_long_table_is_cut_and_says_so_and_a_wide_one_loses_no_column():
     fields = tuple(Field(f"c{at}", f"Column {at}", "count", "") for at in range(30))
-    grids = list(grids_of(Table("t", "T", fields, [{field.key: row for field in fields} for row in range(70)]), 1))
+    grids = list(
+        printed_tables(Table("t", "T", fields, [{field.key: row for field in fields} for row in range(70)]), 1)
+    )
     assert [label for grid in grids for label in grid.header[1:]] == [field.label for field in fields[1:]]
     assert all(grid.header[0] == "Column 0" and len(grid.rows) == 50 and sum(grid.shares) < 1.001 for grid in grids)
     assert grids[-1].note.startswith("The first 50 of 70 rows")
+
+
+def test_a_pdf_knows_its_headings_and_captions_from_the_other_lines(qapp):
+    table = PrintedTable("Table 1. Sizes", ["n"], [["3"]], [True], [False], [0.5], "A note")
+    blocks = [Passage("title", "Title"), Passage("heading", "Fit"), Passage("body", "Words"), table]
+    document = QTextDocument()
+    document.setHtml(html_of("Title", blocks, for_qt=True))
+    lines = [document.findBlockByNumber(number) for number in range(document.blockCount())]
+    assert [line.text() for line in lines if pdf._is_heading(line)] == ["Fit", "Table 1. Sizes"]
 
 
 def test_every_section_can_be_set():
@@ -136,20 +151,21 @@ def test_every_section_can_be_set():
         "kept": (KeptModel(name="A", formula="y ~ x"),),
         "steps": (Exclude(rows=(1,), reason=""),),
     }
-    answers = answers_of(project_of(made(), "y ~ x * h + z", made(5), **settings))
-    document = build_document(answers, list(report_sections()))
+    source = source_for(project_of(made(), "y ~ x * h + z", made(5), **settings))
+    document = build_document(source, list(report_sections()))
     assert not document.omissions
     for topic, name in report_sections().values():
         if name:
-            result = answers.get(name)[1]
+            result = source.get(name)[1]
             assert set(topic.tables) - {"type1"} <= set(result.tables) and set(topic.figures) <= set(result.figures)
             assert topic.view in (None, *analysis_named(name).views)
-    pictures = [block for block in blocks_of(document, Progress(), dpi=20) if hasattr(block, "content")]
+    pictures = [block for block in blocks_of(document, Progress(), dpi=20) if isinstance(block, Picture)]
     assert len(pictures) > 20
     assert set(CATALOGUE) - {name for _, name in report_sections().values()} == {"ledger"}
 
 
 def test_the_default_outline_follows_the_analyses_and_leaves_out_the_tools():
+    assert sections_of(Settings(), ["compare"]) == ("summary", "methods", "models", "compare")
     seen = ["summary", "diagnose", "ledger", "effect", "fit", "profiler"]
     assert sections_of(Settings(), seen) == ("summary", "methods", "fit", "effect", "diagnostics")
     assert sections_of(Settings(), ["correlations"]) == ("summary", "methods", "correlations")
@@ -163,7 +179,7 @@ def test_a_refused_section_says_why(births):
 
 def test_a_saved_result_is_used_only_for_the_question_that_it_answers():
     project = project_of(made(), "y ~ x")
-    request, result = answers_of(project).get("fit")
+    request, result = source_for(project).get("fit")
     known = {request.key: result}.get
     assert ResultSource(project, Progress(), known).get("fit")[1] is result
     changed = replace(project, settings=project.settings.but(formula="y ~ z"))
@@ -173,14 +189,14 @@ def test_a_saved_result_is_used_only_for_the_question_that_it_answers():
 def test_the_table_of_models():
     kept = (KeptModel(name="Small", formula="prestige ~ education", searched_rows=102),)
     project = project_of(example("prestige"), "prestige ~ education + type", kept=kept)
-    (chapter,) = build_document(answers_of(project), ["models"]).chapters
+    (chapter,) = build_document(source_for(project), ["models"]).chapters
     table = chapter.tables[0]
     cells = {row["term"]: row_text(row, table.fields)[1:] for row in table.rows}
     # From R's lm() on the 98 rows that have a type.
     assert cells["education"] == ["5.388*** (0.3168)", "4.573*** (0.6716)"]
     assert (cells["typewc"], cells["n"], cells["R²"]) == (["", "-5.458* (2.691)"], ["98", "98"], ["0.751", "0.798"])
     assert "Baselines: type = bc." in table.note
-    assert chapter.remarks[-1][1].endswith("optimistic p-values and R²: Small.")
+    assert chapter.remarks[-1].message.endswith("optimistic p-values and R²: Small.")
 
 
 def test_the_methods_say_what_was_done():
@@ -191,7 +207,7 @@ def test_the_methods_say_what_was_done():
     )
     options = {"stepwise": {"by": "p", "enter": 0.01}, "validate": {"seed": 77, "folds": 4, "rivals": []}}
     project = project_of(made(), "log(y) ~ x + g + gappy", steps=steps, options=options, locked=("x",), se="HC1")
-    text = methods_paragraph(answers_of(project), ["stepwise", "validation", "compare"])
+    text = methods_paragraph(source_for(project), ["stepwise", "validation", "compare"])
     for phrase in (
         "had 80 rows",
         "keep rows where v > 2; exclude row 4: a typing slip",
@@ -235,11 +251,12 @@ def test_an_export_leaves_other_files_alone(births, tmp_path, monkeypatch):
     data.write_text("the source")
     project = replace(births.project, table=replace(births.project.table, name="data.xlsx"))
     with pytest.raises(Refusal, match="the data came from"):
-        write_report(data, answers_of(project), ["fit"])
+        write_report(data, source_for(project), ["fit"])
     with pytest.raises(Refusal, match="must end in"):
         write_report(tmp_path / "r.csv", births, ["fit"])
 
-    earlier, cancelled = tmp_path / "r.html", answers_of(project)
+    earlier = tmp_path / "r.html"
+    cancelled = source_for(project)
     earlier.write_text("earlier")
     cancelled.progress.cancel()
     with pytest.raises(Cancelled):
@@ -264,7 +281,7 @@ def test_markdown_links_to_its_pictures(births, tmp_path):
 
 
 def test_a_figure_file_shows_names_as_they_are():
-    figure = answers_of(project_of(*awkward())).get("fit")[1].figures["coefficients"]
+    figure = source_for(project_of(*awkward())).get("fit")[1].figures["coefficients"]
     figure = replace(figure, title="$1 to $2 \\oops")
     drawn = {suffix: draw([figure], suffix).content for suffix in FIGURE_FORMATS}
     assert int.from_bytes(drawn[".png"][16:20]) == 6.5 * 300

@@ -11,7 +11,7 @@ from regsel_desktop.data.steps import Exclude, Filter
 from regsel_desktop.export.write import write_report
 from regsel_desktop.project.outline import report_sections
 from regsel_desktop.project.state import KeptModel
-from tests.export.support import answers_of, awkward, example, made, needs, project_of
+from tests.export.support import awkward, example, made, needs, project_of, source_for
 
 EVERY = [analysis.topics[0].key for analysis in map(analysis_named, CATALOGUE) if analysis.check_in_r]
 ONE_MODEL = ["fit", "anova", "models", "vif", "diagnostics", "predictions"]
@@ -88,7 +88,7 @@ CASES = {
 
 
 def script_of(project, sections, folder):
-    write_report(folder / "check.R", answers_of(project), sections)
+    write_report(folder / "check.R", source_for(project), sections)
     return folder / "check.R"
 
 
@@ -114,7 +114,7 @@ def test_r_agrees(case, tmp_path):
 def test_a_wrong_number_fails_loudly(tmp_path):
     project = project_of(made(), "y ~ x")
     script = script_of(project, ["fit", "luck"], tmp_path)
-    slope = answers_of(project).get("fit")[1].tables["coefficients"].rows[1]["estimate"]
+    slope = source_for(project).get("fit")[1].tables["coefficients"].rows[1]["estimate"]
     script.write_text(script.read_text().replace(repr(slope), repr(slope * 1.00001)))
     done = run(script)
     assert done.returncode == 1
@@ -126,7 +126,7 @@ def test_a_wrong_number_fails_loudly(tmp_path):
 def test_a_blank_fails_where_r_has_a_value(tmp_path):
     project = project_of(made(), "y ~ x + g", se="HC3")
     script = script_of(project, ["anova"], tmp_path)
-    f = answers_of(project).get("anova")[1].tables["anova"].rows[1]["f"]
+    f = source_for(project).get("anova")[1].tables["anova"].rows[1]["f"]
     script.write_text(script.read_text().replace(repr(f), "NA"))
     done = run(script)
     assert done.returncode == 1

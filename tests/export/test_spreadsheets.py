@@ -15,7 +15,7 @@ from regsel_desktop.export.spreadsheet.rows import write_data, write_predictions
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.new_rows import new_rows_of
-from tests.export.support import AWKWARD, answers_of, awkward, convert, made, needs, project_of
+from tests.export.support import AWKWARD, awkward, convert, made, needs, project_of, source_for
 
 FORMULAS = [
     "y ~ x * g + h + flag + day",
@@ -41,7 +41,27 @@ def typed(column, row):
     value = column.values[row]
     if column.kind == "date":
         return datetime.date.fromisoformat(column.text(value))
-    return column.text(value) if column.kind == "category" else bool(value) if column.kind == "logical" else value
+    if column.kind == "category":
+        return column.text(value)
+    return bool(value) if column.kind == "logical" else value
+
+
+def type_new_rows(path, project):
+    """Fill the calculator's shaded cells with the project's first twelve new rows."""
+    book = openpyxl.load_workbook(path)
+    sheet = book["Predict"]
+    rows = new_rows_of(project).prepared(Progress())
+    shaded = [cell for cell in sheet[FIRST_ROW] if cell.fill.patternType]
+    for cell in shaded:
+        column = rows.columns[sheet.cell(FIRST_ROW - 1, cell.column).value]
+        for row in range(12):
+            target = sheet.cell(FIRST_ROW + 1 + row, cell.column)
+            target.value = typed(column, row)
+            if isinstance(target.value, str) and cell.number_format == "General":  # as Excel reads what is typed
+                target.value = float(target.value)
+            if isinstance(target.value, str):
+                target.data_type = "s"
+    book.save(path)
 
 
 @needs("soffice")
@@ -52,22 +72,13 @@ def test_the_live_formula_gives_the_predictions(tmp_path):
     projects.append(project_of(made(), "y ~ x + square + band + late + day + k + kz", new, steps=DERIVED))
     projects.append(project_of(made(130, g=["a", *["b"] * 20, *["c"] * 109]), "y ~ x + g", new))  # c is the baseline
     for place, project in enumerate(projects):
-        write_calculator(tmp_path / f"{place}.xlsx", answers_of(project))
-        book, rows = openpyxl.load_workbook(tmp_path / f"{place}.xlsx"), new_rows_of(project).prepared(Progress())
-        sheet = book["Predict"]
-        for cell in (cell for cell in sheet[FIRST_ROW] if cell.fill.patternType):
-            for row in range(12):
-                target = sheet.cell(FIRST_ROW + 1 + row, cell.column)
-                target.value = typed(rows.columns[sheet.cell(FIRST_ROW - 1, cell.column).value], row)
-                if isinstance(target.value, str) and cell.number_format == "General":  # as Excel reads what is typed
-                    target.value = float(target.value)
-                target.data_type = "s" if isinstance(target.value, str) else target.data_type
-        book.save(tmp_path / f"{place}.xlsx")
+        write_calculator(tmp_path / f"{place}.xlsx", source_for(project))
+        type_new_rows(tmp_path / f"{place}.xlsx", project)
     convert(sorted(tmp_path.glob("*.xlsx")), "xlsx", tmp_path / "out")
     for place, project in enumerate(projects):
         read = list(openpyxl.load_workbook(tmp_path / "out" / f"{place}.xlsx", data_only=True)["Predict"].values)
         assert isinstance(read[FIRST_ROW - 1][0], float), "the example row"
-        expected = answers_of(project).get("predict")[1].tables["predictions"].rows[:12]
+        expected = source_for(project).get("predict")[1].tables["predictions"].rows[:12]
         for line, row in zip(read[FIRST_ROW:], expected, strict=False):
             assert line[0] == ("#N/A" if math.isnan(row["fit"]) else pytest.approx(row["fit"], rel=1e-11)), place
             assert "back_fit" not in row or math.isnan(row["fit"]) or line[1] == pytest.approx(row["back_fit"])
@@ -75,7 +86,7 @@ def test_the_live_formula_gives_the_predictions(tmp_path):
 
 
 def test_columns_that_share_a_source_are_worked_out_and_not_typed(tmp_path):
-    write_calculator(tmp_path / "f.xlsx", answers_of(project_of(made(), "y ~ square + band + u", steps=DERIVED)))
+    write_calculator(tmp_path / "f.xlsx", source_for(project_of(made(), "y ~ square + band + u", steps=DERIVED)))
     sheet = openpyxl.load_workbook(tmp_path / "f.xlsx")["Predict"]
     inputs = [sheet.cell(FIRST_ROW - 1, cell.column).value for cell in sheet[FIRST_ROW] if cell.fill.patternType]
     assert inputs == ["x", "u"]
@@ -83,12 +94,12 @@ def test_columns_that_share_a_source_are_worked_out_and_not_typed(tmp_path):
 
 def test_a_term_without_an_excel_formula_is_named(tmp_path):
     with pytest.raises(Refusal, match=r"no Excel formula for is.na\(gappy\)"):
-        write_calculator(tmp_path / "f.xlsx", answers_of(project_of(made(), "y ~ is.na(gappy)")))
+        write_calculator(tmp_path / "f.xlsx", source_for(project_of(made(), "y ~ is.na(gappy)")))
 
 
 @needs("soffice")
 def test_a_copied_table_pastes_as_numbers_and_text(tmp_path):
-    table = answers_of(project_of(*awkward())).get("equations")[1].tables["equations"]
+    table = source_for(project_of(*awkward())).get("equations")[1].tables["equations"]
     (tmp_path / "clip.html").write_text(clip_of_table(table.fields, table.rows, ["=2+2"]).html, "utf-8")
     convert([tmp_path / "clip.html"], "xlsx", tmp_path, "--infilter=HTML (StarCalc)")
     sheet = openpyxl.load_workbook(tmp_path / "clip.xlsx").active
@@ -102,14 +113,14 @@ def test_a_copied_table_pastes_as_numbers_and_text(tmp_path):
 
 def test_the_prepared_data(tmp_path):
     steps = (Derive(name="third", expression="x/3"), Exclude(rows=(2,), reason=""))
-    answers = answers_of(project_of(made(1500, g=AWKWARD * 300), None, steps=steps))
-    write_data(tmp_path / "d.xlsx", answers)
-    write_data(tmp_path / "d.csv", answers)
+    source = source_for(project_of(made(1500, g=AWKWARD * 300), None, steps=steps))
+    write_data(tmp_path / "d.xlsx", source)
+    write_data(tmp_path / "d.csv", source)
     header, *lines = openpyxl.load_workbook(tmp_path / "d.xlsx", data_only=True)["Data"].values
     in_book = [dict(zip(header, line, strict=True)) for line in lines]
     with (tmp_path / "d.csv").open(encoding="utf-8-sig", newline="") as file:
         in_text = list(csv.DictReader(file))
-    thirds = [x / 3 for row, x in enumerate(answers.project.data.columns["x"].values) if row != 1]
+    thirds = [x / 3 for row, x in enumerate(source.project.data.columns["x"].values) if row != 1]
     assert [row["third"] for row in in_book] == [float(row["third"]) for row in in_text] == thirds
     assert [row["g"] for row in in_book[4:9]] == AWKWARD
     assert [row["g"] for row in in_text[4:9]] == ["'=1+1", *AWKWARD[1:]]
@@ -118,10 +129,10 @@ def test_the_prepared_data(tmp_path):
 
 
 def test_every_prediction_is_exported(tmp_path):
-    answers = answers_of(project_of(made(), "y ~ x + g", made(1100, 9)))
-    write_predictions(tmp_path / "p.xlsx", answers)
-    write_predictions(tmp_path / "p.csv", answers)
-    expected = [row["fit"] for row in answers.get("predict", every_row=True)[1].tables["predictions"].rows]
+    source = source_for(project_of(made(), "y ~ x + g", made(1100, 9)))
+    write_predictions(tmp_path / "p.xlsx", source)
+    write_predictions(tmp_path / "p.csv", source)
+    expected = [row["fit"] for row in source.get("predict", every_row=True)[1].tables["predictions"].rows]
     with (tmp_path / "p.csv").open(encoding="utf-8-sig", newline="") as file:
         assert [float(row["Predicted"]) for row in csv.DictReader(file)] == expected
     header, *lines = openpyxl.load_workbook(tmp_path / "p.xlsx").active.values
@@ -131,8 +142,8 @@ def test_every_prediction_is_exported(tmp_path):
 @pytest.mark.parametrize("name", ["d.xlsx", "d.csv"])
 def test_a_cancelled_export_leaves_no_rows_behind(name, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    answers = answers_of(project_of(made(1200), None))
-    answers.progress.report = lambda *_: answers.progress.cancel()
+    source = source_for(project_of(made(1200), None))
+    source.progress.report = lambda *_: source.progress.cancel()
     with pytest.raises(Cancelled):
-        write_data(tmp_path / name, answers)
+        write_data(tmp_path / name, source)
     assert not list(tmp_path.iterdir())

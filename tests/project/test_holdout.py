@@ -80,7 +80,8 @@ def test_a_random_holdout_takes_its_share_and_keeps_groups_whole():
     data = project_from(table(1)).data
     assert steps.HoldOut(share=0.3).apply(data).sealed.sum() == 24
     assert (steps.HoldOut(seed=2).apply(data).sealed != steps.HoldOut().apply(data).sealed).any()
-    sealed, groups = steps.HoldOut(groups="g").apply(data).sealed, data.columns["g"].values
+    sealed = steps.HoldOut(groups="g").apply(data).sealed
+    groups = data.columns["g"].values
     assert len(set(groups[sealed])) == 1
     assert not set(groups[sealed]) & set(groups[~sealed])
 

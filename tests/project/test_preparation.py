@@ -278,7 +278,8 @@ def test_an_exclusion_finds_its_record_among_too_many_changes_to_compare(monkeyp
 
 
 def test_a_rename_that_is_made_a_second_time_is_followed_again():
-    there, back = steps.Rename(column="x", name="u"), steps.Rename(column="u", name="x")
+    there = steps.Rename(column="x", name="u")
+    back = steps.Rename(column="u", name="x")
     project = project_from(
         TABLE, steps=(there, back), formula="y ~ x + k", options={"hypothesis": {"equations": ["x = 2*k"]}}
     )

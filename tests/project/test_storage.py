@@ -109,7 +109,8 @@ def test_format_2_opens_whole():
     assert project.new_rows.data.row_count == 2
     for name, table in (("subsets", "ranking"), ("stepwise", "path")):
         request = request_for(project, analysis_named(name))
-        stored, fresh = saved.results[request.key], request.run(Progress())
+        stored = saved.results[request.key]
+        fresh = request.run(Progress())
         assert values(stored, table, "sse") == pytest.approx(values(fresh, table, "sse"))
         assert stored.record == fresh.record
 
@@ -203,7 +204,8 @@ def test_a_save_that_fails_leaves_the_earlier_file_whole(how, tmp_path):
 
 
 def test_a_newer_or_damaged_or_huge_file_gets_a_clear_message(tmp_path):
-    parts, path = members(FIXTURES / "1.regsel"), tmp_path / "p.regsel"
+    parts = members(FIXTURES / "1.regsel")
+    path = tmp_path / "p.regsel"
     manifest = json.loads(parts["project.json"])
     manifest["tables"]["data"]["rows"] = 10**9
     for changed, words in (
@@ -236,8 +238,17 @@ def test_a_project_that_unpacks_to_gigabytes_is_refused_under_a_memory_cap(tmp_p
 
 
 def leaves(node, path=()):
-    children = node.items() if isinstance(node, dict) else enumerate(node[:20]) if isinstance(node, list) else ()
-    return [path] * bool(path) + [leaf for key, child in children for leaf in leaves(child, (*path, key))]
+    """The path of keys to each value in some JSON, and to the first few of a list."""
+    paths = [path] if path else []
+    if isinstance(node, dict):
+        children = node.items()
+    elif isinstance(node, list):
+        children = enumerate(node[:20])
+    else:
+        children = ()
+    for key, child in children:
+        paths += leaves(child, (*path, key))
+    return paths
 
 
 def opens_or_refuses(path):

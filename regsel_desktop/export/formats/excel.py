@@ -1,7 +1,6 @@
 """Workbooks, in which numbers keep every digit and text is never a formula."""
 
 import io
-import math
 import re
 import zipfile
 import zlib
@@ -16,16 +15,19 @@ from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.exceptions import WorkbookAlreadySaved
 
+from regsel_desktop.export.numbers import is_finite_number
 from regsel_desktop.export.report.document import Chapter, Document, legible
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import full_text, is_numeric, is_undefined, row_text
-from regsel_desktop.results.tables import Cell, Table
+from regsel_desktop.results.tables import Cell, Field, Row, Table
 
 CREATOR = "RegSel"
-MOST_ROWS = 1_048_576 - 100  # with room for headings and notes
+MAX_SHEET_ROWS = 1_048_576 - 100  # with room for headings and notes
 NUMBER_FORMATS = {"count": "#,##0", "score": "#,##0.00", "share": "0.000", "p": "[<0.001]0.0E+00;0.000"}
-BOLD, RIGHT, WRAPPED = Font(name="Calibri", bold=True), Alignment(horizontal="right"), Alignment(wrap_text=True)
+BOLD = Font(name="Calibri", bold=True)
+RIGHT = Alignment(horizontal="right")
+WRAPPED = Alignment(wrap_text=True)
 
 
 class Book:
@@ -50,8 +52,11 @@ class Book:
             raise Refusal(f"The workbook could not be made: {error.strerror}. Any earlier file is unchanged.") from None
 
     def sheet(self, title: str, widths: Iterable[float], rows: int = 0, frozen: str | None = None) -> Any:
-        if rows > MOST_ROWS:
-            raise Refusal(f"{title} has {rows:,} rows, and a sheet of Excel holds {MOST_ROWS:,}. Export it as CSV.")
+        """A new sheet, named as near to the title as Excel allows. `frozen` is the first cell that scrolls."""
+        if rows > MAX_SHEET_ROWS:
+            raise Refusal(
+                f"{title} has {rows:,} rows, and a sheet of Excel holds {MAX_SHEET_ROWS:,}. Export it as CSV."
+            )
         stem = re.sub(r"[\[\]:*?/\\'\s]+", " ", legible(title)).strip()[:28].strip()
         taken = {name.casefold() for name in self._book.sheetnames}
         names = (f"{stem} {number}" if number > 1 else stem for number in range(1, 100))
@@ -81,10 +86,13 @@ def cell(sheet: Any, value: Cell, **style: object) -> Any:
     """The type is set by hand: openpyxl takes text that starts with = for a formula, and rounds to 16 digits."""
     if is_undefined(value):
         return None
-    is_number = isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
-    text = full_text(value)
-    made = WriteOnlyCell(sheet, text if is_number else re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", legible(text)))
-    made.data_type = "n" if is_number else "s"
+    if is_finite_number(value):
+        made = WriteOnlyCell(sheet, full_text(value))
+        made.data_type = "n"
+    else:
+        # Excel would read _x0041_ as the code of a letter.
+        made = WriteOnlyCell(sheet, re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", legible(full_text(value))))
+        made.data_type = "s"
     for name, setting in style.items():
         setattr(made, name, setting)
     return made
@@ -100,34 +108,50 @@ def workbook_of(document: Document, progress: Progress) -> bytes:
             front.append([])
             front.append([cell(front, chapter.heading, font=BOLD)])
             where = f"Sheets: {'; '.join(sheets)}" if sheets else ""
-            for text in filter(None, [*chapter.paragraphs, chapter.equation, *_remarks(chapter), where]):
+            for text in filter(None, [*chapter.paragraphs, chapter.equation, *map(str, chapter.remarks), where]):
                 front.append([cell(front, text, alignment=WRAPPED)])
         return book.content()
 
 
-def _remarks(chapter: Chapter) -> list[str]:
-    return [f"{word}: {message}" for word, message in chapter.remarks]
+def column_width(texts: Iterable[str], max_width: int) -> int:
+    """In characters, for a column that shows these texts."""
+    return min(max(*map(len, texts), 10) + 3, max_width)
 
 
 def add_table(book: Book, table: Table, chapter: Chapter, progress: Progress) -> str:
     """The header is the first row, as other programs expect, and the notes stand below. Gives the sheet's name."""
     fields = table.fields
-    sample: list[Sequence[str]] = [[f.label for f in fields], *(row_text(row, fields) for row in table.rows[:100])]
-    widths = (min(max(*map(len, column), 10) + 3, 70) for column in zip(*sample, strict=True))
+    sample: list[Sequence[str]] = [
+        [field.label for field in fields],
+        *(row_text(row, fields) for row in table.rows[:100]),
+    ]
+    widths = [column_width(column, 70) for column in zip(*sample, strict=True)]
     sheet = book.sheet(table.title, widths, len(table.rows), "A2")
-    sheet.append(
-        [cell(sheet, f.label, font=BOLD, **({"alignment": RIGHT} if is_numeric(f.kind) else {})) for f in fields]
-    )
-    styles = [{"number_format": NUMBER_FORMATS[f.kind]} if f.kind in NUMBER_FORMATS else {} for f in fields]
+    sheet.append([_header_cell(sheet, field) for field in fields])
+    styles = [{"number_format": NUMBER_FORMATS[field.kind]} if field.kind in NUMBER_FORMATS else {} for field in fields]
     for place, row in enumerate(table.rows):
         progress.check()
         progress.report(f"Writing {table.title}", place / len(table.rows))
-        values = [row.get(field.key) for field in fields]
-        if "blank" in row and "" in (texts := row_text({**row, "blank": ""}, fields)):
-            values[texts.index("")] = row["blank"]
+        values = _values(row, fields)
         sheet.append([cell(sheet, value, **style) for value, style in zip(values, styles, strict=True)])
     sheet.append([])
     about = f"{chapter.heading}: {table.title}"
-    for text in filter(None, [about, *chapter.paragraphs[-1:], table.note, *_remarks(chapter)]):
+    for text in filter(None, [about, *chapter.paragraphs[-1:], table.note, *map(str, chapter.remarks)]):
         sheet.append([cell(sheet, text)])
     return str(sheet.title)
+
+
+def _header_cell(sheet: Any, field: Field) -> Any:
+    if is_numeric(field.kind):
+        return cell(sheet, field.label, font=BOLD, alignment=RIGHT)
+    return cell(sheet, field.label, font=BOLD)
+
+
+def _values(row: Row, fields: Sequence[Field]) -> list[Cell]:
+    """A row may say why its cells are blank, and those words go in the first of them."""
+    values = [row.get(field.key) for field in fields]
+    if "blank" in row:
+        texts = row_text({**row, "blank": ""}, fields)
+        if "" in texts:
+            values[texts.index("")] = row["blank"]
+    return values

@@ -52,20 +52,28 @@ def markdown_of(blocks: Iterable[Block], store: Store) -> str:
     parts = []
     for block in blocks:
         if isinstance(block, Passage):
+            # A paragraph that starts like an item of a list gets a backslash.
             unlisted = re.sub(r"^(\d+(?=[.)] )|(?=[-+=]))", r"\1\\", _markdown(block.text))
             parts.append(MARKDOWN_ROLES.get(block.role, "") + unlisted)
         elif isinstance(block, PrintedTable):
-            lines = [list(map(_markdown, block.header)), ["---:" if each else ":---" for each in block.numeric]]
-            for line, strong in zip(block.rows, block.strong, strict=True):
-                lines.append([f"**{text}**" if strong and text else text for text in map(_markdown, line)])
-            table = "\n".join(f"| {' | '.join(line)} |" for line in lines) * bool(block.rows)
+            table = _markdown_table(block) if block.rows else ""
             parts += [f"**{_markdown(block.caption)}**", table, _markdown(block.note)]
         else:
             parts.append(f"![{_markdown(block.description)}]({store(block)})")
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def _markdown_table(table: PrintedTable) -> str:
+    header = [_markdown(label) for label in table.header]
+    alignments = ["---:" if numeric else ":---" for numeric in table.numeric]
+    lines = [header, alignments]
+    for line, strong in zip(table.rows, table.strong, strict=True):
+        lines.append([f"**{text}**" if strong and text else text for text in map(_markdown, line)])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
 def _latex(text: str) -> str:
+    """Escaped, and with doubled hyphens and commas kept from merging into one sign."""
     return re.sub(r"([-,])(?=\1)", r"\1{}", _one_line(text).translate(LATEX_SIGNS))
 
 
@@ -76,22 +84,23 @@ def latex_of(blocks: Iterable[Block], store: Store) -> str:
             parts.append(LATEX_ROLES[block.role] % _latex(block.text))
         elif isinstance(block, PrintedTable):
             parts.append("\n".join(_latex_table(block)) if block.rows else rf"\textbf{{{_latex(block.caption)}}}")
-            parts += [LATEX_ROLES["note"] % _latex(block.note)] * bool(block.note)
+            if block.note:
+                parts.append(LATEX_ROLES["note"] % _latex(block.note))
         else:
             parts.append(rf"\includegraphics[width=\linewidth]{{{store(block)}}}")
     return "\n\n".join([*parts, "\\end{document}\n"])
 
 
-def _latex_table(grid: PrintedTable) -> Iterator[str]:
+def _latex_table(table: PrintedTable) -> Iterator[str]:
     def row(line: list[str], strong: bool) -> str:
         return " & ".join(rf"\textbf{{{text}}}" if strong else text for text in map(_latex, line)) + r" \\"
 
     columns = "".join(
         rf">{{\ragged{'left' if numeric else 'right'}\arraybackslash}}p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep}}"
-        for numeric, share in zip(grid.numeric, grid.shares, strict=True)
+        for numeric, share in zip(table.numeric, table.shares, strict=True)
     )
     yield rf"{{\footnotesize\begin{{longtable}}[l]{{{columns}}}"
-    yield rf"\multicolumn{{{len(grid.header)}}}{{l}}{{\normalsize\bfseries {_latex(grid.caption)}}} \\*"
-    yield rf"\toprule {row(grid.header, True)} \midrule\endhead"
-    yield from map(row, grid.rows, grid.strong)
+    yield rf"\multicolumn{{{len(table.header)}}}{{l}}{{\normalsize\bfseries {_latex(table.caption)}}} \\*"
+    yield rf"\toprule {row(table.header, True)} \midrule\endhead"
+    yield from map(row, table.rows, table.strong)
     yield r"\bottomrule\end{longtable}}"

@@ -26,8 +26,10 @@ from regsel_desktop.isolation import call_apart
 from regsel_desktop.progress import Progress
 
 FONTS = ["Segoe UI", "Helvetica Neue", "Arial", "Liberation Sans", "Nimbus Sans", "DejaVu Sans"]
+HEADING_ANCHOR = "heading"  # as in templates/report.html
 FOOT = 30  # pixels, at 96 to the inch
 SHORT_TABLE = 300  # one up to this height is not broken across pages
+TABLE_START = 90  # of a longer one, this much stays with its caption
 
 
 def pdf_of(title: str, html: str, progress: Progress) -> bytes:
@@ -40,7 +42,10 @@ def pdf_of(title: str, html: str, progress: Progress) -> bytes:
 
 
 def _set_in_application(title: str, html: str, spare_font: str) -> bytes:
-    application = QGuiApplication(["regsel", *["-platform", "offscreen"] * (sys.platform == "linux")])
+    arguments = ["regsel"]
+    if sys.platform == "linux":  # where there may be no display
+        arguments += ["-platform", "offscreen"]
+    application = QGuiApplication(arguments)
     QFontDatabase.addApplicationFont(spare_font)
     pages = _set(title, html)
     application.shutdown()
@@ -56,33 +61,47 @@ def _set(title: str, html: str) -> bytes:
     writer.setResolution(96)
     writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
     writer.setPageMargins(QMarginsF(20, 20, 20, 12), QPageLayout.Unit.Millimeter)
-    width, height = writer.width(), writer.height() - FOOT
-    font = QFont(FONTS, 10)
+    _paint(_laid_out(html, writer), writer)
+    return bytes(out.data().data())
+
+
+def _font(points: int) -> QFont:
+    font = QFont(FONTS, points)
     font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    return font
+
+
+def _laid_out(html: str, writer: QPdfWriter) -> QTextDocument:
+    """The page of HTML, broken into the writer's pages."""
+    height = writer.height() - FOOT
     document = QTextDocument()
     document.documentLayout().setPaintDevice(writer)
     document.setUseDesignMetrics(True)
-    document.setDefaultFont(font)
+    document.setDefaultFont(_font(10))
     document.setDocumentMargin(3)  # a line that touches the edge would also be drawn, unseen, on the next page
     document.setHtml(html)
-    document.setPageSize(QSizeF(width, height))
+    document.setPageSize(QSizeF(writer.width(), height))
     _keep_together(document, height)
+    return document
 
+
+def _paint(document: QTextDocument, writer: QPdfWriter) -> None:
+    """Each page, with its number at the foot."""
+    width = document.pageSize().width()
+    height = document.pageSize().height()
     painter = QPainter(writer)
     painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
-    font.setPointSize(8)
     for page in range(document.pageCount()):
-        if page:
+        if page > 0:
             writer.newPage()
         painter.save()
         painter.translate(0, -page * height)
         document.drawContents(painter, QRectF(0, page * height, width, height))
         painter.restore()
-        painter.setFont(font)
+        painter.setFont(_font(8))
         foot = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom
         painter.drawText(QRectF(0, height, width, FOOT), foot, f"{page + 1} of {document.pageCount()}")
     painter.end()
-    return bytes(out.data().data())
 
 
 def _keep_together(document: QTextDocument, height: int) -> None:
@@ -94,7 +113,7 @@ def _keep_together(document: QTextDocument, height: int) -> None:
         following = block.next()
         if table := QTextCursor(following).currentTable():
             box = layout.frameBoundingRect(table)
-            return box.bottom() if box.height() < SHORT_TABLE else box.top() + 90
+            return box.bottom() if box.height() < SHORT_TABLE else box.top() + TABLE_START
         bottom = layout.blockBoundingRect(following).bottom()
         caption = following.next()  # after the one line that says what the section is about
         return reach(caption) if _is_heading(caption) and QTextCursor(caption.next()).currentTable() else bottom
@@ -110,5 +129,7 @@ def _keep_together(document: QTextDocument, height: int) -> None:
 
 
 def _is_heading(block: QTextBlock) -> bool:
-    """Or a caption: they alone have this much room above them."""
-    return block.isValid() and block.blockFormat().topMargin() >= 12
+    """Or a table's caption. Qt keeps no class of an element, so the page gives each of them an anchor."""
+    if not block.isValid():
+        return False
+    return any(HEADING_ANCHOR in piece.format.toCharFormat().anchorNames() for piece in block.textFormats())

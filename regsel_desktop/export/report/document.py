@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from regsel_desktop import __version__
+from regsel_desktop.analyses.base import Topic
 from regsel_desktop.analyses.options import ModelOptions, Options, SearchOptions
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.export.report.methods import methods_paragraph
@@ -17,11 +19,24 @@ from regsel_desktop.results.result import Result
 from regsel_desktop.results.tables import Table
 
 LEFT_OUT = "section-left-out"
+MAX_FORMULA_LENGTH = 400
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
+
+
+class Remark(NamedTuple):
+    """A notice as a report prints it."""
+
+    is_warning: bool
+    message: str
+
+    def __str__(self) -> str:
+        return f"Warning: {self.message}" if self.is_warning else f"Note: {self.message}"
 
 
 @dataclass(frozen=True)
 class Chapter:
+    """What a report says under one heading."""
+
     heading: str
     paragraphs: tuple[str, ...] = ()
     tables: tuple[Table, ...] = ()
@@ -30,10 +45,10 @@ class Chapter:
     equation: str = ""
 
     @property
-    def remarks(self) -> list[tuple[str, str]]:
-        """Each notice after the word for its severity, warnings first."""
-        ordered = sorted(self.notices, key=lambda notice: notice.severity != "warning")
-        return [("Warning" if notice.severity == "warning" else "Note", notice.message) for notice in ordered]
+    def remarks(self) -> list[Remark]:
+        """The notices, warnings first."""
+        remarks = [Remark(notice.severity == "warning", notice.message) for notice in self.notices]
+        return sorted(remarks, key=lambda remark: not remark.is_warning)
 
 
 @dataclass(frozen=True)
@@ -44,7 +59,13 @@ class Document:
 
     @property
     def omissions(self) -> list[str]:
-        return [f"{each.heading}: {n.message}" for each in self.chapters for n in each.notices if n.code == LEFT_OUT]
+        """A line for each chapter that had to be left out."""
+        return [
+            f"{chapter.heading}: {notice.message}"
+            for chapter in self.chapters
+            for notice in chapter.notices
+            if notice.code == LEFT_OUT
+        ]
 
 
 def legible(text: str) -> str:
@@ -61,6 +82,7 @@ def build_document(source: ResultSource, sections: Sequence[str], whole: bool = 
 
 
 def chapter_of(key: str, source: ResultSource, sections: Sequence[str], whole: bool = False) -> Chapter:
+    """The chapter of one of the report's `sections`. If its analysis refuses, it holds the reason."""
     topic, analysis = report_sections()[key]
     settings = source.project.settings
     note = tuple(line for line in settings.report.notes.get(key, "").splitlines() if line.strip())
@@ -72,16 +94,26 @@ def chapter_of(key: str, source: ResultSource, sections: Sequence[str], whole: b
         request, result = source.get(analysis, every_row=whole)
         if topic.needs_option and not request.options.model_dump()[topic.needs_option]:
             raise Refusal(f"No {topic.needs_option} has been chosen.")
-        names = (*topic.tables, *topic.workbook_tables) if whole else topic.tables
-        tables = tuple(result.tables[name] for name in names if name in result.tables)
-        view = result.section(topic.view) if topic.view else None
-        figures = view.figures if view else tuple(result.figures[n] for n in topic.figures if n in result.figures)
+        tables = _tables(topic, result, whole)
+        figures = _figures(topic, result)
         if not tables and not figures:
             raise Refusal("It does not apply with these options.")
     except Refusal as refusal:
         return Chapter(topic.heading, note, notices=(Notice(LEFT_OUT, "warning", f"Left out. {refusal}"),))
+    view = result.section(topic.view) if topic.view else None
     equation = view.text if view and topic.with_text else ""
     return Chapter(topic.heading, (*note, _basis(request, result)), tables, result.notices, figures, equation)
+
+
+def _tables(topic: Topic, result: Result, whole: bool) -> tuple[Table, ...]:
+    names = (*topic.tables, *topic.workbook_tables) if whole else topic.tables
+    return tuple(result.tables[name] for name in names if name in result.tables)
+
+
+def _figures(topic: Topic, result: Result) -> tuple[Figure, ...]:
+    if topic.view and (section := result.section(topic.view)):
+        return section.figures
+    return tuple(result.figures[name] for name in topic.figures if name in result.figures)
 
 
 def _basis(request: Request, result: Result) -> str:
@@ -100,4 +132,4 @@ def _basis(request: Request, result: Result) -> str:
 def _written_out(formula: str, request: Request) -> str:
     """With its dot expanded, and cut after a term if it is very long."""
     text = str(read_formula(formula, request.data))
-    return text if len(text) <= 400 else f"{text[:400].rpartition(' + ')[0]} + …"
+    return text if len(text) <= MAX_FORMULA_LENGTH else f"{text[:MAX_FORMULA_LENGTH].rpartition(' + ')[0]} + …"

@@ -1,71 +1,145 @@
 """A table as it fits on a page: formatted, cut if it is long, and in several pieces if it is wide."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from regsel_desktop.messages import counted
 from regsel_desktop.results.formatting import is_numeric, row_text
-from regsel_desktop.results.tables import Table
+from regsel_desktop.results.tables import Field, Row, Table
 
-LINE = 102  # the width of the page, in digits of a table's type
-PADDING, WRAPS_AT, LONGEST_WORD = 2, 17, 28
+# Widths are in digits of a table's type.
+PAGE_WIDTH = 102
+PADDING = 2
+WRAPS_AT = 17  # a longer cell of text may take several lines
+MAX_WORD_WIDTH = 28
+MAX_LETTERS_MEASURED = 300
 LETTER_WIDTHS = dict.fromkeys(" .,:()-ijlt", 0.6) | dict.fromkeys("mwMW%", 1.7)
+FIRST_WIDE_LETTER = "\u2e80"  # where the scripts of East Asia begin
 
 
 @dataclass(frozen=True)
 class PrintedTable:
-    """`shares` are the columns' parts of the page's width."""
+    """A table, or one piece of a wide one, as text."""
 
     caption: str
     header: list[str]
     rows: list[list[str]]
-    numeric: list[bool]
-    strong: list[bool]
-    shares: list[float]
+    numeric: list[bool]  # for each column
+    strong: list[bool]  # for each row
+    shares: list[float]  # each column's part of the page's width
     note: str
 
 
-def _width(text: str) -> float:
-    """In digits, roughly, and generously enough for bold type."""
-    return sum(
-        LETTER_WIDTHS.get(char, 1.8 if char > "\u2e7f" else 1.3 if char.isupper() else 1.05) for char in text[:300]
-    )
+@dataclass(frozen=True)
+class _Column:
+    field: Field
+    cells: list[str]
+    min_width: float
+    full_width: float  # at which nothing wraps
 
 
-def grids_of(table: Table, number: int) -> Iterator[PrintedTable]:
-    """A table with no rows gives one grid with none, for its caption and its note."""
+def printed_tables(table: Table, number: int) -> Iterator[PrintedTable]:
+    """The pieces of a table. One with no rows gives a piece with none, for its caption and its note."""
     shown = table.rows[: table.print_limit]
-    cut = f"The first {len(shown):,} of {len(table.rows):,} rows are shown; the Excel report has all."
-    note = " ".join(filter(None, [cut * (len(shown) < len(table.rows)), table.note])) or "None." * (not shown)
-    texts = [row_text(row, table.fields) for row in shown]
-    columns = [at for at in range(len(table.fields)) if not at or any(line[at] for line in texts)]
-    least, most = {}, {}
-    for at in columns:
-        cells, field = [line[at] for line in texts], table.fields[at]
-        word = min(max(map(_width, " ".join([field.label, *cells]).split()), default=1), LONGEST_WORD)
-        longest, padding = max(map(_width, cells), default=0), PADDING + (not is_numeric(field.kind))
-        least[at] = max(word, min(longest, LONGEST_WORD if is_numeric(field.kind) else WRAPS_AT)) + padding
-        most[at] = max(longest, _width(field.label), 1) + padding
-
-    every = len(columns)
-    while table.fields[columns[-1]].is_input and sum(least[at] for at in columns) > LINE:
-        columns.pop()  # the inputs of a prediction, which are not worth further pages
-    note += f" The Excel report has {counted(every - len(columns), 'more input column')}." * (len(columns) < every)
-    pieces = [columns[:1]]
-    for at in columns[1:]:
-        if sum(least[each] for each in (*pieces[-1], at)) > LINE:
-            pieces.append([] if table.facts else columns[:1])
-        pieces[-1].append(at)
+    filled = _filled_columns(table, shown)
+    columns = _without_excess_inputs(filled)
+    pieces = _pieces(columns, repeats_first=not table.facts)
+    note = _note(table, len(shown), len(filled) - len(columns))
     for piece in pieces:
-        spare, wanted = LINE - sum(least[at] for at in piece), sum(most[at] - least[at] for at in piece)
-        widths = [least[at] + (most[at] - least[at]) * min(spare / max(wanted, 1), 1) for at in piece]
-        page = min(LINE, sum(widths) * 1.5)
+        caption = f"Table {number}. {table.title}"
+        if piece is not pieces[0]:
+            caption += " (continued)"
         yield PrintedTable(
-            f"Table {number}. {table.title}" + " (continued)" * (piece is not pieces[0]),
-            [table.fields[at].label for at in piece],
-            [[line[at] for at in piece] for line in texts],
-            [is_numeric(table.fields[at].kind) for at in piece],
-            [bool(row.get("strong")) for row in shown],
-            [width / sum(widths) * page / LINE for width in widths],
-            note.strip() if piece is pieces[-1] else "",
+            caption=caption,
+            header=[column.field.label for column in piece],
+            rows=[[column.cells[row] for column in piece] for row in range(len(shown))],
+            numeric=[is_numeric(column.field.kind) for column in piece],
+            strong=[bool(row.get("strong")) for row in shown],
+            shares=_shares(piece),
+            note=note if piece is pieces[-1] else "",
         )
+
+
+def _filled_columns(table: Table, rows: Sequence[Row]) -> list[_Column]:
+    """The first column, and each other one that has something in it."""
+    lines = [row_text(row, table.fields) for row in rows]
+    columns = []
+    for place, field in enumerate(table.fields):
+        cells = [line[place] for line in lines]
+        if place == 0 or any(cells):
+            columns.append(_measured(field, cells))
+    return columns
+
+
+def _measured(field: Field, cells: list[str]) -> _Column:
+    words = " ".join([field.label, *cells]).split()
+    widest_word = min(max(map(_width, words), default=1), MAX_WORD_WIDTH)
+    widest_cell = max(map(_width, cells), default=0)
+    if is_numeric(field.kind):
+        unwrapped = min(widest_cell, MAX_WORD_WIDTH)
+        padding = PADDING
+    else:
+        unwrapped = min(widest_cell, WRAPS_AT)
+        padding = PADDING + 1
+    min_width = max(widest_word, unwrapped) + padding
+    full_width = max(widest_cell, _width(field.label), 1) + padding
+    return _Column(field, cells, min_width, full_width)
+
+
+def _width(text: str) -> float:
+    """Roughly, and generously enough for bold type."""
+    return sum(map(_letter_width, text[:MAX_LETTERS_MEASURED]))
+
+
+def _letter_width(letter: str) -> float:
+    if letter in LETTER_WIDTHS:
+        return LETTER_WIDTHS[letter]
+    if letter >= FIRST_WIDE_LETTER:
+        return 1.8
+    return 1.3 if letter.isupper() else 1.05
+
+
+def _min_width(columns: list[_Column]) -> float:
+    return sum(column.min_width for column in columns)
+
+
+def _without_excess_inputs(columns: list[_Column]) -> list[_Column]:
+    """The inputs of a prediction come last, and are not worth further pages."""
+    kept = list(columns)
+    while kept[-1].field.is_input and _min_width(kept) > PAGE_WIDTH:
+        kept.pop()
+    return kept
+
+
+def _pieces(columns: list[_Column], repeats_first: bool) -> list[list[_Column]]:
+    """The columns in groups that each fit the page."""
+    first, *others = columns
+    pieces = [[first]]
+    for column in others:
+        if _min_width([*pieces[-1], column]) > PAGE_WIDTH:
+            pieces.append([first] if repeats_first else [])
+        pieces[-1].append(column)
+    return pieces
+
+
+def _shares(piece: list[_Column]) -> list[float]:
+    """Spare room goes to the columns that would wrap. A narrow table is stretched by half at most."""
+    spare = PAGE_WIDTH - _min_width(piece)
+    wanted = sum(column.full_width - column.min_width for column in piece)
+    granted = min(spare / max(wanted, 1), 1)
+    widths = [column.min_width + (column.full_width - column.min_width) * granted for column in piece]
+    table_width = min(PAGE_WIDTH, sum(widths) * 1.5)
+    return [width / sum(widths) * table_width / PAGE_WIDTH for width in widths]
+
+
+def _note(table: Table, rows_shown: int, inputs_left_out: int) -> str:
+    sentences = []
+    if rows_shown < len(table.rows):
+        sentences.append(f"The first {rows_shown:,} of {len(table.rows):,} rows are shown; the Excel report has all.")
+    if table.note:
+        sentences.append(table.note)
+    if not sentences and not rows_shown:
+        sentences.append("None.")
+    if inputs_left_out:
+        sentences.append(f"The Excel report has {counted(inputs_left_out, 'more input column')}.")
+    return " ".join(sentences).strip()

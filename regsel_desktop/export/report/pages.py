@@ -7,14 +7,16 @@ from typing import Literal
 
 from regsel_desktop.export.figures import PRINT_DPI, Picture, draw, plates_of
 from regsel_desktop.export.report.document import Document
-from regsel_desktop.export.report.grids import PrintedTable, grids_of
+from regsel_desktop.export.report.grids import PrintedTable, printed_tables
 from regsel_desktop.progress import Progress
 
-LONGEST_EQUATION = 1200
+MAX_EQUATION_LENGTH = 1200
 
 
 @dataclass(frozen=True)
 class Passage:
+    """A heading or a paragraph. Its role chooses its style in each format."""
+
     role: Literal["title", "subtitle", "heading", "body", "note", "warning"]
     text: str
 
@@ -23,17 +25,19 @@ Block = Passage | PrintedTable | Picture
 
 
 def blocks_of(document: Document, progress: Progress, kind: str = ".png", dpi: float = PRINT_DPI) -> Iterator[Block]:
+    """`kind` is the suffix of the pictures' format."""
     if document.title:
-        yield from (Passage("title", document.title), Passage("subtitle", document.subtitle))
+        yield Passage("title", document.title)
+        yield Passage("subtitle", document.subtitle)
     numbers = itertools.count(1)
     for place, chapter in enumerate(document.chapters):
         yield Passage("heading", chapter.heading)
         yield from (Passage("body", paragraph) for paragraph in chapter.paragraphs)
         for table in chapter.tables:
-            yield from grids_of(table, next(numbers))
-        for word, message in chapter.remarks:
-            yield Passage("warning" if word == "Warning" else "note", f"{word}: {message}")
-        if 0 < len(chapter.equation) <= LONGEST_EQUATION:
+            yield from printed_tables(table, next(numbers))
+        for remark in chapter.remarks:
+            yield Passage("warning" if remark.is_warning else "note", str(remark))
+        if 0 < len(chapter.equation) <= MAX_EQUATION_LENGTH:
             yield Passage("body", chapter.equation)
         for plate in plates_of(chapter.figures):
             progress.check()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from openpyxl.cell import WriteOnlyCell
@@ -17,7 +17,7 @@ from regsel_desktop.analyses.shared.fitting import fit_model, own_notices
 from regsel_desktop.analyses.shared.predictions import MEDIAN
 from regsel_desktop.data.dataset import Column
 from regsel_desktop.engine.linear.collinearity import dependencies
-from regsel_desktop.export.formats.excel import BOLD, RIGHT, Book, cell
+from regsel_desktop.export.formats.excel import BOLD, RIGHT, Book, cell, column_width
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.spreadsheet.cell_formulas import EXCEL_EPOCH, Translator, constant, derived_cell
 from regsel_desktop.export.write import save, suffix_of
@@ -25,23 +25,31 @@ from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.models.controls import Controls, controls_of
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.prediction import logarithm_of, predictors_of
+from regsel_desktop.progress import Progress
 from regsel_desktop.project.requests import request_for
 
-COEFFICIENT_ROW, FIRST_ROW, ROWS = 4, 6, 20
-LONGEST_FORMULA = 8192
+COEFFICIENT_ROW = 4
+FIRST_ROW = 6
+ROWS = 20
+MAX_FORMULA_LENGTH = 8192
 HERE = "\0"  # stands for the number of the row
 INPUT = PatternFill("solid", fgColor="FFF4DA")
 HOW = "Type values in the shaded cells, and fill the last row down for more. #N/A marks a row that has no prediction."
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The columns of the sheet, from the left. All but the inputs are pairs of a label and a formula."""
+class FormulaColumn(NamedTuple):
+    label: str
+    formula: str  # without its =, and with HERE for the row
 
-    outputs: list[tuple[str, str]]
+
+@dataclass(frozen=True)
+class SheetColumns:
+    """The columns of the sheet, from the left."""
+
+    outputs: list[FormulaColumn]
     inputs: dict[str, Column]  # in the rows used
-    derived: list[tuple[str, str]]
-    workings: list[tuple[str, str]]  # these begin with one for each coefficient
+    derived: list[FormulaColumn]
+    workings: list[FormulaColumn]  # one for each coefficient, and then the checks
 
 
 def write_calculator(path: Path, source: ResultSource) -> None:
@@ -49,101 +57,149 @@ def write_calculator(path: Path, source: ResultSource) -> None:
     options = request_for(source.project, analysis_named("fit")).options
     assert isinstance(options, FitOptions)
     fit = fit_model(source.project.data, options, source.progress)
-    model = fit.design.formula
     layout = _layout(fit)
-    before, after = layout.outputs, layout.derived + layout.workings
-
     with Book() as book:
-        header = [label for label, _ in before] + list(layout.inputs) + [label for label, _ in after]
-        widths = (min(max(len(label), 10) + 3, 30) for label in header)
-        sheet = book.sheet("Predict", widths, frozen=f"{get_column_letter(len(before) + 1)}{FIRST_ROW}")
-        sheet.append([cell(sheet, str(model), font=BOLD)])
-        sheet.append([cell(sheet, HOW)])
-        sheet.append([])
-        estimates = np.nan_to_num(fit.padded(fit.estimates)).tolist()
-        lead = [cell(sheet, "Coefficient", font=BOLD), *[None] * (len(header) - len(layout.workings) - 1)]
-        sheet.append(lead + [cell(sheet, estimate) for estimate in estimates])
-        sheet.append([cell(sheet, label, font=BOLD, alignment=RIGHT) for label in header])
-        for row in range(FIRST_ROW, FIRST_ROW + ROWS):
-            source.progress.check()
-            inputs = [_input(sheet, column, row == FIRST_ROW) for column in layout.inputs.values()]
-            left, right = ([f"={text}".replace(HERE, str(row)) for _, text in part] for part in (before, after))
-            sheet.append([*left, *inputs, *right])
-        _add_levels(book, sheet, layout.inputs, len(before))
+        sheet = _add_predictions(book, fit, layout, source.progress)
+        _add_levels(book, sheet, layout.inputs, len(layout.outputs))
         notes = book.sheet("Notes", [120])
         for text in _notes(fit, layout):
             notes.append([cell(notes, text)])
         save(path, book.content(), source.progress)
 
 
-def _layout(fit: Fit) -> Layout:
+def _add_predictions(book: Book, fit: Fit, layout: SheetColumns, progress: Progress) -> Any:
+    """Gives the sheet in which rows are typed."""
+    before = layout.outputs
+    after = layout.derived + layout.workings
+    header = [*(column.label for column in before), *layout.inputs, *(column.label for column in after)]
+    widths = [column_width([label], 30) for label in header]
+    sheet = book.sheet("Predict", widths, frozen=f"{get_column_letter(len(before) + 1)}{FIRST_ROW}")
+    sheet.append([cell(sheet, str(fit.design.formula), font=BOLD)])
+    sheet.append([cell(sheet, HOW)])
+    sheet.append([])
+    estimates = [cell(sheet, estimate) for estimate in np.nan_to_num(fit.padded(fit.estimates)).tolist()]
+    gap = [None] * (len(header) - len(layout.workings) - 1)
+    sheet.append([cell(sheet, "Coefficient", font=BOLD), *gap, *estimates])
+    sheet.append([cell(sheet, label, font=BOLD, alignment=RIGHT) for label in header])
+    for row in range(FIRST_ROW, FIRST_ROW + ROWS):
+        progress.check()
+        inputs = [_input(sheet, column, row == FIRST_ROW) for column in layout.inputs.values()]
+        sheet.append([*_in_row(before, row), *inputs, *_in_row(after, row)])
+    return sheet
+
+
+def _in_row(columns: list[FormulaColumn], row: int) -> list[str]:
+    return [f"={column.formula}".replace(HERE, str(row)) for column in columns]
+
+
+def _at(column: int) -> str:
+    """The cell of this column, counted from 1, in the formula's own row."""
+    return f"{get_column_letter(column)}{HERE}"
+
+
+def _layout(fit: Fit) -> SheetColumns:
     """Columns that share a source are worked out from it, so that they cannot be typed at odds with each other."""
-    data, names = fit.design.frame.data, predictors_of(fit)
+    data = fit.design.frame.data
+    names = predictors_of(fit)
     try:
         return _layout_for(fit, controls_of(data, names))
     except Refusal:  # Excel cannot work one of them out, so they are typed
         return _layout_for(fit, Controls(data.lineage, {name: data.lineage.current[name] for name in names}, ()))
 
 
-def _layout_for(fit: Fit, controls: Controls) -> Layout:
+def _layout_for(fit: Fit, controls: Controls) -> SheetColumns:
     """One cell for each coefficient keeps each formula short."""
-    frame, model, coefficients = fit.design.frame, fit.design.formula, fit.design.coefficients
+    frame = fit.design.frame
+    response = fit.design.formula.response
     lineage = controls.lineage
-    log = logarithm_of(model.response)
-    first = 3 if log else 2
+    log = logarithm_of(response)
+    first_input = 3 if log else 2
     places = [*controls.places.values(), *controls.followers]
-    start = first + len(places)
+    first_working = first_input + len(places)
+    cells = {place: _at(column) for column, place in enumerate(places, first_input)}
 
-    def at(column: int) -> str:
-        return f"{get_column_letter(column)}{HERE}"
-
-    cells = {place: at(column) for column, place in enumerate(places, first)}
-    derived = [(lineage.origins[place].name, derived_cell(lineage, place, cells)) for place in controls.followers]
-    translator = Translator(
-        frame.data, frame.memory, {name: cells[lineage.current[name]] for name in predictors_of(fit)}
-    )
-    node_of = {str(node): node for node in model.variables}
-    workings = []
-    for regressor in coefficients:
-        parts = (
-            translator.value(node_of[part.variable], part.index)
-            if part.use == "value"
-            else translator.is_level(node_of[part.variable], frame.column(part.variable).levels[part.index])
-            for part in regressor.parts
-        )
-        workings.append((regressor.name, "*".join([*parts, "1"])))
-    for name in dict.fromkeys(name for term in model.terms for name in term.names if name in frame.levels):
-        tests = (translator.is_level(node_of[name], frame.column(name).levels[code]) for code in frame.levels[name])
-        workings.append((f"Known level of {name}", "+".join(["0", *tests])))
-    for column, factors in zip(*dependencies(fit.solution), strict=True):
-        products = [
-            f"{constant(f)}*{at(start + place)}" for f, place in zip(factors, fit.estimable_index, strict=True) if f
-        ]
-        own, sizes = at(start + column + model.intercept), "".join(f"+ABS({product})" for product in products)
-        test = f"(ABS({'-'.join([own, *products])})<=0.000001*(ABS({own}){sizes}))*1"
-        workings.append((f"Estimable {fit.design.regressors[column].name}", test))
-
-    left, right, last = start, start + len(coefficients) - 1, start + len(workings) - 1
-    fixed = f"${get_column_letter(left)}${COEFFICIENT_ROW}:${get_column_letter(right)}${COEFFICIENT_ROW}"
-    total = "+".join(
-        [f"SUMPRODUCT({fixed},{at(left)}:{at(right)})" if coefficients else "0", *map(translator.value, model.offsets)]
-    )
-    if last > right:
-        total = f"IF(PRODUCT({at(right + 1)}:{at(last)})=1,{total},NA())"
-    outputs = [(f"Predicted {model.response}", total)]
-    outputs += [(f"Median {log.argument}", f"{constant(log.base)}^{at(1)}")] if log else []
+    derived = [
+        FormulaColumn(lineage.origins[place].name, derived_cell(lineage, place, cells)) for place in controls.followers
+    ]
+    predictor_cells = {name: cells[lineage.current[name]] for name in predictors_of(fit)}
+    translator = Translator(frame.data, frame.memory, predictor_cells)
+    regressors = list(_regressors(fit, translator))
+    checks = [*_level_checks(fit, translator), *_estimability_checks(fit, first_working)]
+    workings = regressors + checks
+    outputs = [FormulaColumn(f"Predicted {response}", _prediction(fit, translator, first_working, len(checks)))]
+    if log:
+        outputs.append(FormulaColumn(f"Median {log.argument}", f"{constant(log.base)}^{_at(1)}"))
     if controls.places:  # Excel would take an empty cell for zero
-        incomplete = f"COUNTBLANK({at(first)}:{at(first + len(controls.places) - 1)})"
-        outputs, derived, workings = (
-            [(label, f'IF({incomplete}>0,"",{text})') for label, text in part] for part in (outputs, derived, workings)
-        )
-    for label, text in (*outputs, *derived, *workings):
-        if len(text.replace(HERE, "00000")) > LONGEST_FORMULA:
-            raise Refusal(
-                f'The formula for "{label}" would be longer than the {LONGEST_FORMULA:,} characters of Excel.'
-            )
+        typed = f"{_at(first_input)}:{_at(first_input + len(controls.places) - 1)}"
+        outputs = _blank_until_filled(outputs, typed)
+        derived = _blank_until_filled(derived, typed)
+        workings = _blank_until_filled(workings, typed)
+    _refuse_long_formulas([*outputs, *derived, *workings])
     inputs = {name: controls.column(name).take(frame.rows) for name in controls.places}
-    return Layout(outputs, inputs, derived, workings)
+    return SheetColumns(outputs, inputs, derived, workings)
+
+
+def _regressors(fit: Fit, translator: Translator) -> Iterator[FormulaColumn]:
+    """What each coefficient multiplies."""
+    node_of = {str(node): node for node in fit.design.formula.variables}
+    for regressor in fit.design.coefficients:
+        factors = []
+        for part in regressor.parts:
+            node = node_of[part.variable]
+            if part.use == "value":
+                factors.append(translator.value(node, part.index))
+            else:
+                level = fit.design.frame.column(part.variable).levels[part.index]
+                factors.append(translator.is_level(node, level))
+        yield FormulaColumn(regressor.name, "*".join([*factors, "1"]))
+
+
+def _level_checks(fit: Fit, translator: Translator) -> Iterator[FormulaColumn]:
+    """For each factor, 1 where the row has a level that the fit saw."""
+    frame = fit.design.frame
+    model = fit.design.formula
+    node_of = {str(node): node for node in model.variables}
+    for name in dict.fromkeys(name for term in model.terms for name in term.names if name in frame.levels):
+        tests = [translator.is_level(node_of[name], frame.column(name).levels[code]) for code in frame.levels[name]]
+        yield FormulaColumn(f"Known level of {name}", "+".join(["0", *tests]))
+
+
+def _estimability_checks(fit: Fit, first: int) -> Iterator[FormulaColumn]:
+    """For each aliased regressor, 1 where it is the same combination of the others as in the data."""
+    first_slope = first + 1 if fit.design.formula.intercept else first
+    for column, factors in zip(*dependencies(fit.solution), strict=True):
+        pairs = zip(factors, fit.estimable_index, strict=True)
+        products = [f"{constant(factor)}*{_at(first + place)}" for factor, place in pairs if factor]
+        own = _at(first_slope + column)
+        difference = "-".join([own, *products])
+        size = "+".join(f"ABS({part})" for part in [own, *products])
+        test = f"(ABS({difference})<=0.000001*({size}))*1"
+        yield FormulaColumn(f"Estimable {fit.design.regressors[column].name}", test)
+
+
+def _prediction(fit: Fit, translator: Translator, first: int, checks: int) -> str:
+    """Coefficients times regressors, plus offsets, or #N/A if a check fails. The workings start in column `first`."""
+    last = first + len(fit.design.coefficients) - 1
+    products = "0"
+    if fit.design.coefficients:
+        estimates = f"${get_column_letter(first)}${COEFFICIENT_ROW}:${get_column_letter(last)}${COEFFICIENT_ROW}"
+        products = f"SUMPRODUCT({estimates},{_at(first)}:{_at(last)})"
+    total = "+".join([products, *map(translator.value, fit.design.formula.offsets)])
+    if checks:
+        return f"IF(PRODUCT({_at(last + 1)}:{_at(last + checks)})=1,{total},NA())"
+    return total
+
+
+def _blank_until_filled(columns: list[FormulaColumn], typed: str) -> list[FormulaColumn]:
+    return [FormulaColumn(label, f'IF(COUNTBLANK({typed})>0,"",{formula})') for label, formula in columns]
+
+
+def _refuse_long_formulas(columns: list[FormulaColumn]) -> None:
+    for label, formula in columns:
+        if len(formula.replace(HERE, "00000")) > MAX_FORMULA_LENGTH:
+            raise Refusal(
+                f'The formula for "{label}" would be longer than the {MAX_FORMULA_LENGTH:,} characters of Excel.'
+            )
 
 
 def _input(sheet: Any, column: Column, filled: bool) -> Any:
@@ -154,7 +210,8 @@ def _input(sheet: Any, column: Column, filled: bool) -> Any:
         if column.kind == "date":
             middle += EXCEL_EPOCH
         made = cell(sheet, column.text(middle) if column.kind == "category" else middle)
-    made.fill, made.alignment = INPUT, RIGHT
+    made.fill = INPUT
+    made.alignment = RIGHT
     made.number_format = {"date": "yyyy-mm-dd", "category": "@"}.get(column.kind, "General")
     return made
 
@@ -173,7 +230,7 @@ def _add_levels(book: Book, sheet: Any, columns: dict[str, Column], before: int)
         sheet.data_validations.append(menu)
 
 
-def _notes(fit: Fit, layout: Layout) -> Iterator[str]:
+def _notes(fit: Fit, layout: SheetColumns) -> Iterator[str]:
     yield f"Fitted to {fit.design.frame.n:,} rows. The inputs are the columns as prepared by the data steps."
     if layout.derived:
         yield f"Worked out from the inputs: {listed(label for label, _ in layout.derived)}."
@@ -182,5 +239,6 @@ def _notes(fit: Fit, layout: Layout) -> Iterator[str]:
     yield from (notice.message for notice in (*fit.design.frame.notices, *own_notices(fit)))
     for name, column in layout.inputs.items():
         if not column.is_factor:
-            low, high = column.text(np.fmin.reduce(column.values)), column.text(np.fmax.reduce(column.values))
+            low = column.text(np.fmin.reduce(column.values))
+            high = column.text(np.fmax.reduce(column.values))
             yield f"{name} ran from {low} to {high}. Beyond that, a prediction is an extrapolation."

@@ -1,11 +1,12 @@
 """RegSel's expressions as Excel formulas."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column, Dataset
 from regsel_desktop.data.expressions import nodes
@@ -19,17 +20,38 @@ from regsel_desktop.export.report.document import legible
 from regsel_desktop.messages import Refusal
 
 EXCEL_EPOCH = 25569  # Excel's number for 1970-01-01
+# For each operator and function, its formula with {} for the operands. Times 1 makes a number of TRUE or FALSE.
 PATTERNS = {
-    **{sign: f"({{}}{sign}{{}})" for sign in "+-*/^"},
-    **{sign: f"(({{}}{sign}{{}})*1)" for sign in ("<", "<=", ">", ">=")},
-    **{"==": "(({}={})*1)", "!=": "(({}<>{})*1)", "&": "(AND({},{})*1)", "|": "(OR({},{})*1)"},
-    **{"%%": "MOD({},{})", "%/%": "INT({}/{})", "I": "{}", "offset": "{}", "abs": "ABS({})", "exp": "EXP({})"},
-    **{"log": "LN({})", "log10": "LOG10({})", "log2": "LOG({},2)", "log1p": "LN(1+{})", "sqrt": "SQRT({})"},
+    "+": "({}+{})",
+    "-": "({}-{})",
+    "*": "({}*{})",
+    "/": "({}/{})",
+    "^": "({}^{})",
+    "%%": "MOD({},{})",
+    "%/%": "INT({}/{})",
+    "<": "(({}<{})*1)",
+    "<=": "(({}<={})*1)",
+    ">": "(({}>{})*1)",
+    ">=": "(({}>={})*1)",
+    "==": "(({}={})*1)",
+    "!=": "(({}<>{})*1)",
+    "&": "(AND({},{})*1)",
+    "|": "(OR({},{})*1)",
+    "I": "{}",
+    "offset": "{}",
+    "abs": "ABS({})",
+    "exp": "EXP({})",
+    "log": "LN({})",
+    "log10": "LOG10({})",
+    "log2": "LOG({},2)",
+    "log1p": "LN(1+{})",
+    "sqrt": "SQRT({})",
     "ifelse": "IF({},{},{})",
 }
 
 
 def constant(value: float) -> str:
+    """A number as an operand, with every digit, and within Excel's range."""
     text = repr(float(np.clip(value, -1e307, 1e307))).upper().removesuffix(".0")
     return f"({text})" if value < 0 else text
 
@@ -54,9 +76,9 @@ class Translator:
             return constant(self._fixed(node))
         match node:
             case nodes.Name(name):
-                return (
-                    f"({self.inputs[name]}-{EXCEL_EPOCH})" if self._column(node).kind == "date" else self.inputs[name]
-                )
+                if self._column(node).kind == "date":
+                    return f"({self.inputs[name]}-{EXCEL_EPOCH})"
+                return self.inputs[name]
             case nodes.Group(inner) | nodes.Unary("+", inner):
                 return self.value(inner, index)
             case nodes.Unary(sign, operand):
@@ -76,9 +98,7 @@ class Translator:
         """True where the factor has this level."""
         kind = self._column(node).kind
         if kind != "category":
-            values = {"FALSE": 0.0, "TRUE": 1.0} if level in LOGICAL_LEVELS else {}
-            value = _days(level) if kind == "date" else values[level] if values else float(level)
-            return f"({self.value(node)}={constant(value)})"
+            return f"({self.value(node)}={constant(_value_of_level(level, kind))})"
         match node:
             case nodes.Name(name):
                 return f"EXACT({self.inputs[name]},{_text(level)})"
@@ -87,25 +107,30 @@ class Translator:
             case nodes.Group(inner) | nodes.Call("I" | "as.factor", ((_, inner),)):
                 return self.is_level(inner, level)
             case nodes.Call("ifelse"):
-                test, *sides = _arguments(node).values()
-                has = (level in self._column(side).as_category().levels for side in sides)
-                yes, no = (self.is_level(side, level) if it else "FALSE()" for side, it in zip(sides, has, strict=True))
-                return f"IF({self.value(test)},{yes},{no})"
+                test, yes, no = _arguments(node).values()
+                return f"IF({self.value(test)},{self._gives_level(yes, level)},{self._gives_level(no, level)})"
             case nodes.Call("factor"):
+                given = _arguments(node)
                 unlabelled = nodes.Call(
-                    "factor", tuple(pair for pair in _arguments(node).items() if pair[0] != "labels")
+                    "factor", tuple((name, each) for name, each in given.items() if name != "labels")
                 )
-                names, labels = self._column(unlabelled).levels, self._column(node).levels
+                names = self._column(unlabelled).levels
+                labels = self._column(node).levels
                 if len(names) == len(labels):
-                    return self.is_level(_arguments(node)["x"], names[labels.index(level)])
+                    return self.is_level(given["x"], names[labels.index(level)])
             case nodes.Call("cut"):
                 return self._in_bin(node, level)
         raise _untranslatable(node)
+
+    def _gives_level(self, branch: Node, level: str) -> str:
+        """As `is_level`, for a branch of `ifelse`, which may never have that level."""
+        return self.is_level(branch, level) if level in self._column(branch).as_category().levels else "FALSE()"
 
     def _column(self, node: Node) -> Column:
         return parts_of(Evaluator(self.data, dict(self.memory)).variable(node))[0]
 
     def _fixed(self, node: Node) -> float:
+        """The value of an expression that depends on no input."""
         if isinstance(node, nodes.String):  # beside a date
             return _days(node.text)
         if np.isnan(value := float(self._column(node).values[0])):
@@ -117,6 +142,7 @@ class Translator:
         return "category" in kinds and "date" not in kinds
 
     def _among(self, whole: Node, first: Node, sign: str, other: Node) -> str:
+        """A test of a variable against fixed levels, by ==, != or %in%."""
         if not set(first.names()):
             first, other = other, first
         if set(other.names()):
@@ -128,6 +154,7 @@ class Translator:
         return f"(1-{found})" if sign == "!=" else f"({found})"
 
     def _items(self, node: Node) -> list[Node]:
+        """The members of `c(...)` or of a range such as `2:5`."""
         match node:
             case nodes.Call("c"):
                 return [item for child in node.children for item in self._items(child)]
@@ -138,7 +165,8 @@ class Translator:
         return [node]
 
     def _call(self, call: nodes.Call, index: int) -> str:
-        given, learned = _arguments(call), self.memory.get(str(call))
+        given = _arguments(call)
+        learned = self.memory.get(str(call))
         if call.function == "mean":
             return constant(self.memory[str(call)])
         if call.function in PATTERNS:
@@ -150,31 +178,56 @@ class Translator:
         if call.function == "round":  # a half goes to the even digit
             size = constant(10 ** self._fixed(given["digits"])) if "digits" in given else "1"
             return f"(IF(MOD({x}*{size},1)=0.5,2*ROUND({x}*{size}/2,0),ROUND({x}*{size},0))/{size})"
-        if learned is None:
+        if learned is None:  # raw powers
             return f"({x}^{index + 1})"
-        centred = f"({x}-{constant(learned[0])})"
         if call.function == "scale":
-            return f"({centred}/{constant(learned[1])})"
-        before, power = np.polynomial.Polynomial([0]), np.polynomial.Polynomial([1 / learned[1][0][2]])
-        for shift, back, length in learned[1][1 : index + 2]:
-            before, power = power, (np.polynomial.Polynomial([-shift, 1]) * power - back * before) / length
-        text = constant(power.coef[-1])
-        for factor in power.coef[-2::-1]:
-            text = f"({text}*{centred}+{constant(factor)})"
-        return text
+            centre, scale = learned
+            return f"(({x}-{constant(centre)})/{constant(scale)})"
+        centre, recurrence = learned
+        return _orthogonal_polynomial(f"({x}-{constant(centre)})", recurrence, index + 1)
 
     def _in_bin(self, cut: nodes.Call, level: str) -> str:
-        given, levels = _arguments(cut), self._column(cut).levels
+        given = _arguments(cut)
+        levels = self._column(cut).levels
         edges = self.memory.get(str(cut), sorted(map(self._fixed, self._items(given["breaks"]))))
         if len(levels) != len(edges) - 1:
             raise _untranslatable(cut)
-        at, x = levels.index(level), self.value(given["x"])
-        right = "right" not in given or bool(self._fixed(given["right"]))
-        both = (
-            "include_lowest" in given and self._fixed(given["include_lowest"]) and level == levels[0 if right else -1]
-        )
-        above, below = ">" if right and not both else ">=", "<=" if right or both else "<"
-        return f"AND({x}{above}{constant(edges[at])},{x}{below}{constant(edges[at + 1])})"
+        closed_right = "right" not in given or bool(self._fixed(given["right"]))
+        include_lowest = "include_lowest" in given and bool(self._fixed(given["include_lowest"]))
+        outermost = levels[0] if closed_right else levels[-1]
+        if include_lowest and level == outermost:
+            above, below = ">=", "<="
+        elif closed_right:
+            above, below = ">", "<="
+        else:
+            above, below = ">=", "<"
+        place = levels.index(level)
+        x = self.value(given["x"])
+        return f"AND({x}{above}{constant(edges[place])},{x}{below}{constant(edges[place + 1])})"
+
+
+def _orthogonal_polynomial(x: str, recurrence: Sequence[Sequence[float]], degree: int) -> str:
+    """Its coefficients come from the three-term recurrence that `poly` learnt, and are nested by Horner's rule."""
+    _, _, first_length = recurrence[0]
+    previous = Polynomial([0])
+    current = Polynomial([1 / first_length])
+    for shift, back, length in recurrence[1 : degree + 1]:
+        following = (Polynomial([-shift, 1]) * current - back * previous) / length
+        previous = current
+        current = following
+    text = constant(current.coef[-1])
+    for coefficient in current.coef[-2::-1]:
+        text = f"({text}*{x}+{constant(coefficient)})"
+    return text
+
+
+def _value_of_level(level: str, kind: str) -> float:
+    """The number behind a level of a date, a flag or a number that is used as a factor."""
+    if kind == "date":
+        return _days(level)
+    if level in LOGICAL_LEVELS:
+        return 1.0 if level == "TRUE" else 0.0
+    return float(level)
 
 
 def derived_cell(lineage: Lineage, place: int, cells: Mapping[int, str]) -> str:
@@ -205,6 +258,7 @@ def derived_cell(lineage: Lineage, place: int, cells: Mapping[int, str]) -> str:
 
 
 def _days(date: str) -> float:
+    """Since 1970-01-01."""
     return float(np.datetime64(date, "s").astype(np.int64)) / 86400
 
 
@@ -212,7 +266,9 @@ def _arguments(call: nodes.Call) -> dict[str, Any]:
     """By the names of the function's parameters, in their order."""
     named = {name.replace(".", "_"): value for name, value in call.arguments if name}
     unnamed = [value for name, value in call.arguments if not name]
-    return dict(list(inspect.signature(FUNCTIONS[call.function]).bind(None, *unnamed, **named).arguments.items())[1:])
+    bound = inspect.signature(FUNCTIONS[call.function]).bind(None, *unnamed, **named)
+    _site, *arguments = bound.arguments.items()
+    return dict(arguments)
 
 
 def _untranslatable(node: Node) -> Refusal:

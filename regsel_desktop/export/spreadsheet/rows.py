@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from regsel_desktop.data.dataset import Column, Dataset
-from regsel_desktop.export.formats.excel import BOLD, Book, add_table, cell
+from regsel_desktop.export.formats.excel import BOLD, Book, add_table, cell, column_width
 from regsel_desktop.export.report.document import Chapter
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.spreadsheet.clipboard import inert
@@ -18,7 +18,7 @@ from regsel_desktop.files import replacing
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.tables import Cell
 
-BLOCK = 500
+BLOCK_ROWS = 500
 
 
 def write_data(path: Path, source: ResultSource) -> None:
@@ -29,48 +29,46 @@ def write_data(path: Path, source: ResultSource) -> None:
         _write_csv(path, list(data.columns), _rows(data, progress), progress)
         return
     with Book() as book:
-        widths = (min(max(len(name), 10) + 3, 40) for name in data.columns)
+        widths = [column_width([name], 40) for name in data.columns]
         sheet = book.sheet("Data", widths, int(data.available.sum()), "A2")
         sheet.append([cell(sheet, name, font=BOLD) for name in data.columns])
         dates = [column.kind == "date" for column in data.columns.values()]
         for row in _rows(data, progress):
-            sheet.append(
-                [_date(str(v)) if dated and v else cell(sheet, v) for v, dated in zip(row, dates, strict=True)]
-            )
+            pairs = zip(row, dates, strict=True)
+            sheet.append([_date(str(value)) if is_date and value else cell(sheet, value) for value, is_date in pairs])
         save(path, book.content(), progress)
 
 
 def write_predictions(path: Path, source: ResultSource) -> None:
     suffix = suffix_of(path, ROW_FORMATS, source.project)
     result = source.get("predict", every_row=True)[1]
-    table, progress = result.tables["predictions"], source.progress
+    table = result.tables["predictions"]
+    progress = source.progress
     if suffix == ".csv":
         rows = ([row.get(field.key) for field in table.fields] for row in table.rows)
         _write_csv(path, [field.label for field in table.fields], rows, progress)
         return
+    chapter = Chapter("New rows", (f"Model: {source.project.settings.formula}",), notices=result.notices)
     with Book() as book:
-        add_table(
-            book,
-            table,
-            Chapter("New rows", (f"Model: {source.project.settings.formula}",), notices=result.notices),
-            progress,
-        )
+        add_table(book, table, chapter, progress)
         save(path, book.content(), progress)
 
 
 def _date(text: str) -> date | str:
     """Excel has no dates before 1900."""
-    return text if text < "1900" else datetime.fromisoformat(text) if " " in text else date.fromisoformat(text)
+    if text < "1900":
+        return text
+    return datetime.fromisoformat(text) if " " in text else date.fromisoformat(text)
 
 
 def _rows(data: Dataset, progress: Progress) -> Iterator[Sequence[Cell]]:
     rows = np.flatnonzero(data.available)
-    for start in range(0, len(rows), BLOCK):
+    for start in range(0, len(rows), BLOCK_ROWS):
         progress.check()
         progress.report("Writing the rows", start / len(rows))
-        yield from zip(
-            *(_cells(column.take(rows[start : start + BLOCK])) for column in data.columns.values()), strict=True
-        )
+        block = rows[start : start + BLOCK_ROWS]
+        columns = [_cells(column.take(block)) for column in data.columns.values()]
+        yield from zip(*columns, strict=True)
 
 
 def _cells(column: Column) -> list[Cell]:
