@@ -67,7 +67,8 @@ class Activity(QWidget):
 
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
-        self._bridge, self._shown_at = bridge, 0.0
+        self._bridge = bridge
+        self._shown_at = 0.0
         self._text = OneLine(role="muted")
         self._bar = named(QProgressBar(textVisible=False), "Progress")
         self._bar.setFixedWidth(160)
@@ -81,7 +82,8 @@ class Activity(QWidget):
         job = next((job for job in self._bridge.jobs.running if job.label and now - job.started > QUIET_SECONDS), None)
         self.setVisible(job is not None)
         if job and now - self._shown_at > 0.1:
-            self._shown_at, fraction = now, job.progress.fraction
+            self._shown_at = now
+            fraction = job.progress.fraction
             self._text.setText(f"{job.progress.text or job.label} · {now - job.started:.0f} s")
             self._bar.setMaximum(0 if fraction is None else 1000)
             self._bar.setValue(int(1000 * (fraction or 0)))

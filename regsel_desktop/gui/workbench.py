@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -19,10 +20,12 @@ from regsel_desktop.actions import (
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.shared.status import Status, model_status
 from regsel_desktop.arrays import Ints
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import Step, step_of
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.gui.bridge import Bridge
 from regsel_desktop.messages import Notice, Refusal, Remedy
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Cancelled
 from regsel_desktop.project import choosing, terms
 from regsel_desktop.project.preparation import Prepared, prepare
@@ -39,16 +42,26 @@ from regsel_desktop.runtime.jobs import Job
 Steps = tuple[Step, ...]
 
 
+class StatusInputs(NamedTuple):
+    """All that the status line depends on."""
+
+    data: Dataset
+    formula: str | None
+    spec: ModelSpec
+
+
 class Workbench(QObject):
     changed = Signal()
     status_changed = Signal()
     selection_changed = Signal(object)  # the widget where the rows were picked
     wanted = Signal(object)  # a `Navigation`, for the part of the window that can follow it
-    saved_changed = Signal()
+    saved_changed = Signal()  # anything that a save would hold, results too
 
     def __init__(self, saved: Saved, bridge: Bridge, compiler: Compiler, path: Path | None) -> None:
         super().__init__()
-        self.bridge, self.compiler, self.path = bridge, compiler, path
+        self.bridge = bridge
+        self.compiler = compiler
+        self.path = path
         self.history = History(saved.project)
         self.cache = ResultCache(saved.results)
         self.analyses = dict.fromkeys(saved.analyses)  # those that have been looked at, in order
@@ -56,7 +69,9 @@ class Workbench(QObject):
         self.selection: Ints = np.empty(0, np.int64)
         self.status: Status | Refusal | None = None
         self._status_job: Job[Status] | None = None
-        self._status_of: object = None
+        self._status_inputs: StatusInputs | None = None
+        # Whether the model is the one that is typed. The formula line puts its own check here.
+        self.confirm_formula: Callable[[], bool] = lambda: True
         self.changed.connect(self._refresh_status)
         self.changed.connect(self.saved_changed)
         self._refresh_status()
@@ -66,10 +81,16 @@ class Workbench(QObject):
         return self.history.present
 
     @property
+    def stem(self) -> str:
+        """What the names of the files that are written from this project begin with."""
+        return (self.path or Path(self.project.table.name)).stem
+
+    @property
     def is_modified(self) -> bool:
         return self.differs_from(self.on_disk)
 
     def differs_from(self, saved: Saved | None) -> bool:
+        """Whether `saved` lacks any of the work, or a result that was slow to compute."""
         if saved is None or replace(saved.project, prepared=self.project.prepared) != self.project:
             return True
         return not self.cache.costly.keys() <= saved.results.keys()
@@ -78,6 +99,7 @@ class Workbench(QObject):
         return Saved(self.project, tuple(self.analyses), dict(self.cache.costly))
 
     def commit(self, label: str, project: Project, continues: bool = False) -> None:
+        """`label` is what Undo calls the change. One that `continues` the last is undone with it."""
         if project != self.project:
             before = self.project
             self.history.record(label, project, continues)
@@ -181,16 +203,22 @@ class Workbench(QObject):
         self.selection_changed.emit(source)
 
     def _refresh_status(self) -> None:
-        data, formula, weights = self.project.data, self.project.settings.formula, self.project.settings.weights
-        if self._status_of == (data, formula, weights):
+        data = self.project.data
+        formula = self.project.settings.formula
+        spec = ModelSpec(weights=self.project.settings.weights)  # no figure in the line needs a standard error
+        inputs = StatusInputs(data, formula, spec)
+        if inputs == self._status_inputs:
             return
-        self._status_of = (data, formula, weights)
+        self._status_inputs = inputs
         if self._status_job:
             self._status_job.supersede()
         self._set_status(None)
         if formula:
             self._status_job = self.bridge.start(
-                "", lambda progress: model_status(data, formula, weights, progress), self._set_status, self._set_status
+                "",
+                lambda progress: model_status(data, formula, spec.weights, progress),
+                self._set_status,
+                self._set_status,
             )
 
     def _set_status(self, status: Status | Refusal | Cancelled | None) -> None:

@@ -22,7 +22,8 @@ def application(qapp):
 def compiler():
     """One for all windows, since each would otherwise start a process that loads every kernel."""
     shared = Compiler()
-    close, shared.close = shared.close, lambda: None
+    close = shared.close
+    shared.close = lambda: None
     yield shared
     close()
 

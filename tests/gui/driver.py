@@ -120,7 +120,8 @@ class Driver:
 
     def pick_from(self, choice, place):
         QTest.mouseClick(choice, LEFT)
-        view, index = choice.view(), choice.model().index(place, 0)
+        view = choice.view()
+        index = choice.model().index(place, 0)
         wait_until(view.isVisible)
         while view.isVisible():  # Qt ignores a click that follows the opening one too closely
             pause(0.05)

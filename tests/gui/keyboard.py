@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QApplication
 
 from tests.gui.driver import Driver, pause
 
-Key, Modifier = Qt.Key, Qt.KeyboardModifier
+Key = Qt.Key
+Modifier = Qt.KeyboardModifier
 
 
 def reach(widget):

@@ -1,7 +1,8 @@
 import socket
 
 from regsel_desktop.engine.cluster import connection
-from regsel_desktop.gui.shell.cluster_dialog import ClusterDialog, use_cluster
+from regsel_desktop.gui.panels.cluster import use_cluster
+from regsel_desktop.gui.shell.cluster_dialog import ClusterDialog
 from regsel_desktop.progress import Progress, Scheduler
 from tests.gui.driver import wait_until
 

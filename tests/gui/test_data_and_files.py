@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 
 from regsel_desktop import files
 from regsel_desktop.data.steps import Derive
-from regsel_desktop.gui.panels import runner
+from regsel_desktop.runtime import pacing
 from tests.gui.driver import LEFT, Driver, pause
 from tests.support import EXAMPLES, cells, noise_file
 
@@ -134,7 +134,7 @@ def test_a_point_is_named_linked_and_saved_as_a_column(user):
 
 
 def test_unsaved_work_is_asked_about_and_a_long_search_reopens_without_running(user, choosing, tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "RUNS_BY_ITSELF_SECONDS", 0)
+    monkeypatch.setattr(pacing, "MAX_UNASKED_SECONDS", 0)
     user.open(noise_file(tmp_path / "noise.csv", 50, 12), "y ~ .")
     user.show("Subsets")
     user.click("Run")

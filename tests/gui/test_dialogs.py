@@ -156,7 +156,9 @@ class StepForm:
     """Opens a step's dialog on TABLE, and gives the data that OK leads to."""
 
     def __init__(self, user, controls, step):
-        self.user, self._controls, self._step = user, controls, step
+        self.user = user
+        self._controls = controls
+        self._step = step
 
     def open(self, **values):
         ask_for_step(self.user.bench, self._step, **values)

@@ -5,13 +5,14 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QSpinBox
 
 from regsel_desktop.data.steps import HoldOut, Rename
+from regsel_desktop.gui.shell.guide import Stage
 from tests.support import EXAMPLES
 
 HOLD_OUT = "Hold out a test set, if rows are plentiful…"
 
 
 def split_menu(user):
-    return user.space.guide.buttons["Split"].menu()
+    return user.space.guide.buttons[Stage.SPLIT].menu()
 
 
 def test_the_guide_seals_a_share_until_the_final_fit(user):
@@ -21,7 +22,7 @@ def test_the_guide_seals_a_share_until_the_final_fit(user):
     user.find("Seed", user.dialog, QSpinBox).setValue(7)
     user.click("OK", user.dialog)
     assert user.settings.steps == (HoldOut(share=0.5, seed=7),)
-    assert user.space.guide.done["Split"]
+    assert user.space.guide.done[Stage.SPLIT]
     for panel in ("Explore", "Stepwise", "Diagnose", "Fit"):
         assert user.show(panel).runner.result.n == 221
     assert user.notices["rows-held-out"].startswith("221 rows held out")

@@ -58,7 +58,8 @@ def test_a_ranking_is_five_clicks_from_a_workbook(user, choosing):
 
 
 def test_the_picker_and_the_line_edit_one_model(cement):
-    sidebar, line = cement.space.sidebar, cement.space.formula.line
+    sidebar = cement.space.sidebar
+    line = cement.space.formula.line
     cement.type_formula("y ~ x1")
     cement.select_variables("x2", "x3")
     cement.click("Interaction")
@@ -174,7 +175,7 @@ def test_every_view_fits_a_small_screen_names_its_controls_and_keeps_text_as_tex
     (tmp_path / "odd.csv").write_text("\n".join(",".join(map(str, row)) for row in [names, *rows]))
     user.open(tmp_path / "odd.csv", "`<b>y</b>` ~ .")
     refusals = {}
-    for title in user.space.pages:
+    for title in map(user.space.tabs.tabText, range(user.space.tabs.count())):
         panel = user.show(title)
         for place in range(panel.views.count() if hasattr(panel, "views") else 0):
             user.show(title, panel.views.tabText(place) if panel.views.isVisible() else None)

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from regsel_desktop.gui.shell.guide import Stage
 from tests.gui.driver import Driver
 from tests.gui.keyboard import KeyboardDriver, reach
 from tests.support import EXAMPLES, workbook
@@ -18,12 +19,10 @@ pytestmark = pytest.mark.parametrize("user", [Driver, KeyboardDriver], indirect=
 def salaries(path, corrected=False):
     """Made up: women start 12% lower, and the salary in row 7 has a digit too many."""
     random = np.random.default_rng(3)
-    sex, education, experience, age = (
-        random.integers(1, 3, 90),
-        random.integers(8, 17, 90),
-        random.uniform(0, 30, 90).round(1),
-        random.integers(22, 60, 90),
-    )
+    sex = random.integers(1, 3, 90)
+    education = random.integers(8, 17, 90)
+    experience = random.uniform(0, 30, 90).round(1)
+    age = random.integers(22, 60, 90)
     pay = np.exp(
         8.3
         - 0.12 * (sex == 2)
@@ -109,7 +108,7 @@ def test_explain_one_effect(user, choosing, tmp_path):
 def test_rank_many_models(user, choosing, tmp_path):
     choosing(EXAMPLES / "births14.csv")
     user.click("Open a file…")
-    user.trigger(user.space.guide.buttons["Purpose"].menu(), "Find which variables matter")
+    user.trigger(user.space.guide.buttons[Stage.PURPOSE].menu(), "Find which variables matter")
     user.choose("Response", "weight")
     user.click("Guide: Variables")
     user.click_item(user.space.sidebar.terms, "lowbirthweight")
@@ -134,7 +133,7 @@ def test_rank_many_models(user, choosing, tmp_path):
     user.click_cell("moves", 0, 0)
     assert user.settings.formula != before
     user.click("Undo")
-    user.trigger(user.space.guide.buttons["Split"].menu(), "Cross-validate: every row is held out once")
+    user.trigger(user.space.guide.buttons[Stage.SPLIT].menu(), "Cross-validate: every row is held out once")
     user.show("Validate", "Agreement")
     assert result_of(user).tables["agreement"].rows[0]["share"] == 1
     user.show("Validate", "Stability")
@@ -185,7 +184,8 @@ def test_build_a_prediction_equation(user, choosing, tmp_path):
     user.show("Predict", "New rows")
     user.click("Paste", user.panel)
     assert [row["Caution"] for row in user.table("predictions")] == ["", "Gr_Liv_Area out of range"]
-    predictions, equation = choosing(tmp_path / "predictions.csv"), tmp_path / "equation.xlsx"
+    predictions = choosing(tmp_path / "predictions.csv")
+    equation = tmp_path / "equation.xlsx"
     user.trigger(user.window.menus.export, "Predictions…")
     assert repr(result_of(user).tables["predictions"].rows[0]["fit"]) in predictions.read_text(encoding="utf-8-sig")
     choosing(equation)

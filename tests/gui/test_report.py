@@ -86,7 +86,8 @@ def test_a_long_search_waits_for_the_export_which_can_be_cancelled(user, saving)
 
 
 def test_the_other_exports(user, report, saving):
-    menu, board = user.window.menus.export, QApplication.clipboard()
+    menu = user.window.menus.export
+    board = QApplication.clipboard()
     user.trigger(menu, "Copy the table of models")
     assert "<table" in board.mimeData().html()
     assert "Baselines: habit = nonsmoker" in board.text() and "left out for missing values" in board.text()

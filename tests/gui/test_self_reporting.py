@@ -73,7 +73,8 @@ def test_links_stay_in_the_manual_or_go_to_the_system(user, monkeypatch):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there do a bundle's libraries reach other programs")
 def test_a_bundle_shows_the_log_without_passing_on_its_libraries(fresh_user, tmp_path, monkeypatch):
-    opener, said = tmp_path / "xdg-open", tmp_path / "said"
+    opener = tmp_path / "xdg-open"
+    said = tmp_path / "said"
     opener.write_text(f'#!/bin/sh\necho "$1|$LD_LIBRARY_PATH|$QT_PLUGIN_PATH" > "{said}"\n')
     opener.chmod(0o755)
     monkeypatch.setattr(sys, "frozen", True, raising=False)

@@ -32,7 +32,9 @@ STEPS = [
 
 
 def act(user, chance, path):
-    bench, sidebar, documents = user.bench, user.space.sidebar, user.window.documents
+    bench = user.bench
+    sidebar = user.space.sidebar
+    documents = user.window.documents
     panel = user.panel
 
     def type_formula():
@@ -77,7 +79,8 @@ def act(user, chance, path):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_random_work(user, choosing, tmp_path, seed):
-    chance, path = random.Random(seed), choosing(tmp_path / "work.regsel")
+    chance = random.Random(seed)
+    path = choosing(tmp_path / "work.regsel")
     text = (EXAMPLES / "births14.csv").read_text()
     user.open(EXAMPLES / "births14.csv", FORMULAS[0])
     for _ in range(12):

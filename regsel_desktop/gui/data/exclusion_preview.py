@@ -18,7 +18,8 @@ from regsel_desktop.runtime.jobs import Job
 class ExclusionPreview(QWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
-        self._bench, self._inside = bench, column()
+        self._bench = bench
+        self._inside = column()
         self._job: Job[Result] | None = None
         self.setLayout(self._inside)
 

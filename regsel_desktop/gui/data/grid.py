@@ -23,8 +23,8 @@ from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.runtime.jobs import Job
 
-MOST_CELLS_COPIED = 500_000
-ROWS_MEASURED = 12
+MAX_CELLS_COPIED = 500_000
+MAX_ROWS_MEASURED = 12
 
 
 class ColumnHeader(QHeaderView):
@@ -44,10 +44,12 @@ class ColumnHeader(QHeaderView):
     def paintSection(self, painter: QPainter, rect: QRect, place: int) -> None:
         painter.setPen(theme.colour("edge"))
         painter.drawLine(rect.bottomLeft(), rect.bottomRight())
-        arrow = "↑ " if self.sortIndicatorOrder() == Qt.SortOrder.AscendingOrder else "↓ "
-        lines = arrow * (place == self.sortIndicatorSection()) + self._model.names[place], self._model.subtitle(place)
+        name = self._model.names[place]
+        if place == self.sortIndicatorSection():
+            arrow = "↑" if self.sortIndicatorOrder() == Qt.SortOrder.AscendingOrder else "↓"
+            name = f"{arrow} {name}"
         line = QRect(rect.left() + 6, rect.top() + 2, rect.width() - 13, self.fontMetrics().height())
-        for text, colour in zip(lines, ("text", "muted"), strict=True):
+        for text, colour in ((name, "text"), (self._model.subtitle(place), "muted")):
             painter.setPen(theme.colour(colour))
             shown = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, line.width())
             painter.drawText(line, LEFT if self._model.columns[place].is_factor else RIGHT, shown)
@@ -102,7 +104,8 @@ class DataGrid(QTableView):
         self._arrange(at=(0, self.cells.names.index(column)) if column in self.cells.names else None)
 
     def _refresh(self) -> None:
-        data, before = self._bench.project.data, self._wanted
+        data = self._bench.project.data
+        before = self._wanted
         if data is not before:
             self._wanted = data
             if list(data.columns) != list(before.columns):
@@ -112,16 +115,21 @@ class DataGrid(QTableView):
             self._arrange()
 
     def _arrange(self, *_: object, at: tuple[int, int] | None = None) -> None:
-        data, only, place = self._wanted, self._only, self.header.sortIndicatorSection()
+        """Filter and sort in the background. Then the cell `at`, by row and column, becomes the current one."""
+        data = self._wanted
+        only = self._only
+        place = self.header.sortIndicatorSection()
         by = list(data.columns)[place] if 0 <= place < len(data.columns) else None
         descending = self.header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
-        settings = partial(row_order, data, only, by, descending)
+        find_order = partial(row_order, data, only, by, descending)
         self._job = self._bench.bridge.start(
-            "Sorting", lambda _: settings(), partial(self._show, data, at), replacing=self._job
+            "Sorting", lambda _: find_order(), partial(self._show, data, at), replacing=self._job
         )
 
     def _show(self, data: Dataset, at: tuple[int, int] | None, order: Ints) -> None:
-        names, current, scrolled = self.cells.names, self.currentIndex(), self.verticalScrollBar().value()
+        names = self.cells.names
+        current = self.currentIndex()
+        scrolled = self.verticalScrollBar().value()
         self.cells.show(data, order)
         if names != self.cells.names:
             self._measure()
@@ -131,10 +139,11 @@ class DataGrid(QTableView):
             self.selectionModel().setCurrentIndex(index, QItemSelectionModel.SelectionFlag.NoUpdate)
 
     def _measure(self) -> None:
-        width, cells = self.fontMetrics().horizontalAdvance, self.cells
+        width = self.fontMetrics().horizontalAdvance
+        cells = self.cells
         self.verticalHeader().setFixedWidth(width(f"{cells.dataset.row_count:,}") + 20)
         for place, name in enumerate(cells.names):
-            sample = (cells.text(row, place) for row in cells.order[:ROWS_MEASURED])
+            sample = (cells.text(row, place) for row in cells.order[:MAX_ROWS_MEASURED])
             texts = (f"↑ {name}", cells.subtitle(place), max(sample, key=len, default=""))
             self.header.resizeSection(place, min(max(map(width, texts)) + 18, 220))
 
@@ -143,7 +152,9 @@ class DataGrid(QTableView):
         self.viewport().update()
 
     def _selected(self) -> tuple[Ints, list[int]]:
-        rows, columns = np.zeros(len(self.cells.order), np.bool_), set[int]()
+        """The selected rows of the data, and the places of the selected columns."""
+        rows = np.zeros(len(self.cells.order), np.bool_)
+        columns = set[int]()
         for part in selected_ranges(self):
             rows[part.top() : part.bottom() + 1] = True
             columns.update(range(part.left(), part.right() + 1))
@@ -167,9 +178,12 @@ class DataGrid(QTableView):
         current = self.currentIndex()
 
         def go(found: tuple[int, int, int] | None) -> None:
-            self.searched.emit(found[2] if found else 0)
-            if found:
-                self.setCurrentIndex(self.cells.index(*found[:2]))
+            if found is None:
+                self.searched.emit(0)
+                return
+            row, place, count = found
+            self.searched.emit(count)
+            self.setCurrentIndex(self.cells.index(row, place))
 
         if text.strip():
             after = (current.row(), current.column())
@@ -179,11 +193,11 @@ class DataGrid(QTableView):
 
     def copy(self) -> None:
         rows, places = self._selected()
-        if len(rows) * len(places) > MOST_CELLS_COPIED:
-            self._bench.bridge.report(Refusal(f"That is too much to copy: the limit is {MOST_CELLS_COPIED:,} cells."))
+        if len(rows) * len(places) > MAX_CELLS_COPIED:
+            self._bench.bridge.report(Refusal(f"That is too much to copy: the limit is {MAX_CELLS_COPIED:,} cells."))
             return
         columns = [self.cells.columns[place] for place in places]
-        header = [self.cells.names[place] for place in places] * (len(rows) > 1)
+        header = [self.cells.names[place] for place in places] if len(rows) > 1 else []
 
         def gather(_: Progress) -> Clip:
             cells: list[list[Shown]] = []

@@ -1,5 +1,6 @@
 """The data, for Qt's views. Cells are read from the arrays as they are painted, and sorting is a permutation."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,17 +16,12 @@ from regsel_desktop.messages import listed
 
 FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsEditable
 # Comparing plain integers is several times quicker than Qt's enumerations, and this is asked for every cell.
-DISPLAY, EDIT, TOOLTIP, ALIGNMENT, INK, PAPER = map(
-    int,
-    (
-        Role.DisplayRole,
-        Role.EditRole,
-        Role.ToolTipRole,
-        Role.TextAlignmentRole,
-        Role.ForegroundRole,
-        Role.BackgroundRole,
-    ),
-)
+DISPLAY = int(Role.DisplayRole)
+EDIT = int(Role.EditRole)
+TOOLTIP = int(Role.ToolTipRole)
+ALIGNMENT = int(Role.TextAlignmentRole)
+FOREGROUND = int(Role.ForegroundRole)
+BACKGROUND = int(Role.BackgroundRole)
 
 
 class GridModel(QAbstractTableModel):
@@ -39,8 +35,10 @@ class GridModel(QAbstractTableModel):
 
     def show(self, data: Dataset, order: Ints) -> None:
         self.beginResetModel()
-        self.dataset, self.order = data, order
-        self.names, self.columns = list(data.columns), list(data.columns.values())
+        self.dataset = data
+        self.order = order
+        self.names = list(data.columns)
+        self.columns = list(data.columns.values())
         self.endResetModel()
 
     def rowCount(self, parent: Index = ROOT) -> int:
@@ -55,7 +53,7 @@ class GridModel(QAbstractTableModel):
     def text(self, row: int, place: int) -> str:
         column = self.columns[place]
         value = float(column.values[row])
-        if value != value:
+        if math.isnan(value):
             return "·"
         return f"{value:.7g}" if column.kind == "number" and abs(value) < 1e6 else column.text(value)
 
@@ -63,35 +61,36 @@ class GridModel(QAbstractTableModel):
         used = self.dataset.available if self.used is None else self.used
         return row < len(used) and not used[row]
 
+    def _is_marked(self, row: int) -> bool:
+        return self.marked is not None and row < len(self.marked) and bool(self.marked[row])
+
     def data(self, index: Index, role: int = DISPLAY) -> Any:
         if role == DISPLAY:
             return self.text(self.order[index.row()], index.column())
         if role == ALIGNMENT:
             return LEFT if self.columns[index.column()].is_factor else RIGHT
-        if role == INK:
+        if role == FOREGROUND:
             return theme.colour("faint") if self.is_left_out(self.order[index.row()]) else None
-        if role == PAPER:
-            row = self.order[index.row()]
-            return (
-                theme.colour("marked")
-                if self.marked is not None and row < len(self.marked) and self.marked[row]
-                else None
-            )
+        if role == BACKGROUND:
+            return theme.colour("marked") if self._is_marked(self.order[index.row()]) else None
         if role not in (EDIT, TOOLTIP):
             return None
-        row, column = self.order[index.row()], self.columns[index.column()]
+        row = self.order[index.row()]
+        column = self.columns[index.column()]
         text = column.text(column.values[row])
         return text if role == EDIT else tip(f"{text or 'Missing'}{self._why_left_out(row)}")
 
     def _why_left_out(self, row: int) -> str:
         data = self.dataset
-        marks = {"filtered out": data.filtered, "excluded": data.excluded, "held out for testing": data.sealed}
-        for reason, rows in marks.items():
+        marks = (("filtered out", data.filtered), ("excluded", data.excluded), ("held out for testing", data.sealed))
+        for reason, rows in marks:
             if rows is not None and rows[row]:
                 return f"\nThis row is {reason}."
-        return "\nThe model leaves this row out: a value or its weight is lacking." * self.is_left_out(row)
+        if self.is_left_out(row):
+            return "\nThe model leaves this row out: a value or its weight is lacking."
+        return ""
 
-    def setData(self, index: Index, value: Any, role: int = EDIT) -> bool:
+    def setData(self, index: Index, value: object, role: int = EDIT) -> bool:
         was = self.data(index, EDIT)
         if str(value).strip() != was:
             row = int(self.order[index.row()]) + 1
@@ -100,7 +99,9 @@ class GridModel(QAbstractTableModel):
 
     def subtitle(self, place: int) -> str:
         column = self.columns[place]
-        return column.kind + f" · {column.missing_count:,} NA" * bool(column.missing_count)
+        if column.missing_count:
+            return f"{column.kind} · {column.missing_count:,} NA"
+        return column.kind
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:
         if orientation == Qt.Orientation.Vertical:

@@ -1,11 +1,11 @@
 """The preview of a file: what was decided about it, and the means to say otherwise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import (
     QAbstractItemView,
@@ -36,29 +36,28 @@ from regsel_desktop.project.opening import import_table
 from regsel_desktop.project.table import ImportedTable
 from regsel_desktop.runtime.jobs import Job
 
-COLUMNS_PEEKED = 60
-CHOICES: dict[str, tuple[str, dict[str, str]]] = {
-    "sheet": ("Sheet", {}),
-    "separator": ("Separator", {"Comma": ",", "Semicolon": ";", "Tab": "\t", "Bar": "|", "Space": " "}),
-    "decimal": ("Decimal mark", {"Point": ".", "Comma": ","}),
-    "date_order": ("Dates", {"Day first": "dmy", "Month first": "mdy"}),
-    "encoding": (
-        "Encoding",
-        {
-            "Unicode (UTF-8)": "utf-8",
-            "Unicode (UTF-16)": "utf-16",
-            "Western (1252)": "cp1252",
-            "Central European (1250)": "cp1250",
-            "Cyrillic (1251)": "cp1251",
-            "Greek (1253)": "cp1253",
-            "Turkish (1254)": "cp1254",
-            "Mac Roman": "mac-roman",
-            "Japanese (932)": "cp932",
-            "Chinese (GB18030)": "gb18030",
-        },
-    ),
-}
-Outcome = tuple[Peek, ImportedTable | Refusal]
+MAX_COLUMNS_PEEKED = 60
+# The label and the value of each entry of a menu.
+SEPARATORS = (("Comma", ","), ("Semicolon", ";"), ("Tab", "\t"), ("Bar", "|"), ("Space", " "))
+DECIMAL_MARKS = (("Point", "."), ("Comma", ","))
+DATE_ORDERS = (("Day first", "dmy"), ("Month first", "mdy"))
+ENCODINGS = (
+    ("Unicode (UTF-8)", "utf-8"),
+    ("Unicode (UTF-16)", "utf-16"),
+    ("Western (1252)", "cp1252"),
+    ("Central European (1250)", "cp1250"),
+    ("Cyrillic (1251)", "cp1251"),
+    ("Greek (1253)", "cp1253"),
+    ("Turkish (1254)", "cp1254"),
+    ("Mac Roman", "mac-roman"),
+    ("Japanese (932)", "cp932"),
+    ("Chinese (GB18030)", "gb18030"),
+)
+
+
+class Outcome(NamedTuple):
+    seen: Peek
+    table: ImportedTable | Refusal
 
 
 class ImportDialog(QDialog):
@@ -74,40 +73,15 @@ class ImportDialog(QDialog):
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(f"Import {source.name}")
-        self._bridge, self._source, self._options, self._on_table = bridge, source, options, on_table
+        self._bridge = bridge
+        self._source = source
+        self._options = options
+        self._on_table = on_table
         self.table: ImportedTable | None = None
         self._job: Job[Outcome] | None = None
-
-        self.choices = {name: Choice(title, partial(self.change, name)) for name, (title, _) in CHOICES.items()}
-        self.header_row = QSpinBox(maximum=1_000_000)
-        self.header_row.setKeyboardTracking(False)
-        self.header_row.setSpecialValueText("None")
-        self.header_row.valueChanged.connect(partial(self.change, "header_row"))
-        self.missing = QLineEdit("; ".join(options.missing), placeholderText="-99; n/a")
-        self.missing.editingFinished.connect(self._change_missing)
-        controls: dict[str, QWidget] = {CHOICES[name][0]: choice for name, choice in self.choices.items()}
-        controls |= {"Header row": self.header_row, "Missing codes": self.missing}
-        strip = FlowLayout()
-        for title, control in controls.items():
-            strip.addWidget(frame(row(label(title, "muted"), named(control, title))))
-        self.all_rows = QCheckBox("Keep totals and notes as rows")
-        self.all_rows.setChecked(options.all_rows)
-        self.all_rows.toggled.connect(lambda ticked: self.change("all_rows", ticked))
-        strip.addWidget(self.all_rows)
-
-        self.notices = NoticeList(lambda _: None, 3)
-        self.read, self.raw = named(QTableView(), "The table as read"), named(QTableWidget(), "The file as it is")
-        for view in (self.read, self.raw):
-            view.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
-            view.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
-            view.setTabKeyNavigation(False)
-            view.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
-        self.raw.horizontalHeader().hide()
-        self.raw.verticalHeader().sectionClicked.connect(lambda place: self.change("header_row", self._numbers[place]))
-        self._numbers: list[int] = []
-        self._views = QTabWidget()
-        self._views.addTab(self.read, "As read: click a column to change its type")
-        self._views.addTab(self.raw, "In the file: click a row's number to make it the header")
+        strip = self._make_controls(options)
+        self.notices = NoticeList(lambda _: None, room=3)
+        self._make_views()
         self._kinds = QMenu(self)
         self._size = label(role="muted")
         self.ok = button("Import", self._accept, "primary")
@@ -119,27 +93,71 @@ class ImportDialog(QDialog):
         self.resize(940, 580)
         self._load(table)
 
-    def change(self, name: str, value: Any) -> None:
-        if getattr(self._options, name) != value:
-            fresh = {"header_row": None, "kinds": ()} if name == "sheet" else {}
-            self._options = self._options.model_copy(update={name: value, **fresh})
-            self._load(None)
+    def _make_controls(self, options: ImportOptions) -> FlowLayout:
+        self._sheet = Choice("Sheet", partial(self.change, "sheet"))
+        self._separator = Choice("Separator", partial(self.change, "separator"))
+        self._decimal = Choice("Decimal mark", partial(self.change, "decimal"))
+        self._date_order = Choice("Dates", partial(self.change, "date_order"))
+        self._encoding = Choice("Encoding", partial(self.change, "encoding"))
+        self.header_row = QSpinBox(maximum=1_000_000)
+        self.header_row.setKeyboardTracking(False)
+        self.header_row.setSpecialValueText("None")
+        self.header_row.valueChanged.connect(partial(self.change, "header_row"))
+        self.missing = QLineEdit("; ".join(options.missing), placeholderText="-99; n/a")
+        self.missing.editingFinished.connect(self._change_missing)
+        named(self.header_row, "Header row")
+        named(self.missing, "Missing codes")
+        strip = FlowLayout()
+        choices = (self._sheet, self._separator, self._decimal, self._date_order, self._encoding)
+        for control in (*choices, self.header_row, self.missing):
+            strip.addWidget(frame(row(label(control.accessibleName(), "muted"), control)))
+        self.all_rows = QCheckBox("Keep totals and notes as rows")
+        self.all_rows.setChecked(options.all_rows)
+        self.all_rows.toggled.connect(lambda ticked: self.change("all_rows", ticked))
+        strip.addWidget(self.all_rows)
+        return strip
+
+    def _make_views(self) -> None:
+        self.read = named(QTableView(), "The table as read")
+        self.raw = named(QTableWidget(), "The file as it is")
+        for view in (self.read, self.raw):
+            view.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+            view.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
+            view.setTabKeyNavigation(False)
+            view.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.raw.horizontalHeader().hide()
+        self.raw.verticalHeader().sectionClicked.connect(lambda place: self.change("header_row", self._numbers[place]))
+        self._numbers: list[int] = []
+        self._views = QTabWidget()
+        self._views.addTab(self.read, "As read: click a column to change its type")
+        self._views.addTab(self.raw, "In the file: click a row's number to make it the header")
+
+    def change(self, name: str, value: object) -> None:
+        """Read the file again with another value of one import option."""
+        options = self._options.model_copy(update={name: value})
+        if options == self._options:
+            return
+        if options.sheet != self._options.sheet:
+            options = options.model_copy(update={"header_row": None, "kinds": ()})
+        self._options = options
+        self._load(None)
 
     def _change_missing(self) -> None:
         self.change("missing", tuple(code.strip() for code in self.missing.text().split(";") if code.strip()))
 
     def _load(self, known: ImportedTable | None) -> None:
-        source, options = self._source, self._options
+        source = self._source
+        options = self._options
 
-        def work(progress: Progress) -> Outcome:
+        def read(progress: Progress) -> Outcome:
             try:
-                return peek(source, options), known or import_table(source, options, progress)
+                return Outcome(peek(source, options), known or import_table(source, options, progress))
             except Refusal as refusal:
-                return peek(source, options), refusal
+                return Outcome(peek(source, options), refusal)
 
         self.ok.setEnabled(False)
         self._size.setText("Reading…")
-        self._job = self._bridge.start("Reading the file", work, self._show, self._failed, "long", self._job)
+        self._job = self._bridge.start("Reading the file", read, self._show, self._failed, "long", self._job)
 
     def _failed(self, failure: Refusal | Cancelled) -> None:
         self.notices.show_notices([], failure if isinstance(failure, Refusal) else None)
@@ -147,25 +165,30 @@ class ImportDialog(QDialog):
 
     def _show(self, outcome: Outcome) -> None:
         seen, table = outcome
-        for name, choice in self.choices.items():
-            offers = [(sheet, sheet) for sheet in seen.sheets] if name == "sheet" else CHOICES[name][1].items()
-            value = getattr(self._options, name) or getattr(seen.decided, name)
-            choice.setPlaceholderText("From the file")
-            choice.offer(offers, value)
-            if holder := choice.parentWidget():
-                holder.setVisible(
-                    bool(seen.sheets) if name == "sheet" else name in ("decimal", "date_order") or not seen.sheets
-                )
-        self.header_row.blockSignals(True)
-        self.header_row.setValue(seen.decided.header_row or 0)
-        self.header_row.blockSignals(False)
+        self._show_options(seen)
         self._show_raw(seen)
         self.table = None if isinstance(table, Refusal) else table
         self.ok.setEnabled(self.table is not None)
         self._views.setTabEnabled(0, self.table is not None)
         if isinstance(table, Refusal):
             self._failed(Refusal(str(table)))
-            return
+        else:
+            self._show_table(table)
+
+    def _show_options(self, seen: Peek) -> None:
+        """Each control shows what the user chose, or else what the reader decided."""
+        chosen = self._options
+        decided = seen.decided
+        has_sheets = bool(seen.sheets)
+        _offer(self._sheet, [(sheet, sheet) for sheet in seen.sheets], chosen.sheet or decided.sheet, has_sheets)
+        _offer(self._separator, SEPARATORS, chosen.separator or decided.separator, applies=not has_sheets)
+        _offer(self._decimal, DECIMAL_MARKS, chosen.decimal or decided.decimal)
+        _offer(self._date_order, DATE_ORDERS, chosen.date_order or decided.date_order)
+        _offer(self._encoding, ENCODINGS, chosen.encoding or decided.encoding, applies=not has_sheets)
+        with QSignalBlocker(self.header_row):
+            self.header_row.setValue(decided.header_row or 0)
+
+    def _show_table(self, table: ImportedTable) -> None:
         data = table.data
         self.notices.show_notices([replace(notice, remedy=None) for notice in data.notices])
         self._size.setText(f"{counted(data.row_count, 'row')}, {counted(len(data.columns), 'column')}")
@@ -184,10 +207,10 @@ class ImportDialog(QDialog):
         self._numbers = [number for number, _ in seen.rows]
         self.raw.clear()
         self.raw.setRowCount(len(seen.rows))
-        self.raw.setColumnCount(min(max((len(cells) for _, cells in seen.rows), default=0), COLUMNS_PEEKED))
+        self.raw.setColumnCount(min(max((len(cells) for _, cells in seen.rows), default=0), MAX_COLUMNS_PEEKED))
         self.raw.setVerticalHeaderLabels(list(map(str, self._numbers)))
         for down, (number, cells) in enumerate(seen.rows):
-            for across, text in enumerate(cells[:COLUMNS_PEEKED]):
+            for across, text in enumerate(cells[:MAX_COLUMNS_PEEKED]):
                 item = QTableWidgetItem(text[:200])
                 if number == seen.decided.header_row:
                     item.setBackground(theme.colour("selection"))
@@ -210,3 +233,10 @@ class ImportDialog(QDialog):
         if self._job:
             self._job.supersede()
         super().done(result)
+
+
+def _offer(choice: Choice, entries: Iterable[tuple[str, str]], current: str | None, applies: bool = True) -> None:
+    choice.setPlaceholderText("From the file")
+    choice.offer(entries, current)
+    if with_label := choice.parentWidget():
+        with_label.setVisible(applies)

@@ -37,7 +37,8 @@ BIN_METHODS = [("Equal numbers of rows", "quantiles"), ("Equal widths", "widths"
 
 
 def _editor(step: type[steps.BaseStep], name: str, values: dict[str, Any], data: Dataset) -> Editor | None:
-    value, source = values.get(name), data.columns.get(values.get("column", ""))
+    value = values.get(name)
+    source = data.columns.get(values.get("column", ""))
     levels = source.levels if source else ()
     match name:
         case "kind":
@@ -46,7 +47,7 @@ def _editor(step: type[steps.BaseStep], name: str, values: dict[str, Any], data:
             )
         case "level":
             return editors.choice_editor(
-                "Baseline", [(level, level) for level in levels[: editors.MOST_LEVELS_LISTED]], value
+                "Baseline", [(level, level) for level in levels[: editors.MAX_LEVELS_LISTED]], value
             )
         case "levels" if step is steps.OrderLevels:
             return editors.order_editor(
@@ -83,7 +84,10 @@ class StepDialog(QDialog):
         super().__init__(parent if isinstance(parent, QWidget) else None)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(TITLES[step] + (f": {values['column']}" if "column" in values else ""))
-        self._bench, self._step, self._values, self._place = bench, step, values, place
+        self._bench = bench
+        self._step = step
+        self._values = values
+        self._place = place
         data = bench.project.prepared.stages[-1 if place is None else place]
         self.editors = {name: made for name in step.model_fields if (made := _editor(step, name, values, data))}
         self._form = QFormLayout()

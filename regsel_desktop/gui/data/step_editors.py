@@ -13,6 +13,7 @@ from regsel_desktop.data.cells import read_cell
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.functions import FUNCTIONS
 from regsel_desktop.data.expressions.nodes import String, quoted
+from regsel_desktop.gui.kit.expression_line import ExpressionLine
 from regsel_desktop.gui.kit.widgets import (
     STRETCH,
     Choice,
@@ -25,10 +26,9 @@ from regsel_desktop.gui.kit.widgets import (
     styled,
     with_menu,
 )
-from regsel_desktop.gui.model.expression_line import ExpressionLine
 from regsel_desktop.messages import Refusal
 
-MOST_LEVELS_LISTED = 2000
+MAX_LEVELS_LISTED = 2000
 COMPARISONS = {"is": "==", "is not": "!=", "above": ">", "at least": ">=", "below": "<", "at most": "<="}
 
 
@@ -64,7 +64,7 @@ def count_editor(title: str, value: int) -> Editor:
 
 def ticks_editor(title: str, levels: Sequence[str], ticked: Sequence[str]) -> Editor:
     items = styled(QListWidget(), "boxed")
-    for level in dict.fromkeys([*levels[:MOST_LEVELS_LISTED], *ticked]):
+    for level in dict.fromkeys([*levels[:MAX_LEVELS_LISTED], *ticked]):
         QListWidgetItem(level, items).setCheckState(
             Qt.CheckState.Checked if level in ticked else Qt.CheckState.Unchecked
         )
@@ -75,7 +75,7 @@ def ticks_editor(title: str, levels: Sequence[str], ticked: Sequence[str]) -> Ed
 def order_editor(title: str, levels: Sequence[str]) -> Editor:
     items = styled(QListWidget(), "boxed")
     items.setAccessibleName(title)
-    items.addItems(list(levels[:MOST_LEVELS_LISTED]))
+    items.addItems(list(levels[:MAX_LEVELS_LISTED]))
     items.setDragDropMode(QAbstractItemView.DragDropMode.InternalMove)
     items.setCurrentRow(0)
 
@@ -128,10 +128,11 @@ def _condition_builder(line: ExpressionLine, data: Dataset) -> QWidget:
 
     def offer_levels(name: str) -> None:
         value.clear()
-        value.addItems(list(data.columns[name].levels[:MOST_LEVELS_LISTED]))
+        value.addItems(list(data.columns[name].levels[:MAX_LEVELS_LISTED]))
 
     def add() -> None:
-        text, kind = value.currentText().strip(), data.columns[name.value].kind
+        text = value.currentText().strip()
+        kind = data.columns[name.value].kind
         part = f"{quoted(name.value)} {sign.value} {String(text) if kind in ('category', 'date') else text}"
         line.setText(
             f"({line.text()}) & {part}" if "|" in line.text() else " & ".join(filter(None, [line.text().strip(), part]))

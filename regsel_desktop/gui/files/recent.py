@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSettings
 
-MOST_RECENT = 10
+MAX_RECENT_FILES = 10
 
 
 def recent_files() -> list[Path]:
@@ -13,7 +13,7 @@ def recent_files() -> list[Path]:
 
 
 def remember(path: Path) -> None:
-    paths = list(dict.fromkeys([path.absolute(), *recent_files()]))[:MOST_RECENT]
+    paths = list(dict.fromkeys([path.absolute(), *recent_files()]))[:MAX_RECENT_FILES]
     QSettings().setValue("recent", json.dumps([str(path) for path in paths]))
 
 

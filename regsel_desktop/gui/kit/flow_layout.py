@@ -40,11 +40,14 @@ class FlowLayout(QLayout):
     def _places(self, width: int) -> list[tuple[QLayoutItem, QRect]]:
         shown = [item for item in self._items if not item.isEmpty()]
         height = max((item.sizeHint().height() for item in shown), default=0)
-        x, y, places = 0, 0, []
+        x = 0
+        y = 0
+        places = []
         for item in shown:
             size = QSize(min(item.sizeHint().width(), width), height)
             if x and x + size.width() > width:
-                x, y = 0, y + height + 4
+                x = 0
+                y = y + height + 4
             places.append((item, QRect(QPoint(x, y), size)))
             x += size.width() + self._gap
         return places

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 
 def _reading_order(first: QWidget, second: QWidget) -> int:
-    one, other = first.geometry(), second.geometry()
+    one = first.geometry()
+    other = second.geometry()
     side_by_side = one.top() < other.bottom() and other.top() < one.bottom()
     return one.left() - other.left() if side_by_side else one.top() - other.top()
 

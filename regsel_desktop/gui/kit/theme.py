@@ -59,7 +59,8 @@ def _icon_font() -> tuple[str, dict[str, str]]:
 @cache
 def icon(name: str, tint: str = ICON_COLOUR) -> QIcon:
     family, codes = _icon_font()
-    made, font = QIcon(), QFont(family)
+    made = QIcon()
+    font = QFont(family)
     for mode, ink in ((QIcon.Mode.Normal, QColor(tint)), (QIcon.Mode.Disabled, QColor(125, 134, 150, 80))):
         for size in (16, 32, 64):
             picture = QPixmap(size, size)
@@ -83,7 +84,8 @@ def apply_theme(scheme: str | None = None) -> None:
     system_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     dark = {"Light": False, "Dark": True}.get(chosen_scheme(), system_is_dark)
     colours = {name: pair[dark] for name, pair in COLOURS.items()}
-    palette, role = QPalette(QColor(colours["card"]), QColor(colours["window"])), QPalette.ColorRole
+    palette = QPalette(QColor(colours["card"]), QColor(colours["window"]))
+    role = QPalette.ColorRole
     roles = {
         "text": (role.WindowText, role.Text, role.ButtonText),
         "card": (role.Base,),

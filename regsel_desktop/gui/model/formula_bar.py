@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QWidget
 from regsel_desktop.actions import ShowLedger
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.status import Status, check_formula
+from regsel_desktop.gui.kit.expression_line import ExpressionLine
 from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, button, column, is_undo, row, styled
-from regsel_desktop.gui.model.expression_line import ExpressionLine
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled
@@ -46,6 +46,7 @@ class FormulaBar(QWidget):
         self.line.textEdited.connect(self._typed)
         self.line.returnPressed.connect(self._check)
         self.line.editingFinished.connect(self._finished)
+        bench.confirm_formula = self.confirm
         bench.changed.connect(self._refresh)
         bench.status_changed.connect(self._show_status)
         self._refresh()
@@ -142,7 +143,8 @@ class FormulaBar(QWidget):
     def _check(self) -> None:
         self._stop_checking()
         self.is_pending = True
-        text, project = self.line.text(), self._bench.project
+        text = self.line.text()
+        project = self._bench.project
         if text.strip():
             self._job = self._bench.bridge.start(
                 "", lambda _: check_formula(project.data, text, project.settings.formula), self._accept, self._refuse
@@ -171,7 +173,8 @@ class FormulaBar(QWidget):
         self._show_status()
 
     def _show_status(self) -> None:
-        status, total = self._mistake or self._bench.status, self._bench.project.data.row_count
+        status = self._mistake or self._bench.status
+        total = self._bench.project.data.row_count
         self.line.underline(status.span if isinstance(status, Refusal) else None)
         styled(self.message, "error" if isinstance(status, Refusal) else "muted")
         self.rows.setVisible(isinstance(status, Status))
@@ -185,5 +188,9 @@ class FormulaBar(QWidget):
                 for field in (fields.R2, fields.ADJ_R2, fields.AICC)
             )
             self.message.setText("     ".join(f"{name} {value}" for name, value in figures if value))
+        elif status:
+            self.message.setText(str(status))
+        elif self._shown:
+            self.message.setText("")
         else:
-            self.message.setText(str(status) if status else "" if self._shown else f"{total:,} rows")
+            self.message.setText(f"{total:,} rows")

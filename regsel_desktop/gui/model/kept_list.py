@@ -56,7 +56,8 @@ class KeptList(FlatList):
     def _refresh(self) -> None:
         if self._kept == self._bench.project.settings.kept:
             return
-        self._kept, current = self._bench.project.settings.kept, self.currentIndex().row()
+        self._kept = self._bench.project.settings.kept
+        current = self.currentIndex().row()
         self.blockSignals(True)
         self.clear()
         for kept in self._kept:

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QListWidget, QWidget
 
 from regsel_desktop.gui.kit.widgets import Choice, button, column, label, named, row, styled
-from regsel_desktop.gui.panels.options_form import OptionControl
+from regsel_desktop.gui.model.option_control import OptionControl
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project import terms
 from regsel_desktop.project.state import Settings
@@ -48,7 +48,8 @@ class RulesDialog(QDialog):
         self._refresh()
 
     def add_pair(self) -> None:
-        pair, apart = (self.first.value, self.second.value), self._bench.project.settings.apart
+        pair = (self.first.value, self.second.value)
+        apart = self._bench.project.settings.apart
         if None not in pair and pair[0] != pair[1] and pair not in apart and pair[::-1] not in apart:
             self._bench.edit("Keep terms apart", lambda project: project.settings.but(apart=(*apart, pair)))
 

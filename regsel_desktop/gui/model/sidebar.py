@@ -1,6 +1,5 @@
 """The picker: the response, the variables, the terms and the kept models."""
 
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -26,9 +25,9 @@ from regsel_desktop.gui.model.term_list import TermList
 from regsel_desktop.gui.model.variables import Variables
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project import terms
-from regsel_desktop.project.state import Project, Settings
+from regsel_desktop.project.model_edits import reset_candidates, toggle_intercept
 
-SCALES = {"As it is": "{}", "Logarithm": "log({})", "Square root": "sqrt({})", "Reciprocal": "I(1/{})"}
+SCALES = (("As it is", "{}"), ("Logarithm", "log({})"), ("Square root", "sqrt({})"), ("Reciprocal", "I(1/{})"))
 
 
 class Sidebar(QFrame):
@@ -42,6 +41,21 @@ class Sidebar(QFrame):
         self.weights = Choice(
             "Weights", self._set_weights, "Precision weights: a row with twice the weight has half the variance"
         )
+        self.variables = Variables(bench)
+        self.terms = TermList(bench)
+        self.kept = KeptList(bench)
+        self._rules = button("Rules…", self.edit_rules, "link", help_text="A size cap, pairs to keep apart, and powers")
+        self._kept_part = self._make_kept_part()
+        parts = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        parts.addWidget(self.variables)
+        parts.addWidget(self._make_terms_part())
+        parts.addWidget(self._kept_part)
+        parts.setSizes([300, 260, 120])
+        self.setLayout(column(self._make_top(), parts, margin=8, spacing=8))
+        bench.changed.connect(self._refresh)
+        self._refresh()
+
+    def _make_top(self) -> QGridLayout:
         top = QGridLayout()
         top.setSpacing(4)
         top.setColumnStretch(1, 1)
@@ -50,41 +64,28 @@ class Sidebar(QFrame):
         top.addWidget(self.scale, 0, 2)
         top.addWidget(label("Weights", "muted"), 1, 0)
         top.addWidget(self.weights, 1, 1)
+        return top
 
-        self.variables, self.terms, self.kept = Variables(bench), TermList(bench), KeptList(bench)
-        self._rules = button("Rules…", self.edit_rules, "link", help_text="A size cap, pairs to keep apart, and powers")
+    def _make_terms_part(self) -> QFrame:
         remove = icon_button("close", "Remove the selected terms", self.terms.remove_selected)
-        kept_tools = (
-            icon_button("check", "Use the selected model", self.kept.use),
-            icon_button("close", "Remove the selected model", self.kept.remove_selected),
-        )
-        self._kept_part = frame(
-            column(row(label("Kept models", "heading"), STRETCH, *kept_tools, spacing=0), self.kept, spacing=2)
-        )
-        parts = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
-        parts.addWidget(self.variables)
-        parts.addWidget(
-            frame(
-                column(row(label("Terms", "heading"), STRETCH, self._rules, remove, spacing=0), self.terms, spacing=2)
-            )
-        )
-        parts.addWidget(self._kept_part)
-        parts.setSizes([300, 260, 120])
-        self.setLayout(column(top, parts, margin=8, spacing=8))
-        bench.changed.connect(self._refresh)
-        self._refresh()
+        heading = row(label("Terms", "heading"), STRETCH, self._rules, remove, spacing=0)
+        return frame(column(heading, self.terms, spacing=2))
+
+    def _make_kept_part(self) -> QFrame:
+        use = icon_button("check", "Use the selected model", self.kept.use)
+        remove = icon_button("close", "Remove the selected model", self.kept.remove_selected)
+        heading = row(label("Kept models", "heading"), STRETCH, use, remove, spacing=0)
+        return frame(column(heading, self.kept, spacing=2))
 
     def fill_menu(self, menu: QMenu) -> None:
         menu.addSeparator()
         action(menu, "Add all variables", self.variables.add_all)
-        action(
-            menu, "Add or remove the intercept", partial(self._bench.edit, "Change the intercept", _toggle_intercept)
-        )
+        action(menu, "Add or remove the intercept", partial(self._bench.edit, "Change the intercept", toggle_intercept))
         menu.addSeparator()
         action(
             menu,
             "Make the model's terms the candidates",
-            partial(self._bench.edit, "Reset the candidates", _reset_candidates),
+            partial(self._bench.edit, "Reset the candidates", reset_candidates),
         )
         action(menu, "Search rules…", self.edit_rules)
 
@@ -98,26 +99,24 @@ class Sidebar(QFrame):
         self._bench.edit("Set the weights", lambda project: project.settings.but(weights=name))
 
     def _fill_scales(self, menu: QMenu) -> None:
-        for name in list(parse_expression(self.response.value).names())[:1]:
-            for title, pattern in SCALES.items():
-                action(menu, title, partial(self._set_response, pattern.format(quoted(name))))
+        name = next(iter(parse_expression(self.response.value).names()), None)
+        if name is None:
+            return
+        for title, pattern in SCALES:
+            action(menu, title, partial(self._set_response, pattern.format(quoted(name))))
 
     def _refresh(self) -> None:
-        settings, columns = self._bench.project.settings, self._bench.project.data.columns
+        settings = self._bench.project.settings
+        columns = self._bench.project.data.columns
         numeric = [name for name, values in columns.items() if values.kind != "category"]
         response = str(parse_formula(settings.formula)[0]) if settings.formula else None
         self.response.offer(((name, quoted(name)) for name in numeric), response)
         self.weights.offer([("None", None), *((name, name) for name in numeric)], settings.weights)
         self.scale.setEnabled(response is not None)
-        rules = len(settings.apart) + settings.powers + (settings.max_terms is not None)
+        rules = len(settings.apart)
+        if settings.powers:
+            rules += 1
+        if settings.max_terms is not None:
+            rules += 1
         self._rules.setText(f"Search rules ({rules})…" if rules else "Search rules…")
         self._kept_part.setVisible(bool(settings.kept))
-
-
-def _toggle_intercept(project: Project) -> Settings:
-    model = terms.model_of(project)
-    return project.settings.but(formula=str(replace(model, intercept=not model.intercept)))
-
-
-def _reset_candidates(project: Project) -> Settings:
-    return terms.set_candidates(project, terms.model_of(project).terms)

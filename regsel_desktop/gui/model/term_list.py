@@ -25,7 +25,8 @@ SETTERS = {
     2: ("Change the candidates", terms.set_candidate),
     3: ("Change locks", terms.set_locked),
 }
-CHECKED, UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
+CHECKED = Qt.CheckState.Checked
+UNCHECKED = Qt.CheckState.Unchecked
 
 
 class TermList(FlatList):
@@ -77,7 +78,8 @@ class TermList(FlatList):
             self._set(place, chosen, UNCHECKED in states)
 
     def _ticked(self, item: QTreeWidgetItem, place: int) -> None:
-        term, ticked = self.terms[self.indexOfTopLevelItem(item)], item.checkState(place) == CHECKED
+        term = self.terms[self.indexOfTopLevelItem(item)]
+        ticked = item.checkState(place) == CHECKED
         QTimer.singleShot(0, self, partial(self._set, place, [term], ticked))  # the edit may delete the item
 
     def _set(self, place: int, chosen: Sequence[Term], value: bool) -> None:
@@ -111,7 +113,8 @@ class TermList(FlatList):
         QTimer.singleShot(0, self, partial(self.move_terms, self.selected, before))
 
     def _refresh(self) -> None:
-        project, chosen = self._bench.project, set(self.selected)
+        project = self._bench.project
+        chosen = set(self.selected)
         try:
             listed = terms.listed_terms(project)
             marks = [
@@ -120,7 +123,8 @@ class TermList(FlatList):
                 set(terms.terms_of(project.settings.locked)),
             ]
         except Refusal:
-            listed, marks = [], []
+            listed = []
+            marks = []
         self.blockSignals(True)
         if list(map(str, listed)) != list(map(str, self.terms)):
             scrolled = self.verticalScrollBar().value()

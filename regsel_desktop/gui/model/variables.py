@@ -42,8 +42,13 @@ TRANSFORMS = {
 
 
 def describe(values: Column) -> str:
-    facts = [counted(len(values.levels), "level")] * (values.kind == "category")
-    return ", ".join(facts + [f"{values.missing_count:,} NA"] * bool(values.missing_count))
+    """How many levels and missing values a column has, where it has any."""
+    facts = []
+    if values.kind == "category":
+        facts.append(counted(len(values.levels), "level"))
+    if values.missing_count:
+        facts.append(f"{values.missing_count:,} NA")
+    return ", ".join(facts)
 
 
 class Variables(QWidget):
@@ -124,7 +129,8 @@ class Variables(QWidget):
         self._bench.edit(what, change)
 
     def fill_menu(self, menu: QMenu) -> None:
-        count, has_model = len(self.selected), self._bench.project.settings.formula is not None
+        count = len(self.selected)
+        has_model = self._bench.project.settings.formula is not None
         action(menu, "Add all variables", self.add_all, enabled=has_model)
         action(menu, "All two-way terms of those selected", partial(self.cross, 2), enabled=has_model and count > 1)
         menu.addSeparator()
@@ -144,7 +150,8 @@ class Variables(QWidget):
     def _refresh(self) -> None:
         data = self._bench.project.data
         if data is not self._data:
-            self._data, chosen = data, set(self.selected)
+            self._data = data
+            chosen = set(self.selected)
             self.list.clear()
             icons = {kind: theme.icon(name) for kind, name in KIND_ICONS.items()}
             for name, values in data.columns.items():
@@ -163,7 +170,8 @@ class Variables(QWidget):
             item.setHidden(self.search.text().casefold() not in item.text(0).casefold())
 
     def _enable(self) -> None:
-        count, has_model = len(self.list.selectedItems()), self._bench.project.settings.formula is not None
+        count = len(self.list.selectedItems())
+        has_model = self._bench.project.settings.formula is not None
         self.buttons["add"].setEnabled(count > 0)
         self.buttons["cross"].setEnabled(has_model and count > 1)
         self.buttons["square"].setEnabled(has_model and count > 0)

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QLineEdit
 
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.shared.status import Status
+from regsel_desktop.gui.kit.expression_line import ExpressionLine
 from regsel_desktop.gui.kit.widgets import Choice, button, frame, label, named, row
-from regsel_desktop.gui.model.expression_line import ExpressionLine
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.workbench import Workbench
 
@@ -15,14 +15,12 @@ from regsel_desktop.gui.workbench import Workbench
 class AnovaPanel(Panel):
     def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, analyses)
-        self._shown: object = None
+        self._shown: list[str] | None = None  # the equations that the line stands for
         self.line = ExpressionLine("Equations")
         self.line.setPlaceholderText("x1 = x2;  x3 = 47")
         self.line.editingFinished.connect(self._apply)
-        self.left, self.right = (
-            Choice("Coefficient"),
-            Choice("Equal to", lambda name: self._value.setVisible(name is None)),
-        )
+        self.left = Choice("Coefficient")
+        self.right = Choice("Equal to", lambda name: self._value.setVisible(name is None))
         self._value = named(QLineEdit("0"), "Value")
         self._value.setFixedWidth(60)
         builder = (self.left, label("="), self.right, self._value, button("Add equation", self._add))

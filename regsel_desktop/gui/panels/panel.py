@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
@@ -10,7 +11,6 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar
 
 from regsel_desktop.actions import ShowLedger, ShowView
 from regsel_desktop.analyses.base import AnyAnalysis
-from regsel_desktop.data.reading.options import SHOW_OPTIONS
 from regsel_desktop.gui.kit.flow_layout import FlowLayout
 from regsel_desktop.gui.kit.widgets import STRETCH, action, button, column, frame, label, literal, named, row, styled
 from regsel_desktop.gui.panels.options_form import OptionsForm
@@ -18,12 +18,19 @@ from regsel_desktop.gui.panels.page import Page
 from regsel_desktop.gui.panels.runner import Runner
 from regsel_desktop.gui.results.notices import NoticeList
 from regsel_desktop.gui.results.section_view import SectionView
+from regsel_desktop.gui.results.table_model import ModelAction
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Remedy
+from regsel_desktop.project.shown_notices import ledger_of, notices_in_view
 from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Row, Table
 
 VEIL_MILLISECONDS = 100  # dimming a result that is replaced sooner than this would only flicker
+
+
+class ViewTab(NamedTuple):
+    runner: Runner
+    view: View
 
 
 class Panel(Page):
@@ -33,40 +40,14 @@ class Panel(Page):
         self.forms = {
             analysis.name: OptionsForm(analysis, partial(self._set_option, analysis)) for analysis in analyses
         }
-        self._places = [(self.runners[analysis.name], view) for analysis in analyses for view in analysis.views]
+        self._tabs = [ViewTab(runner, view) for runner in self.runners.values() for view in runner.analysis.views]
         self.sections: dict[View, SectionView] = {}
-        self.views = styled(named(QTabBar(expanding=False, usesScrollButtons=False), "Views"), "views")
-        self.views.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        for _, view in self._places:
-            self.views.addTab(view.title)
-        self.strip = FlowLayout()
-        if len(self._places) > 1:
-            self.strip.addWidget(self.views)
-        for form in self.forms.values():
-            for control in form.controls.values():
-                self.strip.addWidget(control)
-        self.notices = NoticeList(self.resolve)
-
-        self.run_button = button("Run", self._run_or_cancel, "primary")
-        self._size = label(wrap=True)
-        run_row = row(self._size, self.run_button, margin=4)
-        run_row.setStretch(0, 1)
-        self._run_bar = frame(run_row, "info")
-        self.message, self._remedy = label(role="large", wrap=True), button("", self._resolve_refusal, "primary")
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._empty = frame(
-            column(STRETCH, self.message, row(STRETCH, self._remedy, STRETCH), STRETCH, margin=20, spacing=14)
-        )
-        self._stack = QStackedWidget()
-        self._stack.addWidget(self._empty)
-        self.veil = label("Out of date", "veil")
-        self.veil.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.veil.setParent(self._stack)
-        self.veil.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.veil.hide()
-        self._veil_timer = QTimer(self, singleShot=True, interval=VEIL_MILLISECONDS)
-        self._veil_timer.timeout.connect(self._cover)
+        self._make_strip()
         self.top = column()  # for a panel's own widgets
+        self._make_run_bar()
+        self.notices = NoticeList(self.resolve)
+        self._make_stack()
+        self._make_veil()
         layout = column(self.strip, self.top, self._run_bar, self.notices, self._stack, margin=5)
         layout.setStretch(4, 1)
         self.setLayout(layout)
@@ -78,17 +59,57 @@ class Panel(Page):
         for runner in self.runners.values():
             runner.changed.connect(self.refresh)
 
+    def _make_strip(self) -> None:
+        self.views = styled(named(QTabBar(expanding=False, usesScrollButtons=False), "Views"), "views")
+        self.views.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        for tab in self._tabs:
+            self.views.addTab(tab.view.title)
+        self.strip = FlowLayout()
+        if len(self._tabs) > 1:
+            self.strip.addWidget(self.views)
+        for form in self.forms.values():
+            for control in form.controls.values():
+                self.strip.addWidget(control)
+
+    def _make_run_bar(self) -> None:
+        self.run_button = button("Run", self._run_or_cancel, "primary")
+        self._run_text = label(wrap=True)
+        layout = row(self._run_text, self.run_button, margin=4)
+        layout.setStretch(0, 1)
+        self._run_bar = frame(layout, "info")
+
+    def _make_stack(self) -> None:
+        """It holds each view that has been shown, and the message that stands in where there is none."""
+        self.message = label(role="large", wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._remedy = button("", self._resolve_refusal, "primary")
+        remedy_row = row(STRETCH, self._remedy, STRETCH)
+        self._empty = frame(column(STRETCH, self.message, remedy_row, STRETCH, margin=20, spacing=14))
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self._empty)
+
+    def _make_veil(self) -> None:
+        """It dims a result that no longer answers the question."""
+        self.veil = label("Out of date", "veil")
+        self.veil.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.veil.setParent(self._stack)
+        self.veil.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.veil.hide()
+        self._veil_timer = QTimer(self, singleShot=True, interval=VEIL_MILLISECONDS)
+        self._veil_timer.timeout.connect(self._cover)
+
     @property
     def runner(self) -> Runner:
-        return self._places[self.views.currentIndex()][0]
+        """That of the view which is shown."""
+        return self._tabs[self.views.currentIndex()].runner
 
     @property
     def view(self) -> View:
-        return self._places[self.views.currentIndex()][1]
+        return self._tabs[self.views.currentIndex()].view
 
     def show_view(self, wanted: ShowView) -> None:
-        for place, (runner, view) in enumerate(self._places):
-            if runner.analysis.name == wanted.analysis and wanted.view in (None, view.id):
+        for place, tab in enumerate(self._tabs):
+            if tab.runner.analysis.name == wanted.analysis and wanted.view in (None, tab.view.id):
                 self.views.setCurrentIndex(place)
                 return
 
@@ -109,31 +130,43 @@ class Panel(Page):
             self.refresh()
 
     def refresh(self) -> None:
-        runner, result = self.runner, self.runner.result
+        result = self.runner.result
         section = result.section(self.view) if result else None
-        is_search = runner.analysis.estimate is not None
-        unfinished = result is not None and runner.is_current and not result.finished
-        waiting = runner.estimate is not None or (unfinished and not runner.is_running)
-        self._run_bar.setVisible(waiting or (runner.is_running and runner.was_asked and is_search))
-        if runner.is_running:
-            self._size.setText("Running. These leaders are the best so far." if unfinished else "Running…")
-        else:
-            self._size.setText(runner.estimate.text if runner.estimate else "Stopped before the end.")
-        self.run_button.setText("Cancel" if runner.is_running else "Run")
-        if runner.is_current and result:
-            in_view = [None, *(table.name for table in (section.tables if section else ()))]
-            notices = [notice for notice in result.notices if notice.table in in_view and not runner.is_running]
-            if runner.analysis.name not in ("fit", "summary"):  # how the file was read need not follow the user around
-                notices = [n for n in notices if n.remedy != SHOW_OPTIONS or n.severity == "warning" or n.column]
-            self.notices.show_notices(self.bench.with_verdict(notices, result))
-        elif not runner.is_running or not section:
-            self.notices.show_notices([], runner.refusal if section else None)
-
+        self._refresh_run_bar()
+        self._refresh_notices(has_section=section is not None)
         if section:
             self.show_section(section)
         else:
             self._show_empty()
-        if not section or runner.is_current:
+        self._refresh_veil(has_section=section is not None)
+
+    def _refresh_run_bar(self) -> None:
+        runner = self.runner
+        is_partial = runner.result is not None and runner.is_current and not runner.result.finished
+        if runner.is_running:
+            can_take_long = runner.analysis.estimate is not None
+            self._run_bar.setVisible(runner.was_asked and can_take_long)
+            self._run_text.setText("Running. These leaders are the best so far." if is_partial else "Running…")
+            self.run_button.setText("Cancel")
+        else:
+            self._run_bar.setVisible(runner.estimate is not None or is_partial)
+            self._run_text.setText(runner.estimate.text if runner.estimate else "Stopped before the end.")
+            self.run_button.setText("Run")
+
+    def _refresh_notices(self, has_section: bool) -> None:
+        """While a result is being replaced, its notices stay with it."""
+        runner = self.runner
+        if runner.is_current and runner.result:
+            notices = [] if runner.is_running else notices_in_view(runner.analysis, runner.result, self.view)
+            self.notices.show_notices(self.bench.with_verdict(notices, runner.result))
+        elif not has_section:
+            self.notices.show_notices([])
+        elif not runner.is_running:
+            self.notices.show_notices([], runner.refusal)
+
+    def _refresh_veil(self, has_section: bool) -> None:
+        runner = self.runner
+        if not has_section or runner.is_current:
             self._veil_timer.stop()
             self.veil.hide()
         elif not runner.is_running:
@@ -146,7 +179,8 @@ class Panel(Page):
         self.veil.raise_()
 
     def _show_empty(self) -> None:
-        runner, refusal = self.runner, self.runner.refusal
+        runner = self.runner
+        refusal = self.runner.refusal
         missing = "This view does not apply with these options." if runner.is_current and not runner.is_running else ""
         self.message.setText(str(refusal)[:600] if refusal else missing)
         self._remedy.setVisible(bool(refusal and refusal.remedy))
@@ -183,12 +217,12 @@ class Panel(Page):
         if table.picks:
             self.bench.set_view(self.runner.analysis, **{table.picks: picked["option_value"]})
 
-    def _choose_model(self, how: str, formula: str) -> None:
-        if how == "Use":
+    def _choose_model(self, chosen: ModelAction, formula: str) -> None:
+        if chosen is ModelAction.USE:
             self.bench.use_model(formula, self.runner.result)
         else:
             self.bench.keep_model(formula, self.runner.result)
-        if how == "Compare":
+        if chosen is ModelAction.COMPARE:
             self.bench.wanted.emit(ShowView("compare"))
 
     def _set_option(self, analysis: AnyAnalysis, what: str, name: str, value: object) -> None:
@@ -202,14 +236,10 @@ class Panel(Page):
 
     def resolve(self, remedy: Remedy) -> None:
         analysis = self.runner.analysis
-        if remedy.action != ShowLedger():
-            self.bench.resolve(remedy, analysis, self.runner.result)
-        elif analysis.takes("candidates", "scope"):
-            self.bench.wanted.emit(ShowLedger("candidates"))
-        elif analysis.takes("formulas"):
-            self.bench.wanted.emit(ShowLedger("comparison"))
+        if remedy.action == ShowLedger():
+            self.bench.wanted.emit(ledger_of(analysis))
         else:
-            self.bench.wanted.emit(ShowLedger("model"))
+            self.bench.resolve(remedy, analysis, self.runner.result)
 
     def _resolve_refusal(self) -> None:
         if self.runner.refusal and self.runner.refusal.remedy:

@@ -29,7 +29,7 @@ class PredictPanel(Panel):
         self._sources = frame(row(button("Open…", self.choose_rows, "link"), button("Paste", self.paste_rows, "link")))
         self._exports = {
             "predict": button("Export…", Exports(bench, self).predictions, "link"),
-            "equations": button("Export as a live Excel formula…", Exports(bench, self).formula, "link"),
+            "equations": button("Export as a live Excel formula…", Exports(bench, self).live_formula, "link"),
         }
         self.strip.addWidget(self._reset)
         for control in (self._sources, *self._exports.values()):

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QMenu, QP
 
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.export.write import FORMATS
+from regsel_desktop.gui.files.export_kinds import OTHER_EXPORTS
 from regsel_desktop.gui.files.exports import Exports
 from regsel_desktop.gui.kit.widgets import (
     STRETCH,
@@ -28,7 +29,6 @@ from regsel_desktop.gui.kit.widgets import (
 )
 from regsel_desktop.gui.panels.page import Page
 from regsel_desktop.gui.panels.report_preview import Preview
-from regsel_desktop.gui.shell.menus import OTHER_EXPORTS
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project.outline import METHODS, report_sections, sections_of, title_of, with_outline
 from regsel_desktop.project.state import Outline, OutlineChanges, Project
@@ -39,14 +39,14 @@ FOLLOWING = "Go back to a section for each analysis that you have looked at"
 
 
 class ReportPanel(Page):
+    """Its page has loaded every analysis in the background, so listing the sections here is quick."""
+
     def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, analyses)
         self._previewed: Project | None = None
-        self.title, self.note, self.preview = (
-            named(QLineEdit(), "Title"),
-            named(QPlainTextEdit(), "Note"),
-            Preview(bench),
-        )
+        self.title = named(QLineEdit(), "Title")
+        self.note = named(QPlainTextEdit(), "Note")
+        self.preview = Preview(bench)
         self.note.setTabChangesFocus(True)
         self.note.setUndoRedoEnabled(False)  # the project's own undo holds it
         self.note.installEventFilter(self)
@@ -60,6 +60,11 @@ class ReportPanel(Page):
         action(self, "Move up", self._up.click, "Alt+Up")
         action(self, "Move down", self._down.click, "Alt+Down")
         self._reset = button("Reset", partial(self._change, "Reset the report", sections=None), "link", "", FOLLOWING)
+        self._pause = QTimer(self, singleShot=True, interval=TYPING_MILLISECONDS)
+        self._lay_out()
+        self._connect()
+
+    def _lay_out(self) -> None:
         export = with_menu(button("Export report", None, "primary"), self._fill_formats)
         others = with_menu(button("Other exports", None), self._fill_others)
 
@@ -69,15 +74,15 @@ class ReportPanel(Page):
         top = row(label("Title"), self.title, export, others)
         self.setLayout(column(top, row(left, column(self.note, self.preview), spacing=10), margin=5))
 
-        self._pause = QTimer(self, singleShot=True, interval=TYPING_MILLISECONDS)
+    def _connect(self) -> None:
         self._pause.timeout.connect(self._show_page)
-        self.title.textEdited.connect(lambda text: self._change("Title the report", True, title=text))
+        self.title.textEdited.connect(lambda text: self._change("Title the report", continues=True, title=text))
         self.note.textChanged.connect(self._note_typed)
         self.list.currentRowChanged.connect(self._show_section)
         # Later, since the list cannot be refilled while it is handling a click or a drop.
         self.list.itemChanged.connect(self._list_changed, Qt.ConnectionType.QueuedConnection)
         self.list.model().rowsMoved.connect(self._list_changed, Qt.ConnectionType.QueuedConnection)
-        bench.changed.connect(self._refresh)
+        self.bench.changed.connect(self._refresh)
 
     @property
     def key(self) -> str:
@@ -104,11 +109,8 @@ class ReportPanel(Page):
 
     def _note_typed(self) -> None:
         notes = self.bench.project.settings.report.notes | {self.key: self.note.toPlainText()}
-        self._change(
-            f"Write in {report_sections()[self.key].topic.heading}",
-            True,
-            notes={k: text for k, text in notes.items() if text},
-        )
+        written = {key: text for key, text in notes.items() if text}
+        self._change(f"Write in {_heading_of(self.key)}", continues=True, notes=written)
 
     def _list_changed(self) -> None:
         items = map(self.list.item, range(self.list.count()))
@@ -117,37 +119,43 @@ class ReportPanel(Page):
 
     def _move(self, by: int) -> None:
         keys = list(self._chosen)
-        keys.insert(at := keys.index(self.key) + by, keys.pop(at - by))
+        place = keys.index(self.key)
+        keys.insert(place + by, keys.pop(place))
         self._change("Move a section", sections=tuple(keys))
 
     def _refresh(self) -> None:
         if not self.isVisible():
             return
-        project, chosen, key = self.bench.project, self._chosen, self.key
+        project = self.bench.project
         if self.title.text() != project.settings.report.title:
             self.title.setText(project.settings.report.title)
         if not project.settings.report.title:
             self.title.setPlaceholderText(title_of(project))
         self._reset.setEnabled(project.settings.report.sections is not None)
-        keys, scrolled = (
-            [*chosen, *(each for each in report_sections() if each not in chosen)],
-            self.list.verticalScrollBar().value(),
-        )
+        self._fill_list()
+        self._show_section(typing=self.note.hasFocus() or self.title.hasFocus())
+
+    def _fill_list(self) -> None:
+        """The chosen sections come first, in their order, and then the others."""
+        current = self.key
+        chosen = self._chosen
+        keys = [*chosen, *(each for each in report_sections() if each not in chosen)]
+        scrolled = self.list.verticalScrollBar().value()
         with QSignalBlocker(self.list):
             for place, each in enumerate(keys):
                 item = self.list.item(place) or QListWidgetItem(self.list)
-                item.setText(report_sections()[each].topic.heading)
+                item.setText(_heading_of(each))
                 item.setData(KEY, each)
                 item.setCheckState(Qt.CheckState.Checked if each in chosen else Qt.CheckState.Unchecked)
-            self.list.setCurrentRow(keys.index(key))
+            self.list.setCurrentRow(keys.index(current))
         self.list.verticalScrollBar().setValue(scrolled)
-        self._show_section(typing=self.note.hasFocus() or self.title.hasFocus())
 
     def _show_section(self, _: int = 0, typing: bool = False) -> None:
-        key, chosen = self.key, self._chosen
+        key = self.key
+        chosen = self._chosen
         self._up.setEnabled(key in chosen[1:])
         self._down.setEnabled(key in chosen[:-1])
-        self.note.setPlaceholderText(f"Your own text, to stand at the top of “{report_sections()[key].topic.heading}”")
+        self.note.setPlaceholderText(f"Your own text, to stand at the top of “{_heading_of(key)}”")
         self.note.viewport().update()  # Qt would leave the earlier placeholder on screen
         if self.note.toPlainText() != (text := self.bench.project.settings.report.notes.get(key, "")):
             with QSignalBlocker(self.note):
@@ -172,9 +180,13 @@ class ReportPanel(Page):
             action(menu, f"{name} ({suffix})…", partial(Exports(self.bench, self).report, suffix))
 
     def _fill_others(self, menu: QMenu) -> None:
-        for name, text in OTHER_EXPORTS.items():
-            action(menu, text, getattr(Exports(self.bench, self), name))
+        for export, title in OTHER_EXPORTS.items():
+            action(menu, title, partial(Exports(self.bench, self).start, export))
 
 
 def _without_outline(project: Project) -> Project:
     return replace(project, settings=project.settings.but(report=Outline()))
+
+
+def _heading_of(key: str) -> str:
+    return report_sections()[key].topic.heading

@@ -1,13 +1,12 @@
 """One section of the report, as it will be printed."""
 
 from dataclasses import replace
-from typing import Any
 
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QTextBrowser
 
 from regsel_desktop.export.results import ResultSource
-from regsel_desktop.gui.files.exports import TooLong, start_with_answers
+from regsel_desktop.gui.files.export_job import TooLong, start_with_results
 from regsel_desktop.gui.kit.widgets import named
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
@@ -16,29 +15,32 @@ from regsel_desktop.project.outline import SUMMARY, report_sections, sections_of
 from regsel_desktop.runtime.jobs import Job
 
 PAGE_WIDTH = 720
-MOST_CELLS = 400  # Qt lays a table out on the window's thread
+MAX_CELLS_PREVIEWED = 400  # Qt lays a table out on the window's thread
 WAITING = "This needs a long calculation that has not been run as things stand. Exporting the report will run it."
 UNWRITTEN = "Write your own summary in the box above. While it is empty, the report has no such section."
 
 
-def _page(answers: ResultSource, key: str, sections: tuple[str, ...], dpi: float) -> str:
+def _page(results: ResultSource, key: str, seen: tuple[str, ...], dpi: float) -> str:
+    """One section as HTML, with its long tables cut short. `seen` are the analyses that have been looked at."""
     # Loaded here, off the window's thread.
     from regsel_desktop.export.formats.html import html_of
     from regsel_desktop.export.report.document import Chapter, Document, build_document, chapter_of
     from regsel_desktop.export.report.grids import PrintedTable
     from regsel_desktop.export.report.pages import Block, Passage, blocks_of
 
+    sections = sections_of(results.project.settings, seen)
     try:
-        chapter = chapter_of(key, answers, sections)
+        chapter = chapter_of(key, results, sections)
     except TooLong:
         chapter = Chapter(report_sections()[key].topic.heading, (WAITING,))
     if key == SUMMARY and not chapter.paragraphs:
         chapter = Chapter(chapter.heading, (UNWRITTEN,))
-    front = build_document(answers, ())
-    document = Document(front.title * (key in sections[:1]), front.subtitle, (chapter,))
+    front = build_document(results, ())
+    is_first = key in sections[:1]
+    document = Document(front.title if is_first else "", front.subtitle, (chapter,))
     blocks: list[Block] = []
-    for block in blocks_of(document, answers.progress, dpi=dpi):
-        if isinstance(block, PrintedTable) and len(block.rows) > (most := MOST_CELLS // len(block.header)):
+    for block in blocks_of(document, results.progress, dpi=dpi):
+        if isinstance(block, PrintedTable) and len(block.rows) > (most := MAX_CELLS_PREVIEWED // len(block.header)):
             more = Passage("note", f"… and {len(block.rows) - most:,} more rows in the report.")
             blocks += [replace(block, rows=block.rows[:most]), more]
         else:
@@ -52,7 +54,7 @@ class Preview(QTextBrowser):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._bench = bench
-        self._job: Job[Any] | None = None
+        self._job: Job[str] | None = None
         self._key = ""
         named(self, "Preview")
         self.setStyleSheet("QTextBrowser { background: white; color: #1b2230; }")
@@ -66,20 +68,21 @@ class Preview(QTextBrowser):
 
     def show_section(self, key: str, outdated: bool) -> None:
         """A page whose numbers are `outdated` goes at once. Otherwise it stays until the new one is ready."""
-        scrolled = self.verticalScrollBar().value() * (key == self._key)
+        scrolled = self.verticalScrollBar().value() if key == self._key else 0
         if outdated or key != self._key:
             self.setHtml("")
         self._key = key
-        sections, dpi = sections_of(self._bench.project.settings, self._bench.analyses), 96 * self.devicePixelRatioF()
+        seen = tuple(self._bench.analyses)
+        dpi = 96 * self.devicePixelRatioF()
 
         def done(html: str) -> None:
             self.setHtml(html)
             self.verticalScrollBar().setValue(scrolled)
 
-        self._job = start_with_answers(
+        self._job = start_with_results(
             self._bench,
             "Previewing",
-            lambda answers: _page(answers, key, sections, dpi),
+            lambda results: _page(results, key, seen, dpi),
             done,
             self._failed,
             asked=False,

@@ -3,23 +3,14 @@
 from PySide6.QtCore import QObject, Signal
 
 from regsel_desktop.analyses.base import AnyAnalysis, TimeEstimate
-from regsel_desktop.gui.shell.cluster_dialog import use_cluster
+from regsel_desktop.gui.panels.cluster import use_cluster
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.requests import Request, request_for
 from regsel_desktop.results.result import Result
 from regsel_desktop.runtime.jobs import Job, Lane
-
-RUNS_BY_ITSELF_SECONDS = 1.0
-
-
-def long_estimate(request: Request, progress: Progress) -> TimeEstimate | None:
-    """The estimate of a request that is too long to run unasked."""
-    if request.analysis.estimate is None:
-        return None
-    estimate = request.analysis.estimate(request.data, request.options, progress)
-    return estimate if estimate.seconds is None or estimate.seconds > RUNS_BY_ITSELF_SECONDS else None
+from regsel_desktop.runtime.pacing import long_estimate, wait_for_kernels
 
 
 class Runner(QObject):
@@ -29,19 +20,21 @@ class Runner(QObject):
 
     def __init__(self, bench: Workbench, analysis: AnyAnalysis, parent: QObject) -> None:
         super().__init__(parent)
-        self._bench, self.analysis = bench, analysis
+        self._bench = bench
+        self.analysis = analysis
         self.result: Result | None = None
         self.refusal: Refusal | None = None
         self.estimate: TimeEstimate | None = None  # set while the analysis waits for Run
         self.was_asked = False  # whether Run started the present job
         self._request: Request | None = None
-        self._wanted = self._shown = ""
+        self._wanted_key: str | None = None  # of the request that stands
+        self._shown_key: str | None = None  # of the request that `result` answers
         self._job: Job[Result | TimeEstimate] | None = None
         bench.bridge.ticked.connect(self._take_leaders)
 
     @property
     def is_current(self) -> bool:
-        return self.result is not None and self._shown == self._wanted
+        return self._wanted_key is not None and self._shown_key == self._wanted_key
 
     @property
     def is_running(self) -> bool:
@@ -57,11 +50,12 @@ class Runner(QObject):
             self._forget()
             self.refusal = refusal
         else:
-            if request.key == self._wanted:
+            if request.key == self._wanted_key:
                 return
             self._forget()
             if visible:
-                self._request, self._wanted = request, request.key
+                self._request = request
+                self._wanted_key = request.key
                 if known := self._bench.cache.get(request.key):
                     self._show(known)
                 else:
@@ -69,18 +63,16 @@ class Runner(QObject):
         self.changed.emit()
 
     def run(self, asked: bool = True) -> None:
-        request, compiler = self._request, self._bench.compiler
+        request = self._request
+        compiler = self._bench.compiler
         if request is None:
             return
 
-        def work(progress: Progress) -> Result | TimeEstimate:
+        def compute(progress: Progress) -> Result | TimeEstimate:
             use_cluster(progress, asked)
-            analysis = request.analysis
             if not asked and (estimate := long_estimate(request, progress)):
                 return estimate
-            if analysis.compiled:
-                compiler.wait(progress)
-                progress.report("")
+            wait_for_kernels(request, compiler, progress)
             return request.run(progress)
 
         def done(outcome: Result | TimeEstimate) -> None:
@@ -93,9 +85,11 @@ class Runner(QObject):
                 self._show(outcome)
             self.changed.emit()
 
-        self.refusal, self.estimate, self.was_asked = None, None, asked
+        self.refusal = None
+        self.estimate = None
+        self.was_asked = asked
         lane: Lane = "long" if self.analysis.compiled or self.analysis.estimate else "quick"
-        self._job = self._bench.bridge.start("Working", work, done, self._failed, lane, replacing=self._job)
+        self._job = self._bench.bridge.start("Working", compute, done, self._failed, lane, replacing=self._job)
         self.changed.emit()
 
     def cancel(self) -> None:
@@ -103,15 +97,19 @@ class Runner(QObject):
             self._job.progress.cancel()
 
     def _show(self, result: Result) -> None:
-        self.result, self._shown = result, self._wanted
+        self.result = result
+        self._shown_key = self._wanted_key
         self._bench.analyses[self.analysis.name] = None
         self._bench.saved_changed.emit()
 
     def _forget(self) -> None:
         if self._job:
             self._job.supersede()
-        self._job = self._request = self.refusal = self.estimate = None
-        self._wanted = "none"
+        self._job = None
+        self._request = None
+        self.refusal = None
+        self.estimate = None
+        self._wanted_key = None
 
     def _failed(self, failure: Refusal | Cancelled) -> None:
         self._job = None

@@ -27,7 +27,7 @@ from regsel_desktop.gui.results.plot import Plot
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.results.figures import PALETTE, Figure, Tiles
 
-TALLEST_ROW = 38
+MAX_ROW_HEIGHT = 38
 
 
 class FigureBlock(QWidget):
@@ -35,7 +35,9 @@ class FigureBlock(QWidget):
         super().__init__()
         self._bench = bench
         self._figures: Sequence[Figure] = ()
-        self._title, self.choice, self.plot = OneLine(role="heading"), Choice("Figure", self._draw), Plot()
+        self._title = OneLine(role="heading")
+        self.choice = Choice("Figure", self._draw)
+        self.plot = Plot()
         ramp = label()
         ramp.setFixedSize(60, 10)
         stops = f"stop:0 {PALETTE[1]}, stop:0.5 palette(base), stop:1 {PALETTE[0]}"
@@ -92,7 +94,7 @@ class FigureBlock(QWidget):
         self._bar.setPageStep(room)
         self._bar.setVisible(hidden > 0)
         self.plot.setMaximumHeight(
-            10_000 if names is None or is_grid else max(len(names), 2) * TALLEST_ROW + self.plot.foot
+            10_000 if names is None or is_grid else max(len(names), 2) * MAX_ROW_HEIGHT + self.plot.foot
         )
         if names:
             self.plot.setYRange(self._bar.value() - 0.5, self._bar.value() + len(names) - hidden - 0.5, padding=0)

@@ -2,38 +2,44 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Literal
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
-from regsel_desktop.actions import UseModel
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import button, clear, column, frame, icon_button, label, row
 from regsel_desktop.messages import Notice, Refusal, Remedy
+from regsel_desktop.project.folding import fold
 
-ICONS = {
+Role = Literal["info", "warning", "refusal"]
+ICONS: dict[Role, tuple[str, str]] = {
     "info": ("information-outline", theme.ICON_COLOUR),
     "warning": ("alert-outline", "#c98200"),
     "refusal": ("alert-circle-outline", "#e0483c"),
 }
-LONGEST = 600
+MAX_CHARACTERS = 600
 
 
-def message_bar(role: str, message: str, *buttons: QWidget) -> QFrame:
+def message_bar(role: Role, message: str, *buttons: QWidget) -> QFrame:
     mark = label()
     mark.setPixmap(theme.icon(*ICONS[role]).pixmap(16, 16))
-    layout = row(mark, label(message if len(message) <= LONGEST else f"{message[:LONGEST]}…", wrap=True), *buttons)
+    if len(message) > MAX_CHARACTERS:
+        message = f"{message[:MAX_CHARACTERS]}…"
+    layout = row(mark, label(message, wrap=True), *buttons)
     layout.setContentsMargins(7, 3, 4, 3)
     layout.setStretch(1, 1)
     return frame(layout, role)
 
 
 class NoticeList(QWidget):
-    """Answers and warnings come first and always show. Beyond `most` lines, plain notes wait behind a button."""
+    """Answers and warnings come first and always show. Beyond `room` lines, plain notes wait behind a button."""
 
-    def __init__(self, on_remedy: Callable[[Remedy], object], most: int = 2) -> None:
+    def __init__(self, on_remedy: Callable[[Remedy], object], room: int = 2) -> None:
         super().__init__()
-        self._on_remedy, self._most, self._open = on_remedy, most, False
+        self._on_remedy = on_remedy
+        self._room = room
+        self._is_unfolded = False
         self.notices: Sequence[Notice] = ()
         self.refusal: Refusal | None = None
         self._lines = column(spacing=3)
@@ -42,7 +48,8 @@ class NoticeList(QWidget):
 
     def show_notices(self, notices: Sequence[Notice], refusal: Refusal | None = None) -> None:
         if (notices, refusal) != (self.notices, self.refusal):
-            self.notices, self.refusal = notices, refusal
+            self.notices = notices
+            self.refusal = refusal
             self._rebuild()
 
     def _rebuild(self) -> None:
@@ -50,25 +57,20 @@ class NoticeList(QWidget):
         self.setVisible(bool(self.notices or self.refusal))
         if self.refusal:
             self._lines.addWidget(message_bar("refusal", str(self.refusal), *self._buttons(self.refusal.remedy)))
-        ordered = sorted(dict.fromkeys(self.notices), key=lambda notice: notice.severity != "warning")
-        # A notice that offers a model is the analysis's answer.
-        vital = [n for n in ordered if n.remedy and isinstance(n.remedy.action, UseModel)] + [
-            n for n in ordered[:4] if n.severity == "warning"
-        ]
-        always = list(dict.fromkeys([*vital, *ordered]))[: max(self._most, len(set(vital)))]
-        folded = len(always)
-        shown = always + [notice for notice in ordered if notice not in always] * self._open
+        shown, hidden = fold(self.notices, self._room)
+        if self._is_unfolded:
+            shown += hidden
         for notice in shown:
             buttons = self._buttons(notice.remedy)
-            if notice is shown[-1] and len(ordered) > folded:
-                buttons.append(button("Fewer" if self._open else f"{len(ordered) - folded} more", self._toggle, "link"))
+            if hidden and notice is shown[-1]:
+                buttons.append(button("Fewer" if self._is_unfolded else f"{len(hidden)} more", self._toggle, "link"))
             self._lines.addWidget(message_bar(notice.severity, notice.message, *buttons))
 
     def _buttons(self, remedy: Remedy | None) -> list[QWidget]:
         return [button(remedy.label[:50], partial(self._on_remedy, remedy), "link")] if remedy else []
 
     def _toggle(self) -> None:
-        self._open = not self._open
+        self._is_unfolded = not self._is_unfolded
         self._rebuild()
 
 
@@ -82,7 +84,7 @@ class Banner(QWidget):
         self.setLayout(self._line)
         self.hide()
 
-    def say(self, role: str, message: str, *buttons: QWidget) -> None:
+    def say(self, role: Role, message: str, *buttons: QWidget) -> None:
         clear(self._line)
         self.message = message
         close = icon_button("close", "Dismiss", self.dismiss)

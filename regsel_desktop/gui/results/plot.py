@@ -23,7 +23,8 @@ REACH = 8  # pixels
 class _Axis(pg.AxisItem):  # type: ignore[misc]
     def __init__(self, side: str) -> None:
         super().__init__(side, maxTickLength=4)
-        self.spec, self.slanted = Axis(""), False
+        self.spec = Axis("")
+        self.slanted = False
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=0, hideOverlappingLabels=False)
 
@@ -64,7 +65,8 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         super().drawPicture(painter, *specs)
         if not self.slanted or self.spec.names is None:
             return
-        (low, high), width = self.range, self.geometry().width()
+        (low, high) = self.range
+        width = self.geometry().width()
         room = int((self.height() - 12 - 16 * bool(self.spec.label)) / 0.71)
         painter.setPen(self.textPen())
         for value in (at for _, ticks in self.tickValues(low, high, width) for at in ticks):
@@ -152,7 +154,8 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         left = min(_widest(self.fontMetrics(), names) + 12, self.width() * 0.42)
         self.getAxis("left").setWidth(None if names is None else left)
         bottom = self.getAxis("bottom")
-        below, widest = bottom.spec.names, _widest(self.fontMetrics(), bottom.spec.names)
+        below = bottom.spec.names
+        widest = _widest(self.fontMetrics(), bottom.spec.names)
         bottom.slanted = widest > 30 and (widest + 6) * len(below) > (self.width() - (left if names else 60)) * 1.15
         slant = int(min(widest * 0.71 + 16, 96, self.height() * 0.35)) + 16 * bool(bottom.spec.label)
         bottom.setStyle(showValues=not bottom.slanted)
@@ -183,7 +186,8 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         return int(distances.argmin()) if len(distances) and distances.min() <= REACH else None
 
     def describe(self, at: QPoint) -> str:
-        figure, place = self.figure, self._nearest(at)
+        figure = self.figure
+        place = self._nearest(at)
         for layer in self._points:
             if figure and place is not None and 0 <= place < len(layer.x):
                 name = [f"Row {layer.rows[place]:,}"] if layer.rows else []
@@ -193,7 +197,8 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             place = None if place is None else place - len(layer.x)
         spot = self.getViewBox().mapSceneToView(self.mapToScene(at))
         for tiles in figure.layers if figure else ():
-            across, down = round(spot.x()), round(spot.y())
+            across = round(spot.x())
+            down = round(spot.y())
             if (
                 figure
                 and isinstance(tiles, Tiles)
@@ -218,7 +223,8 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._pressed is None:
             return
-        box, self._pressed = QRect(self._pressed, event.position().toPoint()).normalized(), None
+        box = QRect(self._pressed, event.position().toPoint()).normalized()
+        self._pressed = None
         self._band.hide()
         if max(box.width(), box.height()) > 4:
             x, y = self.pixels().T

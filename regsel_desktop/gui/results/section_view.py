@@ -1,5 +1,6 @@
 """One section of a result: its facts on top, its tables at the left and its figures at the right."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -18,7 +19,8 @@ from regsel_desktop.results.tables import Row, Table
 
 Block = TableBlock | FactsBlock | SettingsBlock
 FIGURE_BELOW = 150  # wide tables that leave this much height have their figure beneath them
-LONGEST_TEXT = 3000
+MAX_CHARACTERS = 3000
+WIDTH_STEP = 60
 TABLE_SHARES = (0.28, 0.68)  # the least and the most of the width that tables get beside a figure
 
 
@@ -27,21 +29,27 @@ class SectionView(QWidget):
 
     picked = Signal(object, object)  # the table, and its row
     activated = Signal(object)
-    model_chosen = Signal(str, str)
+    model_chosen = Signal(object, str)  # a `ModelAction`, and a formula
 
     def __init__(self, bench: Workbench, keeps: Callable[[Row], bool]) -> None:
         super().__init__()
-        self._bench, self._keeps, self._moved = bench, keeps, False
+        self._bench = bench
+        self._keeps = keeps
+        self._moved = False
         self.section = Section(View("", ""))
         self.blocks: dict[str, Block] = {}
         self.special: dict[str, Callable[[Table], Block]] = {}  # by table, where a panel has a widget of its own
         self.figures: list[FigureBlock] = []
-        self._facts, self._tables, self._grid, self.text = column(), column(spacing=8), QGridLayout(), Paragraph()
+        self._facts = column()
+        self._tables = column(spacing=8)
+        self._grid = QGridLayout()
+        self.text = Paragraph()
         self._grid.setContentsMargins(0, 0, 0, 0)
         left = column(self._tables, self.text)
         left.setStretch(0, 1000)
         left.addStretch(1)
-        self._left, self._right = scrolling(frame(left)), frame(self._grid)
+        self._left = scrolling(frame(left))
+        self._right = frame(self._grid)
         self._splitter = QSplitter(childrenCollapsible=False, handleWidth=12)
         self._splitter.addWidget(self._left)
         self._splitter.addWidget(self._right)
@@ -58,10 +66,15 @@ class SectionView(QWidget):
             self.blocks = {table.name: self._block_for(table) for table in section.tables}
         for table in section.tables:
             self._show_table(table)
-        self.text.say(section.text if len(section.text) <= LONGEST_TEXT else f"{section.text[:LONGEST_TEXT]}…")
+        self.text.say(section.text if len(section.text) <= MAX_CHARACTERS else f"{section.text[:MAX_CHARACTERS]}…")
         self._left.setVisible(bool(section.tables or section.text))
         self._right.setVisible(bool(section.figures))
 
+        self._show_figures(section)
+        self._divide()
+        QTimer.singleShot(0, self, self._divide)  # again once the text has found its height
+
+    def _show_figures(self, section: Section) -> None:
         # Beside tables there is room for one figure at a time.
         groups = [section.figures] if section.tables and not section.tiled else [(each,) for each in section.figures]
         groups = [group for group in groups if group]
@@ -72,8 +85,6 @@ class SectionView(QWidget):
                 self._grid.addWidget(block, *divmod(place, 2 if len(groups) == 4 else 3))
         for block, group in zip(self.figures, groups, strict=True):
             block.show_figures(group)
-        self._divide()
-        QTimer.singleShot(0, self, self._divide)  # again once the text has found its height
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._divide()
@@ -92,12 +103,14 @@ class SectionView(QWidget):
         stacked = wanted > most and self._splitter.height() - tall > FIGURE_BELOW
         self._splitter.setOrientation(Qt.Orientation.Vertical if stacked else Qt.Orientation.Horizontal)
         if stacked:
-            first, whole = tall, self._splitter.height()
+            first = tall
+            whole = self._splitter.height()
         else:
-            first, whole = (
-                min(max(-(-wanted // 60) * 60, least if self.section.tiled else least * 3 // 2), most),
-                self.width(),
-            )
+            if not self.section.tiled:
+                least = least * 3 // 2
+            coarse = math.ceil(wanted / WIDTH_STEP) * WIDTH_STEP
+            first = min(max(coarse, least), most)
+            whole = self.width()
         self._splitter.setSizes([first, whole - first - self._splitter.handleWidth()])
 
     def _block_for(self, table: Table) -> Block:
@@ -110,11 +123,15 @@ class SectionView(QWidget):
         return block
 
     def _show_table(self, table: Table) -> None:
-        rows, title = list(filter(self._keeps, table.rows)), table.title
+        rows = list(filter(self._keeps, table.rows))
+        title = table.title
         if table.follows and rows:
-            leader, key = self.blocks[table.follows.table], table.follows.key
-            value = ((leader.current if isinstance(leader, TableBlock) else None) or rows[-1])[key]
-            rows, title = [row for row in rows if row[key] == value], f"{title} at {key} {value}"
+            leader = self.blocks[table.follows.table]
+            key = table.follows.key
+            picked = leader.current if isinstance(leader, TableBlock) else None
+            value = (picked or rows[-1])[key]
+            rows = [row for row in rows if row[key] == value]
+            title = f"{title} at {key} {value}"
             table = replace(table, fields=tuple(field for field in table.fields if field.key != key))
         self.blocks[table.name].show_table(table, rows, title)
 

@@ -18,9 +18,12 @@ class Dial(QWidget):
 
     def __init__(self, name: str, low: float, high: float, on_value: Callable[[str], object]) -> None:
         super().__init__()
-        self._low, self._span, self._on_value = low, high - low, on_value
+        self._low = low
+        self._span = high - low
+        self._on_value = on_value
         self._shown = ""
-        self.slider, self.box = named(QSlider(Qt.Orientation.Horizontal), name), named(QLineEdit(), f"Value of {name}")
+        self.slider = named(QSlider(Qt.Orientation.Horizontal), name)
+        self.box = named(QLineEdit(), f"Value of {name}")
         self.slider.setRange(0, NOTCHES)
         self.slider.setPageStep(NOTCHES // 10)
         self.box.setFixedWidth(72)
@@ -56,7 +59,8 @@ class Dial(QWidget):
 class SettingsBlock(QWidget):
     def __init__(self, table: Table, on_value: Callable[[str, str], object]) -> None:
         super().__init__()
-        self.table, self._on_value = table, on_value
+        self.table = table
+        self._on_value = on_value
         self.controls: dict[str, Dial | Choice] = {}
         self._shape: object = None
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
@@ -80,7 +84,9 @@ class SettingsBlock(QWidget):
                 control.offer(((choice, choice) for choice in choices), each["value"])
 
     def _add(self, place: int, setting: Row) -> Dial | Choice:
-        name, low, high = str(setting["variable"]), setting.get("low"), setting.get("high")
+        name = str(setting["variable"])
+        low = setting.get("low")
+        high = setting.get("high")
         handler = partial(self._on_value, name)
         control = (
             Dial(name, low, high, handler)

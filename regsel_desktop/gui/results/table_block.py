@@ -36,15 +36,16 @@ from regsel_desktop.gui.kit.widgets import (
     tip,
     with_context_menu,
 )
-from regsel_desktop.gui.results.table_model import MODEL_ACTIONS, TableModel
+from regsel_desktop.gui.results.table_model import MODEL_BUTTONS, ModelAction, TableModel
 from regsel_desktop.results.formatting import full_text, is_numeric, row_text
 from regsel_desktop.results.long_table import LongTable
 from regsel_desktop.results.tables import Row, Table
 
-ROWS_MEASURED = 40
+MAX_ROWS_MEASURED = 40
 PADDING = 16
 BUTTON_WIDTH = 22
-TEXT_WIDTHS = (130, 520)  # a column of text gives way down to the first, and never asks for more than the second
+MIN_TEXT_WIDTH = 130  # a column of text gives way down to this
+MAX_TEXT_WIDTH = 520
 WHY = "Why do other programs differ?"
 
 
@@ -81,9 +82,11 @@ class Grid(QTableView):
         self._wanted: list[int] = []
 
     def measure(self) -> None:
-        table, plain, bold = self.table, self.fontMetrics(), QFontMetrics(self.table.bold)
+        table = self.table
+        plain = self.fontMetrics()
+        bold = QFontMetrics(self.table.bold)
         count = len(table.rows)
-        sample = {*range(min(count, ROWS_MEASURED)), *range(max(count - 3, 0), count)}
+        sample = {*range(min(count, MAX_ROWS_MEASURED)), *range(max(count - 3, 0), count)}
         self._wanted = [plain.horizontalAdvance(field.label) + PADDING for field in table.fields]
         for place in sorted(sample)[: 4000 // len(table.fields) + 1]:
             width = (bold if table.rows[place].get("strong") else plain).horizontalAdvance
@@ -98,12 +101,13 @@ class Grid(QTableView):
         return self.table.lead * BUTTON_WIDTH + sum(min(width, 260) for width in self._wanted) + 24
 
     def _share_width(self) -> None:
-        widths = [min(width, TEXT_WIDTHS[1]) for width in self._wanted]
+        widths = [min(width, MAX_TEXT_WIDTH) for width in self._wanted]
         texts = [place for place, field in enumerate(self.table.fields) if not is_numeric(field.kind)]
         spare = self.viewport().width() - self.table.lead * BUTTON_WIDTH - sum(widths)
         for place in sorted(texts, key=lambda place: -widths[place]):
-            given = max(min(spare, 0), min(TEXT_WIDTHS[0] - widths[place], 0))
-            widths[place], spare = widths[place] + given, spare - given
+            given = max(min(spare, 0), min(MIN_TEXT_WIDTH - widths[place], 0))
+            widths[place] = widths[place] + given
+            spare = spare - given
         extra = min(max(spare, 0) // max(len(widths), 1), 60)
         for place, width in enumerate([BUTTON_WIDTH] * self.table.lead + [width + extra for width in widths]):
             self.setColumnWidth(place, width)
@@ -127,15 +131,17 @@ class Grid(QTableView):
 class TableBlock(QWidget):
     picked = Signal(object)  # a row, or None
     activated = Signal(object)  # a row without a model, by a click or Enter
-    model_chosen = Signal(str, str)  # one of MODEL_ACTIONS, and a formula
+    model_chosen = Signal(object, str)  # a `ModelAction`, and a formula
 
     def __init__(self, table: Table) -> None:
         super().__init__()
         self.table = table
-        self._title, self._note, self.grid = OneLine(role="heading"), Paragraph("muted"), Grid()
+        self._title = OneLine(role="heading")
+        self._note = Paragraph("muted")
+        self.grid = Grid()
         self.buttons = {
-            name: button(name, partial(self._choose, name), "link", icon, text)
-            for name, (icon, text) in MODEL_ACTIONS.items()
+            model_action: button(face.title, partial(self._choose, model_action), "link", face.icon, face.description)
+            for model_action, face in MODEL_BUTTONS.items()
         }
         copy = icon_button("content-copy", "Copy the table", partial(self.copy, whole=True))
         self._why = _why_button(self)
@@ -151,16 +157,18 @@ class TableBlock(QWidget):
     @property
     def current(self) -> Row | None:
         index = self.grid.currentIndex()
-        return (
-            self.grid.table.rows[index.row()] if index.isValid() and self.grid.selectionModel().hasSelection() else None
-        )
+        if index.isValid() and self.grid.selectionModel().hasSelection():
+            return self.grid.table.rows[index.row()]
+        return None
 
     def wanted_width(self) -> int:
         return self.grid.wanted_width()
 
     def show_table(self, table: Table, rows: list[Row], title: str = "") -> None:
-        grid, same = self.grid, table.fields == self.table.fields
-        scrolled, picked = grid.verticalScrollBar().value(), (self.current or {}).get("option_value")
+        grid = self.grid
+        same = table.fields == self.table.fields
+        scrolled = grid.verticalScrollBar().value()
+        picked = (self.current or {}).get("option_value")
         self.table = table
         self._title.setText(title or table.title)
         self._note.say(table.note)
@@ -187,28 +195,29 @@ class TableBlock(QWidget):
         chosen = [rows[place] for part in selected_ranges(self.grid) for place in range(part.top(), part.bottom() + 1)]
         clipboard.put(clip_of_table(self.table.fields, rows if whole or len(chosen) < 2 else chosen))
 
-    def _choose(self, name: str) -> None:
+    def _choose(self, model_action: ModelAction) -> None:
         """With nothing picked, the buttons mean the row that the table stresses, or its first."""
         rows = self.grid.table.rows
         chosen = self.current or next((each for each in rows if each.get("strong")), rows[0])
-        self.model_chosen.emit(name, str(chosen["formula"]))
+        self.model_chosen.emit(model_action, str(chosen["formula"]))
 
     def _clicked(self, index: QModelIndex) -> None:
         if index.column() < self.grid.table.lead:
-            self._choose(list(MODEL_ACTIONS)[index.column()])
+            self._choose(ModelAction(index.column()))
         elif not self.grid.table.lead:
             self.activated.emit(self.grid.table.rows[index.row()])
 
     def _activated(self, index: QModelIndex) -> None:
         self.grid.selectRow(index.row())  # after Tab, the first row is current but not yet picked
         if 0 < self.grid.table.lead <= index.column():
-            self._choose("Use")
+            self._choose(ModelAction.USE)
         else:
             self._clicked(index)
 
     def _fill_context(self, menu: QMenu) -> None:
-        for name, (icon, text) in MODEL_ACTIONS.items() if self.grid.table.lead else ():
-            action(menu, text, partial(self._choose, name), icon=icon)
+        if self.grid.table.lead:
+            for model_action, face in MODEL_BUTTONS.items():
+                action(menu, face.description, partial(self._choose, model_action), icon=face.icon)
         menu.addActions(self._entries)
         action(menu, WHY, self._why.click)
 
@@ -219,7 +228,8 @@ class FactsBlock(QWidget):
     def __init__(self, table: Table) -> None:
         super().__init__()
         self.table = table
-        self._flow, self._note = FlowLayout(18), Paragraph()
+        self._flow = FlowLayout(18)
+        self._note = Paragraph()
         self._values: list[QLabel] = []
         self._why = _why_button(self)
         tools = row(self._why, icon_button("content-copy", "Copy the values", self.copy), spacing=2)

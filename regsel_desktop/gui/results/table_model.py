@@ -1,8 +1,9 @@
 """A result table, for Qt's views."""
 
-from typing import Any
+from enum import Enum
+from typing import Any, NamedTuple
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 from PySide6.QtGui import QFont
 
 from regsel_desktop.gui.kit import theme
@@ -14,21 +15,35 @@ from regsel_desktop.results.tables import Field, Row
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 ROOT = QModelIndex()
-LEFT, RIGHT = (
-    side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
-)
-# What can be done with a row that carries a model: the icon, and what it does.
-MODEL_ACTIONS = {
-    "Use": ("check", "Make it the current model"),
-    "Keep": ("pin-outline", "Add it to the kept models"),
-    "Compare": ("compare-horizontal", "Keep it, and compare it with the current model"),
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class ModelAction(Enum):
+    """What can be done with a row that carries a model. Each value is the column of its button."""
+
+    USE = 0
+    KEEP = 1
+    COMPARE = 2
+
+
+class ButtonFace(NamedTuple):
+    title: str
+    icon: str
+    description: str
+
+
+MODEL_BUTTONS = {
+    ModelAction.USE: ButtonFace("Use", "check", "Make it the current model"),
+    ModelAction.KEEP: ButtonFace("Keep", "pin-outline", "Add it to the kept models"),
+    ModelAction.COMPARE: ButtonFace("Compare", "compare-horizontal", "Keep it, and compare it with the current model"),
 }
 
 
 class TableModel(QAbstractTableModel):
     """The first `lead` columns are the buttons of rows that carry a model."""
 
-    def __init__(self, parent: Any) -> None:
+    def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.fields: tuple[Field, ...] = ()
         self.rows: list[Row] = []
@@ -36,7 +51,7 @@ class TableModel(QAbstractTableModel):
         self._original: list[Row] = []
         self._whole: LongTable | None = None
         self._texts: dict[int, list[str]] = {}
-        self._icons = [theme.icon(icon) for icon, _ in MODEL_ACTIONS.values()]
+        self._icons = {action: theme.icon(face.icon) for action, face in MODEL_BUTTONS.items()}
         self.bold = QFont()
         self.bold.setWeight(QFont.Weight.DemiBold)
 
@@ -47,7 +62,7 @@ class TableModel(QAbstractTableModel):
         self.rows = self._original = rows
         self._whole = whole
         self._texts = {}
-        self.lead = len(MODEL_ACTIONS) if rows and "formula" in rows[0] else 0
+        self.lead = len(ModelAction) if rows and "formula" in rows[0] else 0
         self.endResetModel()
 
     def texts(self, row: int) -> list[str]:
@@ -64,16 +79,19 @@ class TableModel(QAbstractTableModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         place = index.column() - self.lead
         if place < 0:
+            action = ModelAction(index.column())
             if role in (Role.ToolTipRole, Role.AccessibleTextRole):
-                return list(MODEL_ACTIONS.values())[place][1]
-            return self._icons[place] if role == Role.DecorationRole else None
+                return MODEL_BUTTONS[action].description
+            return self._icons[action] if role == Role.DecorationRole else None
         if role == Role.DisplayRole:
             return self.texts(index.row())[place]
         if role == Role.TextAlignmentRole:
             return RIGHT if is_numeric(self.fields[place].kind) else LEFT
         if role == Role.FontRole:
             return self.bold if self.rows[index.row()].get("strong") else None
-        return tip(full_text(self.rows[index.row()].get(self.fields[place].key))) if role == Role.ToolTipRole else None
+        if role == Role.ToolTipRole:
+            return tip(full_text(self.rows[index.row()].get(self.fields[place].key)))
+        return None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation == Qt.Orientation.Vertical or not self.lead <= section < self.columnCount():

@@ -29,6 +29,7 @@ from regsel_desktop.files import PROJECT_SUFFIX, STATE_VARIABLE
 from regsel_desktop.gui.application import open_window
 from regsel_desktop.gui.files.examples import EXAMPLES
 from regsel_desktop.gui.kit import help as help_pages
+from regsel_desktop.gui.panels.page import LazyPage
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.self_test.files import WRITERS, Failure, read_back
 from regsel_desktop.gui.shell.workspace import Workspace
@@ -45,7 +46,7 @@ STEP_SECONDS = 600  # past this a step has hung
 EXAMPLE = EXAMPLES[0]
 SECTIONS = ("summary", "methods", "fit", "anova", "stepwise")
 EXPORTS: dict[str, tuple[Iterable[str], Writer]] = {
-    "Report": (FORMATS, lambda path, answers: write_report(path, answers, SECTIONS)),
+    "Report": (FORMATS, lambda path, results: write_report(path, results, SECTIONS)),
     "Data": (ROW_FORMATS, write_data),
     "Predictions": (ROW_FORMATS, write_predictions),
     "Live formula": ([".xlsx"], write_calculator),
@@ -84,7 +85,8 @@ class SelfTest(logging.Handler):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(logging.ERROR)
-        self._folder, self._window = folder, open_window()
+        self._folder = folder
+        self._window = open_window()
         self._errors: list[BaseException] = []
         sys.excepthook = lambda _, error, __: self._errors.append(error)
         logging.getLogger("regsel").addHandler(self)
@@ -95,8 +97,9 @@ class SelfTest(logging.Handler):
 
     def steps(self) -> Iterator[tuple[str, Callable[[], object]]]:
         yield "Example", self._open_example
-        for title in self._open[1].pages:
-            yield f"Panel {title}", partial(self._show_panel, title)
+        _, space = self._open
+        for place, page in enumerate(space.pages):
+            yield f"Panel {space.tabs.tabText(place)}", partial(self._show_panel, page)
         yield "Every analysis", partial(self._in_background, self._run_analyses)
         for name, (suffixes, write) in EXPORTS.items():
             for suffix in suffixes:
@@ -143,7 +146,8 @@ class SelfTest(logging.Handler):
         self._window.open(EXAMPLE)
         self.settle()
         bench, _ = self._open
-        project, settings = bench.project, bench.project.settings
+        project = bench.project
+        settings = bench.project.settings
         for analysis in map(analysis_named, CATALOGUE):
             settings = with_options(settings, analysis, **analysis.self_test)
         rows = self._in_background(partial(import_new_rows, project, Source.from_path(EXAMPLE.path)))
@@ -152,11 +156,11 @@ class SelfTest(logging.Handler):
         if missing := [example.file for example in EXAMPLES if not example.path.is_file()]:
             raise Failure(f"The examples lack {', '.join(missing)}.")
 
-    def _show_panel(self, title: str) -> None:
+    def _show_panel(self, page: LazyPage) -> None:
         _, space = self._open
-        space.tabs.setCurrentWidget(space.pages[title])
+        space.tabs.setCurrentWidget(page)
         self.settle()
-        panel = space.pages[title].panel
+        panel = page.panel
         if not panel:
             raise Failure("The panel did not appear.")
         if not isinstance(panel, Panel):
@@ -172,7 +176,7 @@ class SelfTest(logging.Handler):
                     raise Failure(f"{name} gave no result in the view {view.title}: {runner.refusal}")
                 self._window.grab()  # paints it, even where the screen is locked
 
-    def _answers(self, progress: Progress) -> ResultSource:
+    def _results(self, progress: Progress) -> ResultSource:
         bench, _ = self._open
         return ResultSource(bench.project, progress, bench.cache.get)
 
@@ -180,22 +184,23 @@ class SelfTest(logging.Handler):
         """Also those that no panel shows."""
         for name in CATALOGUE:
             try:
-                self._answers(progress).get(name)
+                self._results(progress).get(name)
             except Refusal as refusal:
                 raise Refusal(f"{name}: {refusal}") from refusal
 
     def _export(self, write: Writer, path: Path, progress: Progress) -> None:
-        omissions = write(path, self._answers(progress))
+        omissions = write(path, self._results(progress))
         if omissions or not path.stat().st_size:
             raise Failure(" ".join(omissions or ()) or "The file is empty.")
 
     def _draw_figure(self, suffix: str, progress: Progress) -> None:
-        _, result = self._answers(progress).get("diagnose")
+        _, result = self._results(progress).get("diagnose")
         if not draw(result.sections[0].figures[:1], suffix).content:
             raise Failure("The picture is empty.")
 
     def _reopen(self) -> None:
-        (bench, _), path = self._open, self._folder / f"project{PROJECT_SUFFIX}"
+        bench, _ = self._open
+        path = self._folder / f"project{PROJECT_SUFFIX}"
         bench.on_disk = bench.snapshot()
         self._in_background(partial(save_project, path, bench.on_disk))
         settings = bench.project.settings
@@ -209,7 +214,8 @@ class SelfTest(logging.Handler):
         help_pages.show_manual(self._window)
         help_pages.show_about(self._window)
         self.settle()
-        manual, about = self._window.findChild(help_pages.Manual), self._window.findChild(QMessageBox)
+        manual = self._window.findChild(help_pages.Manual)
+        about = self._window.findChild(QMessageBox)
         if not (manual and about and "RegSel" in manual.browser.toPlainText()):
             raise Failure("The manual is missing.")
         manual.close()

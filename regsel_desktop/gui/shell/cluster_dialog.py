@@ -1,13 +1,14 @@
-"""The user's cluster: its place in the settings, and the dialog that edits it."""
+"""The dialog in which the user names a cluster."""
 
 from functools import partial
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from regsel_desktop.engine import cluster
 from regsel_desktop.gui.bridge import Bridge
-from regsel_desktop.gui.kit.widgets import button, column, label, named, row
+from regsel_desktop.gui.kit.widgets import STRETCH, button, column, label, named, row
+from regsel_desktop.gui.panels.cluster import save_cluster, saved_cluster
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress, Scheduler
 from regsel_desktop.runtime.jobs import Job
@@ -24,17 +25,6 @@ WHAT = (
 TRUST = "Results come back pickled, so the cluster can run any code on this computer. Use only one that you trust."
 
 
-def use_cluster(progress: Progress, asked: bool) -> None:
-    """Call this inside a job. Only one that the user `asked` for, by pressing Run, may leave the machine."""
-    if asked and (saved := _saved()).address:
-        progress.scheduler = cluster.scheduler_at(*saved)
-
-
-def _saved() -> Scheduler:
-    settings = QSettings()  # each thread may have its own
-    return Scheduler(*(str(settings.value(f"cluster/{name}", "")) for name in Scheduler._fields))
-
-
 class ClusterDialog(QDialog):
     def __init__(self, parent: QWidget, bridge: Bridge) -> None:
         super().__init__(parent)
@@ -43,7 +33,7 @@ class ClusterDialog(QDialog):
         self.setMinimumWidth(560)
         self._bridge = bridge
         self._job: Job[str] | None = None
-        self.lines = [named(QLineEdit(text), title) for title, text in zip(TITLES, _saved(), strict=True)]
+        self.lines = [named(QLineEdit(text), title) for title, text in zip(TITLES, saved_cluster(), strict=True)]
         self.lines[0].setPlaceholderText("tcp://host:8786 or tls://host:8786")
         form = QFormLayout()
         form.addRow(TITLES[0], self.lines[0])
@@ -63,8 +53,8 @@ class ClusterDialog(QDialog):
                 label(WHAT, "muted", wrap=True),
                 label(TRUST, wrap=True),
                 self.status,
-                None,
-                row(self.test, None, button("Cancel", self.reject), self.save),
+                STRETCH,
+                row(self.test, STRETCH, button("Cancel", self.reject), self.save),
                 margin=14,
                 spacing=10,
             )
@@ -78,8 +68,7 @@ class ClusterDialog(QDialog):
         except Refusal as refusal:
             self._show(refusal)
             return
-        for name, value in scheduler._asdict().items():
-            QSettings().setValue(f"cluster/{name}", value)
+        save_cluster(scheduler)
         super().accept()
 
     def _typed(self) -> Scheduler:
@@ -92,11 +81,11 @@ class ClusterDialog(QDialog):
     def _test(self) -> None:
         typed = self._typed()
 
-        def work(progress: Progress) -> str:
+        def describe(progress: Progress) -> str:
             return cluster.describe(cluster.scheduler_at(*typed), progress)
 
         self._show("Connecting…")
-        self._job = self._bridge.start("", work, self._show, self._show, "long", replacing=self._job)
+        self._job = self._bridge.start("", describe, self._show, self._show, "long", replacing=self._job)
 
     def _forget_test(self) -> None:
         if self._job:

@@ -1,10 +1,10 @@
 """Opening, replacing, saving and closing a project."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication
@@ -14,11 +14,15 @@ from regsel_desktop.data.reading import SUFFIXES, ImportOptions, Source
 from regsel_desktop.files import PROJECT_SUFFIX
 from regsel_desktop.gui.data.import_dialog import ImportDialog
 from regsel_desktop.gui.files import recent
-from regsel_desktop.gui.files.autosave import Autosave
 from regsel_desktop.gui.files.dialogs import file_to_open, file_to_save
 from regsel_desktop.gui.files.examples import Example
+from regsel_desktop.gui.files.export_kinds import Export
+from regsel_desktop.gui.files.exports import Exports
 from regsel_desktop.gui.kit.widgets import ask, button
 from regsel_desktop.gui.shell import guide
+from regsel_desktop.gui.shell.autosave import Autosave
+from regsel_desktop.gui.shell.base_window import BaseWindow
+from regsel_desktop.gui.shell.menus import Command, Menus
 from regsel_desktop.gui.shell.workspace import Workspace
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
@@ -30,19 +34,19 @@ from regsel_desktop.project.table import ImportedTable
 from regsel_desktop.runtime.compiler import Compiler
 from regsel_desktop.runtime.jobs import Job
 
-if TYPE_CHECKING:
-    from regsel_desktop.gui.shell.window import Window
-
+Value = TypeVar("Value")
 OnTable = Callable[[ImportedTable], object]
-MOST_CHANGES_SHOWN = 16
+MAX_CHANGES_SHOWN = 16
 
 
 class Documents(QObject):
     """Whatever fails on the way to another project, the present one stays as it is."""
 
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, window: BaseWindow, menus: Menus) -> None:
         super().__init__(window)
-        self._window, self._bridge = window, window.bridge
+        self._window = window
+        self._bridge = window.bridge
+        self._menus = menus
         self._compiler = Compiler()
         self._opening: Job[Any] | None = None
         self._given_up: Saved | None = None  # work that the user has agreed to drop
@@ -50,6 +54,29 @@ class Documents(QObject):
         self.autosave = Autosave(self._bridge)
         self.workbench: Workbench | None = None
         self.workspace: Workspace | None = None
+
+    def perform(self, command: Command | Export) -> None:
+        match command:
+            case Command.OPEN:
+                self.choose_file()
+            case Command.PASTE:
+                self.paste()
+            case Command.SAVE:
+                self.save()
+            case Command.SAVE_AS:
+                self.save(choose=True)
+            case Command.REVIEW_IMPORT:
+                self.review_import()
+            case Command.REPLACE_DATA:
+                self.replace_data()
+            case Command.CLOSE_PROJECT:
+                self.close_project()
+            case Command.TOGGLE_DATA if self.workspace:
+                self.workspace.dock.toggle()
+            case Command.TOGGLE_GUIDE if self.workspace:
+                self.workspace.guide.toggle()
+            case Export() if self.workbench:
+                Exports(self.workbench, self._window).start(command)
 
     def choose_file(self) -> None:
         if path := file_to_open(self._window, "Open", (*SUFFIXES, PROJECT_SUFFIX)):
@@ -66,7 +93,8 @@ class Documents(QObject):
     def paste(self) -> None:
         self._read(partial(Source.from_text, QApplication.clipboard().text()), self._start)
 
-    def _run(self, label: str, function: Callable[[Progress], Any], on_done: Callable[[Any], object]) -> None:
+    def _run(self, label: str, function: Callable[[Progress], Value], on_done: Callable[[Value], object]) -> None:
+        """Start a step of opening something, in place of any that is under way."""
         self._opening = self._bridge.start(label, function, on_done, lane="long", replacing=self._opening)
 
     def _read(self, fetch: Callable[[], Source], on_table: OnTable, options: ImportOptions | None = None) -> None:
@@ -111,6 +139,10 @@ class Documents(QObject):
     def _show(
         self, saved: Saved, path: Path | None, origin: Path | None, opens: ShowView | None = None, safe: bool = True
     ) -> None:
+        """`path` is the project's own file, and `origin` the one that goes among the recent files.
+
+        The work is `safe` if it could be had again after being dropped, which pasted cells cannot.
+        """
         if not self.may_drop(then=partial(self._show, saved, path, origin, opens, safe)):
             return
         self._put_away()
@@ -120,8 +152,8 @@ class Documents(QObject):
         self._revisions = {os.path.realpath(path): saved.revision} if path else {}
         if not safe:
             self.workbench.on_disk = None
-        self._window.menus.reset(True)
-        self.workspace = Workspace(self.workbench, self._window.menus, self, opens)
+        self._menus.reset(has_project=True)
+        self.workspace = Workspace(self.workbench, self._menus, self.perform, opens)
         self._window.pages.setCurrentIndex(self._window.pages.addWidget(self.workspace))
         self._window.statusBar().clearMessage()
         self._window.statusBar().addWidget(self.workspace.guide, 1)
@@ -141,7 +173,7 @@ class Documents(QObject):
 
     def _put_away(self) -> None:
         self._window.banner.dismiss()
-        self._window.menus.reset(False)
+        self._menus.reset(has_project=False)
         if self.workspace:
             self._bridge.jobs.supersede_all()
             self.autosave.watch(None, None)
@@ -150,7 +182,9 @@ class Documents(QObject):
             self._window.statusBar().removeWidget(self.workspace.guide)
             self.workspace.guide.deleteLater()
             self.workspace.deleteLater()
-        self.workspace = self.workbench = self._given_up = None
+        self.workspace = None
+        self.workbench = None
+        self._given_up = None
 
     def close_project(self) -> None:
         if self.may_drop(then=self.close_project):
@@ -182,7 +216,7 @@ class Documents(QObject):
         if bench and bench.path and not choose:
             self._save_to(bench.path, then)
         elif bench:
-            self._save_as((bench.path or Path(bench.project.table.name)).stem, then)
+            self._save_as(bench.stem, then)
 
     def _save_as(self, stem: str, then: Callable[[], object] | None) -> None:
         if path := file_to_save(self._window, stem, {PROJECT_SUFFIX: "RegSel project"}):
@@ -275,13 +309,17 @@ class Documents(QObject):
             if bench.project is not base:  # edited meanwhile
                 self._replace(table)
                 return
-            changes = [f"• {change}" for change in replacement.changes]
-            if len(changes) > MOST_CHANGES_SHOWN:  # what befell the steps comes last, and matters most
-                changes[4 : 5 - MOST_CHANGES_SHOWN] = [
-                    f"• … and {len(changes) - MOST_CHANGES_SHOWN + 1:,} more changes"
-                ]
-            if ask(self._window, f"Replay everything on {table.name}?", "\n".join(changes), "Replace"):
+            if ask(self._window, f"Replay everything on {table.name}?", _listed(replacement.changes), "Replace"):
                 self._window.banner.dismiss()
                 bench.commit("Replace data", replacement.project)
 
         self._run("Comparing the tables", partial(replace_table, base, table), confirm)
+
+
+def _listed(changes: Sequence[str]) -> str:
+    """One to a line. A long list loses its middle, since what befell the steps comes last and matters most."""
+    if len(changes) > MAX_CHANGES_SHOWN:
+        first = changes[:4]
+        last = changes[-(MAX_CHANGES_SHOWN - len(first) - 1) :]
+        changes = [*first, f"… and {len(changes) - len(first) - len(last):,} more changes", *last]
+    return "\n".join(f"• {change}" for change in changes)

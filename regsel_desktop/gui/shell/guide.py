@@ -1,18 +1,19 @@
 """The seven steps of building a model, in the status bar: what is done, and what comes next."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from enum import IntEnum
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
+from PySide6.QtWidgets import QMenu, QPushButton, QSizePolicy, QWidget
 
 from regsel_desktop.actions import ShowView, WindowCommand
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.design.frame import FINAL_FIT
 from regsel_desktop.gui.data.holdout import HoldoutDialog, holdout_of, remove_holdout
 from regsel_desktop.gui.kit import theme
-from regsel_desktop.gui.kit.widgets import OneLine, action, button, icon_button, row, with_menu
+from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, action, button, icon_button, row, with_menu
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project.kept import find_kept
@@ -20,22 +21,62 @@ from regsel_desktop.project.state import Purpose
 from regsel_desktop.project.terms import candidates_of, model_of
 from regsel_desktop.results.figures import PALETTE
 
-# Each purpose, and the panel in which its candidates are weighed.
-PURPOSES: dict[Purpose, tuple[str, ShowView]] = {
-    "explain": ("Explain the effect of one variable", ShowView("effect")),
-    "describe": ("Find which variables matter", ShowView("subsets")),
-    "predict": ("Predict new cases", ShowView("stepwise")),
+
+class PurposeEntry(NamedTuple):
+    title: str
+    search: ShowView  # where its candidates are weighed
+
+
+PURPOSES: dict[Purpose, PurposeEntry] = {
+    "explain": PurposeEntry("Explain the effect of one variable", ShowView("effect")),
+    "describe": PurposeEntry("Find which variables matter", ShowView("subsets")),
+    "predict": PurposeEntry("Predict new cases", ShowView("stepwise")),
 }
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(IntEnum):
+    """Each is the number that its button shows."""
+
+    PURPOSE = 1
+    VARIABLES = 2
+    EXPLORE = 3
+    SPLIT = 4
+    CANDIDATES = 5
+    EVALUATE = 6
+    FINAL_MODEL = 7
+
+
+class Wording(NamedTuple):
+    title: str
     advice: str
-    is_done: Callable[[Workbench], bool]
 
 
-def _seen(*analyses: str) -> Callable[[Workbench], bool]:
-    return lambda bench: not bench.analyses.keys().isdisjoint(analyses)
+WORDING = {
+    Stage.PURPOSE: Wording("Purpose", "say what the model is for"),
+    Stage.VARIABLES: Wording("Variables", "choose the response, and add the terms that could matter"),
+    Stage.EXPLORE: Wording("Explore", "plot the response against the variables"),
+    Stage.SPLIT: Wording("Split", "say which rows test the model"),
+    Stage.CANDIDATES: Wording("Candidates", "search for good models"),
+    Stage.EVALUATE: Wording("Evaluate", "check the residuals, and how much is luck"),
+    Stage.FINAL_MODEL: Wording("Final model", "keep the model that you choose, and report it"),
+}
+
+
+def _progress_of(bench: Workbench) -> dict[Stage, bool]:
+    """Whether each stage is done."""
+
+    def has_seen(*analyses: str) -> bool:
+        return any(name in bench.analyses for name in analyses)
+
+    return {
+        Stage.PURPOSE: bench.project.settings.purpose is not None,
+        Stage.VARIABLES: _has_candidates(bench),
+        Stage.EXPLORE: has_seen("relation", "correlations"),
+        Stage.SPLIT: _is_split(bench),
+        Stage.CANDIDATES: has_seen("stepwise", "subsets", "sizes", "penalized", "effect"),
+        Stage.EVALUATE: has_seen("diagnose") and has_seen("luck", "validate"),
+        Stage.FINAL_MODEL: _is_kept(bench),
+    }
 
 
 def _has_candidates(bench: Workbench) -> bool:
@@ -54,21 +95,8 @@ def _is_split(bench: Workbench) -> bool:
     return holdout_of(bench) is not None or "split" in bench.project.settings.options.get("validate", {})
 
 
-STAGES = {
-    "Purpose": Stage("say what the model is for", lambda bench: bench.project.settings.purpose is not None),
-    "Variables": Stage("choose the response, and add the terms that could matter", _has_candidates),
-    "Explore": Stage("plot the response against the variables", _seen("relation", "correlations")),
-    "Split": Stage("say which rows test the model", _is_split),
-    "Candidates": Stage("search for good models", _seen("stepwise", "subsets", "sizes", "penalized", "effect")),
-    "Evaluate": Stage(
-        "check the residuals, and how much is luck",
-        lambda bench: _seen("diagnose")(bench) and _seen("luck", "validate")(bench),
-    ),
-    "Final model": Stage("keep the model that you choose, and report it", _is_kept),
-}
-
-
 def is_wanted() -> bool:
+    """Whether the user has left the guide on."""
     return bool(QSettings().value("guide", True, bool))
 
 
@@ -76,26 +104,20 @@ class Guide(QWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._bench = bench
-        self.done: dict[str, bool] = {}
-        handlers: dict[str, Callable[[], object]] = {
-            "Variables": lambda: bench.wanted.emit(
-                WindowCommand("add-all-variables" if bench.project.settings.formula else "choose-response")
-            ),
-            "Explore": partial(bench.wanted.emit, ShowView("relation")),
-            "Candidates": lambda: bench.wanted.emit(PURPOSES[bench.project.settings.purpose or "describe"][1]),
-            "Evaluate": lambda: bench.wanted.emit(ShowView("luck" if "diagnose" in bench.analyses else "diagnose")),
-            "Final model": self._finish,
+        self.done: dict[Stage, bool] = {}
+        self.buttons = {
+            Stage.PURPOSE: with_menu(_button_for(Stage.PURPOSE), self._fill_purposes),
+            Stage.VARIABLES: _button_for(Stage.VARIABLES, self._choose_variables),
+            Stage.EXPLORE: _button_for(Stage.EXPLORE, partial(bench.wanted.emit, ShowView("relation"))),
+            Stage.SPLIT: with_menu(_button_for(Stage.SPLIT), self._fill_splits),
+            Stage.CANDIDATES: _button_for(Stage.CANDIDATES, self._search),
+            Stage.EVALUATE: _button_for(Stage.EVALUATE, self._evaluate),
+            Stage.FINAL_MODEL: _button_for(Stage.FINAL_MODEL, self._finish),
         }
-        self.buttons = {}
-        for title, stage in STAGES.items():
-            self.buttons[title] = button(title, handlers.get(title), "link", help_text=f"{stage.advice.capitalize()}.")
-            self.buttons[title].setAccessibleName(f"Guide: {title}")
-        with_menu(self.buttons["Purpose"], self._fill_purposes)
-        with_menu(self.buttons["Split"], self._fill_splits)
         self.advice = OneLine(role="muted")
         hide = icon_button("close", "Hide the guide; the View menu brings it back", self.toggle)
-        hide.setFixedHeight(self.buttons["Purpose"].sizeHint().height())
-        self.setLayout(row(hide, *self.buttons.values(), self.advice, None, spacing=4))
+        hide.setFixedHeight(self.buttons[Stage.PURPOSE].sizeHint().height())
+        self.setLayout(row(hide, *self.buttons.values(), self.advice, STRETCH, spacing=4))
         bench.saved_changed.connect(self._refresh)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._refresh()
@@ -126,21 +148,41 @@ class Guide(QWidget):
         if holdout_of(self._bench):
             remove_holdout(self._bench)
 
+    def _choose_variables(self) -> None:
+        has_response = bool(self._bench.project.settings.formula)
+        self._bench.wanted.emit(WindowCommand("add-all-variables" if has_response else "choose-response"))
+
+    def _search(self) -> None:
+        purpose = self._bench.project.settings.purpose or "describe"
+        self._bench.wanted.emit(PURPOSES[purpose].search)
+
+    def _evaluate(self) -> None:
+        self._bench.wanted.emit(ShowView("luck" if "diagnose" in self._bench.analyses else "diagnose"))
+
     def _finish(self) -> None:
         self._bench.wanted.emit(WindowCommand("keep-model"))
         self._bench.wanted.emit(WindowCommand("show-report"))
 
     def _refresh(self) -> None:
-        done = {title: stage.is_done(self._bench) for title, stage in STAGES.items()}
+        done = _progress_of(self._bench)
         if done == self.done:
             return
-        self.done, following = done, next((title for title in done if not done[title]), None)
-        for number, (title, made) in enumerate(self.buttons.items(), 1):
-            name = f"numeric-{number}-circle" + "-outline" * (title != following)
-            made.setIcon(
-                theme.icon("check-circle", PALETTE[2])
-                if done[title]
-                else theme.icon(name, PALETTE[0] if title == following else theme.ICON_COLOUR)
-            )
-            made.setAccessibleDescription("done" if done[title] else "to do")
-        self.advice.setText(f"  Next: {STAGES[following].advice}." if following else "  Every step is done.")
+        self.done = done
+        following = next((stage for stage in Stage if not done[stage]), None)
+        for stage, stage_button in self.buttons.items():
+            if done[stage]:
+                icon = theme.icon("check-circle", PALETTE[2])
+            elif stage is following:
+                icon = theme.icon(f"numeric-{stage.value}-circle", PALETTE[0])
+            else:
+                icon = theme.icon(f"numeric-{stage.value}-circle-outline")
+            stage_button.setIcon(icon)
+            stage_button.setAccessibleDescription("done" if done[stage] else "to do")
+        self.advice.setText(f"  Next: {WORDING[following].advice}." if following else "  Every step is done.")
+
+
+def _button_for(stage: Stage, handler: Callable[[], object] | None = None) -> QPushButton:
+    wording = WORDING[stage]
+    made = button(wording.title, handler, "link", help_text=f"{wording.advice.capitalize()}.")
+    made.setAccessibleName(f"Guide: {wording.title}")
+    return made

@@ -1,110 +1,121 @@
 """The menu bar. Its entries exist before the libraries behind them have loaded."""
 
 from collections.abc import Callable
+from enum import Enum, auto
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMainWindow, QMenu
 
-from regsel_desktop.gui.files.examples import EXAMPLES
+from regsel_desktop.gui.files.examples import EXAMPLES, Example
+from regsel_desktop.gui.files.export_kinds import OTHER_EXPORTS, Export
 from regsel_desktop.gui.files.recent import recent_files
 from regsel_desktop.gui.kit import help as help_pages
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import action
 
-if TYPE_CHECKING:
-    from regsel_desktop.gui.shell.documents import Documents
-    from regsel_desktop.gui.shell.window import Window
-
 Keys = QKeySequence.StandardKey
-# By the method of `Exports` that does each.
-OTHER_EXPORTS = {
-    "data": "Prepared data…",
-    "predictions": "Predictions…",
-    "formula": "Live Excel formula…",
-    "copy_models": "Copy the table of models",
-    "copy_methods": "Copy the methods paragraph",
-}
+
+
+class Command(Enum):
+    """What a menu or a button can ask of `Documents`."""
+
+    OPEN = auto()
+    PASTE = auto()
+    SAVE = auto()
+    SAVE_AS = auto()
+    REVIEW_IMPORT = auto()
+    REPLACE_DATA = auto()
+    CLOSE_PROJECT = auto()
+    TOGGLE_DATA = auto()
+    TOGGLE_GUIDE = auto()
 
 
 class Menus:
     """An open project fills `edit`, `data`, `model` and `panels`."""
 
-    def __init__(self, window: "Window") -> None:
+    def __init__(
+        self,
+        window: QMainWindow,
+        perform: Callable[[Command | Export], object],
+        open_file: Callable[[Path | Example], object],
+    ) -> None:
         self._window = window
+        self._perform = perform
+        self._open_file = open_file
+        self._for_project: list[QAction] = []  # the entries that are greyed while none is open
         bar = window.menuBar()
-        file, self.edit, self.data, self.model, view, about = map(
-            bar.addMenu, ("&File", "&Edit", "&Data", "&Model", "&View", "&Help")
-        )
-
-        def entry(text: str, task: "Callable[[Documents], object]", keys: str | Keys = "", icon: str = "") -> QAction:
-            return action(file, text, partial(window.when_ready, task), keys, icon)
-
-        entry("Open…", lambda documents: documents.choose_file(), Keys.Open, "folder-open-outline")
-        self._recent, examples = file.addMenu("Open recent"), file.addMenu("Open an example")
-        self._recent.aboutToShow.connect(self._fill_recent)
-        for example in EXAMPLES:
-            action(examples, example.title, partial(window.open, example))
-        entry("New from pasted cells", lambda documents: documents.paste(), "Ctrl+Shift+V", "content-paste")
-        file.addSeparator()
-        self._for_project = [
-            entry("Save", lambda documents: documents.save(), Keys.Save, "content-save-outline"),
-            entry("Save as…", lambda documents: documents.save(choose=True), "Ctrl+Shift+S"),
-            file.addSeparator(),
-            entry("Import options…", lambda documents: documents.review_import()),
-            entry("Replace data…", lambda documents: documents.replace_data(), icon="file-replace-outline"),
-            file.addSeparator(),
-            self._add_exports(file),
-            file.addSeparator(),
-            entry("Close project", lambda documents: documents.close_project(), "Ctrl+W"),
-        ]
-        action(file, "Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
-
-        self.panels, schemes, group = view.addMenu("Go to"), view.addMenu("Theme"), QActionGroup(view)
-        self._for_project += [
-            action(view, "Show or hide the data", partial(self._toggle, "dock"), "Ctrl+D"),
-            action(view, "Show or hide the guide", partial(self._toggle, "guide")),
-        ]
-        for scheme in theme.SCHEMES:
-            choice = group.addAction(action(schemes, scheme, partial(theme.apply_theme, scheme)))
-            choice.setCheckable(True)
-            choice.setChecked(scheme == theme.chosen_scheme())
-        action(about, "Manual", partial(help_pages.show_manual, window), Keys.HelpContents, "help-circle-outline")
-        action(about, "Show the log", help_pages.show_log)
-        action(about, "About RegSel", partial(help_pages.show_about, window)).setMenuRole(QAction.MenuRole.AboutRole)
-        self.reset(False)
-
-    def _add_exports(self, file: QMenu) -> QAction:
-        def export(name: str) -> None:
-            from regsel_desktop.gui.files.exports import (
-                Exports,  # it needs the libraries that an open project has loaded
-            )
-
-            if self._window.documents and (bench := self._window.documents.workbench):
-                getattr(Exports(bench, self._window), name)()
-
-        self.export = file.addMenu("Export")
-        action(self.export, "Report…", partial(export, "report"), "Ctrl+Shift+E", "file-document-outline")
-        for name, text in OTHER_EXPORTS.items():
-            action(self.export, text, partial(export, name))
-        return self.export.menuAction()
-
-    def _toggle(self, part: str) -> None:
-        if self._window.documents:
-            getattr(self._window.documents.workspace, part).toggle()
+        self._fill_file(bar.addMenu("&File"))
+        self.edit = bar.addMenu("&Edit")
+        self.data = bar.addMenu("&Data")
+        self.model = bar.addMenu("&Model")
+        self._fill_view(bar.addMenu("&View"))
+        self._fill_help(bar.addMenu("&Help"))
+        self.reset(has_project=False)
 
     def reset(self, has_project: bool) -> None:
+        """Empty the menus that a project fills, and grey what needs one if there is none."""
         for entry in self._for_project:
             entry.setEnabled(has_project)
-        menus: tuple[QMenu, ...] = (self.edit, self.data, self.model, self.panels)
-        for menu in menus:
+        for menu in (self.edit, self.data, self.model, self.panels):
             menu.clear()
             menu.menuAction().setEnabled(has_project)
+
+    def _add(self, menu: QMenu, text: str, command: Command | Export, keys: str | Keys = "", icon: str = "") -> QAction:
+        return action(menu, text, partial(self._perform, command), keys, icon)
+
+    def _fill_file(self, menu: QMenu) -> None:
+        self._add(menu, "Open…", Command.OPEN, Keys.Open, "folder-open-outline")
+        self._recent = menu.addMenu("Open recent")
+        self._recent.aboutToShow.connect(self._fill_recent)
+        examples = menu.addMenu("Open an example")
+        for example in EXAMPLES:
+            action(examples, example.title, partial(self._open_file, example))
+        self._add(menu, "New from pasted cells", Command.PASTE, "Ctrl+Shift+V", "content-paste")
+        menu.addSeparator()
+        self._for_project += [
+            self._add(menu, "Save", Command.SAVE, Keys.Save, "content-save-outline"),
+            self._add(menu, "Save as…", Command.SAVE_AS, "Ctrl+Shift+S"),
+            menu.addSeparator(),
+            self._add(menu, "Import options…", Command.REVIEW_IMPORT),
+            self._add(menu, "Replace data…", Command.REPLACE_DATA, icon="file-replace-outline"),
+            menu.addSeparator(),
+            self._add_exports(menu),
+            menu.addSeparator(),
+            self._add(menu, "Close project", Command.CLOSE_PROJECT, "Ctrl+W"),
+        ]
+        action(menu, "Quit", self._window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+
+    def _add_exports(self, menu: QMenu) -> QAction:
+        self.export = menu.addMenu("Export")
+        self._add(self.export, "Report…", Export.REPORT, "Ctrl+Shift+E", "file-document-outline")
+        for export, title in OTHER_EXPORTS.items():
+            self._add(self.export, title, export)
+        return self.export.menuAction()
 
     def _fill_recent(self) -> None:
         self._recent.clear()
         for path in recent_files():
-            action(self._recent, str(path), partial(self._window.open, path))
+            action(self._recent, str(path), partial(self._open_file, path))
         if self._recent.isEmpty():
             self._recent.addAction("None yet").setEnabled(False)
+
+    def _fill_view(self, menu: QMenu) -> None:
+        self.panels = menu.addMenu("Go to")
+        schemes = menu.addMenu("Theme")
+        group = QActionGroup(menu)
+        for scheme in theme.SCHEMES:
+            choice = group.addAction(action(schemes, scheme, partial(theme.apply_theme, scheme)))
+            choice.setCheckable(True)
+            choice.setChecked(scheme == theme.chosen_scheme())
+        self._for_project += [
+            self._add(menu, "Show or hide the data", Command.TOGGLE_DATA, "Ctrl+D"),
+            self._add(menu, "Show or hide the guide", Command.TOGGLE_GUIDE),
+        ]
+
+    def _fill_help(self, menu: QMenu) -> None:
+        action(menu, "Manual", partial(help_pages.show_manual, self._window), Keys.HelpContents, "help-circle-outline")
+        action(menu, "Show the log", help_pages.show_log)
+        about = action(menu, "About RegSel", partial(help_pages.show_about, self._window))
+        about.setMenuRole(QAction.MenuRole.AboutRole)

@@ -12,7 +12,7 @@ from regsel_desktop.data.expressions.nodes import quoted
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import named
 
-MOST_OFFERED = 50
+MAX_COMPLETIONS = 50
 
 
 class ExpressionLine(QLineEdit):
@@ -59,7 +59,7 @@ class ExpressionLine(QLineEdit):
         if not word or not matches or word in matches or word == "." or (word.isdigit() and len(word) < 2):
             self._popup.hide()
             return
-        self._offers.setStringList(matches[:MOST_OFFERED])
+        self._offers.setStringList(matches[:MAX_COMPLETIONS])
         place = self.cursorRect()
         place.setWidth(self._popup.sizeHintForColumn(0) + 40)
         self.completions.complete(place.translated(0, 4))
@@ -83,7 +83,9 @@ class ExpressionLine(QLineEdit):
         super().paintEvent(event)
         if not self.mistake:
             return
-        width, text, cursor = self.fontMetrics().horizontalAdvance, self.text(), self.cursorRect()
+        width = self.fontMetrics().horizontalAdvance
+        text = self.text()
+        cursor = self.cursorRect()
         origin = cursor.center().x() - width(text[: self.cursorPosition()])
         left, right = (min(max(origin + width(text[:end]), 0), self.width()) for end in self.mistake)
         painter = QPainter(self)

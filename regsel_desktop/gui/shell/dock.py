@@ -1,11 +1,12 @@
 """Below the panels: the data, its steps, the row ledger, and likely mistakes."""
 
 from collections.abc import Callable, Sequence
+from enum import IntEnum
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QSizePolicy, QSplitter, QStackedWidget, QTabBar
+from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QSizePolicy, QSplitter, QStackedWidget, QTabBar, QWidget
 
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.catalogue import analysis_named
@@ -37,10 +38,24 @@ from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.results.notices import NoticeList
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import counted
+from regsel_desktop.project.preparation import Prepared
+from regsel_desktop.project.shown_notices import notices_on_data
 from regsel_desktop.results.tables import Row
 
-PARTS = {"data": "Data", "steps": "Steps", "ledger": "Rows", "checks": "Checks"}
-MOST_CHECKS = 60
+MAX_CHECKS = 60
+LEDGER_HEIGHT = 240
+
+
+class DockPart(IntEnum):
+    """Each is the place of its tab."""
+
+    DATA = 0
+    STEPS = 1
+    LEDGER = 2
+    CHECKS = 3
+
+
+TITLES = {DockPart.DATA: "Data", DockPart.STEPS: "Steps", DockPart.LEDGER: "Rows", DockPart.CHECKS: "Checks"}
 
 
 class LedgerPanel(Panel):
@@ -57,69 +72,70 @@ class DataDock(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self._bench = bench
-        self._prepared: object = None
-        self.grid, self.steps, self.ledger = (
-            DataGrid(bench),
-            StepList(bench),
-            LazyPage(bench, partial(LedgerPanel, show_missing=self._show_missing), ["ledger"]),
-        )
-        self.checks = NoticeList(bench.resolve, MOST_CHECKS)
+        self._prepared: Prepared | None = None  # the data whose steps and checks are shown
+        self.grid = DataGrid(bench)
+        self.steps = StepList(bench)
+        self.ledger = LazyPage(bench, partial(LedgerPanel, show_missing=self._show_missing), ["ledger"])
+        self.checks = NoticeList(bench.resolve, MAX_CHECKS)
         self._all_clear = label("Nothing in the data looks like a mistake.", "muted")
-        self.tabs, self.pages = (
-            named(QTabBar(expanding=False, usesScrollButtons=False), "Parts of the data"),
-            QStackedWidget(),
-        )
-        checks = scrolling(frame(column(self._all_clear, self.checks, STRETCH, margin=4)))
-        for title, page in zip(PARTS.values(), (self.grid, self.steps, self.ledger, checks), strict=True):
-            self.tabs.addTab(title)
-            self.pages.addWidget(page)
-        self.pages.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.pages.setMinimumHeight(70)
-        self.tabs.currentChanged.connect(self.pages.setCurrentIndex)
-        self.tabs.tabBarClicked.connect(lambda: self._set_open(True))
-
-        self.search = named(
-            QLineEdit(placeholderText="Find", clearButtonEnabled=True), "Find in the data", "Enter finds the next"
-        )
-        self.search.setFixedWidth(110)
-        self._found = OneLine(role="muted")
-        self.search.returnPressed.connect(self._find)
-        self.search.textChanged.connect(self._found.clear)
-        self.grid.searched.connect(lambda count: self._found.setText(counted(count, "cell")))
+        self._make_tabs()
+        self._make_search()
         self.show_all = button("", partial(self.grid.show_only, None), "link", "close", "Show all rows again")
         self.show_all.hide()
-        self.grid.narrowed.connect(self._narrowed)
         self.selected = with_menu(button("", None, "link"), self._fill_selection_menu)
-        tools = (
-            button(
-                "Derive…",
-                partial(ask_for_step, bench, steps.Derive),
-                "link",
-                help_text="Add a column that is worked out from others",
-            ),
-            button(
-                "Filter…",
-                partial(ask_for_step, bench, steps.Filter),
-                "link",
-                help_text="Keep only the rows that meet a condition",
-            ),
-            with_menu(
-                button("Column", None, "link", help_text="Change the column of the current cell"),
-                self._fill_column_menu,
-            ),
-        )
         self._fold = icon_button("chevron-down", "Show or hide the data", self.toggle)
-        top = row(
-            self.tabs, STRETCH, self.show_all, self.selected, *tools, self._found, self.search, self._fold, spacing=4
-        )
-        layout = column(top, self.pages, margin=3, spacing=0)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self._lay_out()
+
+        self.grid.narrowed.connect(self._narrowed)
         bench.changed.connect(self._refresh)
         bench.selection_changed.connect(self._show_selection)
         self._refresh()
         self._show_selection()
         self._set_open(bool(QSettings().value("layout/data", True, bool)))
+
+    def _make_tabs(self) -> None:
+        self.tabs = named(QTabBar(expanding=False, usesScrollButtons=False), "Parts of the data")
+        self.pages = QStackedWidget()
+        widgets: dict[DockPart, QWidget] = {
+            DockPart.DATA: self.grid,
+            DockPart.STEPS: self.steps,
+            DockPart.LEDGER: self.ledger,
+            DockPart.CHECKS: scrolling(frame(column(self._all_clear, self.checks, STRETCH, margin=4))),
+        }
+        for part in DockPart:
+            self.tabs.addTab(TITLES[part])
+            self.pages.addWidget(widgets[part])
+        self.pages.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.pages.setMinimumHeight(70)
+        self.tabs.currentChanged.connect(self.pages.setCurrentIndex)
+        self.tabs.tabBarClicked.connect(lambda: self._set_open(True))
+
+    def _make_search(self) -> None:
+        self.search = QLineEdit(placeholderText="Find", clearButtonEnabled=True)
+        named(self.search, "Find in the data", "Enter finds the next")
+        self.search.setFixedWidth(110)
+        self._found = OneLine(role="muted")
+        self.search.returnPressed.connect(self._find)
+        self.search.textChanged.connect(self._found.clear)
+        self.grid.searched.connect(lambda count: self._found.setText(counted(count, "cell")))
+
+    def _lay_out(self) -> None:
+        derive = partial(ask_for_step, self._bench, steps.Derive)
+        filter_rows = partial(ask_for_step, self._bench, steps.Filter)
+        change_column = button("Column", None, "link", help_text="Change the column of the current cell")
+        tools = (
+            self.show_all,
+            self.selected,
+            button("Derive…", derive, "link", help_text="Add a column that is worked out from others"),
+            button("Filter…", filter_rows, "link", help_text="Keep only the rows that meet a condition"),
+            with_menu(change_column, self._fill_column_menu),
+            self._found,
+            self.search,
+            self._fold,
+        )
+        layout = column(row(self.tabs, STRETCH, *tools, spacing=4), self.pages, margin=3, spacing=0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
 
     def fill_menu(self, menu: QMenu) -> None:
         action(menu, "Derive a column…", partial(ask_for_step, self._bench, steps.Derive), icon="function-variant")
@@ -131,7 +147,7 @@ class DataDock(QFrame):
         current.aboutToShow.connect(lambda: self._fill_column_menu(current))
         menu.addMenu(current)
         menu.addSeparator()
-        for part, title in PARTS.items():
+        for part, title in TITLES.items():
             action(menu, f"Show the {title.lower()}", partial(self.show_part, part))
 
     def _show_missing(self, variable: str) -> None:
@@ -141,18 +157,19 @@ class DataDock(QFrame):
             lambda _: missing_rows(data, variable),
             lambda found: self.grid.show_only(found[0], f"Lacking {variable}", found[1]),
         )
-        self.show_part("data")
+        self.show_part(DockPart.DATA)
 
     def show_ledger(self, rows_of: str | None) -> None:
         if rows_of and rows_of != self._bench.project.settings.options.get("ledger", {}).get("of", "model"):
             self._bench.set_view(analysis_named("ledger"), of=rows_of)
-        self.show_part("ledger")
+        self.show_part(DockPart.LEDGER)
 
-    def show_part(self, part: str) -> None:
+    def show_part(self, part: DockPart) -> None:
         self._set_open(True)
-        self.tabs.setCurrentIndex(list(PARTS).index(part))
-        if part == "ledger" and isinstance(splitter := self.parent(), QSplitter) and self.height() < 240:
-            splitter.setSizes([sum(splitter.sizes()) - 240, 240])
+        self.tabs.setCurrentIndex(part)
+        splitter = self.parent()
+        if part is DockPart.LEDGER and isinstance(splitter, QSplitter) and self.height() < LEDGER_HEIGHT:
+            splitter.setSizes([sum(splitter.sizes()) - LEDGER_HEIGHT, LEDGER_HEIGHT])
 
     def begin_find(self) -> None:
         self.search.setFocus()
@@ -168,7 +185,7 @@ class DataDock(QFrame):
         self.setMaximumHeight(100_000 if is_open else self.tabs.sizeHint().height() + 8)
 
     def _find(self) -> None:
-        self.show_part("data")
+        self.show_part(DockPart.DATA)
         self.grid.find(self.search.text())
 
     def _narrowed(self, what: str) -> None:
@@ -194,12 +211,11 @@ class DataDock(QFrame):
         if prepared is self._prepared:
             return
         self._prepared = prepared
-        notices = [
-            n
-            for n in dict.fromkeys([*prepared.data.notices, *prepared.hints])
-            if n.column in (None, *prepared.data.columns)
-        ]
+        notices = notices_on_data(prepared)
         self.checks.show_notices(notices)
         self._all_clear.setVisible(not notices)
-        for part, count in (("steps", len(prepared.steps)), ("checks", len(notices))):
-            self.tabs.setTabText(list(PARTS).index(part), f"{PARTS[part]} ({count})" if count else PARTS[part])
+        self._show_count(DockPart.STEPS, len(prepared.steps))
+        self._show_count(DockPart.CHECKS, len(notices))
+
+    def _show_count(self, part: DockPart, count: int) -> None:
+        self.tabs.setTabText(part, f"{TITLES[part]} ({count})" if count else TITLES[part])

@@ -115,4 +115,6 @@ class Autosave(QObject):
             self._job.future.exception()  # wait, or a write under way would bring the copy back
         if self._copy:
             self._copy.delete()
-        self._copy = self._copied = self._job = None
+        self._copy = None
+        self._copied = None
+        self._job = None

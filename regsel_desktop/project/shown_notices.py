@@ -1,0 +1,40 @@
+"""Which notices belong beside a result or the data, and which rows they speak of."""
+
+from regsel_desktop.actions import ShowLedger
+from regsel_desktop.analyses.base import AnyAnalysis
+from regsel_desktop.data.reading.options import SHOW_OPTIONS
+from regsel_desktop.messages import Notice
+from regsel_desktop.project.preparation import Prepared
+from regsel_desktop.results.result import Result, View
+
+FIRST_LOOKS = ("fit", "summary")  # the analyses that a newly opened file is shown in
+
+
+def notices_in_view(analysis: AnyAnalysis, result: Result, view: View) -> list[Notice]:
+    """Those about the whole result, and those about a table of this view."""
+    section = result.section(view)
+    tables = {table.name for table in section.tables} if section else set()
+    notices = [notice for notice in result.notices if notice.table is None or notice.table in tables]
+    if analysis.name in FIRST_LOOKS:
+        return notices
+    # How the file was read need not follow the user around.
+    return [notice for notice in notices if not _is_note_on_reading(notice)]
+
+
+def _is_note_on_reading(notice: Notice) -> bool:
+    return notice.remedy == SHOW_OPTIONS and notice.severity != "warning" and not notice.column
+
+
+def notices_on_data(prepared: Prepared) -> list[Notice]:
+    """The likely mistakes in the data, each once, less those in columns that a step has removed."""
+    notices = dict.fromkeys([*prepared.data.notices, *prepared.hints])
+    return [notice for notice in notices if notice.column is None or notice.column in prepared.data.columns]
+
+
+def ledger_of(analysis: AnyAnalysis) -> ShowLedger:
+    """The action that shows which rows this analysis uses."""
+    if analysis.takes("candidates", "scope"):
+        return ShowLedger("candidates")
+    if analysis.takes("formulas"):
+        return ShowLedger("comparison")
+    return ShowLedger("model")

@@ -1,0 +1,25 @@
+"""When an analysis may start: a long one waits to be asked for, and a compiled one waits for its kernels."""
+
+from regsel_desktop.analyses.base import TimeEstimate
+from regsel_desktop.progress import Progress
+from regsel_desktop.project.requests import Request
+from regsel_desktop.runtime.compiler import Compiler
+
+MAX_UNASKED_SECONDS = 1.0
+
+
+def long_estimate(request: Request, progress: Progress) -> TimeEstimate | None:
+    """The estimate of a request that is too long to run unasked. None for any other."""
+    if request.analysis.estimate is None:
+        return None
+    estimate = request.analysis.estimate(request.data, request.options, progress)
+    if estimate.seconds is not None and estimate.seconds <= MAX_UNASKED_SECONDS:
+        return None
+    return estimate
+
+
+def wait_for_kernels(request: Request, compiler: Compiler, progress: Progress) -> None:
+    """Returns at once for an analysis that needs none."""
+    if request.analysis.compiled:
+        compiler.wait(progress)
+        progress.report("")
