@@ -49,8 +49,14 @@ def prepare_application(application: QApplication) -> None:
 
 
 def _collect() -> None:
-    counts = gc.get_count()
-    gc.collect(2 if counts[2] > 100 else 1 if counts[1] > 10 else 0)
+    """The older a generation, the more seldom it is collected."""
+    _, young_collections, middle_collections = gc.get_count()
+    if middle_collections > 100:
+        gc.collect(2)
+    elif young_collections > 10:
+        gc.collect(1)
+    else:
+        gc.collect(0)
 
 
 def _start_log() -> None:

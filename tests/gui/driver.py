@@ -87,9 +87,11 @@ class Driver:
         self.settle()
 
     def show(self, panel, view=None):
-        for bar, title in ((lambda: self.space.tabs.tabBar(), panel), (lambda: self.panel.views, view)):
-            if title:
-                self.click_tab(bar(), title)
+        """Click the tab of a panel, and then that of one of its views. Gives the panel."""
+        if panel:
+            self.click_tab(self.space.tabs.tabBar(), panel)
+        if view:
+            self.click_tab(self.panel.views, view)
         return self.panel
 
     def click_tab(self, bar, title):

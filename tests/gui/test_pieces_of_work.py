@@ -25,26 +25,19 @@ def salaries(path, corrected=False):
     age = random.integers(22, 60, 90)
     pay = np.exp(
         8.3
-        - 0.12 * (sex == 2)
+        - np.where(sex == 2, 0.12, 0)
         + 0.02 * education
         + 0.02 * experience
         - 0.0005 * experience**2
         + random.normal(0, 0.05, 90)
     ).round()
     pay[6] *= 10
-    pay[20] += 100 * corrected
     rows = np.column_stack([pay, sex, education, experience, age]).tolist()
-    return workbook(
-        path,
-        [
-            ["Starting salaries"],
-            ["Clerical staff"],
-            [],
-            ["Pay", "Sex", "Educ", "Exper", "Age"],
-            *[[5000, 1, 12, 3, 30]] * corrected,
-            *rows,
-        ],
-    )
+    if corrected:
+        rows[20][0] += 100
+        rows.insert(0, [5000, 1, 12, 3, 30])
+    heading = [["Starting salaries"], ["Clerical staff"], [], ["Pay", "Sex", "Educ", "Exper", "Age"]]
+    return workbook(path, [*heading, *rows])
 
 
 def result_of(user):
@@ -63,7 +56,7 @@ def test_explain_one_effect(user, choosing, tmp_path):
     user.trigger(user.space.sidebar.scale.menu(), "Logarithm")
     user.select_variables("Educ", "Exper", "Age")
     user.click("Square")
-    user.trigger(user.space.sidebar.variables.buttons["more"].menu(), "All two-way terms of those selected")
+    user.trigger(user.space.sidebar.variables.more.menu(), "All two-way terms of those selected")
 
     user.show("Diagnose", "Rows and checks")
     user.click_cell("rows", 0, 1)

@@ -10,11 +10,12 @@ from regsel_desktop.gui.workbench import Steps, Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled
 
+MAX_SEED = 2**31 - 1  # that a spin box can hold
 ABOUT = (
     "No fit, search or plot sees these rows. Validate tests your models on them, "
     "and when you have chosen one you can fit it on all rows."
 )
-FINAL_FIT = (
+ABOUT_FINAL_FIT = (
     "The held-out rows join the others, so the estimates use all of your data. "
     "Do this last: a model that you change afterwards has no unseen rows to be tested on."
 )
@@ -38,7 +39,7 @@ def remove_holdout(bench: Workbench) -> None:
 
 def fit_on_all_rows(bench: Workbench, parent: QWidget) -> None:
     holdout = holdout_of(bench)
-    if holdout and ask(parent, "Fit the final model on all rows?", FINAL_FIT, "Fit on all rows"):
+    if holdout and ask(parent, "Fit the final model on all rows?", ABOUT_FINAL_FIT, "Fit on all rows"):
         opened = holdout.model_copy(update={"final": True})
         bench.change_steps("Fit on all rows", lambda steps: _with_holdout(steps, opened))
 
@@ -60,7 +61,7 @@ class HoldoutDialog(QDialog):
         self._share = named(QSpinBox(minimum=1, maximum=99, suffix="%", value=round(present.share * 100)), "Share")
         self._groups = Choice("Keep together", help_text="A column whose rows go to one side, such as the patient")
         self._groups.offer([("Nothing", None), *((name, name) for name in columns)], present.groups)
-        self._seed = named(QSpinBox(maximum=2**31 - 1, value=min(present.seed, 2**31 - 1)), "Seed")
+        self._seed = named(QSpinBox(maximum=MAX_SEED, value=min(present.seed, MAX_SEED)), "Seed")
         self._form = QFormLayout()
         for control in (self._rows, self._share, self._groups, self._seed):
             self._form.addRow(control.accessibleName(), control)

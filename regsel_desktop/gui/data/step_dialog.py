@@ -37,6 +37,7 @@ BIN_METHODS = [("Equal numbers of rows", "quantiles"), ("Equal widths", "widths"
 
 
 def _editor(step: type[steps.BaseStep], name: str, values: dict[str, Any], data: Dataset) -> Editor | None:
+    """The editor for one field of a step. None for a field that the user does not set here."""
     value = values.get(name)
     source = data.columns.get(values.get("column", ""))
     levels = source.levels if source else ()
@@ -67,12 +68,14 @@ def _editor(step: type[steps.BaseStep], name: str, values: dict[str, Any], data:
             return editors.choice_editor("Cut", BIN_METHODS, value)
         case "count":
             return editors.count_editor("Groups", value or 3)
-        case "expression" | "condition":
-            return editors.expression_editor(
-                "Keep rows where" if name == "condition" else "Value", value, data, name == "condition"
-            )
-        case "name" | "into" | "reason" | "value":
-            return editors.text_editor("New name" if name == "into" else name.capitalize(), value)
+        case "expression":
+            return editors.expression_editor("Value", value, data, is_condition=False)
+        case "condition":
+            return editors.expression_editor("Keep rows where", value, data, is_condition=True)
+        case "into":
+            return editors.text_editor("New name", value)
+        case "name" | "reason" | "value":
+            return editors.text_editor(name.capitalize(), value)
     return None
 
 
@@ -94,8 +97,9 @@ class StepDialog(QDialog):
         for editor in self.editors.values():
             editor.widget.setAccessibleName(editor.title)
             self._form.addRow(editor.title, editor.widget)
-        if isinstance(method := self.editors.get("method", Editor("", self, str)).widget, Choice):
-            method.currentIndexChanged.connect(self._show_method)
+        method = self.editors.get("method")
+        if method and isinstance(method.widget, Choice):
+            method.widget.currentIndexChanged.connect(self._show_method)
             self._show_method()
         self._preview = ExclusionPreview(bench)
         self.finished.connect(self._preview.stop)
@@ -130,7 +134,9 @@ class StepDialog(QDialog):
             return
 
         def change(old: Steps) -> Steps:
-            return (*old, step) if self._place is None else (*old[: self._place], step, *old[self._place + 1 :])
+            if self._place is None:
+                return (*old, step)
+            return (*old[: self._place], step, *old[self._place + 1 :])
 
         self.ok.setEnabled(False)
         self._bench.change_steps(str(step), change, self.accept, self._refuse)
@@ -144,7 +150,7 @@ class StepDialog(QDialog):
         self.error.setText(str(failure)[:600])
 
 
-def ask_for_step(bench: Workbench, step: type[steps.BaseStep], place: int | None = None, /, **values: Any) -> None:
+def ask_for_step(bench: Workbench, step: type[steps.BaseStep], place: int | None = None, /, **values: object) -> None:
     StepDialog(bench, step, values, place).open()
 
 

@@ -134,9 +134,12 @@ def _condition_builder(line: ExpressionLine, data: Dataset) -> QWidget:
         text = value.currentText().strip()
         kind = data.columns[name.value].kind
         part = f"{quoted(name.value)} {sign.value} {String(text) if kind in ('category', 'date') else text}"
-        line.setText(
-            f"({line.text()}) & {part}" if "|" in line.text() else " & ".join(filter(None, [line.text().strip(), part]))
-        )
+        if "|" in line.text():
+            line.setText(f"({line.text()}) & {part}")
+        elif line.text().strip():
+            line.setText(f"{line.text().strip()} & {part}")
+        else:
+            line.setText(part)
 
     name = Choice("Column", offer_levels).offer(((each, each) for each in data.columns), next(iter(data.columns)))
     sign = Choice("Comparison").offer(COMPARISONS.items(), "==")

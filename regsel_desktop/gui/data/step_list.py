@@ -10,13 +10,14 @@ from regsel_desktop.gui.data.step_dialog import ask_for_step
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import STRETCH, action, column, icon_button, label, named, row, tip
 from regsel_desktop.gui.workbench import Steps, Workbench
+from regsel_desktop.project.preparation import Prepared
 
 
 class StepList(QWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._bench = bench
-        self._shown: object = None
+        self._shown: Prepared | None = None
         self.list = named(QListWidget(), "Steps")
         self.list.itemActivated.connect(self.edit)
         self._empty = label(
@@ -67,10 +68,12 @@ class StepList(QWidget):
         self._shown = prepared
         self.list.clear()
         for place, (step, fault) in enumerate(zip(prepared.steps, prepared.faults, strict=True)):
-            text = f"{place + 1}.  {step}" + (f"  (not applied: {fault})" if fault else "")
-            item = QListWidgetItem(
-                theme.icon("alert-outline", "#c98200") if fault else theme.icon("check"), text[:400], self.list
-            )
+            text = f"{place + 1}.  {step}"
+            icon = theme.icon("check")
+            if fault:
+                text += f"  (not applied: {fault})"
+                icon = theme.icon("alert-outline", "#c98200")
+            item = QListWidgetItem(icon, text[:400], self.list)
             item.setToolTip(tip(text[:2000]))
         self.list.setCurrentRow(len(prepared.steps) - 1)
         self._empty.setVisible(not prepared.steps)

@@ -18,10 +18,15 @@ def file_to_open(parent: QWidget, title: str, suffixes: Iterable[str]) -> Path |
 def file_to_save(parent: QWidget, stem: str, kinds: Mapping[str, str]) -> Path | None:
     """`kinds` names each suffix. The path ends in one of them."""
     filters = {f"{name} (*{suffix})": suffix for suffix, name in kinds.items()}
-    suggested = last_folder() / (stem + (next(iter(kinds)) if len(kinds) == 1 else ""))
-    name, chosen = QFileDialog.getSaveFileName(parent, "Save as", str(suggested), ";;".join(filters))
-    if not name or Path(name).suffix.lower() in map(str.lower, kinds):
-        return Path(name) if name else None
-    path = Path(name + filters.get(chosen, next(iter(kinds))))
+    first_suffix = next(iter(kinds))
+    suggested = stem + first_suffix if len(kinds) == 1 else stem
+    name, chosen = QFileDialog.getSaveFileName(parent, "Save as", str(last_folder() / suggested), ";;".join(filters))
+    if not name:
+        return None
+    if Path(name).suffix.lower() in map(str.lower, kinds):
+        return Path(name)
+    path = Path(name + filters.get(chosen, first_suffix))
     # The dialog has asked only about the name as it was typed.
-    return path if not path.exists() or ask(parent, f"{path.name} already exists.", "", "Replace") else None
+    if path.exists() and not ask(parent, f"{path.name} already exists.", "", "Replace"):
+        return None
+    return path

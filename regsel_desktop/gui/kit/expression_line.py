@@ -34,6 +34,7 @@ class ExpressionLine(QLineEdit):
         self.textEdited.connect(self._offer)
 
     def know(self, columns: Iterable[str]) -> None:
+        """Complete the names of these columns, and those of the functions."""
         self.offer_words([*map(quoted, columns), *(f"{function}(" for function in FUNCTIONS)])
 
     def offer_words(self, words: list[str]) -> None:

@@ -26,16 +26,20 @@ def _in_order(parent: QWidget) -> Iterator[QWidget]:
         yield from _in_order(child)
 
 
+def _takes_focus(widget: QWidget) -> bool:
+    takes_tab = bool(widget.focusPolicy() & Qt.FocusPolicy.TabFocus)
+    return widget.isVisible() and widget.isEnabled() and takes_tab and not widget.focusProxy()
+
+
 def move_focus(window: QWidget, forward: bool) -> bool:
-    widgets = list(_in_order(window))[:: 1 if forward else -1]
-    start = widgets.index(current) + 1 if (current := window.focusWidget()) in widgets else 0
+    """Gives whether any widget took the focus."""
+    widgets = list(_in_order(window))
+    if not forward:
+        widgets.reverse()
+    current = window.focusWidget()
+    start = widgets.index(current) + 1 if current in widgets else 0
     for widget in widgets[start:] + widgets[:start]:
-        if (
-            widget.isVisible()
-            and widget.isEnabled()
-            and widget.focusPolicy() & Qt.FocusPolicy.TabFocus
-            and not widget.focusProxy()
-        ):
+        if _takes_focus(widget):
             widget.setFocus(Qt.FocusReason.TabFocusReason if forward else Qt.FocusReason.BacktabFocusReason)
             return True
     return False

@@ -49,9 +49,9 @@ def _icon_font() -> tuple[str, dict[str, str]]:
     """Only QtAwesome's files are used: importing it doubles the start-up time, and on Windows installs its fonts."""
     package = importlib.util.find_spec("qtawesome")
     assert package and package.origin
-    font, names = (
-        next(Path(package.origin).parent.glob(f"fonts/materialdesignicons6-*.{kind}")) for kind in ("ttf", "json")
-    )
+    folder = Path(package.origin).parent / "fonts"
+    font = next(folder.glob("materialdesignicons6-*.ttf"))
+    names = next(folder.glob("materialdesignicons6-*.json"))
     (family,) = QFontDatabase.applicationFontFamilies(QFontDatabase.addApplicationFont(str(font)))
     return family, json.loads(names.read_bytes())
 

@@ -33,6 +33,7 @@ STRETCH = None
 
 
 def tip(text: str) -> str:
+    """A tooltip that shows this text as it is."""
     return f"<qt>{html.escape(text).replace(chr(10), '<br>')}</qt>" if text else ""
 
 
@@ -42,6 +43,7 @@ def literal(text: str) -> str:
 
 
 def styled(widget: Widget, role: str) -> Widget:
+    """The widget, with the look that resources/style.qss gives this role."""
     if widget.property("role") != role:
         widget.setProperty("role", role)
         widget.style().unpolish(widget)
@@ -50,6 +52,7 @@ def styled(widget: Widget, role: str) -> Widget:
 
 
 def named(widget: Widget, name: str, help_text: str = "") -> Widget:
+    """The widget, with a name for screen readers and a tooltip."""
     widget.setAccessibleName(name)
     widget.setToolTip(tip(help_text))
     return widget
@@ -198,6 +201,7 @@ class Choice(QComboBox):
         return self._options[self.currentIndex()][1] if self.currentIndex() >= 0 else None
 
     def offer(self, options: Iterable[tuple[str, Any]], current: Any) -> "Choice":
+        """Each option is a label and a value. A `current` value that is not among them is added."""
         options = list(options)
         if current is not None and all(value != current for _, value in options):
             options.append((str(current), current))
@@ -260,6 +264,7 @@ def scrolling(inner: QWidget) -> QScrollArea:
 
 
 def is_undo(event: QEvent) -> bool:
+    """Whether it is the key for Undo, or for Redo."""
     keys = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
     return isinstance(event, QKeyEvent) and any(map(event.matches, keys))
 
@@ -284,6 +289,7 @@ class FlatList(QTreeWidget):
 
 
 def clear(layout: QLayout) -> None:
+    """Delete the widgets in it."""
     while item := layout.takeAt(0):
         if widget := item.widget():
             widget.hide()

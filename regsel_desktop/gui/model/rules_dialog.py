@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QListWidget, QWidget
 
-from regsel_desktop.gui.kit.widgets import Choice, button, column, label, named, row, styled
+from regsel_desktop.gui.kit.widgets import STRETCH, Choice, button, column, label, named, row, styled
 from regsel_desktop.gui.model.option_control import OptionControl
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project import terms
@@ -23,29 +23,31 @@ class RulesDialog(QDialog):
         self.second = Choice("Second term").offer(options, next(iter(candidates[1:]), None))
         self.pairs = styled(named(QListWidget(), "Pairs kept apart"), "boxed")
         self.powers = QCheckBox("A power needs its lower powers, as I(x^2) needs x")
-        self.powers.clicked.connect(
-            lambda on: bench.edit("Change search rules", lambda now: now.settings.but(powers=on))
-        )
+        self.powers.clicked.connect(self._set_powers)
         self.cap = OptionControl("max_terms", Settings.model_fields["max_terms"])
-        self.cap.chosen.connect(
-            lambda most: bench.edit("Change the size cap", lambda now: now.settings.but(max_terms=most), True)
-        )
+        self.cap.chosen.connect(self._set_cap)
         close = button("Close", self.reject)  # not the default, so that Enter in the size cap only sets it
         self.setLayout(
             column(
                 label("A factor always moves whole, and an interaction always needs its parts.", "muted"),
-                row(self.cap, label("terms, counting those locked in"), None),
+                row(self.cap, label("terms, counting those locked in"), STRETCH),
                 self.powers,
                 label("Pairs that may not appear together", "heading"),
-                row(self.first, label("and"), self.second, button("Add pair", self.add_pair), None),
+                row(self.first, label("and"), self.second, button("Add pair", self.add_pair), STRETCH),
                 self.pairs,
-                row(button("Remove pair", self._remove_pair), None, close),
+                row(button("Remove pair", self._remove_pair), STRETCH, close),
                 margin=14,
                 spacing=10,
             )
         )
         bench.changed.connect(self._refresh)
         self._refresh()
+
+    def _set_powers(self, is_ticked: bool) -> None:
+        self._bench.edit("Change search rules", lambda project: project.settings.but(powers=is_ticked))
+
+    def _set_cap(self, cap: int | None) -> None:
+        self._bench.edit("Change the size cap", lambda project: project.settings.but(max_terms=cap), continues=True)
 
     def add_pair(self) -> None:
         pair = (self.first.value, self.second.value)

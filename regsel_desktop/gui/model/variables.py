@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QMenu, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QBoxLayout, QHeaderView, QLineEdit, QMenu, QTreeWidgetItem, QWidget
 
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.nodes import Name, quoted
@@ -15,6 +15,7 @@ from regsel_desktop.design.leaks import predictor_columns
 from regsel_desktop.gui.data.column_menu import KIND_ICONS, fill_column_menu
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import (
+    STRETCH,
     FlatList,
     action,
     button,
@@ -67,26 +68,23 @@ class Variables(QWidget):
         self.list.itemSelectionChanged.connect(self._enable)
         action(self.list, "Add", self.add, "Return")
         with_context_menu(self.list, self._fill_context)
-        self.buttons = {
-            "add": button("Add", self.add, help_text="Add the selected variables to the model"),
-            "cross": button("×", self.cross, help_text="Add the interaction of the selected variables, with its parts"),
-            "square": button("x²", partial(self.transform, "{}", "I({}^2)"), help_text="Add each with its square"),
-            "more": with_menu(
-                button("More", None, help_text="Transforms, two-way terms, all variables"), self.fill_menu
-            ),
-        }
-        self.buttons["cross"].setAccessibleName("Interaction")
-        self.buttons["square"].setAccessibleName("Square")
-        self.setLayout(
-            column(
-                row(label("Variables", "heading"), self.search, spacing=12),
-                self.list,
-                row(*self.buttons.values(), None, spacing=4),
-                spacing=4,
-            )
-        )
+        heading = row(label("Variables", "heading"), self.search, spacing=12)
+        self.setLayout(column(heading, self.list, self._make_buttons(), spacing=4))
         bench.changed.connect(self._refresh)
         self._refresh()
+
+    def _make_buttons(self) -> QBoxLayout:
+        self._add_button = button("Add", self.add, help_text="Add the selected variables to the model")
+        self._cross_button = button(
+            "×", self.cross, help_text="Add the interaction of the selected variables, with its parts"
+        )
+        self._cross_button.setAccessibleName("Interaction")
+        add_squares = partial(self.transform, "{}", "I({}^2)")
+        self._square_button = button("x²", add_squares, help_text="Add each with its square")
+        self._square_button.setAccessibleName("Square")
+        self.more = button("More", None, help_text="Transforms, two-way terms, all variables")
+        with_menu(self.more, self.fill_menu)
+        return row(self._add_button, self._cross_button, self._square_button, self.more, STRETCH, spacing=4)
 
     @property
     def selected(self) -> list[str]:
@@ -106,14 +104,20 @@ class Variables(QWidget):
 
         self._add("Add all variables", make)
 
-    def cross(self, most: int | None = None) -> None:
-        self._add("Add interactions", lambda: terms.crossed(list(map(Name, self.selected)), most or len(self.selected)))
+    def cross(self, max_order: int | None = None) -> None:
+        """Add the interactions of the selected variables, of every order unless one is given."""
+        self._add(
+            "Add interactions", lambda: terms.crossed(list(map(Name, self.selected)), max_order or len(self.selected))
+        )
 
     def transform(self, *patterns: str) -> None:
+        """Add a term for each selected variable and each pattern, in which {} stands for the variable."""
+
         def make() -> list[Term]:
             columns = self._bench.project.data.columns
-            if patterns != ("{}",) and (text := [name for name in self.selected if columns[name].kind == "category"]):
-                raise Refusal(f"Only numbers can be transformed, not the categories of {listed(text)}.")
+            categories = [name for name in self.selected if columns[name].kind == "category"]
+            if categories and patterns != ("{}",):
+                raise Refusal(f"Only numbers can be transformed, not the categories of {listed(categories)}.")
             return [
                 Term((parse_expression(pattern.format(quoted(name))),))
                 for name in self.selected
@@ -172,6 +176,6 @@ class Variables(QWidget):
     def _enable(self) -> None:
         count = len(self.list.selectedItems())
         has_model = self._bench.project.settings.formula is not None
-        self.buttons["add"].setEnabled(count > 0)
-        self.buttons["cross"].setEnabled(has_model and count > 1)
-        self.buttons["square"].setEnabled(has_model and count > 0)
+        self._add_button.setEnabled(count > 0)
+        self._cross_button.setEnabled(has_model and count > 1)
+        self._square_button.setEnabled(has_model and count > 0)

@@ -53,9 +53,8 @@ class PredictPanel(Panel):
 
     def set_variable(self, name: str, value: str) -> None:
         saved = self.bench.project.settings.options.get("profiler", {}).get("at")
-        others = (
-            [pair for pair in saved if isinstance(pair, list) and pair[0] != name] if isinstance(saved, list) else []
-        )
+        pairs = saved if isinstance(saved, list) else []
+        others = [pair for pair in pairs if isinstance(pair, list) and pair[0] != name]
         self.bench.set_options(self._profiler, "Move the profiler", at=[*others, [name, value]])
 
     def new_view(self) -> SectionView:

@@ -1,7 +1,7 @@
 """The layers of a figure as pyqtgraph items."""
 
 import html
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
@@ -24,18 +24,40 @@ def colour_of(colour: Colour, opacity: float = 1.0) -> QColor:
     return made
 
 
+class Dots(NamedTuple):
+    size: int
+    opacity: float
+
+
+def _dots_of(points: Points) -> Dots:
+    if points.large:
+        return Dots(8, 1.0)
+    if points.small:
+        return Dots(3, 0.5)
+    if len(points.x) > 400:
+        return Dots(4, 0.45)
+    return Dots(6, 0.75)
+
+
+def _width_of(line: Line) -> float:
+    if line.colour == "grid":
+        return 1
+    return 1.2 if line.dashed else 2
+
+
+def _style_of(line: Line) -> Qt.PenStyle:
+    return Qt.PenStyle.DashLine if line.dashed else Qt.PenStyle.SolidLine
+
+
 def item_of(layer: Layer, inverted: bool) -> Any:
+    """The pyqtgraph item that draws a layer. An `inverted` y axis runs downward."""
     match layer:
         case Points(x, y):
-            many = len(x) > 400
-            size, opacity = (8, 1.0) if layer.large else (3, 0.5) if layer.small else (4, 0.45) if many else (6, 0.75)
+            size, opacity = _dots_of(layer)
             brush = colour_of(layer.colour, opacity)
             return pg.ScatterPlotItem(np.array(x), np.array(y), size=size, pen=None, brush=brush)
         case Line(x, y):
-            style = Qt.PenStyle.DashLine if layer.dashed else Qt.PenStyle.SolidLine
-            pen = pg.mkPen(
-                colour_of(layer.colour), width=1 if layer.colour == "grid" else 1.2 if layer.dashed else 2, style=style
-            )
+            pen = pg.mkPen(colour_of(layer.colour), width=_width_of(layer), style=_style_of(layer))
             return pg.PlotCurveItem(np.array(x), np.array(y), pen=pen, connect="finite", antialias=True)
         case Band(x, low, high):
             edges = (pg.PlotCurveItem(np.array(x), np.array(edge)) for edge in (low, high))
@@ -46,7 +68,12 @@ def item_of(layer: Layer, inverted: bool) -> Any:
             return pg.BarGraphItem(**{end: np.array(at) for end, at in ends.items()}, brush=fill, pen=pg.mkPen(fill))
         case Rule(axis, at):
             pen = pg.mkPen(colour_of(layer.colour), width=1, style=Qt.PenStyle.DashLine)
-            position, anchor = (0.99, (1, 1) if inverted else (1, 0)) if axis == "x" else (0.01, (0, 0))
+            if axis == "x":
+                position = 0.99
+                anchor = (1, 1) if inverted else (1, 0)
+            else:
+                position = 0.01
+                anchor = (0, 0)
             options = {"color": theme.colour("muted"), "position": position, "anchors": [anchor, anchor]}
             text = layer.label.replace("{", "{{").replace("}", "}}") or None  # pyqtgraph formats it
             return pg.InfiniteLine(at, 90 if axis == "x" else 0, pen, label=text, labelOpts=options)
@@ -64,21 +91,18 @@ def _tiles(values: Floats) -> Any:
     down, across = values.shape
     image = pg.ImageItem(cells, axisOrder="row-major", rect=QRectF(-0.5, -0.5, across, down), levels=(0, 255))
     if across <= 60:  # room for a gap around each cell
-        ends = [(x, y) for x in range(across + 1) for y in (0, down)] + [
-            (x, y) for y in range(down + 1) for x in (0, across)
-        ]
-        pg.PlotCurveItem(*np.array(ends, dtype=np.float64).T, connect="pairs", pen=theme.colour("card")).setParentItem(
-            image
-        )
+        upright = [(x, y) for x in range(across + 1) for y in (0, down)]
+        level = [(x, y) for y in range(down + 1) for x in (0, across)]
+        ends = np.array([*upright, *level], dtype=np.float64)
+        gaps = pg.PlotCurveItem(*ends.T, connect="pairs", pen=theme.colour("card"))
+        gaps.setParentItem(image)
     return image
 
 
 def add_to_legend(legend: Any, layer: Layer) -> None:
     colour = colour_of(layer.colour, 0.3 if isinstance(layer, Band) else 1.0)
     if isinstance(layer, Line):
-        sample = pg.PlotDataItem(
-            pen=pg.mkPen(colour, width=2, style=Qt.PenStyle.DashLine if layer.dashed else Qt.PenStyle.SolidLine)
-        )
+        sample = pg.PlotDataItem(pen=pg.mkPen(colour, width=2, style=_style_of(layer)))
     else:
         sample = pg.ScatterPlotItem(size=9, pen=None, brush=colour, symbol="o" if isinstance(layer, Points) else "s")
     legend.addItem(sample, html.escape(layer.label[:30]))

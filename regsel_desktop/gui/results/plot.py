@@ -17,7 +17,8 @@ from regsel_desktop.results.figures import Axis, Figure, Points, Rule, Tiles
 from regsel_desktop.results.formatting import number
 from regsel_desktop.results.framing import corner_for_legend, extent
 
-REACH = 8  # pixels
+MAX_REACH = 8  # pixels from the pointer to the point that it means
+SLANT = 0.71  # the height of a slanted name, as a share of its length
 
 
 class _Axis(pg.AxisItem):  # type: ignore[misc]
@@ -28,23 +29,36 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=0, hideOverlappingLabels=False)
 
+    @property
+    def label_height(self) -> int:
+        return 16 if self.spec.label else 0
+
+    def _room_for_tick(self) -> int:
+        """The fewest pixels from one tick to the next."""
+        if self.spec.names is None:
+            return 70 if self.orientation == "bottom" else 27
+        if self.slanted:
+            return 12
+        longest = max(map(len, self.spec.names), default=1)
+        if self.orientation == "left" or longest > 3:
+            return 1  # every name shows, shortened if need be
+        return longest * 8 + 6
+
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         low, high = sorted((low, high))
-        room = 70 if self.orientation == "bottom" else 27
-        if self.spec.names is not None:
-            widest = max(map(len, self.spec.names), default=1)
-            room = 1 if self.orientation == "left" or widest > 3 else widest * 8 + 6
-            room = 12 if self.slanted else room
+        room = self._room_for_tick()
         rough = (high - low) / max(size / room, 1)
         if not 0 < rough < np.inf:
             return []
-        step = next(size for size in 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10]) if size >= rough * 0.85)
+        round_steps = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
+        step = next(each for each in round_steps if each >= rough * 0.85)
         if self.spec.names is None and np.floor(high / step) <= np.ceil(low / step):  # one tick gives no scale
             step /= 2.5 if f"{step:e}"[0] == "5" else 2
         if self.spec.log and high - low < 2.5:
             nice = (np.arange(np.floor(low), high)[:, None] + np.log10([1, 2, 5])).ravel()
             return [(1, nice[(nice >= low) & (nice <= high)].tolist())]
-        step = max(step, 1) if self.spec.names is not None or self.spec.whole or self.spec.log else step
+        if self.spec.names is not None or self.spec.whole or self.spec.log:
+            step = max(step, 1)
         return [(step, (np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step).tolist())]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
@@ -65,9 +79,9 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         super().drawPicture(painter, *specs)
         if not self.slanted or self.spec.names is None:
             return
-        (low, high) = self.range
+        low, high = self.range
         width = self.geometry().width()
-        room = int((self.height() - 12 - 16 * bool(self.spec.label)) / 0.71)
+        room = int((self.height() - 12 - self.label_height) / SLANT)
         painter.setPen(self.textPen())
         for value in (at for _, ticks in self.tickValues(low, high, width) for at in ticks):
             text = painter.fontMetrics().elidedText(self.spec.names[round(value)], Qt.TextElideMode.ElideMiddle, room)
@@ -78,7 +92,7 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
             painter.restore()
 
     def boundingRect(self) -> Any:
-        return super().boundingRect().adjusted(-70 * self.slanted, 0, 0, 0)
+        return super().boundingRect().adjusted(-70 if self.slanted else 0, 0, 0, 0)
 
 
 def _widest(metrics: QFontMetrics, names: list[str] | None) -> int:
@@ -157,7 +171,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         below = bottom.spec.names
         widest = _widest(self.fontMetrics(), bottom.spec.names)
         bottom.slanted = widest > 30 and (widest + 6) * len(below) > (self.width() - (left if names else 60)) * 1.15
-        slant = int(min(widest * 0.71 + 16, 96, self.height() * 0.35)) + 16 * bool(bottom.spec.label)
+        slant = int(min(widest * SLANT + 16, 96, self.height() * 0.35)) + bottom.label_height
         bottom.setStyle(showValues=not bottom.slanted)
         bottom.setHeight(slant if bottom.slanted else None)
         self.foot = slant + 10 if bottom.slanted else 56
@@ -183,29 +197,40 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 
     def _nearest(self, at: QPoint) -> int | None:
         distances = np.nan_to_num(np.hypot(*(self.pixels() - [at.x(), at.y()]).T), nan=np.inf)
-        return int(distances.argmin()) if len(distances) and distances.min() <= REACH else None
+        return int(distances.argmin()) if len(distances) and distances.min() <= MAX_REACH else None
 
     def describe(self, at: QPoint) -> str:
-        figure = self.figure
+        """The tooltip for the point or the tile at this pixel. Empty if there is none."""
+        if self.figure is None:
+            return ""
         place = self._nearest(at)
+        if place is not None:
+            return self._describe_point(self.figure, place)
+        return self._describe_tile(self.figure, at)
+
+    def _describe_point(self, figure: Figure, place: int) -> str:
+        """`place` counts through the points of all layers."""
         for layer in self._points:
-            if figure and place is not None and 0 <= place < len(layer.x):
-                name = [f"Row {layer.rows[place]:,}"] if layer.rows else []
-                name += layer.names[place : place + 1] if layer.names else []
-                axes = ((figure.x, layer.x[place]), (figure.y, layer.y[place]))
-                return "\n".join(filter(None, [": ".join(name), *(_reading(axis, value) for axis, value in axes)]))
-            place = None if place is None else place - len(layer.x)
+            if place < len(layer.x):
+                break
+            place -= len(layer.x)
+        names = []
+        if layer.rows:
+            names.append(f"Row {layer.rows[place]:,}")
+        if layer.names:
+            names += layer.names[place : place + 1]
+        lines = [": ".join(names), _reading(figure.x, layer.x[place]), _reading(figure.y, layer.y[place])]
+        return "\n".join(line for line in lines if line)
+
+    def _describe_tile(self, figure: Figure, at: QPoint) -> str:
         spot = self.getViewBox().mapSceneToView(self.mapToScene(at))
-        for tiles in figure.layers if figure else ():
-            across = round(spot.x())
-            down = round(spot.y())
-            if (
-                figure
-                and isinstance(tiles, Tiles)
-                and 0 <= down < len(tiles.values)
-                and 0 <= across < len(tiles.values[0])
-            ):
-                return f"{_reading(figure.y, down)}\n{_reading(figure.x, across)}\n{tiles.values[down][across]:.3g}"
+        for layer in figure.layers:
+            if isinstance(layer, Tiles):
+                across = round(spot.x())
+                down = round(spot.y())
+                if 0 <= down < len(layer.values) and 0 <= across < len(layer.values[0]):
+                    value = layer.values[down][across]
+                    return f"{_reading(figure.y, down)}\n{_reading(figure.x, across)}\n{value:.3g}"
         return ""
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -249,6 +274,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 
 
 def _reading(axis: Axis, value: float) -> str:
+    """A position on an axis, in words."""
     if axis.names is not None:
         text = axis.names[min(max(round(value), 0), len(axis.names) - 1)]
     else:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QLocale, Qt
+from PySide6.QtCore import QLocale, QSignalBlocker, Qt
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QSlider, QWidget
 
 from regsel_desktop.gui.kit.widgets import Choice, OneLine, clear, named, row
@@ -51,9 +51,9 @@ class Dial(QWidget):
             self._shown = text
             self.box.setText(text)
             self.box.setCursorPosition(0)
-            self.slider.blockSignals(True)
-            self.slider.setValue(round(min(max((float(text) - self._low) / (self._span or 1), 0), 1) * NOTCHES))
-            self.slider.blockSignals(False)
+            share = (float(text) - self._low) / (self._span or 1)
+            with QSignalBlocker(self.slider):
+                self.slider.setValue(round(min(max(share, 0), 1) * NOTCHES))
 
 
 class SettingsBlock(QWidget):
@@ -62,7 +62,7 @@ class SettingsBlock(QWidget):
         self.table = table
         self._on_value = on_value
         self.controls: dict[str, Dial | Choice] = {}
-        self._shape: object = None
+        self._shape: list[Row] | None = None  # the rows that the controls were made for, less their values
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 4, 4, 0)
