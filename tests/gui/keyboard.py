@@ -4,10 +4,16 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from regsel_desktop.gui.model.term_list import TermColumn
 from tests.gui.driver import Driver, pause
 
 Key = Qt.Key
 Modifier = Qt.KeyboardModifier
+TICK_KEYS = {
+    TermColumn.IN_MODEL: (Key.Key_Space, Modifier.NoModifier),
+    TermColumn.CANDIDATE: (Key.Key_C, Modifier.AltModifier),
+    TermColumn.LOCKED: (Key.Key_L, Modifier.AltModifier),
+}
 
 
 def reach(widget):
@@ -50,12 +56,7 @@ class KeyboardDriver(Driver):
         if modifier == Modifier.ControlModifier:
             QTest.keyClick(items, Key.Key_Space, modifier)
         elif column:
-            QTest.keyClick(
-                items,
-                *{1: (Key.Key_Space,), 2: (Key.Key_C, Modifier.AltModifier), 3: (Key.Key_L, Modifier.AltModifier)}[
-                    column
-                ],
-            )
+            QTest.keyClick(items, *TICK_KEYS[column])
         self.settle()
 
     def click_cell(self, name, row, column):

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from regsel_desktop.data import steps
+from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.opening import start_project
@@ -32,6 +33,7 @@ STEPS = [
 
 
 def act(user, chance, path):
+    """Do one thing at random, without waiting for its outcome."""
     bench = user.bench
     sidebar = user.space.sidebar
     documents = user.window.documents
@@ -43,7 +45,7 @@ def act(user, chance, path):
 
     def go_somewhere():
         user.space.tabs.setCurrentIndex(chance.randrange(user.space.tabs.count()))
-        if hasattr(user.panel, "views"):
+        if isinstance(user.panel, Panel):
             user.panel.views.setCurrentIndex(chance.randrange(user.panel.views.count()))
 
     def reopen():
@@ -69,12 +71,21 @@ def act(user, chance, path):
             bench.keep_model,
             bench.undo,
             lambda: bench.undo(1),
-            lambda: hasattr(panel, "runner") and panel.runner.run(),
+            lambda: isinstance(panel, Panel) and panel.runner.run(),
             user.window.bridge.cancel,
             documents.autosave.write,
             reopen if chance.random() < 0.3 else documents.save,
         ]
     )()
+
+
+def assert_same_cells(shown, fresh):
+    for row, expected in zip(shown.rows, fresh.rows, strict=True):
+        for key, cell in expected.items():
+            if isinstance(cell, float):
+                assert row[key] == pytest.approx(cell, rel=1e-5, abs=1e-7, nan_ok=True)
+            else:
+                assert row[key] == cell
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -88,23 +99,18 @@ def test_random_work(user, choosing, tmp_path, seed):
             act(user, chance, path)
             pause(chance.choice([0, 0, 0.003, 0.03]))
         user.settle()
-        if not hasattr(user.panel, "runner"):
+        if not isinstance(user.panel, Panel):
             continue
         runner = user.panel.runner
         if runner.estimate or (runner.result and not runner.result.finished):
             runner.run()
             user.settle()
         try:
-            fresh = request_for(start_project(table_from(text), user.settings, Progress()), runner.analysis).run(
-                Progress()
-            )
+            project = start_project(table_from(text), user.settings, Progress())
+            fresh = request_for(project, runner.analysis).run(Progress())
         except Refusal as refusal:
             assert str(runner.refusal) == str(refusal) and not runner.is_current
             continue
         assert runner.is_current and runner.result.n == fresh.n
         for name, table in fresh.tables.items():
-            for row, expected in zip(runner.result.tables[name].rows, table.rows, strict=True):
-                for key, cell in expected.items():
-                    assert row[key] == (
-                        pytest.approx(cell, rel=1e-5, abs=1e-7, nan_ok=True) if isinstance(cell, float) else cell
-                    )
+            assert_same_cells(runner.result.tables[name], table)
