@@ -42,7 +42,9 @@ def _chance_negative(factors: Floats) -> float:
 
 def _normal_p(fit: Fit, statistic: float) -> float:
     """From the statistic's exact mean and variance, which need only the steps between the design's rows."""
-    n, rank, df = fit.design.frame.n, fit.solution.rank, fit.solution.df_residual
+    n = fit.n
+    rank = fit.rank
+    df = fit.df_residual
     cross = np.zeros((rank, rank))
     lagged = 0.0  # the sum of each step times the next
     last_row = np.empty((0, rank))

@@ -35,11 +35,16 @@ OPERATORS = ("+", "-", "*", "/", "^", "%%", "%/%", "&", "|")
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 
 
-def string(text: str) -> str:
-    def letter(char: str) -> str:
-        return "\\" + char if char in '"\\' else char if " " <= char <= "~" else f"\\U{{{ord(char) or 32:x}}}"
+def _escaped(char: str) -> str:
+    if char in '"\\':
+        return "\\" + char
+    if " " <= char <= "~":
+        return char
+    return f"\\U{{{ord(char) or 32:x}}}"  # no string of R can hold a null, so it becomes a space
 
-    return '"' + "".join(map(letter, text[:2000])) + '"'  # R limits the length of a string with such escapes
+
+def string(text: str) -> str:
+    return '"' + "".join(map(_escaped, text[:2000])) + '"'  # R limits the length of a string with such escapes
 
 
 def number(value: object) -> str:
@@ -49,7 +54,8 @@ def number(value: object) -> str:
 
 
 def vector(values: Iterable[object]) -> str:
-    return f"c({textwrap.fill(', '.join(map(number, values)), 100, subsequent_indent='    ', break_on_hyphens=False)})"
+    listed = ", ".join(map(number, values))
+    return f"c({textwrap.fill(listed, 100, subsequent_indent='    ', break_on_hyphens=False)})"
 
 
 @dataclass
@@ -60,10 +66,12 @@ class Cells:
     columns: dict[str, tuple[Column | Basis, Flags]] = field(default_factory=dict)
 
     def need(self, name: str, column: Column | Basis, rows: Ints) -> None:
-        self.columns.setdefault(name, (column, np.zeros(self.rows, np.bool_)))[1][rows] = True
+        _, wanted = self.columns.setdefault(name, (column, np.zeros(self.rows, np.bool_)))
+        wanted[rows] = True
 
     @property
     def held(self) -> Ints:
+        """The rows of which any cell is needed."""
         return np.flatnonzero(np.logical_or.reduce([np.zeros(self.rows), *(at for _, at in self.columns.values())]))
 
     def source(self, table: str, progress: Progress) -> list[str]:
@@ -79,8 +87,10 @@ class Cells:
                 text = f"factor({_scanned(values[0])}, levels = {vector(codes.tolist())}, labels = c(\n  {labels}))"
             elif len(values) > 1:
                 text = f"cbind({', '.join(map(_scanned, values))})"
+            elif column.kind == "logical":
+                text = f"{_scanned(values[0])} == 1"
             else:
-                text = _scanned(values[0]) + " == 1" * (column.kind == "logical")
+                text = _scanned(values[0])
             lines.append(f"{table}${name} <- {text}")
         return lines
 
@@ -98,26 +108,35 @@ class Speller:
     """
 
     def __init__(self, data: Dataset) -> None:
-        self.data, self.cells = data, Cells(data.row_count)
+        self.data = data
+        self.cells = Cells(data.row_count)
         self.aliases: dict[Node, str] = {}
         self.frame: Frame
         self.read: set[Node] = set()  # by the formulas of this frame
 
     def use(self, frame: Frame) -> None:
-        self.frame, self.read = frame, set()
+        self.frame = frame
+        self.read = set()
 
     def column(self, node: Node) -> str:
+        """The name of the script's column that holds RegSel's values of this variable."""
         if node not in self.aliases:
-            text = node.name if isinstance(node, nodes.Name) else str(node)
-            plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-            stem = re.sub(r"[^A-Za-z0-9.]+", "_", plain).strip("_")[:40]
-            stem = stem if stem[:1].isalpha() else f"x{stem}"
-            names = (stem + f"_{count}" * (count > 1) for count in itertools.count(1 + bool(RESERVED.fullmatch(stem))))
-            self.aliases[node] = next(name for name in names if name not in self.aliases.values())
+            self.aliases[node] = self._new_name(node)
         if node not in self.read:
             self.read.add(node)
             self.cells.need(self.aliases[node], Evaluator(self.data).variable(node), self.frame.rows)
         return self.aliases[node]
+
+    def _new_name(self, node: Node) -> str:
+        text = node.name if isinstance(node, nodes.Name) else str(node)
+        plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+        stem = re.sub(r"[^A-Za-z0-9.]+", "_", plain).strip("_")[:40]
+        if not stem[:1].isalpha():
+            stem = f"x{stem}"
+        taken = self.aliases.values()
+        if stem not in taken and not RESERVED.fullmatch(stem):
+            return stem
+        return next(f"{stem}_{count}" for count in itertools.count(2) if f"{stem}_{count}" not in taken)
 
     def variable(self, node: Node) -> str:
         node = self.frame.as_coded(node)
@@ -138,10 +157,9 @@ class Speller:
         return ":".join(map(self.variable, term.variables))
 
     def formula(self, formula: Formula) -> str:
-        pieces = ["0"] * (not formula.intercept) + [
-            *map(self.term, formula.terms),
-            *map(self.variable, formula.offsets),
-        ]
+        pieces = [*map(self.term, formula.terms), *map(self.variable, formula.offsets)]
+        if not formula.intercept:
+            pieces.insert(0, "0")
         return f"{self.variable(formula.response)} ~ {self._ordering(formula)}{' + '.join(pieces) or 1}"
 
     def _ordering(self, formula: Formula) -> str:
@@ -150,6 +168,7 @@ class Speller:
         return f"-({' + '.join(map(self.variable, first))}) + " if first else ""
 
     def _is_alike(self, node: Node) -> bool:
+        """Whether it is arithmetic on numbers that R does as RegSel does."""
         match node:
             case nodes.Name(name):
                 return name in self.data.columns and self.data.columns[name].kind != "category"
@@ -162,6 +181,7 @@ class Speller:
         return known and all(map(self._is_alike, node.children))
 
     def _is_coding(self, node: Node) -> bool:
+        """Whether it is a call that learns levels or constants from the rows, and R would learn the same."""
         match node:
             case nodes.Call("factor" | "as.factor", ((None, nodes.Name(name)),)):
                 values = self.data.columns[name].values
@@ -184,12 +204,10 @@ class Speller:
                 spaced = ((sign if sign in "/^" else f" {sign} ") + self._text(each) for sign, each in rest)
                 return self._text(first) + "".join(spaced)
             case nodes.Call(function, arguments):
-                # R's poly() takes a second unnamed number for another variable.
-                names = [
-                    name or ("raw" if function == "poly" and at == 2 else "") for at, (name, _) in enumerate(arguments)
-                ]
-                given = (
-                    f"{name} = " * bool(name) + self._text(v) for name, v in zip(names, node.children, strict=True)
-                )
+                given = []
+                for place, (name, value) in enumerate(arguments):
+                    if not name and function == "poly" and place == 2:
+                        name = "raw"  # R would take a second unnamed number for another variable
+                    given.append(f"{name} = {self._text(value)}" if name else self._text(value))
                 return f"{function}({', '.join(given)})"
         return str(node)

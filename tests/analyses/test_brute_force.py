@@ -17,26 +17,38 @@ class Case:
     """Factors, an interaction with an empty cell, an exact dependency, weights and near collinearity."""
 
     def __init__(self, seed):
-        random, n = np.random.default_rng(seed), 40
+        random = np.random.default_rng(seed)
+        n = 40
         a, b, noise = random.normal(size=(3, n))
         b = a + b * 10.0 ** -random.integers(0, 7)
-        g, h = np.arange(n) % 3, np.arange(n) // 3 % 2 * (np.arange(n) % 3 > 0)
-        c, self.weights = random.normal(size=n), random.uniform(0.2, 3, n)
-        self.y = a * (g == 1) + 0.5 * c + 0.4 * h + noise
-        one = np.eye(6)
-        self.blocks = dict(
-            zip(TERMS, (a, b, c, one[g], one[h], a + c, one[g] * a[:, None], one[g * 2 + h]), strict=True)
-        )
-        self.data = dataset(
-            y=self.y, a=a, b=b, c=c, s=a + c, g=[f"g{i}" for i in g], h=[f"h{i}" for i in h], w=self.weights
-        )
+        c = random.normal(size=n)
+        g = np.arange(n) % 3
+        h = np.where(g == 0, 0, np.arange(n) // 3 % 2)
+        self.weights = random.uniform(0.2, 3, n)
+        self.y = np.where(g == 1, a, 0) + 0.5 * c + 0.4 * h + noise
+        indicators = np.eye(6)
+        self.blocks = {
+            "a": a,
+            "b": b,
+            "c": c,
+            "g": indicators[g],
+            "h": indicators[h],
+            "s": a + c,
+            "a:g": indicators[g] * a[:, None],
+            "g:h": indicators[g * 2 + h],
+        }
+        factors = {"g": [f"g{code}" for code in g], "h": [f"h{code}" for code in h]}
+        self.data = dataset(y=self.y, a=a, b=b, c=c, s=a + c, **factors, w=self.weights)
 
     def fit(self, terms):
+        """The rank and the weighted sum of squared residuals."""
         root = np.sqrt(self.weights)
         x = np.column_stack([np.ones(len(self.y)), *(self.blocks[term] for term in terms)]) * root[:, None]
+        y = self.y * root
         basis, sizes, _ = np.linalg.svd(x, full_matrices=False)
         basis = basis[:, sizes > 1e-11 * sizes[0]]
-        return basis.shape[1], float(((self.y * root - basis @ (basis.T @ (self.y * root))) ** 2).sum())
+        residuals = y - basis @ (basis.T @ y)
+        return basis.shape[1], float(residuals @ residuals)
 
 
 @settings(max_examples=40)
@@ -64,8 +76,10 @@ def test_every_row_of_a_stepwise_trace_is_a_refit(seed, direction, by):
         before = models[row["step"] - 1]
         after = before ^ {row["term"]}
         assert "c" in after and all(set(term.split(":")) <= after for term in after)
-        (old_rank, _), (rank, sse) = case.fit(before), case.fit(after)
-        assert (row["df"], row["sse"]) == (abs(rank - old_rank), pytest.approx(sse, rel=1e-7))
+        old_rank, _ = case.fit(before)
+        rank, sse = case.fit(after)
+        assert row["df"] == abs(rank - old_rank)
+        assert row["sse"] == pytest.approx(sse, rel=1e-7)
         if row["step"] == len(models) and by != "p":
             assert row["change"] > -1e-7
 
@@ -77,8 +91,10 @@ def test_type_two_compares_refitted_models(seed):
     rows = analyse("anova", case.data, formula="y ~ " + " + ".join(TERMS), weights="w", type=2).tables["anova"].rows
     for term, row in zip(TERMS, rows, strict=False):
         others = [other for other in TERMS if not set(term.split(":")) <= set(other.split(":"))]
-        (small_rank, small), (rank, large) = case.fit(others), case.fit([*others, term])
-        assert (row["df"], row["ss"]) == (rank - small_rank, pytest.approx(small - large, rel=1e-6, abs=1e-7))
+        small_rank, small_sse = case.fit(others)
+        rank, sse = case.fit([*others, term])
+        assert row["df"] == rank - small_rank
+        assert row["ss"] == pytest.approx(small_sse - sse, rel=1e-6, abs=1e-7)
 
 
 @settings(max_examples=300)
@@ -93,9 +109,11 @@ def test_log_p(f, df, df_residual):
 def test_many_blocks_reduce_like_one(closeness):
     """The first takes the path of cross-products, and the second that of QR."""
     random = np.random.default_rng(3)
-    x, weights = random.normal(size=(300_000, 6)) + 1e4, random.uniform(1, 2, 300_000)
+    x = random.normal(size=(300_000, 6)) + 1e4
+    weights = random.uniform(1, 2, 300_000)
     x[:, 1] = x[:, 0] + closeness * random.normal(size=len(x))
-    reduction, means = reduce_matrix(x, weights), np.average(x, axis=0, weights=weights)
+    reduction = reduce_matrix(x, weights)
+    means = np.average(x, axis=0, weights=weights)
     expected = np.linalg.qr(np.column_stack([np.ones(len(x)), x - 1e4]) * np.sqrt(weights)[:, None], mode="r")[1:, 1:]
     assert reduction.means == pytest.approx(means, rel=1e-13)
     assert abs(reduction.centred.diagonal()) == pytest.approx(abs(expected.diagonal()), rel=1e-8)
@@ -109,9 +127,8 @@ def test_pruning_takes_the_worst_unlocked_term_each_time():
         removed.append(list(columns)[1 + inflation.argmax()])
         last = columns.pop(removed[-1])
     data = dataset(y=last + d + b, a=a, b=a + 0.1 * b, c=a + 0.3 * c, d=d)
-    assert (
-        values(analyse("vif", data, formula="y ~ .", prune=5, force=("a",)), "removed", "term") == removed == ["b", "c"]
-    )
+    result = analyse("vif", data, formula="y ~ .", prune=5, force=("a",))
+    assert values(result, "removed", "term") == removed == ["b", "c"]
 
 
 def test_the_added_variable_plot_has_the_residuals_of_two_regressions():

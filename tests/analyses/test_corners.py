@@ -39,13 +39,15 @@ def exact_least_squares(columns, y):
 @pytest.mark.parametrize(("rows", "degree", "noise"), [(21, 5, 1e7), (80, 10, 1e-3), (4000, 9, 1.0)])
 def test_an_ill_conditioned_fit_keeps_every_column_and_thirteen_digits(rows, degree, noise):
     x = np.linspace(3, 9, rows)
-    powers, y = [x**k for k in range(degree + 1)], x**2 + noise * np.random.default_rng(0).normal(size=rows)
+    powers = [x**k for k in range(degree + 1)]
+    y = x**2 + noise * np.random.default_rng(0).normal(size=rows)
     result = analyse("fit", dataset(y=y, **{f"p{k}": powers[k] for k in range(1, degree + 1)}), formula="y ~ .")
     assert values(result, "coefficients", "estimate") == pytest.approx(exact_least_squares(powers, y), rel=1e-13, abs=0)
 
 
 def test_a_dependent_column_is_named_and_the_rest_works():
-    result, plain = (analyse("fit", DATA, formula=text) for text in ("y ~ x + z + s + flat", "y ~ x + z"))
+    result = analyse("fit", DATA, formula="y ~ x + z + s + flat")
+    plain = analyse("fit", DATA, formula="y ~ x + z")
     assert "s = x + z; flat = 0.1" in notices(result)["not-estimable"]
     assert values(result, "coefficients", "estimate") == pytest.approx(
         [*values(plain, "coefficients", "estimate"), np.nan, np.nan], nan_ok=True
@@ -54,9 +56,8 @@ def test_a_dependent_column_is_named_and_the_rest_works():
 
 
 def test_a_column_far_from_zero_is_not_mistaken_for_the_intercept():
-    far, near = (
-        values(analyse("fit", DATA, formula=text), "coefficients", "estimate")[1] for text in ("y ~ far", "y ~ x")
-    )
+    far = values(analyse("fit", DATA, formula="y ~ far"), "coefficients", "estimate")[1]
+    near = values(analyse("fit", DATA, formula="y ~ x"), "coefficients", "estimate")[1]
     assert far * 8 == pytest.approx(near, rel=1e-6)
 
 
@@ -68,9 +69,9 @@ def test_a_perfect_fit_withholds_tests_and_criteria():
 
 
 def test_r2_is_centred_whenever_the_columns_span_a_constant():
-    spanning, usual, through_zero = (
-        analyse("fit", DATA, formula=text).tables["summary"] for text in ("y ~ 0 + g", "y ~ g", "y ~ 0 + x")
-    )
+    spanning = analyse("fit", DATA, formula="y ~ 0 + g").tables["summary"]
+    usual = analyse("fit", DATA, formula="y ~ g").tables["summary"]
+    through_zero = analyse("fit", DATA, formula="y ~ 0 + x").tables["summary"]
     assert spanning.rows[0]["r2"] == pytest.approx(usual.rows[0]["r2"])
     assert "uncentred" in through_zero.fields[0].label
 
@@ -94,10 +95,8 @@ def test_nesting_is_decided_on_column_spaces_in_any_order(small, large, df):
 
 
 def test_whatever_is_compared_or_searched_shares_its_rows():
-    compared, searched = (
-        analyse("compare", DATA, formulas=("y ~ x", "y ~ x + m")),
-        analyse("subsets", DATA, candidates="y ~ x + m"),
-    )
+    compared = analyse("compare", DATA, formulas=("y ~ x", "y ~ x + m"))
+    searched = analyse("subsets", DATA, candidates="y ~ x + m")
     assert compared.n == searched.n == 10
     assert "m (2)" in notices(compared)["rows-left-out"]
     assert notices(searched)["costly-candidate"].startswith("m alone costs")
@@ -112,10 +111,8 @@ def test_zero_weights_do_not_count_and_negative_ones_are_refused():
 def test_a_p_value_that_underflows_still_ranks():
     a, b, noise = np.random.default_rng(0).normal(size=(3, 5000))
     data = dataset(y=a + noise * 0.01, worse=a + b * 0.1, better=a)
-    assert (
-        values(analyse("stepwise", data, candidates="y ~ .", direction="forward", by="p"), "path", "term")[0]
-        == "better"
-    )
+    result = analyse("stepwise", data, candidates="y ~ .", direction="forward", by="p")
+    assert values(result, "path", "term")[0] == "better"
 
 
 def test_more_candidates_than_rows():
@@ -151,10 +148,9 @@ def test_refusals(name, options, words):
 
 
 def test_an_equation_that_follows_from_others_counts_once():
-    once, twice = (
-        analyse("hypothesis", DATA, formula="y ~ x + z + I(x^2)", equations=texts)
-        for texts in (("x = z = I(x ^ 2)",), ("x = z", "z = `I(x^2)`", "2*x - 2*I(x^2)"))
-    )
+    formula = "y ~ x + z + I(x^2)"
+    once = analyse("hypothesis", DATA, formula=formula, equations=("x = z = I(x ^ 2)",))
+    twice = analyse("hypothesis", DATA, formula=formula, equations=("x = z", "z = `I(x^2)`", "2*x - 2*I(x^2)"))
     assert twice.tables["test"].rows[0] == pytest.approx(once.tables["test"].rows[0])
     assert values(once, "test", "df") == [2]
 
@@ -237,19 +233,18 @@ def test_writing_the_constant_as_levels_changes_no_r2_of_a_search_or_a_validatio
         ("luck", "luck", "honest_r2"),
         ("sizes", "sizes", "adj_r2"),
     ):
-        usual, levels = (analyse(name, data, candidates=text, force=("g",)) for text in ("y ~ g + x", "y ~ 0 + g + x"))
+        usual = analyse(name, data, candidates="y ~ g + x", force=("g",))
+        levels = analyse(name, data, candidates="y ~ 0 + g + x", force=("g",))
         assert values(levels, table, key) == pytest.approx(values(usual, table, key))
 
 
 def test_a_third_variable_keeps_the_form_that_the_model_gives_it():
     result = analyse("effect", DATA, formula="y ~ x + exp(z)", of="x", confounder="z", mediator="z", resamples=20)
     adjusted = np.linalg.lstsq(np.column_stack([X, np.ones(12), np.exp(Z)]), X + NOISE)[0][0]
-    assert [values(result, table, "estimate")[1] for table in ("confounding", "effects")] == pytest.approx(
-        [adjusted] * 2
-    )
-    assert (
-        "told apart" in analyse("effect", DATA, formula="y ~ x + z", of="x", confounder="s").tables["confounding"].note
-    )
+    assert values(result, "confounding", "estimate")[1] == pytest.approx(adjusted)
+    assert values(result, "effects", "estimate")[1] == pytest.approx(adjusted)
+    dependent = analyse("effect", DATA, formula="y ~ x + z", of="x", confounder="s")
+    assert "told apart" in dependent.tables["confounding"].note
 
 
 def test_excluding_a_row_that_the_fit_passes_through_moves_nothing():

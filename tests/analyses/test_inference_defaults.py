@@ -183,7 +183,8 @@ def test_the_printed_equation_of_a_cubic_in_years_gives_the_fitted_values(name):
 
 
 def test_standardising_never_changes_the_model():
-    x, z = X + 3, Z + 5
+    x = X + 3
+    z = Z + 5
     result = analyse("fit", dataset(y=Y, x=x, z=z), formula="y ~ x:z", standardized=True)
     scaled = refit(Y / Y.std(ddof=1), x * z / x.std(ddof=1) / z.std(ddof=1))[0]
     assert values(result, "coefficients", "standardized")[1] == pytest.approx(scaled[1])

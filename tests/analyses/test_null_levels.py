@@ -19,9 +19,10 @@ def assert_level(p_of):
 @pytest.mark.parametrize(("kind", "formula", "row"), [(1, "y ~ a + b", 1), (2, "y ~ a * b", 0)])
 def test_robust_anova_beside_a_strong_term(kind, formula, row):
     """The design is balanced, so a has no effect whatever b and a:b do."""
-    a, b = np.tile([-1.0, 1.0], 40), np.repeat([-1.0, 1.0], 40)
+    a = np.tile([-1.0, 1.0], 40)
+    b = np.repeat([-1.0, 1.0], 40)
     strong = 20 * b if kind == 1 else 20 * a * b
-    noise_sd = 1 + 2 * (a + b > 0)
+    noise_sd = np.where(a + b > 0, 3, 1)
 
     def p_of(random):
         data = dataset(y=strong + noise_sd * random.normal(size=80), a=a, b=b)

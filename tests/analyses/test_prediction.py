@@ -151,7 +151,8 @@ def test_saved_fitted_values_are_worked_out_for_new_rows():
 def test_with_no_new_rows_the_held_out_ones_are_predicted():
     chosen = (derive("test", "k == 3"), steps.HoldOut(column="test"), steps.Filter(condition="z > 2"))
     result = predicted(TABLE, None, steps=chosen, formula="y ~ x")
-    held, training = np.flatnonzero((K == 3) & (Z > 2)), (K != 3) & (Z > 2)
+    held = np.flatnonzero((K == 3) & (Z > 2))
+    training = (K != 3) & (Z > 2)
     assert values(result, "predictions", "row") == values(result, "predictions", "new_row") == list(held + 1)
     assert values(result, "predictions", "actual") == result.figures["predictions"].layers[-1].y == list(Y[held])
     expected = [by_numpy(lambda x, z: [x], x, rows=training) for x in X[held]]

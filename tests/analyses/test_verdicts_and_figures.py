@@ -153,7 +153,8 @@ def test_the_contours_lie_where_cooks_distance_has_their_value():
     result = analyse("diagnose", dataset(y=Y, x=[12, *X[1:]]), formula="y ~ x")
     assert result.figures["leverage"].title == "Leverage, with Cook's D of 0.5 and 1 dashed"
     for line, distance in zip(layers(result, "leverage", Line), (0.5, 1), strict=True):
-        leverage, residual = np.array(line.x), np.array(line.y)
+        leverage = np.array(line.x)
+        residual = np.array(line.y)
         cooks = residual**2 * leverage / (1 - leverage) / 2
         assert cooks[np.isfinite(cooks)] == pytest.approx(distance)
 
@@ -168,7 +169,8 @@ def test_the_partial_residuals():
 
 def test_the_lines_of_a_relation_and_their_reversal():
     in_b = GROUP == "b"
-    x, y = X + 8 * in_b, NOISE - X + 16 * in_b
+    x = X + 8 * in_b
+    y = NOISE - X + 16 * in_b
     result = analyse("relation", dataset(y=y, x=x, g=GROUP), formula="y ~ x", colour="g")
     lines = [np.polyfit(x[rows], y[rows], 1) for rows in (slice(None), ~in_b, in_b)]
     assert values(result, "groups", "slope") == pytest.approx([line[0] for line in lines])

@@ -12,7 +12,7 @@ from regsel_desktop.analyses.options import ModelOptions, Pick
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import cells_of_test
 from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
-from regsel_desktop.analyses.shared.plots import MOST_POINTS, jittered, level_means, scatter, smoother
+from regsel_desktop.analyses.shared.plots import MAX_POINTS, jittered, level_means, scatter, smoother
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.memo import MemoTopic
@@ -134,7 +134,7 @@ def _figure(fit: Fit, term: Term) -> Figure:
     if layout.groups is None or len(layout.groups.levels) > len(PALETTE):
         layers += [scatter(positions, residuals, rows), trend(x.values, residuals)]
     else:
-        points_each = MOST_POINTS // len(layout.groups.levels)
+        points_each = MAX_POINTS // len(layout.groups.levels)
         for code, level in enumerate(layout.groups.levels):
             own = layout.groups.values == code
             layers.append(scatter(positions[own], residuals[own], rows[own], code, level, points_each))

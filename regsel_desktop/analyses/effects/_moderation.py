@@ -3,7 +3,7 @@
 import numpy as np
 
 from regsel_desktop.analyses.effects._interest import Interest, effect_figure, places_of
-from regsel_desktop.analyses.effects._moderator_values import Spots, spots_of
+from regsel_desktop.analyses.effects._moderator_values import ModeratorValues, moderator_values
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import cells_of_test, estimate_columns, explain_blanks
 from regsel_desktop.data.expressions.nodes import Name, Node
@@ -35,7 +35,7 @@ def moderation(interest: Interest, name: str | None) -> Section:
     interest.models["unmoderated"] = str(formula.with_terms(term for term in formula.terms if term not in products))
     tested = np.isin(fit.design.term_of, [formula.terms.index(product) for product in products])
     test = _test_table(interest, name, products, fit.term_test(tested))
-    rows = _simple_slopes(interest, fit, spots_of(interest.frame, name, forms))
+    rows = _simple_slopes(interest, fit, moderator_values(interest.frame, name, forms))
     slopes = Table("slopes", "Simple slopes", (AT, *interest.shown), rows)
     return Section(VIEW, (test, slopes), (effect_figure(interest, "slopes", rows, "at"),))
 
@@ -62,20 +62,20 @@ def _moderator_forms(interest: Interest, name: str) -> list[Node]:
     return [Name(name)]
 
 
-def _simple_slopes(interest: Interest, fit: Fit, spots: Spots) -> list[Row]:
+def _simple_slopes(interest: Interest, fit: Fit, moderator: ModeratorValues) -> list[Row]:
     """A coefficient of the term, plus each of its products times the moderator's part of that product."""
     coefficients = fit.design.coefficients
     main = places_of(fit, interest.term)
-    slopes = np.zeros((len(spots.labels), len(main), len(coefficients)))
+    slopes = np.zeros((len(moderator.labels), len(main), len(coefficients)))
     for which, place in enumerate(main):
         (own,) = coefficients[place].parts
         holders = [at for at, coefficient in enumerate(coefficients) if own in coefficient.parts]
         rests = [Regressor("", tuple(part for part in coefficients[at].parts if part != own)) for at in holders]
-        slopes[:, which, holders] = matrix(spots.frame, rests)
+        slopes[:, which, holders] = matrix(moderator.frame, rests)
     flat = slopes.reshape(-1, len(coefficients))
     rows = rows_of(
-        at=[label for label in spots.labels for _ in main],
-        term=[coefficients[place].name for _ in spots.labels for place in main],
+        at=[label for label in moderator.labels for _ in main],
+        term=[coefficients[place].name for _ in moderator.labels for place in main],
         **estimate_columns(fit.combine_padded(flat), interest.level),
     )
     explain_blanks(fit, rows)

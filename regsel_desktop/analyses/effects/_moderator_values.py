@@ -18,12 +18,12 @@ PERCENTILES = (0.16, 0.5, 0.84)  # where the mean and one SD to either side woul
 
 
 @dataclass(frozen=True)
-class Spots:
+class ModeratorValues:
     labels: list[str]
     frame: Frame  # a row for each label, with the moderator in each of its forms
 
 
-def spots_of(frame: Frame, name: str, forms: Sequence[Node]) -> Spots:
+def moderator_values(frame: Frame, name: str, forms: Sequence[Node]) -> ModeratorValues:
     """Each level or each of a few values; else three typical values within the range of the data."""
     column = frame.data.column(name)
     values = frame.pick(column.values)
@@ -35,18 +35,18 @@ def spots_of(frame: Frame, name: str, forms: Sequence[Node]) -> Spots:
         chosen = values[first_rows]
         if len(chosen) < len(distinct):  # a level stands for several values, as with cut()
             labels = [_levels_at(frame, factors, row) for row in frame.rows[first_rows]]
-            return Spots(labels, _frame_at(frame, name, forms, chosen))
+            return ModeratorValues(labels, _frame_at(frame, name, forms, chosen))
     elif len(distinct) <= FEW_VALUES:
         chosen = distinct
     else:
         chosen = values.mean() + values.std(ddof=1) * np.array([-1, 0, 1])
         is_smooth = not factors and column.kind != "date" and not _derived(frame, name, forms)
         if is_smooth and distinct[0] <= chosen[0] and chosen[-1] <= distinct[-1]:
-            return Spots([f"{name} = {number(at)}" for at in chosen], _frame_at(frame, name, forms, chosen))
+            return ModeratorValues([f"{name} = {number(at)}" for at in chosen], _frame_at(frame, name, forms, chosen))
         chosen = np.unique(np.quantile(values, PERCENTILES, method="inverted_cdf"))
         if len(chosen) == 1:  # most rows share one value
             chosen = np.unique(np.quantile(distinct, PERCENTILES, method="inverted_cdf").tolist() + chosen.tolist())
-    return Spots([f"{name} = {column.text(at)}" for at in chosen], _frame_at(frame, name, forms, chosen))
+    return ModeratorValues([f"{name} = {column.text(at)}" for at in chosen], _frame_at(frame, name, forms, chosen))
 
 
 def _derived(frame: Frame, name: str, forms: Sequence[Node]) -> set[str]:

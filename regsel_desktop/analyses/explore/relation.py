@@ -1,6 +1,6 @@
 """The response against one variable, overall and within the levels of a factor."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -8,13 +8,13 @@ import pydantic
 
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import Pick, PlainOptions
-from regsel_desktop.analyses.shared.plots import MOST_NAMED, MOST_POINTS, jittered, level_means, scatter
+from regsel_desktop.analyses.shared.plots import MAX_AXIS_LEVELS, MAX_POINTS, jittered, level_means, scatter
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.data.steps import Bin
 from regsel_desktop.design.formula import Formula, read_formula
-from regsel_desktop.design.frame import build_frame
+from regsel_desktop.design.frame import Frame, build_frame
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
@@ -23,6 +23,7 @@ from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
 VIEW = View("relation", "Response against")
+MAX_LEVELS = 10 * MAX_AXIS_LEVELS
 GROUP = Field("group", "Group", "text", "All rows, or those of one level.")
 ROWS = Field("n", "Rows", "count", "The rows in the group.")
 MEAN = Field("mean", "Mean", "number", "The average response in the group.")
@@ -40,54 +41,77 @@ class RelationOptions(PlainOptions, frozen=True):
     )
 
 
+@dataclass(frozen=True)
+class Group:
+    """Some of the rows, as they are drawn and as they are listed."""
+
+    points: Layer | None
+    line: Line
+    row: Row
+
+
 def run(data: Dataset, options: RelationOptions, progress: Progress) -> Result:
     model = read_formula(options.formula, data)
-    others = (
-        name for name, column in data.columns.items() if name not in model.response.names() and not column.is_identifier
-    )
-    against = options.against or next(
-        (name for term in model.terms for name in sorted(term.columns & data.columns.keys())), next(others, None)
-    )
-    if against is None:
-        raise Refusal("There is no other variable to draw the response against.")
+    against = options.against or _first_variable(data, model)
     frame = build_frame(
         data, [Formula(model.response)], None, [Name(name) for name in (against, options.colour) if name]
     )
-    y, x = frame.pick(frame.column(str(model.response)).values), data.column(against).take(frame.rows)
-    x = x.without_unused_levels() if x.is_factor else x
-    if len(x.levels) > 10 * MOST_NAMED:
+    y = frame.pick(frame.column(str(model.response)).values)
+    x = data.column(against).take(frame.rows)
+    if x.is_factor:
+        x = x.without_unused_levels()
+    if len(x.levels) > MAX_LEVELS:
         raise Refusal(f"{against} has {len(x.levels):,} levels, too many to draw.")
-    across = jittered(x.values) if x.is_factor else x.values
 
-    overall, row = _trend(x, y, "ink", "All rows")
-    layers: list[Layer] = [] if options.colour else [scatter(across, y, frame.rows)]
-    lines, rows = [replace(overall, dashed=bool(options.colour))], [{**row, "strong": True}]
+    line, row = _trend(x, y, "ink", "All rows")
+    row["strong"] = True
     if options.colour:
-        groups = _groups(data, options.colour).take(frame.rows).without_unused_levels()
-        if len(groups.levels) > len(PALETTE):
-            raise Refusal(
-                f"{options.colour} has {len(groups.levels):,} levels, and {len(PALETTE)} colours can be told apart."
-            )
-        for code, level in enumerate(groups.levels):
-            progress.check()
-            own = groups.values == code
-            line, row = _trend(x.take(own), y[own], code, f"{options.colour} {level}")
-            layers.append(
-                scatter(across[own], y[own], frame.rows[own], code, most=max(int(MOST_POINTS * own.mean()), 300))
-            )
-            lines.append(line)
-            rows.append(row)
-    table = Table(
-        "groups", "Lines", (GROUP, ROWS, MEAN, *(SLOPE, CORRELATION) * (not x.is_factor)), rows, _reversal(rows)
-    )
+        groups = [Group(None, replace(line, dashed=True), row), *_by_colour(frame, options.colour, x, y, progress)]
+    else:
+        groups = [Group(scatter(_positions(x), y, frame.rows), line, row)]
+
+    rows = [group.row for group in groups]
+    shown = (GROUP, ROWS, MEAN) if x.is_factor else (GROUP, ROWS, MEAN, SLOPE, CORRELATION)
+    table = Table("groups", "Lines", shown, rows, _reversal(rows))
+    layers = (*(group.points for group in groups if group.points), *(group.line for group in groups))
     axis = Axis(against, list(x.levels) if x.is_factor else None)
-    figure = Figure(
-        "relation", f"{model.response} against {against}", axis, Axis(str(model.response)), (*layers, *lines)
-    )
+    figure = Figure("relation", f"{model.response} against {against}", axis, Axis(str(model.response)), layers)
     return Result(frame.n, (Section(VIEW, (table,), (figure,)),), frame.notices)
 
 
-def _groups(data: Dataset, name: str) -> Column:
+def _first_variable(data: Dataset, model: Formula) -> str:
+    """Of the model, or else of the data."""
+    for term in model.terms:
+        if columns := term.columns & data.columns.keys():
+            return min(columns)
+    for name, column in data.columns.items():
+        if name not in model.response.names() and not column.is_identifier:
+            return name
+    raise Refusal("There is no other variable to draw the response against.")
+
+
+def _positions(x: Column) -> Floats:
+    return jittered(x.values) if x.is_factor else x.values
+
+
+def _by_colour(frame: Frame, name: str, x: Column, y: Floats, progress: Progress) -> list[Group]:
+    factor = _as_factor(frame.data, name).take(frame.rows).without_unused_levels()
+    if len(factor.levels) > len(PALETTE):
+        raise Refusal(f"{name} has {len(factor.levels):,} levels, and {len(PALETTE)} colours can be told apart.")
+    positions = _positions(x)
+    groups = []
+    for code, level in enumerate(factor.levels):
+        progress.check()
+        own = factor.values == code
+        limit = max(int(MAX_POINTS * own.mean()), 300)
+        points = scatter(positions[own], y[own], frame.rows[own], code, most=limit)
+        line, row = _trend(x.take(own), y[own], code, f"{name} {level}")
+        groups.append(Group(points, line, row))
+    return groups
+
+
+def _as_factor(data: Dataset, name: str) -> Column:
+    """A number with many values is cut into three groups."""
     column = data.column(name)
     if column.is_factor or len(np.unique(column.values[~column.missing])) <= 4:
         return column.as_category()
@@ -100,7 +124,8 @@ def _groups(data: Dataset, name: str) -> Column:
         if min(map(len, groups)) <= len(values) / 10:
             break
         means = np.array([group.mean() for group in groups])
-        cuts, settled = values[np.searchsorted(values, (means[1:] + means[:-1]) / 2) - 1], cuts
+        settled = cuts
+        cuts = values[np.searchsorted(values, (means[1:] + means[:-1]) / 2) - 1]
     return Bin(column=name, name=name, method="breaks", breaks=tuple(settled)).apply(data).columns[name]
 
 
@@ -108,13 +133,16 @@ def _trend(x: Column, y: Floats, colour: Colour, label: str) -> tuple[Line, Row]
     row: Row = {"group": label, "n": len(y), "mean": float(y.mean())}
     if x.is_factor:
         return level_means(x.values, y, colour, label), row
-    dx, dy = x.values - x.values.mean(), y - y.mean()
-    slope, ends = float(ratio(dx @ dy, dx @ dx)), np.array([x.values.min(), x.values.max()])
+    dx = x.values - x.values.mean()
+    dy = y - y.mean()
+    slope = float(ratio(dx @ dy, dx @ dx))
+    ends = np.array([x.values.min(), x.values.max()])
     line = Line(numbers(ends), numbers(y.mean() + slope * (ends - x.values.mean())), colour=colour, label=label)
     return line, {**row, "slope": slope, "r": float(ratio(dx @ dy, np.linalg.norm(dx) * np.linalg.norm(dy)))}
 
 
 def _reversal(rows: list[Row]) -> str:
+    """A warning if most groups slope against the first row, which is that of all the data."""
     overall, *within = np.sign(np.array([row.get("slope") for row in rows], dtype=np.float64))
     against = int(np.count_nonzero(np.array(within) * overall < 0))
     if against * 2 <= len(within):

@@ -46,10 +46,23 @@ class LedgerOptions(ModelOptions, frozen=True):
 
 
 def run(data: Dataset, options: LedgerOptions, progress: Progress) -> Result:
-    texts = {"candidates": [options.scope or options.formula], "comparison": [options.formula, *options.formulas]}
-    frame = build_frame(
-        data, read_formulas(texts.get(options.of, [options.formula]), data), options.weights, empty=True
-    )
+    formulas = read_formulas(_formulas_counted(options), data)
+    frame = build_frame(data, formulas, options.weights, empty=True)
+    note = "Pick a variable to see its empty cells." if frame.gaps else "No variable costs any rows."
+    costs = Table("costs", "What each variable costs", COSTS, _costs(frame), note)
+    notices = tuple(notice for notice in frame.notices if notice.remedy != SHOW_LEDGER)
+    return Result(frame.n, (Section(VIEW, (_ledger(data, frame), costs)),), notices)
+
+
+def _formulas_counted(options: LedgerOptions) -> list[str]:
+    if options.of == "candidates":
+        return [options.scope or options.formula]
+    if options.of == "comparison":
+        return [options.formula, *options.formulas]
+    return [options.formula]
+
+
+def _ledger(data: Dataset, frame: Frame) -> Table:
     available = int(np.count_nonzero(data.available))
     filtered = 0 if data.filtered is None else int(np.count_nonzero(data.filtered))
     missing = int(np.count_nonzero(np.logical_or.reduce([np.zeros_like(frame.used), *frame.gaps.values()])))
@@ -63,17 +76,13 @@ def run(data: Dataset, options: LedgerOptions, progress: Progress) -> Result:
         "zero_weight": available - missing - frame.n,
         "used": frame.n,
     }
-    applies = {"held_out": data.sealed is not None, "zero_weight": options.weights is not None}
+    applies = {"held_out": data.sealed is not None, "zero_weight": frame.weights_name is not None}
     shown = tuple(
         Field(key, key.replace("_", " ").capitalize(), "count", text)
         for key, text in STAGES.items()
         if applies.get(key, True)
     )
-    ledger = Table("ledger", "Rows", shown, [counts], facts=True)
-    note = "Pick a variable to see its empty cells." if frame.gaps else "No variable costs any rows."
-    costs = Table("costs", "What each variable costs", COSTS, _costs(frame), note)
-    notices = tuple(notice for notice in frame.notices if notice.remedy != SHOW_LEDGER)
-    return Result(frame.n, (Section(VIEW, (ledger, costs)),), notices)
+    return Table("ledger", "Rows", shown, [counts], facts=True)
 
 
 def _costs(frame: Frame) -> list[Row]:

@@ -7,7 +7,8 @@ import pydantic
 
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import Pick, PlainOptions
-from regsel_desktop.analyses.shared.plots import MOST_NAMED, histogram
+from regsel_desktop.analyses.shared.plots import MAX_AXIS_LEVELS, histogram
+from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Column, Dataset
 from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.progress import Progress
@@ -39,41 +40,39 @@ _SUMMARY = MemoTopic[None, list[Row]]()
 
 
 def run(data: Dataset, options: SummaryOptions, progress: Progress) -> Result:
-    name = options.column if options.column in data.columns else next(iter(data.columns))
-    table = Table(
-        "variables", "Variables", FIELDS, data.remember(_SUMMARY, None, lambda: _rows(data, progress)), picks="column"
-    )
-    figure = _figure(str(name), data.column(str(name)).take(data.available))
+    name = next(iter(data.columns))
+    if options.column is not None and options.column in data.columns:
+        name = options.column
+    rows = data.remember(_SUMMARY, None, lambda: _rows(data, progress))
+    table = Table("variables", "Variables", FIELDS, rows, picks="column")
+    figure = _figure(name, data.column(name).take(data.available))
     return Result(int(data.available.sum()), (Section(VIEW, (table,), (figure,)),))
 
 
 def _rows(data: Dataset, progress: Progress) -> list[Row]:
+    available = int(data.available.sum())
     rows = []
     for place, (name, column) in enumerate(data.columns.items()):
         progress.check()
         progress.report("Summarising", place / len(data.columns))
         values = column.values[data.available & ~column.missing]
-        row: Row = {
-            "variable": name,
-            "type": column.kind,
-            "n": len(values),
-            "missing": int(data.available.sum()) - len(values),
-        }
-        if column.is_factor:
-            row["levels"] = int(np.count_nonzero(np.bincount(values.astype(np.int64))))
-        elif len(values) and np.isfinite(values).all():
-            figures = dict(zip(QUANTILES, np.quantile(values, list(QUANTILES.values())).tolist(), strict=True))
-            if column.kind == "date":
-                row |= {key: column.text(round(value)) for key, value in figures.items()}
-            else:
-                size = float(np.abs(values).max()) or 1.0  # so that the squares neither overflow nor vanish
-                row |= {
-                    **figures,
-                    "mean": float(values.mean()),
-                    "sd": size * float((values / size).std(ddof=1)) if len(values) > 1 else None,
-                }
-        rows.append({**row, "option_value": name})
+        row: Row = {"variable": name, "type": column.kind, "n": len(values), "missing": available - len(values)}
+        rows.append({**row, **_statistics(column, values), "option_value": name})
     return rows
+
+
+def _statistics(column: Column, values: Floats) -> Row:
+    """Those that suit the kind of column, of its values that are present."""
+    if column.is_factor:
+        return {"levels": int(np.count_nonzero(np.bincount(values.astype(np.int64))))}
+    if not len(values) or not np.isfinite(values).all():
+        return {}
+    quantiles = dict(zip(QUANTILES, np.quantile(values, list(QUANTILES.values())).tolist(), strict=True))
+    if column.kind == "date":
+        return {key: column.text(round(value)) for key, value in quantiles.items()}
+    size = float(np.abs(values).max()) or 1.0  # so that the squares neither overflow nor vanish
+    sd = size * float((values / size).std(ddof=1)) if len(values) > 1 else None
+    return {**quantiles, "mean": float(values.mean()), "sd": sd}
 
 
 def _figure(name: str, column: Column) -> Figure:
@@ -83,7 +82,11 @@ def _figure(name: str, column: Column) -> Figure:
             "distribution", f"Distribution of {name}", x, Axis("Rows", whole=True), (histogram(column.values),)
         )
     counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
-    shown = np.arange(len(counts)) if len(counts) <= MOST_NAMED else np.argsort(-counts, kind="stable")[:MOST_NAMED]
+    shown = (
+        np.arange(len(counts))
+        if len(counts) <= MAX_AXIS_LEVELS
+        else np.argsort(-counts, kind="stable")[:MAX_AXIS_LEVELS]
+    )
     title = f"Levels of {name}" if len(shown) == len(counts) else f"The {len(shown)} commonest levels of {name}"
     names = Axis("", [column.levels[code] for code in shown])
     return Figure("distribution", title, Axis("Rows", whole=True), names, (bars(counts[shown]),))

@@ -171,7 +171,8 @@ def check_in_r(checks: Checks, options: CompareOptions, result: Result) -> None:
     chained = not any(notice.code == "not-nested" for notice in result.notices)
     tests = result.tables["tests"].rows
     for row in tests:
-        small, large = place[row["smaller"]], place[row["larger"]]
+        small = place[row["smaller"]]
+        large = place[row["larger"]]
         largest = place[tests[-1]["larger"]] if chained else large
         pair = f"models[[{small + 1}]], models[[{large + 1}]]"
         if options.se == "classical":

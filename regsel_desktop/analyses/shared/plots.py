@@ -5,19 +5,18 @@ import numpy as np
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.results.figures import Boxes, Colour, Line, Points, numbers
 
-MOST_POINTS = 3000
-MOST_NAMED = 30  # levels on an axis
+MAX_POINTS = 3000
+MAX_AXIS_LEVELS = 30
 
 
-def thinned(x: Floats, y: Floats, most: int = MOST_POINTS) -> Ints:
+def thinned(x: Floats, y: Floats, most: int = MAX_POINTS) -> Ints:
     """A random share, which keeps the look of the cloud, and a point of every grid cell, which keeps the outliers."""
     present = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     if len(present) <= most:
         return present
     side = int(np.sqrt(most))
-    across, down = (
-        ((v - v.min()) * ((side - 1) / (np.ptp(v) or 1))).astype(np.int64) for v in (x[present], y[present])
-    )
+    across = _cells_along(x[present], side)
+    down = _cells_along(y[present], side)
     witness = np.full(side * side, -1)
     witness[across * side + down] = present
     extremes = [present[pick(values[present])] for values in (x, y) for pick in (np.argmin, np.argmax)]
@@ -25,27 +24,37 @@ def thinned(x: Floats, y: Floats, most: int = MOST_POINTS) -> Ints:
     return np.unique(np.concatenate([witness[witness >= 0], extremes, sample]))
 
 
-def scatter(x: Floats, y: Floats, rows: Ints, colour: Colour = 0, label: str = "", most: int = MOST_POINTS) -> Points:
+def _cells_along(values: Floats, count: int) -> Ints:
+    """For each value, which of `count` cells across their range holds it."""
+    return np.asarray((values - values.min()) * ((count - 1) / (np.ptp(values) or 1)), dtype=np.int64)
+
+
+def scatter(x: Floats, y: Floats, rows: Ints, colour: Colour = 0, label: str = "", most: int = MAX_POINTS) -> Points:
     shown = thinned(x, y, most)
-    numbered, is_sample = (rows[shown] + 1).tolist(), most < np.count_nonzero(np.isfinite(x) & np.isfinite(y))
+    numbered = (rows[shown] + 1).tolist()
+    is_sample = most < np.count_nonzero(np.isfinite(x) & np.isfinite(y))
     return Points(numbers(x[shown]), numbers(y[shown]), numbered, thinned=bool(is_sample), colour=colour, label=label)
 
 
 def jittered(codes: Floats) -> Floats:
+    """Moved a little at random, so that the points of one level do not hide each other."""
     return codes + np.random.default_rng(0).uniform(-0.2, 0.2, len(codes))
 
 
 def smoother(x: Floats, y: Floats, span: float = 0.6) -> Line:
     """Local straight lines with tricube weights, through the means of up to 400 narrow bins."""
     present = np.isfinite(x) & np.isfinite(y)
-    x, y = x[present], y[present]
+    x = x[present]
+    y = y[present]
     if len(x) < 8 or not np.ptp(x):
         return Line([], [])
     edges = np.unique(np.quantile(x[:: len(x) // 20_000 + 1], np.linspace(0, 1, 400), method="nearest"))
     bins = np.searchsorted(edges, x)
     count = np.bincount(bins).astype(np.float64)
-    at, mean = (np.bincount(bins, values)[count > 0] / count[count > 0] for values in (x, y))
-    count = count[count > 0]
+    filled = count > 0
+    count = count[filled]
+    at = np.bincount(bins, x)[filled] / count
+    mean = np.bincount(bins, y)[filled] / count
     grid = np.linspace(at[0], at[-1], 60) if len(at) > 10 else at
     offsets = at - grid[:, None]
     order = np.argsort(abs(offsets), axis=1)
@@ -54,8 +63,8 @@ def smoother(x: Floats, y: Floats, span: float = 0.6) -> Line:
     weights = count * (1 - np.minimum(abs(offsets) / reach[:, None], 1) ** 3) ** 3
     weights /= weights.sum(axis=1, keepdims=True)
     centre = np.vecdot(weights, offsets)
-    spread = offsets - centre[:, None]
-    slope = (weights * spread) @ mean / (np.vecdot(weights, spread**2) + 1e-6 * reach**2)
+    centred = offsets - centre[:, None]
+    slope = (weights * centred) @ mean / (np.vecdot(weights, centred**2) + 1e-6 * reach**2)
     return Line(numbers(grid), numbers(weights @ mean - slope * centre), colour=1)
 
 
@@ -68,13 +77,19 @@ def level_means(codes: Floats, y: Floats, colour: Colour = 1, label: str = "") -
 
 
 def bin_counts(values: Floats, most: int = 50) -> tuple[Floats, Floats]:
-    """Whole numbers get bins of whole widths, since uneven ones would show a pattern that is not there."""
+    """The counts and the edges of the bins.
+
+    Whole numbers get bins of whole widths, since uneven ones would show a pattern that is not there.
+    """
     values = values[np.isfinite(values)]
     if not len(values):
         return np.zeros(1), np.arange(2.0)
-    low, span, bins = values.min(), np.ptp(values), int(np.clip(np.sqrt(len(values)) * 1.2, 5, most))
+    low = values.min()
+    span = np.ptp(values)
+    bins = int(np.clip(np.sqrt(len(values)) * 1.2, 5, most))
     if span < 1e6 and abs(low) < 1e14 and (values[:1000] == np.round(values[:1000])).all():
-        width, low = np.ceil((span + 1) / bins), low - 0.5
+        width = np.ceil((span + 1) / bins)
+        low -= 0.5
     else:
         width = span / bins * (1 + 1e-9) or abs(low) * 0.1 or 1.0
     counts = np.bincount(((values - low) / width).astype(np.int64)).astype(np.float64)

@@ -1,10 +1,30 @@
 # ---- One model ----
 
+# The weight of each row; 1 in an unweighted model.
 weights_of <- function(m) if (is.null(weights(m))) rep(1, nobs(m)) else weights(m)
-response_of <- function(m) model.response(model.frame(m), "numeric") - (if (is.null(m$offset)) 0 else m$offset)
+
+# The response, less any offset.
+response_of <- function(m) {
+  offset <- if (is.null(m$offset)) 0 else m$offset
+  model.response(model.frame(m), "numeric") - offset
+}
+
+# Of the estimable coefficients: classical, or a sandwich such as HC3.
 covariance <- function(m, se) if (se == "classical") vcov(m, complete = FALSE) else sandwich::vcovHC(m, type = se)
+
+# A row for each chosen column that is estimable, which picks out its coefficient.
 picking <- function(m, columns) diag(m$rank)[columns[!is.na(coef(m))], , drop = FALSE]
 
+# The places of the columns that do not depend on earlier ones.
+independent <- function(x) {
+  decomposition <- qr(x)
+  decomposition$pivot[seq_len(decomposition$rank)]
+}
+
+# The model matrix, less the columns that are not estimable.
+estimable_columns <- function(m) model.matrix(m)[, !is.na(coef(m)), drop = FALSE]
+
+# The t tests and intervals of some estimates.
 inference <- function(estimate, std_error, df, level) {
   t <- estimate / std_error
   margin <- qt((1 + level) / 2, df) * std_error
@@ -12,11 +32,13 @@ inference <- function(estimate, std_error, df, level) {
              row.names = NULL)
 }
 
+# The table of coefficients, or the rows of one term.
 estimates <- function(m, se, level, term = m$assign) {
   std_error <- replace(coef(m), !is.na(coef(m)), sqrt(diag(covariance(m, se))))
   inference(coef(m), std_error, m$df.residual, level)[m$assign %in% term, ]
 }
 
+# A row of fit statistics for each model. Cp is taken against `full`.
 statistics <- function(models, full = models[[1]]) {
   do.call(rbind, lapply(models, function(m) {
     about <- summary(m)
@@ -31,22 +53,25 @@ statistics <- function(models, full = models[[1]]) {
   }))
 }
 
+# Each model's distance from the best, and its Akaike weight.
 support <- function(score) {
   delta <- score - min(score, Inf, na.rm = TRUE)
   data.frame(delta, weight = exp(-delta / 2) / sum(exp(-delta / 2), na.rm = TRUE))
 }
 
+# The F test that factors %*% coefficients = values. An equation that follows from others counts once.
 wald <- function(m, se, factors, values = rep(0, nrow(factors))) {
-  distinct <- with(qr(t(factors)), pivot[seq_len(rank)])
+  distinct <- independent(t(factors))
   factors <- factors[distinct, , drop = FALSE]
-  spread <- factors %*% covariance(m, se) %*% t(factors)
-  if (!all(is.finite(spread)) || !all(diag(spread) > 0) || rcond(cov2cor(spread)) < 1e-15) {
+  variance <- factors %*% covariance(m, se) %*% t(factors)
+  if (!all(is.finite(variance)) || !all(diag(variance) > 0) || rcond(cov2cor(variance)) < 1e-15) {
     return(data.frame(df = nrow(factors), f = NA, p = NA))
   }
   test <- car::linearHypothesis(m, factors, values[distinct], vcov. = covariance(m, se), singular.ok = TRUE, tol = 0)
   data.frame(df = test$Df[2], f = test$F[2], p = test[["Pr(>F)"]][2])
 }
 
+# Each row of `h` holds the factors of the coefficients, then a constant.
 each_equation <- function(m, se, level, h) {
   factors <- h[, -ncol(h), drop = FALSE]
   estimate <- drop(h %*% c(coef(m, complete = FALSE), 1))
@@ -58,7 +83,7 @@ each_equation <- function(m, se, level, h) {
 robust_test <- function(m, se, term, later) {
   x <- model.matrix(m)
   place <- order(m$assign %in% later, m$assign == term)
-  place <- place[with(qr(x[, place, drop = FALSE] * sqrt(weights_of(m))), pivot[seq_len(rank)])]
+  place <- place[independent(x[, place, drop = FALSE] * sqrt(weights_of(m)))]
   x <- x[, place, drop = FALSE]
   owner <- m$assign[place]
   if (!term %in% owner) return(data.frame(f = NA, p = NA))
@@ -68,6 +93,17 @@ robust_test <- function(m, se, term, later) {
   wald(refit, se, picking(refit, owner == term))[c("f", "p")]
 }
 
+# The terms that are not in the model when `term` is tested: later ones in Type I, and those that contain it in Type II.
+terms_left_out <- function(m, type, term) {
+  holds <- attr(terms(m), "factors") > 0
+  others <- setdiff(seq_len(ncol(holds)), term)
+  if (type == 1) return(others[others > term])
+  if (type == 3) return(integer())
+  own_variables <- holds[, term]
+  Filter(function(other) all(holds[own_variables, other]), others)
+}
+
+# The analysis of variance of Type I, II or III, with a row for each term.
 squares <- function(m, type, se) {
   if (type == 3) {
     before <- options(contrasts = c("contr.sum", "contr.poly"))
@@ -79,27 +115,29 @@ squares <- function(m, type, se) {
   out <- data.frame(df = table$Df, ss = table[["Sum Sq"]], f = table[["F value"]], p = table[["Pr(>F)"]])
   out[is.na(out$ss), c("df", "ss")] <- 0
   if (se != "classical") {
-    holds <- attr(terms(m), "factors") > 0
-    every <- seq_len(ncol(holds))
-    containing <- function(term) setdiff(which(colSums(holds[holds[, term], , drop = FALSE]) == sum(holds[, term])), term)
-    later <- function(term) switch(type, every[every > term], containing(term), integer())
-    out[c("f", "p")] <- do.call(rbind, lapply(every, function(term) robust_test(m, se, term, later(term))))
+    tests <- lapply(seq_len(nrow(out)), function(term) robust_test(m, se, term, terms_left_out(m, type, term)))
+    out[c("f", "p")] <- do.call(rbind, tests)
   }
   out
 }
 
+# Generalised variance inflation factors.
 inflation <- function(m) {
   gvif <- as.matrix(suppressMessages(car::vif(m)))[, 1]
   df <- tabulate(m$assign)
   data.frame(gvif, df, gvif_scaled = gvif^(1 / (2 * df)), vif = gvif^(1 / df))
 }
 
+# The residuals and the influence of each row.
 influences <- function(m) {
   data.frame(fitted = fitted(m), residual = resid(m), leverage = hatvalues(m), standardized = rstandard(m),
              studentized = if (m$df.residual > 1) rstudent(m) else NA, cooks = cooks.distance(m))
 }
 
+# The statistic and the p-value of one of R's tests.
 as_check <- function(test) list(statistic = test$statistic, p = test$p.value)
+
+# Of the weighted residuals.
 shapiro_wilk <- function(m) as_check(shapiro.test(weighted.residuals(m)))
 
 # Under 100 rows the p-value is exact. It is integrated here, since lmtest's own routine gives only four digits.
@@ -114,24 +152,27 @@ durbin_watson <- function(m) {
   }
   factors <- svd(diff(q[, !own]))$d^2 - statistic
   imhof <- Vectorize(function(u) sin(sum(atan(factors * u)) / 2) / u / prod(1 + (factors * u)^2)^0.25)
-  list(statistic = statistic, p = 1 - 2 * abs(integrate(imhof, 0, Inf, rel.tol = 1e-9, subdivisions = 1000)$value) / pi)
+  integral <- integrate(imhof, 0, Inf, rel.tol = 1e-9, subdivisions = 1000)$value
+  list(statistic = statistic, p = 1 - 2 * abs(integral) / pi)
 }
 
 # Of the weighted residuals, against the model's own columns and a constant.
 breusch_pagan <- function(m) {
   x <- model.matrix(m)
   z <- cbind(1, x)
-  z <- z[, with(qr(z), pivot[seq_len(rank)]), drop = FALSE]
+  z <- z[, independent(z), drop = FALSE]
   squared <- weighted.residuals(m)^2
   if (ncol(z) < 2 || sd(squared) < 1e-10 * mean(squared)) return(list(statistic = NA, p = NA))
   root <- sqrt(weights_of(m))
   as_check(lmtest::bptest(I(root * response_of(m)) ~ 0 + I(root * x), ~ 0 + z))
 }
 
+# The log-likelihood at one power of the response.
 box_cox <- function(power, m) {
   y <- response_of(m)
   y_scaled <- y / exp(mean(log(y)))
-  as.numeric(logLik(lm(car::bcPower(y_scaled, power) ~ model.matrix(m), weights = weights_of(m)))) - sum(log(y))
+  refit <- lm(car::bcPower(y_scaled, power) ~ model.matrix(m), weights = weights_of(m))
+  as.numeric(logLik(refit)) - sum(log(y))
 }
 
 # The range is widened until the likelihood is below the interval's at both ends, or the powers run out of digits.
@@ -150,6 +191,7 @@ best_power <- function(m, level) {
   list(power = best$maximum, ci_low = end(ends[1]), ci_high = end(ends[2]))
 }
 
+# With intervals for the mean, and for one new response of weight new$.weight.
 predictions <- function(m, new, se, level) {
   fit <- predict(m, new)
   x <- model.matrix(delete.response(terms(m)), new, xlev = m$xlevels)[, !is.na(coef(m)), drop = FALSE]
@@ -161,6 +203,7 @@ predictions <- function(m, new, se, level) {
 
 # ---- Several models ----
 
+# The F test of two nested models, with the noise taken from the largest of their chain.
 nested <- function(one, other, largest = if (one$rank > other$rank) one else other) {
   test <- anova(one, other, largest)[2, ]
   data.frame(df = abs(test$Df), ss = abs(test[["Sum of Sq"]]), f = test$F, p = test[["Pr(>F)"]])
@@ -168,8 +211,10 @@ nested <- function(one, other, largest = if (one$rank > other$rank) one else oth
 
 # Tests the restrictions on the larger model's coefficients that give the smaller model.
 nested_wald <- function(small, large, se) {
-  columns <- function(m) model.matrix(m)[, !is.na(coef(m)), drop = FALSE]
-  inner <- qr.solve(columns(large), cbind(columns(small), response_of(large) - response_of(small)))
-  factors <- t(qr.Q(qr(inner[, seq_len(small$rank)]), complete = TRUE)[, (small$rank + 1):large$rank])
-  wald(large, se, factors, drop(factors %*% inner[, ncol(inner)]))
+  offset_difference <- response_of(large) - response_of(small)
+  coordinates <- qr.solve(estimable_columns(large), cbind(estimable_columns(small), offset_difference))
+  basis <- qr.Q(qr(coordinates[, seq_len(small$rank)]), complete = TRUE)
+  factors <- t(basis[, (small$rank + 1):large$rank])
+  values <- drop(factors %*% coordinates[, ncol(coordinates)])
+  wald(large, se, factors, values)
 }

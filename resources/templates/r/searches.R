@@ -10,11 +10,13 @@ walk <- function(m, scope, direction, rule) {
   if (length(best)) c(deviance(tried[[best]]), walk(tried[[best]], scope, direction, rule))
 }
 
+# A rule for walk(): the place of the move that lowers AICc most, if any does.
 by_aicc <- function(m, tried) {
   aicc <- statistics(tried)$aicc
   if (min(aicc) < statistics(list(m))$aicc) which.min(aicc)
 }
 
+# Makes a rule for walk(): drop the weakest term above `leave`, or else add the strongest below `enter`.
 by_p <- function(enter, leave) function(m, tried) {
   tests <- do.call(rbind, lapply(tried, nested, m))
   ranks <- sapply(tried, function(each) each$rank)
@@ -23,6 +25,7 @@ by_p <- function(enter, leave) function(m, tried) {
   if (length(worst)) worst else which.min(ifelse(ranks > m$rank & log_p < log(enter), log_p, NA))
 }
 
+# Every submodel that has the forced terms and at most `most` in all, ranked by MuMIn.
 dredged <- function(m, forced, most, by) {
   suppressPackageStartupMessages(library(MuMIn))
   fixed <- if (length(forced)) in_order(setNames(nm = MuMIn::getAllTerms(m)), labels(terms(m))[forced])
@@ -44,11 +47,15 @@ scored <- function(size, sse, k, m) {
              adj_r2 = 1 - sse / (n - k + 1) / sigma(m)^2 * (1 - summary(m)$adj.r.squared))
 }
 
+# The criteria of the models that MuMIn ranked.
 from_dredge <- function(ranked, m) {
-  size <- rowSums(!is.na(as.data.frame(ranked)[attr(ranked, "terms")])) - 1
-  scored(size, deviance(m) * exp(2 * (as.numeric(logLik(m)) - ranked$logLik) / nobs(m)), ranked$df, m)
+  coefficients <- as.data.frame(ranked)[attr(ranked, "terms")]
+  size <- rowSums(!is.na(coefficients)) - 1
+  sse <- deviance(m) * exp(2 * (as.numeric(logLik(m)) - ranked$logLik) / nobs(m))
+  scored(size, sse, ranked$df, m)
 }
 
+# The criteria of the `top` best models of each size, by leaps, and of the smallest model.
 from_leaps <- function(m, forced, most, top) {
   x <- model.matrix(m)[, -1]
   x <- x[, c(forced, setdiff(seq_len(ncol(x)), forced))]
@@ -59,12 +66,16 @@ from_leaps <- function(m, forced, most, top) {
   scored(size, c(sum(least$weights * least$residuals^2), best$rss), size + 2, m)
 }
 
+# The `top` models of each size with the least SSE.
 best_of_sizes <- function(found, top) {
   found <- found[order(found$size, found$sse), ]
   found[ave(found$sse, found$size, FUN = seq_along) <= top, ]
 }
 
+# The model-averaged coefficients, in the order of m's.
 averages <- function(ranked, m) {
   averaged <- MuMIn::model.avg(ranked)
-  list(full = in_order(coef(averaged, full = TRUE), names(coef(m))), conditional = in_order(coef(averaged), names(coef(m))))
+  full <- in_order(coef(averaged, full = TRUE), names(coef(m)))
+  conditional <- in_order(coef(averaged), names(coef(m)))
+  list(full = full, conditional = conditional)
 }

@@ -6,15 +6,20 @@ press <- function(m) {
   sum(weights_of(m) * (resid(m) / (1 - hatvalues(m)))^2)
 }
 
+# The root mean squared error on the held-out rows.
 # A column of `folds` for each repeat, with the fold that holds each row out, or 0 for none.
 held_out <- function(m, folds) {
-  x <- model.matrix(m)[, !is.na(coef(m)), drop = FALSE]
+  x <- estimable_columns(m)
   y <- response_of(m)
   w <- weights_of(m)
-  squares <- 0
-  for (fold in folds) for (out in lapply(setdiff(fold, 0), `==`, fold)) {
-    trained <- lm.wfit(x[!out, , drop = FALSE], y[!out], w[!out])$coefficients
-    squares <- squares + sum(w[out] * (y[out] - x[out, , drop = FALSE] %*% trained)^2)
+  sse <- 0
+  for (assignment in folds) {
+    for (fold in setdiff(assignment, 0)) {
+      out <- assignment == fold
+      coefficients <- lm.wfit(x[!out, , drop = FALSE], y[!out], w[!out])$coefficients
+      errors <- y[out] - x[out, , drop = FALSE] %*% coefficients
+      sse <- sse + sum(w[out] * errors^2)
+    }
   }
-  sqrt(squares / sum(w * (folds > 0)))
+  sqrt(sse / sum(w * (folds > 0)))
 }
