@@ -17,8 +17,9 @@ import pytest
 
 from regsel_desktop.engine import search
 from regsel_desktop.engine.cluster import connection, describe, scheduler_at
+from regsel_desktop.engine.reduced_scorer import ReducedScorer
+from regsel_desktop.engine.resampling.reduced_sample import ReducedSample
 from regsel_desktop.engine.resampling.repeats import repeat_selection
-from regsel_desktop.engine.resampling.sample import Sample
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.engine.search.scheduling import deadline
 from regsel_desktop.messages import Refusal
@@ -105,7 +106,7 @@ class Midway(Progress):
 def resample(progress, count=1500, terms=12, method="backward"):
     case = noisy_case(150, terms)
     cells = np.column_stack([(case.x - case.problem.means) / case.problem.scale, case.y - case.problem.y_mean])
-    sample = Sample(cells, np.ones(150), case.problem, {})
+    sample = ReducedSample(cells, np.ones(150), ReducedScorer(case.problem), {})
     selector = Selector.of(case.rules, method, "aic")
     return asdict(repeat_selection(sample, selector, "bootstrap", np.arange(150), count, 1, progress))
 

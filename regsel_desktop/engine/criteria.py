@@ -1,11 +1,12 @@
 """Information criteria on the scale of R's AIC(). For least squares, k is the rank plus one for the variance."""
 
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regsel_desktop.arrays import Floats
+from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.linear.problem import Problem
 
 Criterion = Literal["aic", "aicc", "bic"]
@@ -14,7 +15,8 @@ CRITERIA: tuple[Criterion, ...] = get_args(Criterion)
 
 def log_likelihood(problem: Problem, sse: ArrayLike) -> Floats:
     """NaN for a perfect fit, whose likelihood is unbounded."""
-    n, sse = problem.n, np.asarray(sse, dtype=np.float64)
+    n = problem.n
+    sse = np.asarray(sse, dtype=np.float64)
     defined = np.where(sse > problem.perfect_sse, sse, np.nan)
     return np.asarray((problem.log_weights - n * (np.log(2 * np.pi * defined / n) + 1)) / 2)
 
@@ -27,6 +29,18 @@ def of_likelihood(criterion: Criterion, log_likelihood: ArrayLike, k: ArrayLike,
     else:
         added = np.where(k <= n, k * (2.0 if criterion == "aic" else np.log(n)), np.nan)
     return np.asarray(added - 2 * np.asarray(log_likelihood, dtype=np.float64))
+
+
+@dataclass(frozen=True)
+class Likelihoods:
+    """Of several models of any one kind, on the same n rows."""
+
+    log_likelihood: Floats
+    k: Ints
+    n: int
+
+    def criterion(self, name: Criterion) -> Floats:
+        return of_likelihood(name, self.log_likelihood, self.k, self.n)
 
 
 def penalty(criterion: Criterion, n: int, rank: ArrayLike) -> Floats:

@@ -13,6 +13,15 @@ class Rules:
     apart: tuple[tuple[int, int], ...] = ()  # pairs that may not appear together
     max_terms: int | None = None  # forced terms count
 
+    @property
+    def largest_size(self) -> int:
+        """The most terms that the cap and the candidates allow."""
+        return len(self.needs) if self.max_terms is None else min(self.max_terms, len(self.needs))
+
+    def completed(self, terms: Set[int]) -> set[int]:
+        """The terms, with the forced ones and all that they need."""
+        return set(terms).union(self.forced, *(self.needs[term] for term in terms))
+
     def admits(self, terms: Set[int]) -> bool:
         return (
             self.forced <= terms

@@ -1,30 +1,65 @@
 """The candidates of a search, on their common rows, with the rules that its models obey."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from regsel_desktop.design.hierarchy import margins
+from regsel_desktop.arrays import Floats
 from regsel_desktop.design.matrix import Design
-from regsel_desktop.engine.linear.least_squares import solve
-from regsel_desktop.engine.linear.problem import Problem
+from regsel_desktop.engine.criteria import Likelihoods
+from regsel_desktop.engine.distributions import ratio
+from regsel_desktop.engine.reduced_scorer import ReducedScorer
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.engine.rules import Rules
-from regsel_desktop.engine.search import plan
-from regsel_desktop.messages import Notice, counted, listed, was_or_were
+from regsel_desktop.engine.search import Found, Ranking
+from regsel_desktop.engine.selection import Scorer
+from regsel_desktop.messages import Notice
 from regsel_desktop.models.fit import Fit
-from regsel_desktop.models.linear import LinearFit
+from regsel_desktop.models.fitting import fit_design
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
-from regsel_desktop.results.record import MOST_NAMED, Record
+
+
+def scorer_of(design: Design, spec: ModelSpec, progress: Progress) -> Scorer:
+    """The kind of model that a search fits is chosen here, and nowhere else. Every spec is of least squares."""
+    return ReducedScorer(design.problem(progress))
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What a model's R² is measured against."""
+
+    deviance: float
+    is_centred: bool  # the model's columns span a constant, so this is the deviance about the mean
+
+
+@dataclass(frozen=True)
+class ModelStatistics:
+    """A value for each of some models."""
+
+    deviance: Floats
+    likelihoods: Likelihoods
+    r2: Floats
+    adjusted_r2: Floats
+    common_adjusted_r2: Floats  # all against one baseline, since a centred R² does not compare with an uncentred one
+    cp: Floats
+
+    def score(self, by: Ranking) -> Floats:
+        """What the models are ranked by."""
+        if by == "adj_r2":
+            return self.common_adjusted_r2
+        return self.cp if by == "cp" else self.likelihoods.criterion(by)
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
+    """Terms are places in the design's formula."""
+
     design: Design
-    problem: Problem
+    spec: ModelSpec
+    scorer: Scorer
     rules: Rules
     notices: tuple[Notice, ...]
 
@@ -34,38 +69,18 @@ class Candidates:
 
     @cached_property
     def full(self) -> Fit:
-        return LinearFit(self.design, ModelSpec(self.design.frame.weights_name), solve(self.problem), Progress())
+        """The model with all candidates."""
+        return fit_design(self.design, self.spec, Progress())
 
-    def total_of(self, terms: Iterable[int]) -> tuple[float, bool]:
-        """A model's total sum of squares, and whether its columns span a constant, so that it is about the mean."""
-        if self.problem.intercept:
-            return float(self.problem.y @ self.problem.y), True
-        fit = replace(self.full, solution=solve(self.problem, self.problem.columns_of(terms)))
-        return fit.null_deviance, fit.spans_constant
+    @property
+    def has_wide_terms(self) -> bool:
+        """Whether some term has several columns."""
+        return len(self.scorer.term_of) > self.scorer.term_count
 
-    def record(self, sentence: str, seed: int | None = None, **models: str) -> Record:
-        """What an analysis of these candidates did: their own sentences, and then its."""
-        formulas = {"candidates": str(self.design.formula), **models}
-        return Record((*self._sentences(), sentence), tuple(self.design.frame.variables), formulas, seed)
-
-    def _sentences(self) -> Iterator[str]:
-        terms, rules = self.design.formula.terms, self.rules
-        among = f"{counted(len(terms), 'candidate term')} ({listed(self.names, MOST_NAMED)})"
-        yield f"Searches ran over {among} on the {self.problem.n:,} rows complete in all."
-        clauses = []
-        if any(len(term.variables) > 1 for term in terms):
-            clauses.append("an interaction needed its margins")
-        if rules.needs != margins(terms):
-            clauses.append("a power needed its lower powers")
-        if rules.forced:
-            locked = listed(self.names_of(sorted(rules.forced)), MOST_NAMED)
-            clauses.append(f"{locked} {was_or_were(len(rules.forced))} always included")
-        for first, second in rules.apart:
-            clauses.append(f"{terms[first]} never appeared with {terms[second]}")
-        if rules.max_terms is not None:
-            clauses.append(f"a model had at most {counted(rules.max_terms, 'term')}")
-        if clauses:
-            yield f"In these searches, {'; '.join(clauses)}."
+    @cached_property
+    def can_search_all(self) -> bool:
+        """Whether an exact search is sure to be quick enough to repeat unasked."""
+        return self.scorer.can_search_all(self.rules)
 
     def names_of(self, terms: Iterable[int]) -> list[str]:
         return [self.names[term] for term in terms]
@@ -74,12 +89,50 @@ class Candidates:
         formula = self.design.formula
         return str(formula.with_terms(formula.terms[term] for term in terms))
 
+    def shown(self, coefficients: Floats) -> Floats:
+        """A scorer's coefficients, or rows of them, as the design lists them: with a constant only if it has one."""
+        return coefficients if self.scorer.intercept else coefficients[..., 1:]
+
+    def baseline_of(self, terms: Sequence[int]) -> Baseline:
+        if self.scorer.intercept or not terms or not self.full.spans_constant:
+            return Baseline(self.scorer.null_deviance, self.scorer.intercept)
+        fit = fit_design(self._design_of(terms), self.spec, Progress())
+        return Baseline(fit.null_deviance, fit.spans_constant)
+
+    def _design_of(self, terms: Sequence[int]) -> Design:
+        """Of some terms, in ascending order, coded as they are in the search."""
+        design = self.design
+        columns = np.flatnonzero(np.isin(design.term_of, terms))
+        formula = design.formula.with_terms(design.formula.terms[term] for term in terms)
+        regressors = tuple(design.regressors[column] for column in columns)
+        return Design(formula, design.frame, regressors, np.searchsorted(terms, design.term_of[columns]))
+
+    def statistics(self, models: Sequence[Found]) -> ModelStatistics:
+        n = self.scorer.n
+        deviance = np.array([model.deviance for model in models])
+        rank = np.array([model.rank for model in models], dtype=np.int64)
+        baselines = [self.baseline_of(model.terms) for model in models]
+        null_deviance = np.array([baseline.deviance for baseline in baselines])
+        null_rank = np.array([baseline.is_centred for baseline in baselines], dtype=np.int64)
+
+        explains = rank > null_rank
+        mean_deviance = ratio(deviance, n - rank)
+        null_mean_deviance = null_deviance / (n - null_rank)
+        adjusted = np.where(explains, 1 - mean_deviance / null_mean_deviance, 0.0)
+        common = adjusted
+        if len(set(null_rank)) > 1:
+            best = np.argmin(np.nan_to_num(mean_deviance, nan=np.inf))
+            common = 1 - mean_deviance / null_mean_deviance[best]
+        return ModelStatistics(
+            deviance=deviance,
+            likelihoods=self.scorer.likelihoods(models),
+            r2=np.where(explains, np.maximum(1 - deviance / null_deviance, 0), 0.0),
+            adjusted_r2=adjusted,
+            common_adjusted_r2=common,
+            cp=deviance / self.full.dispersion - n + 2 * rank,
+        )
+
 
 def chosen_terms(candidates: Candidates, selector: Selector, progress: Progress) -> list[int]:
-    terms: list[int] = np.flatnonzero(selector.choose([candidates.problem], progress).inside[0]).tolist()
-    return terms
-
-
-def can_search_all(candidates: Candidates) -> bool:
-    """Whether an exact search is sure to be quick enough to repeat unasked."""
-    return candidates.problem.term_count <= 32 or plan(candidates.problem, candidates.rules, "aic").weighs_all
+    """What the selection chooses on all of the candidates' rows."""
+    return selector.choose(candidates.scorer, progress).terms

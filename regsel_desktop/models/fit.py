@@ -14,14 +14,12 @@ from regsel_desktop.engine import criteria
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.linear.collinearity import dependencies
 from regsel_desktop.engine.linear.extra_squares import Covariance
-from regsel_desktop.engine.linear.least_squares import Solution, echelon
+from regsel_desktop.engine.linear.least_squares import FULL_LEVERAGE, Solution, echelon
 from regsel_desktop.engine.linear.reduction import row_blocks
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.inference import Estimates, Test
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
-
-FULL_LEVERAGE = 1 - 1e-10
 
 
 @dataclass(frozen=True)

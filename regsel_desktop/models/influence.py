@@ -6,7 +6,8 @@ import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.engine.distributions import ratio
-from regsel_desktop.models.fit import FULL_LEVERAGE, Fit
+from regsel_desktop.engine.linear.least_squares import FULL_LEVERAGE
+from regsel_desktop.models.fit import Fit
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,16 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.steps import FROM_A_FIT
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.hierarchy import margins
 from regsel_desktop.design.matrix import Design, build_design, matrix
-from regsel_desktop.engine.linear.problem import Problem
-from regsel_desktop.engine.resampling.penalties import Penalty
+from regsel_desktop.engine.penalized.records import Penalty
+from regsel_desktop.engine.reduced_scorer import ReducedScorer
+from regsel_desktop.engine.resampling.reduced_sample import ReducedSample
 from regsel_desktop.engine.resampling.sample import Sample
 from regsel_desktop.engine.resampling.validation import Fixed
+from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.messages import Refusal, listed
-from regsel_desktop.models.candidates import Candidates
+from regsel_desktop.models.candidates import Candidates, scorer_of
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 
 MAX_CELLS = 250_000_000
@@ -24,37 +28,60 @@ def refuse_too_large(design: Design) -> None:
         raise Refusal(f"This is too large to resample: the limit is {MAX_CELLS:,} rows times columns.")
 
 
-def sample_of(design: Design, problem: Problem) -> Sample:
-    refuse_too_large(design)
+def sample_of(design: Design, scorer: Scorer, frame: Frame | None = None) -> Sample:
+    """The kind of sample that goes with the design's scorer, on its own rows or on a `frame` with test rows too."""
+    if frame is not None:
+        design = replace(design, frame=frame)
+    assert isinstance(scorer, ReducedScorer)
+    return _reduced_sample(design, scorer)
+
+
+def least_squares_sample(design: Design, progress: Progress) -> ReducedSample:
+    """For what has a meaning for least squares alone."""
+    return _reduced_sample(design, ReducedScorer(design.problem(progress)))
+
+
+def _reduced_sample(design: Design, scorer: ReducedScorer) -> ReducedSample:
     frame = design.frame
-    columns = {name for term in design.formula.terms for name in term.columns}
-    if leaky := sorted(columns & {notice.column for notice in frame.notices if notice.code == FROM_A_FIT}):
-        raise Refusal(f"{listed(leaky)} came from a fit to all rows, so no row would really be held out. Leave it out.")
-    cells = matrix(frame, design.columns)
+    problem = scorer.problem
+    cells = _cells(design)
     cells -= np.append(problem.means, problem.y_mean)
     cells[:, :-1] /= problem.scale
+    weights = np.ones(frame.n) if frame.weights is None else frame.weights
+    return ReducedSample(cells, weights, scorer, _levels(design))
+
+
+def _cells(design: Design) -> Floats:
+    """The columns and then the response, unless they cannot be resampled."""
+    refuse_too_large(design)
+    used = {name for term in design.formula.terms for name in term.columns}
+    fitted = {notice.column for notice in design.frame.notices if notice.code == FROM_A_FIT}
+    if leaky := sorted(used & fitted):
+        raise Refusal(f"{listed(leaky)} came from a fit to all rows, so no row would really be held out. Leave it out.")
+    return matrix(design.frame, design.columns)
+
+
+def _levels(design: Design) -> dict[str, Ints]:
+    """For each factor or combination of factors in a term, each row's level."""
+    frame = design.frame
     levels = {}
-    for factors in dict.fromkeys(
-        tuple(name for name in term.names if name in frame.levels) for term in design.formula.terms
-    ):
+    for term in design.formula.terms:
+        factors = [name for name in term.names if name in frame.levels]
+        combination = ":".join(factors)
+        if not factors or combination in levels:
+            continue
         codes = np.zeros(frame.n, np.int64)
         for name in factors:
             column = frame.column(name)
-            codes = np.unique(
-                codes * len(column.levels) + frame.pick(column.values).astype(np.int64), return_inverse=True
-            )[1]
-        if factors:
-            levels[":".join(factors)] = codes
-    return Sample(cells, np.ones(frame.n) if frame.weights is None else frame.weights, problem, levels)
+            own = frame.pick(column.values).astype(np.int64)
+            _, codes = np.unique(codes * len(column.levels) + own, return_inverse=True)
+        levels[combination] = codes
+    return levels
 
 
-def sample_on(frame: Frame, design: Design, problem: Problem) -> Sample:
-    """A design's columns, as its own rows code and scale them, on a frame that may hold test rows too."""
-    return sample_of(replace(design, frame=frame), problem)
-
-
-def fixed_model(design: Design, frame: Frame, progress: Progress) -> Fixed:
-    return Fixed(sample_on(frame, design, design.problem(progress)), np.arange(len(design.regressors)))
+def fixed_model(design: Design, spec: ModelSpec, frame: Frame, progress: Progress) -> Fixed:
+    """The design's model, to be validated on the rows of a frame that may hold test rows too."""
+    return Fixed.of_all_terms(sample_of(design, scorer_of(design, spec, progress), frame))
 
 
 def mean_alone(candidates: Candidates) -> Design:
@@ -63,6 +90,7 @@ def mean_alone(candidates: Candidates) -> Design:
 
 
 def penalty_of(candidates: Candidates, alpha: float) -> Penalty:
+    """Only in a term with a factor does the choice of a baseline mix the margins into it."""
     terms = candidates.design.formula.terms
     factors = candidates.design.frame.levels.keys()
     mixed = [parts if term.key & factors else frozenset() for term, parts in zip(terms, margins(terms), strict=True)]

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.analyses.options import SearchOptions, value_label
-from regsel_desktop.analyses.shared.searches import read_candidates
-from regsel_desktop.engine.linear.least_squares import solve
+from regsel_desktop.analyses.shared.searches import read_candidates, search_record
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.progress import Progress
@@ -17,7 +16,7 @@ from regsel_desktop.project.state import Project
 from regsel_desktop.results.result import Result
 from regsel_desktop.results.tables import Row
 
-MOST_REFITTED = 20
+MAX_REFITTED = 20
 LISTING_TABLES = {"subsets": "ranking", "sizes": "sizes"}
 
 
@@ -36,10 +35,10 @@ def carried_over(project: Project, stored: Mapping[str, Result], progress: Progr
             candidates = read_candidates(project.data, request.options, progress)
         except Refusal:
             continue
-        models = result.tables[table].rows[:MOST_REFITTED]
-        if result.n == candidates.problem.n and all(_fits_as_stored(model, candidates) for model in models):
+        models = result.tables[table].rows[:MAX_REFITTED]
+        if result.n == candidates.scorer.n and all(_fits_as_stored(model, candidates) for model in models):
             sentence = _sentence(name, str(request.options.model_dump().get("by")))
-            results[request.key] = replace(result, record=candidates.record(sentence))
+            results[request.key] = replace(result, record=search_record(candidates, sentence))
     return results
 
 
@@ -48,9 +47,8 @@ def _fits_as_stored(model: Row, candidates: Candidates) -> bool:
     sse = model.get("sse")
     if not isinstance(names, list) or not isinstance(sse, float) or not set(names) <= set(candidates.names):
         return False
-    problem = candidates.problem
-    refitted = solve(problem, problem.columns_of(map(candidates.names.index, names))).sse
-    return math.isclose(refitted, sse, rel_tol=1e-8, abs_tol=problem.perfect_sse)
+    refitted = candidates.scorer.fit(map(candidates.names.index, names))
+    return math.isclose(refitted.deviance, sse, rel_tol=1e-8, abs_tol=candidates.scorer.perfect_deviance)
 
 
 def _sentence(analysis: str, by: str) -> str:

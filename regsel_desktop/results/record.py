@@ -6,6 +6,16 @@ MOST_NAMED = 30  # terms or levels in one sentence
 
 
 @dataclass(frozen=True)
+class Validated:
+    """The rows on which held-out errors were measured."""
+
+    # For each repeat and each row of the data: its fold, from 1; 0 if it was only trained on; -1 if it was not used.
+    folds: tuple[tuple[int, ...], ...]
+    lacks_columns: bool  # some fold lacked a level, or could not estimate a column
+    failed: tuple[str, ...]  # the procedures that have no result
+
+
+@dataclass(frozen=True)
 class Record:
     """The methods paragraph and the R script are written from this, so neither works anything out again."""
 
@@ -13,3 +23,5 @@ class Record:
     variables: tuple[str, ...] = ()  # the rows used are those with a value of each of these expressions
     models: dict[str, str] = field(default_factory=dict)  # the formulas fitted, by the part that each plays
     seed: int | None = None  # if random numbers were drawn
+    stopped_short: bool = False  # a stepwise search ended for another reason than that no move helped
+    validation: Validated | None = None

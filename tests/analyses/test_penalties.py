@@ -13,14 +13,15 @@ def test_a_penalised_fit_meets_the_conditions_of_its_optimum(alpha, penalty, loc
     result = analyse("penalized", data, candidates="y ~ .", alpha=alpha, lambda_=penalty, force=locked)
     *x, y = (column.values for column in data.columns.values())
     intercept, *slopes = values(result, "coefficients", "estimate")
-    residuals, spread = y - intercept - np.array(slopes) @ x, np.std(x, axis=1)
-    pull, standardised = x @ residuals / len(y) / spread, slopes * spread
-    penalties = values(result, "penalty", "lambda")[0] * np.array(
-        [name not in locked for name in list(data.columns)[:-1]]
-    )
+    residuals = y - intercept - np.array(slopes) @ x
+    sds = np.std(x, axis=1)
+    gradient = x @ residuals / len(y) / sds
+    standardised = slopes * sds
+    (used,) = values(result, "penalty", "lambda")
+    penalties = np.array([0 if name in locked else used for name in list(data.columns)[:-1]])
     assert residuals.mean() == pytest.approx(0, abs=1e-9)
     wanted = penalties * (alpha * np.sign(standardised) + (1 - alpha) * standardised)
-    assert np.where(standardised != 0, abs(pull - wanted) < 1e-5, abs(pull) <= penalties * alpha + 1e-5).all()
+    assert np.where(standardised != 0, abs(gradient - wanted) < 1e-5, abs(gradient) <= penalties * alpha + 1e-5).all()
 
 
 def test_the_cross_validated_lasso_is_glmnets():
@@ -52,8 +53,11 @@ def test_the_cross_validated_lasso_is_glmnets():
 
 
 def with_factors(names="abcd", sides="lr"):
+    """The same data under any names for the levels of g and h, which decide their baselines. k is noise."""
     random = np.random.default_rng(0)
-    g, h, noise = random.choice(4, 150, p=[0.1, 0.2, 0.3, 0.4]), random.choice(2, 150), random.choice(5, 150)
+    g = random.choice(4, 150, p=[0.1, 0.2, 0.3, 0.4])
+    h = random.choice(2, 150)
+    noise = random.choice(5, 150)
     x = random.normal(size=150) + g
     y = x + (g == 0) - (g == 2) + x * h + random.normal(size=150)
     return dataset(
@@ -69,12 +73,16 @@ def test_the_fit_does_not_depend_on_the_baselines(alpha):
         for name in "ghk":
             factor = data.columns[name]
             columns |= {name + level: factor.values == code for code, level in enumerate(factor.levels)}
-        rows = result.tables["coefficients"].rows
-        fit = sum(row["estimate"] * np.prod([columns[part] for part in row["term"].split(":")], axis=0) for row in rows)
+        fit = np.zeros(150)
+        for row in result.tables["coefficients"].rows:
+            column = np.prod([columns[part] for part in row["term"].split(":")], axis=0)
+            fit += row["estimate"] * column
         return fit, result.notices[0].remedy.action.formula
 
-    first, second = fitted(with_factors()), fitted(with_factors("zbad", "rl"))
-    assert first[0] == pytest.approx(second[0], abs=1e-6) and first[1] == second[1]
+    fit, formula = fitted(with_factors())
+    renamed_fit, renamed_formula = fitted(with_factors("zbad", "rl"))
+    assert renamed_fit == pytest.approx(fit, abs=1e-6)
+    assert renamed_formula == formula
 
 
 @pytest.mark.parametrize("alpha", [1, 0.5, 0])
@@ -89,13 +97,19 @@ def test_a_factors_block_meets_the_conditions_of_its_optimum(alpha):
     for block, own in zip(blocks, np.split(slopes, [1, 4]), strict=True):
         centred = block - block.mean(axis=0)
         axes = np.linalg.qr(centred)[0] / np.sqrt(150)
-        pull, part, threshold = residuals @ axes, centred @ own @ axes, 0.25 * alpha * np.sqrt(len(own))
+        gradient = residuals @ axes
+        part = centred @ own @ axes
+        threshold = 0.25 * alpha * np.sqrt(len(own))
         kept.append(bool(own.all()))
         if own.any():
-            assert pull == pytest.approx(threshold * part / np.linalg.norm(part) + 0.25 * (1 - alpha) * part, abs=1e-8)
+            assert gradient == pytest.approx(
+                threshold * part / np.linalg.norm(part) + 0.25 * (1 - alpha) * part, abs=1e-8
+            )
         else:
-            assert np.linalg.norm(pull) <= threshold
-    assert kept[:2] == [True, True] and (alpha < 1 or not kept[2])
+            assert np.linalg.norm(gradient) <= threshold
+    assert kept[:2] == [True, True]
+    if alpha == 1:
+        assert not kept[2]
 
 
 @pytest.mark.parametrize("alpha", [1, 0.5, 0])
@@ -123,7 +137,9 @@ def test_a_penalty_obeys_the_rules_of_the_search(options):
     rules = {"max_terms": 3, "apart": (("bmi", "s5"),), "force": ("age",)}
     rows = analyse("penalized", data, candidates="y ~ .", **rules, **options).tables["coefficients"].rows
     kept = {row["term"] for row in rows[1:] if row["estimate"]}
-    assert len(kept) == 3 and {"age", "bmi"} <= kept and "s5" not in kept
+    assert len(kept) == 3
+    assert {"age", "bmi"} <= kept
+    assert "s5" not in kept
 
 
 @pytest.mark.parametrize("seed", range(4))

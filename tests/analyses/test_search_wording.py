@@ -23,6 +23,7 @@ def sse(terms):
 
 
 def score(terms, per_parameter=2.0):
+    """AIC, or with another cost for each parameter BIC."""
     return ROWS * (np.log(2 * np.pi * sse(terms) / ROWS) + 1) + per_parameter * (len(terms) + 2)
 
 

@@ -10,7 +10,8 @@ SIZES = [2, 2, 3, 3, 4, 4, 5, 6, 8, 10, 15, 30]
 
 def null_case(kind, random, signal=0.0):
     """Data in which no unlocked candidate matters, unless there is a `signal`, and the options that describe them."""
-    site = np.repeat(np.arange(5 if kind == "few groups" else 12), SIZES[-5:] if kind == "few groups" else SIZES)
+    sizes = SIZES[-5:] if kind == "few groups" else SIZES
+    site = np.repeat(np.arange(len(sizes)), sizes)
     n = len(site)
     x = random.normal(size=(4, n))
     base, y = random.normal(size=(2, n))

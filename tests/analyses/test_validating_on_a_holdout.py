@@ -13,6 +13,7 @@ QUICK = {"luck": {"trials": 20}, "stability": {"resamples": 20}, "agreement": {}
 
 
 def table(spoilt=False):
+    """With `spoilt`, the test rows get values that would ruin any fit that saw them."""
     random = np.random.default_rng(0)
     x, u, noise = random.normal(size=(3, 90))
     z = np.where(TEST, random.uniform(0.2, 0.8, 90), random.uniform(size=90))
@@ -34,21 +35,27 @@ def sealed(data, **step):
 @pytest.mark.parametrize("how", ["sealed", "by column", "opened, by column"])
 def test_the_test_rows_change_nothing_but_their_own_error(name, how):
     def outcome(data):
+        """The tables less their held-out scores, what the buttons offer, and those scores."""
         if how != "by column":
             data = sealed(data, final=how != "sealed")
         options = {} if how == "sealed" else {"fold_column": "set"}
         result = analyse(name, data, candidates=CANDIDATES, **QUICK[name], **options)
         tables = {key: [dict(row) for row in table.rows] for key, table in result.tables.items()}
-        scores = [row.pop(key) for row in tables.get("error", []) for key in ("rmse", "rmse_se", "r2")]
+        scores = []
+        for row in tables.get("error", []):
+            scores += [row.pop("rmse"), row.pop("rmse_se"), row.pop("r2")]
         if name == "luck" and how == "by column":
             scores.append(tables["luck"][0].pop("honest_r2"))
         offers = [notice.remedy.action for notice in result.notices if notice.remedy]
-        return result.n, repr(tables), offers, scores
+        assert result.n == 60
+        return repr(tables), offers, scores
 
-    *first, scores = outcome(table())
-    *second, spoilt_scores = outcome(table(spoilt=True))
-    assert first == second and first[0] == 60
-    assert not scores or scores != spoilt_scores
+    tables, offers, scores = outcome(table())
+    spoilt_tables, spoilt_offers, spoilt_scores = outcome(table(spoilt=True))
+    assert spoilt_tables == tables
+    assert spoilt_offers == offers
+    if scores:
+        assert spoilt_scores != scores
 
 
 @pytest.mark.parametrize(
@@ -84,8 +91,10 @@ def test_sealing_a_random_holdout_of_groups_keeps_its_rows_and_its_count():
     (remedy,) = (notice.remedy for notice in result.notices if notice.code == "holdout-not-sealed")
     assert remedy.label == "Seal these rows"
     after = step_of(remedy.action).apply(data)
-    assert len(set(site[after.sealed])) == 2 and not set(site[after.sealed]) & set(site[~after.sealed])
-    assert f"a holdout of {after.sealed.sum()} rows" in result.record.sentences[-1] and result.record.seed == 3
+    assert len(set(site[after.sealed])) == 2
+    assert not set(site[after.sealed]) & set(site[~after.sealed])
+    assert f"a holdout of {after.sealed.sum()} rows" in result.record.sentences[-1]
+    assert result.record.seed == 3
     assert values(analyse("validate", after, **options), "error", "rmse") == values(result, "error", "rmse")
 
 

@@ -1,3 +1,5 @@
+"""Validate, Luck, Stability and Agreement, against fits by hand and data whose truth is known."""
+
 import numpy as np
 import pytest
 
@@ -13,11 +15,12 @@ from tests.support import analyse, dataset, example, notices, values
 
 
 def simulated(seed, rows, columns, signal, **more):
+    """Independent columns x0, x1 and so on, of which the first two have a slope of `signal`."""
     random = np.random.default_rng(seed)
     x = random.normal(size=(columns, rows))
-    return dataset(
-        y=signal * (x[0] + x[1]) + random.normal(size=rows), **{f"x{i}": column for i, column in enumerate(x)}, **more
-    )
+    y = signal * (x[0] + x[1]) + random.normal(size=rows)
+    predictors = {f"x{place}": column for place, column in enumerate(x)}
+    return dataset(y=y, **predictors, **more)
 
 
 def typical_luck(rows, columns, signal, **options):
@@ -34,7 +37,9 @@ def typical_luck(rows, columns, signal, **options):
 def test_pure_noise_is_exposed():
     luck = typical_luck(50, 25, 0, method="backward")
     assert luck["apparent_r2"] > 0.25
-    assert luck["honest_r2"] < 0 and luck["same_model"] < 0.05 and luck["shuffled_p"] > 0.2
+    assert luck["honest_r2"] < 0
+    assert luck["same_model"] < 0.05
+    assert luck["shuffled_p"] > 0.2
 
 
 def test_a_strong_signal_is_confirmed():
@@ -43,7 +48,8 @@ def test_a_strong_signal_is_confirmed():
     assert [luck["honest_r2"], luck["apparent_r2"]] == pytest.approx([8 / 9] * 2, abs=0.015)
     # In a subsample of 190 rows, each of six useless terms passes BIC's bar of |t| = 2.29 with chance 0.022.
     assert luck["same_model"] == pytest.approx(0.978**6, abs=0.1)
-    assert luck["shuffled_r2"] < 0.02 and luck["shuffled_p"] == 1 / 201
+    assert luck["shuffled_r2"] < 0.02
+    assert luck["shuffled_p"] == 1 / 201
 
 
 def test_the_simplest_size_within_one_standard_error_is_the_true_one():
@@ -89,7 +95,8 @@ def test_a_seed_gives_one_result_on_any_number_of_threads(monkeypatch):
 def test_a_holdout_by_column_and_groups_that_stay_together():
     random = np.random.default_rng(0)
     subject = np.arange(60) // 6
-    y, test = random.normal(size=10)[subject], np.arange(60) >= 45
+    y = random.normal(size=10)[subject]
+    test = np.arange(60) >= 45
     data = dataset(y=y, x=random.normal(size=60), subject=subject, part=np.where(test, "Test", "Train").tolist())
     held = analyse("validate", data, candidates="y ~ x", split="holdout", fold_column="part", rivals=())
     assert values(held, "error", "rmse")[0] == pytest.approx(np.sqrt(((y[test] - y[~test].mean()) ** 2).mean()))
@@ -167,7 +174,9 @@ def test_lucks_verdict_and_figure_give_the_numbers_of_a_fit_by_hand():
         "R² of 0.00, doing as well as on the data in 0 of 200 tries."
     )
     boxes, rule = result.figures["shuffled"].layers
-    assert rule.at == pytest.approx(r2) and sum(boxes.top) == 200 and max(boxes.right) < 0.5
+    assert rule.at == pytest.approx(r2)
+    assert sum(boxes.top) == 200
+    assert max(boxes.right) < 0.5
     assert result.record.sentences[-1] == (
         "The optimism of stepwise selection in both directions by BIC was measured by leaving out one row at a time, "
         "200 subsamples of 63.2% of the rows and 200 shuffles of the response."
@@ -178,21 +187,25 @@ def test_lucks_verdict_and_figure_give_the_numbers_of_a_fit_by_hand():
 
 def test_luck_does_without_subsamples_that_are_too_small_for_the_search():
     result = analyse("luck", simulated(0, 30, 20, 1), candidates="y ~ .", method="backward", trials=20)
-    assert "subsamples-too-small" in notices(result) and np.isnan(values(result, "luck", "same_model")[0])
-    assert "same model" not in result.notices[0].message and "subsamples" not in result.record.sentences[-1]
+    assert "subsamples-too-small" in notices(result)
+    assert np.isnan(values(result, "luck", "same_model")[0])
+    assert "same model" not in result.notices[0].message
+    assert "subsamples" not in result.record.sentences[-1]
 
 
 def test_validates_figures_and_offer_follow_its_tables():
     result = analyse("validate", simulated(2, 200, 8, 2), candidates="y ~ .", rivals=())
     rmse = values(result, "error", "rmse")
     rule, _, points = result.figures["error"].layers
-    assert points.x == pytest.approx(rmse) and rule.at == pytest.approx(min(rmse))
+    assert points.x == pytest.approx(rmse)
+    assert rule.at == pytest.approx(min(rmse))
     assert rmse == pytest.approx([3, 1, 1], rel=0.12)  # the response's SD, and then the noise's
     by_size = values(result, "sizes", "rmse")
     assert result.figures["sizes"].layers[1].y == pytest.approx(by_size)
     (offer,) = (notice for notice in result.notices if notice.remedy)
     assert offer.message.startswith(f"The error is lowest with {np.argmin(by_size)} terms")
-    assert offer.message.endswith("within one standard error with 2.") and offer.remedy.action.formula == "y ~ x0 + x1"
+    assert offer.message.endswith("within one standard error with 2.")
+    assert offer.remedy.action.formula == "y ~ x0 + x1"
 
 
 def test_a_fixed_model_that_the_search_chose_is_not_crowned():
@@ -201,7 +214,9 @@ def test_a_fixed_model_that_the_search_chose_is_not_crowned():
     result = analyse("validate", data, candidates="y ~ .", formulas=(chosen,), rivals=())
     rows = {row["procedure"]: row for row in result.tables["error"].rows}
     assert rows["model1"]["rmse"] < rows["mean"]["rmse"] < rows["selected"]["rmse"]
-    assert rows["mean"]["strong"] and not rows["model1"]["strong"] and "chosen-on-these-rows" in notices(result)
+    assert rows["mean"]["strong"]
+    assert not rows["model1"]["strong"]
+    assert "chosen-on-these-rows" in notices(result)
 
 
 def test_a_dotted_formula_builds_on_the_candidates():
@@ -209,7 +224,8 @@ def test_a_dotted_formula_builds_on_the_candidates():
     dotted = ("y ~ x2", ". ~ . + I(x0^2)", ". ~ . - x1")
     result = analyse("validate", data, candidates="y ~ . - x2", formulas=dotted, fold_column="fold", rivals=())
     assert [result.record.models[key] for key in ("model2", "model3")] == ["y ~ x0 + x1 + I(x0^2)", "y ~ x0"]
-    assert values(result, "error", "mean_terms")[2:5] == [1, 3, 1] and result.record.seed is None
+    assert values(result, "error", "mean_terms")[2:5] == [1, 3, 1]
+    assert result.record.seed is None
 
 
 def test_the_record_names_only_the_rivals_that_ran():

@@ -25,7 +25,7 @@ from regsel_desktop.data.reading.source import Source
 from regsel_desktop.engine import search
 from regsel_desktop.engine.linear.reduction import reduce_matrix
 from regsel_desktop.engine.rules import Rules
-from regsel_desktop.engine.stepwise.search import Strategy, walk
+from regsel_desktop.engine.stepwise.records import Strategy
 from regsel_desktop.progress import Progress
 from tests.benchmarks.workloads import EXAMPLES, workload
 
@@ -91,7 +91,7 @@ def candidates_of(data, formula):
 
 def search_formula(data, formula, by):
     candidates = candidates_of(data, formula)
-    return search.rank_models(candidates.problem, candidates.rules, by, TOP, Progress())
+    return candidates.scorer.rank(candidates.rules, by, TOP, Progress())
 
 
 def dataset(path):
@@ -159,7 +159,7 @@ def ames(options):
     response = "log(Sale_Price)"
     data = dataset(path)
     everything = candidates_of(data, f"{response} ~ .")
-    steps = walk(everything.problem, everything.rules, Strategy("both", "bic", 0.05, 0.1, False), None, Progress())
+    steps = everything.scorer.walk(everything.rules, Strategy("both", "bic", 0.05, 0.1, False), None, Progress())
     picked = everything.names_of(steps.rounds[steps.selected].terms)
     seconds, outcome = timed(lambda: search_formula(data, f"{response} ~ {' + '.join(picked)}", "bic"))
     line = f"weigh {f'ames, {len(picked)} terms':15} RegSel {seconds:6.3f} s"

@@ -12,7 +12,7 @@ from regsel_desktop.design.formula import Term
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.engine.resampling.mediation import indirect_effects
 from regsel_desktop.messages import Refusal, counted
-from regsel_desktop.models.samples import sample_of
+from regsel_desktop.models.samples import least_squares_sample
 from regsel_desktop.results.figures import Axis, Figure, Rule
 from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
@@ -78,7 +78,7 @@ def _bootstrap(interest: Interest, name: str, mediator: Term, resamples: int, se
     design = interest.fit("direct", interest.beside(name)).design
     places = [design.formula.terms.index(term) for term in (interest.term, mediator)]
     drawn = indirect_effects(
-        sample_of(design, design.problem(interest.progress)), places[0], places[1], resamples, seed, interest.progress
+        least_squares_sample(design, interest.progress), places[0], places[1], resamples, seed, interest.progress
     )
     return np.asarray(drawn[np.isfinite(drawn).all(axis=1)])
 

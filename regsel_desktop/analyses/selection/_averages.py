@@ -5,11 +5,11 @@ from scipy.special import expit
 
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.searches import overlap_notices
-from regsel_desktop.engine.criteria import Criterion, penalty
-from regsel_desktop.engine.distributions import t_critical
+from regsel_desktop.engine.criteria import Criterion, of_likelihood
 from regsel_desktop.engine.search import Found, Weighing
 from regsel_desktop.messages import Notice, listed
 from regsel_desktop.models.candidates import Candidates
+from regsel_desktop.models.inference import Estimates
 from regsel_desktop.results.figures import Axis, Figure, bars, interval_layers
 from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Table, rows_of
@@ -53,15 +53,15 @@ def importance_section(candidates: Candidates, weighing: Weighing, by: Criterion
 
 
 def _useless_importance(candidates: Candidates, by: Criterion, best: Found) -> str:
-    """What a column of noise would get beside the best model, from the F test of adding it."""
-    n, rules = candidates.problem.n, candidates.rules
-    cost = float(penalty(by, n, best.rank + 1) - penalty(by, n, best.rank))
+    """What a column of noise would get beside the best model, from the test of adding it."""
+    scorer = candidates.scorer
+    rules = candidates.rules
+    (k,) = scorer.likelihoods([best]).k
+    cost = float(of_likelihood(by, 0.0, k + 1, scorer.n) - of_likelihood(by, 0.0, k, scorer.n))
     if np.isnan(cost):
         return ""
-    df = n - best.rank - 1
-    lucky_gain = n * np.log1p(t_critical(0.95, df) ** 2 / df)
     floor = expit(-cost / 2)
-    lucky = expit((lucky_gain - cost) / 2)
+    lucky = expit((scorer.chance_gain(best.rank, 0.95) - cost) / 2)
     sentence = f"By {fields.CRITERIA[by].label}, a useless term of one column gets about {floor:.2f} at the least"
     sentence += f", and 1 in 20 gets over {lucky:.2f}"
     if rules.max_terms is not None or rules.apart or any(rules.needs):
@@ -71,7 +71,12 @@ def _useless_importance(candidates: Candidates, by: Criterion, best: Found) -> s
 
 def averaged_section(candidates: Candidates, weighing: Weighing) -> Section:
     names = [regressor.name for regressor in candidates.design.coefficients]
-    columns = {field.key: getattr(weighing, field.key) for field in (*FULL, *CONDITIONAL)}
+    columns = {
+        "full": weighing.full,
+        "full_se": weighing.full_se,
+        "conditional": weighing.conditional,
+        "conditional_se": weighing.conditional_se,
+    }
     shown: tuple[Field, ...] = (fields.COEFFICIENT, *FULL, *CONDITIONAL)
     note = "Averaged over all models."
     if weighing.error:
@@ -88,14 +93,13 @@ def averaged_section(candidates: Candidates, weighing: Weighing) -> Section:
 
 
 def _intervals(candidates: Candidates, weighing: Weighing, names: list[str]) -> Figure:
-    problem = candidates.problem
-    first = int(problem.intercept)
+    scorer = candidates.scorer
+    first = int(scorer.intercept)
     indicators = [regressor.is_indicator for regressor in candidates.design.regressors]
-    units = np.where(indicators, 1, problem.scale / np.sqrt(problem.total_weight))
-    middle = weighing.full[first:] * units
-    margin = t_critical(0.95, problem.n) * weighing.full_se[first:] * units
+    units = np.where(indicators, 1, scorer.column_sds)
+    averages = Estimates(weighing.full[first:], weighing.full_se[first:], scorer.n).scaled(units)
     x = Axis(f"Change in {candidates.design.formula.response}, per SD or level")
-    layers = interval_layers(middle, middle - margin, middle + margin)
+    layers = interval_layers(averages.estimate, *averages.interval(0.95))
     return Figure("averaged", "Full averages with 95% intervals", x, Axis("", names[first:]), layers)
 
 

@@ -1,24 +1,22 @@
 """What the two exact searches share: their limits, their size, and what they say about a search cut short."""
 
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
-import numpy as np
 import pydantic
 
 from regsel_desktop.analyses.base import TimeEstimate
 from regsel_desktop.analyses.options import SearchOptions
 from regsel_desktop.analyses.shared.searches import OPTIMISTIC_WITH_BUTTON
-from regsel_desktop.engine import criteria
-from regsel_desktop.engine.distributions import ratio
-from regsel_desktop.engine.search import Outcome, Ranking, plan
+from regsel_desktop.engine.criteria import CRITERIA
+from regsel_desktop.engine.search import Found, Outcome, Ranking
+from regsel_desktop.engine.selection import ShowLeaders
 from regsel_desktop.messages import Notice
-from regsel_desktop.models.candidates import Candidates
+from regsel_desktop.models.candidates import Candidates, ModelStatistics
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import count, duration
 from regsel_desktop.results.result import Result
-from regsel_desktop.results.tables import Field
+from regsel_desktop.results.tables import Field, Row, rows_of
 
 MODELS = Field("models", "Models", "count", "How many models obey the rules and have a score.")
 PROVED = Field("proved", "Proved best", "flag", "Whether the search has shown that no other model is better.")
@@ -43,11 +41,12 @@ class Deadline:
         self._end = None if time_limit is None else time.perf_counter() + time_limit
 
     def left(self) -> float | None:
+        """Seconds, or None without a limit."""
         return None if self._end is None else self._end - time.perf_counter()
 
 
 def search_size(candidates: Candidates, by: Ranking | None) -> TimeEstimate:
-    planned = plan(candidates.problem, candidates.rules, by)
+    planned = candidates.scorer.plan(candidates.rules, by)
     size = "Too many models to count" if planned.admissible is None else f"{count(planned.admissible)} models"
     if planned.seconds is None:
         return TimeEstimate(
@@ -56,7 +55,9 @@ def search_size(candidates: Candidates, by: Ranking | None) -> TimeEstimate:
     return TimeEstimate(f"{size}, {duration(planned.seconds)}.", planned.seconds)
 
 
-def showing_leaders(present: Callable[[Outcome], Result], progress: Progress) -> Callable[[Outcome], None]:
+def showing_leaders(present: Callable[[Outcome], Result], progress: Progress) -> ShowLeaders:
+    """What a search calls to put its best so far on the screen."""
+
     def show(outcome: Outcome) -> None:
         if outcome.models:
             progress.partial = present(outcome)
@@ -64,37 +65,23 @@ def showing_leaders(present: Callable[[Outcome], Result], progress: Progress) ->
     return show
 
 
-def search_notices(candidates: Candidates, outcome: Outcome, by: Ranking) -> list[Notice]:
+def search_notices(candidates: Candidates, outcome: Outcome) -> list[Notice]:
     notices = [*candidates.notices, OPTIMISTIC_WITH_BUTTON]
     return notices if outcome.proved else [CUT_SHORT, *notices]
 
 
-def model_columns(candidates: Candidates, outcome: Outcome) -> dict[str, Any]:
+def model_rows(candidates: Candidates, models: Sequence[Found], statistics: ModelStatistics) -> list[Row]:
     """Everything that a table may say about each model found."""
-    problem, models = candidates.problem, outcome.models
-    sse, rank = (
-        np.array([model.deviance for model in models]),
-        np.array([model.rank for model in models], dtype=np.int64),
+    return rows_of(
+        size=[len(model.terms) for model in models],
+        terms=[candidates.names_of(model.terms) for model in models],
+        formula=[candidates.formula_of(model.terms) for model in models],
+        k=statistics.likelihoods.k,
+        sse=statistics.deviance,
+        loglik=statistics.likelihoods.log_likelihood,
+        r2=statistics.r2,
+        adj_r2=statistics.adjusted_r2,
+        common_adj_r2=statistics.common_adjusted_r2,
+        cp=statistics.cp,
+        **{by: statistics.likelihoods.criterion(by) for by in CRITERIA},
     )
-    total, centred = np.array([candidates.total_of(model.terms) for model in models]).reshape(-1, 2).T
-    explains = rank > centred
-    mse = ratio(sse, problem.n - rank)
-    variance = total / (problem.n - centred)
-    adjusted = np.where(explains, 1 - mse / variance, 0.0)
-    # Without an intercept, only some models may span a constant, and a centred R² does not compare with the others'.
-    common = adjusted
-    if len(set(centred)) > 1:
-        common = 1 - mse / variance[np.argmin(np.nan_to_num(mse, nan=np.inf))]
-    return {
-        "size": [len(model.terms) for model in models],
-        "terms": [candidates.names_of(model.terms) for model in models],
-        "formula": [candidates.formula_of(model.terms) for model in models],
-        "k": rank + 1,
-        "sse": sse,
-        "loglik": criteria.log_likelihood(problem, sse),
-        "r2": np.where(explains, np.maximum(1 - sse / total, 0), 0.0),
-        "adj_r2": adjusted,
-        "common_adj_r2": common,
-        "cp": sse / candidates.full.dispersion - problem.n + 2 * rank,
-        **{by: criteria.score(by, problem, sse, rank) for by in ("aic", "aicc", "bic")},
-    }

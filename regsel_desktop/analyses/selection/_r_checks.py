@@ -1,10 +1,11 @@
 """What the searches' checks in R share. Every model listed is refitted, and the search is redone where R can."""
 
 from collections.abc import Sequence
+from typing import Literal
 
-from regsel_desktop.analyses.options import SearchOptions
+from regsel_desktop.analyses.options import SearchOptions, value_label
 from regsel_desktop.design.formula import Formula
-from regsel_desktop.engine.search import plan
+from regsel_desktop.engine.search import Ranking
 from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.models import solved
@@ -12,23 +13,33 @@ from regsel_desktop.rcode.spelling import vector
 from regsel_desktop.results.result import Result
 from regsel_desktop.results.tables import Row
 
-MOST_REFITTED = 200
-MOST_DREDGED, MOST_DREDGED_TERMS = 10_000, 20  # MuMIn takes some milliseconds for each model
-MOST_LEAPS_TERMS = 32
+MAX_REFITTED = 200
+MAX_DREDGED = 10_000  # MuMIn takes some milliseconds for each model
+MAX_DREDGED_TERMS = 20
+MAX_LEAPS_TERMS = 32
+NEED_NOISE = "f p loglik aic aicc bic cp step_aic adj_r2"  # keys that a perfect fit leaves blank
 
 
 def refit_listed(checks: Checks, rows: Sequence[Row]) -> Sequence[Row]:
-    checks.list_models(row["formula"] for row in rows[:MOST_REFITTED])
-    if len(rows) > MOST_REFITTED:
-        checks.unchecked.append(f"the fit of all but the first {MOST_REFITTED} models listed")
-    return rows[:MOST_REFITTED]
+    """Make `models` those of the first rows, and give those rows."""
+    checks.list_models(row["formula"] for row in rows[:MAX_REFITTED])
+    if len(rows) > MAX_REFITTED:
+        checks.unchecked.append(f"the fit of all but the first {MAX_REFITTED} models listed")
+    return rows[:MAX_REFITTED]
 
 
 def use_search(checks: Checks, options: SearchOptions, result: Result) -> dict[str, Formula]:
     """Take the search's rows, make `m` the model with all candidates, and give the models of the record."""
     models = checks.use_record(result.record, options.weights)
     checks.say(f"m <- {checks.lm(models['candidates'])}")
+    withhold_perfect_fits(checks, models["candidates"])
     return models
+
+
+def withhold_perfect_fits(checks: Checks, candidates: Formula) -> None:
+    """No model of a search can fit perfectly unless all candidates together do."""
+    if solved(checks, candidates).is_perfect:
+        checks.withhold(NEED_NOISE, "they rest on a model that fits perfectly")
 
 
 def is_plain_search(checks: Checks, candidates: Formula, options: SearchOptions) -> bool:
@@ -37,20 +48,24 @@ def is_plain_search(checks: Checks, candidates: Formula, options: SearchOptions)
     return not (options.apart or options.powers or full.is_aliased or full.df_residual < 3)
 
 
-def search_again(checks: Checks, candidates: Candidates, options: SearchOptions, proved: bool, top: int) -> str:
-    """Makes `found` in R: the size, SSE and criteria of the models that could be listed. Names the package."""
-    formula, rules = candidates.design.formula, candidates.rules
-    count, forced = len(formula.terms), vector(at + 1 for at in sorted(rules.forced))
-    most = min(count, count if options.max_terms is None else options.max_terms)
+def search_again(
+    checks: Checks, candidates: Candidates, options: SearchOptions, by: Ranking | None, proved: bool, top: int
+) -> Literal["MuMIn", "leaps"] | None:
+    """Make `found` in R: the size, SSE and criteria of the models that could be listed. Give the package, if any."""
+    formula = candidates.design.formula
+    rules = candidates.rules
+    count = len(formula.terms)
+    forced = vector(term + 1 for term in sorted(rules.forced))
     if proved and formula.intercept and not formula.offsets and is_plain_search(checks, formula, options):
-        models = plan(candidates.problem, rules, "aic").admissible
-        if count <= MOST_DREDGED_TERMS and models is not None and 1 < models <= MOST_DREDGED:
-            by = {"aic": "AIC", "bic": "BIC"}.get(getattr(options, "by", ""), "AICc")
-            checks.say(f'ranked <- dredged(m, {forced}, {most}, "{by}")', "found <- from_dredge(ranked, m)")
+        models = candidates.scorer.plan(rules, "aic").admissible
+        if count <= MAX_DREDGED_TERMS and models is not None and 1 < models <= MAX_DREDGED:
+            criterion = value_label(by) if by in ("aic", "bic") else "AICc"
+            checks.say(f'ranked <- dredged(m, {forced}, {rules.largest_size}, "{criterion}")')
+            checks.say("found <- from_dredge(ranked, m)")
             return "MuMIn"
-        simple = len(candidates.design.regressors) == count and not any(rules.needs)
-        if simple and count <= MOST_LEAPS_TERMS and most > len(rules.forced) + 1:
-            checks.say(f"found <- from_leaps(m, {forced}, {most}, {top})")
+        is_simple = not candidates.has_wide_terms and not any(rules.needs)
+        if is_simple and count <= MAX_LEAPS_TERMS and rules.largest_size > len(rules.forced) + 1:
+            checks.say(f"found <- from_leaps(m, {forced}, {rules.largest_size}, {top})")
             return "leaps"
     checks.unchecked.append("that no model outside the list is better")
-    return ""
+    return None

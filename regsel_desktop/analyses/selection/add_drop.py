@@ -5,24 +5,22 @@ import pydantic
 
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import ModelOptions, RuleOptions
-from regsel_desktop.analyses.selection._moves import (
-    move_fields,
-    move_rows,
-)
-from regsel_desktop.analyses.selection._r_checks import refit_listed
+from regsel_desktop.analyses.selection._moves import move_fields, move_label, move_rows, ordered_moves
+from regsel_desktop.analyses.selection._r_checks import refit_listed, withhold_perfect_fits
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.searches import prepare_candidates
+from regsel_desktop.analyses.shared.searches import prepare_candidates, search_record
+from regsel_desktop.arrays import Ints
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import read_formulas
 from regsel_desktop.engine import criteria
-from regsel_desktop.engine.stepwise.search import Round, moves_from
+from regsel_desktop.engine.stepwise.records import Moves, Round
 from regsel_desktop.messages import Notice
 from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.results.figures import Axis, Figure, Rule, bars
 from regsel_desktop.results.result import Result, Section, Selection, View
-from regsel_desktop.results.tables import Row, Table
+from regsel_desktop.results.tables import Table
 
 VIEW = View("moves", "By hand")
 
@@ -37,38 +35,46 @@ def run(data: Dataset, options: MovesOptions, progress: Progress) -> Result:
     formula = model.with_terms([*model.terms, *scope.terms])
     candidates = prepare_candidates(data, formula, options, progress, start=model.terms)
     inside = {formula.terms.index(term) for term in model.terms}
-    now = moves_from(candidates.problem, candidates.rules, inside)
-    rows = move_rows(candidates, [now], options.by)
-    place = {name: term for term, name in enumerate(candidates.names)}
-    for row in rows:
-        row["formula"] = candidates.formula_of(sorted(inside ^ {place[str(row["term"])]}))
-    notices = [*candidates.notices, *scope.notices]
-    if now.sse <= candidates.problem.perfect_sse:
-        notices.append(Notice("perfect-fit", "warning", "The model fits perfectly, so tests are withheld."))
+    current = candidates.scorer.moves(candidates.rules, inside)
+    moves = candidates.scorer.judge([current])
+    order = ordered_moves(moves, options.by)
 
-    label = fields.CRITERIA[options.by].label
-    change = np.array([row["change"] for row in rows], dtype=np.float64)
-    gains = (bars(np.where(change < 0, change, np.nan)), bars(np.where(change < 0, np.nan, change), colour="muted"))
-    names = Axis("", [f"{'+' if row['action'] == 'add' else '−'} {row['term']}" for row in rows])
-    figure = Figure(
-        "moves", "What each move would do", Axis(f"Change in {label}"), names, (*gains, Rule("x", 0, colour="muted"))
-    )
-    note = _verdict(candidates, now, rows, label)
+    rows = move_rows(candidates, moves, order, options.by)
+    for row, term in zip(rows, moves.term[order].tolist(), strict=True):
+        row["formula"] = candidates.formula_of(sorted(inside ^ {term}))
+    note = _verdict(candidates, current, moves, order, options.by)
     table = Table("moves", "Moves from the current model", move_fields(options.by), rows, note)
+    section = Section(VIEW, (table,), (_figure(candidates, moves, order, options.by),))
+
+    notices = [*candidates.notices, *scope.notices]
+    if current.deviance <= candidates.scorer.perfect_deviance:
+        notices.append(Notice("perfect-fit", "warning", "The model fits perfectly, so tests are withheld."))
+    label = fields.CRITERIA[options.by].label
     sentence = f"Each single addition to or deletion from {model} was judged by {label} and by its F test."
-    record = candidates.record(sentence, current=str(model))
-    section = Section(VIEW, (table,), (figure,))
-    return Result(candidates.problem.n, (section,), tuple(dict.fromkeys(notices)), record=record, selection=Selection())
+    record = search_record(candidates, sentence, current=str(model))
+    return Result(candidates.scorer.n, (section,), tuple(dict.fromkeys(notices)), record=record, selection=Selection())
 
 
-def _verdict(candidates: Candidates, now: Round, rows: list[Row], label: str) -> str:
-    if not rows:
+def _figure(candidates: Candidates, moves: Moves, order: Ints, by: criteria.Criterion) -> Figure:
+    change = moves.change(by)[order]
+    layers = (
+        bars(np.where(change < 0, change, np.nan)),
+        bars(np.where(change < 0, np.nan, change), colour="muted"),
+        Rule("x", 0, colour="muted"),
+    )
+    names = [move_label(candidates.names[moves.term[place]], moves.is_drop[place]) for place in order]
+    x = Axis(f"Change in {fields.CRITERIA[by].label}")
+    return Figure("moves", "What each move would do", x, Axis("", names), layers)
+
+
+def _verdict(candidates: Candidates, current: Round, moves: Moves, order: Ints, by: criteria.Criterion) -> str:
+    if not current.has_open_move:
         return "The rules leave no move open."
-    perfect_sse = candidates.problem.perfect_sse
-    for row in rows:
-        if isinstance(row["sse"], float) and row["sse"] <= perfect_sse < now.sse:
-            return f"Adding {row['term']} gives a perfect fit, for which {label} is undefined."
-    change = np.array([row["change"] for row in rows], dtype=np.float64)
+    label = fields.CRITERIA[by].label
+    for place in order:
+        if moves.deviance_after[place] <= candidates.scorer.perfect_deviance < current.deviance:
+            return f"Adding {candidates.names[moves.term[place]]} gives a perfect fit, for which {label} is undefined."
+    change = moves.change(by)
     if np.isnan(change).all():
         return f"{label} cannot judge these moves: it is undefined for a perfect fit, or with so few rows."
     if (change < 0).any():
@@ -79,6 +85,7 @@ def _verdict(candidates: Candidates, now: Round, rows: list[Row], label: str) ->
 def check_in_r(checks: Checks, options: MovesOptions, result: Result) -> None:
     models = checks.use_record(result.record, options.weights)
     checks.say(f"m <- {checks.lm(models['current'])}")
+    withhold_perfect_fits(checks, models["candidates"])
     rows = refit_listed(checks, result.tables["moves"].rows)
     checks.check("tests", "do.call(rbind, lapply(models, nested, m))", rows, "df ss f p")
     checks.check("criteria", "statistics(models)", rows, "sse aic aicc bic step_aic")

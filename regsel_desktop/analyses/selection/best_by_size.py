@@ -1,36 +1,34 @@
 """The best models of each size."""
 
-from typing import Any
-
 import numpy as np
 import pydantic
 
-from regsel_desktop.actions import UseModel
 from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.selection._exact import (
     Deadline,
     ExactOptions,
-    model_columns,
+    model_rows,
     search_notices,
     search_size,
     showing_leaders,
 )
 from regsel_desktop.analyses.selection._r_checks import refit_listed, search_again, use_search
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.searches import read_candidates
+from regsel_desktop.analyses.shared.searches import MAX_TERMS_IN_NOTICE, read_candidates, search_record, use_model
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.engine.search import Found, Outcome, best_of_each_size, rank_models
-from regsel_desktop.messages import Notice, Remedy, counted, listed
+from regsel_desktop.engine.search import Found, Outcome, Ranking
+from regsel_desktop.messages import Notice, counted, listed
 from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.results.figures import Axis, Figure, Line, Points, numbers
 from regsel_desktop.results.formatting import NO_TERMS
 from regsel_desktop.results.result import Result, Search, Section, Selection, View
-from regsel_desktop.results.tables import Field, Table, rows_of
+from regsel_desktop.results.tables import Table
 
 VIEW = View("sizes", "Best of each size")
+JUDGES: tuple[Ranking, ...] = ("bic", "adj_r2", "cp")
 
 
 class SizesOptions(ExactOptions, frozen=True):
@@ -45,8 +43,8 @@ def run(data: Dataset, options: SizesOptions, progress: Progress) -> Result:
     candidates = read_candidates(data, options, progress)
     deadline = Deadline(options.time_limit)
     show = showing_leaders(lambda leaders: _result(candidates, leaders, options.top), progress)
-    outcome = best_of_each_size(
-        candidates.problem, candidates.rules, options.top, progress, time_limit=options.time_limit, on_leaders=show
+    outcome = candidates.scorer.best_of_each_size(
+        candidates.rules, options.top, progress, time_limit=options.time_limit, on_leaders=show
     )
     return _result(candidates, outcome, options.top, _unlisted_favourite(candidates, outcome, progress, deadline))
 
@@ -55,29 +53,28 @@ def _unlisted_favourite(
     candidates: Candidates, outcome: Outcome, progress: Progress, deadline: Deadline
 ) -> Found | None:
     """The best model by BIC, if the list lacks it: among as many terms, a factor's many columns buy a lower SSE."""
-    problem = candidates.problem
-    if not outcome.proved or len(problem.term_of) == problem.term_count:
+    if not outcome.proved or not candidates.has_wide_terms:
         return None
-    best = rank_models(problem, candidates.rules, "bic", 1, progress, time_limit=deadline.left(), weigh=False)
+    best = candidates.scorer.rank(candidates.rules, "bic", 1, progress, time_limit=deadline.left(), weigh=False)
     if not best.proved or not best.models or best.models[0].terms in {model.terms for model in outcome.models}:
         return None
     return best.models[0]
 
 
 def _result(candidates: Candidates, outcome: Outcome, top: int, unlisted: Found | None = None) -> Result:
-    columns = model_columns(candidates, outcome)
-    rows = rows_of(**columns)
+    statistics = candidates.statistics(outcome.models)
+    rows = model_rows(candidates, outcome.models, statistics)
     figures = []
     favourites = []
-    for field, key in ((fields.BIC, "bic"), (fields.ADJ_R2, "common_adj_r2"), (fields.CP, "cp")):
-        values = columns[key]
-        if np.isnan(values).all():
+    for by in JUDGES:
+        scores = statistics.score(by)
+        if np.isnan(scores).all():
             continue
-        best = int(np.nanargmax(values) if field is fields.ADJ_R2 else np.nanargmin(values))
-        if field is fields.BIC and unlisted is None:
+        best = int(np.nanargmax(scores) if by == "adj_r2" else np.nanargmin(scores))
+        if by == "bic" and unlisted is None:
             rows[best]["strong"] = True
-        favourites.append(f"{field.label} favours {counted(columns['size'][best], 'term')}")
-        figures.append(_figure(field, values, best, columns))
+        favourites.append(f"{fields.CRITERIA[by].label} favours {counted(len(outcome.models[best].terms), 'term')}")
+        figures.append(_figure(candidates, outcome, by, scores, best))
     shown = (fields.SIZE, fields.TERMS, fields.SSE, fields.R2, fields.ADJ_R2, fields.CP, fields.BIC)
     title = VIEW.title if outcome.proved else "Leaders of each size so far"
     note = f"Of these models, {'; '.join(favourites)}." if favourites else ""
@@ -89,17 +86,19 @@ def _result(candidates: Candidates, outcome: Outcome, top: int, unlisted: Found 
         sentence = f"A search for the {sought} was stopped before its end."
     selection = Selection(Search("subsets", "bic"))
     return Result(
-        candidates.problem.n, (section,), tuple(notices), outcome.proved, candidates.record(sentence), selection
+        candidates.scorer.n, (section,), tuple(notices), outcome.proved, search_record(candidates, sentence), selection
     )
 
 
-def _figure(field: Field, values: Floats, best: int, columns: dict[str, Any]) -> Figure:
-    sizes = np.array(columns["size"])
+def _figure(candidates: Candidates, outcome: Outcome, by: Ranking, values: Floats, best: int) -> Figure:
+    field = fields.CRITERIA[by]
+    sizes = np.array([len(model.terms) for model in outcome.models])
+    names = [" + ".join(candidates.names_of(model.terms)) for model in outcome.models]
     distinct, first = np.unique(sizes, return_index=True)
-    label = "Highest" if field is fields.ADJ_R2 else "Lowest"
+    label = "Highest" if by == "adj_r2" else "Lowest"
     layers = (
         Line(numbers(distinct), numbers(values[first])),
-        Points(numbers(sizes), numbers(values), names=[" + ".join(terms) for terms in columns["terms"]]),
+        Points(numbers(sizes), numbers(values), names=names),
         Points([float(sizes[best])], [float(values[best])], colour=1, large=True, label=label),
     )
     x = Axis("Number of terms", whole=True)
@@ -107,16 +106,15 @@ def _figure(field: Field, values: Floats, best: int, columns: dict[str, Any]) ->
 
 
 def _notices(candidates: Candidates, outcome: Outcome, unlisted: Found | None) -> list[Notice]:
-    notices = search_notices(candidates, outcome, "bic")
+    notices = search_notices(candidates, outcome)
     if unlisted is not None:
-        terms = listed(candidates.names_of(unlisted.terms), 12) or NO_TERMS
+        terms = listed(candidates.names_of(unlisted.terms), MAX_TERMS_IN_NOTICE) or NO_TERMS
         message = f"By BIC, the best model is one with fewer columns than the leader of its size: {terms}."
-        use = Remedy("Use this model", UseModel(candidates.formula_of(unlisted.terms)))
-        notices.append(Notice("best-not-listed", "info", message, use))
+        notices.append(Notice("best-not-listed", "info", message, use_model(candidates, unlisted.terms)))
     if np.isnan(candidates.full.dispersion):
         message = "Cp is undefined, because all candidates together fit perfectly."
         notices.append(Notice("cp-undefined", "info", message))
-    if not candidates.problem.intercept:
+    if not candidates.scorer.intercept:
         message = "R² is uncentred for a model whose columns span no constant. The figure puts all on one scale."
         notices.append(Notice("uncentred", "info", message))
     return notices
@@ -128,7 +126,7 @@ def check_in_r(checks: Checks, options: SizesOptions, result: Result) -> None:
     rows = result.tables["sizes"].rows
     shares = " r2 adj_r2" if candidates.design.formula.intercept else ""
     checks.check("listed models", "statistics(models, m)", refit_listed(checks, rows), f"sse cp bic{shares}")
-    if package := search_again(checks, candidates, options, result.finished, options.top):
+    if package := search_again(checks, candidates, options, None, result.finished, options.top):
         checks.check(f"the best by {package}", f"best_of_sizes(found, {options.top})", rows, "size sse")
 
 

@@ -14,18 +14,17 @@ from regsel_desktop.analyses.selection._exact import (
     PROVED,
     Deadline,
     ExactOptions,
-    model_columns,
+    model_rows,
     search_notices,
     search_size,
     showing_leaders,
 )
 from regsel_desktop.analyses.selection._r_checks import refit_listed, search_again, use_search
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.searches import read_candidates
+from regsel_desktop.analyses.shared.searches import read_candidates, search_record
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.engine.criteria import Criterion
-from regsel_desktop.engine.linear.least_squares import solve
-from regsel_desktop.engine.search import LEADERS, Outcome, Ranking, rank_models, sample_models
+from regsel_desktop.engine.criteria import CRITERIA, Criterion
+from regsel_desktop.engine.search import LEADERS, Outcome, Ranking
 from regsel_desktop.messages import Notice, Refusal, listed
 from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.progress import Cancelled, Progress
@@ -60,15 +59,16 @@ NOT_SAMPLED = Notice(
     "warning",
     "The ranking is proved, but the sampling that gives weights, importance and averages did not finish.",
 )
-WEIGHED: tuple[Criterion, ...] = ("aic", "aicc", "bic")
-MODELS_DRAWN = 50
-LONGEST_SPELT_OUT = 40  # characters; longer lists of terms all look alike
+MAX_MODELS_DRAWN = 50
+MAX_TERMS_DRAWN = 15  # beyond which the figure leaves out those in no model
+MAX_TERMS_IN_NOTE = 15
+MAX_SPELT_OUT = 40  # characters; longer lists of terms all look alike
 
 
 class SubsetsOptions(ExactOptions, frozen=True):
     by: Ranking = pydantic.Field("aicc", title="Rank by", description="the criterion")
     top: int = pydantic.Field(20, ge=1, le=10_000, title="Top", description="how many models to list")
-    ranking_only: Annotated[bool, When("by", WEIGHED)] = pydantic.Field(
+    ranking_only: Annotated[bool, When("by", CRITERIA)] = pydantic.Field(
         False, title="Ranks only", description="leave out importance and averages, and so sample no models"
     )
     seed: Seed = pydantic.Field(1, description="of the sample of models, where they are too many to weigh")
@@ -83,8 +83,7 @@ def run(data: Dataset, options: SubsetsOptions, progress: Progress) -> Result:
     deadline = Deadline(options.time_limit)
     # The best models guide the sample, which should not depend on how many of them are listed.
     top = max(options.top, LEADERS) if _wants_averages(options) else options.top
-    outcome = rank_models(
-        candidates.problem,
+    outcome = candidates.scorer.rank(
         candidates.rules,
         options.by,
         top,
@@ -94,12 +93,13 @@ def run(data: Dataset, options: SubsetsOptions, progress: Progress) -> Result:
     )
     if not outcome.models:
         progress.check()
-        cause = f"{fields.CRITERIA[options.by].label} is undefined for every model: there are too few rows"
-        raise Refusal(f"{cause if outcome.proved else 'The time ran out before any model was scored'}.")
+        if not outcome.proved:
+            raise Refusal("The time ran out before any model was scored.")
+        raise Refusal(f"{fields.CRITERIA[options.by].label} is undefined for every model: there are too few rows.")
     if _awaits_sample(outcome, options) and _has_weights(options.by):
         progress.partial = _result(candidates, outcome, options)
-        weighing = sample_models(
-            candidates.problem, candidates.rules, options.by, outcome.models, options.seed, progress, deadline.left()
+        weighing = candidates.scorer.sample_models(
+            candidates.rules, options.by, outcome.models, options.seed, progress, deadline.left()
         )
         outcome = replace(outcome, weighing=weighing)
     try:
@@ -109,7 +109,7 @@ def run(data: Dataset, options: SubsetsOptions, progress: Progress) -> Result:
 
 
 def _has_weights(by: Ranking) -> TypeGuard[Criterion]:
-    return by in WEIGHED
+    return by in CRITERIA
 
 
 def _wants_averages(options: SubsetsOptions) -> bool:
@@ -125,11 +125,12 @@ def _result(
 ) -> Result:
     """Without `refitting`, as for the leaders of a search, the models' coefficients are left out, which is quick."""
     outcome = replace(outcome, models=outcome.models[: options.top])
-    by, weighing = options.by, outcome.weighing
+    by = options.by
+    weighing = outcome.weighing
     ranking = _ranking(candidates, outcome, by)
     figures = (_inclusion(candidates, outcome), _by_size(ranking.rows, fields.CRITERIA[by].label))
     sections = [Section(RANKING_VIEW, (_facts(outcome), ranking), figures)]
-    notices = [*search_notices(candidates, outcome, by), *_scoring_notices(candidates, outcome, by)]
+    notices = [*search_notices(candidates, outcome), *_scoring_notices(candidates, outcome, by)]
     if refitting:
         judged = [field for field in ranking.fields if field.key in ("score", "delta", "weight")]
         shown = (RANK, fields.K, fields.LOGLIK, *judged)
@@ -143,31 +144,34 @@ def _result(
     finished = outcome.proved and refitting is not None and not _awaits_sample(outcome, options)
     record = _record(candidates, outcome, options)
     return Result(
-        candidates.problem.n, tuple(sections), tuple(notices), finished, record, Selection(Search("subsets", by))
+        candidates.scorer.n, tuple(sections), tuple(notices), finished, record, Selection(Search("subsets", by))
     )
 
 
 def _ranking(candidates: Candidates, outcome: Outcome, by: Ranking) -> Table:
-    columns = model_columns(candidates, outcome)
-    scores = columns["common_adj_r2" if by == "adj_r2" else by]
-    judged = [replace(fields.CRITERIA[by], key="score"), fields.DELTA]
+    statistics = candidates.statistics(outcome.models)
+    scores = statistics.score(by)
+    delta = fields.DELTA
     if by == "adj_r2":
-        judged[1] = replace(fields.DELTA, kind="share", help="How far behind the best.")
+        delta = replace(delta, kind="share", help="How far behind the best.")
+    judged = [replace(fields.CRITERIA[by], key="score"), delta]
     weights = np.full(len(scores), np.nan)
     if outcome.weighing:
         weights = np.exp(-scores / 2 - outcome.weighing.log_total)
         judged += [fields.WEIGHT, CUMULATIVE]
     ranks = np.arange(1, len(scores) + 1)
-    rows = rows_of(
-        rank=ranks, score=scores, delta=abs(scores - scores[0]), weight=weights, cumulative=weights.cumsum(), **columns
-    )
+    rows = rows_of(rank=ranks, score=scores, delta=abs(scores - scores[0]), weight=weights, cumulative=weights.cumsum())
+    for row, about in zip(rows, model_rows(candidates, outcome.models, statistics), strict=True):
+        row.update(about)
+
     which = fields.TERMS
     note = ""
-    if len(" + ".join(columns["terms"][0])) > LONGEST_SPELT_OUT:
+    first = candidates.names_of(outcome.models[0].terms)
+    if len(" + ".join(first)) > MAX_SPELT_OUT:
         which = replace(fields.TERMS, key="difference", label="Terms, against the first", kind="text")
-        note = f"The first holds {listed(columns['terms'][0], 15)}."
-        for row, terms in zip(rows, columns["terms"], strict=True):
-            row["difference"] = _difference(terms, columns["terms"][0])
+        note = f"The first holds {listed(first, MAX_TERMS_IN_NOTE)}."
+        for row, model in zip(rows, outcome.models, strict=True):
+            row["difference"] = _difference(candidates.names_of(model.terms), first)
     shown = (RANK, which, fields.K, *judged, fields.LOGLIK, fields.SSE)
     return Table("ranking", f"Models by {fields.CRITERIA[by].label}", shown, rows, note)
 
@@ -194,8 +198,8 @@ def _facts(outcome: Outcome) -> Table:
 def _scoring_notices(candidates: Candidates, outcome: Outcome, by: Ranking) -> list[Notice]:
     label = fields.CRITERIA[by].label
     notices = []
-    if by == "adj_r2" and not candidates.problem.intercept:
-        centring = "centred" if candidates.total_of(outcome.models[0].terms)[1] else "uncentred"
+    if by == "adj_r2" and not candidates.scorer.intercept:
+        centring = "centred" if candidates.baseline_of(outcome.models[0].terms).is_centred else "uncentred"
         message = f"There is no intercept. So that they compare, every R² here is {centring}, like the first model's."
         notices.append(Notice("uncentred", "info", message))
     if outcome.unscored:
@@ -218,37 +222,39 @@ def _record(candidates: Candidates, outcome: Outcome, options: SubsetsOptions) -
     best = candidates.formula_of(outcome.models[0].terms)
     if not outcome.proved:
         sentence = f"A search of the subsets by {by} was stopped before its end, so its leaders are not proved best."
-        return candidates.record(sentence, best=best)
+        return search_record(candidates, sentence, best=best)
     scored = _scored(outcome)
     models = "admissible models" if scored is None else f"{count(scored)} admissible models"
     sentence = f"An exact search ranked the {models} by {by}"
     if outcome.weighing is None:
-        return candidates.record(f"{sentence}.", best=best)
+        return search_record(candidates, f"{sentence}.", best=best)
     error = outcome.weighing.error
     if error is None:
         taken = "weights" if options.ranking_only else "weights and averages"
-        return candidates.record(f"{sentence}, with {taken} taken over all of them.", best=best)
+        return search_record(candidates, f"{sentence}, with {taken} taken over all of them.", best=best)
     sentence += (
         f", with weights and averages estimated from a Markov chain sample of {error.draws:,} of them "
         f"(largest sampling error of an importance: {error.importance.max():.3f})."
     )
-    return candidates.record(sentence, options.seed, best=best)
+    return search_record(candidates, sentence, options.seed, best=best)
 
 
 def _difference(terms: list[str], first: list[str]) -> str:
-    changes = [f"+ {term}" for term in terms if term not in first] + [
-        f"− {term}" for term in first if term not in terms
-    ]
-    return "  ".join(changes) or " + ".join(terms)
+    """What a model adds to the first and lacks of it. The first itself is spelt out."""
+    added = [f"+ {term}" for term in terms if term not in first]
+    dropped = [f"− {term}" for term in first if term not in terms]
+    return "  ".join([*added, *dropped]) or " + ".join(terms)
 
 
 def _inclusion(candidates: Candidates, outcome: Outcome) -> Figure:
-    models = outcome.models[:MODELS_DRAWN]
+    models = outcome.models[:MAX_MODELS_DRAWN]
     held = np.zeros((len(candidates.names), len(models)))
     for place, model in enumerate(models):
         held[list(model.terms), place] = 1
-    order = [term for term in np.argsort(-held.sum(axis=1), kind="stable") if held[term].any() or len(held) <= 15]
-    if len(order) > 15:  # too many to see at once, so those on which the models differ come first
+    order = np.argsort(-held.sum(axis=1), kind="stable").tolist()
+    if len(order) > MAX_TERMS_DRAWN:
+        order = [term for term in order if held[term].any()]
+    if len(order) > MAX_TERMS_DRAWN:  # too many to see at once, so those on which the models differ come first
         order.sort(key=lambda term: bool(held[term].all()))
     x = Axis("Model", [str(place + 1) for place in range(len(models))])
     return Figure(
@@ -270,38 +276,44 @@ def _by_size(rows: list[Row], label: str) -> Figure:
 def _coefficients(
     candidates: Candidates, outcome: Outcome, ranking: list[Row], shown: tuple[Field, ...], progress: Progress
 ) -> Section:
-    problem, regressors = candidates.problem, candidates.design.regressors
-    slope_of = {
-        term: int(start)
-        for term, start in enumerate(problem.starts[:-1])
-        if problem.starts[term + 1] == start + 1 and all(part.use == "value" for part in regressors[start].parts)
-    }
+    slope_columns = _slope_columns(candidates)
     rows: list[Row] = []
     for ranked, model in zip(ranking, outcome.models, strict=True):
-        if len(rows) > MODELS_DRAWN:  # a short list is finished even after Cancel
+        if len(rows) > MAX_MODELS_DRAWN:  # a short list is finished even after Cancel
             progress.check()
-        solution = solve(problem, problem.columns_of(model.terms))
-        columns = solution.estimable.tolist()
-        if problem.intercept:
-            columns.insert(0, -1)
-        estimates = dict(zip(columns, solution.estimates.tolist(), strict=True))
-        cells: Row = {
-            f"b:{candidates.names[t]}": estimates.get(slope_of[t]) if t in slope_of else "+" for t in model.terms
-        }
-        rows.append(
-            {
-                **{key: ranked[key] for key in ("formula", *(f.key for f in shown))},
-                "intercept": estimates.get(-1),
-                **cells,
-            }
-        )
+        fit = candidates.scorer.fit(model.terms)
+        constant, *estimates = fit.coefficients.tolist()
+        estimable = set(fit.estimable.tolist())
+        row: Row = {"formula": ranked["formula"], **{field.key: ranked[field.key] for field in shown}}
+        row["intercept"] = constant if candidates.scorer.intercept else None
+        for term in model.terms:
+            key = f"b:{candidates.names[term]}"
+            if term not in slope_columns:
+                row[key] = "+"
+            elif slope_columns[term] in estimable:
+                row[key] = estimates[slope_columns[term]]
+            else:
+                row[key] = None
+        rows.append(row)
+
     text = "The coefficient in each model; + where a factor or another term of several columns is in."
     used = sorted({term for model in outcome.models for term in model.terms})
     slopes = [Field(f"b:{name}", name, "number", text) for name in candidates.names_of(used)]
-    constant = [INTERCEPT] if problem.intercept else []
-    return Section(
-        COEFFICIENTS_VIEW, (Table("coefficients", "Coefficients of each model", (*shown, *constant, *slopes), rows),)
-    )
+    if candidates.scorer.intercept:
+        shown = (*shown, INTERCEPT)
+    table = Table("coefficients", "Coefficients of each model", (*shown, *slopes), rows)
+    return Section(COEFFICIENTS_VIEW, (table,))
+
+
+def _slope_columns(candidates: Candidates) -> dict[int, int]:
+    """The column of each term that is a single number, and so has one slope to show."""
+    term_of = candidates.scorer.term_of
+    widths = np.bincount(term_of)
+    return {
+        term: column
+        for column, (term, regressor) in enumerate(zip(term_of.tolist(), candidates.design.regressors, strict=True))
+        if widths[term] == 1 and all(part.use == "value" for part in regressor.parts)
+    }
 
 
 WEIGHTS_AND_AVERAGES = "the weights, the importance and the averaged coefficients"
@@ -311,11 +323,11 @@ def check_in_r(checks: Checks, options: SubsetsOptions, result: Result) -> None:
     use_search(checks, options, result)
     candidates = read_candidates(checks.data, options, checks.progress)
     ranking = result.tables["ranking"].rows
-    facts = result.tables["search"].rows[0]
+    (facts,) = result.tables["search"].rows
     checks.check(
         "listed models", "statistics(models, m)", refit_listed(checks, ranking), "k sse loglik aic aicc bic cp"
     )
-    package = search_again(checks, candidates, options, bool(facts["proved"]), options.top)
+    package = search_again(checks, candidates, options, options.by, bool(facts["proved"]), options.top)
     if package:
         order = "-found$adj_r2" if options.by == "adj_r2" else f"found${options.by}"
         checks.check(f"the best by {package}", f"found[head(order({order}), {len(ranking)}), ]", ranking, options.by)

@@ -1,9 +1,10 @@
 """What every analysis that searches among candidates shares."""
 
+import itertools
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from regsel_desktop.actions import ChangeOptions, RemoveVariable
+from regsel_desktop.actions import ChangeOptions, RemoveVariable, UseModel
 from regsel_desktop.analyses.options import RuleOptions, SearchOptions, value_label
 from regsel_desktop.analyses.shared.fitting import dependencies_text, spare_term_removal
 from regsel_desktop.analyses.shared.remedies import ADD_ALL, HOW_MUCH_IS_LUCK
@@ -16,10 +17,13 @@ from regsel_desktop.design.hierarchy import margins
 from regsel_desktop.design.leaks import leak_text, leaking
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.rules import Rules
-from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
-from regsel_desktop.models.candidates import Candidates
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed, was_or_were
+from regsel_desktop.models.candidates import Candidates, scorer_of
 from regsel_desktop.progress import Progress
+from regsel_desktop.results.record import MOST_NAMED, Record
 
+MAX_RULES_NAMED = 6
+MAX_TERMS_IN_NOTICE = 12
 METHOD_PHRASES = {
     "forward": "forward selection",
     "backward": "backward elimination",
@@ -45,11 +49,20 @@ def read_candidates(
     data: Dataset, options: SearchOptions, progress: Progress, splitting: Sequence[str] = (), also: Sequence[Node] = ()
 ) -> Candidates:
     """The rows are those that also have a value of everything in `also`. Columns that split them are no candidates."""
-    marking = [data.holdout.column] if data.holdout and data.holdout.column else []
-    formula = without_splitting(read_formula(options.candidates, data), [*splitting, *marking])
+    formula = scope_of(data, options, splitting)
     refuse_leaks(data, formula.response, (node for node in also if node != formula.response))
     frame = build_frame(data, [formula], options.weights, [*also, *map(Name, splitting)])
     return prepare_candidates(data, formula, options, progress, frame=frame)
+
+
+def scope_of(data: Dataset, options: SearchOptions, splitting: Sequence[str]) -> Formula:
+    """The candidates, without the columns that split the rows."""
+    return without_splitting(read_formula(options.candidates, data), [*splitting, *holdout_columns(data)])
+
+
+def holdout_columns(data: Dataset) -> list[str]:
+    """The column that marks the project's test rows, if one does."""
+    return [data.holdout.column] if data.holdout and data.holdout.column else []
 
 
 def refuse_leaks(data: Dataset, response: Node, variables: Iterable[Node]) -> None:
@@ -60,6 +73,7 @@ def refuse_leaks(data: Dataset, response: Node, variables: Iterable[Node]) -> No
 
 
 def without_splitting(formula: Formula, splitting: Sequence[str]) -> Formula:
+    """The formula less the terms that use these columns, with a notice of those."""
     taken = [term for term in formula.terms if term.columns.intersection(splitting)]
     if taken:
         message = f"Not a candidate here, since it splits the rows: {listed(map(str, taken))}."
@@ -75,25 +89,28 @@ def prepare_candidates(
     start: Collection[Term] = (),
     frame: Frame | None = None,
 ) -> Candidates:
+    """The formula's terms under the options' rules, on the rows of `frame` or else on their own."""
     if not formula.terms:
         raise Refusal("There are no candidates to choose among. Add some terms.", remedy=ADD_ALL)
     refuse_leaks(data, formula.response, formula.variables[1:])
     frame = frame or build_frame(data, [formula], options.weights)
     refuse_shifting_terms(formula, frame)
     design = build_design(formula, frame, search_contrasts(formula, frame, start))
-    problem = design.problem(progress)
-    if problem.y @ problem.y <= problem.perfect_sse:
+    scorer = scorer_of(design, options.spec, progress)
+    if scorer.null_deviance <= scorer.perfect_deviance:
         raise Refusal(f"{formula.response} does not vary in the rows used, so there is nothing to explain.")
-    rules, notices = _rules(data, formula, options)
-    return Candidates(design, problem, rules, (*frame.notices, *_costly(formula, frame), *notices))
+    rules = _rules(data, formula, options)
+    notices = (*frame.notices, *_costly(formula, frame), *_rule_notices(data, formula, rules, options))
+    return Candidates(design, options.spec, scorer, rules, notices)
 
 
-def _rules(data: Dataset, formula: Formula, options: RuleOptions) -> tuple[Rules, list[Notice]]:
+def _rules(data: Dataset, formula: Formula, options: RuleOptions) -> Rules:
     needs = margins(formula.terms, options.powers)
     asked = frozenset(find_terms(options.force, formula, data))
     forced = asked.union(*(needs[term] for term in asked))
-    sides = [[find_terms([text], formula, data) for text in pair] for pair in options.apart]
-    apart = tuple((first, second) for left, right in sides for first in left for second in right)
+    apart: list[tuple[int, int]] = []
+    for left, right in options.apart:
+        apart += itertools.product(find_terms([left], formula, data), find_terms([right], formula, data))
     for first, second in apart:
         pair = f"{formula.terms[first]} and {formula.terms[second]}"
         if first == second:
@@ -102,17 +119,25 @@ def _rules(data: Dataset, formula: Formula, options: RuleOptions) -> tuple[Rules
             raise Refusal(f"{pair} are both locked in, so they cannot be kept apart.")
     if options.max_terms is not None and len(forced) > options.max_terms:
         raise Refusal(f"The size cap of {options.max_terms} is below the {counted(len(forced), 'term')} locked in.")
+    return Rules(needs, forced, tuple(apart), options.max_terms)
+
+
+def _rule_notices(data: Dataset, formula: Formula, rules: Rules, options: RuleOptions) -> list[Notice]:
     notices = []
-    if implied := listed(str(formula.terms[term]) for term in sorted(forced - asked)):
+    unasked = rules.forced.difference(find_terms(options.force, formula, data))
+    if implied := listed(str(formula.terms[term]) for term in sorted(unasked)):
         notices.append(Notice("margins-locked", "info", f"Also locked in, as parts of a locked term: {implied}."))
-    limits = [f"at most {counted(options.max_terms, 'term')}"] if options.max_terms is not None else []
-    limits += [f"never {formula.terms[first]} with {formula.terms[second]}" for first, second in apart]
+    limits = []
+    if rules.max_terms is not None:
+        limits.append(f"at most {counted(rules.max_terms, 'term')}")
+    limits += [f"never {formula.terms[first]} with {formula.terms[second]}" for first, second in rules.apart]
     if limits:
-        notices.append(Notice("search-rules", "info", f"Every model obeys these rules: {'; '.join(limits[:6])}."))
-    if not options.powers and margins(formula.terms, True) != needs:
+        message = f"Every model obeys these rules: {'; '.join(limits[:MAX_RULES_NAMED])}."
+        notices.append(Notice("search-rules", "info", message))
+    if not options.powers and margins(formula.terms, True) != rules.needs:
         message = "A power may be selected without its lower powers, which makes the model depend on where zero is."
         notices.append(Notice("free-powers", "info", message, Remedy("Require them", ChangeOptions({"powers": True}))))
-    return Rules(needs, forced, apart, options.max_terms), notices
+    return notices
 
 
 def _costly(formula: Formula, frame: Frame) -> list[Notice]:
@@ -133,3 +158,35 @@ def overlap_notices(candidates: Candidates) -> list[Notice]:
         return []
     message = f"Some candidates repeat others, so they share their support and dilute it: {dependencies_text(full)}."
     return [Notice("candidates-overlap", "warning", message, remedy)]
+
+
+def use_model(candidates: Candidates, terms: Iterable[int], label: str = "Use this model") -> Remedy:
+    return Remedy(label, UseModel(candidates.formula_of(terms)))
+
+
+def search_record(candidates: Candidates, sentence: str, seed: int | None = None, **models: str) -> Record:
+    """What an analysis of these candidates did: their own sentences, and then its."""
+    among = f"{counted(len(candidates.names), 'candidate term')} ({listed(candidates.names, MOST_NAMED)})"
+    sentences = [f"Searches ran over {among} on the {candidates.scorer.n:,} rows complete in all."]
+    if clauses := _rule_clauses(candidates):
+        sentences.append(f"In these searches, {'; '.join(clauses)}.")
+    formulas = {"candidates": str(candidates.design.formula), **models}
+    return Record((*sentences, sentence), tuple(candidates.design.frame.variables), formulas, seed)
+
+
+def _rule_clauses(candidates: Candidates) -> list[str]:
+    terms = candidates.design.formula.terms
+    rules = candidates.rules
+    clauses = []
+    if any(len(term.variables) > 1 for term in terms):
+        clauses.append("an interaction needed its margins")
+    if rules.needs != margins(terms):
+        clauses.append("a power needed its lower powers")
+    if rules.forced:
+        locked = listed(candidates.names_of(sorted(rules.forced)), MOST_NAMED)
+        clauses.append(f"{locked} {was_or_were(len(rules.forced))} always included")
+    for first, second in rules.apart:
+        clauses.append(f"{terms[first]} never appeared with {terms[second]}")
+    if rules.max_terms is not None:
+        clauses.append(f"a model had at most {counted(rules.max_terms, 'term')}")
+    return clauses

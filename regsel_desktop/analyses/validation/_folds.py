@@ -13,8 +13,8 @@ from regsel_desktop.design.frame import Frame
 from regsel_desktop.engine.resampling.folds import Folds, random_folds
 from regsel_desktop.messages import Notice, Refusal, counted
 
-MOST_FOLDS = 5000
-FEWEST_ERROR_DF = 15
+MAX_FOLDS = 5000
+MIN_ERROR_DF = 15
 AT_RANDOM = When("fold_column", (None,))
 IN_FOLDS = When("split", ("kfold", "holdout"))
 FOLD_COLUMN = "a column that gives each row's fold, or that marks test rows as test, TRUE or 1"
@@ -44,7 +44,7 @@ class SplitOptions(RowOptions, frozen=True):
         None, title="Split by", description=FOLD_COLUMN
     )
     folds: Annotated[int, IN_FOLDS, AT_RANDOM] = pydantic.Field(
-        10, ge=2, le=MOST_FOLDS, title="Folds", description="how many"
+        10, ge=2, le=MAX_FOLDS, title="Folds", description="how many"
     )
     repeats: Annotated[int, IN_FOLDS, AT_RANDOM] = pydantic.Field(
         1, ge=1, le=100, title="Repeats", description="of the whole split"
@@ -59,6 +59,7 @@ class Split(NamedTuple):
 
 
 def _codes(frame: Frame, name: str) -> Ints:
+    """Each row's value of the column, numbered from 0."""
     values, codes = np.unique(frame.pick(frame.data.columns[name].values), return_inverse=True)
     if len(values) < 2:
         raise Refusal(f"{name} has a single value in the rows used, so it cannot split them.")
@@ -88,20 +89,21 @@ def folds_of(frame: Frame, options: SplitOptions) -> Split:
             how += f", keeping each {options.group_column} together"
         split = Split(random_folds(groups, options.folds, options.repeats, options.seed), how, frame, is_random=True)
     count = int(split.folds.labels.max()) + 1
-    if count > MOST_FOLDS:
-        raise Refusal(f"That makes {count:,} folds, and the limit is {MOST_FOLDS:,}. Use fewer folds.")
+    if count > MAX_FOLDS:
+        raise Refusal(f"That makes {count:,} folds, and the limit is {MAX_FOLDS:,}. Use fewer folds.")
     if split.folds.fewest_training < 3:
         raise Refusal(f"That leaves only {counted(split.folds.fewest_training, 'row')} to fit on.")
     return split
 
 
 def split_notices(split: Split, options: RowOptions, rank: int) -> list[Notice]:
+    """`rank` is that of all candidates."""
     notices = []
-    left = split.folds.fewest_training - rank
-    if left < FEWEST_ERROR_DF:
+    df_residual = split.folds.fewest_training - rank
+    if df_residual < MIN_ERROR_DF:
         message = (
-            f"Training leaves {max(left, 0)} error degrees of freedom with all candidates in; below "
-            f"{FEWEST_ERROR_DF}, fits are unsteady."
+            f"Training leaves {max(df_residual, 0)} error degrees of freedom with all candidates in; below "
+            f"{MIN_ERROR_DF}, fits are unsteady."
         )
         notices.append(Notice("thin-training", "warning", message))
     if options.group_column:

@@ -6,16 +6,18 @@ import pydantic
 
 from regsel_desktop.analyses.base import TimeEstimate
 from regsel_desktop.analyses.options import AlphaOptions, SearchOptions, Seed, value_label
-from regsel_desktop.analyses.shared.searches import search_phrase, without_splitting
+from regsel_desktop.analyses.shared.searches import scope_of, search_phrase
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.coding import search_contrasts
-from regsel_desktop.design.formula import Formula, read_formula
+from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.frame import Frame, build_frame
 from regsel_desktop.design.matrix import build_design
+from regsel_desktop.engine.resampling.scores import Scores
 from regsel_desktop.engine.resampling.selector import By, Method, Selector
-from regsel_desktop.models.candidates import Candidates, can_search_all
+from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.models.samples import refuse_too_large
+from regsel_desktop.results.figures import Band, numbers
 from regsel_desktop.results.formatting import duration
 from regsel_desktop.results.tables import Field
 
@@ -43,15 +45,8 @@ class SelectionOptions(SeededOptions, AlphaOptions, frozen=True):
 
 
 def search_name(method: Method, by: By) -> str:
+    """As a table names it, such as `Forward by AIC`."""
     return f"{'Stepwise' if method == 'both' else value_label(method)} by {value_label(by)}"
-
-
-def scope_of(data: Dataset, options: SearchOptions, splitting: Sequence[str]) -> Formula:
-    """The candidates, without the columns that split the rows."""
-    columns = list(splitting)
-    if data.holdout and data.holdout.column:
-        columns.append(data.holdout.column)
-    return without_splitting(read_formula(options.candidates, data), columns)
 
 
 def frame_within_limit(
@@ -70,10 +65,18 @@ def repeats_estimate(
     candidates: Candidates, methods: Sequence[Method], repeats: int, extra_seconds: float = 0.0
 ) -> TimeEstimate:
     """Rough: it only decides whether to wait for Run."""
-    problem, width = candidates.problem, len(candidates.problem.term_of) + 1
     text = f"The selection is repeated {repeats:,} times"
-    if "subsets" in methods and not can_search_all(candidates):
-        return TimeEstimate(f"{text}. Each is an exact search of many terms, which may take long.", None)
-    each = 5e-5 + problem.n * width * (width + 40) * 1e-10 + len(methods) * width**3 * problem.term_count * 3e-11
-    seconds = repeats * (each + ("subsets" in methods) * 5e-4 * 1.15 ** max(problem.term_count - 12, 0)) + extra_seconds
+    costs = candidates.scorer.costs
+    each = costs.resample + len(methods) * costs.search
+    if "subsets" in methods:
+        if not candidates.can_search_all:
+            return TimeEstimate(f"{text}. Each is an exact search of many terms, which may take long.", None)
+        each += costs.exact_search
+    seconds = repeats * each + extra_seconds
     return TimeEstimate(f"{text}, which takes {duration(seconds)}.", seconds)
+
+
+def error_band(x: list[float], scores: Scores) -> Band:
+    """One standard error on each side of the RMSE."""
+    margin = scores.root_standard_error
+    return Band(x, numbers(scores.root - margin), numbers(scores.root + margin), label="± 1 SE")

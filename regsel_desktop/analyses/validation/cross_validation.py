@@ -1,7 +1,6 @@
 """The held-out error of a selection and its rivals, with the whole selection repeated inside each fold."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,10 +9,19 @@ import pydantic
 from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.options import InView, model_names
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.searches import read_candidates, search_phrase, without_splitting
+from regsel_desktop.analyses.shared.searches import (
+    holdout_columns,
+    read_candidates,
+    scope_of,
+    search_phrase,
+    search_record,
+    without_splitting,
+)
 from regsel_desktop.analyses.validation import _error_by_size
 from regsel_desktop.analyses.validation._folds import Split, SplitOptions, folds_of, groups_of, split_notices
 from regsel_desktop.analyses.validation._holdout import Division, divide, holdout_split
+from regsel_desktop.analyses.validation._notices import MEAN, SELECTED, fold_notices, refuse_without_result
+from regsel_desktop.analyses.validation._r_check import check_in_r
 from regsel_desktop.analyses.validation._repeated import (
     ERROR,
     GROUP,
@@ -21,30 +29,27 @@ from regsel_desktop.analyses.validation._repeated import (
     SelectionOptions,
     frame_within_limit,
     repeats_estimate,
-    scope_of,
     search_name,
 )
 from regsel_desktop.arrays import Floats
-from regsel_desktop.data.dataset import Column, Dataset
-from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, read_formulas
-from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.matrix import build_design
-from regsel_desktop.engine.distributions import ratio
-from regsel_desktop.engine.linear.least_squares import solve
+from regsel_desktop.engine.criteria import CRITERIA
+from regsel_desktop.engine.resampling.sample import Sample, share_explained
+from regsel_desktop.engine.resampling.scores import Scores
 from regsel_desktop.engine.resampling.selector import By, Method, Selector
 from regsel_desktop.engine.resampling.tuning import INNER_FOLDS, Tuned
-from regsel_desktop.engine.resampling.validation import Fixed, Procedure, Trial, Validation, press, validate
+from regsel_desktop.engine.resampling.validation import Fixed, Procedure, Trial, Validation, validate
 from regsel_desktop.messages import Notice, Refusal, counted, listed
-from regsel_desktop.models.candidates import Candidates, can_search_all, chosen_terms
-from regsel_desktop.models.samples import fixed_model, mean_alone, penalty_of, sample_of, sample_on
+from regsel_desktop.models.candidates import Candidates, chosen_terms
+from regsel_desktop.models.samples import fixed_model, mean_alone, penalty_of, sample_of
 from regsel_desktop.progress import Progress
-from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.results.figures import Axis, Figure, Layer, Points, Rule, numbers, segments
 from regsel_desktop.results.formatting import number
-from regsel_desktop.results.record import Record
+from regsel_desktop.results.record import Record, Validated
 from regsel_desktop.results.result import Result, Section, Selection, View
-from regsel_desktop.results.tables import Field, Row, Table, rows_of
+from regsel_desktop.results.tables import Field, Role, Row, Table, rows_of
 
 Rival = Literal["stepwise", "subsets", "lasso", "elastic", "ridge"]
 ERROR_VIEW = View("error", "Error")
@@ -86,6 +91,7 @@ class Entrant:
     procedure: Procedure
     formula: Formula | None = None
     phrase: str | None = None
+    is_users: bool = False  # a model that the user gave
 
 
 @dataclass(frozen=True)
@@ -96,19 +102,60 @@ class Inputs:
     folds: Split  # of the training rows
     notices: list[Notice]
 
+    @property
+    def has_holdout(self) -> bool:
+        return self.division.data.sealed is not None
+
+
+@dataclass(frozen=True)
+class LeaveOneOut:
+    """Of one model, within the training rows."""
+
+    label: str
+    role: Role
+    r2: float
+    press: float
+    predicted_r2: float
+
+
+@dataclass(frozen=True)
+class Measured:
+    """All that a validation finds, before it is put into tables."""
+
+    split: Split
+    entrants: dict[str, Entrant]  # the mean alone comes first
+    found: Validation
+    rank: int  # of all candidates
+    chosen: list[int]  # by the search, on all training rows
+    sizes: Scores  # within the training rows
+    leave_one_out: list[LeaveOneOut]
+
+    @property
+    def honest_r2(self) -> Floats:
+        return self.found.procedures.share_explained(null=0)
+
+    @property
+    def place_of_search(self) -> int:
+        return list(self.entrants).index(SELECTED)
+
+    @property
+    def has_sizes(self) -> bool:
+        return bool(np.isfinite(self.sizes.mean_loss).any())
+
 
 def _read(data: Dataset, options: ValidateOptions, progress: Progress) -> Inputs:
     division = divide(data, options, always=True)
     data = division.data
     scope = scope_of(data, options, options.splitting)
-    marking = [data.holdout.column] if data.holdout and data.holdout.column else []
-    models, notices = {}, []
+    models = {}
+    notices = []
     for name, text in zip(model_names(options.names, len(options.formulas)), options.formulas, strict=False):
         try:
-            model = without_splitting(read_formulas([str(scope), text], data)[1], marking)
+            _, model = read_formulas([str(scope), text], data)
         except Refusal as refusal:
             notices.append(Notice("model-skipped", "warning", f"{name} is not tried. {refusal}"))
             continue
+        model = without_splitting(model, holdout_columns(data))
         if model != scope:
             models[name] = model
     folds = folds_of(frame_within_limit(data, options, options.splitting, list(models.values())), options)
@@ -119,91 +166,87 @@ def _read(data: Dataset, options: ValidateOptions, progress: Progress) -> Inputs
 def _rival_searches(candidates: Candidates, options: ValidateOptions) -> dict[str, Method]:
     if "stepwise" in options.rivals and options.method == "subsets":
         return {"stepwise": "both"}
-    if "subsets" in options.rivals and options.method != "subsets" and can_search_all(candidates):
+    if "subsets" in options.rivals and options.method != "subsets" and candidates.can_search_all:
         return {"subsets": "subsets"}
     return {}
 
 
 def estimate(data: Dataset, options: ValidateOptions, progress: Progress) -> TimeEstimate:
     inputs = _read(data, options, progress)
-    problem = inputs.candidates.problem
     folds = len(inputs.folds.folds.each)
-    penalised = len(PENALTIES.keys() & options.rivals)
-    if inputs.division.data.sealed is None:
-        penalised *= folds
-    each = 0.02 + len(problem.y) ** 2 * (4e-6 + problem.n * 4e-10)
+    tunings = len(PENALTIES.keys() & options.rivals)
+    if not inputs.has_holdout:
+        tunings *= folds
     methods = [options.method, *_rival_searches(inputs.candidates, options).values()]
-    return repeats_estimate(inputs.candidates, methods, folds, penalised * each)
+    return repeats_estimate(inputs.candidates, methods, folds, tunings * inputs.candidates.scorer.costs.tuned_penalty)
 
 
 def run(data: Dataset, options: ValidateOptions, progress: Progress) -> Result:
     inputs = _read(data, options, progress)
     candidates = inputs.candidates
-    problem = candidates.problem
-    selector = options.selector(candidates)
-    chosen = chosen_terms(candidates, selector, progress)
-    has_holdout = inputs.division.data.sealed is not None
-    split = holdout_split(inputs.division, inputs.folds.frame) if has_holdout else inputs.folds
-
-    sample = sample_on(split.frame, candidates.design, problem)
-    fixed = _fixed_models(inputs, Fixed(sample, np.arange(len(problem.term_of))), split, progress)
-    entrants = fixed | {"selected": Entrant(search_name(options.method, options.by), selector)}
-    entrants |= _rivals(candidates, options, split)
-    procedures = {key: entrant.procedure for key, entrant in entrants.items()}
-    found = validate(Trial(sample, split.folds, procedures, None if has_holdout else selector), progress)
-    notices = fold_notices(found, {key: entrant.label for key, entrant in entrants.items()}, split)
-    notices += [*split_notices(split, options, sample.rank), *inputs.notices]
-    if "subsets" in options.rivals and options.method != "subsets" and "subsets" not in entrants:
-        message = (
-            "All subsets is not among the rivals, since it could take long with so many candidates. Choose it as "
-            "the search to run it."
-        )
-        notices.append(Notice("subsets-skipped", "info", message))
-
-    sizes = found.sizes
-    if has_holdout:  # from here on, only the training rows count
-        sample = sample_of(candidates.design, problem)
-        fixed = _fixed_models(inputs, Fixed(sample, np.arange(len(problem.term_of))), inputs.folds, progress)
-        sizes = validate(Trial(sample, inputs.folds.folds, {"selected": selector}, selector), progress).sizes
-    else:
-        notices += _chosen_here(inputs, chosen, found, list(entrants))
-    where = "the training rows" if has_holdout else "all rows"
-    picked = Entrant(f"Chosen on {where} ({counted(len(chosen), 'term')})", Fixed(sample, problem.columns_of(chosen)))
-    errors, figure = _errors(found, entrants, split.how, has_holdout)
-    honest = float(honest_r2(found)[list(entrants).index("selected")])
-    leave_one_out = _press([*list(fixed.values())[1:], picked], None if has_holdout else honest)
-    sections = [Section(ERROR_VIEW, (errors, leave_one_out), (figure,))]
-    if np.isfinite(sizes.rmse).any():
-        section, offer = _error_by_size.sizes_section(sizes, candidates, selector, inputs.folds.how, progress)
+    measured = _measure(inputs, options, progress)
+    best = None if inputs.has_holdout else _winner(measured)  # no winner is picked on a holdout
+    tables = (_error_table(measured, best), _press_table(measured, inputs.has_holdout))
+    sections = [Section(ERROR_VIEW, tables, (_error_figure(measured, best),))]
+    notices = _notices(inputs, options, measured)
+    if measured.has_sizes:
+        selector = options.selector(candidates)
+        section, offer = _error_by_size.sizes_section(measured.sizes, candidates, selector, inputs.folds.how, progress)
         sections.append(section)
         notices.append(offer)
-    ran = {key: entrant for key, entrant in entrants.items() if key not in found.failures}
-    record = _record(inputs, options, split, fixed | ran, has_holdout and len(sections) > 1)
-    return Result(
-        problem.n,
-        tuple(sections),
-        (*notices, *inputs.division.notices_of(candidates)),
-        record=record,
-        selection=Selection(),
-    )
+    notices += inputs.division.notices_of(candidates)
+    record = _record(inputs, options, measured)
+    return Result(candidates.scorer.n, tuple(sections), tuple(notices), record=record, selection=Selection())
 
 
-def _fixed_models(inputs: Inputs, full: Fixed, split: Split, progress: Progress) -> dict[str, Entrant]:
-    design = inputs.candidates.design
-    mean = mean_alone(inputs.candidates)
+def _measure(inputs: Inputs, options: ValidateOptions, progress: Progress) -> Measured:
+    candidates = inputs.candidates
+    selector = options.selector(candidates)
+    chosen = chosen_terms(candidates, selector, progress)
+    split = holdout_split(inputs.division, inputs.folds.frame) if inputs.has_holdout else inputs.folds
+
+    sample = sample_of(candidates.design, candidates.scorer, split.frame)
+    fixed = _fixed_models(inputs, sample, split, progress)
     entrants = {
-        "mean": Entrant("Mean only", fixed_model(mean, split.frame, progress), mean.formula),
-        "full": Entrant("All candidates", full, design.formula),
+        MEAN: _mean_only(candidates, split, progress),
+        **fixed,
+        SELECTED: Entrant(search_name(options.method, options.by), selector),
+        **_rivals(candidates, options, split),
     }
+    procedures = {key: entrant.procedure for key, entrant in entrants.items()}
+    found = validate(Trial(sample, split.folds, procedures, None if inputs.has_holdout else selector), progress)
+    refuse_without_result(found)
+
+    sizes = found.sizes
+    if inputs.has_holdout:  # from here on, only the training rows count
+        sample = sample_of(candidates.design, candidates.scorer)
+        fixed = _fixed_models(inputs, sample, inputs.folds, progress)
+        sizes = validate(Trial(sample, inputs.folds.folds, {SELECTED: selector}, selector), progress).sizes
+    leave_one_out = [_leave_one_out(entrant.label, "fixed", entrant.procedure) for entrant in fixed.values()]
+    where = "the training rows" if inputs.has_holdout else "all rows"
+    label = f"Chosen on {where} ({counted(len(chosen), 'term')})"
+    leave_one_out.append(_leave_one_out(label, "searched", Fixed(sample, chosen)))
+    return Measured(split, entrants, found, sample.rank, chosen, sizes, leave_one_out)
+
+
+def _mean_only(candidates: Candidates, split: Split, progress: Progress) -> Entrant:
+    design = mean_alone(candidates)
+    return Entrant("Mean only", fixed_model(design, candidates.spec, split.frame, progress), design.formula)
+
+
+def _fixed_models(inputs: Inputs, sample: Sample, split: Split, progress: Progress) -> dict[str, Entrant]:
+    """All candidates together, whose `sample` is given, and then the user's models."""
+    design = inputs.candidates.design
+    entrants = {"full": Entrant("All candidates", Fixed.of_all_terms(sample), design.formula)}
     for place, (name, model) in enumerate(inputs.models.items(), 1):
-        own = fixed_model(build_design(model, design.frame), split.frame, progress)
-        entrants[f"model{place}"] = Entrant(name, own, model)
+        own = fixed_model(build_design(model, design.frame), inputs.candidates.spec, split.frame, progress)
+        entrants[f"model{place}"] = Entrant(name, own, model, is_users=True)
     return entrants
 
 
 def _rivals(candidates: Candidates, options: ValidateOptions, split: Split) -> dict[str, Entrant]:
     rivals = {}
-    by: By = options.by if options.by in ("aic", "aicc", "bic") else "aic"
+    by: By = options.by if options.by in CRITERIA else "aic"
     for key, method in _rival_searches(candidates, options).items():
         selector = Selector.of(candidates.rules, method, by)
         rivals[key] = Entrant(search_name(method, by), selector, phrase=search_phrase(method, by))
@@ -214,173 +257,124 @@ def _rivals(candidates: Candidates, options: ValidateOptions, split: Split) -> d
     return rivals
 
 
-def _record(
-    inputs: Inputs, options: ValidateOptions, split: Split, entrants: Mapping[str, Entrant], sizes_apart: bool
-) -> Record:
-    """With a holdout, the sizes were compared apart from it."""
-    sentence = f"Prediction error was estimated by {split.how}, with {options.phrase} redone on the training rows alone"
-    if rivals := [entrant.phrase for entrant in entrants.values() if entrant.phrase]:
-        sentence += f", beside {listed(rivals)} on the same split"
-    sentence += "."
-    is_random = split.is_random or any(key in PENALTIES for key in entrants)
-    if sizes_apart:
-        sentence += f" Sizes of model were compared within the training rows, by {inputs.folds.how}."
-        is_random = is_random or inputs.folds.is_random
-    if inputs.division.was_opened:
-        sentence += " The held-out rows were later used in the final fit."
-    models = {key: str(entrant.formula) for key, entrant in entrants.items() if entrant.formula}
-    return inputs.candidates.record(sentence, options.seed if is_random else None, **models)
+def _leave_one_out(label: str, role: Role, model: Procedure) -> LeaveOneOut:
+    assert isinstance(model, Fixed)
+    press = model.sample.leave_one_out_loss(model.terms)
+    deviance = model.sample.whole.fit(model.terms).deviance
+    r2, predicted_r2 = share_explained(model.sample, np.array([deviance, press])).tolist()
+    return LeaveOneOut(label, role, r2, press, predicted_r2)
 
 
-def _chosen_here(inputs: Inputs, chosen: list[int], found: Validation, keys: list[str]) -> list[Notice]:
-    """A fixed model that is the search's own choice has already seen the rows on which it is tested."""
-    terms = {inputs.candidates.design.formula.terms[term] for term in chosen}
-    names = [name for name, model in inputs.models.items() if set(model.terms) == terms]
-    if not names:
-        return []
-    message = (
-        f"{listed(names)} is what the search chooses on these very rows. If that is where it came from, its honest "
-        f"RMSE is that of the search, {number(float(found.procedures.rmse[keys.index('selected')]))}."
-    )
-    return [Notice("chosen-on-these-rows", "warning", message, table="error")]
+def _winner(measured: Measured) -> int:
+    """The place of the lowest error. The user's own model cannot win, since it may have been chosen on these rows."""
+    losses = measured.found.procedures.mean_loss
+    may_win = np.array([not entrant.is_users for entrant in measured.entrants.values()]) & np.isfinite(losses)
+    return int(np.argmin(np.where(may_win, measured.found.procedures.root, np.inf)))
 
 
-def fold_notices(found: Validation, labels: Mapping[str, str], split: Split) -> list[Notice]:
-    if "selected" in found.failures:
-        raise Refusal(f"The folds are too small for this search. {found.failures['selected']}")
-    if not found.procedures.rows:
-        raise Refusal(
-            f"No held-out row can be scored: each has a level of {listed(found.unseen)} that its training rows lack."
-        )
-    notices = [
-        Notice("procedure-failed", "warning", f"{labels[key]} has no result. {why}")
-        for key, why in found.failures.items()
-    ]
-    if found.unseen:
-        rows = split.frame.rows[np.unique(np.concatenate(list(found.unseen.values())))] + 1
-        message = (
-            f"{counted(len(rows), 'held-out row')} could not be scored, having a level of {listed(found.unseen, 4)} "
-            "that training lacked"
-        )
-        notices.append(
-            Notice(
-                "unseen-level",
-                "warning",
-                f"{message} (row {listed(map(str, rows), 4)}). Merge rare levels to use them.",
-            )
-        )
-    if found.folds_losing_rank:
-        folds = len(split.folds.each)
-        where = f"{found.folds_losing_rank:,} of {folds:,} folds" if folds > 1 else "the training rows"
-        message = f"In {where} some column was not estimable, and the fit went on without it."
-        notices.append(Notice("folds-lose-rank", "info", message))
-    return notices
-
-
-def honest_r2(found: Validation) -> Floats:
-    """Against the first procedure, which is the mean alone."""
-    return 1 - ratio(found.procedures.rmse, found.procedures.rmse[0]) ** 2
-
-
-def _errors(found: Validation, entrants: Mapping[str, Entrant], how: str, has_holdout: bool) -> tuple[Table, Figure]:
-    scores = found.procedures
-    labels = [entrant.label for entrant in entrants.values()]
-    places = np.arange(len(labels))
-    # No winner is picked on a holdout. Nor can the user's own model win, since it may have been chosen on these rows.
-    may_win = np.array([not key.startswith("model") for key in entrants]) & np.isfinite(scores.rmse)
-    best = None if has_holdout else int(np.argmin(np.where(may_win, scores.rmse, np.inf)))
+def _error_table(measured: Measured, best: int | None) -> Table:
+    entrants = measured.entrants.values()
+    scores = measured.found.procedures
     rows = rows_of(
-        procedure=entrants,
-        label=labels,
-        rmse=scores.rmse,
-        rmse_se=scores.standard_error,
-        r2=honest_r2(found),
-        mean_terms=found.terms,
-        strong=[place == best for place in range(len(labels))],
+        procedure=measured.entrants,
+        label=[entrant.label for entrant in entrants],
+        rmse=scores.root,
+        rmse_se=scores.root_standard_error,
+        r2=measured.honest_r2,
+        mean_terms=measured.found.terms,
+        strong=[place == best for place in range(len(entrants))],
+        role=["fixed" if entrant.formula else "searched" for entrant in entrants],
     )
-    note = f"By {how}."
-    layers: list[Layer] = []
+    note = f"By {measured.split.how}."
     if best is None:
         note += " Each procedure was trained on the other rows."
-    else:
-        layers.append(Rule("x", float(scores.rmse[best]), colour="muted"))
-        if "model1" in entrants:
-            note += " Your own models are never marked as best, since their terms were not chosen anew in each fold."
-    layers.append(segments(scores.rmse - scores.standard_error, places, scores.rmse + scores.standard_error, places))
-    layers.append(Points(numbers(scores.rmse), numbers(places), large=True))
-    figure = Figure("error", "Held-out error ± 1 SE", Axis("RMSE"), Axis("", labels), tuple(layers))
-    return Table("error", "Held-out error", ERROR_FIELDS, rows, note), figure
+    elif any(entrant.is_users for entrant in entrants):
+        note += " Your own models are never marked as best, since their terms were not chosen anew in each fold."
+    return Table("error", "Held-out error", ERROR_FIELDS, rows, note)
 
 
-def _press(models: list[Entrant], honest: float | None) -> Table:
-    """The last model is the search's, whose `honest` R² is given unless it comes from a holdout."""
+def _error_figure(measured: Measured, best: int | None) -> Figure:
+    rmse = measured.found.procedures.root
+    margin = measured.found.procedures.root_standard_error
+    places = np.arange(len(rmse))
+    layers: list[Layer] = []
+    if best is not None:
+        layers.append(Rule("x", float(rmse[best]), colour="muted"))
+    layers.append(segments(rmse - margin, places, rmse + margin, places))
+    layers.append(Points(numbers(rmse), numbers(places), large=True))
+    labels = [entrant.label for entrant in measured.entrants.values()]
+    return Figure("error", "Held-out error ± 1 SE", Axis("RMSE"), Axis("", labels), tuple(layers))
+
+
+def _press_table(measured: Measured, has_holdout: bool) -> Table:
     rows = []
-    for entrant in models:
-        model = entrant.procedure
-        assert isinstance(model, Fixed)
-        value = press(model.sample, model.columns)
-        total = model.sample.total_ss
-        row: Row = {
-            "label": entrant.label,
-            "r2": 1 - solve(model.sample.whole, model.columns).sse / total,
-            "press": value,
-            "predicted_r2": 1 - value / total,
-        }
-        if np.isnan(value):
+    for model in measured.leave_one_out:
+        row: Row = asdict(model)
+        if np.isnan(model.press):
             row["blank"] = "a row has leverage 1"
         rows.append(row)
-    note = "Within the training rows. The search chose the last model on them, so its PRESS is too low."
-    if honest is not None:
+    if has_holdout:
+        note = "Within the training rows. The search chose the last model on them, so its PRESS is too low."
+    else:
+        honest = measured.honest_r2[measured.place_of_search]
         note = f"The search chose the last model on these rows. Allowing for that, its predicted R² is {honest:z.2f}."
     return Table("press", "Leave-one-out of fixed models", PRESS_FIELDS, rows, note)
 
 
-def check_in_r(checks: Checks, options: ValidateOptions, result: Result) -> None:
-    models = checks.use_record(result.record, options.weights)
-    del models["candidates"]
-    split = _use_split(checks, options, result)
-    for repeat, labels in enumerate(split.folds.labels):
-        folds = np.full(checks.data.row_count, np.nan)
-        folds[split.frame.rows] = labels + 1
-        checks.speller.cells.need(f".fold{repeat + 1}", Column(folds), split.frame.rows)
-
-    has_holdout = bool((split.folds.labels < 0).any())
-    if has_holdout:
-        checks.say("with_holdout <- d", "d <- droplevels(d[d$.fold1 == 0, ])")
-    checks.list_models(models.values())
-    checks.check("PRESS", "list(press = sapply(models[-1], press))", result.tables["press"].rows[:-1], "press")
-    checks.unchecked.append("the procedures that select or penalise inside each fold, and all standard errors")
-    if any(notice.code in ("unseen-level", "folds-lose-rank") for notice in result.notices):
-        checks.unchecked.append("the held-out errors, since some folds lack a level or a column")
-        return
-
-    rows = [row for row in result.tables["error"].rows if row["procedure"] in models]
-    # A model that has no result was left with no residual degrees of freedom, and a notice says so.
-    failed = [notice.message for notice in result.notices if notice.code == "procedure-failed"]
-    rows = [row for row in rows if not any(text.startswith(f"{row['label']} has no result") for text in failed)]
-    if len(rows) < len(models):
-        checks.unchecked.append("the held-out errors of models that are too large for the training rows")
-    if has_holdout:
-        checks.say("d <- with_holdout")
-    if has_holdout or len(rows) < len(models):
-        checks.list_models(models[str(row["procedure"])] for row in rows)
-    held_out = f'list(rmse = sapply(models, held_out, d[paste0(".fold", 1:{len(split.folds.labels)})]))'
-    checks.check("held-out error", held_out, rows, "rmse")
+def _notices(inputs: Inputs, options: ValidateOptions, measured: Measured) -> list[Notice]:
+    labels = {key: entrant.label for key, entrant in measured.entrants.items()}
+    notices = fold_notices(measured.found, labels, measured.split)
+    notices += [*split_notices(measured.split, options, measured.rank), *inputs.notices]
+    if "subsets" in options.rivals and options.method != "subsets" and "subsets" not in measured.entrants:
+        message = (
+            "All subsets is not among the rivals, since it could take long with so many candidates. Choose it as "
+            "the search to run it."
+        )
+        notices.append(Notice("subsets-skipped", "info", message))
+    if not inputs.has_holdout:
+        notices += _chosen_here(inputs, measured)
+    return notices
 
 
-def _use_split(checks: Checks, options: ValidateOptions, result: Result) -> Split:
-    """The analysis's own split. With a holdout, the section takes the test rows as well as the training rows."""
-    division = divide(checks.data, options, always=True)
-    if division.data.sealed is None:
-        return folds_of(checks.frame, options)
-    variables = [parse_expression(text) for text in result.record.variables]
-    training = build_frame(division.data, [], options.weights, variables)
-    if training.memory and division.data is not checks.data:
-        raise Refusal("Its terms learn constants from the training rows, and the script's data have those of all rows.")
-    split = holdout_split(division, training)
-    checks.frame = split.frame
-    checks.speller.use(split.frame)
-    return split
+def _chosen_here(inputs: Inputs, measured: Measured) -> list[Notice]:
+    """A fixed model that is the search's own choice has already seen the rows on which it is tested."""
+    terms = {inputs.candidates.design.formula.terms[term] for term in measured.chosen}
+    names = [name for name, model in inputs.models.items() if set(model.terms) == terms]
+    if not names:
+        return []
+    rmse = float(measured.found.procedures.root[measured.place_of_search])
+    message = (
+        f"{listed(names)} is what the search chooses on these very rows. If that is where it came from, its honest "
+        f"RMSE is that of the search, {number(rmse)}."
+    )
+    return [Notice("chosen-on-these-rows", "warning", message, table="error")]
+
+
+def _record(inputs: Inputs, options: ValidateOptions, measured: Measured) -> Record:
+    split = measured.split
+    found = measured.found
+    ran = {key: entrant for key, entrant in measured.entrants.items() if key not in found.failures}
+    sentence = f"Prediction error was estimated by {split.how}, with {options.phrase} redone on the training rows alone"
+    if rivals := [entrant.phrase for entrant in ran.values() if entrant.phrase]:
+        sentence += f", beside {listed(rivals)} on the same split"
+    sentence += "."
+    is_random = split.is_random or any(key in PENALTIES for key in ran)
+    if inputs.has_holdout and measured.has_sizes:
+        sentence += f" Sizes of model were compared within the training rows, by {inputs.folds.how}."
+        is_random = is_random or inputs.folds.is_random
+    if inputs.division.was_opened:
+        sentence += " The held-out rows were later used in the final fit."
+    models = {key: str(entrant.formula) for key, entrant in measured.entrants.items() if entrant.formula}
+    record = search_record(inputs.candidates, sentence, options.seed if is_random else None, **models)
+
+    folds = np.full((split.folds.repeats, split.frame.data.row_count), -1)
+    folds[:, split.frame.rows] = split.folds.labels + 1
+    validated = Validated(
+        folds=tuple(map(tuple, folds.tolist())),
+        lacks_columns=bool(found.unseen or found.folds_losing_rank),
+        failed=tuple(found.failures),
+    )
+    return replace(record, validation=validated)
 
 
 ANALYSIS = Analysis(

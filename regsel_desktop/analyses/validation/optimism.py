@@ -5,13 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 import pydantic
 
-from regsel_desktop.actions import UseModel
 from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.plots import histogram
-from regsel_desktop.analyses.shared.searches import OPTIMISTIC, read_candidates
+from regsel_desktop.analyses.shared.searches import OPTIMISTIC, read_candidates, search_record, use_model
 from regsel_desktop.analyses.validation._folds import Split, SplitOptions, folds_of, groups_of, split_notices
 from regsel_desktop.analyses.validation._holdout import Division, divide, holdout_split
+from regsel_desktop.analyses.validation._notices import (
+    MEAN,
+    SELECTED,
+    fold_notices,
+    refuse_without_result,
+    resample_notices,
+    resamples_phrase,
+)
 from regsel_desktop.analyses.validation._repeated import (
     GROUP,
     SelectionOptions,
@@ -19,16 +26,14 @@ from regsel_desktop.analyses.validation._repeated import (
     repeats_estimate,
     search_name,
 )
-from regsel_desktop.analyses.validation.cross_validation import fold_notices, honest_r2
-from regsel_desktop.analyses.validation.stability import resample_notices, resamples_phrase
+from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.engine.linear.least_squares import solve
-from regsel_desktop.engine.resampling.repeats import repeat_selection
-from regsel_desktop.engine.resampling.shuffles import shuffle_selection
+from regsel_desktop.engine.resampling.repeats import repeat_selection, shuffle_selection
+from regsel_desktop.engine.resampling.sample import share_explained
 from regsel_desktop.engine.resampling.validation import Trial, validate
-from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
-from regsel_desktop.models.candidates import Candidates, chosen_terms
-from regsel_desktop.models.samples import fixed_model, mean_alone, sample_of, sample_on
+from regsel_desktop.messages import Notice, Refusal, counted, listed
+from regsel_desktop.models.candidates import Candidates
+from regsel_desktop.models.samples import fixed_model, mean_alone, sample_of
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Rule
 from regsel_desktop.results.result import Result, Section, Selection, View
@@ -61,11 +66,20 @@ FOUND = (
 
 @dataclass(frozen=True)
 class Luck:
-    apparent: float
-    honest: float
-    same: float  # NaN if the search cannot run on subsamples
-    typical: float
-    as_good: int
+    """What was measured of the search and of its choice."""
+
+    chosen: list[int]
+    apparent_r2: float
+    honest_r2: float
+    same_model: float  # the share of subsamples; NaN if the search cannot run on them
+    shuffled_sizes: Ints
+    shuffled_r2: Floats
+    shuffles_as_good: int
+    notices: list[Notice]
+
+    @property
+    def typical_r2(self) -> float:
+        return float(np.median(self.shuffled_r2))
 
 
 class LuckOptions(SplitOptions, SelectionOptions, frozen=True):
@@ -89,102 +103,110 @@ def estimate(data: Dataset, options: LuckOptions, progress: Progress) -> TimeEst
 
 def run(data: Dataset, options: LuckOptions, progress: Progress) -> Result:
     division, split, candidates = _read(data, options, progress)
-    problem = candidates.problem
+    luck = _measure(candidates, split, division, options, progress)
+    section = Section(VIEW, (_facts(luck, candidates), _found_in_noise(luck, split)), (_figure(luck),))
+    verdict = _verdict(luck, candidates, options)
+    offer = Notice(OPTIMISTIC.code, "info", verdict, use_model(candidates, luck.chosen))
+    notices = (offer, *luck.notices, *division.notices_of(candidates))
+    formula = candidates.formula_of(luck.chosen)
+    record = search_record(candidates, _method(luck, split, candidates, options), options.seed, chosen=formula)
+    return Result(candidates.scorer.n, (section,), notices, record=record, selection=Selection(None, formula, verdict))
+
+
+def _measure(
+    candidates: Candidates, split: Split, division: Division, options: LuckOptions, progress: Progress
+) -> Luck:
+    scorer = candidates.scorer
     selector = options.selector(candidates)
-    chosen = chosen_terms(candidates, selector, progress)
-    sample = sample_of(candidates.design, problem)
+    choice = selector.choose(scorer, progress)
+    sample = sample_of(candidates.design, scorer)
     groups = groups_of(candidates.design.frame, options)
 
-    tested = sample_on(split.frame, candidates.design, problem) if division.step else sample
-    mean = fixed_model(mean_alone(candidates), split.frame, progress)
-    found = validate(Trial(tested, split.folds, {"mean": mean, "selected": selector}, None), progress)
-    notices = [*fold_notices(found, {"mean": "The mean"}, split), *split_notices(split, options, sample.rank)]
-    same = np.nan
+    tested = sample_of(candidates.design, scorer, split.frame) if division.step else sample
+    mean = fixed_model(mean_alone(candidates), candidates.spec, split.frame, progress)
+    found = validate(Trial(tested, split.folds, {MEAN: mean, SELECTED: selector}, None), progress)
+    refuse_without_result(found)
+    _, honest_r2 = found.procedures.share_explained(null=0).tolist()
+    notices = [*fold_notices(found, {MEAN: "The mean"}, split), *split_notices(split, options, sample.rank)]
+
+    same_model = np.nan
     try:
         resampled = repeat_selection(sample, selector, "subsample", groups, options.trials, options.seed, progress)
     except Refusal as refusal:
-        notices.append(
-            Notice("subsamples-too-small", "warning", f"Subsamples are too small for this search. {refusal}")
-        )
+        message = f"Subsamples are too small for this search. {refusal}"
+        notices.append(Notice("subsamples-too-small", "warning", message))
     else:
-        same = float((resampled.inside == np.isin(np.arange(problem.term_count), chosen)).all(axis=1).mean())
+        same_model = float((resampled.inside == choice.inside).all(axis=1).mean())
         notices += resample_notices(resampled)
 
     # A shuffle is judged by the share that it explains of what the locked terms leave, and shown on the data's scale.
     shuffled = shuffle_selection(sample, selector, groups, options.trials, options.seed, progress)
-    sse = solve(problem, problem.columns_of(chosen)).sse
-    locked_sse = solve(problem, problem.columns_of(candidates.rules.forced)).sse
-    shuffled_sse = shuffled.left * locked_sse
-    shuffled_r2 = np.maximum(1 - shuffled_sse / sample.total_ss, 0)
-    luck = Luck(
-        apparent=max(1 - sse / sample.total_ss, 0.0) if chosen else 0.0,
-        honest=float(honest_r2(found)[1]),
-        same=same,
-        typical=float(np.median(shuffled_r2)),
-        as_good=int((shuffled_sse <= sse + 1e-10 * locked_sse + problem.perfect_sse).sum()),
+    deviance = scorer.fit(choice.terms).deviance
+    locked_deviance = scorer.fit(candidates.rules.forced).deviance
+    shuffled_deviance = shuffled.unexplained * locked_deviance
+    rounding = 1e-10 * locked_deviance + scorer.perfect_deviance
+    return Luck(
+        chosen=choice.terms,
+        apparent_r2=max(float(share_explained(sample, deviance)), 0.0) if choice.terms else 0.0,
+        honest_r2=honest_r2,
+        same_model=same_model,
+        shuffled_sizes=shuffled.sizes,
+        shuffled_r2=np.maximum(share_explained(sample, shuffled_deviance), 0),
+        shuffles_as_good=int((shuffled_deviance <= deviance + rounding).sum()),
+        notices=notices,
     )
+
+
+def _facts(luck: Luck, candidates: Candidates) -> Table:
     facts: Row = {
-        "apparent_r2": luck.apparent,
-        "honest_r2": luck.honest,
-        "same_model": luck.same,
-        "shuffled_r2": luck.typical,
-        "shuffled_p": (luck.as_good + 1) / (options.trials + 1),
-        "terms": candidates.names_of(chosen),
+        "apparent_r2": luck.apparent_r2,
+        "honest_r2": luck.honest_r2,
+        "same_model": luck.same_model,
+        "shuffled_r2": luck.typical_r2,
+        "shuffled_p": (luck.shuffles_as_good + 1) / (len(luck.shuffled_r2) + 1),
+        "terms": candidates.names_of(luck.chosen),
     }
-    rows: list[Row] = [{"on": "The data", "size": len(chosen), "r2": luck.apparent, "strong": True}]
+    return Table("luck", "How much is luck", FACTS, [facts], facts=True)
+
+
+def _found_in_noise(luck: Luck, split: Split) -> Table:
+    rows: list[Row] = [{"on": "The data", "size": len(luck.chosen), "r2": luck.apparent_r2, "strong": True}]
     for name, share in (("Shuffles: median", 0.5), ("Shuffles: 95th percentile", 0.95)):
-        size = int(np.quantile(shuffled.sizes, share, method="nearest"))
-        rows.append({"on": name, "size": size, "r2": float(np.quantile(shuffled_r2, share))})
-    tables = (
-        Table("luck", "How much is luck", FACTS, [facts], facts=True),
-        Table("shuffled", "What the search finds in noise", FOUND, rows, f"The honest R² is by {split.how}."),
-    )
-    figure = Figure(
-        "shuffled",
-        "R² found in noise and in the data",
-        Axis("R² of the selected model"),
-        Axis("Shuffles", whole=True),
-        (histogram(shuffled_r2, "muted"), Rule("x", luck.apparent, colour=0, label="In the data")),
-    )
-    use = Remedy("Use this model", UseModel(candidates.formula_of(chosen)))
-    verdict = Notice(OPTIMISTIC.code, "info", _verdict(luck, len(chosen), candidates, options), use)
-    notices = [verdict, *notices, *division.notices_of(candidates)]
-    record = candidates.record(
-        _method(luck, split, candidates, options), options.seed, chosen=candidates.formula_of(chosen)
-    )
-    return Result(
-        problem.n,
-        (Section(VIEW, tables, (figure,)),),
-        tuple(notices),
-        record=record,
-        selection=Selection(None, candidates.formula_of(chosen), verdict.message),
-    )
+        size = int(np.quantile(luck.shuffled_sizes, share, method="nearest"))
+        rows.append({"on": name, "size": size, "r2": float(np.quantile(luck.shuffled_r2, share))})
+    return Table("shuffled", "What the search finds in noise", FOUND, rows, f"The honest R² is by {split.how}.")
+
+
+def _figure(luck: Luck) -> Figure:
+    layers = (histogram(luck.shuffled_r2, "muted"), Rule("x", luck.apparent_r2, colour=0, label="In the data"))
+    x = Axis("R² of the selected model")
+    return Figure("shuffled", "R² found in noise and in the data", x, Axis("Shuffles", whole=True), layers)
 
 
 def _shuffled_part(candidates: Candidates) -> str:
     return "what the locked terms leave of the response" if candidates.rules.forced else "the response"
 
 
-def _verdict(luck: Luck, size: int, candidates: Candidates, options: LuckOptions) -> str:
+def _verdict(luck: Luck, candidates: Candidates, options: LuckOptions) -> str:
     text = (
-        f"{search_name(options.method, options.by)} selects {counted(size, 'term')} with an R² of "
-        f"{luck.apparent:.2f}, and reaches {luck.honest:z.2f} on rows that it has not seen"
+        f"{search_name(options.method, options.by)} selects {counted(len(luck.chosen), 'term')} with an R² of "
+        f"{luck.apparent_r2:.2f}, and reaches {luck.honest_r2:z.2f} on rows that it has not seen"
     )
-    if luck.honest <= -0.005:
+    if luck.honest_r2 <= -0.005:
         text += ", which is worse than predicting the mean"
-    if np.isnan(luck.same):
+    if np.isnan(luck.same_model):
         text += ". With "
     else:
-        text += f". It selects the same model in {luck.same:.0%} of resamples, and with "
+        text += f". It selects the same model in {luck.same_model:.0%} of resamples, and with "
     return (
-        f"{text}{_shuffled_part(candidates)} shuffled it typically finds an R² of {luck.typical:.2f}, "
-        f"doing as well as on the data in {luck.as_good:,} of {options.trials:,} tries."
+        f"{text}{_shuffled_part(candidates)} shuffled it typically finds an R² of {luck.typical_r2:.2f}, "
+        f"doing as well as on the data in {luck.shuffles_as_good:,} of {options.trials:,} tries."
     )
 
 
 def _method(luck: Luck, split: Split, candidates: Candidates, options: LuckOptions) -> str:
     ways = [split.how]
-    if not np.isnan(luck.same):
+    if not np.isnan(luck.same_model):
         ways.append(resamples_phrase(options.trials, "subsample", options.group_column))
     ways.append(f"{options.trials:,} shuffles of {_shuffled_part(candidates)}")
     if options.group_column:

@@ -8,9 +8,10 @@ import pydantic
 from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.plots import histogram
-from regsel_desktop.analyses.shared.searches import OPTIMISTIC, overlap_notices, read_candidates
+from regsel_desktop.analyses.shared.searches import OPTIMISTIC, overlap_notices, read_candidates, search_record
 from regsel_desktop.analyses.validation._folds import RowOptions, groups_of
 from regsel_desktop.analyses.validation._holdout import Division, divide
+from regsel_desktop.analyses.validation._notices import resample_notices, resamples_phrase
 from regsel_desktop.analyses.validation._repeated import (
     GROUP,
     SelectionOptions,
@@ -20,8 +21,9 @@ from regsel_desktop.analyses.validation._repeated import (
 )
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.engine.resampling.repeats import SUBSAMPLE_SHARE, Repeats, Scheme, repeat_selection, subsample_size
-from regsel_desktop.messages import Notice, Refusal
+from regsel_desktop.engine.resampling.repeats import Scheme, repeat_selection, subsample_size
+from regsel_desktop.engine.resampling.sample import Repeats
+from regsel_desktop.messages import Refusal
 from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.models.samples import sample_of
 from regsel_desktop.progress import Progress
@@ -42,7 +44,8 @@ SPREAD_FIELDS = (
     Field("sd", "SD", "number", "Over the resamples, counting zero where it was left out."),
     Field("left_out", "Left out", "share", "The share of resamples in which it was zero."),
 )
-MOST_MODELS, MOST_HISTOGRAMS = 20, 60
+MAX_MODELS = 20
+MAX_HISTOGRAMS = 60
 
 
 class StabilityOptions(RowOptions, SelectionOptions, frozen=True):
@@ -59,36 +62,32 @@ def _read(data: Dataset, options: StabilityOptions, progress: Progress) -> tuple
 
 
 def estimate(data: Dataset, options: StabilityOptions, progress: Progress) -> TimeEstimate:
-    return repeats_estimate(_read(data, options, progress)[1], [options.method], options.resamples)
+    _, candidates = _read(data, options, progress)
+    return repeats_estimate(candidates, [options.method], options.resamples)
 
 
 def run(data: Dataset, options: StabilityOptions, progress: Progress) -> Result:
     division, candidates = _read(data, options, progress)
-    sample = sample_of(candidates.design, candidates.problem)
+    sample = sample_of(candidates.design, candidates.scorer)
     selector = options.selector(candidates)
     groups = groups_of(candidates.design.frame, options)
-    choice = selector.choose([candidates.problem], progress)
+    choice = selector.choose(candidates.scorer, progress)
     try:
         repeats = repeat_selection(sample, selector, options.scheme, groups, options.resamples, options.seed, progress)
     except Refusal as refusal:
         raise Refusal(f"The resamples are too small for this search. {refusal}") from None
-    drawn = repeats.coefficients
+    drawn = candidates.shown(repeats.coefficients)
     if options.scheme == "subsample":
         drawn = _widened(drawn, int(groups.max()) + 1)
-    estimates = sample.in_units(np.pad(choice.slopes, ((0, 0), (1, 0))))[0]
+    estimates = candidates.shown(choice.coefficients)
     resamples = resamples_phrase(options.resamples, options.scheme, options.group_column)
     note = f"{search_name(options.method, options.by)}, on {resamples}."
-    sections = (_inclusion(candidates, repeats, choice.inside[0], note), _spread(candidates, drawn, estimates))
+    sections = (_inclusion(candidates, repeats, choice.inside, note), _spread(candidates, drawn, estimates))
     notices = (*resample_notices(repeats), *overlap_notices(candidates), *division.notices_of(candidates), OPTIMISTIC)
-    record = candidates.record(f"To judge its stability, {options.phrase} was repeated on {resamples}.", options.seed)
+    record = search_record(
+        candidates, f"To judge its stability, {options.phrase} was repeated on {resamples}.", options.seed
+    )
     return Result(sample.n, sections, notices, record=record, selection=Selection())
-
-
-def resamples_phrase(count: int, scheme: Scheme, group_column: str | None) -> str:
-    units = f"the groups of {group_column}" if group_column else "the rows"
-    if scheme == "bootstrap":
-        return f"{count:,} bootstrap resamples of {units}"
-    return f"{count:,} subsamples of {SUBSAMPLE_SHARE:.1%} of {units}"
 
 
 def _widened(drawn: Floats, units: int) -> Floats:
@@ -99,28 +98,12 @@ def _widened(drawn: Floats, units: int) -> Floats:
     return np.where(is_in, centre + (drawn - centre) * np.sqrt(taken / (units - taken)), drawn)
 
 
-def resample_notices(repeats: Repeats) -> list[Notice]:
-    notices, total = [], len(repeats.inside)
-    if lost := int(repeats.lost_rank.sum()):
-        message = (
-            f"In {lost:,} of {total:,} resamples some column was not estimable, as when a rare level is not drawn."
-        )
-        notices.append(
-            Notice("resamples-lose-rank", "warning", f"{message} They count, except in the spread of that coefficient.")
-        )
-    if perfect := int(repeats.is_perfect.sum()):
-        message = (
-            f"In {perfect:,} of {total:,} resamples the model fitted perfectly: there are too few different rows "
-            "for these candidates."
-        )
-        notices.append(Notice("resamples-perfect", "warning", message))
-    return notices
-
-
 def _inclusion(candidates: Candidates, repeats: Repeats, selected: Flags, note: str) -> Section:
     frequency = repeats.inside.mean(axis=0)
     order = np.argsort(-frequency, kind="stable")
-    names, frequency, chosen = candidates.names_of(order), frequency[order], selected[order]
+    names = candidates.names_of(order)
+    frequency = frequency[order]
+    chosen = selected[order]
     inclusion = Table(
         "inclusion",
         "How often each term is selected",
@@ -128,7 +111,7 @@ def _inclusion(candidates: Candidates, repeats: Repeats, selected: Flags, note: 
         rows_of(term=names, frequency=frequency, selected=chosen),
         note,
     )
-    counts = Counter(map(bytes, repeats.inside)).most_common(MOST_MODELS)
+    counts = Counter(map(bytes, repeats.inside)).most_common(MAX_MODELS)
     models = [np.flatnonzero(np.frombuffer(model, np.bool_)) for model, _ in counts]
     same = [model == bytes(selected) for model, _ in counts]
     rows = rows_of(
@@ -162,22 +145,15 @@ def _spread(candidates: Candidates, drawn: Floats, estimates: Floats) -> Section
             low, median, high = np.quantile(values, [0.025, 0.5, 0.975]).tolist()
             row |= {"median": median, "low": low, "high": high, "sd": float(values.std(ddof=1))}
         rows.append(row | {"left_out": int((values == 0).sum()) / len(drawn)})
-    figures = tuple(
-        Figure(
-            f"spread:{place}",
-            f"Estimates of {names[place]}",
-            Axis("Estimate, with zero where left out"),
-            Axis("Resamples"),
-            (histogram(known[place]),),
-        )
-        for place in range(candidates.problem.intercept, len(names))[:MOST_HISTOGRAMS]
-        if len(known[place])
-    )
-    return Section(
-        SPREAD_VIEW,
-        (Table("coefficients", "The spread of each coefficient", SPREAD_FIELDS, rows, print_limit=ALL_COEFFICIENTS),),
-        figures,
-    )
+    table = Table("coefficients", "The spread of each coefficient", SPREAD_FIELDS, rows, print_limit=ALL_COEFFICIENTS)
+
+    x = Axis("Estimate, with zero where left out")
+    figures = []
+    for place in range(int(candidates.scorer.intercept), len(names))[:MAX_HISTOGRAMS]:
+        if len(known[place]):
+            layers = (histogram(known[place]),)
+            figures.append(Figure(f"spread:{place}", f"Estimates of {names[place]}", x, Axis("Resamples"), layers))
+    return Section(SPREAD_VIEW, (table,), tuple(figures))
 
 
 ANALYSIS = Analysis(

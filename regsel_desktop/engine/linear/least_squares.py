@@ -9,6 +9,8 @@ from scipy.linalg import solve_triangular
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
 
+FULL_LEVERAGE = 1 - 1e-10  # above this, a row is fitted exactly and has no residual
+
 
 def echelon(matrix: Floats, leading: int) -> tuple[Floats, Ints]:
     """Rotate the rows so that each independent one of the `leading` columns ends a row below the one before.

@@ -1,133 +1,92 @@
-"""The rows of a design in memory, from which any resample is reduced."""
+"""What resampling asks of a kind of model. `reduced_sample` answers for least squares."""
 
+from collections.abc import Collection, Set
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.linear.least_squares import solve
-from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
-from regsel_desktop.engine.linear.reduction import BLOCK_CELLS, reduce_rows
+from regsel_desktop.engine.distributions import ratio
+from regsel_desktop.engine.resampling.selector import Selector
+from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.progress import Progress
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """`cells` has the columns and then the response, centred and scaled as in `whole`.
+@dataclass(frozen=True)
+class Repeats:
+    """A selection on several resamples, with a row for each."""
 
-    That is the problem of all rows, or of the training rows where the others are a holdout.
-    Coefficients are on that footing too, a constant first, until `in_units` converts them.
+    inside: Flags
+    coefficients: Floats  # as `Scorer` describes, in the data's units, but NaN where the resample cannot give one
+    is_perfect: Flags
+    lost_rank: Flags
+
+
+@dataclass(frozen=True)
+class Shuffles:
+    """A selection on several responses of noise, with a value for each."""
+
+    sizes: Ints
+    unexplained: Floats  # the selected model's deviance, as a share of that of the locked terms alone
+
+
+class NullModel(Protocol):
+    """A source of responses that have no link to any candidate that is not locked in."""
+
+    def choose(self, selector: Selector, random: np.random.Generator, count: int, progress: Progress) -> Shuffles:
+        """Draw so many responses, and run the selection on each."""
+
+
+class Sample(Protocol):
+    """The rows of a design in memory. It must be fit to pickle, since a cluster may get it.
+
+    `counts` has a row for each resample, which says how often each row of the data is taken.
     """
 
-    cells: Floats
-    weights: Floats
-    whole: Problem
-    levels: dict[str, Ints]  # for each factor or combination of factors in a term, each row's level
+    @property
+    def whole(self) -> Scorer:
+        """Of all rows, or of the training rows where the others are a holdout. It has the data's units."""
 
     @property
-    def n(self) -> int:
-        return len(self.cells)
+    def n(self) -> int: ...
 
-    @cached_property
-    def estimable(self) -> Ints:
-        return solve(self.whole).estimable
+    @property
+    def cell_count(self) -> int: ...
+
+    @property
+    def weights(self) -> Floats: ...
 
     @property
     def rank(self) -> int:
-        return len(self.estimable) + self.whole.intercept
+        """Of all candidates on the rows of `whole`."""
 
-    @cached_property
-    def total_ss(self) -> float:
-        y = self.cells[:, -1]
-        return float(self.weights @ (y - np.average(y, weights=self.weights)) ** 2)
+    @property
+    def null_deviance(self) -> float:
+        """Of a constant alone, whether or not the candidates have an intercept."""
 
-    def problems(self, counts: Floats, progress: Progress, responses: Floats | None = None) -> list[Problem]:
-        """One for each row of `counts`, which says how often each row is taken."""
-        intercept, weights = self.whole.intercept, counts * self.weights
-        triangles = self._triangles(weights, responses, progress)
-        means = triangles[:, 0, 1:] / triangles[:, 0, :1] * intercept
-        x, y = (np.ascontiguousarray(triangles[:, int(intercept) :, columns]) for columns in (slice(1, -1), -1))
-        x[np.broadcast_to((np.abs(x).max(axis=1, initial=0) < RANK_TOLERANCE * 1e-3)[:, None], x.shape)] = 0
-        logs, totals = (counts @ np.log(self.weights)).tolist(), weights.sum(axis=1).tolist()
-        sizes = counts.sum(axis=1).tolist()
-        ones = np.ones(x.shape[2])
-        return [
-            Problem(
-                x[i],
-                y[i],
-                self.whole.term_of,
-                round(sizes[i]),
-                intercept,
-                ones,
-                means[i, :-1],
-                means[i, -1],
-                totals[i],
-                logs[i],
-                self.whole.perfect_sse,
-            )
-            for i in range(len(counts))
-        ]
+    def scorer(self, rows: Flags, progress: Progress) -> Scorer:
+        """Of some rows. Its units may be the sample's own, so its coefficients serve `losses` alone."""
 
-    def _triangles(self, weights: Floats, responses: Floats | None, progress: Progress) -> Floats:
-        """Triangular factors of a constant column and the cells."""
-        n, width = self.cells.shape
-        if n * width > 4 * BLOCK_CELLS:
-            ys = [None] * len(weights) if responses is None else responses
-            return np.array([self._large_triangle(each, y, progress) for each, y in zip(weights, ys, strict=True)])
-        stack = np.zeros((len(weights), width + 1, max(n, width + 1)))
-        roots = np.sqrt(weights)
-        stack[:, 0, :n] = roots
-        np.multiply(self.cells.T, roots[:, None], out=stack[:, 1:, :n])
-        if responses is not None:
-            stack[:, -1, :n] = responses * roots
-        return np.asarray(np.linalg.qr(stack.transpose(0, 2, 1), mode="r"))
+    def loses_rank(self, scorer: Scorer) -> bool:
+        """Whether the rows of a `scorer` cannot estimate some column that those of `whole` can."""
 
-    def _large_triangle(self, weights: Floats, response: Floats | None, progress: Progress) -> Floats:
-        rows = np.flatnonzero(weights)
+    def losses(self, coefficients: Floats, rows: Flags) -> Floats:
+        """The weighted loss of each of some rows, with a column for each row of coefficients."""
 
-        def read(block: slice, out: Floats) -> None:
-            out[:] = self.cells[rows[block]]
-            if response is not None:
-                out[:, -1] = response[rows[block]]
-
-        reduction = reduce_rows(read, len(rows), self.cells.shape[1], weights[rows], progress)
-        level = np.append(1, reduction.means) * np.sqrt(reduction.total_weight)
-        return np.vstack([level, np.pad(reduction.centred, ((0, 0), (1, 0)))])
-
-    def problem(self, rows: Flags, progress: Progress) -> Problem:
-        return self.problems(rows[None].astype(np.float64), progress)[0]
-
-    def loses_rank(self, problem: Problem) -> bool:
-        may_have = not self.whole.intercept or np.abs(problem.x.diagonal()).min() <= RANK_TOLERANCE
-        return bool(may_have) and solve(problem).rank < self.rank
-
-    def errors(self, coefficients: Floats, rows: Flags) -> Floats:
-        """The weighted squared errors on some rows, a column for each row of coefficients."""
-        cells = self.cells[rows]
-        residuals = cells[:, -1:] - coefficients[:, 0] - cells[:, :-1] @ coefficients[:, 1:].T
-        return residuals**2 * self.weights[rows, None]
+    def leave_one_out_loss(self, terms: Collection[int]) -> float:
+        """The summed loss of a fixed model when each row is predicted from all others. NaN if one cannot be."""
 
     def unseen(self, training: Flags) -> dict[str, Flags]:
-        """The rows whose level no training row has."""
-        absent = {name: np.bincount(codes, training)[codes] == 0 for name, codes in self.levels.items()}
-        return {name: rows for name, rows in absent.items() if rows.any()}
+        """By factor, the rows whose level no training row has."""
 
-    def in_units(self, coefficients: Floats) -> Floats:
-        """The intercept, if any, and the slopes, in the data's units."""
-        whole = self.whole
-        slopes = coefficients[:, 1:] / whole.scale
-        return np.column_stack([coefficients[:, 0] + whole.y_mean - slopes @ whole.means] * whole.intercept + [slopes])
+    def choose(self, selector: Selector, counts: Floats, progress: Progress) -> Repeats:
+        """Run the selection on each resample."""
+
+    def under_null(self, locked: Set[int], groups: Ints) -> NullModel:
+        """Its responses keep to the groups, and to what the locked terms explain."""
 
 
-def with_constants(problems: list[Problem], slopes: Floats) -> Floats:
-    """Coefficients from each problem's slopes."""
-    means = np.array([problem.means for problem in problems])
-    return np.column_stack([np.array([problem.y_mean for problem in problems]) - np.vecdot(means, slopes), slopes])
-
-
-def slopes_of(problem: Problem, columns: Ints) -> Floats:
-    """Scaled, with zero for a column that is out or not estimable."""
-    solution, slopes = solve(problem, columns), np.zeros(len(problem.term_of))
-    slopes[solution.estimable] = solution.estimates[problem.intercept :] * problem.scale[solution.estimable]
-    return slopes
+def share_explained(sample: Sample, deviance: Floats | float) -> Floats:
+    """The R² of models of the sample, against a constant alone."""
+    return 1 - ratio(deviance, sample.null_deviance)

@@ -1,44 +1,74 @@
-"""Held-out errors, pooled over the folds."""
+"""Held-out losses, pooled over the folds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from regsel_desktop.arrays import Floats
+from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.distributions import ratio
 
 
-def sums_of(errors: Floats, weights: Floats) -> Floats:
-    """All that a fold need report of each column of weighted squared errors."""
-    ones = np.ones(errors.shape[1])
-    return np.column_stack([errors.sum(axis=0), (errors**2).sum(axis=0), ones * weights.sum(), ones * len(weights)])
+@dataclass(frozen=True)
+class LossSums:
+    """All that a fold need report. The arrays have a value for each model or procedure."""
+
+    total: Floats
+    squares: Floats
+    weight: float
+    rows: int
+
+    @classmethod
+    def of(cls, losses: Floats, weights: Floats) -> "LossSums":
+        """From a column of weighted losses for each, and the weights of those rows."""
+        return cls(losses.sum(axis=0), (losses**2).sum(axis=0), float(weights.sum()), len(weights))
 
 
 @dataclass(frozen=True)
 class Scores:
     """A value for each model or procedure; NaN for one that some fold lacks."""
 
-    rmse: Floats
+    mean_loss: Floats
     standard_error: Floats
     rows: int  # scored in each repeat
 
     @classmethod
-    def pool(cls, sums: Floats, repeats: int) -> "Scores":
-        """The spread is between folds, or with one fold between rows. Repeats reuse rows, so add no precision."""
-        total, squares, weight, rows = sums.sum(axis=0).T
-        mse, folds = ratio(total, weight), len(sums)
-        if folds > 1:
-            spread = ((sums[:, :, 0] - mse * sums[:, :, 2]) ** 2).sum(axis=0) * folds / (folds - 1) * repeats
+    def pool(cls, folds: Sequence[LossSums], repeats: int) -> "Scores":
+        """The variance is between folds, or with one fold between rows. Repeats reuse rows, so add no precision."""
+        totals = np.array([fold.total for fold in folds])
+        weights = np.array([fold.weight for fold in folds])
+        rows = sum(fold.rows for fold in folds)
+        mean_loss = ratio(totals.sum(axis=0), weights.sum())
+        if len(folds) > 1:
+            squares = ((totals - mean_loss * weights[:, None]) ** 2).sum(axis=0)
+            variance = squares * len(folds) / (len(folds) - 1) * repeats
         else:
-            spread = np.maximum(squares - ratio(total**2, rows), 0) * ratio(rows, rows - 1)
-        rmse = np.sqrt(mse)
-        return cls(rmse, ratio(ratio(np.sqrt(spread), weight), 2 * rmse), int(rows[0]) // repeats)
+            squares = np.maximum(folds[0].squares - ratio(totals[0] ** 2, rows), 0)
+            variance = squares * ratio(rows, rows - 1)
+        return cls(mean_loss, ratio(np.sqrt(variance), weights.sum()), rows // repeats)
+
+    def take(self, places: Ints) -> "Scores":
+        return Scores(self.mean_loss[places], self.standard_error[places], self.rows)
+
+    @property
+    def root(self) -> Floats:
+        """The square root of the mean loss, which for least squares is the RMSE."""
+        return np.sqrt(self.mean_loss)
+
+    @property
+    def root_standard_error(self) -> Floats:
+        return ratio(self.standard_error, 2 * self.root)
+
+    def share_explained(self, null: int) -> Floats:
+        """The held-out R², against the procedure in this place."""
+        return 1 - ratio(self.mean_loss, self.mean_loss[null])
 
     @property
     def best(self) -> int:
-        return int(np.argmin(np.nan_to_num(self.rmse, nan=np.inf)))
+        return int(np.argmin(np.nan_to_num(self.root, nan=np.inf)))
 
     @property
     def simplest(self) -> int:
-        """The first that is within one standard error of the best."""
-        return int(np.argmax(self.rmse <= self.rmse[self.best] + np.nan_to_num(self.standard_error[self.best])))
+        """The first whose root is within one standard error of the best."""
+        limit = self.root[self.best] + np.nan_to_num(self.root_standard_error[self.best])
+        return int(np.argmax(self.root <= limit))

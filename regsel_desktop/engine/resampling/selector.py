@@ -6,25 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from regsel_desktop.arrays import Flags, Floats
-from regsel_desktop.engine.linear.problem import Problem
-from regsel_desktop.engine.resampling.sample import slopes_of
 from regsel_desktop.engine.rules import Rules
-from regsel_desktop.engine.search import Ranking, best_of_each_size, rank_models
-from regsel_desktop.engine.stepwise.search import Strategy, walk, walk_all
+from regsel_desktop.engine.search import Ranking
+from regsel_desktop.engine.selection import Choice, Scorer
+from regsel_desktop.engine.stepwise.records import Strategy
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 
 Method = Literal["forward", "backward", "both", "subsets"]
 By = Literal["aic", "aicc", "bic", "p", "cp", "adj_r2"]
-
-
-@dataclass(frozen=True)
-class Choices:
-    """A row for each problem."""
-
-    inside: Flags
-    slopes: Floats
 
 
 @dataclass(frozen=True)
@@ -42,28 +32,24 @@ class Selector:
             raise Refusal("A stepwise search goes by AIC, AICc, BIC or F tests.")
         return cls(rules, Strategy(method, by, enter, leave))
 
-    def choose(self, problems: Sequence[Problem], progress: Progress) -> Choices:
-        if len({problem.n for problem in problems}) > 1:  # searches that run together share their number of rows
-            each = [self.choose([problem], progress) for problem in problems]
-            return Choices(np.vstack([one.inside for one in each]), np.vstack([one.slopes for one in each]))
+    def choose(self, scorer: Scorer, progress: Progress) -> Choice:
         if isinstance(self.how, Strategy):
-            return Choices(*walk_all(problems, self.rules, self.how, progress))
-        inside, slopes = np.zeros((len(problems), problems[0].term_count), np.bool_), []
-        for chosen, problem in zip(inside, problems, strict=True):
-            models = rank_models(problem, self.rules, self.how, 1, progress, weigh=False).models
-            progress.check()
-            if not models:
-                raise Refusal(f"No model has a score on {problem.n:,} rows: they are too few.")
-            chosen[list(models[0].terms)] = True
-            slopes.append(slopes_of(problem, problem.columns_of(models[0].terms)))
-        return Choices(inside, np.array(slopes))
+            return scorer.walk_to_end(self.rules, self.how, progress)
+        models = scorer.rank(self.rules, self.how, 1, progress, weigh=False).models
+        progress.check()
+        if not models:
+            raise Refusal(f"No model has a score on {scorer.n:,} rows: they are too few.")
+        inside = np.zeros(scorer.term_count, np.bool_)
+        inside[list(models[0].terms)] = True
+        return Choice(inside, scorer.fit(models[0].terms).coefficients)
 
-    def by_size(self, problem: Problem, progress: Progress) -> dict[int, Sequence[int]]:
-        """The model of each size that this kind of search finds."""
+    def by_size(self, scorer: Scorer, progress: Progress) -> dict[int, Sequence[int]]:
+        """The terms of the model of each size that this kind of search finds."""
+        models: list[Sequence[int]]
         if isinstance(self.how, Strategy):
             path = Strategy("backward" if self.how.direction == "backward" else "forward", "aic", whole_path=True)
-            models: list[Sequence[int]] = [now.terms for now in walk(problem, self.rules, path, None, progress).rounds]
+            models = [each.terms for each in scorer.walk(self.rules, path, None, progress).rounds]
         else:
-            models = [model.terms for model in best_of_each_size(problem, self.rules, 1, progress).models]
+            models = [model.terms for model in scorer.best_of_each_size(self.rules, 1, progress).models]
             progress.check()
         return {len(terms): terms for terms in models if self.rules.admits(set(terms))}

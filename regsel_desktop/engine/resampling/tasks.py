@@ -14,7 +14,8 @@ from regsel_desktop.progress import Cancelled, ChildProgress, Progress, Schedule
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-BATCH_CELLS, LARGEST_BATCH = 250_000, 64
+BATCH_CELLS = 250_000
+MAX_BATCH = 64
 PARCELS = 8  # a journey to a cluster costs more than a small task, so each place there gets about this many parcels
 
 
@@ -29,7 +30,8 @@ def run_tasks(
     progress.report(text, 0.0)
     if progress.scheduler:
         return _run_on(progress.scheduler, function, shared, items, progress, text)
-    done, part = itertools.count(1), ChildProgress(progress)
+    done = itertools.count(1)
+    part = ChildProgress(progress)
 
     def run(item: Item) -> Outcome:
         part.check()
@@ -48,18 +50,23 @@ def _run_on(
     progress: Progress,
     text: str,
 ) -> list[Outcome]:
-    waiting, size = enumerate(items), 0
+    waiting = enumerate(items)
+    size = 0
     outcomes: dict[int, Outcome] = {}
     refusals: dict[int, Refusal] = {}
 
     def take(room: int) -> list[tuple[int, Item]] | None:
         nonlocal size
-        size = size or 1 + len(items) // (room * PARCELS)
-        return None if refusals else list(itertools.islice(waiting, size)) or None
+        if not size:
+            size = 1 + len(items) // (room * PARCELS)
+        if refusals:
+            return None
+        return list(itertools.islice(waiting, size)) or None
 
     def absorb(done: tuple[dict[int, Outcome], dict[int, Refusal]]) -> None:
-        outcomes.update(done[0])
-        refusals.update(done[1])
+        finished, refused = done
+        outcomes.update(finished)
+        refusals.update(refused)
         progress.report(text, len(outcomes) / len(items))
 
     work = cluster.Workload(_run_parcel, (function, shared), take, absorb)
@@ -75,7 +82,9 @@ def _run_parcel(
     parcel: list[tuple[int, Item]],
     progress: Progress,
 ) -> tuple[dict[int, Outcome], dict[int, Refusal]]:
-    (function, shared), outcomes = common, {}
+    """The outcomes by their places, and the refusal that ended the parcel, if one did."""
+    function, shared = common
+    outcomes: dict[int, Outcome] = {}
     for place, item in parcel:
         progress.check()
         try:
@@ -87,9 +96,10 @@ def _run_parcel(
 
 def batches(count: int, cells: int) -> list[range]:
     """Repeats in groups large enough to pay for a task. The grouping depends on the data alone."""
-    size = min(max(BATCH_CELLS // cells, 1), LARGEST_BATCH)
+    size = min(max(BATCH_CELLS // cells, 1), MAX_BATCH)
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def generator(seed: int, *place: int) -> np.random.Generator:
+    """The random numbers of the task in this place."""
     return np.random.default_rng([seed, *place])

@@ -6,108 +6,107 @@ from dataclasses import dataclass
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.linear.least_squares import solve
-from regsel_desktop.engine.linear.problem import Problem
-from regsel_desktop.engine.resampling.folds import NEVER, Folds, random_folds
-from regsel_desktop.engine.resampling.penalties import Path, Penalty, Standardised
-from regsel_desktop.engine.resampling.sample import Sample, with_constants
-from regsel_desktop.engine.resampling.scores import Scores, sums_of
+from regsel_desktop.engine.penalized.records import PathSolver, Penalty
+from regsel_desktop.engine.resampling.folds import NEVER, Fold, Folds, random_folds
+from regsel_desktop.engine.resampling.sample import Sample
+from regsel_desktop.engine.resampling.scores import LossSums, Scores
 from regsel_desktop.engine.resampling.tasks import run_tasks
+from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 
 INNER_FOLDS = 5
-EXTENSION = 30  # penalties added to a path that ends too soon
-MOST_PENALTIES = 2400  # enough for an elastic net of the largest response, whose ridge part is slow to let go
-PAST_THE_BEST = 5  # penalties that must follow the best, to show that it is a minimum
+EXTENSION = 30  # values of λ added to a path that ends too soon
+MAX_LAMBDAS = 2400  # enough for an elastic net of the largest response, whose ridge part is slow to let go
+PAST_THE_BEST = 5  # values that must follow the best, to show that it is a minimum
 LIGHT_RIDGE = 1e-2  # a ridge penalty that shrinks an uncorrelated column by this share
-NEGLIGIBLE = 1e-3  # of one row's squared error
+NEGLIGIBLE = 1e-3  # of one row's loss
 
 
 @dataclass(frozen=True)
 class Tuning:
-    standardised: Standardised
-    penalties: Floats
+    """A path fitted on all of the rows, with the held-out loss at each λ."""
+
+    solver: PathSolver
+    lambdas: Floats
     scores: Scores
-    slopes: Floats  # a row for each penalty, fitted on all of the rows
+    coefficients: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
-    """A penalised fit as a whole procedure, which chooses its penalty within whatever rows it is given."""
+    """A penalised fit as a whole procedure, which chooses its λ within whatever rows it is given."""
 
     penalty: Penalty
     groups: Ints  # rows that stay together
     seed: int
 
-    def slopes(self, sample: Sample, problem: Problem, rows: Flags, progress: Progress) -> Floats:
-        groups = np.unique(self.groups[rows], return_inverse=True)[1]
+    def coefficients(self, sample: Sample, scorer: Scorer, rows: Flags, progress: Progress) -> Floats:
+        """At the best λ. `scorer` is that of these rows of the sample."""
+        _, groups = np.unique(self.groups[rows], return_inverse=True)
         if groups.max() < 1:
             raise Refusal("The training rows are all of one group, so the penalty cannot be cross-validated.")
         labels = np.full(sample.n, NEVER)
         labels[rows] = random_folds(groups, INNER_FOLDS, 1, self.seed).labels[0]
-        held = [labels == fold for fold in range(labels.max() + 1)]
+        folds = [labels == label for label in range(labels.max() + 1)]
 
-        def score(penalties: Floats) -> Scores:
-            sums = [_fold_sums(self.penalty, sample, penalties, rows & ~out, out, progress) for out in held]
-            return Scores.pool(np.array(sums), 1)
+        def score(lambdas: Floats) -> Scores:
+            trial = _PathTrial(self.penalty, sample, lambdas)
+            return Scores.pool([trial.sums(rows & ~held_out, held_out, progress) for held_out in folds], 1)
 
-        tuning = _tune(self.penalty, problem, score, progress)
+        tuning = _tune(self.penalty, scorer, score, progress)
         if not tuning.scores.rows:
             raise Refusal("Its penalty cannot be cross-validated: each training row has a level that the rest lack.")
-        return np.asarray(tuning.slopes[tuning.scores.best])
+        return np.asarray(tuning.coefficients[tuning.scores.best])
+
+
+@dataclass(frozen=True, eq=False)
+class _PathTrial:
+    penalty: Penalty
+    sample: Sample
+    lambdas: Floats
+
+    def sums(self, training: Flags, held_out: Flags, progress: Progress) -> LossSums:
+        """The held-out losses at each λ."""
+        sample = self.sample
+        scored = held_out & ~np.logical_or.reduce([training, *sample.unseen(training).values()])
+        path = sample.scorer(training, progress).penalised(self.penalty).path(self.lambdas, progress)
+        return LossSums.of(sample.losses(path.coefficients, scored), sample.weights[scored])
 
 
 def cross_validate(penalty: Penalty, sample: Sample, folds: Folds, progress: Progress) -> Tuning:
-    def score(penalties: Floats) -> Scores:
-        shared = (penalty, sample, folds, penalties)
-        sums = run_tasks(run_fold, shared, folds.each, progress, "Cross-validating the penalty")
-        return Scores.pool(np.array(sums), len(folds.labels))
+    def score(lambdas: Floats) -> Scores:
+        shared = (_PathTrial(penalty, sample, lambdas), folds)
+        sums = run_tasks(_run_fold, shared, folds.each, progress, "Cross-validating the penalty")
+        return Scores.pool(sums, folds.repeats)
 
     return _tune(penalty, sample.whole, score, progress)
 
 
-def run_fold(shared: tuple[Penalty, Sample, Folds, Floats], which: tuple[int, int], progress: Progress) -> Floats:
-    penalty, sample, folds, penalties = shared
-    return _fold_sums(penalty, sample, penalties, ~folds.held_out(which), folds.held_out(which), progress)
+def _run_fold(shared: tuple[_PathTrial, Folds], fold: Fold, progress: Progress) -> LossSums:
+    trial, folds = shared
+    held_out = folds.held_out(fold)
+    return trial.sums(~held_out, held_out, progress)
 
 
-def _fold_sums(
-    penalty: Penalty, sample: Sample, penalties: Floats, training: Flags, held_out: Flags, progress: Progress
-) -> Floats:
-    problem = sample.problem(training, progress)
-    scored = held_out & ~np.logical_or.reduce([training, *sample.unseen(training).values()])
-    path = penalty.path(penalty.standardised(problem), penalties, progress)
-    return sums_of(sample.errors(with_constants([problem], path.slopes), scored), sample.weights[scored])
-
-
-def _tune(penalty: Penalty, problem: Problem, score: Callable[[Floats], Scores], progress: Progress) -> Tuning:
-    """Lengthen the path until the held-out error has passed its minimum, or the fit is that of least squares."""
-    standardised = penalty.standardised(problem)
-    penalties = penalty.first_penalties(standardised, problem.n)
-    rounding = max(problem.perfect_sse, 1e-16 * float(problem.y @ problem.y))
+def _tune(penalty: Penalty, scorer: Scorer, score: Callable[[Floats], Scores], progress: Progress) -> Tuning:
+    """Lengthen the path until the held-out loss has passed its minimum, or the fit is the unpenalised one."""
+    solver = scorer.penalised(penalty)
+    lambdas = solver.first_lambdas()
+    rounding = max(scorer.perfect_deviance, 1e-16 * scorer.null_deviance)
     while True:
-        path = penalty.path(standardised, penalties, progress)
-        excess, noise = _shortfall(problem, path)
-        is_last = len(penalties) >= MOST_PENALTIES or excess <= rounding
-        # While least squares fits clearly better, a dip in the error may be a false minimum, with real terms to come.
-        is_early = excess > noise or penalties[-1] * (1 - penalty.alpha) > LIGHT_RIDGE
+        path = solver.path(lambdas, progress)
+        unpenalised = scorer.fit(np.flatnonzero(~path.barred))
+        excess = path.last_deviance - unpenalised.deviance
+        noise = unpenalised.rank * unpenalised.dispersion  # the excess that chance explains; NaN for a perfect fit
+        is_last = len(lambdas) >= MAX_LAMBDAS or excess <= rounding
+        # While no penalty fits clearly better, a dip in the loss may be a false minimum, with real terms to come.
+        is_early = excess > noise or lambdas[-1] * (1 - penalty.alpha) > LIGHT_RIDGE
         if is_last or not is_early:
-            scores = score(penalties)
-            row_error = scores.rmse[scores.best] ** 2 * problem.total_weight / problem.n
-            has_passed = scores.best < len(penalties) - PAST_THE_BEST
-            if is_last or not scores.rows or has_passed or excess <= NEGLIGIBLE * row_error:
-                return Tuning(standardised, penalties, scores, path.slopes)
-        ratio = penalties[1] / penalties[0]
-        penalties = np.append(penalties, penalties[-1] * ratio ** np.arange(1, EXTENSION + 1))
-
-
-def _shortfall(problem: Problem, path: Path) -> tuple[float, float]:
-    """How much more SSE the path's end has than least squares, and how much of that noise would explain.
-
-    The second is NaN where least squares leaves nothing by which to judge the noise.
-    """
-    best = solve(problem, problem.columns_of(np.flatnonzero(~path.barred)))
-    residuals = problem.y - problem.x @ path.slopes[-1]
-    excess = float(residuals @ residuals) - best.sse
-    return excess, best.rank * best.mse
+            scores = score(lambdas)
+            row_loss = scores.mean_loss[scores.best] * scorer.total_weight / scorer.n
+            has_passed = scores.best < len(lambdas) - PAST_THE_BEST
+            if is_last or not scores.rows or has_passed or excess <= NEGLIGIBLE * row_loss:
+                return Tuning(solver, lambdas, scores, path.coefficients)
+        step = lambdas[1] / lambdas[0]
+        lambdas = np.append(lambdas, lambdas[-1] * step ** np.arange(1, EXTENSION + 1))

@@ -1,21 +1,18 @@
-"""The held-out error of whole procedures, all on the same folds."""
+"""The held-out loss of whole procedures, all on the same folds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.distributions import ratio
-from regsel_desktop.engine.linear.least_squares import solve
-from regsel_desktop.engine.linear.problem import Problem
-from regsel_desktop.engine.linear.reduction import row_blocks
-from regsel_desktop.engine.resampling.folds import Folds
-from regsel_desktop.engine.resampling.sample import Sample, slopes_of, with_constants
-from regsel_desktop.engine.resampling.scores import Scores, sums_of
+from regsel_desktop.engine.resampling.folds import Fold, Folds
+from regsel_desktop.engine.resampling.sample import Sample
+from regsel_desktop.engine.resampling.scores import LossSums, Scores
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.engine.resampling.tasks import run_tasks
 from regsel_desktop.engine.resampling.tuning import Tuned
+from regsel_desktop.engine.selection import Scorer, terms_used
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 
@@ -25,7 +22,11 @@ class Fixed:
     """One model, which may have a design of its own on the same rows."""
 
     sample: Sample
-    columns: Ints
+    terms: Sequence[int]
+
+    @classmethod
+    def of_all_terms(cls, sample: Sample) -> "Fixed":
+        return cls(sample, range(sample.whole.term_count))
 
 
 Procedure = Fixed | Selector | Tuned
@@ -40,94 +41,101 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class FoldOutcome:
-    procedures: Floats  # the sums of `sums_of`; NaN where a procedure could not run
-    sizes: Floats
-    terms: Floats  # how many each procedure used
-    failures: dict[str, str]
-    unseen: dict[str, Ints]
-    lost_rank: bool
-
-
-@dataclass(frozen=True)
 class Validation:
     procedures: Scores
     sizes: Scores  # from no terms to all
-    terms: Floats
+    terms: Floats  # how many each procedure used, on average
     failures: dict[str, str]  # for a procedure that could not run in some fold, why
     unseen: dict[str, Ints]  # the rows that could not be scored, by factor
     folds_losing_rank: int
 
 
+@dataclass(frozen=True)
+class _FoldOutcome:
+    """One fold's part of a `Validation`."""
+
+    procedures: LossSums  # NaN where a procedure could not run
+    sizes: LossSums
+    terms: Floats
+    failures: dict[str, str]
+    unseen: dict[str, Ints]
+    lost_rank: bool
+
+
 def validate(trial: Trial, progress: Progress) -> Validation:
-    outcomes = run_tasks(run_fold, trial, trial.folds.each, progress, "Validating")
-    unseen = {
-        name: np.unique(np.concatenate([o.unseen[name] for o in outcomes if name in o.unseen]))
-        for name in {n for o in outcomes for n in o.unseen}
-    }
-    repeats = len(trial.folds.labels)
+    outcomes = run_tasks(_run_fold, trial, trial.folds.each, progress, "Validating")
+    unseen: dict[str, list[Ints]] = {}
+    for outcome in outcomes:
+        for factor, rows in outcome.unseen.items():
+            unseen.setdefault(factor, []).append(rows)
     return Validation(
-        procedures=Scores.pool(np.array([outcome.procedures for outcome in outcomes]), repeats),
-        sizes=Scores.pool(np.array([outcome.sizes for outcome in outcomes]), repeats),
+        procedures=Scores.pool([outcome.procedures for outcome in outcomes], trial.folds.repeats),
+        sizes=Scores.pool([outcome.sizes for outcome in outcomes], trial.folds.repeats),
         terms=np.mean([outcome.terms for outcome in outcomes], axis=0),
         failures={name: reason for outcome in outcomes for name, reason in outcome.failures.items()},
-        unseen=dict(sorted(unseen.items())),
+        unseen={factor: np.unique(np.concatenate(unseen[factor])) for factor in sorted(unseen)},
         folds_losing_rank=sum(outcome.lost_rank for outcome in outcomes),
     )
 
 
-def run_fold(trial: Trial, which: tuple[int, int], progress: Progress) -> FoldOutcome:
+def _run_fold(trial: Trial, fold: Fold, progress: Progress) -> _FoldOutcome:
     """A held-out row whose level training lacks is scored by no procedure, so that all are judged on the same rows."""
-    sample, training = trial.sample, ~trial.folds.held_out(which)
+    sample = trial.sample
+    training = ~trial.folds.held_out(fold)
     samples = {sample, *(each.sample for each in trial.procedures.values() if isinstance(each, Fixed))}
-    unseen = {name: rows for each in samples for name, rows in each.unseen(training).items()}
+    unseen = {factor: rows for each in samples for factor, rows in each.unseen(training).items()}
     scored = ~np.logical_or.reduce([training, *unseen.values()])
-    problem = sample.problem(training, progress)
-    sums, terms, failures = [], [], {}
-    for name, procedure in trial.procedures.items():
+    scorer = sample.scorer(training, progress)
+
+    losses = np.full((int(scored.sum()), len(trial.procedures)), np.nan, order="F")
+    terms = np.full(len(trial.procedures), np.nan)
+    failures = {}
+    sizing = trial.sizing
+    for place, (name, procedure) in enumerate(trial.procedures.items()):
         try:
-            errors, used = _errors(procedure, sample, problem, training, scored, progress)
+            coefficients, terms[place] = _train(procedure, sample, scorer, training, progress)
         except Refusal as refusal:
-            errors, used, failures[name] = np.full((int(scored.sum()), 1), np.nan), np.nan, str(refusal)
-        sums.append(sums_of(errors, sample.weights[scored])[0])
-        terms.append(used)
+            failures[name] = str(refusal)
+            if procedure is sizing:
+                sizing = None
+        else:
+            own_sample = procedure.sample if isinstance(procedure, Fixed) else sample
+            losses[:, place] = own_sample.losses(coefficients[None], scored)[:, 0]
 
-    slopes = np.full((problem.term_count + 1, len(problem.term_of)), np.nan)
-    if trial.sizing and not failures.keys() & {name for name, each in trial.procedures.items() if each is trial.sizing}:
-        for size, chosen in trial.sizing.by_size(problem, progress).items():
+    weights = sample.weights[scored]
+    return _FoldOutcome(
+        procedures=LossSums.of(losses, weights),
+        sizes=LossSums.of(sample.losses(_coefficients_by_size(sizing, scorer, progress), scored), weights),
+        terms=terms,
+        failures=failures,
+        unseen={factor: np.flatnonzero(rows) for factor, rows in unseen.items()},
+        lost_rank=sample.loses_rank(scorer),
+    )
+
+
+def _train(
+    procedure: Procedure, sample: Sample, scorer: Scorer, training: Flags, progress: Progress
+) -> tuple[Floats, int]:
+    """The coefficients, and how many terms they are of. `scorer` is that of the sample's training rows."""
+    if isinstance(procedure, Selector):
+        choice = procedure.choose(scorer, progress)
+        return choice.coefficients, len(choice.terms)
+    if isinstance(procedure, Tuned):
+        coefficients = procedure.coefficients(sample, scorer, training, progress)
+        return coefficients, len(terms_used(scorer, coefficients))
+    if procedure.sample is not sample:
+        scorer = procedure.sample.scorer(training, progress)
+    fit = scorer.fit(procedure.terms)
+    if fit.rank >= scorer.n:
+        raise Refusal(f"It has no residual degrees of freedom on {scorer.n:,} training rows.")
+    return fit.coefficients, len(procedure.terms)
+
+
+def _coefficients_by_size(selector: Selector | None, scorer: Scorer, progress: Progress) -> Floats:
+    """A row for each number of terms, which is NaN unless the selector finds a model of that size."""
+    coefficients = np.full((scorer.term_count + 1, len(scorer.term_of) + 1), np.nan)
+    if selector is not None:
+        for size, terms in selector.by_size(scorer, progress).items():
             progress.check()
-            slopes[size] = slopes_of(problem, problem.columns_of(chosen))
-    sizes = sums_of(sample.errors(with_constants([problem], slopes), scored), sample.weights[scored])
-    rows = {name: np.flatnonzero(marked) for name, marked in unseen.items()}
-    return FoldOutcome(np.array(sums), sizes, np.array(terms), failures, rows, sample.loses_rank(problem))
-
-
-def _errors(
-    procedure: Procedure, sample: Sample, problem: Problem, training: Flags, scored: Flags, progress: Progress
-) -> tuple[Floats, float]:
-    if isinstance(procedure, Fixed):
-        if procedure.sample is not sample:
-            sample, problem = procedure.sample, procedure.sample.problem(training, progress)
-        if len(procedure.columns) + 1 >= problem.n and solve(problem, procedure.columns).df_residual < 1:
-            raise Refusal(f"It has no residual degrees of freedom on {problem.n:,} training rows.")
-        slopes, used = slopes_of(problem, procedure.columns), len(set(problem.term_of[procedure.columns].tolist()))
-    elif isinstance(procedure, Selector):
-        choices = procedure.choose([problem], progress)
-        slopes, used = choices.slopes[0], int(choices.inside.sum())
-    else:
-        slopes = procedure.slopes(sample, problem, training, progress)
-        used = len(set(problem.term_of[slopes != 0].tolist()))
-    return sample.errors(with_constants([problem], slopes[None]), scored), used
-
-
-def press(sample: Sample, columns: Ints) -> float:
-    """The sum of squared leave-one-out errors of a fixed model, with no refitting. NaN if a row has leverage 1."""
-    solution, first = solve(sample.whole, columns), int(sample.whole.intercept)
-    inverse = solution.inverse_factor[first:, first:] * sample.whole.scale[solution.estimable, None]
-    total = 0.0
-    for rows in row_blocks(sample.n, len(columns)):
-        rotated = sample.cells[rows][:, solution.estimable] @ inverse
-        room = 1 - sample.weights[rows] * (np.vecdot(rotated, rotated) + first / sample.whole.total_weight)
-        errors = ratio(sample.cells[rows, -1] - rotated @ solution.effects, np.where(room > 1e-10, room, 0))
-        total += float(sample.weights[rows] @ errors**2)
-    return total
+            coefficients[size] = scorer.fit(terms).coefficients
+    return coefficients

@@ -13,6 +13,7 @@ from regsel_desktop.engine.linear.problem import RANK_TOLERANCE
 
 @kernel(fastmath={"reassoc", "contract"})
 def dot(matrix: Floats, first: int, other: Floats, second: int, start: int, stop: int) -> float:
+    """The inner product of a row of each matrix, from `start` up to `stop`."""
     total = 0.0
     for i in range(np.uint64(start), np.uint64(stop)):  # unsigned indices let the loop vectorise
         total += matrix[first, i] * other[second, i]
@@ -21,6 +22,7 @@ def dot(matrix: Floats, first: int, other: Floats, second: int, start: int, stop
 
 @kernel(fastmath={"contract"})
 def subtract(matrix: Floats, target: int, source: int, times: float, start: int, stop: int) -> None:
+    """Take a multiple of one row from another, from `start` up to `stop`."""
     for i in range(np.uint64(start), np.uint64(stop)):
         matrix[target, i] -= times * matrix[source, i]
 
@@ -37,7 +39,8 @@ def take_column(work: Floats, basis: Ints, place: Ints, rank: int, column: int) 
     diagonal = -length if work[column, rank] > 0 else length
     work[column, rank] -= diagonal
     scale = -1 / (diagonal * work[column, rank])
-    basis[rank], place[column] = column, rank
+    basis[rank] = column
+    place[column] = rank
     for other in range(len(work)):
         if place[other] < 0:
             subtract(work, other, column, dot(work, other, work, column, rank, stop) * scale, rank, stop)
@@ -49,7 +52,8 @@ def take_column(work: Floats, basis: Ints, place: Ints, rank: int, column: int) 
 @kernel()
 def settle(work: Floats, basis: Ints, place: Ints, rank: int, term_of: Ints, inside: Flags) -> int:
     """Restore the triangle after `inside` has changed. Gives the new rank."""
-    old_rank, rank = rank, 0
+    old_rank = rank
+    rank = 0
     while rank < old_rank and inside[term_of[basis[rank]]]:
         rank += 1
     for position in range(rank, old_rank):
@@ -82,7 +86,9 @@ def orthogonalise(rows: Floats, count: int, carried: int, stop: int, tolerance: 
 @kernel()
 def price_add(work: Floats, rank: int, first: int, stop: int, scratch: Floats) -> tuple[int, float, float]:
     """The df and sum of squares that the columns from `first` to `stop` would add, and the SSE left."""
-    count, height, response = stop - first, work.shape[1] - rank, len(work) - 1
+    count = stop - first
+    height = work.shape[1] - rank
+    response = len(work) - 1
     for row in range(count + 1):
         for i in range(height):
             scratch[row, i] = work[first + row if row < count else response, rank + i]

@@ -10,9 +10,9 @@ from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.compiled.kernel import kernel
 from regsel_desktop.progress import Progress
 
-FEWEST_SWEEPS = 30  # in a round; about the cost of a Newton step
-MOST_ROUNDS = 200
-MOST_HALVINGS = 20
+MIN_SWEEPS = 30  # in a round; about the cost of a Newton step
+MAX_ROUNDS = 200
+MAX_HALVINGS = 20
 ROUNDING = 1e-13  # of a correlation between columns, or relative to the strongest with the response
 
 
@@ -42,10 +42,15 @@ class Blocks:
         return values[real], vectors[:, real]
 
     def sums(self, values: Floats) -> Floats:
+        """Over each block."""
         return np.asarray(np.bincount(self.block_of, values, len(self.sizes)), dtype=np.float64)
 
     def lengths(self, values: Floats) -> Floats:
         return np.sqrt(self.sums(values**2))
+
+    def strengths(self, values: Floats) -> Floats:
+        """The root mean square of each block."""
+        return np.asarray(self.lengths(values) / np.sqrt(np.maximum(self.sizes, 1)))
 
     def without(self, barred: Flags) -> "Blocks":
         """The same, with these blocks cut off from the response and from the others, so that they stay at zero."""
@@ -59,8 +64,8 @@ class Blocks:
             slopes[:] = vectors @ (self.cross @ vectors / (values + ridge))
             slopes[self.gram.diagonal() == 0] = 0
             return True
-        sweeps = max(FEWEST_SWEEPS, len(slopes) // 8)
-        for _ in range(MOST_ROUNDS):
+        sweeps = max(MIN_SWEEPS, len(slopes) // 8)
+        for _ in range(MAX_ROUNDS):
             progress.check()
             pull = self.cross - self.gram @ slopes
             slack = max(tolerance * lasso, ROUNDING * np.abs(slopes).max(initial=0))
@@ -79,7 +84,7 @@ class Blocks:
             return step
         block = self.block_of[inside]
         unit = slopes[inside] / lengths[block]
-        bend = thresholds[block] / lengths[block] * (self.sizes[block] > 1)
+        bend = np.where(self.sizes[block] > 1, thresholds[block] / lengths[block], 0.0)
         hessian = self.gram[inside][:, inside] - np.outer(bend * unit, unit) * (block[:, None] == block)
         hessian[np.diag_indices(len(inside))] += bend + ridge + ROUNDING
         downhill = pull[inside] - ridge * slopes[inside] - thresholds[block] * unit
@@ -90,7 +95,7 @@ class Blocks:
         inward = -self.sums(slopes * step)
         crossing = inward > lengths**2
         step *= (lengths[crossing] ** 2 / inward[crossing]).min(initial=1.0)
-        for _ in range(MOST_HALVINGS):
+        for _ in range(MAX_HALVINGS):
             smooth = step @ (self.gram @ step / 2 - pull + ridge * (slopes + step / 2))
             if smooth + thresholds @ (self.lengths(slopes + step) - lengths) < 0:
                 return step
@@ -106,7 +111,8 @@ def _descend(
     for _ in range(sweeps):
         largest = 0.0
         for block in range(len(starts) - 1):
-            first, last = starts[block], starts[block + 1]
+            first = starts[block]
+            last = starts[block + 1]
             squares = 0.0
             for column in range(first, last):
                 squares += (slopes[column] + pull[column]) ** 2

@@ -1,0 +1,61 @@
+"""The check of a validation in R, which repeats it for the fixed models on the folds of the record."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regsel_desktop.analyses.options import Options
+from regsel_desktop.analyses.validation._notices import MEAN
+from regsel_desktop.arrays import Flags
+from regsel_desktop.data.dataset import Column
+from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.design.frame import build_frame
+from regsel_desktop.messages import Refusal
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.results.result import Result
+
+
+def check_in_r(checks: Checks, options: Options, result: Result) -> None:
+    validated = result.record.validation
+    assert validated is not None
+    models = checks.use_record(result.record, options.weights)
+    del models["candidates"]
+    folds = np.array(validated.folds, dtype=np.float64)
+    has_holdout = bool((folds == 0).any())
+    if has_holdout:
+        _use_test_rows_too(checks, training=folds[0] == 0, used=folds[0] >= 0)
+    for repeat, labels in enumerate(folds, 1):
+        checks.speller.cells.need(f".fold{repeat}", Column(np.where(labels < 0, np.nan, labels)), checks.frame.rows)
+
+    if has_holdout:
+        checks.say("with_holdout <- d", "d <- droplevels(d[d$.fold1 == 0, ])")
+    checks.list_models(model for key, model in models.items() if key != MEAN)
+    fixed = result.tables["press"].rows_with_role("fixed")
+    if any("blank" in row for row in fixed):
+        checks.withhold("press", "a row has leverage 1")
+    checks.check("PRESS", "list(press = sapply(models, press))", fixed, "press")
+    checks.unchecked.append("the procedures that select or penalise inside each fold, and all standard errors")
+    if validated.lacks_columns:
+        checks.unchecked.append("the held-out errors, since some folds lack a level or a column")
+        return
+
+    rows = [row for row in result.tables["error"].rows_with_role("fixed") if row["procedure"] not in validated.failed]
+    if len(rows) < len(models):
+        checks.unchecked.append("the held-out errors of models that are too large for the training rows")
+    if has_holdout:
+        checks.say("d <- with_holdout")
+    checks.list_models(models[str(row["procedure"])] for row in rows)
+    held_out = f'list(rmse = sapply(models, held_out, d[paste0(".fold", 1:{len(folds)})]))'
+    checks.check("held-out error", held_out, rows, "rmse")
+
+
+def _use_test_rows_too(checks: Checks, training: Flags, used: Flags) -> None:
+    """They take the constants that were learnt in training."""
+    frame = checks.frame
+    if frame.memory and not np.array_equal(frame.rows, np.flatnonzero(training)):
+        raise Refusal("Its terms learn constants from the training rows, and the script's data have those of all rows.")
+    opened = checks.data.with_seal(False)
+    data = replace(opened, excluded=~used, digest=f"{opened.digest} validated")
+    variables = [parse_expression(text) for text in frame.variables]
+    checks.frame = build_frame(data, [], frame.weights_name, variables, memory=frame.memory)
+    checks.speller.use(checks.frame)

@@ -1,0 +1,1 @@
+"""Lasso, ridge and elastic net, with each term penalised as a whole."""

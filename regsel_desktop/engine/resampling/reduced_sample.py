@@ -1,0 +1,224 @@
+"""The `Sample` of least squares, which reduces and searches many resamples at once."""
+
+from collections.abc import Collection, Set
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.engine.distributions import ratio
+from regsel_desktop.engine.linear.least_squares import FULL_LEVERAGE, solve
+from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
+from regsel_desktop.engine.linear.reduction import BLOCK_CELLS, reduce_rows, row_blocks
+from regsel_desktop.engine.reduced_scorer import ReducedScorer
+from regsel_desktop.engine.resampling.noise import Noise, noise_of
+from regsel_desktop.engine.resampling.sample import NullModel, Repeats, Shuffles
+from regsel_desktop.engine.resampling.selector import Selector
+from regsel_desktop.engine.selection import Scorer
+from regsel_desktop.engine.stepwise.records import Strategy
+from regsel_desktop.engine.stepwise.search import walk_all
+from regsel_desktop.progress import Progress
+
+PERFECT_SHARE = 1e-12  # of the total sum of squares, below which a resample's SSE is a perfect fit
+
+
+@dataclass(frozen=True, eq=False)
+class ReducedSample:
+    """`cells` has the columns and then the response, centred and scaled as in `whole`. The loss is squared error."""
+
+    cells: Floats
+    weights: Floats
+    whole: ReducedScorer
+    levels: dict[str, Ints]  # for each factor or combination of factors in a term, each row's level
+
+    @property
+    def n(self) -> int:
+        return len(self.cells)
+
+    @property
+    def cell_count(self) -> int:
+        return self.cells.size
+
+    @cached_property
+    def _estimable(self) -> Ints:
+        return solve(self.whole.problem).estimable
+
+    @property
+    def rank(self) -> int:
+        return len(self._estimable) + self.whole.intercept
+
+    @cached_property
+    def null_deviance(self) -> float:
+        y = self.cells[:, -1]
+        return float(self.weights @ (y - np.average(y, weights=self.weights)) ** 2)
+
+    def problems(self, counts: Floats, progress: Progress, responses: Floats | None = None) -> list[Problem]:
+        """One for each row of `counts`, in the units of `cells`, and with a response of its own if those are given."""
+        whole = self.whole.problem
+        weights = counts * self.weights
+        triangles = self._triangles(weights, responses, progress)
+        if whole.intercept:
+            means = triangles[:, 0, 1:] / triangles[:, 0, :1]
+            triangles = triangles[:, 1:]
+        else:
+            means = np.zeros((len(counts), self.cells.shape[1]))
+        x = np.ascontiguousarray(triangles[:, :, 1:-1])
+        y = np.ascontiguousarray(triangles[:, :, -1])
+        is_rounding = np.abs(x).max(axis=1, initial=0) < RANK_TOLERANCE * 1e-3
+        x[np.broadcast_to(is_rounding[:, None], x.shape)] = 0
+        log_weights = (counts @ np.log(self.weights)).tolist()
+        total_weights = weights.sum(axis=1).tolist()
+        sizes = counts.sum(axis=1).tolist()
+        unscaled = np.ones(x.shape[2])
+        return [
+            Problem(
+                x=x[place],
+                y=y[place],
+                term_of=whole.term_of,
+                n=round(sizes[place]),
+                intercept=whole.intercept,
+                scale=unscaled,
+                means=means[place, :-1],
+                y_mean=means[place, -1],
+                total_weight=total_weights[place],
+                log_weights=log_weights[place],
+                perfect_sse=whole.perfect_sse,
+            )
+            for place in range(len(counts))
+        ]
+
+    def _triangles(self, weights: Floats, responses: Floats | None, progress: Progress) -> Floats:
+        """Triangular factors of a constant column and the cells."""
+        n, width = self.cells.shape
+        if n * width > 4 * BLOCK_CELLS:
+            ys = [None] * len(weights) if responses is None else responses
+            return np.array([self._large_triangle(each, y, progress) for each, y in zip(weights, ys, strict=True)])
+        stack = np.zeros((len(weights), width + 1, max(n, width + 1)))
+        roots = np.sqrt(weights)
+        stack[:, 0, :n] = roots
+        np.multiply(self.cells.T, roots[:, None], out=stack[:, 1:, :n])
+        if responses is not None:
+            stack[:, -1, :n] = responses * roots
+        return np.asarray(np.linalg.qr(stack.transpose(0, 2, 1), mode="r"))
+
+    def _large_triangle(self, weights: Floats, response: Floats | None, progress: Progress) -> Floats:
+        rows = np.flatnonzero(weights)
+
+        def read(block: slice, out: Floats) -> None:
+            out[:] = self.cells[rows[block]]
+            if response is not None:
+                out[:, -1] = response[rows[block]]
+
+        reduction = reduce_rows(read, len(rows), self.cells.shape[1], weights[rows], progress)
+        level = np.append(1, reduction.means) * np.sqrt(reduction.total_weight)
+        return np.vstack([level, np.pad(reduction.centred, ((0, 0), (1, 0)))])
+
+    def scorer(self, rows: Flags, progress: Progress) -> Scorer:
+        (problem,) = self.problems(rows[None].astype(np.float64), progress)
+        return ReducedScorer(problem)
+
+    def loses_rank(self, scorer: Scorer) -> bool:
+        assert isinstance(scorer, ReducedScorer)
+        return self._loses_rank(scorer.problem)
+
+    def _loses_rank(self, problem: Problem) -> bool:
+        if problem.intercept and np.abs(problem.x.diagonal()).min() > RANK_TOLERANCE:  # a triangle of full rank
+            return False
+        return solve(problem).rank < self.rank
+
+    def losses(self, coefficients: Floats, rows: Flags) -> Floats:
+        cells = self.cells[rows]
+        residuals = cells[:, -1:] - coefficients[:, 0] - cells[:, :-1] @ coefficients[:, 1:].T
+        return residuals**2 * self.weights[rows, None]
+
+    def leave_one_out_loss(self, terms: Collection[int]) -> float:
+        """PRESS, which follows from the leverages with no refitting."""
+        whole = self.whole.problem
+        columns = whole.columns_of(terms)
+        solution = solve(whole, columns)
+        first = int(whole.intercept)
+        inverse = solution.inverse_factor[first:, first:] * whole.scale[solution.estimable, None]
+        total = 0.0
+        for rows in row_blocks(self.n, len(columns)):
+            rotated = self.cells[rows][:, solution.estimable] @ inverse
+            leverage = self.weights[rows] * (np.vecdot(rotated, rotated) + first / whole.total_weight)
+            residuals = self.cells[rows, -1] - rotated @ solution.effects
+            errors = ratio(residuals, np.where(leverage < FULL_LEVERAGE, 1 - leverage, 0))
+            total += float(self.weights[rows] @ errors**2)
+        return total
+
+    def unseen(self, training: Flags) -> dict[str, Flags]:
+        absent = {name: np.bincount(codes, training)[codes] == 0 for name, codes in self.levels.items()}
+        return {name: rows for name, rows in absent.items() if rows.any()}
+
+    def choose(self, selector: Selector, counts: Floats, progress: Progress) -> Repeats:
+        problems = self.problems(counts, progress)
+        inside, slopes = _choose_all(selector, problems, progress)
+        coefficients = self._in_data_units(problems, slopes)
+        lost_rank = np.array([self._loses_rank(problem) for problem in problems])
+        for place in np.flatnonzero(lost_rank):
+            coefficients[place, self._unknown(problems[place], inside[place], slopes[place])] = np.nan
+        is_perfect = _sses(problems, slopes) < PERFECT_SHARE * self.null_deviance
+        return Repeats(inside, coefficients, is_perfect, lost_rank)
+
+    def _in_data_units(self, problems: list[Problem], slopes: Floats) -> Floats:
+        """The coefficients, from a row of slopes for each problem."""
+        means = np.array([problem.means for problem in problems])
+        y_means = np.array([problem.y_mean for problem in problems])
+        constants = y_means - np.vecdot(means, slopes)
+        whole = self.whole.problem
+        unscaled = slopes / whole.scale
+        return np.column_stack([constants + whole.y_mean - unscaled @ whole.means, unscaled])
+
+    def _unknown(self, problem: Problem, inside: Flags, slopes: Floats) -> Flags:
+        """The coefficients of selected terms that a resample cannot give.
+
+        A level that was not drawn costs only its own. A baseline that was not drawn changes what the others mean.
+        """
+        lost = np.zeros(len(slopes), np.bool_)
+        lost[self._estimable] = True
+        lost &= inside[problem.term_of] & (slopes == 0)
+        shifted = np.isin(problem.term_of, problem.term_of[lost & problem.x.any(axis=0)])
+        return np.append(problem.intercept and shifted.any(), lost | shifted)
+
+    def under_null(self, locked: Set[int], groups: Ints) -> NullModel:
+        whole = self.whole.problem
+        columns = self.cells[:, solve(whole, whole.columns_of(locked)).estimable]
+        return ShuffledResiduals(self, noise_of(self.cells[:, -1], columns, self.weights, groups, whole))
+
+
+@dataclass(frozen=True, eq=False)
+class ShuffledResiduals:
+    """The `NullModel` of least squares."""
+
+    sample: ReducedSample
+    noise: Noise
+
+    def choose(self, selector: Selector, random: np.random.Generator, count: int, progress: Progress) -> Shuffles:
+        responses = self.noise.draw(random, count)
+        problems = self.sample.problems(np.ones(responses.shape), progress, responses)
+        inside, slopes = _choose_all(selector, problems, progress)
+        locked = self.sample.whole.problem.columns_of(selector.rules.forced)
+        unexplained = np.ones(count)
+        for place, problem in enumerate(problems):
+            residuals = problem.y - problem.x @ slopes[place]
+            locked_sse = solve(problem, locked).sse if len(locked) else problem.y @ problem.y
+            if locked_sse > problem.perfect_sse:
+                unexplained[place] = residuals @ residuals / locked_sse
+        return Shuffles(inside.sum(axis=1), unexplained)
+
+
+def _choose_all(selector: Selector, problems: list[Problem], progress: Progress) -> tuple[Flags, Floats]:
+    """The terms and the slopes that each problem ends with. Stepwise searches of equally many rows run together."""
+    if isinstance(selector.how, Strategy) and len({problem.n for problem in problems}) == 1:
+        return walk_all(problems, selector.rules, selector.how, progress)
+    choices = [selector.choose(ReducedScorer(problem), progress) for problem in problems]
+    return np.array([choice.inside for choice in choices]), np.array([choice.coefficients[1:] for choice in choices])
+
+
+def _sses(problems: list[Problem], slopes: Floats) -> Floats:
+    x = np.array([problem.x for problem in problems])
+    y = np.array([problem.y for problem in problems])
+    residuals = y - np.vecdot(x, slopes[:, None])
+    return np.asarray(np.vecdot(residuals, residuals))
