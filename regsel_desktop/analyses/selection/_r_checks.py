@@ -43,9 +43,12 @@ def withhold_perfect_fits(checks: Checks, candidates: Formula) -> None:
 
 
 def is_plain_search(checks: Checks, candidates: Formula, options: SearchOptions) -> bool:
-    """Whether R's searches have the same models to choose from. They know no other rules, and mishandle aliasing."""
+    """Whether R's searches have the same models to choose from.
+
+    They know no other rules, mishandle aliasing, and rank perfect fits by their rounding errors.
+    """
     full = solved(checks, candidates)
-    return not (options.apart or options.powers or full.is_aliased or full.df_residual < 3)
+    return not (options.apart or options.powers or full.is_aliased or full.is_perfect or full.df_residual < 3)
 
 
 def search_again(

@@ -1,0 +1,13 @@
+"""R repeats the searches where RegSel leaves some of their values blank."""
+
+from tests.export.support import made, needs, project_of
+from tests.export.test_r_script import run, script_of
+
+
+@needs("Rscript")
+def test_the_script_says_why_a_perfect_fit_has_blanks(tmp_path):
+    project = project_of(made(), "I(x + z) ~ x + z + u", options={"stepwise": {"direction": "forward"}})
+    done = run(script_of(project, ["stepwise", "sizes", "ranking", "moves"], tmp_path))
+    assert done.returncode == 0, done.stderr
+    assert "4 of the values of cp, which RegSel withholds because they rest on a model that fits" in done.stdout
+    assert "Ranking of subsets: that no model outside the list is better." in done.stdout
