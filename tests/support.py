@@ -7,7 +7,8 @@ import numpy as np
 import openpyxl
 
 from regsel_desktop.analyses.catalogue import analysis_named
-from regsel_desktop.data.dataset import Column, Dataset, alphabetical
+from regsel_desktop.data.column import Column, alphabetical
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.reading import ImportOptions, Source
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.opening import import_table, start_project

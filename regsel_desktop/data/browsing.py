@@ -6,7 +6,8 @@ import numpy as np
 
 from regsel_desktop.arrays import Flags, Ints
 from regsel_desktop.data.cells import read_cell
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from regsel_desktop.data.dataset import Column, Kind
+from regsel_desktop.data.column import Column, Kind
 from regsel_desktop.messages import Refusal
 
 EXAMPLES = {"number": "a number, such as 1234.5", "date": "a date, such as 2024-01-31", "logical": "TRUE or FALSE"}

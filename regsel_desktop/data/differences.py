@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.values import on_levels
 from regsel_desktop.messages import counted, listed
 from regsel_desktop.progress import Progress

@@ -8,7 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from regsel_desktop.data.dataset import Column, Dataset, folded, number_text
+from regsel_desktop.data.column import Column, folded, number_text
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import ChangeType, DeclareMissing, Drop, MergeLevels
 from regsel_desktop.data.typos import is_typo
 from regsel_desktop.messages import Notice, Remedy, listed

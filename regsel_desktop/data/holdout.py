@@ -3,7 +3,7 @@
 import numpy as np
 
 from regsel_desktop.arrays import Flags
-from regsel_desktop.data.dataset import Column
+from regsel_desktop.data.column import Column
 
 # In order of preference: of `train`, `validation` and `test`, the last is held out.
 TEST_WORDS = ("test", "testing", "holdout", "validation", "validate", "true", "yes", "1")

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
 
-# Works a column out for other rows, from a table of its sources, with the constants that it first learnt.
-Recipe = Callable[["Dataset"], "Column"]
+# Works a column out for other rows, from its sources by name, with the constants that it first learnt.
+Recipe = Callable[[Mapping[str, Column]], Column]
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +14,7 @@ class Origin:
     """One version of a column. It stays on record after the column is overwritten or left out."""
 
     name: str  # the latest that it went by
-    column: "Column"
+    column: Column
     imported: frozenset[int]  # every imported column that went into it
     essence: frozenset[int]  # those that it stands for: y is still y after y = y / area
     sources: Mapping[str, int] = field(default_factory=dict)  # by the names under which the recipe reads them
@@ -31,7 +29,7 @@ class Lineage:
     current: Mapping[str, int]  # for each column of the table
 
     @classmethod
-    def of_imported(cls, columns: Mapping[str, "Column"]) -> "Lineage":
+    def of_imported(cls, columns: Mapping[str, Column]) -> "Lineage":
         origins = []
         for place, (name, column) in enumerate(columns.items()):
             itself = frozenset([place])
@@ -50,7 +48,7 @@ class Lineage:
         return frozenset[int]().union(*(origin.essence for origin in self._named(names)))
 
     def with_derived(
-        self, name: str, column: "Column", reads: Iterable[str], recipe: Recipe | None, learnt_from: Iterable[str] = ()
+        self, name: str, column: Column, reads: Iterable[str], recipe: Recipe | None, learnt_from: Iterable[str] = ()
     ) -> "Lineage":
         """A new column, or new values under an old name. A fit reads its predictors and learns from its response."""
         sources = {source: self.current[source] for source in reads if source in self.current}
@@ -58,12 +56,12 @@ class Lineage:
         essence = self.essence_of([name] if name in sources else inputs)
         return self._freeing(name)._adding(Origin(name, column, self.imported_in(inputs), essence, sources, recipe))
 
-    def with_recoded(self, name: str, column: "Column", recipe: Recipe) -> "Lineage":
+    def with_recoded(self, name: str, column: Column, recipe: Recipe) -> "Lineage":
         """The same variable as another type, or with levels merged. Both versions go by its name."""
         place = self.current[name]
         return self._adding(replace(self.origins[place], column=column, sources={name: place}, recipe=recipe))
 
-    def with_corrected(self, name: str, column: "Column") -> "Lineage":
+    def with_corrected(self, name: str, column: Column) -> "Lineage":
         """Some cells or the order of the levels have changed, but a value means what it meant."""
         origins = list(self.origins)
         origins[self.current[name]] = replace(origins[self.current[name]], column=column)

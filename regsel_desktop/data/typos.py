@@ -2,7 +2,7 @@
 
 import re
 
-from regsel_desktop.data.dataset import folded
+from regsel_desktop.data.column import folded
 
 MIN_WORD_LENGTH = 4
 MAX_LEVEL_LENGTH = 40

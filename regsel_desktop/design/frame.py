@@ -9,7 +9,8 @@ import numpy as np
 
 from regsel_desktop.actions import RemoveVariable, WindowCommand
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Call, Name, Node, String
 from regsel_desktop.data.expressions.values import Basis

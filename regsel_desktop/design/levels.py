@@ -7,7 +7,8 @@ import numpy as np
 
 from regsel_desktop.actions import ShowLedger
 from regsel_desktop.arrays import Flags, Ints
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.messages import Notice, Remedy, counted, listed
 

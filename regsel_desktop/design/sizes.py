@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regsel_desktop.arrays import Floats, Ints
-from regsel_desktop.data.dataset import Column
+from regsel_desktop.data.column import Column
 from regsel_desktop.messages import Refusal, counted
 
 LARGEST = 1e50

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from regsel_desktop.arrays import Floats
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.lineage import Lineage
 
 
@@ -25,7 +26,7 @@ class Controls:
         for place in self.followers:
             origin = self.lineage.origins[place]
             assert origin.recipe is not None
-            known[place] = origin.recipe(Dataset({name: known[source] for name, source in origin.sources.items()}, ""))
+            known[place] = origin.recipe({name: known[source] for name, source in origin.sources.items()})
         return known
 
     def table(self, cells: Mapping[str, Floats]) -> Dataset:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from regsel_desktop.arrays import Floats
-from regsel_desktop.data.dataset import Column
+from regsel_desktop.data.column import Column
 from regsel_desktop.data.expressions.nodes import Call, Chain, Number
 from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.frame import Frame

@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from regsel_desktop.analyses.prediction.new_rows import ABSENT, NewRows
+from regsel_desktop.analyses.shared.new_rows import ABSENT, NewRows
 from regsel_desktop.data.cells import as_kind
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.values import on_levels
 from regsel_desktop.data.reading import ImportOptions, Source, read_table
 from regsel_desktop.data.steps import Bin, Derive, HoldOut, Rename, SaveFit
@@ -98,7 +99,7 @@ def _with_new_fitted_values(data: Dataset, name: str, count: int) -> Dataset:
     origin = data.lineage.origin(name)
     if origin.recipe is None:
         return data
-    values = np.append(origin.column.values[:count], origin.recipe(data).values[count:])
+    values = np.append(origin.column.values[:count], origin.recipe(data.columns).values[count:])
     return replace(data, columns={**data.columns, name: Column(values)})
 
 

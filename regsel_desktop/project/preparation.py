@@ -1,6 +1,7 @@
 """Replay the steps on an imported table."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,7 +10,8 @@ import numpy as np
 from regsel_desktop.actions import WindowCommand
 from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared.fitting import fit_model
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.hints import likely_mistakes
 from regsel_desktop.data.steps import Bin, Derive, Filter, HoldOut, SaveFit, Step
 from regsel_desktop.messages import Notice, Refusal, Remedy
@@ -107,12 +109,12 @@ def _apply_save_fit(data: Dataset, step: SaveFit, progress: Progress) -> Dataset
     values[fit.design.frame.rows] = fit.fitted if step.what == "fitted" else fit.residuals
     recipe = partial(_fitted_values, replace(fit, progress=Progress()))  # it outlives this job
     if step.what == "fitted" and data.sealed is not None:  # so that a model which uses them can be tested
-        values[data.sealed] = recipe(data).values[data.sealed]
+        values[data.sealed] = recipe(data.columns).values[data.sealed]
     return step.store(data, Column(values), fit.design.formula.response, predictors_of(fit), recipe)
 
 
-def _fitted_values(fit: Fit, sources: Dataset) -> Column:
-    return Column(predict(fit, sources, level=0.95).limits.mean)
+def _fitted_values(fit: Fit, sources: Mapping[str, Column]) -> Column:
+    return Column(predict(fit, Dataset(sources, ""), level=0.95).limits.mean)
 
 
 def digest_after(digest: str, step: Step) -> str:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from regsel_desktop import __version__
 from regsel_desktop.analyses.catalogue import CATALOGUE
-from regsel_desktop.data.dataset import LAST_DAY, LOGICAL_LEVELS, Column, Kind
+from regsel_desktop.data.column import LAST_DAY, LOGICAL_LEVELS, Column, Kind
 from regsel_desktop.data.reading import ImportOptions
 from regsel_desktop.files import PROJECT_SUFFIX, replacing
 from regsel_desktop.messages import Notice, Refusal

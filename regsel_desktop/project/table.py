@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.reading import ImportOptions, Source, imported_dataset
 from regsel_desktop.messages import Notice, Refusal
 

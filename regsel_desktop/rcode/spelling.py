@@ -15,7 +15,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Ints
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Node

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from regsel_desktop.messages import Remedy
+
 Cell = bool | int | float | str | list[str] | None
 Row = dict[str, Cell]
 Kind = Literal["text", "terms", "count", "number", "given", "score", "share", "p", "flag"]
@@ -57,6 +59,7 @@ class Table:
     facts: bool = False  # a single row, better read as labelled values
     follows: Follows | None = None
     picks: str | None = None  # the option of the analysis that picking a row sets
+    remedies: tuple[Remedy | None, ...] = ()  # if given, a button or None for each row
     print_limit: int = 50  # the most rows on the pages of a document
 
     def rows_with_role(self, role: Role) -> list[Row]:

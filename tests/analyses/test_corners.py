@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
-from regsel_desktop.analyses.prediction.new_rows import NewRows
+from regsel_desktop.analyses.shared.new_rows import NewRows
 from regsel_desktop.messages import Refusal
 from tests.support import analyse, dataset, notices, values
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from regsel_desktop.data.dataset import Column
+from regsel_desktop.data.column import Column
 from regsel_desktop.data.expressions.nodes import Call, Name
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.coding import Regressor, regressors_of

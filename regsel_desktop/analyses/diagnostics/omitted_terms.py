@@ -13,7 +13,8 @@ from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import cells_of_test
 from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import MAX_POINTS, jittered, level_means, scatter, smoother
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.formula import Term

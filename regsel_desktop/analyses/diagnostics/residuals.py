@@ -15,7 +15,8 @@ from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import scatter, smoother
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.arrays import Floats, Ints
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.messages import Notice, Remedy, counted, listed
 from regsel_desktop.models.assumptions import (
     MAX_SHAPIRO_ROWS,

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regsel_desktop.arrays import Floats
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.expressions.values import Basis, on_levels

@@ -10,7 +10,8 @@ from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import Pick, PlainOptions
 from regsel_desktop.analyses.shared.plots import MAX_AXIS_LEVELS, MAX_POINTS, jittered, level_means, scatter
 from regsel_desktop.arrays import Floats
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.data.steps import Bin
 from regsel_desktop.design.formula import Formula, read_formula

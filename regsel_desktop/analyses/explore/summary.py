@@ -9,7 +9,8 @@ from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import Pick, PlainOptions
 from regsel_desktop.analyses.shared.plots import MAX_AXIS_LEVELS, histogram
 from regsel_desktop.arrays import Floats
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, bars

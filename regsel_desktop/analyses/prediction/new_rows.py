@@ -1,8 +1,6 @@
 """Score new rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Annotated
+from dataclasses import replace
 
 import numpy as np
 import pydantic
@@ -12,10 +10,12 @@ from regsel_desktop.actions import WindowCommand
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import InferenceOptions
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
+from regsel_desktop.analyses.shared.new_rows import ABSENT, NewRowsOption
 from regsel_desktop.analyses.shared.predictions import MEDIAN, PREDICTION_KEYS, prediction_columns, prediction_fields
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.formula import Formula
@@ -45,21 +45,12 @@ VIEW = View("new-rows", "New rows")
 NEW_ROW = Field("new_row", "Row", "count", "The row of the new table.")
 FLAG = Field("flag", "Caution", "text", "Why the row has no prediction, or why its prediction is an extrapolation.")
 HELD_OUT_ROW = Field("new_row", "Row", "count", "The row of the data.")
-ABSENT = "column-absent"
 MAX_ROWS_DRAWN = 200
 
 
-@dataclass(frozen=True)
-class NewRows:
-    """`prepared` gives them after the same steps as the training rows."""
-
-    digest: str
-    prepared: Callable[[Progress], Dataset] = field(compare=False)
-
-
 class PredictOptions(InferenceOptions, frozen=True):
-    new: Annotated[pydantic.InstanceOf[NewRows], pydantic.PlainSerializer(lambda rows: rows.digest)] | None = (
-        pydantic.Field(None, description="a file with the rows to predict, if not the held-out ones")
+    new: NewRowsOption | None = pydantic.Field(
+        None, description="a file with the rows to predict, if not the held-out ones"
     )
     most_rows: int | None = pydantic.Field(None, ge=1, description="list only this many rows")
 

@@ -16,7 +16,8 @@ from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.cells import read_cell
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Call
 from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.messages import Notice, Refusal, Remedy, listed, suggestion

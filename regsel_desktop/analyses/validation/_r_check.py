@@ -7,7 +7,7 @@ import numpy as np
 from regsel_desktop.analyses.options import Options
 from regsel_desktop.analyses.validation._notices import MEAN
 from regsel_desktop.arrays import Flags
-from regsel_desktop.data.dataset import Column
+from regsel_desktop.data.column import Column
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.messages import Refusal

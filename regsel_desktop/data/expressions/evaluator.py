@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from regsel_desktop.arrays import Flags
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions import nodes, operators
 from regsel_desktop.data.expressions.functions import FUNCTIONS, Site
 from regsel_desktop.data.expressions.nodes import Node

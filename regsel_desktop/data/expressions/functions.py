@@ -9,7 +9,7 @@ import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.data.calendar import calendar_order
-from regsel_desktop.data.dataset import Column, alphabetical
+from regsel_desktop.data.column import Column, alphabetical
 from regsel_desktop.data.expressions.values import (
     Basis,
     Several,

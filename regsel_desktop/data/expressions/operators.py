@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from regsel_desktop.data.cells import read_cell
-from regsel_desktop.data.dataset import LAST_DAY, Column
+from regsel_desktop.data.column import LAST_DAY, Column
 from regsel_desktop.data.expressions.values import (
     Several,
     Value,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regsel_desktop.arrays import Floats
-from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column
+from regsel_desktop.data.column import LOGICAL_LEVELS, Column
 from regsel_desktop.messages import Refusal
 
 

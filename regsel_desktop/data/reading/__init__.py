@@ -7,7 +7,8 @@ import contextlib
 import hashlib
 from dataclasses import dataclass
 
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.reading.cells import Body, RawColumn, cell_text
 from regsel_desktop.data.reading.columns import Context, type_columns
 from regsel_desktop.data.reading.header import Layout, Sheet, find_layout

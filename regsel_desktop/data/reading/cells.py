@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.data.dataset import number_text
+from regsel_desktop.data.column import number_text
 from regsel_desktop.data.reading.options import Decimal
 from regsel_desktop.data.reading.spelling import read_number, tidy
 from regsel_desktop.messages import Notice

@@ -8,7 +8,7 @@ import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.calendar import calendar_order
-from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column, alphabetical, number_text
+from regsel_desktop.data.column import LOGICAL_LEVELS, Column, alphabetical, number_text
 from regsel_desktop.data.reading.cells import RawColumn, batches
 from regsel_desktop.data.reading.options import DateOrder, Decimal, ImportOptions, excerpt, info, warning
 from regsel_desktop.data.reading.spelling import ERROR, MISSING_CODES, read_date, read_number

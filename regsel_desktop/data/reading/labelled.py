@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from regsel_desktop.data.dataset import Column, number_text
+from regsel_desktop.data.column import Column, number_text
 from regsel_desktop.data.reading.cells import Body, RawColumnBuilder, batches, finish_all
 from regsel_desktop.data.reading.options import warning
 from regsel_desktop.data.reading.source import Source, check_table_size

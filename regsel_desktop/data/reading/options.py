@@ -6,7 +6,8 @@ from typing import Literal
 import pydantic
 
 from regsel_desktop.actions import WindowCommand
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.messages import Notice, Refusal, Remedy
 
 Decimal = Literal[".", ","]

@@ -1,5 +1,6 @@
 """Steps that add, rename or leave out a column."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -7,7 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from regsel_desktop.arrays import Floats
-from regsel_desktop.data.dataset import Column, Dataset, number_text
+from regsel_desktop.data.column import Column, number_text
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Node, quoted
 from regsel_desktop.data.expressions.parser import parse_expression
@@ -25,8 +27,8 @@ class Expression:
     node: Node
     memory: dict[str, Any]
 
-    def __call__(self, sources: Dataset) -> Column:
-        return Evaluator(sources, dict(self.memory)).column(self.node)
+    def __call__(self, sources: Mapping[str, Column]) -> Column:
+        return Evaluator(Dataset(sources, ""), dict(self.memory)).column(self.node)
 
 
 class Rename(BaseStep, frozen=True):

@@ -1,6 +1,7 @@
 """Steps that change the type, the levels or the cells of one column."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
@@ -9,7 +10,8 @@ from pydantic import Field
 
 from regsel_desktop.data.calendar import calendar_order
 from regsel_desktop.data.cells import as_kind, read_cell, with_levels
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps.base import BaseStep, check_rows, with_notices
 from regsel_desktop.messages import Notice, Refusal, counted, listed, suggestion
 
@@ -35,8 +37,8 @@ class ColumnStep(BaseStep, frozen=True):
             lineage = data.lineage.with_corrected(self.column, after)
         return replace(data, columns={**data.columns, self.column: after}, derivations=lineage)
 
-    def _recode(self, sources: Dataset) -> Column:
-        return self.change(sources.columns[self.column])
+    def _recode(self, sources: Mapping[str, Column]) -> Column:
+        return self.change(sources[self.column])
 
 
 class ChangeType(ColumnStep, frozen=True):
@@ -75,9 +77,9 @@ class SetBaseline(ColumnStep, frozen=True):
             raise Refusal(f'{self.column} has no level "{self.level}".{suggestion(self.level, category.levels)}')
         return replace(with_levels(category, first=[self.level]), order_is_chosen=True)
 
-    def _recode(self, sources: Dataset) -> Column:
+    def _recode(self, sources: Mapping[str, Column]) -> Column:
         """Other rows need not have the baseline among them."""
-        return sources.columns[self.column].as_category()
+        return sources[self.column].as_category()
 
 
 class OrderLevels(ColumnStep, frozen=True):

@@ -15,8 +15,7 @@ from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.analyses.inference.coefficients import FitOptions
 from regsel_desktop.analyses.shared.fitting import fit_model, own_notices
 from regsel_desktop.analyses.shared.predictions import MEDIAN
-from regsel_desktop.data.dataset import Column
-from regsel_desktop.engine.linear.collinearity import dependencies
+from regsel_desktop.data.column import Column
 from regsel_desktop.export.formats.excel import BOLD, RIGHT, Book, cell, column_width
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.spreadsheet.cell_formulas import EXCEL_EPOCH, Translator, constant, derived_cell
@@ -167,8 +166,9 @@ def _level_checks(fit: Fit, translator: Translator) -> Iterator[FormulaColumn]:
 def _estimability_checks(fit: Fit, first: int) -> Iterator[FormulaColumn]:
     """For each aliased regressor, 1 where it is the same combination of the others as in the data."""
     first_slope = first + 1 if fit.design.formula.intercept else first
-    for column, factors in zip(*dependencies(fit.solution), strict=True):
-        pairs = zip(factors, fit.estimable_index, strict=True)
+    for dependency in fit.dependencies():
+        column = fit.design.regressors.index(dependency.column)
+        pairs = zip(dependency.factors, fit.estimable_index, strict=True)
         products = [f"{constant(factor)}*{_at(first + place)}" for factor, place in pairs if factor]
         own = _at(first_slope + column)
         difference = "-".join([own, *products])

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from regsel_desktop.data.dataset import LOGICAL_LEVELS, Column, Dataset
+from regsel_desktop.data.column import LOGICAL_LEVELS, Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.functions import FUNCTIONS

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.export.formats.excel import BOLD, Book, add_table, cell, column_width
 from regsel_desktop.export.report.document import Chapter
 from regsel_desktop.export.results import ResultSource

@@ -7,7 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QAbstractItemView, QBoxLayout, QHeaderView, QLineEdit, QMenu, QTreeWidgetItem, QWidget
 
-from regsel_desktop.data.dataset import Column, Dataset
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name, quoted
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.formula import Term

@@ -1,0 +1,24 @@
+"""Rows to predict, as an option of an analysis."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import pydantic
+
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.progress import Progress
+
+ABSENT = "column-absent"
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """`prepared` gives them after the same steps as the training rows."""
+
+    digest: str
+    prepared: Callable[[Progress], Dataset] = field(compare=False)
+
+
+# In the key of a request, the rows are known by their digest.
+NewRowsOption = Annotated[pydantic.InstanceOf[NewRows], pydantic.PlainSerializer(lambda rows: rows.digest)]
