@@ -73,6 +73,9 @@ class WindowCommand:
         "open-new-rows",
         "show-steps",
         "show-report",
+        "build-model",
+        "export-brief",
+        "predict-sheet",
     ]
     kind: Literal["command"] = "command"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from regsel_desktop.actions import ShowView
+from regsel_desktop.actions import ShowView, WindowCommand
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.gui.kit.widgets import column
@@ -19,6 +19,9 @@ class Page(QWidget):
 
     def show_view(self, wanted: ShowView) -> None:
         """For a page that has views."""
+
+    def perform(self, command: WindowCommand) -> None:
+        """For a page that takes commands."""
 
 
 MakePage = Callable[[Workbench, Sequence[AnyAnalysis]], Page]
@@ -35,6 +38,7 @@ class LazyPage(QWidget):
         self._make = make
         self._is_loading = False
         self._wanted: ShowView | None = None
+        self._command: WindowCommand | None = None  # given before the panel was there
         self._layout = column()
         self.setLayout(self._layout)
 
@@ -48,8 +52,16 @@ class LazyPage(QWidget):
         if self._wanted:
             self.panel.show_view(self._wanted)
         self._layout.addWidget(self.panel)
+        if self._command:
+            self.panel.perform(self._command)
 
     def show_view(self, wanted: ShowView) -> None:
         self._wanted = wanted
         if self.panel:
             self.panel.show_view(wanted)
+
+    def perform(self, command: WindowCommand) -> None:
+        if self.panel:
+            self.panel.perform(command)
+        else:
+            self._command = command

@@ -201,6 +201,7 @@ class Panel(Page):
         view.picked.connect(self._row_picked)
         view.activated.connect(self.row_activated)
         view.model_chosen.connect(self._choose_model)
+        view.remedy_chosen.connect(self.resolve)
         self._stack.addWidget(view)
         return view
 

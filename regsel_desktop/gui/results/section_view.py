@@ -30,6 +30,7 @@ class SectionView(QWidget):
     picked = Signal(object, object)  # the table, and its row
     activated = Signal(object)
     model_chosen = Signal(object, str)  # a `ModelAction`, and a formula
+    remedy_chosen = Signal(object)
 
     def __init__(self, bench: Workbench, keeps: Callable[[Row], bool]) -> None:
         super().__init__()
@@ -119,6 +120,7 @@ class SectionView(QWidget):
             block.picked.connect(partial(self._picked, table.name))
             block.activated.connect(self.activated)
             block.model_chosen.connect(self.model_chosen)
+            block.remedy_chosen.connect(self.remedy_chosen)
         (self._facts if table.facts else self._tables).addWidget(block)
         return block
 

@@ -37,15 +37,17 @@ from regsel_desktop.gui.kit.widgets import (
     with_context_menu,
 )
 from regsel_desktop.gui.results.table_model import MODEL_BUTTONS, ModelAction, TableModel
+from regsel_desktop.messages import Remedy
 from regsel_desktop.results.formatting import full_text, is_numeric, row_text
 from regsel_desktop.results.long_table import LongTable
-from regsel_desktop.results.tables import Row, Table
+from regsel_desktop.results.tables import Field, Row, Table
 
 MAX_ROWS_MEASURED = 40
 PADDING = 16
 BUTTON_WIDTH = 22
 MIN_TEXT_WIDTH = 130  # a column of text gives way down to this
 MAX_TEXT_WIDTH = 520
+REMEDY_FIELD = Field("remedy_button", "", "text", "")  # an empty column, over which the buttons lie
 WHY = "Why do other programs differ?"
 
 
@@ -59,6 +61,8 @@ def _why_button(owner: QWidget) -> QToolButton:
 
 class Grid(QTableView):
     """As tall as its rows if there is room. Numbers get the width that they need, and text shares the rest."""
+
+    remedy_chosen = Signal(object)
 
     def __init__(self) -> None:
         super().__init__(showGrid=False, wordWrap=False)
@@ -80,6 +84,23 @@ class Grid(QTableView):
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
         self._wanted: list[int] = []
+        self._remedies: dict[int, Remedy] = {}  # by the identity of the row, which sorting keeps
+        self.table.modelReset.connect(self._place_remedies)
+
+    def show_rows(self, table: Table, rows: list[Row]) -> None:
+        pairs = zip(table.rows, table.remedies, strict=False)
+        self._remedies = {id(each): remedy for each, remedy in pairs if remedy}
+        fields = (*table.fields, REMEDY_FIELD) if self._remedies else table.fields
+        self.table.show(fields, rows, table if isinstance(table, LongTable) else None)
+
+    def _place_remedies(self) -> None:
+        if not self._remedies:
+            return
+        last = self.table.columnCount() - 1
+        for place, each in enumerate(self.table.rows):
+            if remedy := self._remedies.get(id(each)):
+                made = button(remedy.label[:50], partial(self.remedy_chosen.emit, remedy), "link")
+                self.setIndexWidget(self.table.index(place, last), frame(row(made, STRETCH)))
 
     def measure(self) -> None:
         table = self.table
@@ -94,6 +115,9 @@ class Grid(QTableView):
                 max(most, width(text[:100]) + PADDING)
                 for most, text in zip(self._wanted, table.texts(place), strict=True)
             ]
+        if self._remedies:
+            labels = (remedy.label[:50] for remedy in self._remedies.values())
+            self._wanted[-1] = max(map(plain.horizontalAdvance, labels)) + PADDING
         self._share_width()
         self.updateGeometry()
 
@@ -102,7 +126,11 @@ class Grid(QTableView):
 
     def _share_width(self) -> None:
         widths = [min(width, MAX_TEXT_WIDTH) for width in self._wanted]
-        texts = [place for place, field in enumerate(self.table.fields) if not is_numeric(field.kind)]
+        texts = [
+            place
+            for place, field in enumerate(self.table.fields)
+            if not is_numeric(field.kind) and field is not REMEDY_FIELD
+        ]
         spare = self.viewport().width() - self.table.lead * BUTTON_WIDTH - sum(widths)
         for place in sorted(texts, key=lambda place: -widths[place]):
             given = max(min(spare, 0), min(MIN_TEXT_WIDTH - widths[place], 0))
@@ -132,6 +160,7 @@ class TableBlock(QWidget):
     picked = Signal(object)  # a row, or None
     activated = Signal(object)  # a row without a model, by a click or Enter
     model_chosen = Signal(object, str)  # a `ModelAction`, and a formula
+    remedy_chosen = Signal(object)
 
     def __init__(self, table: Table) -> None:
         super().__init__()
@@ -150,6 +179,7 @@ class TableBlock(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self._entries = [action(self.grid, "Copy", self.copy, QKeySequence.StandardKey.Copy, "content-copy")]
         with_context_menu(self.grid, self._fill_context)
+        self.grid.remedy_chosen.connect(self.remedy_chosen)
         self.grid.clicked.connect(self._clicked)
         self.grid.activated.connect(self._activated)
         self.grid.selectionModel().selectionChanged.connect(lambda: self.picked.emit(self.current))
@@ -174,7 +204,7 @@ class TableBlock(QWidget):
         self._note.say(table.note)
         self._why.setVisible(_may_differ(table))
         named(grid, table.title).setVisible(bool(rows))
-        grid.table.show(table.fields, rows, table if isinstance(table, LongTable) else None)
+        grid.show_rows(table, rows)
         header = grid.horizontalHeader()
         grid.sortByColumn(header.sortIndicatorSection() if same else -1, header.sortIndicatorOrder())
         grid.measure()

@@ -130,6 +130,9 @@ class Workspace(QWidget):
                 self.dock.show_part(DockPart.STEPS)
             case WindowCommand("show-report"):
                 self.tabs.setCurrentWidget(self._report)
+            case WindowCommand("build-model" | "export-brief" | "predict-sheet"):
+                self.tabs.setCurrentWidget(self.pages[0])
+                self.pages[0].perform(wanted)
 
     def remember_layout(self) -> None:
         QSettings().setValue("layout/rows", self._rows.saveState())
