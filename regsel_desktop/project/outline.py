@@ -1,5 +1,6 @@
 """The sections that a report can have, and those that it has until the user chooses."""
 
+import itertools
 from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple, Unpack
@@ -8,8 +9,10 @@ from regsel_desktop.analyses.base import Topic
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.messages import Refusal
-from regsel_desktop.project.state import OutlineChanges, Project, Settings
+from regsel_desktop.project.state import Added, OutlineChanges, Project, Settings
 from regsel_desktop.project.terms import model_of
+from regsel_desktop.results.figures import Figure
+from regsel_desktop.results.tables import Table
 
 SUMMARY = "summary"
 METHODS = "methods"
@@ -53,6 +56,27 @@ def sections_of(settings: Settings, seen: Collection[str]) -> tuple[str, ...]:
 
 def with_outline(settings: Settings, **changes: Unpack[OutlineChanges]) -> Settings:
     return settings.but(report=settings.report.but(**changes))
+
+
+def with_added(project: Project, shown: Table | Figure) -> Settings:
+    """The settings with a table or a figure at the end of the report, as a section of its own."""
+    settings = project.settings
+    outline = settings.report
+    added = Added(shown=shown, formula=settings.formula, digest=project.data.digest)
+    keys = (f"added-{number}" for number in itertools.count(1))
+    unused = next(key for key in keys if key not in outline.added)
+    # A second click on the same thing adds no copy of it.
+    key = next((key for key, earlier in outline.added.items() if earlier == added), unused)
+    sections = None if outline.sections is None else tuple(dict.fromkeys([*outline.sections, key]))
+    return with_outline(settings, added=outline.added | {key: added}, sections=sections)
+
+
+def without_added(settings: Settings, key: str) -> Settings:
+    outline = settings.report
+    added = {other: each for other, each in outline.added.items() if other != key}
+    notes = {other: text for other, text in outline.notes.items() if other != key}
+    sections = None if outline.sections is None else tuple(other for other in outline.sections if other != key)
+    return with_outline(settings, added=added, notes=notes, sections=sections)
 
 
 def model_if_any(project: Project) -> Formula | None:

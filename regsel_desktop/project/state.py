@@ -12,6 +12,8 @@ from regsel_desktop.data.steps import Step
 from regsel_desktop.models.spec import Errors
 from regsel_desktop.project.preparation import Prepared
 from regsel_desktop.project.table import ImportedTable
+from regsel_desktop.results.figures import Figure
+from regsel_desktop.results.tables import Table
 
 Purpose = Literal["explain", "describe", "predict"]
 
@@ -43,10 +45,19 @@ class KeptModel(_Record, frozen=True):
         return self._changed(changes)
 
 
+class Added(_Record, frozen=True):
+    """A table or a figure that the user has put in the report, kept as the window showed it."""
+
+    shown: Table | Figure
+    formula: str | None  # of the model at the time
+    digest: str  # of the prepared data at the time
+
+
 class OutlineChanges(TypedDict, total=False):
     title: str
     sections: tuple[str, ...] | None
     notes: dict[str, str]
+    added: dict[str, Added]
 
 
 class Outline(_Record, frozen=True):
@@ -55,6 +66,7 @@ class Outline(_Record, frozen=True):
     title: str = ""
     sections: tuple[str, ...] | None = None  # None: follow the analyses that have been looked at
     notes: dict[str, str] = {}
+    added: dict[str, Added] = {}  # by the key of its section
 
     def but(self, **changes: Unpack[OutlineChanges]) -> Self:
         return self._changed(changes)

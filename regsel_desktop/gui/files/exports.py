@@ -55,6 +55,11 @@ class Exports:
             kinds = {suffix: FORMATS[suffix]} if suffix else FORMATS
             self._write("report", kinds, partial(_write_report, tuple(self._bench.analyses)))
 
+    def brief(self) -> None:
+        """The brief and its appendix, in Word unless the user chooses another format with the file."""
+        if self._bench.confirm_formula():
+            self._write("brief", FORMATS, partial(_write_report, tuple(self._bench.analyses)))
+
     def predictions(self) -> None:
         if self._bench.project.new_rows is None:
             self._bench.wanted.emit(ShowView("predict"))

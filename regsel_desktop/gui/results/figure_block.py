@@ -24,6 +24,7 @@ from regsel_desktop.gui.kit.widgets import (
     with_menu,
 )
 from regsel_desktop.gui.results.plot import Plot
+from regsel_desktop.gui.results.report_button import report_button
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.results.figures import PALETTE, Figure, Tiles
 
@@ -50,7 +51,9 @@ class FigureBlock(QWidget):
         self.plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         export = with_menu(icon_button("export-variant", "Copy or save the figure", None), self._fill_menu)
         with_context_menu(self.plot, self._fill_menu)
-        heading = row(self._title, self.choice, STRETCH, self._key, export)
+        heading = row(
+            self._title, self.choice, STRETCH, self._key, report_button(self, lambda: self.plot.figure), export
+        )
         layout = column(heading, row(self.plot, self._bar, spacing=0), spacing=0)
         layout.setStretch(1, 1)
         layout.addStretch(0)

@@ -36,6 +36,7 @@ from regsel_desktop.gui.kit.widgets import (
     tip,
     with_context_menu,
 )
+from regsel_desktop.gui.results.report_button import as_shown, report_button
 from regsel_desktop.gui.results.table_model import MODEL_BUTTONS, ModelAction, TableModel
 from regsel_desktop.messages import Remedy
 from regsel_desktop.results.formatting import full_text, is_numeric, row_text
@@ -174,7 +175,8 @@ class TableBlock(QWidget):
         }
         copy = icon_button("content-copy", "Copy the table", partial(self.copy, whole=True))
         self._why = _why_button(self)
-        heading = row(self._title, STRETCH, *self.buttons.values(), self._why, copy, spacing=2)
+        add = report_button(self, lambda: as_shown(self.table, self.grid.table.rows, self._title.text()))
+        heading = row(self._title, STRETCH, *self.buttons.values(), self._why, add, copy, spacing=2)
         self.setLayout(column(heading, self.grid, self._note, spacing=0))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self._entries = [action(self.grid, "Copy", self.copy, QKeySequence.StandardKey.Copy, "content-copy")]
@@ -262,7 +264,8 @@ class FactsBlock(QWidget):
         self._note = Paragraph()
         self._values: list[QLabel] = []
         self._why = _why_button(self)
-        tools = row(self._why, icon_button("content-copy", "Copy the values", self.copy), spacing=2)
+        add = report_button(self, lambda: as_shown(self.table, self.table.rows))
+        tools = row(self._why, add, icon_button("content-copy", "Copy the values", self.copy), spacing=2)
         top = row(self._flow, column(tools, STRETCH))
         top.setStretch(0, 1)
         self.setLayout(column(top, self._note, spacing=2))

@@ -1,0 +1,44 @@
+"""The button that adds a table or a figure to the report, from wherever it is shown."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+from typing import Protocol, runtime_checkable
+
+from PySide6.QtWidgets import QMainWindow, QToolButton, QWidget
+
+from regsel_desktop.gui.kit.widgets import icon_button
+from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.project.outline import with_added
+from regsel_desktop.results.figures import Figure
+from regsel_desktop.results.tables import Row, Table
+
+ADD = "Add to the report"
+
+
+@runtime_checkable
+class _Page(Protocol):
+    """What a block needs of the page that it stands on."""
+
+    bench: Workbench
+
+
+def report_button(block: QWidget, shown: Callable[[], Table | Figure | None]) -> QToolButton:
+    """`shown` gives what the block shows at the moment of the click."""
+    return icon_button("file-document-plus-outline", ADD, lambda: _add(block, shown()))
+
+
+def as_shown(table: Table, rows: Sequence[Row], title: str = "") -> Table:
+    """The table with these rows in this order, and without what only works in the window."""
+    plain = Table(**{field.name: getattr(table, field.name) for field in fields(Table)})
+    return replace(plain, rows=list(rows), title=title or table.title, follows=None, picks=None, remedies=())
+
+
+def _add(block: QWidget, shown: Table | Figure | None) -> None:
+    page: QWidget | None = block
+    while page is not None and not isinstance(page, _Page):
+        page = page.parentWidget()
+    if page is None or shown is None:
+        return
+    page.bench.edit(ADD, lambda project: with_added(project, shown))
+    if isinstance(window := block.window(), QMainWindow):
+        window.statusBar().showMessage("Added to the end of the report. The Report tab lists it.", 10_000)
