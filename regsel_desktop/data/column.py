@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.units import PLAIN, Unit
 
 Kind = Literal["number", "date", "logical", "category"]
 LAST_DAY = 2_932_896  # 9999-12-31
@@ -48,6 +49,7 @@ class Column:
     kind: Kind = "number"
     levels: tuple[str, ...] = ()
     order_is_chosen: bool = False  # by the user, so nothing else moves a level or the baseline
+    unit: Unit = PLAIN  # of numbers
 
     @property
     def is_factor(self) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regsel_desktop.arrays import Floats
+from regsel_desktop.units import PLAIN, Unit
 
 # A place in the palette, or a role.
 Colour = int | Literal["muted", "ink", "alert", "grid"]
@@ -88,13 +89,18 @@ Layer = Points | Line | Band | Boxes | Rule | Tiles
 
 @dataclass(frozen=True)
 class Axis:
-    """With `names`, name i stands at i, and on the y axis the first is on top. With `log`, values are log10."""
+    """With `names`, name i stands at i, and on the y axis the first is on top. With `log`, values are log10.
+
+    An axis whose label is the name of a column gets that column's unit or dates without asking.
+    """
 
     label: str
     names: list[str] | None = None
     log: bool = False
     whole: bool = False  # ticks only at whole numbers
     limits: tuple[float, float] | None = None  # otherwise all that is drawn
+    unit: Unit = PLAIN
+    dates: bool = False  # values are days since 1970
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
+from regsel_desktop.results.amounts import exact_amount, with_symbol
 from regsel_desktop.results.tables import Cell, Field, Kind, Row
+from regsel_desktop.units import PLAIN
 
 EQUATION_DIGITS = 7  # the fewest; terms that cancel need more
 NO_TERMS = "(no terms)"
@@ -81,6 +83,27 @@ def cell_text(cell: Cell, kind: Kind) -> str:
     return p_value(cell) if kind == "p" else number(cell)
 
 
+def labelled_cell(cell: Cell, field: Field) -> Cell:
+    """The cell with labels in place of R's names."""
+    if isinstance(cell, list):
+        return [field.labels.get(name, name) for name in cell]
+    return field.labels.get(cell, cell) if isinstance(cell, str) else cell
+
+
+def field_text(cell: Cell, field: Field) -> str:
+    """A cell as its column shows it: by its label, or in its unit."""
+    unit = field.unit
+    if unit == PLAIN or not isinstance(cell, int | float) or not math.isfinite(cell):
+        return cell_text(labelled_cell(cell, field), field.kind)
+    if field.kind == "given":
+        return exact_amount(cell, unit)
+    if unit.kind == "percent":
+        return with_symbol(number(cell * 100, 3), unit)
+    if unit.kind == "currency" and 1 <= abs(cell) < 1000:
+        return with_symbol(f"{cell:,.2f}", unit)
+    return with_symbol(number(cell), unit)
+
+
 def full_text(cell: Cell) -> str:
     """With every digit, for copying."""
     if isinstance(cell, float) and not math.isnan(cell):
@@ -103,7 +126,7 @@ def linear_sum(parts: Iterable[tuple[float, str]], terse: bool = False, digits: 
 
 def row_text(row: Row, fields: Sequence[Field]) -> list[str]:
     """A row's reason for being blank stands in its first undefined cell."""
-    texts = [cell_text(row.get(field.key), field.kind) for field in fields]
+    texts = [field_text(row.get(field.key), field) for field in fields]
     if "blank" in row and "" in texts:
         texts[texts.index("")] = str(row["blank"])
     return texts

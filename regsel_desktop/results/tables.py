@@ -1,12 +1,13 @@
 """A table of raw values with typed columns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 from regsel_desktop.messages import Remedy
+from regsel_desktop.units import PLAIN, Unit
 
 Cell = bool | int | float | str | list[str] | None
 Row = dict[str, Cell]
@@ -27,6 +28,9 @@ class Field:
     help: str
     may_differ: bool = False  # from what other programs print, as docs/other-programs.md explains
     is_input: bool = False  # it repeats the user's own data, so a page that is short of room leaves it out
+    unit: Unit = PLAIN
+    # What people read in place of a text of this column. `project.labelling` fills it in for R's names.
+    labels: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Table:
     picks: str | None = None  # the option of the analysis that picking a row sets
     remedies: tuple[Remedy | None, ...] = ()  # if given, a button or None for each row
     print_limit: int = 50  # the most rows on the pages of a document
+    help: str = ""  # how to read it, in a few plain sentences
 
     def rows_with_role(self, role: Role) -> list[Row]:
         return [row for row in self.rows if row.get("role") == role]

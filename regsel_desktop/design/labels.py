@@ -1,0 +1,193 @@
+"""What people read in place of R's names for variables, terms and coefficients."""
+
+from regsel_desktop.data.expressions import nodes
+from regsel_desktop.data.expressions.nodes import Call, Node
+from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.design.coding import Regressor, RegressorPart
+from regsel_desktop.design.formula import Term
+from regsel_desktop.design.frame import Frame, parts_of
+from regsel_desktop.design.matrix import Design
+
+INTERCEPT = "Intercept"
+TIMES = " × "
+SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+OPERATORS = {
+    "*": "×",
+    ":": "×",
+    "-": "−",
+    "==": "=",
+    "!=": "≠",
+    "<=": "≤",
+    ">=": "≥",
+    "&": "and",
+    "|": "or",
+    "%in%": "is one of",
+    "%%": "modulo",
+    "%/%": "÷ (rounded down)",
+}
+# How each function reads, around the label of its first argument.
+FUNCTIONS = {
+    "abs": "absolute value of {}",
+    "cut": "{} (in bands)",
+    "exp": "e to the power {}",
+    "is.na": "{} is blank",
+    "log": "log of {}",
+    "log10": "log₁₀ of {}",
+    "log1p": "log of (1 + {})",
+    "log2": "log₂ of {}",
+    "mean": "mean of {}",
+    "ns": "{} (curve)",
+    "offset": "{} (offset)",
+    "poly": "{} (polynomial)",
+    "round": "{} (rounded)",
+    "scale": "{} (standardised)",
+    "sqrt": "square root of {}",
+}
+# These read as their first argument alone, unless that would confuse two variables. Then they say what they do.
+SILENT_FUNCTIONS = {
+    "I": "worked out",
+    "as.factor": "as categories",
+    "factor": "as categories",
+    "fill": "blanks filled",
+    "lump": "rare levels pooled",
+}
+
+
+def variable_label(node: Node) -> str:
+    """Such as `log of Sale Price`, `Age²` or `Area (curve)`."""
+    match node:
+        case nodes.Name(name):
+            return name
+        case nodes.Number(value):
+            return f"{value:.15g}"
+        case nodes.String(text):
+            return text
+        case nodes.Constant("NA"):
+            return "blank"
+        case nodes.Group(inner):
+            return variable_label(inner)
+        case nodes.Unary(operator, operand):
+            return {"!": "not ", "-": "−"}.get(operator, "") + _operand_label(operand)
+        case nodes.Chain(base, (("^", power),)):
+            return _power_label(base, power)
+        case nodes.Chain(first, rest):
+            steps = (f" {OPERATORS.get(sign, sign)} {_link_label(operand)}" for sign, operand in rest)
+            return _link_label(first) + "".join(steps)
+        case Call() if node.arguments:
+            return _call_label(node)
+    return str(node)
+
+
+def full_variable_label(node: Node) -> str:
+    """With the details that tell it from another variable of the same label: `Area (curve) [3]`."""
+    if not isinstance(node, Call) or not node.arguments:
+        return variable_label(node)
+    details = [variable_label(argument) for argument in node.children[1:] if isinstance(argument, nodes.Number)]
+    if node.function in SILENT_FUNCTIONS:
+        return f"{full_variable_label(node.children[0])} ({', '.join([SILENT_FUNCTIONS[node.function], *details])})"
+    return f"{variable_label(node)} [{', '.join(details)}]" if details else variable_label(node)
+
+
+def term_label(term: Term) -> str:
+    """Such as `Area × Zone`."""
+    if len(term.variables) == 1:
+        return variable_label(term.variables[0])
+    return TIMES.join(map(_operand_label, term.variables))
+
+
+def coefficient_label(design: Design, regressor: Regressor) -> str:
+    """Such as `Contract: One year`, `Area × Zone: North` or `Area (curve 2 of 3)`."""
+    return TIMES.join(part_label(design.frame, part) for part in regressor.parts) or INTERCEPT
+
+
+def part_label(frame: Frame, part: RegressorPart) -> str:
+    """Of the level or the column that one variable brings to a coefficient."""
+    node = parse_expression(part.variable)
+    if part.use == "level":
+        return level_label(variable_label(node), frame.column(part.variable).levels[part.index])
+    return column_label(node, part.index, len(parts_of(frame.variables[part.variable])))
+
+
+def level_label(variable: str, level: str) -> str:
+    return f"{variable}: {level}"
+
+
+def column_label(node: Node, index: int, count: int) -> str:
+    """Of column `index` among the `count` that a numeric variable brings to a model."""
+    if count == 1 or not isinstance(node, Call):
+        return variable_label(node)
+    inner = node.children[0]
+    if node.function == "fill":
+        if index == count - 1:
+            return level_label(variable_label(inner), "blank")
+        return column_label(inner, index, count - 1)
+    if node.function == "poly" and _is_true(_argument(node, 2, "raw")):
+        return _power_label(inner, nodes.Number(index + 1)) if index else variable_label(inner)
+    shape = "polynomial" if node.function == "poly" else "curve"
+    return f"{_operand_label(inner)} ({shape} {index + 1} of {count})"
+
+
+def _call_label(call: Call) -> str:
+    first = call.children[0]
+    if call.function in SILENT_FUNCTIONS:
+        return variable_label(first)
+    if call.function == "c":
+        return ", ".join(map(variable_label, call.children))
+    if call.function == "ifelse" and len(call.children) == 3:
+        test = variable_label(_argument(call, 0, "test") or first)
+        yes = _operand_label(_argument(call, 1, "yes") or first)
+        no = _operand_label(_argument(call, 2, "no") or first)
+        return f"{yes} if {test}, else {no}"
+    if call.function == "log" and (base := _argument(call, 1, "base")):
+        return f"log (base {variable_label(base)}) of {_operand_label(first)}"
+    if call.function == "scale" and len(call.children) > 1:
+        divisor = _argument(call, 2, "scale")
+        is_only_centred = divisor is not None and str(divisor) in ("FALSE", "F")
+        return f"{_operand_label(first)} ({'centred' if is_only_centred else 'rescaled'})"
+    return FUNCTIONS.get(call.function, f"{call.function} of {{}}").format(_operand_label(first))
+
+
+def _argument(call: Call, place: int, name: str) -> Node | None:
+    """The argument of this name, or else the unnamed one in this place."""
+    for index, (given, value) in enumerate(call.arguments):
+        if given == name or (given is None and index == place):
+            return value
+    return None
+
+
+def _is_true(node: Node | None) -> bool:
+    return str(node) in ("TRUE", "T", "1")
+
+
+def _power_label(base: Node, power: Node) -> str:
+    text = variable_label(base)
+    if not isinstance(_bare(base), nodes.Name | nodes.Number):
+        text = f"({text})"
+    if isinstance(power, nodes.Number) and power.value.is_integer():
+        return text + variable_label(power).translate(SUPERSCRIPTS)
+    return f"{text} to the power {_operand_label(power)}"
+
+
+def _bare(node: Node) -> Node:
+    """Without the brackets and functions that a label does not show."""
+    if isinstance(node, nodes.Group):
+        return _bare(node.inner)
+    if isinstance(node, Call) and node.function in SILENT_FUNCTIONS and node.arguments:
+        return _bare(node.children[0])
+    return node
+
+
+def _is_arithmetic(node: Node) -> bool:
+    return isinstance(_bare(node), nodes.Chain | nodes.Unary)
+
+
+def _operand_label(node: Node) -> str:
+    """In brackets where it has operators of its own, a power aside."""
+    bare = _bare(node)
+    is_power = isinstance(bare, nodes.Chain) and bare.rest[0][0] == "^"
+    return f"({variable_label(node)})" if _is_arithmetic(node) and not is_power else variable_label(node)
+
+
+def _link_label(node: Node) -> str:
+    """Of one operand in a chain of operators, which needs brackets only where it had them."""
+    return _operand_label(node) if isinstance(node, nodes.Group | Call) else variable_label(node)
