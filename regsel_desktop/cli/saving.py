@@ -11,6 +11,7 @@ from regsel_desktop.cli.flags import flag_of
 from regsel_desktop.cli.output import printable
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.progress import Progress
+from regsel_desktop.project.choosing import use_model
 from regsel_desktop.project.commands import with_request
 from regsel_desktop.project.opening import refuse_data_file, with_files_of
 from regsel_desktop.project.requests import Request, request_for
@@ -19,7 +20,7 @@ from regsel_desktop.project.storage import ABSENT, Saved, check_project_name, lo
 from regsel_desktop.results.result import Result
 
 # These follow from the project's other work, and do not change the model or the search that was asked for.
-CONTEXT_OPTIONS = {"searched_rows", "new"}
+CONTEXT_OPTIONS = {"searched_rows", "origin", "new"}
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ def save_analysis(
     base = target.base
     request = request_of(given, base)
     project = replace(base.project, settings=with_request(base.project.settings, request, base.analyses))
+    if result.selection and result.selection.is_built and result.selection.formula:
+        project = replace(project, settings=use_model(project, result.selection.formula, result))
     key = _key_in(project, ran) if ran.analysis.estimate and result.finished else None
     save_results(target, project, [ran.analysis.name], {key: result} if key else {}, progress)
     here = ran.options.model_dump(exclude=CONTEXT_OPTIONS)

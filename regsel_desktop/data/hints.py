@@ -26,7 +26,7 @@ def likely_mistakes(data: Dataset) -> tuple[Notice, ...]:
     """Warnings are near certain, and go with every result that uses the column."""
     hints: list[Notice] = []
     for name, column in data.columns.items():
-        if column.is_identifier or (column.kind == "number" and _counts_rows(name, column)):
+        if column.is_identifier or (column.kind == "number" and counts_rows(name, column)):
             message = f"{name} looks like an identifier: it names the rows rather than measuring them."
             hints.append(_hint("identifier", "info", message, "Leave it out", Drop(column=name)))
         elif column.kind == "category":
@@ -46,7 +46,7 @@ def _hint(
     return Notice(code, severity, message, Remedy(label, step.as_action()), step.column)
 
 
-def _counts_rows(name: str, column: Column) -> bool:
+def counts_rows(name: str, column: Column) -> bool:
     """Whether the numbers run 1, 2, 3, or are all different under a name such as id."""
     head = column.values[:SAMPLE_SIZE]
     if len(head) < 10 or not (head == np.round(head)).all() or column.largest == np.inf:

@@ -42,6 +42,10 @@ class Memo:
                 del entries[next(iter(entries))]
             return value
 
+    def has(self, topic: MemoTopic[Key, Value], key: Key) -> bool:
+        with _LOCK:
+            return key in self._entries.get(topic, {})
+
     def newest_first(self, topic: MemoTopic[Key, Value]) -> list[Value]:
         """The values of a topic, for a caller that can use more than an exact match."""
         with _LOCK:

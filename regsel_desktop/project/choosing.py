@@ -6,9 +6,9 @@ from dataclasses import replace
 from regsel_desktop.actions import MeasureLuck
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.design.formula import read_formula
-from regsel_desktop.messages import Notice, Remedy
+from regsel_desktop.messages import Notice, Refusal, Remedy
 from regsel_desktop.project import terms
-from regsel_desktop.project.kept import find_kept, keep, searched_rows_of, with_searched_rows
+from regsel_desktop.project.kept import find_kept, keep, searched_rows_of, with_built, with_searched_rows
 from regsel_desktop.project.requests import request_for, with_options
 from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.results.result import Result
@@ -21,9 +21,12 @@ def use_model(project: Project, formula: str, source: Result | None) -> Settings
     settings = terms.adopt(project, formula)
     model = read_formula(formula, project.data)
     if source and source.selection:
-        return with_searched_rows(validating(settings, source), model, source.n)
+        if source.selection.is_built:
+            settings = settings.but(candidates=None)  # earlier ones would be other forms of the same variables
+        settings = with_built(validating(settings, source), model, source.selection.is_built)
+        return with_searched_rows(settings, model, source.n)
     if known := find_kept(settings, model, project.data):
-        return with_searched_rows(settings, model, known.searched_rows)
+        return with_searched_rows(with_built(settings, model, known.is_built), model, known.searched_rows)
     return settings
 
 
@@ -31,8 +34,20 @@ def keep_model(project: Project, formula: str | None, source: Result | None) -> 
     """Without a formula, the current model is kept."""
     model = read_formula(formula, project.data) if formula else terms.model_of(project)
     if source and source.selection:
-        return keep(validating(project.settings, source), model, project.data, source.n)
+        settings = with_built(validating(project.settings, source), model, source.selection.is_built)
+        return keep(settings, model, project.data, source.n).but(built=project.settings.built)
     return keep(project.settings, model, project.data, searched_rows_of(project.settings, model))
+
+
+def with_build_response(project: Project) -> Settings:
+    """The settings under which Build works on the current response. What was undone for another one is forgotten."""
+    settings = project.settings
+    columns = [name for name in terms.model_of(project).response.names() if name in project.data.columns]
+    if len(set(columns)) != 1:
+        raise Refusal("Build needs one column as the response. Derive a column for this one, and choose that.")
+    if settings.options.get("build", {}).get("column") == columns[0]:
+        return settings
+    return with_options(settings, analysis_named("build"), column=columns[0], keep=(), without=())
 
 
 def validating(settings: Settings, source: Result | None) -> Settings:

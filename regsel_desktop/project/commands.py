@@ -12,7 +12,14 @@ from regsel_desktop.design.formula import Formula, read_formula, read_formulas, 
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project.kept import find_kept, is_same_model, keep, searched_rows_of, with_searched_rows
-from regsel_desktop.project.requests import SUPPLIED_OPTIONS, Request, applicable_rules, common_options, with_options
+from regsel_desktop.project.requests import (
+    SUPPLIED_OPTIONS,
+    Request,
+    applicable_rules,
+    common_options,
+    origin_of,
+    with_options,
+)
 from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.project.terms import candidates_of, model_of, terms_of
 
@@ -48,6 +55,8 @@ def inherited_options(
         inherited["scope"] = str(candidates_of(project))
         terms.update(candidates_of(project).terms)
     inherited["searched_rows"] = _searched_rows(project, saved, model)
+    if analysis.takes("origin") and _has_response(settings, model, project.data):
+        inherited["origin"] = origin_of(project, model)
     return inherited | applicable_rules(settings, terms)
 
 

@@ -40,7 +40,9 @@ def keep(
     taken = {kept.name for kept in settings.kept}
     numbered = (f"Model {number}" for number in itertools.count(1))
     name = name or next(each for each in numbered if each not in taken)
-    return settings.but(kept=(*settings.kept, KeptModel(name=name, formula=str(model), searched_rows=searched_rows)))
+    is_built = searched_rows is not None and was_built(settings, model)
+    added = KeptModel(name=name, formula=str(model), searched_rows=searched_rows, is_built=is_built)
+    return settings.but(kept=(*settings.kept, added))
 
 
 def searched_rows_of(settings: Settings, model: Formula) -> int | None:
@@ -55,3 +57,15 @@ def with_searched_rows(settings: Settings, model: Formula, rows: int | None) -> 
     if rows is not None:
         searched |= dict.fromkeys(sorted(columns), rows)
     return settings.but(searched=searched)
+
+
+def was_built(settings: Settings, model: Formula) -> bool:
+    """Whether the search behind the current model of this response was Build a model."""
+    return settings.built in set(model.response.names())
+
+
+def with_built(settings: Settings, model: Formula, is_built: bool) -> Settings:
+    """Note whether the current model descends from Build a model."""
+    if is_built:
+        return settings.but(built=next(model.response.names()))
+    return settings.but(built=None) if was_built(settings, model) else settings

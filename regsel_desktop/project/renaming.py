@@ -111,6 +111,7 @@ def with_column_renamed(settings: Settings, old: str, new: str) -> Settings:
         apart=tuple((renaming.in_term(first), renaming.in_term(second)) for first, second in settings.apart),
         weights=settings.weights and renaming.in_name(settings.weights),
         kept=tuple(kept.but(formula=renaming.in_formula(kept.formula)) for kept in settings.kept),
+        built=settings.built and renaming.in_name(settings.built),
         searched={renaming.in_name(name): rows for name, rows in settings.searched.items()},
         options={store: renaming.in_options(store, values) for store, values in settings.options.items()},
     )

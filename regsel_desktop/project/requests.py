@@ -8,12 +8,13 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
+from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin, SearchOrigin
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.options import explain
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.progress import Progress
-from regsel_desktop.project.kept import find_kept, searched_rows_of
+from regsel_desktop.project.kept import find_kept, searched_rows_of, was_built
 from regsel_desktop.project.new_rows import new_rows_of
 from regsel_desktop.project.state import KeptModel, Project, Settings
 from regsel_desktop.project.terms import candidates_of, model_of, terms_of
@@ -37,11 +38,12 @@ SUPPLIED_OPTIONS = (
     "apart",
     "searched_rows",
     "searched",
+    "origin",
     "new",
     "most_rows",
 )
 # The supplied options that say which models a search chose. Only a project knows that, so they have no flags.
-SEARCH_HISTORY_OPTIONS = ("searched_rows", "searched")
+SEARCH_HISTORY_OPTIONS = ("searched_rows", "searched", "origin")
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +99,7 @@ def _supplied_options(project: Project, analysis: AnyAnalysis) -> dict[str, obje
         "formula": settings.formula,
         "searched_rows": searched_rows_of(settings, model),
         "searched": [each.name for each in compared if each.searched_rows is not None],
+        "origin": origin_of(project, model) if analysis.takes("origin") else None,
         "candidates": str(among),
         "scope": str(among),
         "new": new_rows_of(project),
@@ -104,6 +107,25 @@ def _supplied_options(project: Project, analysis: AnyAnalysis) -> dict[str, obje
         "names": list(name_by_formula.values()),
         **applicable_rules(settings, terms),
     }
+
+
+def origin_of(project: Project, model: Formula) -> Origin | None:
+    """How the current model of this response was chosen, if a search chose it."""
+    settings = project.settings
+    if searched_rows_of(settings, model) is None:
+        return None
+    if was_built(settings, model):
+        stored = settings.options.get("build", {})
+        undone = stored if stored.get("column") == settings.built else {}
+        return BuildOrigin.model_validate({**undone, "column": settings.built, "weights": settings.weights})
+    among = candidates_of(project)
+    values = {
+        **settings.options.get("validate", {}),
+        **common_options(settings),
+        **applicable_rules(settings, set(among.terms)),
+        "candidates": str(among),
+    }
+    return SearchOrigin.model_validate({name: values[name] for name in values.keys() & SearchOrigin.model_fields})
 
 
 def _needs_model(analysis: AnyAnalysis) -> bool:

@@ -33,6 +33,7 @@ class KeptModelChanges(TypedDict, total=False):
     formula: str
     compared: bool
     searched_rows: int | None
+    is_built: bool
 
 
 class KeptModel(_Record, frozen=True):
@@ -40,6 +41,7 @@ class KeptModel(_Record, frozen=True):
     formula: str
     compared: bool = True
     searched_rows: int | None = None  # if it descends from a search, the rows that the search used
+    is_built: bool = False  # that search was Build a model
 
     def but(self, **changes: Unpack[KeptModelChanges]) -> Self:
         return self._changed(changes)
@@ -86,6 +88,7 @@ class SettingsChanges(TypedDict, total=False):
     level: float
     kept: tuple[KeptModel, ...]
     searched: dict[str, int]
+    built: str | None
     options: dict[str, dict[str, JsonValue]]
     report: Outline
 
@@ -106,6 +109,7 @@ class Settings(_Record, frozen=True):
     level: Level = 0.95
     kept: tuple[KeptModel, ...] = ()
     searched: dict[str, int] = {}  # by response column, the rows of the search from which its model descends
+    built: str | None = None  # the response column, if the latest search of it was Build a model
     options: dict[str, dict[str, JsonValue]] = {}  # by analysis, those that are not common to all
     report: Outline = Outline()
 

@@ -48,6 +48,7 @@ class Selection:
     search: Search | None = None
     formula: str | None = None  # of the one model chosen
     verdict: str | None = None  # how much of that model's fit is luck, where this was measured
+    is_built: bool = False  # by Build a model
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,196 @@
+"""How well a model predicts rows that it has not seen, with whatever chose it done anew without those rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin, SearchOrigin
+from regsel_desktop.analyses.answers._recipe import build, response_rows
+from regsel_desktop.analyses.shared.searches import read_candidates
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.nodes import Name, Node
+from regsel_desktop.data.memo import MemoTopic
+from regsel_desktop.design.formula import Formula
+from regsel_desktop.engine.distributions import ratio
+from regsel_desktop.engine.resampling.folds import random_folds
+from regsel_desktop.engine.resampling.selector import Selector
+from regsel_desktop.messages import Refusal
+from regsel_desktop.models.candidates import chosen_terms
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.fitting import fit_models
+from regsel_desktop.models.prediction import logarithm_of, predict
+from regsel_desktop.models.spec import ModelSpec
+from regsel_desktop.progress import ChildProgress, Progress
+
+MAX_ROWS_FOR_TEN_FOLDS = 1000
+MAX_ROWS_FOR_ALL_FOLDS = 50_000  # beyond this, one fifth of the rows is test enough
+SEED = 1
+
+# From the training rows, and the rows to be predicted, to a model.
+Choose = Callable[[Dataset, Dataset, Progress], Formula]
+Repeated = Literal["fit", "search", "build"]
+
+
+@dataclass(frozen=True, eq=False)
+class Accuracy:
+    """Held-out predictions. Errors are on the scale of `response`, and weighted as the rows are."""
+
+    response: Node  # the model's own, with a logarithm undone
+    rows: Ints  # those of the data that were scored
+    actual: Floats
+    predicted: Floats
+    guessed: Floats  # the mean of the training rows
+    weights: Floats
+    unscored: int  # held-out rows without a prediction, as when their level is in no training row
+    how: str  # such as "10-fold cross-validation"
+    repeated: Repeated  # what was done anew in each fold
+
+    def _mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    def _relative_error(self, predictions: Floats) -> float:
+        if not (self.actual > 0).all() and not (self.actual < 0).all():
+            return np.nan
+        return self._mean(abs((self.actual - predictions) / self.actual))
+
+    @property
+    def mae(self) -> float:
+        return self._mean(abs(self.actual - self.predicted))
+
+    @property
+    def mape(self) -> float:
+        """A fraction. NaN if the response is ever zero, or changes sign."""
+        return self._relative_error(self.predicted)
+
+    @property
+    def guess_mae(self) -> float:
+        return self._mean(abs(self.actual - self.guessed))
+
+    @property
+    def guess_mape(self) -> float:
+        return self._relative_error(self.guessed)
+
+    @property
+    def r2(self) -> float:
+        """Below zero is worse than the mean."""
+        errors = self._mean((self.actual - self.predicted) ** 2)
+        return 1 - float(ratio(errors, self._mean((self.actual - self.guessed) ** 2)))
+
+
+_OF_MODELS = MemoTopic[tuple[str, ModelSpec], Accuracy]()
+_OF_PROCEDURES = MemoTopic[tuple[Origin, str], Accuracy]()
+
+
+def held_out_accuracy(fit: Fit, origin: Origin | None, progress: Progress) -> Accuracy:
+    """Of a model on its own rows, which refuses if none can be scored.
+
+    The model that a search chose has already seen every row, so its own folds flatter it. But the user may have
+    edited it for the worse since. So the answer is the worse of the two: the model's, and the search's.
+    """
+    formula = fit.design.formula
+    data = fit.design.frame.data
+    spec = replace(fit.spec, se="classical")
+    response = _own_scale(formula.response)
+    validate = partial(_cross_validate, data, spec, response, progress)
+    rows = fit.design.frame.rows
+    own = data.remember(_OF_MODELS, (str(formula), spec), lambda: validate(rows, lambda *_: formula, "fit"))
+    if origin is None or not formula.terms:
+        return own
+    key = (origin, str(response))
+    try:
+        if isinstance(origin, SearchOrigin):
+            chosen = data.remember(_OF_PROCEDURES, key, lambda: validate(rows, partial(_search, origin), "search"))
+        elif response == Name(origin.column):
+            rows = response_rows(data, origin)
+            chosen = data.remember(_OF_PROCEDURES, key, lambda: validate(rows, partial(_build, origin), "build"))
+        else:
+            return own
+    except Refusal:
+        return own
+    return chosen if chosen.mae >= own.mae else replace(own, repeated=chosen.repeated)
+
+
+def is_validated(data: Dataset, origin: BuildOrigin) -> bool:
+    """Whether the slow part of Build has been done for these data."""
+    return data.memo.has(_OF_PROCEDURES, (origin, str(Name(origin.column))))
+
+
+def fold_count(n: int) -> int:
+    """How many times a model is chosen again."""
+    if n > MAX_ROWS_FOR_ALL_FOLDS:
+        return 1
+    return min(10, n) if n <= MAX_ROWS_FOR_TEN_FOLDS else 5
+
+
+def _own_scale(response: Node) -> Node:
+    logarithm = logarithm_of(response)
+    return logarithm.argument if logarithm else response
+
+
+def _build(origin: BuildOrigin, training: Dataset, testing: Dataset, progress: Progress) -> Formula:
+    return build(training, origin, progress).covering(training, testing).formula()
+
+
+def _search(origin: SearchOrigin, training: Dataset, testing: Dataset, progress: Progress) -> Formula:
+    """Stepwise stands in for an exact search that could take long."""
+    candidates = read_candidates(training, origin, progress)
+    if origin.method == "subsets" and not candidates.can_search_all:
+        selector = Selector.of(candidates.rules, "both", origin.by if origin.by in ("aicc", "bic") else "aic")
+    else:
+        selector = Selector.of(candidates.rules, origin.method, origin.by, origin.enter, origin.leave)
+    among = candidates.design.formula
+    return among.with_terms(among.terms[term] for term in chosen_terms(candidates, selector, progress))
+
+
+def _cross_validate(
+    data: Dataset, spec: ModelSpec, response: Node, progress: Progress, rows: Ints, choose: Choose, repeated: Repeated
+) -> Accuracy:
+    count = fold_count(len(rows))
+    labels = random_folds(np.arange(len(rows)), max(count, 5), 1, SEED).labels[0]
+    actual = Evaluator(data).column(response).values[rows]
+    weights = data.columns[spec.weights].values[rows] if spec.weights else np.ones(len(rows))
+    predicted = np.full(len(rows), np.nan)
+    guessed = np.full(len(rows), np.nan)
+    for fold in range(count):
+        progress.check()
+        progress.report("Testing on held-out rows", fold / count)
+        is_held = labels == fold
+        if is_held.all():
+            continue
+        guessed[is_held] = np.average(actual[~is_held], weights=weights[~is_held])
+        try:
+            predicted[is_held] = _predict_held_out(data, spec, rows[is_held], choose, ChildProgress(progress))
+        except Refusal:
+            continue
+    scored = np.isfinite(predicted)
+    if not scored.any():
+        raise Refusal("No held-out row can be predicted: the rows are too few for this model.")
+    how = "a random fifth of the rows" if count == 1 else f"{count}-fold cross-validation"
+    unscored = int(np.count_nonzero((labels < count) & ~scored))
+    return Accuracy(
+        response,
+        rows[scored],
+        actual[scored],
+        predicted[scored],
+        guessed[scored],
+        weights[scored],
+        unscored,
+        how,
+        repeated,
+    )
+
+
+def _predict_held_out(data: Dataset, spec: ModelSpec, rows: Ints, choose: Choose, progress: Progress) -> Floats:
+    """Nothing is learnt from these rows: no knot, mean or level either."""
+    excluded = np.zeros(data.row_count, np.bool_) if data.excluded is None else data.excluded.copy()
+    excluded[rows] = True
+    training = replace(data, excluded=excluded, digest="")
+    testing = Dataset({name: column.take(rows) for name, column in data.columns.items()}, "")
+    (fit,) = fit_models(training, [choose(training, testing, progress)], spec, progress)
+    predictions = predict(fit, testing, level=0.95)
+    return (predictions.back_transformed or predictions.limits).mean

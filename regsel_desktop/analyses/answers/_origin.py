@@ -1,0 +1,24 @@
+"""How a model was chosen, in enough detail to choose again on other rows."""
+
+from typing import Literal
+
+import pydantic
+
+from regsel_desktop.analyses.options import AlphaOptions, Options
+
+# The things that Build does unless it is told not to.
+Move = Literal["fill", "lump", "log", "log-variables", "curves", "interactions", "selection"]
+
+
+class BuildOrigin(Options, frozen=True):
+    column: str = pydantic.Field(description="the response")
+    keep: tuple[str, ...] = pydantic.Field((), description="a column to consider although it would be set aside")
+    without: tuple[Move, ...] = pydantic.Field((), description="something that is not to be done")
+
+
+class SearchOrigin(AlphaOptions, frozen=True):
+    method: Literal["forward", "backward", "both", "subsets"] = "both"
+    by: Literal["aic", "aicc", "bic", "p", "cp", "adj_r2"] = "aic"
+
+
+Origin = BuildOrigin | SearchOrigin

@@ -1,0 +1,175 @@
+"""The columns that Build may use, and the form that each takes."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from regsel_desktop.analyses.answers._origin import BuildOrigin
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.data.column import Column
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.data.hints import counts_rows
+from regsel_desktop.design.leaks import leaking_columns
+from regsel_desktop.design.sizes import is_in_range
+
+MIN_LEVEL_ROWS = 10
+MAX_LEVELS = 100
+MIN_CURVED_VALUES = 11
+MIN_ROWS_FOR_FINE_CURVES = 100
+MAX_SKEW = 2.0
+MAX_LIKENESS = 0.99  # the share of the response that one column may explain alone
+MAX_ROWS_RANKED = 20_000
+
+Reason = Literal["identifier", "derived", "restates", "uninformative", "extreme"]
+
+
+@dataclass(frozen=True)
+class Predictor:
+    name: str
+    is_category: bool
+    width: int = 1  # the columns of its plain form
+    is_filled: bool = False
+    lump_below: int | None = None
+    log_shift: int | None = None  # if it is logged, what is added first
+    curve_df: int | None = None  # if it can have a curve
+
+    def text(self, curved: bool = False) -> str:
+        """As it is written in a formula."""
+        text = str(Name(self.name))
+        if self.log_shift is not None:
+            text = f"log({text} + {self.log_shift})" if self.log_shift else f"log({text})"
+        if curved:
+            text = f"ns({text}, {self.curve_df})"
+        if self.is_filled:
+            text = f"fill({text})"
+        if self.lump_below is not None:
+            text = f"lump({text}, {self.lump_below})"
+        return text
+
+    def covering(self, trained: Column, new: Column) -> "Predictor":
+        """A form that fits the training rows just as this one does, and also predicts these new cells."""
+        covered = replace(self, is_filled=self.is_filled or bool(new.missing_count))
+        if self.is_category and self.lump_below is None and not _levels_in(new) <= _levels_in(trained):
+            return replace(covered, lump_below=1)
+        return covered
+
+
+@dataclass(frozen=True)
+class Screening:
+    predictors: list[Predictor]
+    set_aside: dict[str, Reason]
+
+
+def screen(data: Dataset, rows: Ints, origin: BuildOrigin) -> Screening:
+    """Of the columns, as they are on these training rows."""
+    response = data.columns[origin.column].values[rows]
+    leaks = leaking_columns(data, Name(origin.column))
+    spoken_for = {origin.column, origin.weights, data.holdout and data.holdout.column}
+    predictors = []
+    set_aside: dict[str, Reason] = {}
+    for name, whole in data.columns.items():
+        if name in spoken_for:
+            continue
+        column = whole.take(rows)
+        predictor = _category(name, column, origin) if column.is_factor else _number(name, column, origin)
+        if name in leaks:
+            set_aside[name] = "derived"
+        elif name not in origin.keep and (whole.is_identifier or (whole.kind == "number" and counts_rows(name, whole))):
+            set_aside[name] = "identifier"
+        elif not is_in_range(column):
+            set_aside[name] = "extreme"
+        elif predictor is None:
+            set_aside[name] = "uninformative"
+        elif name not in origin.keep and _likeness(column, response) > MAX_LIKENESS:
+            set_aside[name] = "restates"
+        else:
+            predictors.append(predictor)
+    return Screening(predictors, set_aside)
+
+
+def _levels_in(column: Column) -> set[str]:
+    return {column.text(value) for value in np.unique(column.values[~column.missing])}
+
+
+def _category(name: str, column: Column, origin: BuildOrigin) -> Predictor | None:
+    """None if a single level would be left."""
+    is_filled = bool(column.missing_count) and "fill" not in origin.without
+    counts = np.bincount(column.codes + 1)[0 if is_filled else 1 :]
+    counts = np.sort(counts[counts > 0])[::-1]
+    # In a small table every level is small, and pooling them all would lose the variable.
+    enough = min(MIN_LEVEL_ROWS, max(len(column.values) // 20, 2))
+    if len(counts) > MAX_LEVELS:
+        enough = max(enough, int(counts[MAX_LEVELS - 1]) + 1)
+    rare = int(np.count_nonzero(counts < enough))
+    if "lump" in origin.without or not rare:
+        return Predictor(name, True, len(counts) - 1, is_filled) if len(counts) > 1 else None
+    common = len(counts) - rare
+    if not common or (common == 1 and counts[1:].sum() < enough):
+        return None
+    return Predictor(name, True, common, is_filled, lump_below=enough)
+
+
+def _number(name: str, column: Column, origin: BuildOrigin) -> Predictor | None:
+    """None if it hardly varies."""
+    values = column.values[np.isfinite(column.values)]
+    distinct = len(np.unique(values))
+    if distinct < 2 or len(values) < min(MIN_LEVEL_ROWS, len(column.values) // 2):
+        return None
+    is_filled = bool(column.missing_count) and "fill" not in origin.without
+    predictor = Predictor(name, False, 2 if is_filled else 1, is_filled)
+    if distinct < MIN_CURVED_VALUES or not is_in_range(column):
+        return predictor
+    if column.kind == "number" and "log-variables" not in origin.without:
+        predictor = replace(predictor, log_shift=_log_shift(values))
+    if "curves" not in origin.without:
+        predictor = replace(predictor, curve_df=_curve_df(values))
+    return predictor
+
+
+def _skew(values: Floats) -> float:
+    return float((((values - values.mean()) / values.std()) ** 3).mean())
+
+
+def _log_shift(values: Floats) -> int | None:
+    """What to add before taking the log, if that tames a long tail. Small counts may be zero in a new row."""
+    skew = _skew(values)
+    if skew <= MAX_SKEW or values.min() < 0 or (values == 0).mean() >= 0.1:
+        return None
+    is_small_count = values.min() < 10 and bool((values % 1 == 0).all())
+    shift = 1 if is_small_count or values.min() == 0 else 0
+    return shift if abs(_skew(np.log(values + shift))) < skew / 2 else None
+
+
+def _curve_df(values: Floats) -> int | None:
+    """The most that leaves its knots apart."""
+    most = 4 if len(values) >= MIN_ROWS_FOR_FINE_CURVES else 3
+    for df in range(most, 1, -1):
+        if (np.diff(np.quantile(values, np.linspace(0, 1, df + 1))) > 0).all():
+            return df
+    return None
+
+
+def _likeness(column: Column, response: Floats) -> float:
+    """The share of the response that the column explains alone: by level, or else in a line or in rank order."""
+    present = np.flatnonzero(~column.missing)
+    if len(present) < 2 * MIN_LEVEL_ROWS:
+        return 0.0
+    present = present[:: len(present) // MAX_ROWS_RANKED + 1]
+    x = column.values[present]
+    y = response[present]
+    if not np.ptp(x) or not np.ptp(y):
+        return 0.0
+    if column.is_factor:
+        _, codes, counts = np.unique(x, return_inverse=True, return_counts=True)
+        within = y - (np.bincount(codes, y) / counts)[codes]
+        spare = len(y) - len(counts)
+        return float(1 - within @ within / spare / y.var(ddof=1)) if spare >= MIN_LEVEL_ROWS else 0.0
+    return float(max(np.corrcoef(x, y)[0, 1] ** 2, np.corrcoef(_ranks(x), _ranks(y))[0, 1] ** 2))
+
+
+def _ranks(values: Floats) -> Floats:
+    """Equal values share their mean rank."""
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - counts / 2)[codes], dtype=np.float64)

@@ -1,0 +1,257 @@
+"""Build's choice of a model. docs/build.md gives the recipe, and how well it does."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from regsel_desktop.analyses.answers._origin import BuildOrigin
+from regsel_desktop.analyses.answers._predictors import Predictor, Reason, screen
+from regsel_desktop.arrays import Ints
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.design.formula import MAX_MODEL_COLUMNS, Formula, Term
+from regsel_desktop.design.frame import Frame, build_frame
+from regsel_desktop.design.matrix import Design, build_design, reduce
+from regsel_desktop.engine.rules import Rules
+from regsel_desktop.engine.selection import Scorer
+from regsel_desktop.engine.stepwise.records import Strategy
+from regsel_desktop.messages import Refusal, counted
+from regsel_desktop.models.candidates import scorer_of
+from regsel_desktop.models.fitting import fit_on
+from regsel_desktop.models.spec import ModelSpec
+from regsel_desktop.progress import Progress
+
+MIN_ROWS = 10
+MIN_ROWS_PER_TERM = 5
+SIGNAL_ALPHA = 0.025  # for each of two tests of whether anything matters at all
+CURVE_ALPHA = 0.005
+LINE_ALPHA = 0.157  # the test that AIC makes of one column
+ROWS_PER_COLUMN_AT_ALPHA_1 = 40  # with few rows for each candidate column, the test of a line grows stricter
+INTERACTION_ALPHA = 0.02  # shared among all that are tried
+MAX_CROSSED = 8
+MAX_INTERACTION_COLUMNS = 12
+MIN_CELL_ROWS = 5
+LOG_MARGIN = 4.0  # in AIC
+
+
+class Form(NamedTuple):
+    """A predictor, as it is or as a curve."""
+
+    name: str
+    curved: bool = False
+
+
+Product = tuple[Form, ...]  # a term
+
+
+@dataclass(frozen=True)
+class Built:
+    column: str
+    is_logged: bool
+    predictors: Mapping[str, Predictor]  # all that were considered
+    terms: tuple[Product, ...]
+    set_aside: Mapping[str, Reason]
+    rows: Ints  # that it was built on
+    pairs_tried: int = 0
+
+    @property
+    def used(self) -> list[Predictor]:
+        return [self.predictors[name] for name in dict.fromkeys(form.name for term in self.terms for form in term)]
+
+    def formula(self, terms: Sequence[Product] | None = None) -> Formula:
+        """Of the model, or of other terms for the same response."""
+        response = f"log({Name(self.column)})" if self.is_logged else str(Name(self.column))
+        products = self.terms if terms is None else terms
+        return Formula(parse_expression(response), tuple(self._term(product) for product in products))
+
+    def _term(self, product: Product) -> Term:
+        return Term(tuple(parse_expression(self.predictors[form.name].text(form.curved)) for form in product))
+
+    def covering(self, data: Dataset, new: Dataset) -> "Built":
+        """The same fit, written so that a blank or an unknown level in the new rows still gets a prediction."""
+        predictors = dict(self.predictors)
+        for each in self.used:
+            if each.name in new.columns:
+                predictors[each.name] = each.covering(data.columns[each.name].take(self.rows), new.columns[each.name])
+        return replace(self, predictors=predictors)
+
+
+def response_rows(data: Dataset, origin: BuildOrigin) -> Ints:
+    """The rows to build on. It refuses a response that cannot be modelled."""
+    rows = build_frame(data, [Formula(Name(origin.column))], origin.weights).rows
+    if len(rows) < MIN_ROWS:
+        have = counted(len(rows), "row")
+        raise Refusal(f"Building a model takes at least {MIN_ROWS} rows, and {origin.column} has a value in {have}.")
+    if not np.ptp(data.columns[origin.column].values[rows]):
+        raise Refusal(f"{origin.column} does not vary in the rows used, so there is nothing to explain.")
+    return rows
+
+
+def build(data: Dataset, origin: BuildOrigin, progress: Progress) -> Built:
+    rows = response_rows(data, origin)
+    screening = screen(data, rows, origin)
+    predictors = {predictor.name: predictor for predictor in screening.predictors}
+    empty = Built(origin.column, False, predictors, (), screening.set_aside, rows)
+    if not predictors:
+        return empty
+    forms = _main_forms(screening.predictors)
+    scales = [empty]
+    response = data.columns[origin.column]
+    if "log" not in origin.without and response.kind == "number" and response.values[rows].min() > 0:
+        scales.append(replace(empty, is_logged=True))
+    frame = build_frame(data, [scale.formula(forms) for scale in scales], origin.weights)
+    designs = [build_design(scale.formula(forms), frame) for scale in scales]
+    reduce(frame, [column for design in designs for column in design.columns], progress)  # one pass serves both
+
+    searches = [_Search(design, forms, origin.spec, progress) for design in designs]
+    found = [replace(scale, terms=_main_terms(search, origin)) for scale, search in zip(scales, searches, strict=True)]
+    best = 1 if len(found) > 1 and _log_helps(found[0], found[1], frame, origin.spec, progress) else 0
+    built = found[best]
+    if "selection" not in origin.without and not _has_signal(searches[best], built):
+        return empty
+    if "interactions" in origin.without:
+        return built
+    return _with_interactions(built, frame, origin, progress)
+
+
+def _main_forms(predictors: Sequence[Predictor]) -> list[Product]:
+    """Each predictor as it is, and then as many curves as there is room for."""
+    forms: list[Product] = [(Form(predictor.name),) for predictor in predictors]
+    room = MAX_MODEL_COLUMNS - 1 - sum(predictor.width for predictor in predictors)
+    if room < 0:
+        raise Refusal(f"The table is too wide to build on: the limit is {MAX_MODEL_COLUMNS:,} columns and levels.")
+    for predictor in predictors:
+        if predictor.curve_df and room > predictor.curve_df:
+            forms.append((Form(predictor.name, curved=True),))
+            room -= predictor.curve_df + 1
+    return forms
+
+
+class _Search:
+    """Stepwise searches by F tests among some terms, which are the design's."""
+
+    def __init__(self, design: Design, terms: Sequence[Product], spec: ModelSpec, progress: Progress) -> None:
+        self.design = design
+        self.terms = list(terms)
+        self.spec = spec
+        self.progress = progress
+        self.scorer: Scorer = scorer_of(design, spec, progress)
+
+    def rules(self, forced: Sequence[Product] = ()) -> Rules:
+        place = {term: at for at, term in enumerate(self.terms)}
+        cap = max(self.scorer.n // MIN_ROWS_PER_TERM, len(forced))
+        return Rules((frozenset[int](),) * len(self.terms), frozenset(place[term] for term in forced), (), cap)
+
+    def among(self, terms: Sequence[Product]) -> "_Search":
+        """The search of some of these terms, on the same rows."""
+        formula = self.design.formula
+        kept = formula.with_terms(formula.terms[self.terms.index(term)] for term in terms)
+        return _Search(build_design(kept, self.design.frame), terms, self.spec, self.progress)
+
+    def walk(self, alpha: float, rules: Rules) -> list[Product]:
+        """The terms that it ends with: the forced ones, and then the others in the order that they entered."""
+        if self.scorer.fit(rules.forced).deviance <= self.scorer.perfect_deviance:
+            return [self.terms[term] for term in sorted(rules.forced)]
+        walk = self.scorer.walk(rules, Strategy("both", "p", alpha, alpha), None, self.progress)
+        order = dict.fromkeys([*sorted(rules.forced), *walk.moved])
+        return [self.terms[term] for term in order if term in walk.chosen]
+
+
+def _main_terms(search: _Search, origin: BuildOrigin) -> tuple[Product, ...]:
+    """First a strict search says which variables are curved. Then a lenient one fills in the others."""
+    strong = search.walk(CURVE_ALPHA, search.rules())
+    curves = _true_curves(search, [term for term in strong if term[0].curved], strong)
+    curved = {term[0].name for term in curves}
+    lines = [term for term in search.terms if not term[0].curved and term[0].name not in curved]
+    if "selection" in origin.without:
+        return (*curves, *lines)
+    columns = int(np.isin(search.scorer.term_of, [search.terms.index(term) for term in lines]).sum())
+    alpha = min(LINE_ALPHA, search.scorer.n / (ROWS_PER_COLUMN_AT_ALPHA_1 * max(columns, 1)))
+    rest = search.among([*curves, *lines])
+    chosen = rest.walk(alpha, rest.rules(curves))
+    first = list(dict.fromkeys(term[0].name for term in (*strong, *chosen)))
+    return tuple(sorted(chosen, key=lambda term: first.index(term[0].name)))
+
+
+def _true_curves(search: _Search, curves: list[Product], model: list[Product]) -> list[Product]:
+    """A curve can enter on the strength of its straight part alone. These are the ones that beat their line."""
+    if not curves:
+        return []
+    lines = [(Form(curve[0].name),) for curve in curves]
+    inside = {search.terms.index(term) for term in (*model, *lines)}
+    moves = search.scorer.judge([search.scorer.moves(search.rules(), inside)])
+    p_of = dict(zip(moves.term[moves.is_drop].tolist(), moves.p[moves.is_drop].tolist(), strict=True))
+    # With no noise left there is no p-value, and the curve is what made the fit perfect.
+    return [curve for curve in curves if not p_of[search.terms.index(curve)] >= CURVE_ALPHA]
+
+
+def _log_helps(plain: Built, logged: Built, frame: Frame, spec: ModelSpec, progress: Progress) -> bool:
+    """By AIC, with the Jacobian that puts both on the response's own scale."""
+    plain_fit = fit_on(frame, plain.formula(), spec, progress)
+    logged_fit = fit_on(frame, logged.formula(), spec, progress)
+    if plain_fit.is_perfect or logged_fit.is_perfect:
+        return not plain_fit.is_perfect
+    jacobian = 2 * float(np.log(frame.pick(frame.data.columns[plain.column].values)).sum())
+    return logged_fit.criterion("aic") + jacobian + LOG_MARGIN < plain_fit.criterion("aic")
+
+
+def _has_signal(search: _Search, built: Built) -> bool:
+    """Whether one term alone, or all variables together, explain more than a search of noise would."""
+    scorer = search.scorer
+    alone = scorer.judge([scorer.moves(search.rules(), set())])
+    if (alone.deviance_after <= scorer.perfect_deviance).any():
+        return True
+    if (alone.p < SIGNAL_ALPHA / len(search.terms)).any():
+        return True
+    lines = built.formula([term for term in search.terms if not term[0].curved])
+    together = fit_on(search.design.frame, lines, search.spec, search.progress)
+    if together.is_perfect:
+        return together.df_residual > 0
+    return together.overall_test().p < SIGNAL_ALPHA
+
+
+def _with_interactions(built: Built, frame: Frame, origin: BuildOrigin, progress: Progress) -> Built:
+    leading = [term[0] for term in built.terms[:MAX_CROSSED]]
+    pairs = (_product(built, frame, first, second) for first, second in itertools.combinations(leading, 2))
+    products = [product for product in pairs if product]
+    terms = [*built.terms, *products]
+    width = sum(predictor.width + (predictor.curve_df or 0) for predictor in built.used)
+    if not products or width + len(products) * MAX_INTERACTION_COLUMNS >= MAX_MODEL_COLUMNS:
+        return built
+    formula = built.formula(terms)
+    wider = build_frame(frame.data, [formula], origin.weights, [parse_expression(name) for name in frame.variables])
+    search = _Search(build_design(formula, wider), terms, origin.spec, progress)
+    if search.scorer.fit(range(len(built.terms))).rank * 2 > search.scorer.n:
+        return built
+    chosen = search.walk(INTERACTION_ALPHA / len(products), search.rules(built.terms))
+    return replace(built, terms=tuple(chosen), pairs_tried=len(products))
+
+
+def _product(built: Built, frame: Frame, first: Form, second: Form) -> Product | None:
+    """Their interaction, unless it is wide or would rest on few rows."""
+    predictors = [built.predictors[first.name], built.predictors[second.name]]
+    if any(predictor.is_filled and not predictor.is_category for predictor in predictors):
+        return None
+    factors = [predictor for predictor in predictors if predictor.is_category]
+    if not factors:  # a product of two curves would swing wildly where there are few rows
+        return Form(first.name), Form(second.name)
+    width = 1
+    for form, predictor in zip((first, second), predictors, strict=True):
+        width *= (predictor.curve_df or 1) if form.curved else predictor.width
+    if width > MAX_INTERACTION_COLUMNS:
+        return None
+    cells = np.zeros(frame.n, np.int64)
+    cell_count = 1
+    for factor in factors:
+        column = frame.column(factor.text())
+        cells = cells * len(column.levels) + frame.pick(column.values).astype(np.int64)
+        cell_count *= len(frame.levels[factor.text()])
+    counts = np.unique(cells, return_counts=True)[1]
+    columns_per_cell = width // max(cell_count - 1, 1) if len(factors) == 1 else 1
+    if len(counts) < cell_count or counts.min() < MIN_CELL_ROWS * (1 + columns_per_cell):
+        return None
+    return first, second

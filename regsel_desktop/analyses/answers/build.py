@@ -1,0 +1,161 @@
+"""Build a model of one column from all the others, and test the whole procedure on held-out rows."""
+
+from typing import Annotated
+
+import numpy as np
+import pydantic
+
+from regsel_desktop.analyses.answers._accuracy import Accuracy, fold_count, held_out_accuracy, is_validated
+from regsel_desktop.analyses.answers._decisions import decisions_table
+from regsel_desktop.analyses.answers._origin import BuildOrigin
+from regsel_desktop.analyses.answers._recipe import Built, build, response_rows
+from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
+from regsel_desktop.analyses.options import Pick
+from regsel_desktop.analyses.shared.new_rows import ABSENT, NewRowsOption
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.memo import MemoTopic
+from regsel_desktop.messages import Notice, Refusal, counted
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.fitting import fit_models
+from regsel_desktop.models.prediction import predict
+from regsel_desktop.progress import ChildProgress, Progress
+from regsel_desktop.results.formatting import duration
+from regsel_desktop.results.record import Record
+from regsel_desktop.results.result import Result, Section, Selection, View
+from regsel_desktop.results.tables import SOME_CASES, Field, Row, Table, rows_of
+
+VIEW = View("build", "How it was built")
+MODEL_FIELDS = (
+    Field("variables", "Variables", "count", "How many columns the model uses."),
+    Field("mae", "Typical miss", "number", "The mean absolute error on held-out rows, with all of Build repeated."),
+    Field("guess_mae", "Miss of the average", "number", "The same, when the average is guessed for every row."),
+    Field("r2", "Held-out R²", "share", "The share of the variation that is explained on held-out rows."),
+)
+PREDICTION_FIELDS = (
+    Field("new_row", "Row", "count", "The row of the new table."),
+    Field("predicted", "Predicted", "number", "In the response's own units."),
+    Field("low", "Range for one case: low", "number", "The 95% interval for one new response."),
+    Field("high", "Range for one case: high", "number", "The 95% interval for one new response."),
+)
+_BUILT = MemoTopic[BuildOrigin, Built]()
+
+
+class BuildOptions(BuildOrigin, frozen=True):
+    column: Annotated[str, Pick("column")] = pydantic.Field(description="the response")
+    keep: Annotated[tuple[str, ...], Pick("column")] = pydantic.Field(
+        (), description="a column to consider although it would be set aside"
+    )
+    new: NewRowsOption | None = pydantic.Field(None, description="a file with rows to predict")
+
+    @property
+    def origin(self) -> BuildOrigin:
+        return BuildOrigin(weights=self.weights, column=self.column, keep=self.keep, without=self.without)
+
+
+def estimate(data: Dataset, options: BuildOptions, progress: Progress) -> TimeEstimate:
+    n = len(response_rows(data, options.origin))
+    columns = min(sum(min(len(column.levels), 100) or 5 for column in data.columns.values()), 2000)
+    each = 0.03 + n * columns * (2e-8 + 1e-10 * columns) + 1e-8 * columns**2 * min(n, columns)
+    seconds = 0.0 if is_validated(data, options.origin) else each * (fold_count(n) + 1)
+    return TimeEstimate(f"Building the model and testing it takes {duration(seconds)}.", seconds)
+
+
+def run(data: Dataset, options: BuildOptions, progress: Progress) -> Result:
+    origin = options.origin
+    for name in origin.keep:
+        data.column(name)
+    progress.report("Building the model")
+    built = data.remember(_BUILT, origin, lambda: build(data, origin, ChildProgress(progress)))
+    waiting = np.flatnonzero(data.available & data.columns[origin.column].missing)
+    built = built.covering(data, Dataset({name: column.take(waiting) for name, column in data.columns.items()}, ""))
+    new = options.new.prepared(progress) if options.new else None
+    if new:
+        _refuse_absent_columns(built, new)
+        built = built.covering(data, new)
+    formula = built.formula()
+    (fit,) = fit_models(data, [formula], options.spec, progress)
+    accuracy = held_out_accuracy(fit, origin, progress)
+
+    tables = [_model_table(built, accuracy), decisions_table(data, built, origin)]
+    notices = [*_verdict(built, accuracy), *fit.design.frame.notices]
+    if new:
+        predictions, cautions = _predictions(fit, new)
+        tables.append(predictions)
+        notices += cautions
+    section = Section(VIEW, tuple(tables), text=str(formula))
+    record = Record(_sentences(built, origin, accuracy), tuple(fit.design.frame.variables), {"model": str(formula)})
+    selection = Selection(formula=str(formula), is_built=True)
+    return Result(fit.n, (section,), tuple(notices), record=record, selection=selection)
+
+
+def _refuse_absent_columns(built: Built, new: Dataset) -> None:
+    used = {predictor.name for predictor in built.used}
+    for notice in new.notices:
+        if notice.code == ABSENT and notice.column in used:
+            raise Refusal(notice.message)
+
+
+def _model_table(built: Built, accuracy: Accuracy) -> Table:
+    row: Row = {
+        "formula": str(built.formula()),
+        "variables": len(built.used),
+        "mae": accuracy.mae,
+        "mape": accuracy.mape,
+        "guess_mae": accuracy.guess_mae,
+        "r2": accuracy.r2,
+    }
+    return Table("model", "The model", MODEL_FIELDS, [row], facts=True)
+
+
+def _verdict(built: Built, accuracy: Accuracy) -> list[Notice]:
+    if not built.predictors:
+        message = f"No other column can be used to explain {built.column}, so the model is only its average."
+        return [Notice("nothing-to-use", "warning", message)]
+    if not built.terms:
+        message = f"Nothing was found: no variable explains more of {built.column} than chance would."
+        return [Notice("nothing-found", "warning", f"{message} The model is only its average.")]
+    if accuracy.mae >= accuracy.guess_mae:
+        message = f"On held-out rows the model predicts {built.column} no better than its average does."
+        return [Notice("no-better-than-average", "warning", message)]
+    return []
+
+
+def _predictions(fit: Fit, new: Dataset) -> tuple[Table, list[Notice]]:
+    predictions = predict(fit, new, level=0.95)
+    limits = predictions.back_transformed or predictions.limits
+    rows = rows_of(
+        new_row=range(1, new.row_count + 1), predicted=limits.mean, low=limits.single_low, high=limits.single_high
+    )
+    notices = []
+    if lacking := int(np.isnan(limits.mean).sum()):
+        message = f"{counted(lacking, 'new row')} without a prediction: the data have no such value or combination."
+        notices.append(Notice("inestimable-rows", "warning", message))
+    return Table("predictions", "Predictions", PREDICTION_FIELDS, rows, print_limit=SOME_CASES), notices
+
+
+def _sentences(built: Built, origin: BuildOrigin, accuracy: Accuracy) -> tuple[str, ...]:
+    offered = counted(len(built.predictors), "variable")
+    tried = [move for move in ("curves", "interactions") if move not in origin.without]
+    if "selection" in origin.without:
+        sentence = f"The model was built from all {offered} that could be used"
+    else:
+        sentence = f"The model was built by stepwise F tests among {offered}"
+    if tried:
+        sentence += f", with stricter tests for {' and '.join(tried)}"
+    tested = f"Its accuracy was measured on held-out rows by {accuracy.how}"
+    if accuracy.repeated == "build":
+        tested += ", with every decision made anew on the training rows alone"
+    return f"{sentence}.", f"{tested}."
+
+
+ANALYSIS = Analysis(
+    name="build",
+    options=BuildOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("decisions", "How the model was built", ("decisions",)),),
+    arguments=("column",),
+    estimate=estimate,
+    compiled=True,
+    self_test={"column": "weight"},
+)
