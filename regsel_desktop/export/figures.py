@@ -6,7 +6,7 @@ import textwrap
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,6 +68,13 @@ class Picture:
     height: float
 
 
+class Size(NamedTuple):
+    """In inches."""
+
+    width: float
+    height: float
+
+
 def plates_of(figures: Sequence[Figure]) -> Iterator[Sequence[Figure]]:
     """Those that are drawn together on a page. Names on an axis, or a long legend, need its whole width."""
 
@@ -80,24 +87,37 @@ def plates_of(figures: Sequence[Figure]) -> Iterator[Sequence[Figure]]:
 
 
 def draw(
-    figures: Sequence[Figure], kind: str, dpi: float = PRINT_DPI, most_names: int = MAX_NAMES_ON_A_PAGE
+    figures: Sequence[Figure],
+    kind: str,
+    dpi: float = PRINT_DPI,
+    most_names: int = MAX_NAMES_ON_A_PAGE,
+    size: Size | None = None,
+    titled: bool = True,
 ) -> Picture:
-    """The figures two abreast in one picture. `kind` is its suffix, and `most_names` cuts a long y axis short."""
+    """The figures two abreast in one picture. `kind` is its suffix, and `most_names` cuts a long y axis short.
+
+    A picture that is not `titled` leaves its title to a caption, which can take it from the description.
+    """
     import matplotlib.figure  # slow to load
     from matplotlib import font_manager, style
 
     across = min(len(figures), 2)
     down = math.ceil(len(figures) / across)
-    height = _height(figures[0], across, down, most_names)
+    width, height = size or Size(WIDTH, _height(figures[0], across, down, most_names))
     out = io.BytesIO()
     fonts = [name for name in FONTS if name in font_manager.get_font_names()]
     with _DRAWING, style.context(["default", {**STYLE, "font.family": fonts}]):
-        sheet = matplotlib.figure.Figure((WIDTH, height))
+        sheet = matplotlib.figure.Figure((width, height))
         sheet.set_layout_engine("constrained", hspace=0.08, wspace=0.06)
         for place, figure in enumerate(figures):
-            _plot(sheet.add_subplot(down, across, place + 1), figure, WIDTH / across, most_names)
+            _plot(sheet.add_subplot(down, across, place + 1), figure, width / across, most_names, titled)
         sheet.savefig(out, format=kind[1:], dpi=dpi, metadata=METADATA[kind])
-    return Picture(out.getvalue(), "; ".join(figure.caption for figure in figures), WIDTH, height)
+    return Picture(out.getvalue(), "; ".join(_caption(each, most_names) for each in figures), width, height)
+
+
+def _caption(figure: Figure, most_names: int) -> str:
+    count = len(figure.y.names or ())
+    return f"{figure.caption} (the first {most_names} of {count:,})" if count > most_names else figure.caption
 
 
 def _height(first: Figure, across: int, down: int, most_names: int) -> float:
@@ -110,17 +130,14 @@ def _height(first: Figure, across: int, down: int, most_names: int) -> float:
     return height
 
 
-def _plot(axes: Any, figure: Figure, width: float, most_names: int) -> None:
+def _plot(axes: Any, figure: Figure, width: float, most_names: int, titled: bool) -> None:
     keys = []
     for layer in figure.layers:
         artist = _layer(axes, layer)
         if layer.label and not isinstance(layer, Rule):
             keys.append((artist, layer.label))
     x_limits, y_limits = extent(figure)
-    caption = figure.caption
     if figure.y.names is not None:
-        if len(figure.y.names) > most_names:
-            caption += f" (the first {most_names} of {len(figure.y.names):,})"
         low, high = y_limits
         y_limits = (min(high, most_names - 0.5), low)  # names read from the top
     _axis(axes.xaxis, figure.x, x_limits, width, 60)
@@ -130,7 +147,8 @@ def _plot(axes: Any, figure: Figure, width: float, most_names: int) -> None:
             label.set(rotation=45, ha="right", rotation_mode="anchor")
     axes.set(xlim=x_limits, ylim=y_limits)
     letters_per_inch = 14 if figure.y.names is None else 10
-    axes.set_title(textwrap.fill(caption, int(width * letters_per_inch)), loc="left")
+    if titled:
+        axes.set_title(textwrap.fill(_caption(figure, most_names), int(width * letters_per_inch)), loc="left")
     if keys:
         _legend(axes, keys, has_room_beside=width == WIDTH)
 
