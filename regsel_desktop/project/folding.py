@@ -6,7 +6,7 @@ from typing import NamedTuple
 from regsel_desktop.actions import UseModel
 from regsel_desktop.messages import Notice
 
-MAX_WARNINGS_UNFOLDED = 4
+MAX_WARNINGS_UNFOLDED = 2
 
 
 class Folded(NamedTuple):
@@ -15,7 +15,7 @@ class Folded(NamedTuple):
 
 
 def fold(notices: Sequence[Notice], room: int) -> Folded:
-    """Notices that offer a model come first, then warnings, and both always show. Others fill what `room` is left."""
+    """Notices that offer a model come first, then the first warnings, and these always show. Others fill the `room`."""
     ordered = sorted(dict.fromkeys(notices), key=lambda notice: notice.severity != "warning")
     offers = [notice for notice in ordered if notice.remedy and isinstance(notice.remedy.action, UseModel)]
     warnings = [notice for notice in ordered[:MAX_WARNINGS_UNFOLDED] if notice.severity == "warning"]

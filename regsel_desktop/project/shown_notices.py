@@ -7,7 +7,7 @@ from regsel_desktop.messages import Notice
 from regsel_desktop.project.preparation import Prepared
 from regsel_desktop.results.result import Result, View
 
-FIRST_LOOKS = ("fit", "summary")  # the analyses that a newly opened file is shown in
+FIRST_LOOK = "summary"  # the analysis that a newly opened file is shown in
 
 
 def notices_in_view(analysis: AnyAnalysis, result: Result, view: View) -> list[Notice]:
@@ -15,14 +15,14 @@ def notices_in_view(analysis: AnyAnalysis, result: Result, view: View) -> list[N
     section = result.section(view)
     tables = {table.name for table in section.tables} if section else set()
     notices = [notice for notice in result.notices if notice.table is None or notice.table in tables]
-    if analysis.name in FIRST_LOOKS:
+    if analysis.name == FIRST_LOOK:
         return notices
-    # How the file was read need not follow the user around.
+    # How the file was read need not follow the user around: the data's checks keep it.
     return [notice for notice in notices if not _is_note_on_reading(notice)]
 
 
 def _is_note_on_reading(notice: Notice) -> bool:
-    return notice.remedy == SHOW_OPTIONS and notice.severity != "warning" and not notice.column
+    return notice.remedy == SHOW_OPTIONS and notice.severity != "warning"
 
 
 def notices_on_data(prepared: Prepared) -> list[Notice]:

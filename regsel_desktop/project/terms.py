@@ -16,7 +16,7 @@ from regsel_desktop.project.state import Project, Settings
 def model_of(project: Project) -> Formula:
     if project.settings.formula is None:
         raise Refusal(
-            "Choose the response: the column that you want to explain.",
+            "Choose the response: the column that you want to explain. Then press Build a model.",
             remedy=Remedy("Choose", WindowCommand("choose-response")),
         )
     return read_formula(project.settings.formula, project.data)
@@ -43,6 +43,14 @@ def candidates_of(project: Project) -> Formula:
     model = model_of(project)
     candidates = project.settings.candidates
     return model if candidates is None else model.with_terms(terms_of(candidates))
+
+
+def has_candidates(project: Project) -> bool:
+    """Whether there is more to the model than its response."""
+    try:
+        return bool(candidates_of(project).terms)
+    except Refusal:
+        return False
 
 
 def listed_terms(project: Project) -> list[Term]:

@@ -116,5 +116,5 @@ def test_a_figure_is_copied_and_saved_and_a_table_leads_to_the_help(user, saving
     user.trigger(menu, "Save the figure…")
     assert "habitsmoker" in out.read_text("utf-8")
     QApplication.clipboard().clear()
-    user.click("Why do other programs differ?")
+    user.trigger(user.find("How to read this table").menu(), "Why do other programs differ?")
     assert "sums of squares" in user.window.findChild(Manual).browser.toPlainText()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import (
     QAbstractItemView,
@@ -28,6 +28,7 @@ from regsel_desktop.gui.data.grid import ColumnHeader
 from regsel_desktop.gui.data.grid_model import GridModel
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.flow_layout import FlowLayout
+from regsel_desktop.gui.kit.screen import within_screen
 from regsel_desktop.gui.kit.widgets import STRETCH, Choice, action, button, column, frame, label, named, row
 from regsel_desktop.gui.results.notices import NoticeList
 from regsel_desktop.messages import Refusal, counted
@@ -90,7 +91,7 @@ class ImportDialog(QDialog):
         layout = column(strip, self.notices, frame(column(self._views, margin=4), "card"), bottom, margin=12, spacing=8)
         layout.setStretch(2, 1)
         self.setLayout(layout)
-        self.resize(940, 580)
+        self.resize(within_screen(self, QSize(940, 580)))
         self._load(table)
 
     def _make_controls(self, options: ImportOptions) -> FlowLayout:

@@ -3,13 +3,14 @@
 import platform
 import sys
 
-from PySide6.QtCore import QProcess, QProcessEnvironment, Qt, QUrl, qVersion
+from PySide6.QtCore import QProcess, QProcessEnvironment, QSize, Qt, QUrl, qVersion
 from PySide6.QtGui import QDesktopServices, QImage, QTextCursor, QTextDocument, QTextTable
 from PySide6.QtWidgets import QDialog, QMessageBox, QTextBrowser, QWidget
 
 from regsel_desktop import __version__
 from regsel_desktop.files import MANUAL, RESOURCES, log_path
 from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.screen import within_screen
 from regsel_desktop.gui.kit.widgets import STRETCH, button, column, named, row
 
 PICTURE_WIDTH = 1000
@@ -31,7 +32,7 @@ class Manual(QDialog):
         self.browser.backwardAvailable.connect(back.setEnabled)
         contents = button("Contents", lambda: self.go_to("index"), icon="format-list-bulleted")
         self.setLayout(column(row(back, contents, STRETCH), self.browser, margin=10))
-        self.resize(PICTURE_WIDTH + 90, 680)
+        self.resize(within_screen(self, QSize(PICTURE_WIDTH + 90, 680)))
 
     def go_to(self, page: str) -> None:
         self.browser.setSource(QUrl.fromLocalFile(MANUAL / f"{page}.md"))

@@ -193,4 +193,4 @@ class FormulaBar(QWidget):
         elif self._shown:
             self.message.setText("")
         else:
-            self.message.setText(f"{total:,} rows")
+            self.message.setText(f"{total:,} rows. Choose the response at the left, then press Build a model.")

@@ -10,6 +10,7 @@ from PySide6.QtCore import QLocale, QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QMenu, QPushButton, QWidget
 
 from regsel_desktop.analyses.options import Hidden, Pick, marks_of, type_of, value_label
+from regsel_desktop.design.labels import term_label
 from regsel_desktop.gui.kit.widgets import Choice, action, button, label, named, row, with_menu
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project import terms
@@ -32,7 +33,7 @@ def _offers(pick: Pick, project: Project) -> list[tuple[str, str]]:
         return models
     if pick.what == "term":
         try:
-            return [(str(term), term.text) for term in terms.listed_terms(project)]
+            return [(term_label(term), term.text) for term in terms.listed_terms(project)]
         except Refusal:
             return []
     return [(name, name) for name, column in columns.items() if pick.what == "column" or not column.is_factor]

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QListWidget, QWidget
 
+from regsel_desktop.design.labels import term_label
 from regsel_desktop.gui.kit.widgets import STRETCH, Choice, button, column, label, named, row, styled
 from regsel_desktop.gui.model.option_control import OptionControl
 from regsel_desktop.gui.workbench import Workbench
@@ -18,11 +19,11 @@ class RulesDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Search rules")
         self._bench = bench
-        options = [(text, text) for text in candidates]
+        options = [(term_label(term), term.text) for term in terms.terms_of(candidates)]
         self.first = Choice("First term").offer(options, next(iter(candidates), None))
         self.second = Choice("Second term").offer(options, next(iter(candidates[1:]), None))
         self.pairs = styled(named(QListWidget(), "Pairs kept apart"), "boxed")
-        self.powers = QCheckBox("A power needs its lower powers, as I(x^2) needs x")
+        self.powers = QCheckBox("A power needs its lower powers, as x² needs x")
         self.powers.clicked.connect(self._set_powers)
         self.cap = OptionControl("max_terms", Settings.model_fields["max_terms"])
         self.cap.chosen.connect(self._set_cap)
@@ -66,4 +67,4 @@ class RulesDialog(QDialog):
         self.cap.show_value(settings.max_terms, self._bench.project)
         self.powers.setChecked(settings.powers)
         self.pairs.clear()
-        self.pairs.addItems([" and ".join(map(str, terms.terms_of(pair))) for pair in settings.apart])
+        self.pairs.addItems([" and ".join(map(term_label, terms.terms_of(pair))) for pair in settings.apart])

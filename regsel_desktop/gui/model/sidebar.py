@@ -3,10 +3,13 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QSplitter
+from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QSizePolicy, QSplitter
 
-from regsel_desktop.data.expressions.nodes import quoted
+from regsel_desktop.actions import WindowCommand
+from regsel_desktop.data.expressions.nodes import Node, quoted
 from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
+from regsel_desktop.design.labels import variable_label
+from regsel_desktop.gui.kit.search_choice import SearchChoice
 from regsel_desktop.gui.kit.widgets import (
     STRETCH,
     Choice,
@@ -26,8 +29,11 @@ from regsel_desktop.gui.model.variables import Variables
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project import terms
 from regsel_desktop.project.model_edits import reset_candidates, toggle_intercept
+from regsel_desktop.project.responses import possible_responses
 
 SCALES = (("As it is", "{}"), ("Logarithm", "log({})"), ("Square root", "sqrt({})"), ("Reciprocal", "I(1/{})"))
+BUILD = "Build a model"
+ABOUT_BUILD = "RegSel prepares the columns, chooses among them, and tests the model on rows that it has not seen"
 
 
 class Sidebar(QFrame):
@@ -35,8 +41,10 @@ class Sidebar(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self._bench = bench
-        self.response = Choice("Response", self._set_response, "The column that you want to explain")
-        self.response.setPlaceholderText("Choose…")
+        self.response = SearchChoice("Response", self._set_response, "The column that you want to explain or predict")
+        self.response.widest = 400
+        self.build = button(BUILD, self._build, "primary", "auto-fix", ABOUT_BUILD)
+        self.build.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.scale = with_menu(icon_button("function-variant", "Transform the response", None), self._fill_scales)
         self.weights = Choice(
             "Weights", self._set_weights, "Precision weights: a row with twice the weight has half the variance"
@@ -49,9 +57,10 @@ class Sidebar(QFrame):
         parts = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
         parts.addWidget(self.variables)
         parts.addWidget(self._make_terms_part())
-        parts.addWidget(self._kept_part)
-        parts.setSizes([300, 260, 120])
-        self.setLayout(column(self._make_top(), parts, margin=8, spacing=8))
+        parts.setSizes([300, 260])
+        layout = column(self._make_top(), parts, self._kept_part, margin=8, spacing=8)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
         bench.changed.connect(self._refresh)
         self._refresh()
 
@@ -62,8 +71,9 @@ class Sidebar(QFrame):
         top.addWidget(label("Response", "heading"), 0, 0)
         top.addWidget(self.response, 0, 1)
         top.addWidget(self.scale, 0, 2)
-        top.addWidget(label("Weights", "muted"), 1, 0)
-        top.addWidget(self.weights, 1, 1)
+        top.addWidget(self.build, 1, 0, 1, 3)
+        top.addWidget(label("Weights", "muted"), 2, 0)
+        top.addWidget(self.weights, 2, 1)
         return top
 
     def _make_terms_part(self) -> QFrame:
@@ -89,6 +99,9 @@ class Sidebar(QFrame):
         )
         action(menu, "Search rules…", self.edit_rules)
 
+    def _build(self) -> None:
+        self._bench.wanted.emit(WindowCommand("build-model"))
+
     def edit_rules(self) -> None:
         RulesDialog(self, self._bench, [term.text for term in self.terms.terms]).open()
 
@@ -105,12 +118,26 @@ class Sidebar(QFrame):
         for title, pattern in SCALES:
             action(menu, title, partial(self._set_response, pattern.format(quoted(name))))
 
+    def _offer_responses(self, response: Node | None) -> None:
+        likely, others, identifiers = possible_responses(self._bench.project.prepared)
+        labels = {quoted(name): name for name in (*likely, *others)}
+        labels |= {quoted(name): f"{name} (identifier)" for name in identifiers}
+        if response is not None:
+            labels.setdefault(str(response), variable_label(response))
+        current = None if response is None else str(response)
+        self.response.offer(((text, value) for value, text in labels.items()), current)
+        stressed = self.font()
+        stressed.setBold(True)
+        for place in range(len(likely)):
+            self.response.setItemData(place, stressed, Qt.ItemDataRole.FontRole)
+
     def _refresh(self) -> None:
         settings = self._bench.project.settings
         columns = self._bench.project.data.columns
         numeric = [name for name, values in columns.items() if values.kind != "category"]
-        response = str(parse_formula(settings.formula)[0]) if settings.formula else None
-        self.response.offer(((name, quoted(name)) for name in numeric), response)
+        response = parse_formula(settings.formula)[0] if settings.formula else None
+        self._offer_responses(response)
+        self.build.setEnabled(response is not None)
         self.weights.offer([("None", None), *((name, name) for name in numeric)], settings.weights)
         self.scale.setEnabled(response is not None)
         rules = len(settings.apart)

@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QDropEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTreeWidgetItem
 
 from regsel_desktop.design.formula import Term
+from regsel_desktop.design.labels import term_label
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import FlatList, action, tip, with_context_menu
 from regsel_desktop.gui.workbench import Workbench
@@ -42,7 +43,7 @@ HEADINGS = {
         "Term", "Drag to reorder. Sequential ANOVA follows this order; interactions stay after main effects."
     ),
     TermColumn.IN_MODEL: Heading("In", "In the current model (Space). Click here to tick or clear all."),
-    TermColumn.CANDIDATE: Heading("Cand.", "A candidate for searches (Alt+C). Click here to tick all."),
+    TermColumn.CANDIDATE: Heading("Candidate", "A candidate for searches (Alt+C). Click here to tick all."),
     TermColumn.LOCKED: Heading("Lock", "Locked into every model that a search tries (Alt+L)."),
 }
 TICKS: dict[int, Tick] = {
@@ -176,9 +177,9 @@ class TermList(FlatList):
         self.clear()
         self.terms = listed
         for term in listed:
-            item = QTreeWidgetItem(self, [str(term)])
+            item = QTreeWidgetItem(self, [term_label(term)])
             item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsDropEnabled)
-            item.setToolTip(TermColumn.NAME, tip(str(term)))
+            item.setToolTip(TermColumn.NAME, tip(term_label(term)))
             item.setSelected(term in chosen)
         self.doItemsLayout()
         self.verticalScrollBar().setValue(scrolled)

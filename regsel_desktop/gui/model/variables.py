@@ -46,7 +46,9 @@ TRANSFORMS = {
 def describe(values: Column) -> str:
     """How many levels and missing values a column has, where it has any."""
     facts = []
-    if values.kind == "category":
+    if values.is_identifier:
+        facts.append("identifier")
+    elif values.kind == "category":
         facts.append(counted(len(values.levels), "level"))
     if values.missing_count:
         facts.append(f"{values.missing_count:,} NA")

@@ -9,10 +9,12 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QTabBar
 
-from regsel_desktop.actions import ShowLedger, ShowView
+from regsel_desktop.actions import ShowLedger, ShowView, WindowCommand
 from regsel_desktop.analyses.base import AnyAnalysis
+from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.gui.kit.flow_layout import FlowLayout
 from regsel_desktop.gui.kit.widgets import STRETCH, action, button, column, frame, label, literal, named, row, styled
+from regsel_desktop.gui.model.sidebar import ABOUT_BUILD, BUILD
 from regsel_desktop.gui.panels.options_form import OptionsForm
 from regsel_desktop.gui.panels.page import Page
 from regsel_desktop.gui.panels.runner import Runner
@@ -83,7 +85,9 @@ class Panel(Page):
         self.message = label(role="large", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._remedy = button("", self._resolve_refusal, "primary")
-        remedy_row = row(STRETCH, self._remedy, STRETCH)
+        build = partial(self.bench.wanted.emit, WindowCommand("build-model"))
+        self._build = button(BUILD, build, help_text=ABOUT_BUILD)
+        remedy_row = row(STRETCH, self._remedy, self._build, STRETCH)
         self._empty = frame(column(STRETCH, self.message, remedy_row, STRETCH, margin=20, spacing=14))
         self._stack = QStackedWidget()
         self._stack.addWidget(self._empty)
@@ -184,6 +188,7 @@ class Panel(Page):
         missing = "This view does not apply with these options." if runner.is_current and not runner.is_running else ""
         self.message.setText(str(refusal)[:600] if refusal else missing)
         self._remedy.setVisible(bool(refusal and refusal.remedy))
+        self._build.setVisible(refusal is not None and refusal.remedy == ADD_ALL)
         if refusal and refusal.remedy:
             named(self._remedy, refusal.remedy.label).setText(literal(refusal.remedy.label[:50]))
         self._stack.setCurrentWidget(self._empty)

@@ -1,5 +1,6 @@
 """Notices and refusals, each with the button that resolves it."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal
@@ -9,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import button, clear, column, frame, icon_button, label, row
-from regsel_desktop.messages import Notice, Refusal, Remedy
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted
 from regsel_desktop.project.folding import fold
 
 Role = Literal["info", "warning", "refusal"]
@@ -19,6 +20,7 @@ ICONS: dict[Role, tuple[str, str]] = {
     "refusal": ("alert-circle-outline", "#e0483c"),
 }
 MAX_CHARACTERS = 600
+MAX_FOLDED_CHARACTERS = 220  # about two lines of a panel
 
 
 def message_bar(role: Role, message: str, *buttons: QWidget) -> QFrame:
@@ -33,7 +35,7 @@ def message_bar(role: Role, message: str, *buttons: QWidget) -> QFrame:
 
 
 class NoticeList(QWidget):
-    """Answers and warnings come first and always show. Beyond `room` lines, plain notes wait behind a button."""
+    """Answers and warnings come first. Those beyond `room`, and the end of a long one, wait behind a button."""
 
     def __init__(self, on_remedy: Callable[[Remedy], object], room: int = 2) -> None:
         super().__init__()
@@ -58,13 +60,26 @@ class NoticeList(QWidget):
         if self.refusal:
             self._lines.addWidget(message_bar("refusal", str(self.refusal), *self._buttons(self.refusal.remedy)))
         shown, hidden = fold(self.notices, self._room)
+        is_cut = any(len(notice.message) > MAX_FOLDED_CHARACTERS for notice in shown)
         if self._is_unfolded:
             shown += hidden
         for notice in shown:
             buttons = self._buttons(notice.remedy)
-            if hidden and notice is shown[-1]:
-                buttons.append(button("Fewer" if self._is_unfolded else f"{len(hidden)} more", self._toggle, "link"))
-            self._lines.addWidget(message_bar(notice.severity, notice.message, *buttons))
+            if (hidden or is_cut) and notice is shown[0]:
+                buttons.append(button(self._switch_title(hidden), self._toggle, "link"))
+            self._lines.addWidget(message_bar(notice.severity, self._text_of(notice), *buttons))
+
+    def _text_of(self, notice: Notice) -> str:
+        if self._is_unfolded:
+            return notice.message
+        return textwrap.shorten(notice.message, MAX_FOLDED_CHARACTERS, placeholder="…")
+
+    def _switch_title(self, hidden: Sequence[Notice]) -> str:
+        if self._is_unfolded:
+            return "Fewer"
+        if warnings := sum(notice.severity == "warning" for notice in hidden):
+            return counted(warnings, "more warning")
+        return f"{len(hidden)} more" if hidden else "Show all"
 
     def _buttons(self, remedy: Remedy | None) -> list[QWidget]:
         return [button(remedy.label[:50], partial(self._on_remedy, remedy), "link")] if remedy else []

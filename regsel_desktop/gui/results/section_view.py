@@ -9,7 +9,8 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QSplitter, QWidget
 
-from regsel_desktop.gui.kit.widgets import Paragraph, clear, column, frame, scrolling
+from regsel_desktop.gui.kit.folded_text import FoldedText
+from regsel_desktop.gui.kit.widgets import clear, column, frame, scrolling
 from regsel_desktop.gui.results.figure_block import FigureBlock
 from regsel_desktop.gui.results.settings_block import SettingsBlock
 from regsel_desktop.gui.results.table_block import FactsBlock, TableBlock
@@ -19,7 +20,7 @@ from regsel_desktop.results.tables import Row, Table
 
 Block = TableBlock | FactsBlock | SettingsBlock
 FIGURE_BELOW = 150  # wide tables that leave this much height have their figure beneath them
-MAX_CHARACTERS = 3000
+MAX_CHARACTERS = 12_000
 WIDTH_STEP = 60
 TABLE_SHARES = (0.28, 0.68)  # the least and the most of the width that tables get beside a figure
 
@@ -44,7 +45,7 @@ class SectionView(QWidget):
         self._facts = column()
         self._tables = column(spacing=8)
         self._grid = QGridLayout()
-        self.text = Paragraph()
+        self.text = FoldedText()
         self._grid.setContentsMargins(0, 0, 0, 0)
         left = column(self._tables, self.text)
         left.setStretch(0, 1000)
@@ -67,7 +68,8 @@ class SectionView(QWidget):
             self.blocks = {table.name: self._block_for(table) for table in section.tables}
         for table in section.tables:
             self._show_table(table)
-        self.text.say(section.text if len(section.text) <= MAX_CHARACTERS else f"{section.text[:MAX_CHARACTERS]}…")
+        text = section.text if len(section.text) <= MAX_CHARACTERS else f"{section.text[:MAX_CHARACTERS]}…"
+        self.text.say(text, folds=bool(section.tables))
         self._left.setVisible(bool(section.tables or section.text))
         self._right.setVisible(bool(section.figures))
 

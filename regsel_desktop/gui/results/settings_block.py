@@ -69,7 +69,7 @@ class SettingsBlock(QWidget):
         self._grid.setColumnStretch(1, 1)
 
     def wanted_width(self) -> int:
-        return 290
+        return 340
 
     def show_table(self, table: Table, rows: list[Row], title: str = "") -> None:
         shape = [{**each, "value": None} for each in rows]
@@ -94,7 +94,7 @@ class SettingsBlock(QWidget):
             else Choice(name, handler)
         )
         caption = OneLine(name)
-        caption.setFixedWidth(min(caption.sizeHint().width() + 2, 110))
+        caption.setFixedWidth(min(caption.sizeHint().width() + 2, 150))
         self._grid.addWidget(caption, place, 0)
         self._grid.addWidget(control, place, 1)
         return control

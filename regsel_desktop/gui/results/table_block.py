@@ -11,18 +11,16 @@ from PySide6.QtWidgets import (
     QMenu,
     QSizePolicy,
     QTableView,
-    QToolButton,
     QWidget,
 )
 
 from regsel_desktop.export.spreadsheet.clipboard import clip_of_table
 from regsel_desktop.gui.kit import clipboard
 from regsel_desktop.gui.kit.flow_layout import FlowLayout
-from regsel_desktop.gui.kit.help import show_manual
+from regsel_desktop.gui.kit.folded_text import FoldedText
 from regsel_desktop.gui.kit.widgets import (
     STRETCH,
     OneLine,
-    Paragraph,
     action,
     button,
     clear,
@@ -37,31 +35,25 @@ from regsel_desktop.gui.kit.widgets import (
     with_context_menu,
 )
 from regsel_desktop.gui.results.report_button import as_shown, report_button
+from regsel_desktop.gui.results.table_help import HOW, help_button, help_text
 from regsel_desktop.gui.results.table_model import MODEL_BUTTONS, ModelAction, TableModel
 from regsel_desktop.messages import Remedy
 from regsel_desktop.results.formatting import full_text, is_numeric, row_text
 from regsel_desktop.results.long_table import LongTable
 from regsel_desktop.results.tables import Field, Row, Table
 
-MAX_ROWS_MEASURED = 40
+MAX_CELLS_MEASURED = 1500
+LONGEST_MEASURED = 4  # of a column's texts, by their number of characters
 PADDING = 16
 BUTTON_WIDTH = 22
 MIN_TEXT_WIDTH = 130  # a column of text gives way down to this
-MAX_TEXT_WIDTH = 520
+MAX_TEXT_WIDTH = 380  # that a column of text asks for, though it takes more if there is room
+NAME_SHARE = 0.5  # of the table's width, which the names of its rows keep even if numbers must scroll
 REMEDY_FIELD = Field("remedy_button", "", "text", "")  # an empty column, over which the buttons lie
-WHY = "Why do other programs differ?"
-
-
-def _may_differ(table: Table) -> bool:
-    return any(field.may_differ for field in table.fields)
-
-
-def _why_button(owner: QWidget) -> QToolButton:
-    return icon_button("help-circle-outline", WHY, lambda: show_manual(owner, "other-programs"))
 
 
 class Grid(QTableView):
-    """As tall as its rows if there is room. Numbers get the width that they need, and text shares the rest."""
+    """As tall as its rows if there is room. Names get their width first, then numbers, then other text."""
 
     remedy_chosen = Signal(object)
 
@@ -108,14 +100,14 @@ class Grid(QTableView):
         plain = self.fontMetrics()
         bold = QFontMetrics(self.table.bold)
         count = len(table.rows)
-        sample = {*range(min(count, MAX_ROWS_MEASURED)), *range(max(count - 3, 0), count)}
-        self._wanted = [plain.horizontalAdvance(field.label) + PADDING for field in table.fields]
-        for place in sorted(sample)[: 4000 // len(table.fields) + 1]:
-            width = (bold if table.rows[place].get("strong") else plain).horizontalAdvance
-            self._wanted = [
-                max(most, width(text[:100]) + PADDING)
-                for most, text in zip(self._wanted, table.texts(place), strict=True)
-            ]
+        sample = {*range(min(count, MAX_CELLS_MEASURED // len(table.fields) + 1)), *range(max(count - 3, 0), count)}
+        has_bold = any(table.rows[place].get("strong") for place in sample)
+        metrics = bold if has_bold else plain
+        self._wanted = []
+        for at, field in enumerate(table.fields):
+            longest = sorted({table.texts(place)[at][:300] for place in sample}, key=len)[-LONGEST_MEASURED:]
+            widths = [plain.horizontalAdvance(field.label), *map(metrics.horizontalAdvance, longest)]
+            self._wanted.append(max(widths) + PADDING)
         if self._remedies:
             labels = (remedy.label[:50] for remedy in self._remedies.values())
             self._wanted[-1] = max(map(plain.horizontalAdvance, labels)) + PADDING
@@ -123,20 +115,23 @@ class Grid(QTableView):
         self.updateGeometry()
 
     def wanted_width(self) -> int:
-        return self.table.lead * BUTTON_WIDTH + sum(min(width, 260) for width in self._wanted) + 24
+        return self.table.lead * BUTTON_WIDTH + sum(min(width, MAX_TEXT_WIDTH) for width in self._wanted) + 24
 
     def _share_width(self) -> None:
-        widths = [min(width, MAX_TEXT_WIDTH) for width in self._wanted]
+        widths = list(self._wanted)
         texts = [
             place
             for place, field in enumerate(self.table.fields)
             if not is_numeric(field.kind) and field is not REMEDY_FIELD
         ]
         spare = self.viewport().width() - self.table.lead * BUTTON_WIDTH - sum(widths)
+        floors = dict.fromkeys(texts, MIN_TEXT_WIDTH)
+        if texts:
+            floors[texts[0]] = max(MIN_TEXT_WIDTH, min(int(NAME_SHARE * self.viewport().width()), MAX_TEXT_WIDTH))
         for place in sorted(texts, key=lambda place: -widths[place]):
-            given = max(min(spare, 0), min(MIN_TEXT_WIDTH - widths[place], 0))
-            widths[place] = widths[place] + given
-            spare = spare - given
+            given = min(max(-spare, 0), max(widths[place] - floors[place], 0))
+            widths[place] -= given
+            spare += given
         extra = min(max(spare, 0) // max(len(widths), 1), 60)
         for place, width in enumerate([BUTTON_WIDTH] * self.table.lead + [width + extra for width in widths]):
             self.setColumnWidth(place, width)
@@ -167,16 +162,16 @@ class TableBlock(QWidget):
         super().__init__()
         self.table = table
         self._title = OneLine(role="heading")
-        self._note = Paragraph("muted")
+        self._note = FoldedText("muted")
         self.grid = Grid()
         self.buttons = {
             model_action: button(face.title, partial(self._choose, model_action), "link", face.icon, face.description)
             for model_action, face in MODEL_BUTTONS.items()
         }
         copy = icon_button("content-copy", "Copy the table", partial(self.copy, whole=True))
-        self._why = _why_button(self)
+        self._help = help_button(self, lambda: self.table)
         add = report_button(self, lambda: as_shown(self.table, self.grid.table.rows, self._title.text()))
-        heading = row(self._title, STRETCH, *self.buttons.values(), self._why, add, copy, spacing=2)
+        heading = row(self._title, STRETCH, *self.buttons.values(), self._help, add, copy, spacing=2)
         self.setLayout(column(heading, self.grid, self._note, spacing=0))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self._entries = [action(self.grid, "Copy", self.copy, QKeySequence.StandardKey.Copy, "content-copy")]
@@ -204,7 +199,7 @@ class TableBlock(QWidget):
         self.table = table
         self._title.setText(title or table.title)
         self._note.say(table.note)
-        self._why.setVisible(_may_differ(table))
+        self._help.setVisible(bool(help_text(table)))
         named(grid, table.title).setVisible(bool(rows))
         grid.show_rows(table, rows)
         header = grid.horizontalHeader()
@@ -251,7 +246,7 @@ class TableBlock(QWidget):
             for model_action, face in MODEL_BUTTONS.items():
                 action(menu, face.description, partial(self._choose, model_action), icon=face.icon)
         menu.addActions(self._entries)
-        action(menu, WHY, self._why.click)
+        action(menu, HOW, self._help.showMenu, enabled=self._help.isVisible())
 
 
 class FactsBlock(QWidget):
@@ -261,11 +256,11 @@ class FactsBlock(QWidget):
         super().__init__()
         self.table = table
         self._flow = FlowLayout(18)
-        self._note = Paragraph()
+        self._note = FoldedText()
         self._values: list[QLabel] = []
-        self._why = _why_button(self)
+        self._help = help_button(self, lambda: self.table)
         add = report_button(self, lambda: as_shown(self.table, self.table.rows))
-        tools = row(self._why, add, icon_button("content-copy", "Copy the values", self.copy), spacing=2)
+        tools = row(self._help, add, icon_button("content-copy", "Copy the values", self.copy), spacing=2)
         top = row(self._flow, column(tools, STRETCH))
         top.setStretch(0, 1)
         self.setLayout(column(top, self._note, spacing=2))
@@ -284,7 +279,7 @@ class FactsBlock(QWidget):
                     named(frame(column(label(field.label, "muted"), value, spacing=0)), field.label, field.help)
                 )
         self.table = table
-        self._why.setVisible(_may_differ(table))
+        self._help.setVisible(bool(help_text(table)))
         for field, value, text in zip(table.fields, self._values, row_text(rows[0], table.fields), strict=True):
             value.setText(text or "–")
             value.setToolTip(tip(f"{full_text(rows[0].get(field.key)) or 'Undefined'}\n{field.help}"))

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from regsel_desktop.gui.bridge import Activity, Bridge
 from regsel_desktop.gui.files.recent import recent_files
+from regsel_desktop.gui.kit.screen import within_screen
 from regsel_desktop.gui.kit.tab_order import move_focus
 from regsel_desktop.gui.kit.widgets import column, frame
 from regsel_desktop.gui.results.notices import Banner
@@ -43,11 +44,14 @@ class BaseWindow(QMainWindow):
         self.statusBar().setFixedHeight(self.activity.sizeHint().height() + 5)
 
     def recall_geometry(self) -> None:
+        """A window that is too large for this screen fills it."""
         geometry = QSettings().value("geometry")
-        if isinstance(geometry, QByteArray) and self.restoreGeometry(geometry):
+        is_restored = isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)
+        if self.isMaximized() or self.isFullScreen():
             return
-        self.resize(self.screen().availableSize().boundedTo(FIRST_SIZE))
-        if self.height() < FIRST_SIZE.height():  # the frame would not fit as well
+        wanted = self.size() if is_restored else FIRST_SIZE
+        self.resize(within_screen(self, wanted))
+        if self.size() != wanted:
             self.setWindowState(Qt.WindowState.WindowMaximized)
 
     def remember_geometry(self) -> None:

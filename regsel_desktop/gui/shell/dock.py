@@ -44,6 +44,7 @@ from regsel_desktop.results.tables import Row
 
 MAX_CHECKS = 60
 LEDGER_HEIGHT = 240
+OPEN_HEIGHT = 170
 
 
 class DockPart(IntEnum):
@@ -73,6 +74,8 @@ class DataDock(QFrame):
         self.setProperty("role", "card")
         self._bench = bench
         self._prepared: Prepared | None = None  # the data whose steps and checks are shown
+        self._open_height = OPEN_HEIGHT  # to go back to
+        self._was_asked_for = False
         self.grid = DataGrid(bench)
         self.steps = StepList(bench)
         self.ledger = LazyPage(bench, partial(LedgerPanel, show_missing=self._show_missing), ["ledger"])
@@ -91,7 +94,9 @@ class DataDock(QFrame):
         bench.selection_changed.connect(self._show_selection)
         self._refresh()
         self._show_selection()
-        self._set_open(bool(QSettings().value("layout/data", True, bool)))
+
+    def recall_folding(self) -> None:
+        self._set_open(bool(QSettings().value("layout/data_open", True, bool)))
 
     def _make_tabs(self) -> None:
         self.tabs = named(QTabBar(expanding=False, usesScrollButtons=False), "Parts of the data")
@@ -108,7 +113,7 @@ class DataDock(QFrame):
         self.pages.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.pages.setMinimumHeight(70)
         self.tabs.currentChanged.connect(self.pages.setCurrentIndex)
-        self.tabs.tabBarClicked.connect(lambda: self._set_open(True))
+        self.tabs.tabBarClicked.connect(self._open)
 
     def _make_search(self) -> None:
         self.search = QLineEdit(placeholderText="Find", clearButtonEnabled=True)
@@ -165,24 +170,49 @@ class DataDock(QFrame):
         self.show_part(DockPart.LEDGER)
 
     def show_part(self, part: DockPart) -> None:
-        self._set_open(True)
+        self._open()
         self.tabs.setCurrentIndex(part)
-        splitter = self.parent()
-        if part is DockPart.LEDGER and isinstance(splitter, QSplitter) and self.height() < LEDGER_HEIGHT:
-            splitter.setSizes([sum(splitter.sizes()) - LEDGER_HEIGHT, LEDGER_HEIGHT])
+        if part is DockPart.LEDGER and self.height() < LEDGER_HEIGHT:
+            self._take_height(LEDGER_HEIGHT)
 
     def begin_find(self) -> None:
         self.search.setFocus()
         self.search.selectAll()
 
+    @property
+    def is_open(self) -> bool:
+        return not self.pages.isHidden()
+
     def toggle(self) -> None:
-        self._set_open(self.pages.isHidden())
+        self._set_open(not self.is_open)
+        QSettings().setValue("layout/data_open", self.is_open)
+
+    def give_way(self) -> None:
+        """Fold, unless the user has asked to see the data."""
+        if not (self._was_asked_for or QSettings().value("layout/data_open", False, bool)):
+            self._set_open(False)
+
+    def _open(self) -> None:
+        self._was_asked_for = True
+        self._set_open(True)
 
     def _set_open(self, is_open: bool) -> None:
-        QSettings().setValue("layout/data", is_open)
+        if is_open == self.is_open:
+            return
+        if self.isVisible() and not is_open:
+            self._open_height = self.height()
+        folded_height = self.tabs.sizeHint().height() + 8
         self.pages.setVisible(is_open)
         self._fold.setIcon(theme.icon("chevron-down" if is_open else "chevron-up"))
-        self.setMaximumHeight(100_000 if is_open else self.tabs.sizeHint().height() + 8)
+        self.setMaximumHeight(100_000 if is_open else folded_height)
+        self._take_height(self._open_height if is_open else folded_height)
+
+    def _take_height(self, height: int) -> None:
+        """The panels get the rest."""
+        splitter = self.parent()
+        if isinstance(splitter, QSplitter):
+            splitter.refresh()
+            splitter.setSizes([sum(splitter.sizes()) - height, height])
 
     def _find(self) -> None:
         self.show_part(DockPart.DATA)

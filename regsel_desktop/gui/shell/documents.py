@@ -158,7 +158,7 @@ class Documents(QObject):
         self._window.statusBar().clearMessage()
         self._window.statusBar().addWidget(self.workspace.guide, 1)
         self.workspace.guide.setVisible(guide.is_wanted())
-        self.workspace.focus_start()
+        self.workspace.begin()
         if saved.unfinished_formula:
             self.workspace.formula.resume(saved.unfinished_formula)
         self.workbench.saved_changed.connect(self._show_title)

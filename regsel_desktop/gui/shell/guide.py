@@ -15,10 +15,9 @@ from regsel_desktop.gui.data.holdout import HoldoutDialog, holdout_of, remove_ho
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, action, button, icon_button, row, with_menu
 from regsel_desktop.gui.workbench import Workbench
-from regsel_desktop.messages import Refusal
 from regsel_desktop.project.kept import find_kept
 from regsel_desktop.project.state import Purpose
-from regsel_desktop.project.terms import candidates_of, model_of
+from regsel_desktop.project.terms import has_candidates, model_of
 from regsel_desktop.results.figures import PALETTE
 
 
@@ -70,7 +69,7 @@ def _progress_of(bench: Workbench) -> dict[Stage, bool]:
 
     return {
         Stage.PURPOSE: bench.project.settings.purpose is not None,
-        Stage.VARIABLES: _has_candidates(bench),
+        Stage.VARIABLES: has_candidates(bench.project),
         Stage.EXPLORE: has_seen("relation", "correlations"),
         Stage.SPLIT: _is_split(bench),
         Stage.CANDIDATES: has_seen("stepwise", "subsets", "sizes", "penalized", "effect"),
@@ -79,16 +78,9 @@ def _progress_of(bench: Workbench) -> dict[Stage, bool]:
     }
 
 
-def _has_candidates(bench: Workbench) -> bool:
-    try:
-        return bool(candidates_of(bench.project).terms)
-    except Refusal:
-        return False
-
-
 def _is_kept(bench: Workbench) -> bool:
     project = bench.project
-    return _has_candidates(bench) and find_kept(project.settings, model_of(project), project.data) is not None
+    return has_candidates(bench.project) and find_kept(project.settings, model_of(project), project.data) is not None
 
 
 def _is_split(bench: Workbench) -> bool:
@@ -165,10 +157,13 @@ class Guide(QWidget):
 
     def _refresh(self) -> None:
         done = _progress_of(self._bench)
+        following = next((stage for stage in Stage if not done[stage]), None)
+        if not done[Stage.VARIABLES]:  # the shortest way to a model comes before its purpose
+            following = Stage.VARIABLES
+        self.advice.setText(f"  {self._advice_on(following)}")
         if done == self.done:
             return
         self.done = done
-        following = next((stage for stage in Stage if not done[stage]), None)
         for stage, stage_button in self.buttons.items():
             if done[stage]:
                 icon = theme.icon("check-circle", PALETTE[2])
@@ -178,7 +173,15 @@ class Guide(QWidget):
                 icon = theme.icon(f"numeric-{stage.value}-circle-outline")
             stage_button.setIcon(icon)
             stage_button.setAccessibleDescription("done" if done[stage] else "to do")
-        self.advice.setText(f"  Next: {WORDING[following].advice}." if following else "  Every step is done.")
+
+    def _advice_on(self, following: Stage | None) -> str:
+        if following is None:
+            return "Every step is done."
+        if following is not Stage.VARIABLES:
+            return f"Next: {WORDING[following].advice}."
+        if self._bench.project.settings.formula is None:
+            return "Next: choose the response, then press Build a model."
+        return "Next: press Build a model, or add terms yourself."
 
 
 def _button_for(stage: Stage, handler: Callable[[], object] | None = None) -> QPushButton:

@@ -12,7 +12,7 @@ from regsel_desktop.analyses.catalogue import Tab
 from regsel_desktop.gui.data.holdout import fit_on_all_rows
 from regsel_desktop.gui.kit.widgets import STRETCH, action, column, frame, icon_button, literal, named, row
 from regsel_desktop.gui.model.formula_bar import FormulaBar
-from regsel_desktop.gui.model.sidebar import Sidebar
+from regsel_desktop.gui.model.sidebar import BUILD, Sidebar
 from regsel_desktop.gui.panels.catalogue import analysis_page, report_page
 from regsel_desktop.gui.panels.page import LazyPage
 from regsel_desktop.gui.shell.cluster_dialog import ClusterDialog
@@ -20,9 +20,11 @@ from regsel_desktop.gui.shell.dock import DataDock, DockPart
 from regsel_desktop.gui.shell.guide import Guide
 from regsel_desktop.gui.shell.menus import Command, Menus
 from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.project.terms import has_candidates
 
 Keys = QKeySequence.StandardKey
 MAX_SHORTCUTS = 10  # Ctrl+1 to Ctrl+9, and Ctrl+0
+ROOMY_HEIGHT = 950  # a window that is lower than this has no room for both results and data
 
 
 class HistoryControl:
@@ -49,6 +51,7 @@ class Workspace(QWidget):
         bench.setParent(self)
         self._bench = bench
         self._perform = perform
+        self._has_had_model = has_candidates(bench.project)
         self.formula = FormulaBar(bench)
         self.sidebar = Sidebar(bench)
         self.dock = DataDock(bench)
@@ -67,6 +70,7 @@ class Workspace(QWidget):
         self._undo = HistoryControl("Undo", "undo", undo)
         self._redo = HistoryControl("Redo", "redo", redo)
         self._lay_out()
+        self._build = action(menus.model, BUILD, self.sidebar.build.click, "Ctrl+B", "auto-fix")
         self._fill_menus(menus)
         bench.changed.connect(self._refresh)
         bench.wanted.connect(self.go_to)
@@ -75,10 +79,10 @@ class Workspace(QWidget):
     def _lay_out(self) -> None:
         self._rows = _splitter(Qt.Orientation.Vertical, frame(column(self.tabs, margin=4), "card"), self.dock)
         self._rows.setStretchFactor(0, 1)
-        _recall_sizes(self._rows, "layout/rows", [520, 160])
+        _recall_sizes(self._rows, "layout/rows", [520, 200])
         self._columns = _splitter(Qt.Orientation.Horizontal, self.sidebar, self._rows)
         self._columns.setStretchFactor(1, 1)
-        _recall_sizes(self._columns, "layout/columns", [280, 1060])
+        _recall_sizes(self._columns, "layout/columns", [300, 1040])
 
         open_button = icon_button("folder-open-outline", "Open", partial(self._perform, Command.OPEN))
         save_button = icon_button("content-save-outline", "Save", partial(self._perform, Command.SAVE))
@@ -105,8 +109,22 @@ class Workspace(QWidget):
         """In the order of their tabs."""
         return [*self._pages.values(), self._report]
 
-    def focus_start(self) -> None:
+    def begin(self) -> None:
+        """Share out the room and take the focus, now that it is on screen."""
+        self.dock.recall_folding()
+        if self._has_had_model:
+            self._make_room_for_results()
         (self.tabs if self._bench.project.settings.formula else self.sidebar.response).setFocus()
+
+    def _make_room_for_results(self) -> None:
+        if self.window().height() < ROOMY_HEIGHT:
+            self.dock.give_way()
+
+    def _present_first_model(self) -> None:
+        self._has_had_model = True
+        self._make_room_for_results()
+        if self.tabs.currentWidget() is self._pages[Tab.EXPLORE]:
+            self.tabs.setCurrentWidget(self.pages[0])
 
     def go_to(self, wanted: Navigation) -> None:
         match wanted:
@@ -135,12 +153,16 @@ class Workspace(QWidget):
                 self.pages[0].perform(wanted)
 
     def remember_layout(self) -> None:
-        QSettings().setValue("layout/rows", self._rows.saveState())
+        if self.dock.is_open:
+            QSettings().setValue("layout/rows", self._rows.saveState())
         QSettings().setValue("layout/columns", self._columns.saveState())
 
     def _refresh(self) -> None:
         self._undo.offer(self._bench.history.undo_label)
         self._redo.offer(self._bench.history.redo_label)
+        self._build.setEnabled(self._bench.project.settings.formula is not None)
+        if not self._has_had_model and has_candidates(self._bench.project):
+            self._present_first_model()
 
 
 def _splitter(orientation: Qt.Orientation, first: QWidget, second: QWidget) -> QSplitter:
