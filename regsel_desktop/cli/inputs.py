@@ -16,13 +16,14 @@ from regsel_desktop.data.steps import ChangeType, Derive, Filter, HoldOut, SetBa
 from regsel_desktop.files import PROJECT_SUFFIX
 from regsel_desktop.messages import Refusal, counted, listed
 from regsel_desktop.progress import Progress
-from regsel_desktop.project.new_rows import import_new_rows
+from regsel_desktop.project.new_rows import import_new_rows, with_new_rows
 from regsel_desktop.project.opening import import_table, replace_table, start_project
 from regsel_desktop.project.preparation import prepare
 from regsel_desktop.project.renaming import with_prepared
-from regsel_desktop.project.state import Settings
+from regsel_desktop.project.sheets import SheetUnclear, likely_sheet
+from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.project.storage import Saved, load_project
-from regsel_desktop.project.table import DataFile
+from regsel_desktop.project.table import ImportedTable
 
 
 def _derive(text: str) -> Step:
@@ -77,7 +78,10 @@ def add_data_flags(parser: argparse.ArgumentParser, analysis: AnyAnalysis) -> No
             help=flag.help,
         )
     # The data is read alike for every analysis, so those without these options have them as None.
-    parser.set_defaults(group_column=None, new=None)
+    parser.set_defaults(group_column=None, new=None, new_sheet=None)
+    if analysis.takes("new"):
+        text = "the sheet with the rows to predict, in the workbook of --new or else in that of the data"
+        parser.add_argument("--new-sheet", metavar="NAME", help=text)
     if not analysis.takes("seed"):
         parser.add_argument("--seed", type=int, help="for --holdout-share; this analysis draws nothing at random")
     if analysis.uses_cluster:
@@ -130,11 +134,20 @@ def read_data(given: argparse.Namespace, progress: Progress) -> Saved:
         table = import_table(Source.from_path(given.file), read_flags(ImportOptions, vars(given)), progress)
         saved = Saved(start_project(table, Settings(steps=steps), progress))
     saved.project.prepared.refuse_faults()
-    if given.new:
-        source = Source.from_path(Path(given.new))
-        rows = replace(import_new_rows(saved.project, source, progress), files=(DataFile.of(source),))
-        saved = replace(saved, project=replace(saved.project, new_rows=rows))
+    if given.new or given.new_sheet:
+        saved = replace(saved, project=with_new_rows(saved.project, _read_new_rows(given, saved.project, progress)))
     return saved
+
+
+def _read_new_rows(given: argparse.Namespace, project: Project, progress: Progress) -> ImportedTable:
+    source = Source.from_path(Path(given.new)) if given.new else project.table.source
+    if source is None:
+        raise Refusal(f"A project does not keep the other sheets of {project.table.name}. Name that file with --new.")
+    try:
+        sheet = given.new_sheet or likely_sheet(project, source, vars(given).get("formula"), progress)
+    except SheetUnclear as unclear:
+        raise Refusal(f"{unclear} Choose one with --new-sheet.") from None
+    return import_new_rows(project, source, progress, sheet)
 
 
 def read_project(given: argparse.Namespace, progress: Progress) -> tuple[Saved, list[str]]:

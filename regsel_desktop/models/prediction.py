@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,9 +20,8 @@ from regsel_desktop.engine.linear.reduction import row_blocks
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import Estimates
+from regsel_desktop.models.own_scale import LOG_BASES, OwnScale, own_scale
 from regsel_desktop.models.spec import ModelSpec
-
-LOG_BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
 
 _TYPICAL_WEIGHTS = MemoTopic[tuple[str, ModelSpec], float]()
 _HIGHEST_LEVERAGES = MemoTopic[tuple[str, ModelSpec], float]()
@@ -37,6 +37,15 @@ class Limits:
     single_low: Floats
     single_high: Floats
 
+    def on(self, scale: OwnScale) -> "Limits":
+        """With the response's transform undone. A negative power turns each interval round."""
+        mean_ends = [scale.undo(self.mean_low), scale.undo(self.mean_high)]
+        single_ends = [scale.undo(self.single_low), scale.undo(self.single_high)]
+        if scale.power < 0:
+            mean_ends.reverse()
+            single_ends.reverse()
+        return Limits(scale.undo(self.mean), *mean_ends, *single_ends)
+
 
 @dataclass(frozen=True)
 class Logarithm:
@@ -45,14 +54,7 @@ class Logarithm:
 
     def undo(self, limits: Limits) -> Limits:
         """On the scale of the argument, where the mean becomes a median."""
-        with np.errstate(over="ignore"):
-            return Limits(
-                mean=self.base**limits.mean,
-                mean_low=self.base**limits.mean_low,
-                mean_high=self.base**limits.mean_high,
-                single_low=self.base**limits.single_low,
-                single_high=self.base**limits.single_high,
-            )
+        return limits.on(OwnScale(self.argument, 0.0, self.base))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,12 @@ class Predictions:
     unseen: dict[str, Column]  # as in ModelRows
     incomplete: Flags
     inestimable: Flags
+    scale: OwnScale
+
+    @cached_property
+    def own(self) -> Limits:
+        """In the units of the response's own column, wherever its transform can be undone."""
+        return self.limits.on(self.scale)
 
 
 def predictors_of(fit: Fit) -> list[str]:
@@ -177,7 +185,8 @@ def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
     limits = Limits(mean, mean_low, mean_high, single_low, single_high)
     logarithm = logarithm_of(fit.design.formula.response)
     back_transformed = logarithm.undo(limits) if logarithm else None
-    return Predictions(limits, back_transformed, weights, leverage, rows.unseen, rows.incomplete, inestimable)
+    scale = own_scale(fit.design.formula.response, fit.design.frame)
+    return Predictions(limits, back_transformed, weights, leverage, rows.unseen, rows.incomplete, inestimable, scale)
 
 
 def training_range(fit: Fit, name: str) -> tuple[float, float]:

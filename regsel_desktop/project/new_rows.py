@@ -5,17 +5,18 @@ from functools import partial
 
 import numpy as np
 
-from regsel_desktop.analyses.shared.new_rows import ABSENT, NewRows
+from regsel_desktop.analyses.shared.new_rows import ABSENT, OPEN_NEW_ROWS, NewRows
 from regsel_desktop.data.cells import as_kind
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.values import on_levels
-from regsel_desktop.data.reading import ImportOptions, Source, read_table
+from regsel_desktop.data.reading import ImportOptions, Source, read_table, sheet_names
 from regsel_desktop.data.steps import Bin, Derive, HoldOut, Rename, SaveFit
 from regsel_desktop.messages import Notice, Refusal, listed, suggestion
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.opening import import_table
 from regsel_desktop.project.preparation import replay
+from regsel_desktop.project.sheets import likely_sheet, sheets_of
 from regsel_desktop.project.state import Project
 from regsel_desktop.project.table import ImportedTable
 
@@ -23,10 +24,51 @@ from regsel_desktop.project.table import ImportedTable
 AMBIGUOUS = {"ambiguous_date": "date_order", "ambiguous_number": "decimal"}
 
 
-def import_new_rows(project: Project, source: Source, progress: Progress) -> ImportedTable:
-    """A few rows say little about their types, so each column is read as the one of its name was."""
+def sheet_to_predict(project: Project, progress: Progress | None = None) -> str | None:
+    """The one other sheet of the data's workbook that has the model's columns, if the workbook is still at hand.
+
+    It reads the top of each sheet, so the window must ask in a background job.
+    """
+    source = project.table.source
+    if source is None:
+        return None
+    try:
+        fitting = sheets_of(project, source, project.settings.formula, progress or Progress()).fitting
+    except Refusal:  # of a model that cannot be read
+        return None
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def import_sheet(project: Project, sheet: str, progress: Progress) -> ImportedTable:
+    """The rows to predict from a sheet of the data's own workbook."""
+    if project.table.source is None:
+        raise Refusal(
+            f"A project keeps its table, but not the other sheets of {project.table.name}. Open that file for them.",
+            remedy=OPEN_NEW_ROWS,
+        )
+    return import_new_rows(project, project.table.source, progress, sheet)
+
+
+def with_new_rows(project: Project, rows: ImportedTable) -> Project:
+    """The project that predicts these rows, even if it was set to predict others."""
+    options = dict(project.settings.options)
+    if "predict" in options:
+        options["predict"] = {name: value for name, value in options["predict"].items() if name != "rows"}
+    return replace(project, new_rows=rows, settings=project.settings.but(options=options))
+
+
+def import_new_rows(project: Project, source: Source, progress: Progress, sheet: str | None = None) -> ImportedTable:
+    """A few rows say little about their types, so each column is read as the one of its name was.
+
+    Unless a workbook's `sheet` is named, it is the one that suits the project's model.
+    """
+    if sheet is None:
+        sheet = likely_sheet(project, source, project.settings.formula, progress)
+    elif not sheet_names(source):
+        raise Refusal(f"{source.name} is not a workbook, so it has no sheet called {sheet}.")
     known = {**project.data.columns, **project.table.data.columns}
-    options = ImportOptions(**project.table.options.model_dump(include={"missing", "decimal", "date_order"}))
+    shared = project.table.options.model_dump(include={"missing", "decimal", "date_order"})
+    options = ImportOptions(sheet=sheet, **shared)
     first = read_table(source, options, progress).dataset
     if not first.columns.keys() & known.keys():
         raise Refusal(
@@ -45,7 +87,10 @@ def import_new_rows(project: Project, source: Source, progress: Progress) -> Imp
 def new_rows_of(project: Project) -> NewRows | None:
     """The project's rows to predict, to be prepared only when an analysis needs them."""
     rows = project.new_rows
-    return NewRows(rows.data.digest, partial(_prepared, project, rows.data)) if rows else None
+    if rows is None:
+        return None
+    name = rows.options.sheet or rows.name
+    return NewRows(f"{rows.data.digest} {name}", partial(_prepared, project, rows.data), name)
 
 
 def _prepared(project: Project, new: Dataset, progress: Progress) -> Dataset:
@@ -74,7 +119,10 @@ def _prepared(project: Project, new: Dataset, progress: Progress) -> Dataset:
     tail = np.arange(count, count + new.row_count)
     notices = [replace(notice, message=f"In the new rows: {notice.message}", remedy=None) for notice in new.notices]
     notices += [_absent(name, lacking[name], old, new) for name in data.columns if lacking.get(name)]
-    return Dataset({name: column.take(tail) for name, column in data.columns.items()}, new.digest, tuple(notices))
+    columns = {name: column.take(tail) for name, column in data.columns.items()}
+    # One of their other columns may be what names the new rows.
+    columns |= {name: column for name, column in new.columns.items() if name not in columns}
+    return Dataset(columns, new.digest, tuple(notices))
 
 
 def _stacked(project: Project, new: Dataset) -> Dataset:

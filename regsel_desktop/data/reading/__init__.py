@@ -19,7 +19,17 @@ from regsel_desktop.data.reading.summaries import drop_other_rows
 from regsel_desktop.messages import Notice, Refusal, suggestion
 from regsel_desktop.progress import Progress
 
-__all__ = ["SUFFIXES", "ImportOptions", "Imported", "Peek", "Source", "imported_dataset", "peek", "read_table"]
+__all__ = [
+    "SUFFIXES",
+    "ImportOptions",
+    "Imported",
+    "Peek",
+    "Source",
+    "imported_dataset",
+    "peek",
+    "read_table",
+    "sheet_names",
+]
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".sav", ".zsav", ".dta")
 PEEK_ROWS = 50
@@ -89,6 +99,15 @@ def peek(source: Source, options: ImportOptions) -> Peek:
         if rows:
             seen = Peek(sheet.sheets, _with_layout(sheet.decided, find_layout(sheet.head, sheet.decided)), rows)
     return seen
+
+
+def sheet_names(source: Source) -> tuple[str, ...]:
+    """A workbook's sheets, without reading any of them. Other files have none."""
+    if not _is_workbook(source):
+        return ()
+    from regsel_desktop.data.reading.workbook import Workbook
+
+    return Workbook(source, Progress()).sheets
 
 
 def _is_workbook(source: Source) -> bool:
