@@ -3,7 +3,6 @@
 import re
 from typing import NamedTuple
 
-from regsel_desktop.data.column import Column
 from regsel_desktop.project.preparation import Prepared
 
 MAX_LIKELY = 3
@@ -26,23 +25,16 @@ def possible_responses(prepared: Prepared) -> Responses:
     columns = {name: column for name, column in prepared.data.columns.items() if column.kind != "category"}
     hinted = {hint.column for hint in prepared.hints if hint.code == "identifier"}
     measured = [name for name in columns if name not in hinted]
-    scores = {name: _likelihood(name, columns[name], is_last=name == measured[-1]) for name in measured}
-    ranked = sorted(measured, key=lambda name: -scores[name])
-    likely = [name for name in ranked[:MAX_LIKELY] if scores[name] > 0]
+    numbers = [name for name in measured if columns[name].kind == "number"]
+    by_name = sorted(filter(_likelihood, numbers), key=_likelihood, reverse=True)
+    in_money = [name for name in numbers if columns[name].unit.kind == "currency"]
+    likely = list(dict.fromkeys([*by_name, *in_money]))[:MAX_LIKELY]
     others = [name for name in measured if name not in likely]
     return Responses(likely, others, [name for name in columns if name in hinted])
 
 
-def _likelihood(name: str, column: Column, is_last: bool) -> int:
-    """Points for what marks a response: its name, and the last place in the sheet."""
-    if column.kind != "number":
-        return 0
-    words = {word.lower() for word in WORD.findall(name)}
-    points = 0
+def _likelihood(name: str) -> int:
+    """2 for a name that says it is the response, 1 for that of a usual outcome, and otherwise 0."""
     if name.lower() in NAMED_AS_RESPONSE:
-        points += 4
-    if words & USUAL_OUTCOMES:
-        points += 2
-    if is_last:
-        points += 1
-    return points
+        return 2
+    return 1 if USUAL_OUTCOMES & {word.lower() for word in WORD.findall(name)} else 0

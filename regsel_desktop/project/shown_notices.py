@@ -5,6 +5,8 @@ from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.data.reading.options import SHOW_OPTIONS
 from regsel_desktop.messages import Notice
 from regsel_desktop.project.preparation import Prepared
+from regsel_desktop.project.state import Project
+from regsel_desktop.project.terms import has_candidates
 from regsel_desktop.results.result import Result, View
 
 FIRST_LOOK = "summary"  # the analysis that a newly opened file is shown in
@@ -15,10 +17,17 @@ def notices_in_view(analysis: AnyAnalysis, result: Result, view: View) -> list[N
     section = result.section(view)
     tables = {table.name for table in section.tables} if section else set()
     notices = [notice for notice in result.notices if notice.table is None or notice.table in tables]
-    if analysis.name == FIRST_LOOK:
-        return notices
-    # How the file was read need not follow the user around: the data's checks keep it.
+    if analysis.name != "fit":  # a baseline matters only beside the coefficients
+        notices = [notice for notice in notices if notice.code != "baseline-moved"]
+    notices.sort(key=lambda notice: notice.code == "baseline-moved")
     return [notice for notice in notices if not _is_note_on_reading(notice)]
+
+
+def notes_on_reading(analysis: AnyAnalysis, project: Project) -> list[Notice]:
+    """How the file was read is said where it first appears, until there is a model. The data's checks keep it."""
+    if analysis.name != FIRST_LOOK or has_candidates(project):
+        return []
+    return list(filter(_is_note_on_reading, project.data.notices))
 
 
 def _is_note_on_reading(notice: Notice) -> bool:

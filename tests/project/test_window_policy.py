@@ -70,14 +70,9 @@ def test_a_view_shows_the_notices_of_its_tables_and_notes_on_reading_stay_behind
         notice("read", remedy=SHOW_OPTIONS),
         notice("misread", "warning", remedy=SHOW_OPTIONS),
     )
-    result = replace(result, notices=notices)
-    assert codes(notices_in_view(analysis_named("summary"), result, section.view)) == [
-        "general",
-        "here",
-        "read",
-        "misread",
-    ]
-    assert codes(notices_in_view(fit, result, section.view)) == ["general", "here", "misread"]
+    result = replace(result, notices=(notice("baseline-moved"), *notices))
+    assert codes(notices_in_view(fit, result, section.view)) == ["general", "here", "misread", "baseline-moved"]
+    assert codes(notices_in_view(analysis_named("anova"), result, section.view)) == ["general", "here", "misread"]
 
 
 def test_offers_and_warnings_show_even_where_there_is_no_room():

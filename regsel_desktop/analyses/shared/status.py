@@ -9,6 +9,7 @@ from regsel_desktop.arrays import Flags
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.design.frame import build_frame
+from regsel_desktop.design.labels import coefficient_label
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.tables import Row
@@ -18,12 +19,13 @@ from regsel_desktop.results.tables import Row
 class Status:
     used: Flags
     statistics: Row
-    coefficients: list[str]
+    coefficients: dict[str, str]  # the label of each, by its name
 
 
 def model_status(data: Dataset, formula: str, weights: str | None, progress: Progress) -> Status:
     fit = fit_model(data, ModelOptions(formula=formula, weights=weights), progress)
-    return Status(fit.design.frame.used, statistics(fit), [regressor.name for regressor in fit.estimable])
+    labels = {regressor.name: coefficient_label(fit.design, regressor) for regressor in fit.estimable}
+    return Status(fit.design.frame.used, statistics(fit), labels)
 
 
 def check_formula(data: Dataset, text: str, current: str | None) -> str:

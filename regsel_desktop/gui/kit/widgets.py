@@ -208,7 +208,7 @@ class Choice(QComboBox):
         if options != self._options:
             self._options = options
             self.clear()
-            self.addItems([text[:60] for text, _ in options])
+            self.addItems([text[:90] for text, _ in options])
             self.view().setMinimumWidth(super().sizeHint().width())
         self.setCurrentIndex(next((place for place, (_, value) in enumerate(options) if value == current), -1))
         return self

@@ -31,9 +31,10 @@ class AnovaPanel(Panel):
 
     def _offer(self) -> None:
         if isinstance(self.bench.status, Status):
-            names = self.bench.status.coefficients
+            labels = self.bench.status.coefficients
+            names = list(labels)
             self.line.offer_words(names)
-            options = [(name, name) for name in names]
+            options = [(labels[name], name) for name in names]
             self.left.offer(options, self.left.value if self.left.value in names else next(reversed(names[:2]), None))
             self.right.offer([("the number", None), *options], self.right.value if self.right.value in names else None)
 

@@ -23,7 +23,7 @@ from regsel_desktop.gui.results.section_view import SectionView
 from regsel_desktop.gui.results.table_model import ModelAction
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Remedy
-from regsel_desktop.project.shown_notices import ledger_of, notices_in_view
+from regsel_desktop.project.shown_notices import ledger_of, notes_on_reading, notices_in_view
 from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Row, Table
 
@@ -162,6 +162,7 @@ class Panel(Page):
         runner = self.runner
         if runner.is_current and runner.result:
             notices = [] if runner.is_running else notices_in_view(runner.analysis, runner.result, self.view)
+            notices += notes_on_reading(runner.analysis, self.bench.project)
             self.notices.show_notices(self.bench.with_verdict(notices, runner.result))
         elif not has_section:
             self.notices.show_notices([])

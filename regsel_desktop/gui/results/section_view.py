@@ -22,7 +22,7 @@ Block = TableBlock | FactsBlock | SettingsBlock
 FIGURE_BELOW = 150  # wide tables that leave this much height have their figure beneath them
 MAX_CHARACTERS = 12_000
 WIDTH_STEP = 60
-TABLE_SHARES = (0.28, 0.68)  # the least and the most of the width that tables get beside a figure
+TABLE_SHARES = (0.28, 0.7)  # the least and the most of the width that tables get beside a figure
 
 
 class SectionView(QWidget):
@@ -38,6 +38,7 @@ class SectionView(QWidget):
         self._bench = bench
         self._keeps = keeps
         self._moved = False
+        self._is_widened = False  # the tables have the figures' room too
         self.section = Section(View("", ""))
         self.blocks: dict[str, Block] = {}
         self.special: dict[str, Callable[[Table], Block]] = {}  # by table, where a panel has a widget of its own
@@ -71,11 +72,19 @@ class SectionView(QWidget):
         text = section.text if len(section.text) <= MAX_CHARACTERS else f"{section.text[:MAX_CHARACTERS]}…"
         self.text.say(text, folds=bool(section.tables))
         self._left.setVisible(bool(section.tables or section.text))
-        self._right.setVisible(bool(section.figures))
+        self._widen(self._is_widened)
 
         self._show_figures(section)
         self._divide()
         QTimer.singleShot(0, self, self._divide)  # again once the text has found its height
+
+    def _widen(self, is_wanted: bool) -> None:
+        blocks = [block for block in self.blocks.values() if isinstance(block, TableBlock)]
+        self._is_widened = is_wanted and bool(blocks)
+        self._right.setVisible(bool(self.section.figures) and not self._is_widened)
+        for block in blocks:
+            block.widen.setChecked(self._is_widened)
+            block.widen.setVisible(bool(self.section.figures))
 
     def _show_figures(self, section: Section) -> None:
         # Beside tables there is room for one figure at a time.
@@ -120,6 +129,7 @@ class SectionView(QWidget):
         block = self.special.get(table.name, FactsBlock if table.facts else TableBlock)(table)
         if isinstance(block, TableBlock):
             block.picked.connect(partial(self._picked, table.name))
+            block.widen.clicked.connect(self._widen)
             block.activated.connect(self.activated)
             block.model_chosen.connect(self.model_chosen)
             block.remedy_chosen.connect(self.remedy_chosen)

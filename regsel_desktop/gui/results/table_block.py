@@ -126,8 +126,9 @@ class Grid(QTableView):
         ]
         spare = self.viewport().width() - self.table.lead * BUTTON_WIDTH - sum(widths)
         floors = dict.fromkeys(texts, MIN_TEXT_WIDTH)
-        if texts:
-            floors[texts[0]] = max(MIN_TEXT_WIDTH, min(int(NAME_SHARE * self.viewport().width()), MAX_TEXT_WIDTH))
+        names = next((place for place in texts if widths[place] > MIN_TEXT_WIDTH), None)
+        if names is not None:
+            floors[names] = max(MIN_TEXT_WIDTH, min(int(NAME_SHARE * self.viewport().width()), MAX_TEXT_WIDTH))
         for place in sorted(texts, key=lambda place: -widths[place]):
             given = min(max(-spare, 0), max(widths[place] - floors[place], 0))
             widths[place] -= given
@@ -171,8 +172,11 @@ class TableBlock(QWidget):
         copy = icon_button("content-copy", "Copy the table", partial(self.copy, whole=True))
         self._help = help_button(self, lambda: self.table)
         add = report_button(self, lambda: as_shown(self.table, self.grid.table.rows, self._title.text()))
-        heading = row(self._title, STRETCH, *self.buttons.values(), self._help, add, copy, spacing=2)
+        self.widen = icon_button("arrow-expand-horizontal", "Show or hide the figure, to widen the table", None)
+        self.widen.setCheckable(True)
+        heading = row(self._title, STRETCH, *self.buttons.values(), self.widen, self._help, add, copy, spacing=2)
         self.setLayout(column(heading, self.grid, self._note, spacing=0))
+        self.widen.hide()
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self._entries = [action(self.grid, "Copy", self.copy, QKeySequence.StandardKey.Copy, "content-copy")]
         with_context_menu(self.grid, self._fill_context)
