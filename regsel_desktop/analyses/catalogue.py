@@ -33,6 +33,7 @@ class Entry:
 # By the name of the command, in the order of a report and of each tab's views.
 CATALOGUE = {
     "build": Entry("answers.build", None, "build and validate a model of one column from all the others"),
+    "drivers": Entry("answers.drivers", None, "each variable's share of the fit"),
     "summary": Entry("explore.summary", Tab.EXPLORE, "the distribution of each variable"),
     "relation": Entry("explore.relation", Tab.EXPLORE, "the response against one variable, overall and by group"),
     "correlations": Entry("explore.correlations", Tab.EXPLORE, "the correlation of each pair of variables"),

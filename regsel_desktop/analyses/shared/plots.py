@@ -3,7 +3,7 @@
 import numpy as np
 
 from regsel_desktop.arrays import Floats, Ints
-from regsel_desktop.results.figures import Boxes, Colour, Line, Points, numbers
+from regsel_desktop.results.figures import Boxes, Colour, Line, Points, numbers, segments
 
 MAX_POINTS = 3000
 MAX_AXIS_LEVELS = 30
@@ -106,3 +106,9 @@ def histogram(values: Floats, colour: Colour = 0) -> Boxes:
         numbers(counts),
         colour=colour,
     )
+
+
+def mean_intervals(means: Floats, low: Floats, high: Floats) -> tuple[Line, Points]:
+    """A mean and its interval for each name on the y axis; NaN leaves a name without one."""
+    at = np.flatnonzero(np.isfinite(means))
+    return segments(low[at], at, high[at], at), Points(numbers(means[at]), numbers(at), large=True)

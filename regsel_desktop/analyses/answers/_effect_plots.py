@@ -1,0 +1,91 @@
+"""An effect as a small plot: the average prediction along a number, or at each level."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regsel_desktop.analyses.answers._effect_sentences import value_text
+from regsel_desktop.analyses.shared.plots import mean_intervals
+from regsel_desktop.analyses.shared.response_scale import ResponseScale, column_axis
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.models.effects import Effect, Extremes, Obstacle, well_filled
+from regsel_desktop.models.margins import Margins
+from regsel_desktop.results.figures import Axis, Band, Colour, Figure, Layer, Line, numbers
+from regsel_desktop.units import PLAIN
+
+MAX_LEVELS = 8
+
+
+def effect_figure(effect: Effect, margins: Margins, scale: ResponseScale, level: float) -> Figure:
+    """It is empty if there is no effect to show."""
+    name = effect.variable.name
+    empty = Figure(f"effect:{name}", name, Axis("", []), Axis("", []), ())
+    if isinstance(effect.form, Obstacle):
+        return empty
+    if isinstance(effect.form, Extremes):
+        return _of_levels(empty, effect, effect.form, margins, scale, level)
+    return _of_number(empty, effect, margins, scale, level)
+
+
+def _of_number(figure: Figure, effect: Effect, margins: Margins, scale: ResponseScale, level: float) -> Figure:
+    """One line; or two, at the ends of the variable on which the effect depends."""
+    variable = effect.variable
+    lines = {"": effect.rows}
+    if dependence := effect.dependence:
+        partner = dependence.partner
+        lines = {}
+        for end in (dependence.most, dependence.least):
+            settings = {variable.place: effect.stops, partner.place: np.full(len(effect.stops), end.value)}
+            lines[f"{partner.name}: {value_text(partner, end.value)}"] = margins.rows_at(settings)
+    y = scale.axis
+    if not all(_are_estimable(margins, rows) for rows in lines.values()):
+        lines = {label: rows - rows[0] for label, rows in lines.items()}
+        y = _relative_axis(scale, value_text(variable, effect.stops[0]))
+    x = numbers(effect.stops)
+    layers: list[Layer] = []
+    for colour, (label, rows) in enumerate(lines.items()):
+        found = margins.estimates(rows)
+        low, high = found.interval(level)
+        if np.isfinite(low).all():
+            layers.append(Band(x, numbers(scale.shown(low)), numbers(scale.shown(high)), colour=colour))
+        layers.append(Line(x, numbers(scale.shown(found.estimate)), colour=colour, label=label))
+    return replace(figure, x=column_axis(variable.name, variable.column), y=y, layers=tuple(layers))
+
+
+def _of_levels(
+    figure: Figure, effect: Effect, extremes: Extremes, margins: Margins, scale: ResponseScale, level: float
+) -> Figure:
+    levels = effect.variable.levels
+    shown = _shown_levels(effect, extremes, margins)
+    rows = effect.rows[shown]
+    x = scale.axis
+    if not _are_estimable(margins, rows):
+        rows = rows - effect.rows[extremes.lowest]
+        x = _relative_axis(scale, levels.labels[extremes.lowest])
+    found = margins.estimates(rows)
+    low, high = found.interval(level)
+    layers = mean_intervals(scale.shown(found.estimate), scale.shown(low), scale.shown(high))
+    names = [f"{levels.labels[place]} ({levels.counts[place]:,})" for place in shown]
+    title = figure.title
+    if len(shown) < len(levels.counts):
+        title += f": {len(shown)} of {len(levels.counts)} levels"
+    return replace(figure, title=title, x=x, y=Axis("", names), layers=layers)
+
+
+def _shown_levels(effect: Effect, extremes: Extremes, margins: Margins) -> Ints:
+    """The two that the sentence names and the commonest others, from the highest down."""
+    heights = margins.estimates(effect.rows - effect.rows[extremes.lowest]).estimate
+    filled = [place for place in well_filled(effect.variable.levels.counts).tolist() if np.isfinite(heights[place])]
+    shown = np.array(list(dict.fromkeys([extremes.highest, extremes.lowest, *filled]))[:MAX_LEVELS])
+    return np.asarray(shown[np.argsort(-heights[shown], kind="stable")])
+
+
+def _are_estimable(margins: Margins, rows: Floats) -> bool:
+    return bool(np.isfinite(margins.estimates(rows).estimate).all())
+
+
+def _relative_axis(scale: ResponseScale, reference: str) -> Axis:
+    """For where differences can be estimated, but not the predictions themselves."""
+    if scale.log_base is None:
+        return Axis(f"{scale.label}, less that at {reference}", unit=scale.unit)
+    return Axis(f"{scale.label}, as a multiple of that at {reference}", unit=PLAIN)

@@ -1,0 +1,155 @@
+"""An effect in words. They speak of differences between cases, never of causes."""
+
+import numpy as np
+
+from regsel_desktop.analyses.shared.response_scale import ResponseScale
+from regsel_desktop.messages import counted, listed
+from regsel_desktop.models.effects import MONTH, YEAR, Change, Curve, Effect, Extremes, Move, Obstacle, Shape, Step
+from regsel_desktop.models.variables import Variable
+from regsel_desktop.results.amounts import amount
+from regsel_desktop.units import PLAIN, Unit
+
+PERCENT = Unit("percent")
+PERIODS = {YEAR: "a year", MONTH: "a month", 1.0: "a day"}
+MAX_DIGITS = 5
+MAX_PARTNERS = 3
+
+
+def effect_sentence(effect: Effect, scale: ResponseScale) -> str:
+    name = effect.variable.name
+    if effect.form is Obstacle.FEW_ROWS:
+        return f"{name}: too few rows to compare its {'levels' if effect.variable.is_category else 'values'}."
+    if isinstance(effect.form, Obstacle) or effect.move is None:
+        return f"{name}: these data cannot separate its effect from the rest of the model."
+    outcome = _outcome(effect, effect.move.change, scale)
+    match effect.form:
+        case Step() as step:
+            return f"{_step_phrase(effect.variable, step)}: {outcome}."
+        case Extremes() as extremes:
+            return f"{_levels_phrase(effect, extremes)}: {outcome}."
+        case Curve() as curve:
+            return _curve_sentence(effect.variable, curve, effect.move, outcome, scale)
+
+
+def value_text(variable: Variable, value: float) -> str:
+    """One value of a variable, or the level that it stands for."""
+    column = variable.column
+    if variable.is_category:
+        levels = variable.levels
+        return levels.labels[int(np.isclose(levels.values, value, rtol=0, atol=0, equal_nan=True).argmax())]
+    if column.kind == "date":
+        return column.text(value)
+    return amount(value, column.unit, digits=12)
+
+
+# ---- What is compared ----
+
+
+def _step_phrase(variable: Variable, step: Step) -> str:
+    name = variable.name
+    unit = variable.column.unit
+    if step.is_relative:
+        size = amount(step.size, PERCENT)
+        return f"{name} higher by {size} of itself" if unit.kind == "percent" else f"{size} more {name}"
+    if variable.column.kind == "date":
+        return f"{name} {PERIODS[step.size]} later"
+    if unit.kind == "year":
+        return f"{name} {counted(round(step.size), 'year')} later"
+    if unit.kind == "percent":
+        points = amount(step.size * 100, PLAIN)
+        return f"{name} {points} percentage {'point' if points == '1' else 'points'} higher"
+    return f"{amount(step.size, unit)} more {name}"
+
+
+def _levels_phrase(effect: Effect, extremes: Extremes) -> str:
+    variable = effect.variable
+    levels = variable.levels
+
+    def named(level: int) -> str:
+        return f"{value_text(variable, levels.values[level])} ({counted(int(levels.counts[level]), 'row')})"
+
+    pair = f"{named(extremes.highest)} against {named(extremes.lowest)}"
+    if not variable.is_category:
+        return f"{variable.name} of {pair}"
+    if extremes.compared == 2:
+        return f"{variable.name}, {pair}"
+    among = "" if extremes.compared == len(levels.counts) else f" of {extremes.compared} common levels"
+    return f"{variable.name}, {pair}, the highest and lowest{among}"
+
+
+def _curve_sentence(variable: Variable, curve: Curve, move: Move, outcome: str, scale: ResponseScale) -> str:
+    name = variable.name
+    span = f"from {value_text(variable, move.start)} to {value_text(variable, move.end)}"
+    if curve.shape is Shape.PLAIN:
+        return f"{name} {span}, along a curve: {outcome}."
+    if curve.shape is Shape.WAVES:
+        return f"{scale.label} goes up and down with {name}. {name} {span}: {outcome}."
+    at = value_text(variable, curve.at)
+    if curve.shape is Shape.PEAK:
+        return f"{scale.label} rises with {name} until about {at}, then falls. {name} {span}: {outcome}."
+    if curve.shape is Shape.TROUGH:
+        return f"{scale.label} falls with {name} until about {at}, then rises. {name} {span}: {outcome}."
+    below, above = ("before", "after") if variable.column.kind == "date" else ("below", "above")
+    steeper = "steeper" if scale.log_base is None else "steeper in percent"
+    side = below if curve.shape is Shape.STEEPER_BELOW else above
+    return f"{name} {span}, on a curve that is {steeper} {side} {at}: {outcome}."
+
+
+# ---- What is found ----
+
+
+def _outcome(effect: Effect, change: Change, scale: ResponseScale) -> str:
+    if dependence := effect.dependence:
+        partner = dependence.partner
+        ends = (dependence.least, dependence.most)
+        texts = _distinct_texts([end.change for end in ends], scale, signed=True)
+        where = "for" if partner.is_category else "at"
+        least, most = (f"{text} {where} {value_text(partner, end.value)}" for text, end in zip(texts, ends, strict=True))
+        return f"the difference in {scale.label} depends on {partner.name}, from {least} to {most}"
+    text = f"{scale.label} {_with_interval(change, scale)}"
+    if effect.partners:
+        text += " on average"
+    if not change.has_interval:
+        text += ", with no interval to judge it by"
+    elif not change.is_clear:
+        text += ", which could be no difference"
+    if effect.partners:
+        text += f"; it may vary with {listed((partner.name for partner in effect.partners), MAX_PARTNERS)}"
+    return text
+
+
+def _with_interval(change: Change, scale: ResponseScale) -> str:
+    if not change.has_interval:
+        return _change_text(change.estimate, scale, _usual_digits(scale), signed=True)
+    limits = [change.low, change.high]
+    low, high = _distinct_texts(limits, scale, signed=change.low <= 0)
+    return f"{_change_text(change.estimate, scale, _digits_apart(limits, scale), signed=True)} ({low} to {high})"
+
+
+def _usual_digits(scale: ResponseScale) -> int:
+    return 3 if scale.log_base is None else 2
+
+
+def _digits_apart(changes: list[float], scale: ResponseScale) -> int:
+    """The fewest digits that tell these changes apart."""
+    for digits in range(_usual_digits(scale), MAX_DIGITS):
+        if len({_change_text(change, scale, digits, signed=True) for change in changes}) == len(changes):
+            return digits
+    return MAX_DIGITS
+
+
+def _distinct_texts(changes: list[float], scale: ResponseScale, signed: bool) -> list[str]:
+    return [_change_text(change, scale, _digits_apart(changes, scale), signed) for change in changes]
+
+
+def _change_text(change: float, scale: ResponseScale, digits: int, signed: bool) -> str:
+    if scale.log_base is not None:
+        fraction = float(scale.shown(np.array(change))) - 1
+        if not -0.99 < fraction < 1:  # so as not to round 125% to 120%, or a fall of 99.6% to all there is
+            digits += 1
+        return amount(fraction, PERCENT, digits, signed)
+    if scale.unit.kind == "percent":
+        return f"{amount(change * 100, PLAIN, digits, signed)} points"
+    if scale.is_date:
+        return f"{amount(change, PLAIN, digits, signed)} days"
+    return amount(change, scale.unit, digits, signed)

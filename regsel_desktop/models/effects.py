@@ -1,0 +1,342 @@
+"""How a model's predictions change with each variable, and how much of that the intervals support."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.engine.distributions import f_critical, t_critical
+from regsel_desktop.models.margins import Margins
+from regsel_desktop.models.multiple_comparisons import Tukey
+from regsel_desktop.models.spread import bulk, round_step, stops_between
+from regsel_desktop.models.variables import Variable, variables_of
+
+MIN_LEVEL_ROWS = 5  # a level with fewer is never a finding
+AMPLE_LEVEL_ROWS = 30  # in a large table, a level needs this many rows or 1% of all
+MAX_LEVELS = 60  # the commonest are compared
+YEAR = 365.25
+MONTH = YEAR / 12
+
+
+@dataclass(frozen=True)
+class Change:
+    """In the prediction, on the model's scale. The limits are NaN where the interval is withheld."""
+
+    estimate: float
+    low: float
+    high: float
+
+    @property
+    def is_clear(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+    @property
+    def has_interval(self) -> bool:
+        return not np.isnan(self.low)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A straight line: every step of this size gives the same change."""
+
+    size: float
+    is_relative: bool  # the size is a fraction of the value, since the line is straight in its logarithm
+
+
+class Shape(Enum):
+    """Of a curve. A turn or a bend counts only if the intervals support it."""
+
+    PLAIN = auto()
+    STEEPER_BELOW = auto()
+    STEEPER_ABOVE = auto()
+    PEAK = auto()
+    TROUGH = auto()
+    WAVES = auto()
+
+
+@dataclass(frozen=True)
+class Curve:
+    shape: Shape
+    at: float = np.nan  # where it turns, or what it is steeper below or above
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """The highest and the lowest of the levels that could be compared, by their places among all the levels."""
+
+    highest: int
+    lowest: int
+    compared: int
+
+
+class Obstacle(Enum):
+    """Why there is no effect to give."""
+
+    NOT_ESTIMABLE = auto()
+    FEW_ROWS = auto()
+
+
+@dataclass(frozen=True)
+class Move:
+    start: float
+    end: float
+    change: Change
+
+
+@dataclass(frozen=True)
+class ChangeAt:
+    value: float  # of a partner
+    change: float
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """The change of a move clearly differs with another variable."""
+
+    partner: Variable
+    least: ChangeAt
+    most: ChangeAt
+    strength: float  # the difference over its margin of error
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    variable: Variable
+    stops: Floats  # the values within the bulk of the data, or one for each level
+    rows: Floats  # the average prediction at each, as `Margins` holds it
+    form: Step | Curve | Extremes | Obstacle
+    move: Move | None = None  # None with an obstacle
+    partners: tuple[Variable, ...] = ()  # with which the model lets the change differ
+    dependence: Dependence | None = None
+
+
+def effect_of(margins: Margins, variable: Variable, level: float) -> Effect:
+    """The variable is set in every row, and the others stay as they are."""
+    study = _Study(margins, variable, level)
+    if variable.is_category or len(variable.distinct) <= 2:
+        return study.of_levels()
+    return study.of_number()
+
+
+def well_filled(counts: Ints) -> Ints:
+    """The levels with enough rows to be named in a finding, the commonest first."""
+    commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+    ample = commonest[counts[commonest] >= np.clip(counts.sum() / 100, MIN_LEVEL_ROWS, AMPLE_LEVEL_ROWS)]
+    return ample if len(ample) > 1 else commonest[counts[commonest] >= MIN_LEVEL_ROWS]
+
+
+@dataclass(frozen=True)
+class _Study:
+    margins: Margins
+    variable: Variable
+    level: float
+
+    @property
+    def df(self) -> int:
+        return self.margins.fit.df_residual
+
+    def rows_at(self, values: Floats) -> Floats:
+        return self.margins.rows_at({self.variable.place: values})
+
+    def rows_beside(self, values: Floats, partner: Variable, settings: Floats) -> Floats:
+        """By the partner's setting, and then by the variable's value."""
+        cells = {self.variable.place: np.tile(values, len(settings)), partner.place: np.repeat(settings, len(values))}
+        return self.margins.rows_at(cells).reshape(len(settings), len(values), -1)
+
+    def change(self, row: Floats, critical: float) -> Change:
+        found = self.margins.estimates(row[None])
+        estimate = float(found.estimate[0])
+        margin = critical * float(found.std_error[0])
+        return Change(estimate, estimate - margin, estimate + margin)
+
+    # ---- Levels ----
+
+    def of_levels(self) -> Effect:
+        levels = self.variable.levels
+        rows = self.rows_at(levels.values)
+        if len(levels.values) < 2:
+            return Effect(self.variable, levels.values, rows, Obstacle.NOT_ESTIMABLE)
+        filled = well_filled(levels.counts)
+        if not self.variable.is_category:  # blanks that were filled are no value of a number
+            filled = filled[np.isfinite(levels.values[filled])]
+        if len(filled) < 2:
+            return Effect(self.variable, levels.values, rows, Obstacle.FEW_ROWS)
+        heights = self._heights(rows[filled])
+        compared = int(np.isfinite(heights).sum())
+        if compared < 2:
+            return Effect(self.variable, levels.values, rows, Obstacle.NOT_ESTIMABLE)
+        ranked = filled[np.argsort(heights, kind="stable")[:compared]]
+        extremes = Extremes(int(ranked[-1]), int(ranked[0]), compared)
+        critical = Tukey(compared, self.df).critical(self.level) if self.df else np.nan
+        change = self.change(rows[extremes.highest] - rows[extremes.lowest], critical)
+        move = Move(levels.values[extremes.lowest], levels.values[extremes.highest], change)
+        return self._with_partners(levels.values, rows, extremes, move)
+
+    def _heights(self, rows: Floats) -> Floats:
+        """Above the first row with which any other can be compared."""
+        for row in rows:
+            heights = self.margins.estimates(rows - row).estimate
+            if np.isfinite(heights).sum() > 1:
+                break
+        return heights
+
+    # ---- Numbers ----
+
+    def of_number(self) -> Effect:
+        variable = self.variable
+        stops = stops_between(variable, *bulk(variable))
+        rows = self.rows_at(stops)
+        if _are_alike(rows):  # all that the model does with it lies outside the bulk
+            stops = np.union1d(stops, variable.distinct[[0, -1]])
+            rows = self.rows_at(stops)
+        step = self._step(stops)
+        if step is None:
+            return self._of_curve(stops, rows)
+        start = float(stops[0])
+        end = start * (1 + step.size) if step.is_relative else start + step.size
+        before, after = self.rows_at(np.array([start, end]))
+        change = self.change(after - before, t_critical(self.level, self.df))
+        return self._with_partners(stops, rows, step, Move(start, end, change))
+
+    def _step(self, stops: Floats) -> Step | None:
+        """None for a curve."""
+        variable = self.variable
+        values = np.union1d(stops, variable.distinct[[0, -1]])
+        profiles = [self.rows_at(values)]
+        for partner in self._inputs():  # on average a curve can cancel out
+            profiles += list(self.rows_beside(values, partner, _settings_of(partner)[:2]))
+        rows = np.hstack(profiles)
+        if _is_straight(values, rows):
+            return Step(_date_step(variable) if variable.column.kind == "date" else round_step(variable), False)
+        if values[0] > 0 and _is_straight(np.log(values), rows):
+            return Step(0.1 if stops[-1] / stops[0] >= 1.3 else 0.01, True)
+        return None
+
+    def _of_curve(self, stops: Floats, rows: Floats) -> Effect:
+        count = len(stops)
+        differences = self.margins.estimates((rows[None] - rows[:, None]).reshape(count**2, -1))
+        if np.isnan(differences.estimate).any() or _are_alike(rows):
+            return Effect(self.variable, stops, rows, Obstacle.NOT_ESTIMABLE)
+        critical = self._curve_critical(rows)
+        rises = differences.estimate.reshape(count, count)  # from the stop of the row to that of the column
+        margins = critical * differences.std_error.reshape(count, count)
+        if self.margins.fit.is_perfect:
+            margins = np.full_like(rises, 1e-6 * abs(rises).max())
+        is_above = rises > margins
+        peaks = np.flatnonzero(np.triu(is_above).any(axis=0) & np.tril(is_above).any(axis=0))
+        troughs = np.flatnonzero(np.triu(is_above).any(axis=1) & np.tril(is_above).any(axis=1))
+        heights = rises[0]
+
+        ends = [0, count - 1]
+        change = self.change(rows[-1] - rows[0], t_critical(self.level, self.df))
+        if len(peaks) and len(troughs):
+            curve = Curve(Shape.WAVES)
+        elif len(peaks):
+            curve = Curve(Shape.PEAK, stops[peaks[heights[peaks].argmax()]])
+        elif len(troughs):
+            curve = Curve(Shape.TROUGH, stops[troughs[heights[troughs].argmin()]])
+        else:
+            curve = self._bend(stops, rows, change)
+        if len(peaks) or len(troughs) or (is_above.any() and not change.is_clear):
+            # The ends would hide what happens between them.
+            ends = sorted(divmod(int(np.where(is_above, rises, 0).argmax()), count))
+            change = self.change(rows[ends[1]] - rows[ends[0]], critical)
+        return self._with_partners(stops, rows, curve, Move(stops[ends[0]], stops[ends[1]], change))
+
+    def _curve_critical(self, rows: Floats) -> float:
+        """For any two points of a curve, picked after seeing it: the smaller of Scheffé's and Bonferroni's."""
+        dimensions = max(int(np.count_nonzero(np.ptp(rows[:, :-1], axis=0))), 1)
+        scheffe = np.sqrt(dimensions * f_critical(self.level, dimensions, self.df))
+        return float(min(scheffe, self._bonferroni(len(rows) * (len(rows) - 1) // 2)))
+
+    def _bonferroni(self, comparisons: int) -> float:
+        return t_critical(1 - (1 - self.level) / comparisons, self.df)
+
+    def _bend(self, stops: Floats, rows: Floats, whole: Change) -> Curve:
+        """Sets the mean slope of the lower half against that of the upper."""
+        middle = len(stops) // 2
+        if len(stops) < 3 or not whole.is_clear:
+            return Curve(Shape.PLAIN)
+        below = (rows[middle] - rows[0]) / (stops[middle] - stops[0])
+        above = (rows[-1] - rows[middle]) / (stops[-1] - stops[middle])
+        bend = self.change(above - below, t_critical(self.level, self.df))
+        if not bend.is_clear or _are_alike(np.array([below, above])):
+            return Curve(Shape.PLAIN)
+        return Curve(Shape.STEEPER_ABOVE if bend.estimate * whole.estimate > 0 else Shape.STEEPER_BELOW, stops[middle])
+
+    # ---- Interactions ----
+
+    def _inputs(self) -> list[Variable]:
+        """The other variables in the terms that hold this one."""
+        design = self.margins.fit.design
+        moved = [self.variable.place]
+        pieces = (piece for piece in self.margins.pieces if piece.follows(moved))
+        places = dict.fromkeys(place for piece in pieces for place in piece.other_inputs(moved))
+        if not places:
+            return []
+        current = design.frame.data.lineage.current
+        owners = {current[name]: each for each in variables_of(design, with_offsets=True) for name in each.members}
+        return list(dict.fromkeys(owners.get(place) or Variable(design, place, frozenset()) for place in places))
+
+    def _with_partners(self, stops: Floats, rows: Floats, form: Step | Curve | Extremes, move: Move) -> Effect:
+        if np.isnan(move.change.estimate):
+            return Effect(self.variable, stops, rows, Obstacle.NOT_ESTIMABLE)
+        inputs = self._inputs()
+        partners = []
+        dependences = []
+        for partner in inputs:
+            settings = _settings_of(partner)
+            beside = self.rows_beside(np.array([move.start, move.end]), partner, settings)
+            changes = beside[:, 1] - beside[:, 0]
+            if len(settings) > 1 and _are_alike(changes):  # as in log(a/b)
+                continue
+            partners.append(partner)
+            if dependence := self._dependence(partner, settings, changes, len(inputs)):
+                dependences.append(dependence)
+        strongest = max(dependences, key=lambda dependence: dependence.strength, default=None)
+        return Effect(self.variable, stops, rows, form, move, tuple(partners), strongest)
+
+    def _dependence(self, partner: Variable, settings: Floats, changes: Floats, rivals: int) -> Dependence | None:
+        estimates = self.margins.estimates(changes).estimate
+        count = int(np.isfinite(estimates).sum())
+        if count < 2:
+            return None
+        least = np.nanargmin(estimates)
+        most = np.nanargmax(estimates)
+        gap = self.change(changes[most] - changes[least], self._bonferroni(rivals * count * (count - 1) // 2))
+        if not gap.is_clear:
+            return None
+        return Dependence(
+            partner,
+            least=ChangeAt(settings[least], estimates[least]),
+            most=ChangeAt(settings[most], estimates[most]),
+            strength=gap.estimate / max(gap.high - gap.estimate, 1e-12 * gap.estimate),
+        )
+
+
+def _settings_of(partner: Variable) -> Floats:
+    """Its well-filled levels, or the two ends of its bulk."""
+    if partner.is_category:
+        levels = partner.levels
+        filled = well_filled(levels.counts)
+        return levels.values[filled] if len(filled) else levels.values[:1]
+    return np.unique(stops_between(partner, *bulk(partner))[[0, -1]])
+
+
+def _date_step(variable: Variable) -> float:
+    """In days."""
+    span = np.ptp(variable.distinct)
+    if span >= 2 * YEAR:
+        return YEAR
+    return MONTH if span >= 2 * MONTH else 1.0
+
+
+def _are_alike(rows: Floats) -> bool:
+    return bool((np.ptp(rows, axis=0) <= 1e-9 * abs(rows).max(axis=0)).all())
+
+
+def _is_straight(x: Floats, rows: Floats) -> bool:
+    """Whether every column is a straight line in x, up to rounding."""
+    lines = rows[0] + np.outer((x - x[0]) / (x[-1] - x[0]), rows[-1] - rows[0])
+    return bool((abs(rows - lines) <= 1e-7 * np.ptp(rows, axis=0) + 1e-12 * abs(rows)).all())
