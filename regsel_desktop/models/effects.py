@@ -1,11 +1,11 @@
 """How a model's predictions change with each variable, and how much of that the intervals support."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
 
-from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.distributions import f_critical, t_critical
 from regsel_desktop.models.margins import Margins
 from regsel_desktop.models.multiple_comparisons import Tukey
@@ -102,6 +102,7 @@ class Dependence:
 
 @dataclass(frozen=True, eq=False)
 class Effect:
+    margins: Margins
     variable: Variable
     stops: Floats  # the values within the bulk of the data, or one for each level
     rows: Floats  # the average prediction at each, as `Margins` holds it
@@ -114,9 +115,12 @@ class Effect:
 def effect_of(margins: Margins, variable: Variable, level: float) -> Effect:
     """The variable is set in every row, and the others stay as they are."""
     study = _Study(margins, variable, level)
-    if variable.is_category or len(variable.distinct) <= 2:
-        return study.of_levels()
-    return study.of_number()
+    effect = study.effect()
+    if effect.form is Obstacle.NOT_ESTIMABLE:
+        telling = study.telling_rows(effect.stops)
+        if telling.any() and not telling.all():
+            return replace(study, margins=replace(margins, among=telling)).effect()
+    return effect
 
 
 def well_filled(counts: Ints) -> Ints:
@@ -136,6 +140,11 @@ class _Study:
     def df(self) -> int:
         return self.margins.fit.df_residual
 
+    def effect(self) -> Effect:
+        if self.variable.is_category or len(self.variable.distinct) <= 2:
+            return self._of_levels()
+        return self._of_number()
+
     def rows_at(self, values: Floats) -> Floats:
         return self.margins.rows_at({self.variable.place: values})
 
@@ -152,20 +161,20 @@ class _Study:
 
     # ---- Levels ----
 
-    def of_levels(self) -> Effect:
+    def _of_levels(self) -> Effect:
         levels = self.variable.levels
         rows = self.rows_at(levels.values)
         if len(levels.values) < 2:
-            return Effect(self.variable, levels.values, rows, Obstacle.NOT_ESTIMABLE)
+            return Effect(self.margins, self.variable, levels.values, rows, Obstacle.NOT_ESTIMABLE)
         filled = well_filled(levels.counts)
         if not self.variable.is_category:  # blanks that were filled are no value of a number
             filled = filled[np.isfinite(levels.values[filled])]
         if len(filled) < 2:
-            return Effect(self.variable, levels.values, rows, Obstacle.FEW_ROWS)
+            return Effect(self.margins, self.variable, levels.values, rows, Obstacle.FEW_ROWS)
         heights = self._heights(rows[filled])
         compared = int(np.isfinite(heights).sum())
         if compared < 2:
-            return Effect(self.variable, levels.values, rows, Obstacle.NOT_ESTIMABLE)
+            return Effect(self.margins, self.variable, levels.values, rows, Obstacle.NOT_ESTIMABLE)
         ranked = filled[np.argsort(heights, kind="stable")[:compared]]
         extremes = Extremes(int(ranked[-1]), int(ranked[0]), compared)
         critical = Tukey(compared, self.df).critical(self.level) if self.df else np.nan
@@ -183,7 +192,7 @@ class _Study:
 
     # ---- Numbers ----
 
-    def of_number(self) -> Effect:
+    def _of_number(self) -> Effect:
         variable = self.variable
         stops = stops_between(variable, *bulk(variable))
         rows = self.rows_at(stops)
@@ -217,7 +226,7 @@ class _Study:
         count = len(stops)
         differences = self.margins.estimates((rows[None] - rows[:, None]).reshape(count**2, -1))
         if np.isnan(differences.estimate).any() or _are_alike(rows):
-            return Effect(self.variable, stops, rows, Obstacle.NOT_ESTIMABLE)
+            return Effect(self.margins, self.variable, stops, rows, Obstacle.NOT_ESTIMABLE)
         critical = self._curve_critical(rows)
         rises = differences.estimate.reshape(count, count)  # from the stop of the row to that of the column
         margins = critical * differences.std_error.reshape(count, count)
@@ -267,6 +276,22 @@ class _Study:
 
     # ---- Interactions ----
 
+    def telling_rows(self, stops: Floats) -> Flags:
+        """Those outside the levels of partners in which the effect is not estimable, as in a level of one row."""
+        if self.variable.is_category:
+            stops = _settings_of(self.variable)
+        telling = np.ones(self.margins.fit.n, np.bool_)
+        for partner in self._inputs():
+            if partner.is_category:
+                levels = partner.levels
+                rows = self.rows_beside(stops, partner, levels.values)
+                differences = self.margins.estimates((rows - rows[:, :1]).reshape(-1, rows.shape[2])).estimate
+                is_known = np.isfinite(differences).reshape(len(rows), -1).all(axis=1)
+                if not is_known.any():  # another partner's rare levels may be in the way
+                    is_known = levels.counts >= MIN_LEVEL_ROWS
+                telling &= is_known[levels.of_row]
+        return telling
+
     def _inputs(self) -> list[Variable]:
         """The other variables in the terms that hold this one."""
         design = self.margins.fit.design
@@ -281,7 +306,7 @@ class _Study:
 
     def _with_partners(self, stops: Floats, rows: Floats, form: Step | Curve | Extremes, move: Move) -> Effect:
         if np.isnan(move.change.estimate):
-            return Effect(self.variable, stops, rows, Obstacle.NOT_ESTIMABLE)
+            return Effect(self.margins, self.variable, stops, rows, Obstacle.NOT_ESTIMABLE)
         inputs = self._inputs()
         partners = []
         dependences = []
@@ -295,7 +320,7 @@ class _Study:
             if dependence := self._dependence(partner, settings, changes, len(inputs)):
                 dependences.append(dependence)
         strongest = max(dependences, key=lambda dependence: dependence.strength, default=None)
-        return Effect(self.variable, stops, rows, form, move, tuple(partners), strongest)
+        return Effect(self.margins, self.variable, stops, rows, form, move, tuple(partners), strongest)
 
     def _dependence(self, partner: Variable, settings: Floats, changes: Floats, rivals: int) -> Dependence | None:
         estimates = self.margins.estimates(changes).estimate

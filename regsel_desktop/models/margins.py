@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.lineage import Lineage
@@ -107,6 +107,7 @@ def _worked_out(lineage: Lineage, place: int, cells: Cells) -> Column:
 @dataclass(frozen=True, eq=False)
 class Margins:
     fit: Fit
+    among: Flags | None = None  # the rows over which interactions are averaged, if not all that are used
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -149,8 +150,8 @@ class Margins:
 
     @cached_property
     def _sample(self) -> Ints:
-        n = self.fit.n
-        return np.arange(n) if n <= MAX_ROWS else np.random.default_rng(0).choice(n, MAX_ROWS, replace=False)
+        rows = np.arange(self.fit.n) if self.among is None else np.flatnonzero(self.among)
+        return rows if len(rows) <= MAX_ROWS else np.random.default_rng(0).choice(rows, MAX_ROWS, replace=False)
 
     def _observed(self, places: list[int]) -> Cases:
         """The combinations of these columns that occur, weighted as in the fit."""

@@ -179,6 +179,7 @@ REFUSED = {
     ),
     "penalized": UNSEARCHABLE | {"y ~ flat"},
     "vif": EMPTY,
+    "drivers": EMPTY,
     "profiler": EMPTY,
     "hypothesis": WITHOUT_X | {"y ~ x + z + s + flat"},
     "diagnose": PERFECT,

@@ -10,14 +10,15 @@ from regsel_desktop.analyses.shared.response_scale import ResponseScale, column_
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.models.effects import Effect, Extremes, Obstacle, well_filled
 from regsel_desktop.models.margins import Margins
-from regsel_desktop.results.figures import Axis, Band, Colour, Figure, Layer, Line, numbers
+from regsel_desktop.results.figures import Axis, Band, Figure, Layer, Line, numbers
 from regsel_desktop.units import PLAIN
 
 MAX_LEVELS = 8
 
 
-def effect_figure(effect: Effect, margins: Margins, scale: ResponseScale, level: float) -> Figure:
+def effect_figure(effect: Effect, scale: ResponseScale, level: float) -> Figure:
     """It is empty if there is no effect to show."""
+    margins = effect.margins
     name = effect.variable.name
     empty = Figure(f"effect:{name}", name, Axis("", []), Axis("", []), ())
     if isinstance(effect.form, Obstacle):

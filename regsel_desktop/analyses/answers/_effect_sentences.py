@@ -7,9 +7,8 @@ from regsel_desktop.messages import counted, listed
 from regsel_desktop.models.effects import MONTH, YEAR, Change, Curve, Effect, Extremes, Move, Obstacle, Shape, Step
 from regsel_desktop.models.variables import Variable
 from regsel_desktop.results.amounts import amount
-from regsel_desktop.units import PLAIN, Unit
+from regsel_desktop.units import PERCENT, PLAIN
 
-PERCENT = Unit("percent")
 PERIODS = {YEAR: "a year", MONTH: "a month", 1.0: "a day"}
 MAX_DIGITS = 5
 MAX_PARTNERS = 3
@@ -22,13 +21,17 @@ def effect_sentence(effect: Effect, scale: ResponseScale) -> str:
     if isinstance(effect.form, Obstacle) or effect.move is None:
         return f"{name}: these data cannot separate its effect from the rest of the model."
     outcome = _outcome(effect, effect.move.change, scale)
+    caveats = _caveats(effect, effect.move.change)
     match effect.form:
         case Step() as step:
-            return f"{_step_phrase(effect.variable, step)}: {outcome}."
-        case Extremes() as extremes:
-            return f"{_levels_phrase(effect, extremes)}: {outcome}."
+            return f"{_step_phrase(effect.variable, step)}: {outcome}{caveats}."
         case Curve() as curve:
-            return _curve_sentence(effect.variable, curve, effect.move, outcome, scale)
+            return f"{_curve_phrase(effect.variable, curve, effect.move, scale)}: {outcome}{caveats}."
+        case Extremes() as extremes if effect.dependence:
+            return f"{name}, {_pair(effect.variable, extremes)}: {outcome}."
+        case Extremes() as extremes:
+            pair = _pair(effect.variable, extremes)
+            return f"{name}: {outcome} for {pair}{_how_picked(effect.variable, extremes)}{caveats}."
 
 
 def value_text(variable: Variable, value: float) -> str:
@@ -61,38 +64,39 @@ def _step_phrase(variable: Variable, step: Step) -> str:
     return f"{amount(step.size, unit)} more {name}"
 
 
-def _levels_phrase(effect: Effect, extremes: Extremes) -> str:
-    variable = effect.variable
+def _pair(variable: Variable, extremes: Extremes) -> str:
     levels = variable.levels
 
     def named(level: int) -> str:
         return f"{value_text(variable, levels.values[level])} ({counted(int(levels.counts[level]), 'row')})"
 
-    pair = f"{named(extremes.highest)} against {named(extremes.lowest)}"
-    if not variable.is_category:
-        return f"{variable.name} of {pair}"
+    return f"{named(extremes.highest)} against {named(extremes.lowest)}"
+
+
+def _how_picked(variable: Variable, extremes: Extremes) -> str:
     if extremes.compared == 2:
-        return f"{variable.name}, {pair}"
-    among = "" if extremes.compared == len(levels.counts) else f" of {extremes.compared} common levels"
-    return f"{variable.name}, {pair}, the highest and lowest{among}"
+        return ""
+    if extremes.compared == len(variable.levels.counts):
+        return ", the highest and lowest"
+    return f", the highest and lowest of {extremes.compared} levels compared"
 
 
-def _curve_sentence(variable: Variable, curve: Curve, move: Move, outcome: str, scale: ResponseScale) -> str:
+def _curve_phrase(variable: Variable, curve: Curve, move: Move, scale: ResponseScale) -> str:
     name = variable.name
-    span = f"from {value_text(variable, move.start)} to {value_text(variable, move.end)}"
+    span = f"{name} from {value_text(variable, move.start)} to {value_text(variable, move.end)}"
     if curve.shape is Shape.PLAIN:
-        return f"{name} {span}, along a curve: {outcome}."
+        return f"{span}, along a curve"
     if curve.shape is Shape.WAVES:
-        return f"{scale.label} goes up and down with {name}. {name} {span}: {outcome}."
+        return f"{scale.label} goes up and down with {name}. {span}"
     at = value_text(variable, curve.at)
     if curve.shape is Shape.PEAK:
-        return f"{scale.label} rises with {name} until about {at}, then falls. {name} {span}: {outcome}."
+        return f"{scale.label} rises with {name} until about {at}, then falls. {span}"
     if curve.shape is Shape.TROUGH:
-        return f"{scale.label} falls with {name} until about {at}, then rises. {name} {span}: {outcome}."
+        return f"{scale.label} falls with {name} until about {at}, then rises. {span}"
     below, above = ("before", "after") if variable.column.kind == "date" else ("below", "above")
     steeper = "steeper" if scale.log_base is None else "steeper in percent"
     side = below if curve.shape is Shape.STEEPER_BELOW else above
-    return f"{name} {span}, on a curve that is {steeper} {side} {at}: {outcome}."
+    return f"{span}, on a curve that is {steeper} {side} {at}"
 
 
 # ---- What is found ----
@@ -104,15 +108,24 @@ def _outcome(effect: Effect, change: Change, scale: ResponseScale) -> str:
         ends = (dependence.least, dependence.most)
         texts = _distinct_texts([end.change for end in ends], scale, signed=True)
         where = "for" if partner.is_category else "at"
-        least, most = (f"{text} {where} {value_text(partner, end.value)}" for text, end in zip(texts, ends, strict=True))
+        least, most = (
+            f"{text} {where} {value_text(partner, end.value)}" for text, end in zip(texts, ends, strict=True)
+        )
         return f"the difference in {scale.label} depends on {partner.name}, from {least} to {most}"
     text = f"{scale.label} {_with_interval(change, scale)}"
-    if effect.partners:
-        text += " on average"
+    return f"{text} on average" if effect.partners else text
+
+
+def _caveats(effect: Effect, change: Change) -> str:
+    if effect.dependence:
+        return ""
+    text = ""
     if not change.has_interval:
-        text += ", with no interval to judge it by"
+        text += "; there is no interval to judge it by"
     elif not change.is_clear:
-        text += ", which could be no difference"
+        text += "; the interval includes no difference"
+    if effect.margins.among is not None:
+        text += "; levels in which it cannot be estimated are left out"
     if effect.partners:
         text += f"; it may vary with {listed((partner.name for partner in effect.partners), MAX_PARTNERS)}"
     return text
@@ -152,4 +165,4 @@ def _change_text(change: float, scale: ResponseScale, digits: int, signed: bool)
         return f"{amount(change * 100, PLAIN, digits, signed)} points"
     if scale.is_date:
         return f"{amount(change, PLAIN, digits, signed)} days"
-    return amount(change, scale.unit, digits, signed)
+    return amount(change, scale.unit.of_differences, digits, signed)

@@ -39,6 +39,6 @@ def variable_effects(fit: Fit, variables: Sequence[str], level: float) -> list[V
     for name in variables:
         effect = effect_of(margins, by_name[name], level)
         is_clear = effect.dependence is not None or (effect.move is not None and effect.move.change.is_clear)
-        figure = effect_figure(effect, margins, scale, level)
+        figure = effect_figure(effect, scale, level)
         described.append(VariableEffect(name, effect_sentence(effect, scale), figure, is_clear))
     return described

@@ -23,11 +23,10 @@ from regsel_desktop.results.amounts import amount
 from regsel_desktop.results.figures import Axis, Figure, Layer, bars, segments
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Table, rows_of
-from regsel_desktop.units import Unit
+from regsel_desktop.units import PERCENT
 
 VIEW = View("drivers", "What matters")
 MAX_BARS = 12
-PERCENT = Unit("percent")
 FIELDS = (
     Field("variable", "Variable", "text", "A column, with its curves and its part of any interactions."),
     Field("share", "Share", "number", "The part of the response's variation that is credited to it.", unit=PERCENT),
@@ -107,7 +106,7 @@ def _figure(fit: Fit, shares: Shares) -> Figure:
 def check_in_r(checks: Checks, options: DriversOptions, result: Result) -> None:
     formula = use_model(checks, result, options.weights)
     if not formula.offsets and can_check_r2(checks, [formula]):
-        total = float(np.sum([row["share"] for row in result.tables["drivers"].rows], dtype=np.float64))
+        total = float(np.array([row["share"] for row in result.tables["drivers"].rows], dtype=np.float64).sum())
         checks.check("the sum of the shares", "list(r2 = summary(m)$r.squared)", [{"r2": total}], "r2")
     checks.unchecked.append("each variable's share")
 
