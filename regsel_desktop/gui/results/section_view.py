@@ -15,6 +15,7 @@ from regsel_desktop.gui.results.figure_block import FigureBlock
 from regsel_desktop.gui.results.settings_block import SettingsBlock
 from regsel_desktop.gui.results.table_block import FactsBlock, TableBlock
 from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Row, Table
 
@@ -43,6 +44,9 @@ class SectionView(QWidget):
         self.blocks: dict[str, Block] = {}
         self.special: dict[str, Callable[[Table], Block]] = {}  # by table, where a panel has a widget of its own
         self.figures: list[FigureBlock] = []
+        self._groups: list[tuple[Figure, ...]] = []  # the figures of each block
+        self._next_block = QTimer(self, singleShot=True)
+        self._next_block.timeout.connect(self._add_figure_block)
         self._facts = column()
         self._tables = column(spacing=8)
         self._grid = QGridLayout()
@@ -90,13 +94,29 @@ class SectionView(QWidget):
         # Beside tables there is room for one figure at a time.
         groups = [section.figures] if section.tables and not section.tiled else [(each,) for each in section.figures]
         groups = [group for group in groups if group]
-        if len(groups) != len(self.figures):
+        if len(groups) != len(self._groups):
             clear(self._grid)
-            self.figures = [FigureBlock(self._bench) for _ in groups]
-            for place, block in enumerate(self.figures):
-                self._grid.addWidget(block, *divmod(place, 2 if len(groups) == 4 else 3))
-        for block, group in zip(self.figures, groups, strict=True):
+            self.figures = []
+        self._groups = groups
+        for block, group in zip(self.figures, groups, strict=False):
             block.show_figures(group)
+        self._add_figure_block()
+
+    @property
+    def is_drawing(self) -> bool:
+        return len(self.figures) < len(self._groups)
+
+    def _add_figure_block(self) -> None:
+        """One at a time, since making several plots at once would stall the window. They appear together."""
+        if self.is_drawing:
+            place = len(self.figures)
+            block = FigureBlock(self._bench)
+            self.figures.append(block)
+            self._grid.addWidget(block, *divmod(place, 2 if len(self._groups) == 4 else 3))
+            block.show_figures(self._groups[place])
+        self._right.setUpdatesEnabled(not self.is_drawing)
+        if self.is_drawing:
+            self._next_block.start()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._divide()
