@@ -24,6 +24,18 @@ class RemoveVariable:
     kind: Literal["remove-variable"] = "remove-variable"
 
 
+Wrapper = Literal["ns", "fill", "lump"]
+
+
+@dataclass(frozen=True)
+class WrapVariables:
+    """Give variables a curve, fill their blanks or pool their rare levels, in the model and in the candidates."""
+
+    function: Wrapper
+    variables: tuple[str, ...]  # as a formula writes them. A column stands for every variable that is made from it.
+    kind: Literal["wrap-variables"] = "wrap-variables"
+
+
 @dataclass(frozen=True)
 class AddStep:
     """`BaseStep.as_action` makes one, and `step_of` gives the step back."""
@@ -81,4 +93,4 @@ class WindowCommand:
 
 
 Navigation = ShowView | ShowLedger | WindowCommand
-Action = UseModel | SetCandidates | RemoveVariable | AddStep | ChangeOptions | MeasureLuck | Navigation
+Action = UseModel | SetCandidates | RemoveVariable | WrapVariables | AddStep | ChangeOptions | MeasureLuck | Navigation

@@ -91,6 +91,10 @@ class Column:
             return str(np.datetime64(round(value * 86400), "s")).replace("T", " ").removesuffix(" 00:00:00")
         return number_text(value)
 
+    def level_counts(self, rows: Ints | Flags) -> Ints:
+        """How many of these rows have each level of a factor."""
+        return np.bincount(self.codes[rows] + 1, minlength=len(self.levels) + 1)[1:]
+
     def take(self, rows: Ints | Flags) -> "Column":
         return replace(self, values=self.values[rows])
 

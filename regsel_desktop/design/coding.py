@@ -10,6 +10,7 @@ from regsel_desktop.actions import SetCandidates
 from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.formula import MAX_MODEL_COLUMNS, Formula, Term
 from regsel_desktop.design.frame import Frame, removal
+from regsel_desktop.design.hierarchy import lines_of
 from regsel_desktop.messages import Refusal, Remedy
 
 # For each term, the factors that get contrasts. Its other factors get an indicator for every level.
@@ -48,13 +49,18 @@ def response_of(formula: Formula) -> Regressor:
 
 
 def model_contrasts(formula: Formula, frame: Frame) -> Contrasts:
-    """R's rule: contrasts where the term without the factor is empty or lies within an earlier term."""
+    """R's rule: contrasts where the term without the factor is empty or lies within an earlier term.
+
+    Unlike R, it knows that ns(x, 3) holds x, and so gives x:g no slope that the curve has already.
+    """
+    lines = lines_of(formula)
     contrasts: Contrasts = []
     for place, term in enumerate(formula.terms):
         contrasted = set()
         for name in term.key & frame.levels.keys():
             margin = term.key - {name}
-            if not margin or any(margin <= earlier.key for earlier in formula.terms[:place]):
+            is_within_earlier = any(margin <= earlier.key for earlier in formula.terms[:place])
+            if not margin or is_within_earlier or margin in lines:
                 contrasted.add(name)
         contrasts.append(contrasted)
     if not formula.intercept:
@@ -77,7 +83,8 @@ def search_contrasts(formula: Formula, frame: Frame, start: Collection[Term] = (
     The spare indicators add no rank. `start` is a model that may already lack some margins.
     """
     candidates = {term.key for term in formula.terms}
-    absent = candidates - {term.key for term in start}
+    candidates.update(lines_of(formula))
+    absent = candidates - {term.key for term in start} - lines_of(formula.with_terms(start))
     if formula.intercept:
         candidates.add(frozenset())
     contrasts: Contrasts = []
@@ -145,9 +152,9 @@ class _NamedPart(NamedTuple):
 def _parts(name: str, frame: Frame, has_contrasts: bool, sum_to_zero: bool) -> list[_NamedPart]:
     """The columns that one variable brings to a term."""
     variable = frame.variables[name]
-    if isinstance(variable, Basis) and len(variable.columns) > 1:
-        return [_NamedPart(f"{name}{index + 1}", RegressorPart(name, index)) for index in range(len(variable.columns))]
-    if isinstance(variable, Basis) or not variable.is_factor:
+    if isinstance(variable, Basis):
+        return [_NamedPart(name + suffix, RegressorPart(name, index)) for index, suffix in enumerate(variable.suffixes)]
+    if not variable.is_factor:
         return [_NamedPart(name, RegressorPart(name))]
     codes = frame.levels[name].tolist()
     less_level = None

@@ -1,7 +1,7 @@
 """The variables of one or more formulas, on the rows that they all can use."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,12 +12,14 @@ from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.functions import wrapped_by
 from regsel_desktop.data.expressions.nodes import Call, Name, Node, String
 from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.leaks import leak_notices
 from regsel_desktop.design.levels import SHOW_LEDGER, find_levels
 from regsel_desktop.design.sizes import MAX_WEIGHT, check_product, check_size
+from regsel_desktop.design.wrapping import wrapping_remedy
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 
 FINAL_FIT = Remedy("Fit the final model on all rows…", WindowCommand("fit-on-all-rows"))
@@ -31,6 +33,7 @@ class Frame:
     variables: Mapping[str, Column | Basis]
     used: Flags
     rows: Ints
+    training: Flags  # the rows that `fill` and `lump` learnt from
     levels: Mapping[str, Ints]  # for each factor, the levels that occur in the used rows, the baseline first
     lost_levels: Mapping[str, Ints]  # and those that went with the incomplete rows
     gaps: Mapping[str, Flags]  # for each variable that costs rows, where it is missing
@@ -67,6 +70,16 @@ class Frame:
         """Whether the variable is a curve made of a set of columns, such as a polynomial."""
         return isinstance(self.variables[name], Basis)
 
+    def evaluator(self) -> Evaluator:
+        """For more expressions on the same data, with what the frame has learnt."""
+        return Evaluator(self.data, dict(self.memory), self.training)
+
+    def stand_in(self, node: Node) -> int | None:
+        """For a factor from `fill` or `lump`, its commonest level: a new row gets it for one that the model lacks."""
+        if str(node) not in self.levels or not wrapped_by(node, "fill", "lump"):
+            return None
+        return int(self.column(str(node)).level_counts(self.rows).argmax())
+
     def as_coded(self, node: Node) -> Node:
         """The variable, with its levels written out if the baseline is not the first: for another program to follow."""
         present = self.levels.get(str(node))
@@ -101,6 +114,7 @@ def build_frame(
     """
     nodes = _nodes_by_text(formulas, also, weights)
     evaluator = Evaluator(data, dict(memory or {}))
+    evaluator.training = training_rows(evaluator, formulas)
     predictors = {name for formula in formulas for term in formula.terms for name in term.names}
     variables = {name: _evaluated(evaluator, node, name in predictors) for name, node in nodes.items()}
     for formula in formulas:
@@ -111,12 +125,19 @@ def build_frame(
     for lost in gaps.values():
         used &= ~lost
     notices = _variable_notices(evaluator, formulas, nodes)
-    notices += _rows_notices(data, gaps, used)
+    fillable = [name for name, lost in gaps.items() if name in predictors and _has_blanks(evaluator, nodes[name], lost)]
+    notices += _rows_notices(data, gaps, used, fillable)
     if weights:
         notices += _drop_weightless(data.columns[weights], weights, used)
     rows = np.flatnonzero(used) if gaps or weights else data.available_rows
     if not len(rows) and not empty:
         raise _no_rows(data, gaps, predictors)
+
+    notices += _filling_notices(evaluator, used)
+    for name, node in nodes.items():
+        if name not in (memory or {}) and _has_idle_marker(node, variables[name], rows):
+            evaluator.memory[name] = replace(evaluator.memory[name], has_marker=False)
+            variables[name] = evaluator.variable(node)
 
     _check_sizes(formulas, nodes, variables, rows)
     row_weights = None
@@ -131,6 +152,7 @@ def build_frame(
         variables=variables,
         used=used,
         rows=rows,
+        training=evaluator.training,
         levels=levels.present,
         lost_levels=levels.lost,
         gaps=gaps,
@@ -139,6 +161,37 @@ def build_frame(
         memory=evaluator.memory,
         notices=tuple(dict.fromkeys(notices)),
     )
+
+
+def training_rows(evaluator: Evaluator, formulas: Sequence[Formula]) -> Flags:
+    """The available rows that have a response. The others are rows to predict."""
+    rows = evaluator.data.available
+    for response in dict.fromkeys(formula.response for formula in formulas):
+        lacking = evaluator.inputs_missing(response)
+        if lacking.any():
+            rows = rows & ~(lacking & parts_of(evaluator.variable(response))[0].missing)
+    return rows
+
+
+def _has_blanks(evaluator: Evaluator, node: Node, lost: Flags) -> bool:
+    """Whether filling the variable would bring back any training row."""
+    return bool((lost & evaluator.inputs_missing(node) & evaluator.training).any())
+
+
+def _has_idle_marker(node: Node, variable: Column | Basis, rows: Ints) -> bool:
+    """Whether the rows that `fill` marks are all left out, for the sake of other variables."""
+    if not wrapped_by(node, "fill") or not isinstance(variable, Basis):
+        return False
+    return variable.has_marker and not variable.columns[-1].values[rows].any()
+
+
+def _filling_notices(evaluator: Evaluator, used: Flags) -> list[Notice]:
+    filled = (each for each in evaluator.substitutions if each.cause == "blank" and (each.rows & used).any())
+    columns = dict.fromkeys(name for each in filled for name in each.columns)
+    if not columns:
+        return []
+    message = f"Blanks are filled in {listed(columns, 5)}. That suits prediction, but can bias the other coefficients."
+    return [Notice("blanks-filled", "info", message)]
 
 
 def _nodes_by_text(formulas: Sequence[Formula], also: Sequence[Node], weights: str | None) -> dict[str, Node]:
@@ -193,6 +246,8 @@ def _evaluated(evaluator: Evaluator, node: Node, removable: bool) -> Column | Ba
 
 
 def _check_response(node: Node, value: Column | Basis) -> None:
+    if wrapped_by(node, "fill"):
+        raise Refusal("The response cannot be filled. Rows where it is blank are rows to predict.", span=node.span)
     if isinstance(value, Basis):
         raise Refusal(f"The response must be one numeric column, and {node} is several.", span=node.span)
     if value.kind == "category":
@@ -207,7 +262,7 @@ def _check_sizes(
         for column in parts_of(variable):
             check_size(name, column, rows, nodes[name].span)
     for term in (term for formula in formulas for term in formula.terms if len(term.variables) > 1):
-        highest = [parts_of(variables[name])[-1] for name in term.names]
+        highest = [max(parts_of(variables[name]), key=lambda column: column.largest) for name in term.names]
         numbers = [column for column in highest if not column.is_factor]
         if len(numbers) > 1:
             check_product(str(term), numbers, rows)
@@ -227,7 +282,7 @@ def _drop_weightless(column: Column, name: str, used: Flags) -> list[Notice]:
     return [Notice("zero-weights", "info", message, SHOW_LEDGER)]
 
 
-def _rows_notices(data: Dataset, gaps: Mapping[str, Flags], used: Flags) -> list[Notice]:
+def _rows_notices(data: Dataset, gaps: Mapping[str, Flags], used: Flags, fillable: Sequence[str]) -> list[Notice]:
     """How many rows were set aside, held out or incomplete."""
     notices = []
     marks = {"filtered out": data.filtered, "excluded": data.excluded}
@@ -244,7 +299,8 @@ def _rows_notices(data: Dataset, gaps: Mapping[str, Flags], used: Flags) -> list
         costliest_first = sorted(costs, key=lambda name: -costs[name])
         causes = listed((f"{name} ({costs[name]:,})" for name in costliest_first), 5)
         message = f"{lost:,} of {counted(available, 'row')} left out for missing values in {causes}."
-        notices.append(Notice("rows-left-out", "warning" if lost >= available / 10 else "info", message, SHOW_LEDGER))
+        remedy = wrapping_remedy("fill", fillable) or SHOW_LEDGER
+        notices.append(Notice("rows-left-out", "warning" if lost >= available / 10 else "info", message, remedy))
     return notices
 
 

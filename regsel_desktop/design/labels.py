@@ -1,8 +1,10 @@
 """What people read in place of R's names for variables, terms and coefficients."""
 
 from regsel_desktop.data.expressions import nodes
+from regsel_desktop.data.expressions.functions import wrapped_by
 from regsel_desktop.data.expressions.nodes import Call, Node
 from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.coding import Regressor, RegressorPart
 from regsel_desktop.design.formula import Term
 from regsel_desktop.design.frame import Frame, parts_of
@@ -105,7 +107,10 @@ def part_label(frame: Frame, part: RegressorPart) -> str:
     node = parse_expression(part.variable)
     if part.use == "level":
         return level_label(variable_label(node), frame.column(part.variable).levels[part.index])
-    return column_label(node, part.index, len(parts_of(frame.variables[part.variable])))
+    variable = frame.variables[part.variable]
+    if isinstance(variable, Basis) and not variable.has_marker:  # then fill() adds no column to its curve
+        node = wrapped_by(node, "fill") or node
+    return column_label(node, part.index, len(parts_of(variable)))
 
 
 def level_label(variable: str, level: str) -> str:

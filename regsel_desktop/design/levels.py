@@ -35,7 +35,7 @@ def find_levels(
     for name, factor in variables.items():
         if not isinstance(factor, Column) or not factor.is_factor:
             continue
-        counts = _level_counts(factor, used)
+        counts = factor.level_counts(used)
         present = np.flatnonzero(counts)
         order_is_fixed = data.first_baseline or factor.order_is_chosen
         if not order_is_fixed and _has_rare_first(counts[present]):
@@ -45,16 +45,12 @@ def find_levels(
                 levels.notices.append(_baseline_notice(name, factor, counts))
         levels.present[name] = present
         if len(present) < len(factor.levels):
-            available = np.flatnonzero(_level_counts(factor, data.available))
+            available = np.flatnonzero(factor.level_counts(data.available))
             lost = np.setdiff1d(available, present)
             levels.lost[name] = lost
             if len(lost):
                 levels.notices.append(_lost_notice(name, [factor.levels[code] for code in lost]))
     return levels
-
-
-def _level_counts(factor: Column, rows: Flags) -> Ints:
-    return np.bincount(factor.codes[rows] + 1, minlength=1)[1:]
 
 
 def _has_rare_first(counts: Ints) -> bool:

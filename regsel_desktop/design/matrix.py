@@ -64,6 +64,7 @@ class Reduced:
     reduction: Reduction
     place: dict[Regressor, int]
     rows: Ints
+    training: Flags  # with another response, fill(x) may have other values
     weights: Floats | None  # a copy, since a fit that reweights may write into its own
 
     def places(self, regressors: Sequence[Regressor]) -> list[int]:
@@ -73,10 +74,12 @@ class Reduced:
         """Whether it holds these regressors, on the same rows and with the same value for every weight."""
         if not all(regressor in self.place for regressor in regressors):
             return False
+        if frame.memory and not _are_equal(self.training, frame.training):
+            return False
         return _are_equal(self.rows, frame.rows) and _are_equal(self.weights, frame.weights)
 
 
-def _are_equal(first: Floats | Ints | None, second: Floats | Ints | None) -> bool:
+def _are_equal(first: Floats | Ints | Flags | None, second: Floats | Ints | Flags | None) -> bool:
     if first is second:
         return True
     return first is not None and second is not None and np.array_equal(first, second)
@@ -101,7 +104,7 @@ def reduce(frame: Frame, regressors: Sequence[Regressor], progress: Progress) ->
     )
     place = {regressor: index for index, regressor in enumerate([*distinct, CONSTANT])}
     weights = None if frame.weights is None else frame.weights.copy()
-    reduced = Reduced(reduction.with_constant(), place, frame.rows, weights)
+    reduced = Reduced(reduction.with_constant(), place, frame.rows, frame.training, weights)
     return frame.data.remember(_REDUCTIONS, reduced, lambda: reduced)
 
 

@@ -16,6 +16,7 @@ from regsel_desktop.actions import (
     SetCandidates,
     ShowView,
     UseModel,
+    WrapVariables,
 )
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.shared.status import Status, model_status
@@ -33,6 +34,7 @@ from regsel_desktop.project.renaming import with_prepared
 from regsel_desktop.project.requests import with_options
 from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.project.storage import Saved
+from regsel_desktop.project.wrapping import wrap_variables
 from regsel_desktop.results.result import Result
 from regsel_desktop.runtime.cache import ResultCache
 from regsel_desktop.runtime.compiler import Compiler
@@ -187,6 +189,8 @@ class Workbench(QObject):
                 self.edit(remedy.label, lambda now: terms.set_candidates(now, read_formula(formula, now.data).terms))
             case RemoveVariable(variable):
                 self.edit(remedy.label, lambda project: terms.remove_variable(project, variable))
+            case WrapVariables(function, variables):
+                self.edit(remedy.label, lambda project: wrap_variables(project, function, variables))
             case AddStep():
                 self.add_step(step_of(remedy.action))
             case MeasureLuck():

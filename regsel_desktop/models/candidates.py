@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from regsel_desktop.arrays import Floats
+from regsel_desktop.design.hierarchy import held_lines
 from regsel_desktop.design.matrix import Design
 from regsel_desktop.engine.criteria import Likelihoods
 from regsel_desktop.engine.distributions import ratio
@@ -85,9 +86,24 @@ class Candidates:
     def names_of(self, terms: Iterable[int]) -> list[str]:
         return [self.names[term] for term in terms]
 
+    @cached_property
+    def held_lines(self) -> tuple[frozenset[int], ...]:
+        """For each term, those that it holds, as ns(x, 3) holds x."""
+        return held_lines(self.design.formula)
+
+    def written(self, terms: Iterable[int]) -> list[int]:
+        """A model's terms as it is written. The search keeps a line beside its curve, where it adds nothing."""
+        inside = list(terms)
+        held = frozenset[int]().union(*(self.held_lines[term] for term in inside))
+        return [term for term in inside if term not in held]
+
+    def names_in(self, terms: Iterable[int]) -> list[str]:
+        """Of a model's terms, as it is written."""
+        return self.names_of(self.written(terms))
+
     def formula_of(self, terms: Iterable[int]) -> str:
         formula = self.design.formula
-        return str(formula.with_terms(formula.terms[term] for term in terms))
+        return str(formula.with_terms(formula.terms[term] for term in self.written(terms)))
 
     def shown(self, coefficients: Floats) -> Floats:
         """A scorer's coefficients, or rows of them, as the design lists them: with a constant only if it has one."""

@@ -11,6 +11,7 @@ from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Call, Node, Number
+from regsel_desktop.data.expressions.site import Substitution
 from regsel_desktop.data.expressions.values import Basis, on_levels
 from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.frame import Frame, parts_of
@@ -65,6 +66,7 @@ class ModelRows:
     frame: Frame  # of the rows that have every value, and only known levels
     unseen: dict[str, Column]  # for each factor, its cells whose level no training row has
     incomplete: Flags
+    substitutions: tuple[Substitution, ...]  # the cells for which `fill` or `lump` put in something else
 
     def blocks(self) -> Iterator[tuple[Ints, Floats]]:
         """The places of some usable rows, and their design matrix with a column for every coefficient."""
@@ -89,6 +91,7 @@ class Predictions:
     unseen: dict[str, Column]  # as in ModelRows
     incomplete: Flags
     inestimable: Flags
+    substitutions: tuple[Substitution, ...]  # as in ModelRows
     scale: OwnScale
 
     @cached_property
@@ -140,7 +143,7 @@ def model_rows(design: Design, new: Dataset) -> ModelRows:
     unseen = {}
     incomplete = np.zeros(new.row_count, np.bool_)
     for name, node in {str(node): node for node in design.formula.variables[1:]}.items():
-        variables[name] = evaluator.variable(node)
+        variables[name] = _with_stand_in(evaluator, node, trained)
         parts = parts_of(variables[name])
         for part in parts:
             incomplete |= ~(np.abs(part.values) <= LARGEST)
@@ -157,7 +160,27 @@ def model_rows(design: Design, new: Dataset) -> ModelRows:
     for column in unseen.values():
         usable &= column.missing
     frame = replace(trained, variables=variables, rows=np.flatnonzero(usable), used=usable)
-    return ModelRows(design, frame, unseen, incomplete)
+    return ModelRows(design, frame, unseen, incomplete, tuple(evaluator.substitutions))
+
+
+def _with_stand_in(evaluator: Evaluator, node: Node, trained: Frame) -> Column | Basis:
+    """The variable in the new rows. A factor from `fill` or `lump` has a level of the model in every one."""
+    stand_in = trained.stand_in(node)
+    if stand_in is None:
+        return evaluator.variable(node)
+    column = evaluator.column(node)
+    known = trained.column(str(node))
+    codes = on_levels(column, list(known.levels))
+    is_lacking = ~np.isin(codes, trained.levels[str(node)])
+    names = tuple(dict.fromkeys(node.names()))
+    is_blank = evaluator.inputs_missing(node)
+    level = known.levels[stand_in]
+    guesses = (
+        Substitution(names, is_lacking & is_blank, "blank", level, is_guess=True),
+        Substitution(names, is_lacking & ~is_blank, "new level", level, is_guess=True),
+    )
+    evaluator.substitutions += [guess for guess in guesses if guess.rows.any()]
+    return replace(known, values=np.where(is_lacking, stand_in, codes))
 
 
 def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
@@ -186,7 +209,17 @@ def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
     logarithm = logarithm_of(fit.design.formula.response)
     back_transformed = logarithm.undo(limits) if logarithm else None
     scale = own_scale(fit.design.formula.response, fit.design.frame)
-    return Predictions(limits, back_transformed, weights, leverage, rows.unseen, rows.incomplete, inestimable, scale)
+    return Predictions(
+        limits,
+        back_transformed,
+        weights,
+        leverage,
+        rows.unseen,
+        rows.incomplete,
+        inestimable,
+        rows.substitutions,
+        scale,
+    )
 
 
 def training_range(fit: Fit, name: str) -> tuple[float, float]:

@@ -52,8 +52,9 @@ def _with_z_scores(design: Design, centre: bool) -> Frame:
                 str(base) in numeric and power > 1 and power.is_integer()
             ):
                 variables[name] = Column(_z_scores(frame, frame.column(str(base)), centre).values ** power)
-            case _, Basis(columns):
-                variables[name] = Basis(tuple(_z_scores(frame, column, centre) for column in columns))
+            case _, Basis() as basis:
+                scores = tuple(_z_scores(frame, column, centre) for column in basis.value_columns)
+                variables[name] = replace(basis, columns=scores + basis.columns[len(scores) :])  # a marker stays
             case _:
                 variables[name] = _z_scores(frame, frame.column(name), centre)
     return replace(frame, variables=variables)

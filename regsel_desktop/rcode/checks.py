@@ -60,8 +60,10 @@ class Checks:
 
     def use_record(self, record: Record, weights: str | None) -> dict[str, Formula]:
         """Take the rows that an analysis used, and give the models that it fitted."""
-        self.use_rows([], weights, [parse_expression(text) for text in record.variables])
-        return {part: read_formula(text, self.data) for part, text in record.models.items()}
+        models = {part: read_formula(text, self.data) for part, text in record.models.items()}
+        responses = [Formula(model.response) for model in models.values()]
+        self.use_rows(responses, weights, [parse_expression(text) for text in record.variables])
+        return models
 
     def use_model(self, text: str, weights: str | None) -> Formula:
         formula = read_formula(text, self.data)

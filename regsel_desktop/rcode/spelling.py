@@ -125,8 +125,11 @@ class Speller:
             self.aliases[node] = self._new_name(node)
         if node not in self.read:
             self.read.add(node)
-            self.cells.need(self.aliases[node], Evaluator(self.data).variable(node), self.frame.rows)
+            self.cells.need(self.aliases[node], self._evaluated(node), self.frame.rows)
         return self.aliases[node]
+
+    def _evaluated(self, node: Node) -> Column | Basis:
+        return Evaluator(self.data, dict(self.frame.memory), self.frame.training).variable(node)
 
     def _new_name(self, node: Node) -> str:
         text = node.name if isinstance(node, nodes.Name) else str(node)

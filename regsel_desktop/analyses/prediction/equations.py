@@ -11,8 +11,9 @@ from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared.coefficients import equation
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.coding import Regressor
-from regsel_desktop.design.frame import Frame, parts_of
+from regsel_desktop.design.frame import Frame
 from regsel_desktop.messages import Notice
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.rounding import equation_digits
@@ -76,8 +77,8 @@ def _slope_name(regressor: Regressor, frame: Frame) -> str:
     names = []
     for part in regressor.parts:
         if part.use == "value":
-            has_several = len(parts_of(frame.variables[part.variable])) > 1
-            names.append(f"{part.variable}{part.index + 1}" if has_several else part.variable)
+            variable = frame.variables[part.variable]
+            names.append(part.variable + (variable.suffixes[part.index] if isinstance(variable, Basis) else ""))
     return ":".join(names)
 
 

@@ -74,7 +74,7 @@ def model_rows(candidates: Candidates, models: Sequence[Found], statistics: Mode
     """Everything that a table may say about each model found."""
     return rows_of(
         size=[len(model.terms) for model in models],
-        terms=[candidates.names_of(model.terms) for model in models],
+        terms=[candidates.names_in(model.terms) for model in models],
         formula=[candidates.formula_of(model.terms) for model in models],
         k=statistics.likelihoods.k,
         sse=statistics.deviance,

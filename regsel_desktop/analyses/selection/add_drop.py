@@ -35,6 +35,7 @@ def run(data: Dataset, options: MovesOptions, progress: Progress) -> Result:
     formula = model.with_terms([*model.terms, *scope.terms])
     candidates = prepare_candidates(data, formula, options, progress, start=model.terms)
     inside = {formula.terms.index(term) for term in model.terms}
+    inside.update(*(candidates.held_lines[term] for term in list(inside)))
     current = candidates.scorer.moves(candidates.rules, inside)
     moves = candidates.scorer.judge([current])
     order = ordered_moves(moves, options.by)

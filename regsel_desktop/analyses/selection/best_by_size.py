@@ -93,7 +93,7 @@ def _result(candidates: Candidates, outcome: Outcome, top: int, unlisted: Found 
 def _figure(candidates: Candidates, outcome: Outcome, by: Ranking, values: Floats, best: int) -> Figure:
     field = fields.CRITERIA[by]
     sizes = np.array([len(model.terms) for model in outcome.models])
-    names = [" + ".join(candidates.names_of(model.terms)) for model in outcome.models]
+    names = [" + ".join(candidates.names_in(model.terms)) for model in outcome.models]
     distinct, first = np.unique(sizes, return_index=True)
     label = "Highest" if by == "adj_r2" else "Lowest"
     layers = (
@@ -108,7 +108,7 @@ def _figure(candidates: Candidates, outcome: Outcome, by: Ranking, values: Float
 def _notices(candidates: Candidates, outcome: Outcome, unlisted: Found | None) -> list[Notice]:
     notices = search_notices(candidates, outcome)
     if unlisted is not None:
-        terms = listed(candidates.names_of(unlisted.terms), MAX_TERMS_IN_NOTICE) or NO_TERMS
+        terms = listed(candidates.names_in(unlisted.terms), MAX_TERMS_IN_NOTICE) or NO_TERMS
         message = f"By BIC, the best model is one with fewer columns than the leader of its size: {terms}."
         notices.append(Notice("best-not-listed", "info", message, use_model(candidates, unlisted.terms)))
     if np.isnan(candidates.full.dispersion):

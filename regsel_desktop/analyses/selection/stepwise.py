@@ -71,7 +71,7 @@ def run(data: Dataset, options: StepwiseOptions, progress: Progress) -> Result:
     found = candidates.scorer.walk(candidates.rules, strategy, start, progress)
 
     formula = candidates.formula_of(found.chosen)
-    selected = Table("selected", "Selected terms", (fields.TERM,), rows_of(term=candidates.names_of(found.chosen)))
+    selected = Table("selected", "Selected terms", (fields.TERM,), rows_of(term=candidates.names_in(found.chosen)))
     sections = (
         _path_section(candidates, found, strategy),
         Section(SELECTED_VIEW, (selected,), text=formula),
@@ -111,7 +111,7 @@ def _notices(candidates: Candidates, found: Walk, options: StepwiseOptions, sear
     notices = []
     if found.ending in ENDINGS:
         notices.append(_ending(found, options))
-    names = listed(candidates.names_of(found.chosen), MAX_TERMS_IN_NOTICE) or NO_TERMS
+    names = listed(candidates.names_in(found.chosen), MAX_TERMS_IN_NOTICE) or NO_TERMS
     notices.append(Notice("selected-terms", "info", f"Selected: {names}.", use_model(candidates, found.chosen)))
     notices.append(OPTIMISTIC if search is None else OPTIMISTIC_WITH_BUTTON)
     return notices
@@ -147,7 +147,7 @@ def _record(candidates: Candidates, found: Walk, options: StepwiseOptions) -> Re
         asides.append("along the whole path")
     if asides:
         search += f", {', '.join(asides)},"
-    names = listed(candidates.names_of(found.chosen), MOST_NAMED) or "no terms"
+    names = listed(candidates.names_in(found.chosen), MOST_NAMED) or "no terms"
     sentence = f"{search[0].upper()}{search[1:]} chose {names}."
     if found.ending in ENDINGS and found.ending != "cap":
         sentence += f" {ENDINGS[found.ending]}"
@@ -162,6 +162,7 @@ def _start(data: Dataset, text: str | None, candidates: Candidates) -> tuple[set
         return None, []
     formula = candidates.design.formula
     asked = set(find_terms((term.text for term in read_formula(text, data, formula).terms), formula, data))
+    asked.update(*(candidates.held_lines[term] for term in list(asked)))
     start = candidates.rules.completed(asked)
     if start == asked:
         return start, []

@@ -166,12 +166,12 @@ def _ranking(candidates: Candidates, outcome: Outcome, by: Ranking) -> Table:
 
     which = fields.TERMS
     note = ""
-    first = candidates.names_of(outcome.models[0].terms)
+    first = candidates.names_in(outcome.models[0].terms)
     if len(" + ".join(first)) > MAX_SPELT_OUT:
         which = replace(fields.TERMS, key="difference", label="Terms, against the first", kind="text")
         note = f"The first holds {listed(first, MAX_TERMS_IN_NOTE)}."
         for row, model in zip(rows, outcome.models, strict=True):
-            row["difference"] = _difference(candidates.names_of(model.terms), first)
+            row["difference"] = _difference(candidates.names_in(model.terms), first)
     shown = (RANK, which, fields.K, *judged, fields.LOGLIK, fields.SSE)
     return Table("ranking", f"Models by {fields.CRITERIA[by].label}", shown, rows, note)
 

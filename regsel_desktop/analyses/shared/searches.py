@@ -13,7 +13,7 @@ from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.design.coding import refuse_shifting_terms, search_contrasts
 from regsel_desktop.design.formula import Formula, Term, find_terms, read_formula
 from regsel_desktop.design.frame import Frame, build_frame, removal
-from regsel_desktop.design.hierarchy import margins
+from regsel_desktop.design.hierarchy import search_needs
 from regsel_desktop.design.leaks import leak_text, leaking
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.rules import Rules
@@ -105,7 +105,7 @@ def prepare_candidates(
 
 
 def _rules(data: Dataset, formula: Formula, options: RuleOptions) -> Rules:
-    needs = margins(formula.terms, options.powers)
+    needs = search_needs(formula, options.powers)
     asked = frozenset(find_terms(options.force, formula, data))
     forced = asked.union(*(needs[term] for term in asked))
     apart: list[tuple[int, int]] = []
@@ -134,7 +134,7 @@ def _rule_notices(data: Dataset, formula: Formula, rules: Rules, options: RuleOp
     if limits:
         message = f"Every model obeys these rules: {'; '.join(limits[:MAX_RULES_NAMED])}."
         notices.append(Notice("search-rules", "info", message))
-    if not options.powers and margins(formula.terms, True) != rules.needs:
+    if not options.powers and search_needs(formula, True) != rules.needs:
         message = "A power may be selected without its lower powers, which makes the model depend on where zero is."
         notices.append(Notice("free-powers", "info", message, Remedy("Require them", ChangeOptions({"powers": True}))))
     return notices
@@ -154,7 +154,8 @@ def overlap_notices(candidates: Candidates) -> list[Notice]:
     """For a result that shares support out among the terms."""
     full = candidates.full
     remedy = spare_term_removal(full)
-    if full.is_perfect or remedy is None:
+    adding = set(full.estimable_terms.tolist()).union(*candidates.held_lines)  # a curve repeats its line by design
+    if full.is_perfect or remedy is None or len(adding) == len(candidates.names):
         return []
     message = f"Some candidates repeat others, so they share their support and dilute it: {dependencies_text(full)}."
     return [Notice("candidates-overlap", "warning", message, remedy)]
@@ -180,8 +181,10 @@ def _rule_clauses(candidates: Candidates) -> list[str]:
     clauses = []
     if any(len(term.variables) > 1 for term in terms):
         clauses.append("an interaction needed its margins")
-    if rules.needs != margins(terms):
+    if rules.needs != search_needs(candidates.design.formula, False):
         clauses.append("a power needed its lower powers")
+    if any(candidates.held_lines):
+        clauses.append("a curve took the place of its straight line")
     if rules.forced:
         locked = listed(candidates.names_of(sorted(rules.forced)), MOST_NAMED)
         clauses.append(f"{locked} {was_or_were(len(rules.forced))} always included")

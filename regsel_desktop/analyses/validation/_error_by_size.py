@@ -32,7 +32,7 @@ def sizes_section(
         rmse=scores.root,
         rmse_se=scores.root_standard_error,
         pick=marks,
-        terms=[candidates.names_of(models[size]) for size in sizes],
+        terms=[candidates.names_in(models[size]) for size in sizes],
         formula=[candidates.formula_of(models[size]) for size in sizes],
         strong=map(bool, marks),
     )

@@ -101,7 +101,7 @@ def _tables(candidates: Candidates, agreement: Agreement) -> tuple[Table, Table]
     searches = rows_of(
         search=agreement.chosen,
         size=map(len, models),
-        terms=map(candidates.names_of, models),
+        terms=map(candidates.names_in, models),
         formula=map(candidates.formula_of, models),
     )
     order = agreement.order

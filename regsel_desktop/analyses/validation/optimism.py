@@ -164,7 +164,7 @@ def _facts(luck: Luck, candidates: Candidates) -> Table:
         "same_model": luck.same_model,
         "shuffled_r2": luck.typical_r2,
         "shuffled_p": (luck.shuffles_as_good + 1) / (len(luck.shuffled_r2) + 1),
-        "terms": candidates.names_of(luck.chosen),
+        "terms": candidates.names_in(luck.chosen),
     }
     return Table("luck", "How much is luck", FACTS, [facts], facts=True)
 

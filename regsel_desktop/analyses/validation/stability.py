@@ -115,7 +115,7 @@ def _inclusion(candidates: Candidates, repeats: Repeats, selected: Flags, note: 
     models = [np.flatnonzero(np.frombuffer(model, np.bool_)) for model, _ in counts]
     same = [model == bytes(selected) for model, _ in counts]
     rows = rows_of(
-        terms=map(candidates.names_of, models),
+        terms=map(candidates.names_in, models),
         frequency=[count / len(repeats.inside) for _, count in counts],
         selected=same,
         strong=same,

@@ -10,9 +10,10 @@ from regsel_desktop.arrays import Flags
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions import nodes, operators
-from regsel_desktop.data.expressions.functions import FUNCTIONS, Site
+from regsel_desktop.data.expressions.functions import FUNCTIONS
 from regsel_desktop.data.expressions.nodes import Node
-from regsel_desktop.data.expressions.values import Basis, Several, Value, logical, numeric
+from regsel_desktop.data.expressions.site import Site, Substitution
+from regsel_desktop.data.expressions.values import Basis, Several, Value, as_column, logical, numeric
 from regsel_desktop.messages import Notice, Refusal, counted, suggestion
 
 CONSTANTS = {"TRUE": logical(True), "FALSE": logical(False), "NA": logical(False, True), "Inf": numeric(np.inf)}
@@ -26,7 +27,9 @@ class Evaluator:
 
     data: Dataset
     memory: dict[str, Any] = field(default_factory=dict)
+    training: Flags | None = None  # the rows that `fill` and `lump` learn from, if not all that are available
     notices: list[Notice] = field(default_factory=list)
+    substitutions: list[Substitution] = field(default_factory=list)
 
     def variable(self, node: Node) -> Column | Basis:
         """A value for every row."""
@@ -35,15 +38,16 @@ class Evaluator:
         if isinstance(value, Several):
             raise Refusal(f"{node} is a list of values, not a column.", span=node.span)
         if isinstance(value, Basis):
-            return Basis(tuple(map(self._on_every_row, value.columns)))
+            return replace(value, columns=tuple(map(self._on_every_row, value.columns)))
         return self._on_every_row(value)
 
     def column(self, node: Node) -> Column:
         """A value for every row, which must be a single column."""
         value = self.variable(node)
-        if isinstance(value, Basis):
-            raise Refusal(f"{node} gives several columns, and one is needed here.", span=node.span)
-        return value
+        if isinstance(value, Basis) and not value.is_filled_number:
+            message = f"{node} gives several columns, and one is needed here. Write it in the model's formula instead."
+            raise Refusal(message, span=node.span)
+        return as_column(value)
 
     def inputs_missing(self, node: Node) -> Flags:
         """The rows that lack a cell which the expression reads."""
@@ -109,7 +113,8 @@ class Evaluator:
         parameters = list(inspect.signature(function).parameters)[1:]
         named = {name.replace(".", "_"): self._value(value) for name, value in call.arguments if name}
         unnamed = [self._value(value) for name, value in call.arguments if not name]
-        site = Site(str(call), self.data.available, self.memory, self.data.first_baseline)
+        training = self.data.available if self.training is None else self.training
+        site = Site(call, self.data, training, self.memory, self.notices, self.substitutions)
         try:
             bound = inspect.signature(function).bind(site, *unnamed, **named)
         except TypeError:

@@ -1,15 +1,20 @@
 """The fixed list of functions. Parameters carry R's names, with `_` for R's dot."""
 
+import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from regsel_desktop.arrays import Flags, Floats
+from regsel_desktop.arrays import Floats
 from regsel_desktop.data.calendar import calendar_order
 from regsel_desktop.data.column import Column, alphabetical
+from regsel_desktop.data.expressions.filling import fill, lump
+from regsel_desktop.data.expressions.nodes import Call, Node
+from regsel_desktop.data.expressions.site import Site
+from regsel_desktop.data.expressions.splines import ns
 from regsel_desktop.data.expressions.values import (
     Basis,
     Several,
@@ -29,29 +34,6 @@ MAX_DEGREE = 25
 MAX_BINS = 1000
 TRUE = logical(True)
 FALSE = logical(False)
-Learned = TypeVar("Learned")
-
-
-@dataclass(frozen=True)
-class Site:
-    """One call in one expression. What it learns from the training rows is reused for new rows."""
-
-    text: str
-    rows: Flags
-    memory: dict[str, Any]
-    first_baseline: bool
-
-    def learn(self, values: Floats, estimate: Callable[[Floats], Learned]) -> Learned:
-        """What `estimate` made of the values the first time: those present, in the available rows."""
-        if self.text not in self.memory:
-            sample = np.broadcast_to(values, self.rows.shape)[self.rows & ~np.isnan(values)]
-            if np.isinf(sample).any():
-                raise Refusal("some values are infinite.")
-            if len(sample) < 2:
-                raise Refusal("at least two values are needed.")
-            self.memory[self.text] = estimate(sample)
-        learned: Learned = self.memory[self.text]
-        return learned
 
 
 def _elementwise(function: np.ufunc) -> Callable[[Site, Value], Value]:
@@ -94,7 +76,7 @@ def _ifelse(site: Site, test: Value, yes: Value, no: Value) -> Value:
     second = as_column(no)
     if "category" in (first.kind, second.kind):
         levels = sorted({*first.as_category().levels, *second.as_category().levels}, key=alphabetical)
-        if not site.first_baseline:
+        if not site.data.first_baseline:
             levels = list(calendar_order(levels) or levels)
         first, second = (Column(on_levels(side, levels), "category", tuple(levels)) for side in (first, second))
     values = np.where(np.isnan(condition), np.nan, np.where(condition != 0, first.values, second.values))
@@ -215,16 +197,38 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "cut": _cut,
     "exp": _elementwise(np.exp),
     "factor": _factor,
+    "fill": fill,
     "ifelse": _ifelse,
     "is.na": lambda _, x: logical(as_column(x).missing),
     "log": _log,
     "log10": _elementwise(np.log10),
     "log1p": _elementwise(np.log1p),
     "log2": _elementwise(np.log2),
+    "lump": lump,
     "mean": lambda site, x: numeric(site.learn(as_numbers(x), np.mean)),
+    "ns": ns,
     "offset": lambda _, x: numeric(as_numbers(x)),
     "poly": _poly,
     "round": _round,
     "scale": _scale,
     "sqrt": _elementwise(np.sqrt),
 }
+
+
+def arguments_of(call: Call) -> dict[str, Node]:
+    """By the names of the function's parameters, in their order. Empty for a call that cannot be evaluated."""
+    named = {name.replace(".", "_"): value for name, value in call.arguments if name}
+    unnamed = [value for name, value in call.arguments if not name]
+    try:
+        bound = inspect.signature(FUNCTIONS[call.function]).bind(None, *unnamed, **named)
+    except (KeyError, TypeError):
+        return {}
+    _site, *arguments = bound.arguments.items()
+    return dict(arguments)
+
+
+def wrapped_by(node: Node, *functions: str) -> Node | None:
+    """The x of a call of one of these functions, as in `fill(x)`. None for any other node."""
+    if isinstance(node, Call) and node.function in functions:
+        return arguments_of(node).get("x")
+    return None

@@ -22,6 +22,24 @@ class Basis:
     """A numeric variable that enters a model as a set of columns, as `poly(...)` does."""
 
     columns: tuple[Column, ...]
+    has_marker: bool = False  # the last column is 1 where `fill` filled the others
+
+    @property
+    def value_columns(self) -> tuple[Column, ...]:
+        """Without the marker."""
+        return self.columns[:-1] if self.has_marker else self.columns
+
+    @property
+    def is_filled_number(self) -> bool:
+        """Whether it is one number with its marker. Within an expression, it stands for that number."""
+        return self.has_marker and len(self.columns) == 2
+
+    @property
+    def suffixes(self) -> list[str]:
+        """What follows the variable's name in the name of each column."""
+        count = len(self.value_columns)
+        suffixes = [str(place + 1) for place in range(count)] if count > 1 else [""]
+        return [*suffixes, "blank"] if self.has_marker else suffixes
 
 
 Value = Column | Several | Basis
@@ -40,7 +58,9 @@ def as_column(value: Value) -> Column:
     if isinstance(value, Several):
         raise Refusal("a list of values cannot stand here.")
     if isinstance(value, Basis):
-        raise Refusal("poly() gives several columns, so it must be a term of its own.")
+        if value.is_filled_number:
+            return value.columns[0]
+        raise Refusal("a curve from poly() or ns() gives several columns, so it must be a term of its own.")
     return value
 
 

@@ -1,6 +1,5 @@
 """RegSel's expressions as Excel formulas."""
 
-import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from regsel_desktop.data.column import LOGICAL_LEVELS, Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.functions import FUNCTIONS
+from regsel_desktop.data.expressions.functions import arguments_of
 from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.lineage import Lineage
 from regsel_desktop.data.steps import Expression
@@ -108,10 +107,10 @@ class Translator:
             case nodes.Group(inner) | nodes.Call("I" | "as.factor", ((_, inner),)):
                 return self.is_level(inner, level)
             case nodes.Call("ifelse"):
-                test, yes, no = _arguments(node).values()
+                test, yes, no = arguments_of(node).values()
                 return f"IF({self.value(test)},{self._gives_level(yes, level)},{self._gives_level(no, level)})"
             case nodes.Call("factor"):
-                given = _arguments(node)
+                given = arguments_of(node)
                 unlabelled = nodes.Call(
                     "factor", tuple((name, each) for name, each in given.items() if name != "labels")
                 )
@@ -166,7 +165,7 @@ class Translator:
         return [node]
 
     def _call(self, call: nodes.Call, index: int) -> str:
-        given = _arguments(call)
+        given = arguments_of(call)
         learned = self.memory.get(str(call))
         if call.function == "mean":
             return constant(self.memory[str(call)])
@@ -188,7 +187,7 @@ class Translator:
         return _orthogonal_polynomial(f"({x}-{constant(centre)})", recurrence, index + 1)
 
     def _in_bin(self, cut: nodes.Call, level: str) -> str:
-        given = _arguments(cut)
+        given = arguments_of(cut)
         levels = self._column(cut).levels
         edges = self.memory.get(str(cut), sorted(map(self._fixed, self._items(given["breaks"]))))
         if len(levels) != len(edges) - 1:
@@ -261,15 +260,6 @@ def derived_cell(lineage: Lineage, place: int, cells: Mapping[int, str]) -> str:
 def _days(date: str) -> float:
     """Since 1970-01-01."""
     return float(np.datetime64(date, "s").astype(np.int64)) / 86400
-
-
-def _arguments(call: nodes.Call) -> dict[str, Any]:
-    """By the names of the function's parameters, in their order."""
-    named = {name.replace(".", "_"): value for name, value in call.arguments if name}
-    unnamed = [value for name, value in call.arguments if not name]
-    bound = inspect.signature(FUNCTIONS[call.function]).bind(None, *unnamed, **named)
-    _site, *arguments = bound.arguments.items()
-    return dict(arguments)
 
 
 def _untranslatable(node: Node) -> Refusal:
