@@ -114,7 +114,8 @@ def build_frame(
     """
     nodes = _nodes_by_text(formulas, also, weights)
     evaluator = Evaluator(data, dict(memory or {}))
-    evaluator.training = training_rows(evaluator, formulas)
+    training = training_rows(evaluator, formulas)
+    evaluator.training = training
     predictors = {name for formula in formulas for term in formula.terms for name in term.names}
     variables = {name: _evaluated(evaluator, node, name in predictors) for name, node in nodes.items()}
     for formula in formulas:
@@ -125,7 +126,11 @@ def build_frame(
     for lost in gaps.values():
         used &= ~lost
     notices = _variable_notices(evaluator, formulas, nodes)
-    fillable = [name for name, lost in gaps.items() if name in predictors and _has_blanks(evaluator, nodes[name], lost)]
+    fillable = [
+        name
+        for name, lost in gaps.items()
+        if name in predictors and _has_blanks(evaluator, nodes[name], lost & training)
+    ]
     notices += _rows_notices(data, gaps, used, fillable)
     if weights:
         notices += _drop_weightless(data.columns[weights], weights, used)
@@ -152,7 +157,7 @@ def build_frame(
         variables=variables,
         used=used,
         rows=rows,
-        training=evaluator.training,
+        training=training,
         levels=levels.present,
         lost_levels=levels.lost,
         gaps=gaps,
@@ -174,8 +179,8 @@ def training_rows(evaluator: Evaluator, formulas: Sequence[Formula]) -> Flags:
 
 
 def _has_blanks(evaluator: Evaluator, node: Node, lost: Flags) -> bool:
-    """Whether filling the variable would bring back any training row."""
-    return bool((lost & evaluator.inputs_missing(node) & evaluator.training).any())
+    """Whether filling the variable would bring back any of these rows."""
+    return bool((lost & evaluator.inputs_missing(node)).any())
 
 
 def _has_idle_marker(node: Node, variable: Column | Basis, rows: Ints) -> bool:
