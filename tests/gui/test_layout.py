@@ -84,7 +84,7 @@ def test_help_is_the_tables_own(application, qtbot, may_differ):
 def test_many_long_warnings_take_two_short_bars_until_asked_for(application, qtbot):
     notices = NoticeList(print)
     qtbot.addWidget(notices)
-    notices.show_notices([Notice(f"code{n}", "warning", "A long warning. " * 30) for n in range(5)])
+    notices.show_notices([Notice(f"code{n}", "warning", "A long warning. " * 30) for n in range(20)])
 
     def lengths():
         pause()
@@ -92,9 +92,10 @@ def test_many_long_warnings_take_two_short_bars_until_asked_for(application, qtb
 
     assert len(lengths()) == 2 and max(lengths()) <= 220
     switch = notices.findChild(QPushButton)
-    assert switch.text() == "3 more warnings"
+    assert switch.text() == "18 more warnings"
     switch.click()
-    assert lengths() == [480] * 5
+    assert lengths() == [480] * 20
+    assert notices.sizeHint().height() < 200
 
 
 @pytest.mark.parametrize("remembered", [None, QSize(3000, 2000)])

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
 from regsel_desktop.gui.kit import theme
-from regsel_desktop.gui.kit.widgets import button, clear, column, frame, icon_button, label, row
+from regsel_desktop.gui.kit.widgets import STRETCH, button, clear, column, frame, icon_button, label, row, scrolling
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted
 from regsel_desktop.project.folding import fold
 
@@ -21,6 +21,8 @@ ICONS: dict[Role, tuple[str, str]] = {
 }
 MAX_CHARACTERS = 600
 MAX_FOLDED_CHARACTERS = 220  # about two lines of a panel
+MAX_UNSCROLLED = 5  # unfolded notices
+SCROLLED_HEIGHT = 170
 
 
 def message_bar(role: Role, message: str, *buttons: QWidget) -> QFrame:
@@ -63,11 +65,19 @@ class NoticeList(QWidget):
         is_cut = any(len(notice.message) > MAX_FOLDED_CHARACTERS for notice in shown)
         if self._is_unfolded:
             shown += hidden
+        bars = []
         for notice in shown:
             buttons = self._buttons(notice.remedy)
             if (hidden or is_cut) and notice is shown[0]:
                 buttons.append(button(self._switch_title(hidden), self._toggle, "link"))
-            self._lines.addWidget(message_bar(notice.severity, self._text_of(notice), *buttons))
+            bars.append(message_bar(notice.severity, self._text_of(notice), *buttons))
+        if self._is_unfolded and len(bars) > max(MAX_UNSCROLLED, self._room):
+            area = scrolling(frame(column(*bars, STRETCH, spacing=3)))
+            area.setFixedHeight(SCROLLED_HEIGHT)
+            self._lines.addWidget(area)
+        else:
+            for bar in bars:
+                self._lines.addWidget(bar)
 
     def _text_of(self, notice: Notice) -> str:
         if self._is_unfolded:
