@@ -59,6 +59,12 @@ def box_cox(fit: Fit, response: Floats, level: float) -> BoxCox:
     return BoxCox(_peak(profile, drop), profile, exact)
 
 
+def log_gain(fit: Fit, response: Floats) -> float:
+    """How much higher the log-likelihood is for the log of a positive response than for the response itself."""
+    logged, plain = _log_likelihoods(fit, np.log(response), np.array([0.0, 1.0]))
+    return float(logged - plain)
+
+
 def _log_likelihoods(fit: Fit, logs: Floats, powers: Floats) -> Floats:
     """At each power, in one pass over the rows."""
     frame = fit.design.frame
