@@ -1,0 +1,179 @@
+"""The checks of a model's rows and variables, which do not look at its residuals."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regsel_desktop.actions import ShowLedger, WindowCommand
+from regsel_desktop.analyses.answers._check import Verdict, labels_of, rewritten, using, variables_of
+from regsel_desktop.arrays import Ints
+from regsel_desktop.data.expressions.nodes import Call, Node, Number
+from regsel_desktop.design.forms import parts_of_terms
+from regsel_desktop.design.formula import Formula, Term
+from regsel_desktop.design.frame import Frame
+from regsel_desktop.design.labels import variable_label
+from regsel_desktop.messages import Remedy, counted, was_or_were
+from regsel_desktop.models.collinearity import inflation_of
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.fitting import fit_on
+from regsel_desktop.results.amounts import amount
+from regsel_desktop.units import PLAIN
+
+LEAST_ROWS_EACH = 10
+MAX_SHARE_LOST = 0.05
+LEAST_LEVEL_ROWS = 5
+MAX_VIF = 10
+MAX_REMOVALS = 20
+
+
+def check_rows(fit: Fit, is_built: bool) -> Verdict:
+    sizes = f"{counted(fit.n, 'row')} for {counted(fit.df_model, 'coefficient')}"
+    if fit.n >= LEAST_ROWS_EACH * fit.df_model:
+        return Verdict(True, f"There are enough rows: {sizes}.")
+    message = f"Only {sizes}. With under {LEAST_ROWS_EACH} rows for each, a model can mistake noise for a pattern."
+    can_shrink = len(fit.design.formula.terms) > 1 and not is_built
+    return Verdict(False, message, Remedy("Build a model", WindowCommand("build-model")) if can_shrink else None)
+
+
+def check_blanks(fit: Fit) -> Verdict:
+    """A row without a response is not lost: it is one to predict."""
+    frame = fit.design.frame
+    formula = fit.design.formula
+    variables = variables_of(formula)
+    has_response = ~frame.column(str(formula.response)).missing
+    gaps = {name: rows & has_response for name, rows in frame.gaps.items() if name in variables}
+    costs = {name: int(rows.sum()) for name, rows in gaps.items() if rows.any()}
+    if not costs:
+        if any(_is_call(node, "fill") for node in variables.values()):
+            return Verdict(True, "Blanks are filled in. That suits prediction, but can bias the effects beside them.")
+        return Verdict(True, "No row is lost to a blank in a variable.")
+
+    lost = int(np.logical_or.reduce(list(gaps.values())).sum())
+    share = lost / (lost + fit.n)
+    costly = [variables[name] for name in sorted(costs, key=lambda name: -costs[name])]
+    message = f"{counted(lost, 'row')} {was_or_were(lost)} left out for want of a value of {labels_of(costly)}"
+    if share <= MAX_SHARE_LOST:
+        return Verdict(True, f"Only {message}.")
+    message = f"{message}: {share:.0%} of the rows, which may differ from the rest."
+    filled = {str(node): Call("fill", ((None, node),)) for node in costly if _has_blanks(frame, node)}
+    if not filled:  # the cells are there, but the formula is undefined for them
+        return Verdict(False, message, Remedy("Show rows", ShowLedger()))
+    return Verdict(False, message, using("Fill the blanks", rewritten(formula, filled)))
+
+
+def _has_blanks(frame: Frame, node: Node) -> bool:
+    columns = frame.data.columns
+    return any(columns[name].missing_count for name in node.names() if name in columns)
+
+
+def _is_call(node: Node, function: str) -> bool:
+    """Whether it applies this function, at any depth."""
+    if isinstance(node, Call) and node.function == function:
+        return True
+    return any(_is_call(child, function) for child in node.children)
+
+
+def check_rare_levels(fit: Fit) -> Verdict:
+    frame = fit.design.frame
+    factors = [node for name, node in variables_of(fit.design.formula).items() if name in frame.levels]
+    if not factors:
+        return Verdict(None, "The model has no categories.")
+    counts = {node: _level_counts(frame, node) for node in factors if not _is_call(node, "lump")}
+    rare = [node for node in counts if counts[node][0] < LEAST_LEVEL_ROWS]
+    if not rare:
+        if pooled := [node for node in factors if node not in counts]:
+            return Verdict(True, f"Any rare levels of {labels_of(pooled)} are pooled as Other.")
+        return Verdict(True, f"Every level has at least {LEAST_LEVEL_ROWS} rows.")
+
+    levels = sum(int((counts[node] < LEAST_LEVEL_ROWS).sum()) for node in rare)
+    verb = "has" if levels == 1 else "have"
+    message = f"{counted(levels, 'level')} of {labels_of(rare)} {verb} under {LEAST_LEVEL_ROWS} rows: too few to judge."
+    return Verdict(False, message, _pooling(fit.design.formula, {node: counts[node] for node in rare}))
+
+
+def _level_counts(frame: Frame, node: Node) -> Ints:
+    """The rows of each level that occurs, the rarest first."""
+    counts = np.bincount(frame.column(str(node)).codes[frame.rows])
+    return np.sort(counts[counts > 0])
+
+
+def _pooling(formula: Formula, counts: dict[Node, Ints]) -> Remedy:
+    """Enough levels are pooled that the pool is not rare itself. A variable that would keep no other level goes."""
+    pooled: dict[str, Node] = {}
+    hopeless = []
+    for node, rows in counts.items():
+        last = min(int(np.searchsorted(np.cumsum(rows), LEAST_LEVEL_ROWS)), len(rows) - 1)
+        least = max(int(rows[last]) + 1, LEAST_LEVEL_ROWS)
+        if least <= rows[-1]:
+            pooled[str(node)] = Call("lump", ((None, node), (None, Number(float(least)))))
+        else:
+            hopeless.append(node)
+    kept = formula.with_terms(term for term in formula.terms if not set(term.variables) & set(hopeless))
+    if not hopeless:
+        label = "Pool them"
+    elif pooled:
+        label = "Pool or remove them"
+    else:
+        label = _removal_label(hopeless)
+    return using(label, rewritten(kept, pooled))
+
+
+def _removal_label(variables: list[Node]) -> str:
+    if len(variables) == 1:
+        return f"Remove {variable_label(variables[0])}"
+    return f"Remove {len(variables)} variables"
+
+
+def check_overlap(fit: Fit) -> Verdict:
+    """Among the main effects alone, since a power or an interaction overlaps its own parts by construction."""
+    formula = fit.design.formula
+    parts = parts_of_terms(formula, fit.design.frame.data)
+    main = [term for term, own in zip(formula.terms, parts, strict=True) if len(term.variables) == 1 and not own]
+    if len(main) < 2:
+        return Verdict(None, "The model has no two variables that could overlap.")
+    plain = _refitted(fit, main)
+    overlapping = _overlapping(plain)
+    if not overlapping:
+        return Verdict(True, "No variable is close to a combination of the others.")
+
+    removed: list[Term] = []
+    remaining = plain
+    while len(removed) < MAX_REMOVALS and (high := _overlapping(remaining)):
+        removed.append(_least_missed(remaining, high))
+        remaining = _refitted(fit, [term for term in main if term not in removed])
+    gone = {place for place, term in enumerate(formula.terms) if term in removed}
+    kept = (term for place, term in enumerate(formula.terms) if not gone & {place, *parts[place]})
+    label = _removal_label([term.variables[0] for term in removed])
+    return Verdict(False, _overlap_message(overlapping), using(label, formula.with_terms(kept)))
+
+
+def _refitted(fit: Fit, terms: list[Term]) -> Fit:
+    formula = replace(fit.design.formula, intercept=True).with_terms(terms)
+    return fit_on(fit.design.frame, formula, replace(fit.spec, se="classical"), fit.progress)
+
+
+def _overlapping(fit: Fit) -> dict[Term, float]:
+    """The terms whose VIF is too high, the worst first. That of a term which adds nothing at all is infinite."""
+    fit.progress.check()
+    vif = np.nan_to_num(inflation_of(fit).vif, nan=np.inf, posinf=np.inf)
+    return {fit.design.formula.terms[place]: vif[place] for place in np.argsort(-vif) if vif[place] > MAX_VIF}
+
+
+def _least_missed(fit: Fit, among: dict[Term, float]) -> Term:
+    terms = fit.design.formula.terms
+
+    def loss(term: Term) -> float:
+        if np.isinf(among[term]):
+            return -1.0
+        return fit.term_test(fit.design.term_of == terms.index(term)).drop
+
+    return min(among, key=loss)
+
+
+def _overlap_message(overlapping: dict[Term, float]) -> str:
+    if spare := [term.variables[0] for term, vif in overlapping.items() if np.isinf(vif)]:
+        return f"The other variables already hold all that is in {labels_of(spare)}, so effects cannot be told apart."
+    names = labels_of(term.variables[0] for term in overlapping)
+    verb = "overlaps" if len(overlapping) == 1 else "overlap"
+    worst = amount(max(overlapping.values()), PLAIN, 2)
+    return f"{names} {verb} other variables (VIF {worst}). That blurs separate effects, but not predictions."

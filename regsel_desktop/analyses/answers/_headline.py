@@ -1,0 +1,158 @@
+"""What was modelled and how well, in sentences, figures and one plot. Accuracy is always that on held-out rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regsel_desktop.analyses.answers._accuracy import Accuracy
+from regsel_desktop.analyses.shared.plots import scatter
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.design.labels import variable_label
+from regsel_desktop.messages import Refusal, counted
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.own_scale import own_scale
+from regsel_desktop.models.prediction import predictors_of
+from regsel_desktop.results.amounts import amount
+from regsel_desktop.results.figures import Axis, Colour, Figure, Line
+from regsel_desktop.results.tables import Field, Row, Table
+from regsel_desktop.units import PERCENT, PLAIN, Unit
+
+MAX_POINTS = 1500
+SLIGHT_R2 = 0.1
+ALPHA = 0.05
+HELP = (
+    "Each row was predicted by a model fitted without it. The typical miss is the mean size of those errors. "
+    "A model is useful as far as its miss is below that of guessing the average for every row."
+)
+
+
+@dataclass(frozen=True)
+class Headline:
+    """`accuracy` is None until it has been measured, and a refusal if it cannot be."""
+
+    fit: Fit
+    accuracy: Accuracy | Refusal | None
+
+    @property
+    def has_findings(self) -> bool:
+        """False once the model is known to do no better than the average. A slight gain must be beyond chance."""
+        if not self.fit.design.formula.terms:
+            return False
+        if not isinstance(self.accuracy, Accuracy):
+            return True
+        if not self.accuracy.r2 > 0 and not self.accuracy.mae < self.accuracy.guess_mae:
+            return False
+        return self.accuracy.r2 >= SLIGHT_R2 or not self.fit.overall_test().p >= ALPHA
+
+    @property
+    def name(self) -> str:
+        """Of the response, on the scale of the errors."""
+        if isinstance(self.accuracy, Accuracy):
+            return variable_label(self.accuracy.response)
+        return variable_label(own_scale(self.fit.design.formula.response, self.fit.design.frame).argument)
+
+    @property
+    def unit(self) -> Unit:
+        frame = self.fit.design.frame
+        scale = own_scale(self.fit.design.formula.response, frame)
+        is_own_scale = not isinstance(self.accuracy, Accuracy) or self.accuracy.response == scale.argument
+        return scale.unit(frame.data) if is_own_scale else PLAIN
+
+
+def sentences(headline: Headline) -> list[str]:
+    """The first is the answer, and can stand alone."""
+    fit = headline.fit
+    accuracy = headline.accuracy
+    name = headline.name
+    basis = f"{counted(len(predictors_of(fit)), 'variable')} and {counted(fit.n, 'row')}"
+    if not isinstance(accuracy, Accuracy):
+        unknown = "How well it predicts unseen rows is not known yet."
+        return [f"A model of {name}, from {basis}.", unknown if accuracy is None else str(accuracy)]
+
+    miss = _miss(accuracy.mae, accuracy.mape, headline.unit)
+    guess = _miss(accuracy.guess_mae, accuracy.guess_mape, headline.unit)
+    if not fit.design.formula.terms:
+        return [
+            f"Nothing was found: no variable explains {name} better than chance would.",
+            f"On these {counted(fit.n, 'row')}, guessing the average typically misses by {guess}.",
+        ]
+    if not headline.has_findings:
+        clearly = "clearly " if accuracy.r2 > 0 or accuracy.mae < accuracy.guess_mae else ""
+        return [
+            f"The model does not predict {name} {clearly}better than its average does.",
+            f"On unseen rows it typically misses by {miss}, and guessing the average by {guess}.",
+            f"It rests on {basis}, and its effects are not findings.",
+        ]
+    return [
+        f"The model typically misses {name} by {miss} on unseen rows.",
+        f"Guessing the average misses by {guess}.",
+        f"From {basis}, it explains {_explained(accuracy.r2)} of the variation in unseen rows.",
+        *_unscored(accuracy),
+    ]
+
+
+def _miss(size: float, share: float, unit: Unit) -> str:
+    """A percent of a percentage or of a year would only confuse."""
+    if unit.kind == "percent":
+        return f"{amount(size * 100, PLAIN)} percentage points"
+    text = amount(size, unit.of_differences)
+    return text if np.isnan(share) or unit.kind == "year" else f"{text} ({amount(share, PERCENT, 2)})"
+
+
+def _explained(r2: float) -> str:
+    if r2 >= 0.995:
+        return "over 99%"
+    if r2 >= 0.01:
+        return f"{r2:.0%}"
+    return "under 1%" if r2 > 0 else "none"
+
+
+def _unscored(accuracy: Accuracy) -> list[str]:
+    if not accuracy.unscored:
+        return []
+    return [f"That leaves out {counted(accuracy.unscored, 'row')} that the others could not predict."]
+
+
+def headline_table(headline: Headline) -> Table:
+    errors = headline.unit.of_differences
+    fields = (
+        Field("rows", "Rows", "count", "The rows that the model is fitted to."),
+        Field("variables", "Variables", "count", "How many columns of the data the model uses."),
+        Field("mae", "Typical miss", "number", "The mean absolute error on held-out rows.", unit=errors),
+        Field("mape", "In percent", "number", "The same, each error over its actual value.", unit=PERCENT),
+        Field("guess_mae", "Miss of the average", "number", "When the average is guessed for every row.", unit=errors),
+        Field("r2", "Held-out R²", "share", "The share of the variation that is explained on held-out rows."),
+    )
+    fit = headline.fit
+    row: Row = {"response": headline.name, "rows": fit.n, "variables": len(predictors_of(fit))}
+    accuracy = headline.accuracy
+    if isinstance(accuracy, Accuracy):
+        row |= {
+            "mae": accuracy.mae,
+            "mape": accuracy.mape,
+            "guess_mae": accuracy.guess_mae,
+            "guess_mape": accuracy.guess_mape,
+            "r2": accuracy.r2,
+            "beats_average": headline.has_findings,
+        }
+    return Table("headline", "Accuracy on unseen rows", fields, [row], facts=True, help=HELP)
+
+
+def accuracy_figure(headline: Headline) -> Figure:
+    """Until held-out predictions are ready the fitted values stand in, greyed and named as such."""
+    accuracy = headline.accuracy
+    if isinstance(accuracy, Accuracy):
+        figure = _against(headline, accuracy.predicted, accuracy.actual, accuracy.rows, 0)
+        return replace(figure, title="Actual against predicted, on unseen rows")
+    fit = headline.fit
+    frame = fit.design.frame
+    scale = own_scale(fit.design.formula.response, frame)
+    actual = frame.pick(scale.actual(frame, frame.data).values)
+    figure = _against(headline, scale.undo(fit.fitted), actual, frame.rows, "muted")
+    return replace(figure, title="Actual against fitted, not yet tested", x=replace(figure.x, label="Fitted"))
+
+
+def _against(headline: Headline, predicted: Floats, actual: Floats, rows: Ints, colour: Colour) -> Figure:
+    ends = [float(actual.min()), float(actual.max())]
+    layers = (scatter(predicted, actual, rows, colour, most=MAX_POINTS), Line(ends, ends, dashed=True, colour="ink"))
+    return Figure("accuracy", "", Axis("Predicted", unit=headline.unit), Axis("Actual", unit=headline.unit), layers)

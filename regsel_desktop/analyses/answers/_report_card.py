@@ -1,0 +1,113 @@
+"""The report card: whether a model can be trusted, a line for each way in which it might not be."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from regsel_desktop.analyses.answers._accuracy import Accuracy
+from regsel_desktop.analyses.answers._check import Verdict
+from regsel_desktop.analyses.answers._dependence_check import check_dependence
+from regsel_desktop.analyses.answers._design_checks import check_blanks, check_overlap, check_rare_levels, check_rows
+from regsel_desktop.analyses.answers._headline import Headline
+from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin
+from regsel_desktop.analyses.answers._residual_checks import check_curvature, check_influence, check_skew, check_spread
+from regsel_desktop.analyses.shared.remedies import HOW_MUCH_IS_LUCK
+import numpy as np
+from regsel_desktop.engine.distributions import ratio
+from regsel_desktop.messages import Refusal
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.own_scale import own_scale
+from regsel_desktop.results.tables import Field, Row, Table
+
+LEAST_RESIDUAL_DF = 5
+MAX_OPTIMISM = 0.1  # in R²
+FIELDS = (
+    Field("name", "Check", "text", "What was looked at."),
+    Field("passed", "Passed", "flag", "Blank where the check does not apply, or cannot be made."),
+    Field("message", "Finding", "text", "What was seen, and what it means."),
+)
+HELP = (
+    "A check fails only where a fault is both beyond chance and large enough to matter. "
+    "Its button makes the change that mends it, which Undo takes back. A pass is no proof that the model is right."
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    key: str
+    name: str
+    verdict: Verdict
+
+
+def checks_of(fit: Fit, origin: Origin | None) -> list[Check]:
+    """All but the check of a search, which waits for the held-out accuracy."""
+
+    def made(key: str, name: str, check: Callable[[Fit], Verdict], needs_noise: bool = False) -> Check:
+        fit.progress.check()
+        if needs_noise and fit.is_perfect:
+            return Check(key, name, Verdict(None, "The model fits perfectly, so it has no misses to check."))
+        if needs_noise and fit.df_residual < LEAST_RESIDUAL_DF:
+            return Check(key, name, Verdict(None, "There are too few rows to check this."))
+        try:
+            return Check(key, name, check(fit))
+        except Refusal as refusal:
+            return Check(key, name, Verdict(None, f"This could not be checked. {refusal}"))
+
+    return [
+        made("rows", "Enough rows", partial(check_rows, is_built=isinstance(origin, BuildOrigin))),
+        made("blanks", "Blanks", check_blanks),
+        made("rare_levels", "Rare levels", check_rare_levels),
+        made("skew", "Skew", check_skew, needs_noise=True),
+        made("curvature", "Curves", check_curvature, needs_noise=True),
+        made("spread", "Spread", check_spread, needs_noise=True),
+        made("influence", "Unusual rows", check_influence, needs_noise=True),
+        made("collinearity", "Overlap", check_overlap),
+        made("dependence", "Related rows", check_dependence, needs_noise=True),
+    ]
+
+
+def search_check(headline: Headline, origin: Origin | None) -> Check:
+    return Check("optimism", "Luck", _optimism(headline, origin))
+
+
+def _optimism(headline: Headline, origin: Origin | None) -> Verdict:
+    accuracy = headline.accuracy
+    if origin is None or not headline.fit.design.formula.terms:
+        return Verdict(True, "No search in RegSel chose these terms.")
+    if accuracy is None:
+        return Verdict(None, "A search chose this model. Its luck has not been measured yet.")
+    # Validate can repeat a search among candidates, but not Build.
+    remedy = None if isinstance(origin, BuildOrigin) else HOW_MUCH_IS_LUCK
+    if not isinstance(accuracy, Accuracy) or accuracy.repeated == "fit":
+        return Verdict(False, "A search chose this model and could not be repeated, so all here is optimistic.", remedy)
+    fitted = _fitted_r2(headline.fit)
+    if fitted - accuracy.r2 <= MAX_OPTIMISM:
+        message = "A search chose this model. The accuracy allows for that, but intervals are somewhat too narrow."
+        return Verdict(True, message)
+    message = (
+        f"A search chose this model. It explains {fitted:.0%} of its own rows but {max(accuracy.r2, 0):.0%} "
+        "of unseen ones, so its effects may be overstated."
+    )
+    return Verdict(False, message, remedy)
+
+
+def _fitted_r2(fit: Fit) -> float:
+    """On the response's own scale, as the held-out R² is."""
+    frame = fit.design.frame
+    scale = own_scale(fit.design.formula.response, frame)
+    actual = frame.pick(scale.actual(frame, frame.data).values)
+    errors = np.average((actual - scale.undo(fit.fitted)) ** 2, weights=frame.weights)
+    spread = np.average((actual - np.average(actual, weights=frame.weights)) ** 2, weights=frame.weights)
+    return 1 - float(ratio(errors, spread))
+
+
+def report_card(checks: list[Check]) -> Table:
+    """Failed checks come first, and those that could not be made last."""
+    order = {False: 0, True: 1, None: 2}
+    checks = sorted(checks, key=lambda check: order[check.verdict.passed])
+    rows: list[Row] = [
+        {"check": check.key, "name": check.name, "passed": check.verdict.passed, "message": check.verdict.message}
+        for check in checks
+    ]
+    remedies = tuple(check.verdict.remedy for check in checks)
+    return Table("report_card", "Report card", FIELDS, rows, remedies=remedies, help=HELP)
