@@ -1,0 +1,150 @@
+"""What matters and how: for each variable its share as a bar, its effect as a sentence, and a small plot."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QPainter
+from PySide6.QtWidgets import QAbstractItemView, QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.widgets import named, tip
+from regsel_desktop.gui.panels.summary_spark import paint_spark
+from regsel_desktop.gui.results.drawing import colour_of
+from regsel_desktop.results.figures import Figure
+from regsel_desktop.results.result import Result
+
+NAME_WIDTH = 140
+SHARE_WIDTH = 40
+SPARK_WIDTH = 116
+GAP = 12
+PADDING = 3
+LEAST_HEIGHT = 40
+MAX_STRETCHED_HEIGHT = 76
+WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignVCenter
+
+Index = QModelIndex | QPersistentModelIndex
+
+
+@dataclass(frozen=True)
+class ShownEffect:
+    variable: str
+    sentence: str
+    share: float  # of the variation
+    figure: Figure | None
+
+    @property
+    def share_text(self) -> str:
+        if not self.share >= 0:
+            return ""
+        return "<1%" if self.share < 0.005 else f"{self.share:.0%}"
+
+
+def effects_in(result: Result) -> list[ShownEffect]:
+    tables = result.tables
+    if "effects" not in tables:
+        return []
+    shares = {row["variable"]: row["share"] for row in tables["drivers"].rows}
+    figures = result.figures
+    shown = []
+    for row in tables["effects"].rows:
+        name = str(row["variable"])
+        share = shares.get(name)
+        known_share = share if isinstance(share, float) else float("nan")
+        shown.append(ShownEffect(name, str(row["sentence"]), known_share, figures.get(f"effect:{name}")))
+    return shown
+
+
+class EffectList(QListWidget):
+    """Only the rows in view are painted, so its cost is free of the number of variables."""
+
+    chosen = Signal(object)  # a `ShownEffect`
+
+    def __init__(self) -> None:
+        super().__init__()
+        named(self, "Effects")
+        self.effects: list[ShownEffect] = []
+        self.setItemDelegate(_EffectPainter(self))
+        self.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalScrollBar().setSingleStep(16)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        self.clicked.connect(lambda index: self.chosen.emit(self.effects[index.row()]))
+
+    def show_effects(self, effects: list[ShownEffect]) -> None:
+        """While the variables are the same, the list stays where it was scrolled to."""
+        is_same = [each.variable for each in effects] == [each.variable for each in self.effects]
+        self.effects = effects
+        if not is_same:
+            self.clear()
+            for _ in effects:
+                self.addItem(QListWidgetItem())
+        for place, effect in enumerate(effects):
+            text = f"{effect.variable} explains {effect.share_text} of the variation.\n" if effect.share_text else ""
+            self.item(place).setText(text + effect.sentence)
+            self.item(place).setToolTip(tip(f"{text}{effect.sentence}\nClick for the details."))
+        self.scheduleDelayedItemsLayout()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space) and self.currentRow() >= 0:
+            self.chosen.emit(self.effects[self.currentRow()])
+        else:
+            super().keyPressEvent(event)
+
+
+class _EffectPainter(QStyledItemDelegate):
+    def __init__(self, owner: EffectList) -> None:
+        super().__init__(owner)
+        self._owner = owner
+
+    def _sentence_box(self, row: QRect) -> QRect:
+        return row.adjusted(NAME_WIDTH + 2 * GAP, 0, -SPARK_WIDTH - 2 * GAP, 0)
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        """A few variables share out the height, and a long sentence takes what it needs."""
+        owner = self._owner
+        width = owner.viewport().width()
+        room = self._sentence_box(QRect(0, 0, max(width, NAME_WIDTH + SPARK_WIDTH + 200), 10_000))
+        needed = owner.fontMetrics().boundingRect(room, WRAPPED, owner.effects[index.row()].sentence).height()
+        fair = min((owner.viewport().height() - 2 * GAP) // len(owner.effects), MAX_STRETCHED_HEIGHT)
+        return QSize(width, max(needed + 2 * PADDING, fair, LEAST_HEIGHT))
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        effect = self._owner.effects[index.row()]
+        row = option.rect
+        painter.save()
+        painter.setFont(self._owner.font())
+        if option.state & (QStyle.StateFlag.State_HasFocus | QStyle.StateFlag.State_MouseOver):
+            painter.fillRect(row, theme.colour("tint"))
+        painter.setPen(theme.colour("line"))
+        painter.drawLine(row.topLeft(), row.topRight())
+        painter.setPen(theme.colour("text"))
+        painter.drawText(self._sentence_box(row), WRAPPED, effect.sentence)
+        if effect.figure:
+            box = QRectF(row.right() - SPARK_WIDTH - GAP / 2, row.top(), SPARK_WIDTH, row.height())
+            paint_spark(painter, box.adjusted(0, PADDING, 0, -PADDING + 1), effect.figure)
+        self._paint_share(painter, row, effect)
+        painter.restore()
+
+    def _paint_share(self, painter: QPainter, row: QRect, effect: ShownEffect) -> None:
+        """The name, and beneath it a bar that is full for the variable that matters most."""
+        line = painter.fontMetrics().height()
+        name_box = QRect(row.left() + GAP // 2, row.center().y() - line + 1, NAME_WIDTH + GAP, line)
+        bar_box = QRect(name_box.left(), name_box.bottom() + 1, NAME_WIDTH - SHARE_WIDTH, line)
+        largest = self._owner.effects[0].share
+        length = max(bar_box.width() * effect.share / largest, 2) if largest > 0 and effect.share >= 0 else 0
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(colour_of(0))
+        painter.drawRoundedRect(QRectF(bar_box.left(), bar_box.center().y() - 3, length, 8), 2, 2)
+        painter.setPen(theme.colour("muted"))
+        after_bar = bar_box.adjusted(round(length) + 5, 0, SHARE_WIDTH + GAP, 0)
+        painter.drawText(after_bar, Qt.AlignmentFlag.AlignVCenter, effect.share_text)
+
+        font = painter.font()
+        font.setWeight(QFont.Weight.DemiBold)
+        painter.setFont(font)
+        painter.setPen(theme.colour("text"))
+        name = QFontMetrics(font).elidedText(effect.variable, Qt.TextElideMode.ElideMiddle, name_box.width())
+        painter.drawText(name_box, Qt.AlignmentFlag.AlignVCenter, name)
