@@ -47,7 +47,7 @@ class Analysis(Generic[OptionsT]):
     check_in_r: Callable[[Checks, OptionsT, Result], None] | None = None  # writes its part of the R script
     arguments: tuple[str, ...] = ("formula",)  # the options that its command takes by position
     estimate: Callable[[Dataset, OptionsT, Progress], TimeEstimate] | None = None  # if it can take long
-    compiled: bool = False  # whether it needs the compiled kernels
+    compiled: bool | Callable[[OptionsT], bool] = False  # whether it needs the compiled kernels
     uses_cluster: bool = False
     group: str | None = None  # analyses of one group share the options of the same name
     chains_formulas: bool = False  # a dot in one of its `formulas` stands for the model before it

@@ -10,6 +10,7 @@ from regsel_desktop.analyses.base import AnyAnalysis
 class Tab(Enum):
     """The window's tabs of analyses, in their order. A value is the tab's title."""
 
+    SUMMARY = "Summary"
     EXPLORE = "Explore"
     FIT = "Fit"
     ANOVA = "ANOVA"
@@ -32,6 +33,7 @@ class Entry:
 
 # By the name of the command, in the order of a report and of each tab's views.
 CATALOGUE = {
+    "findings": Entry("answers.findings", Tab.SUMMARY, "a model's accuracy, effects and report card, in plain words"),
     "build": Entry("answers.build", None, "build and validate a model of one column from all the others"),
     "drivers": Entry("answers.drivers", None, "each variable's share of the fit"),
     "summary": Entry("explore.summary", Tab.EXPLORE, "the distribution of each variable"),

@@ -20,6 +20,7 @@ def long_estimate(request: Request, progress: Progress) -> TimeEstimate | None:
 
 def wait_for_kernels(request: Request, compiler: Compiler, progress: Progress) -> None:
     """Returns at once for an analysis that needs none."""
-    if request.analysis.compiled:
+    compiled = request.analysis.compiled
+    if compiled(request.options) if callable(compiled) else compiled:
         compiler.wait(progress)
         progress.report("")

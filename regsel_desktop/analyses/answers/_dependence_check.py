@@ -5,7 +5,6 @@ import numpy as np
 from regsel_desktop.actions import ShowView
 from regsel_desktop.analyses.answers._check import Verdict, using
 from regsel_desktop.arrays import Floats
-from regsel_desktop.data.column import Column
 from regsel_desktop.data.expressions.nodes import Call, Name, Node, Number
 from regsel_desktop.data.hints import IDENTIFIER_NAME
 from regsel_desktop.design.formula import Formula, Term
@@ -35,7 +34,9 @@ def check_dependence(fit: Fit) -> Verdict:
     effects = {name: _design_effect(fit, name) for name in columns if name not in used}
     worst = max(effects, key=lambda name: effects[name], default=None)
     if worst is not None and effects[worst] >= MAX_DESIGN_EFFECT:
-        message = f"Rows of the same {worst} miss alike. Intervals may be too narrow, and a new {worst} may miss by more."
+        message = (
+            f"Rows of the same {worst} miss alike. Intervals may be too narrow, and a new {worst} may miss by more."
+        )
         return Verdict(False, message, _adding_groups(fit, worst))
 
     harm = "Intervals may be too narrow, and forecasts may miss by more."

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from regsel_desktop.analyses.answers._accuracy import Accuracy
 from regsel_desktop.analyses.answers._check import Verdict
 from regsel_desktop.analyses.answers._dependence_check import check_dependence
@@ -12,7 +14,6 @@ from regsel_desktop.analyses.answers._headline import Headline
 from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin
 from regsel_desktop.analyses.answers._residual_checks import check_curvature, check_influence, check_skew, check_spread
 from regsel_desktop.analyses.shared.remedies import HOW_MUCH_IS_LUCK
-import numpy as np
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit

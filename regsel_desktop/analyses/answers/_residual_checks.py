@@ -79,7 +79,9 @@ def check_skew(fit: Fit) -> Verdict:
     if lopsidedness < MAX_TAIL_RATIO or tails.z < BEYOND_CHANCE:
         return Verdict(True, "The misses are not clearly lopsided.")
     side = "above" if tails.size > 1 else "below"
-    message = f"Large misses reach {lopsidedness:.1f} times as far {side} the prediction, so ranges for one case are off."
+    message = (
+        f"Large misses reach {lopsidedness:.1f} times as far {side} the prediction, so ranges for one case are off."
+    )
     return Verdict(False, message, Remedy("See the misses", ShowView("diagnose")))
 
 

@@ -60,12 +60,17 @@ def estimate(data: Dataset, options: BuildOptions, progress: Progress) -> TimeEs
     return TimeEstimate(f"Building the model and testing it takes {duration(seconds)}.", seconds)
 
 
+def built_on(data: Dataset, origin: BuildOrigin, progress: Progress) -> Built:
+    """Remembered with the data."""
+    return data.remember(_BUILT, origin, lambda: build(data, origin, ChildProgress(progress)))
+
+
 def run(data: Dataset, options: BuildOptions, progress: Progress) -> Result:
     origin = options.origin
     for name in origin.keep:
         data.column(name)
     progress.report("Building the model")
-    built = data.remember(_BUILT, origin, lambda: build(data, origin, ChildProgress(progress)))
+    built = built_on(data, origin, progress)
     waiting = np.flatnonzero(data.available & data.columns[origin.column].missing)
     built = built.covering(data, Dataset({name: column.take(waiting) for name, column in data.columns.items()}, ""))
     new = options.new.prepared(progress) if options.new else None

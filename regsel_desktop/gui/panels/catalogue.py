@@ -8,10 +8,12 @@ from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.panels.predict import PredictPanel
 from regsel_desktop.gui.panels.report import ReportPanel
 from regsel_desktop.gui.panels.subsets import SubsetsPanel
+from regsel_desktop.gui.panels.summary import SummaryPanel
 from regsel_desktop.gui.workbench import Workbench
 
 # The tabs that have controls of their own. Any other is a plain panel.
 OWN_PANELS: dict[Tab, MakePage] = {
+    Tab.SUMMARY: SummaryPanel,
     Tab.ANOVA: AnovaPanel,
     Tab.SUBSETS: SubsetsPanel,
     Tab.DIAGNOSE: DiagnosePanel,

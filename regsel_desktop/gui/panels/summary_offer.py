@@ -1,6 +1,6 @@
 """The button that predicts the rows which the user has at hand, and the search for those rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -32,7 +32,9 @@ def offer_for(project: Project, progress: Progress) -> Offer | None:
     if rows is None and (sheet := sheet_to_predict(project, progress)):
         rows = import_sheet(project, sheet, progress)
     if rows is not None:
-        return Offer(f"Predict the {counted(rows.data.row_count, 'row')} of {_short(rows.options.sheet or rows.name)}", rows)
+        return Offer(
+            f"Predict the {counted(rows.data.row_count, 'row')} of {_short(rows.options.sheet or rows.name)}", rows
+        )
     data = project.data
     names = [name for name in read_formula(project.settings.formula, data).response.names() if name in data.columns]
     blank = int(np.count_nonzero(np.any([data.columns[name].missing for name in names], axis=0) & data.available))
@@ -63,7 +65,9 @@ class OfferFinder(QObject):
         project = self._bench.project
         if self._sought_for is None or not _offers_the_same(project, self._sought_for):
             self._sought_for = project
-            self._job = self._bench.bridge.start("", partial(offer_for, project), self._found, self._failed, replacing=self._job)
+            self._job = self._bench.bridge.start(
+                "", partial(offer_for, project), self._found, self._failed, replacing=self._job
+            )
 
     def _found(self, offer: Offer | None) -> None:
         self._job = None

@@ -1,11 +1,10 @@
 """The Summary's own page: the headline and the effects at the left, the accuracy and the report card at the right."""
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt
-from regsel_desktop.gui.kit.widgets import tip
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, Paragraph, column, frame, label, named, row, scrolling
+from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, Paragraph, column, frame, label, named, row, scrolling, tip
 from regsel_desktop.gui.panels.summary_card import ReportCard
 from regsel_desktop.gui.panels.summary_effects import EffectList, effects_in
 from regsel_desktop.gui.results.figure_block import FigureBlock

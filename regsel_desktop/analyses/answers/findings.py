@@ -1,0 +1,174 @@
+"""The Summary: how well a model predicts, what matters in it and how, and whether it can be trusted."""
+
+from dataclasses import dataclass, replace
+
+import pydantic
+
+from regsel_desktop.actions import WindowCommand
+from regsel_desktop.analyses.answers import _effects, _headline, build
+from regsel_desktop.analyses.answers._accuracy import Accuracy, held_out_accuracy
+from regsel_desktop.analyses.answers._decisions import decisions_table
+from regsel_desktop.analyses.answers._headline import Headline
+from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin
+from regsel_desktop.analyses.answers._recipe import Built
+from regsel_desktop.analyses.answers._report_card import Check, checks_of, report_card, search_check
+from regsel_desktop.analyses.answers.drivers import drivers_section, shares_of, shares_sentence
+from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
+from regsel_desktop.analyses.options import InferenceOptions, Seed
+from regsel_desktop.analyses.shared.fitting import fit_model, own_notices
+from regsel_desktop.analyses.shared.records import errors_sentence, model_record, model_sentences
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.design.formula import read_formula
+from regsel_desktop.design.frame import build_frame
+from regsel_desktop.design.matrix import build_design
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.figures import Figure
+from regsel_desktop.results.formatting import duration, percent
+from regsel_desktop.results.result import Result, Section, View
+from regsel_desktop.results.tables import Field, Row, Table
+
+VIEW = View("findings", "Findings")
+BUILD_A_MODEL = Remedy("Build a model", WindowCommand("build-model"))
+EFFECT_FIELDS = (
+    Field("variable", "Variable", "text", "A column of the data, the one that matters most first."),
+    Field("sentence", "Effect", "text", "How the response differs with it, when the other variables are alike."),
+)
+# The report card says these in its own words, or they are about coefficients, which the Summary does not show.
+LEFT_TO_THE_CARD = ("rows-left-out", "baseline-moved", "not-estimable")
+MAX_UNASKED_SECONDS = 15
+
+
+class FindingsOptions(InferenceOptions, frozen=True):
+    origin: Origin | None = pydantic.Field(None, description="how the model was chosen, if a search chose it")
+    seed: Seed = pydantic.Field(1, description="of the orders that are sampled when there are many variables")
+
+
+@dataclass(frozen=True)
+class _Explanation:
+    """What matters and how. It is shown only for a model that does better than the average."""
+
+    tables: tuple[Table, ...] = ()
+    figures: tuple[Figure, ...] = ()
+    methods: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """All that does not wait for the held-out accuracy."""
+
+    explanation: _Explanation
+    checks: list[Check]
+    decisions: tuple[Section, ...]
+
+
+def estimate(data: Dataset, options: FindingsOptions, progress: Progress) -> TimeEstimate:
+    """A Summary of a few seconds starts unasked, since most of it shows long before the end."""
+    formula = read_formula(options.formula, data)
+    design = build_design(formula, build_frame(data, [formula], options.weights))
+    columns = len(design.coefficients)
+    seconds = design.frame.n * (2e-6 + columns * (1e-6 + 5e-9 * columns)) + 3e-9 * columns**3
+    text = f"The Summary of {counted(design.frame.n, 'row')} takes {duration(seconds)}."
+    return TimeEstimate(text, seconds if seconds > MAX_UNASKED_SECONDS else 0.0)
+
+
+def run(data: Dataset, options: FindingsOptions, progress: Progress) -> Result:
+    fit = fit_model(data, options, progress)
+    origin = options.origin
+    built = _rebuilt(data, origin, progress)
+    if not fit.design.formula.terms:
+        _refuse_unless_searched(built)
+    explanation = _explanation(fit, options)
+    progress.report("Checking the model")
+    parts = _Parts(explanation, checks_of(fit, origin), _decisions(fit, built, origin))
+    progress.partial = replace(_result(Headline(fit, None), parts, options), finished=False)
+    accuracy: Accuracy | Refusal
+    try:
+        accuracy = held_out_accuracy(fit, origin, progress)
+    except Refusal as refusal:
+        accuracy = refusal
+    return _result(Headline(fit, accuracy), parts, options)
+
+
+def _rebuilt(data: Dataset, origin: Origin | None, progress: Progress) -> Built | None:
+    """What Build decides on these data, for a model that descends from it."""
+    if not isinstance(origin, BuildOrigin):
+        return None
+    try:
+        return build.built_on(data, origin, progress)
+    except Refusal:
+        return None
+
+
+def _refuse_unless_searched(built: Built | None) -> None:
+    """A model without terms is a finding only if Build looked, and found nothing."""
+    if built is None or built.terms:
+        raise Refusal("The model has no variables yet, so there is nothing to sum up.", remedy=BUILD_A_MODEL)
+    if not built.predictors:
+        raise Refusal(f"No other column can be used to explain {built.column}.")
+
+
+def _explanation(fit: Fit, options: FindingsOptions) -> _Explanation:
+    shares = shares_of(fit, options.seed)
+    if not shares.variables:
+        return _Explanation()
+    drivers = drivers_section(fit, options.seed)
+    effects = _effects.variable_effects(fit, shares.variables, options.level)
+    rows: list[Row] = [{"variable": each.name, "sentence": each.sentence, "clear": each.is_clear} for each in effects]
+    note = f"Associations, not causes. Brackets hold {percent(options.level)} intervals."
+    table = Table("effects", "Effects", EFFECT_FIELDS, rows, note, help=_effects.HELP)
+    figures = (*drivers.figures, *(effect.figure for effect in effects))
+    methods = (shares_sentence(shares), _effects.METHOD, errors_sentence(options.se, options.level))
+    return _Explanation((*drivers.tables, table), figures, methods)
+
+
+def _decisions(fit: Fit, built: Built | None, origin: Origin | None) -> tuple[Section, ...]:
+    if built is None or not isinstance(origin, BuildOrigin):
+        return ()
+    note = "Undo builds the model again without that decision."
+    model = fit.design.formula
+    original = built.formula()
+    if model.response != original.response or {t.columns for t in model.terms} != {t.columns for t in original.terms}:
+        note = f"The model or the data have changed since. These are the decisions that Build would make now. {note}"
+    table = decisions_table(fit.design.frame.data, built, origin)
+    return (Section(build.VIEW, (replace(table, note=note),)),)
+
+
+def _result(headline: Headline, parts: _Parts, options: FindingsOptions) -> Result:
+    fit = headline.fit
+    explanation = parts.explanation if headline.has_findings else _Explanation()
+    card = report_card([*parts.checks, search_check(headline, options.origin)])
+    tables = (_headline.headline_table(headline), *explanation.tables, card)
+    figures = (_headline.accuracy_figure(headline), *explanation.figures)
+    section = Section(VIEW, tables, figures, "\n".join(_headline.sentences(headline)))
+    record = model_record(fit.design, *model_sentences(fit.design), *explanation.methods, *_accuracy_method(headline))
+    return Result(fit.n, (section, *parts.decisions), _notices(fit), record=record)
+
+
+def _accuracy_method(headline: Headline) -> list[str]:
+    accuracy = headline.accuracy
+    if not isinstance(accuracy, Accuracy):
+        return []
+    repeated = {
+        "fit": "",
+        "search": ", with the search repeated on the training rows alone",
+        "build": ", with every decision made anew on the training rows alone",
+    }
+    return [f"Its accuracy was measured on held-out rows by {accuracy.how}{repeated[accuracy.repeated]}."]
+
+
+def _notices(fit: Fit) -> tuple[Notice, ...]:
+    notices = (*fit.design.frame.notices, *own_notices(fit))
+    return tuple(notice for notice in notices if notice.code not in LEFT_TO_THE_CARD)
+
+
+ANALYSIS = Analysis(
+    name="findings",
+    options=FindingsOptions,
+    run=run,
+    views=(VIEW, build.VIEW),
+    topics=(Topic("report_card", "Report card", ("report_card",), optional=True),),
+    estimate=estimate,
+    compiled=lambda options: options.origin is not None,  # to repeat a search
+)
