@@ -41,7 +41,7 @@ def tail_ratio(residuals: Floats) -> Pattern:
 def thirds(values: Floats) -> Ints:
     """0 for the lowest third of the values and 2 for the highest. Equal values stay together."""
     lower, upper = np.quantile(values, [1 / 3, 2 / 3])
-    return (values > lower).astype(np.int64) + (values >= upper)
+    return np.asarray((values > lower).astype(np.int64) + (values >= upper))
 
 
 def spread_ratio(residuals: Floats, groups: Ints) -> Pattern:

@@ -178,6 +178,7 @@ REFUSED = {
         ["moves", "stepwise", "subsets", "sizes", "luck", "validate", "stability", "agreement"], UNSEARCHABLE
     ),
     "penalized": UNSEARCHABLE | {"y ~ flat"},
+    "findings": EMPTY,
     "vif": EMPTY,
     "drivers": EMPTY,
     "profiler": EMPTY,

@@ -5,10 +5,11 @@ import numpy as np
 from regsel_desktop.actions import ShowView
 from regsel_desktop.analyses.answers._check import Verdict, using
 from regsel_desktop.arrays import Floats
-from regsel_desktop.data.expressions.nodes import Call, Name, Node, Number
+from regsel_desktop.data.expressions.nodes import Call, Name, Node
 from regsel_desktop.data.hints import IDENTIFIER_NAME
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.leaks import predictor_columns
+from regsel_desktop.design.wrapping import wrapped
 from regsel_desktop.messages import Refusal, Remedy
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_models
@@ -21,7 +22,6 @@ MAX_DESIGN_EFFECT = 1.5
 ALPHA = 0.001
 MAX_SERIAL_CORRELATION = 0.25
 BEYOND_CHANCE = 3.0  # standard errors
-TREND_DF = 3.0
 SEE_MISSES = Remedy("See the misses", ShowView("diagnose", "rows"))
 
 
@@ -97,7 +97,7 @@ def _adding_trend(fit: Fit, name: str) -> Remedy:
     data = fit.design.frame.data
     formula = fit.design.formula
     without_line = formula.with_terms(term for term in formula.terms if term.variables != (Name(name),))
-    with_trend = _with_term(without_line, Call("ns", ((None, Name(name)), (None, Number(TREND_DF)))))
+    with_trend = _with_term(without_line, wrapped("ns", Name(name)))
     try:
         (trended,) = fit_models(data, [with_trend], fit.spec, fit.progress)
     except Refusal:

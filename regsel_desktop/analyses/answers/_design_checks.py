@@ -12,6 +12,7 @@ from regsel_desktop.design.forms import parts_of_terms
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.labels import variable_label
+from regsel_desktop.design.wrapping import is_wrapped, wrapping_remedy
 from regsel_desktop.messages import Remedy, counted, was_or_were
 from regsel_desktop.models.collinearity import inflation_of
 from regsel_desktop.models.fit import Fit
@@ -44,7 +45,7 @@ def check_blanks(fit: Fit) -> Verdict:
     gaps = {name: rows & has_response for name, rows in frame.gaps.items() if name in variables}
     costs = {name: int(rows.sum()) for name, rows in gaps.items() if rows.any()}
     if not costs:
-        if any(_is_call(node, "fill") for node in variables.values()):
+        if any(is_wrapped(node, "fill") for node in variables.values()):
             return Verdict(True, "Blanks are filled in. That suits prediction, but can bias the effects beside them.")
         return Verdict(True, "No row is lost to a blank in a variable.")
 
@@ -55,10 +56,9 @@ def check_blanks(fit: Fit) -> Verdict:
     if share <= MAX_SHARE_LOST:
         return Verdict(True, f"Only {message}.")
     message = f"{message}: {share:.0%} of the rows, which may differ from the rest."
-    filled = {str(node): Call("fill", ((None, node),)) for node in costly if _has_blanks(frame, node)}
-    if not filled:  # the cells are there, but the formula is undefined for them
-        return Verdict(False, message, Remedy("Show rows", ShowLedger()))
-    return Verdict(False, message, using("Fill the blanks", rewritten(formula, filled)))
+    # Where the cells are there but the formula is undefined for them, there is nothing to fill.
+    filling = wrapping_remedy("fill", (str(node) for node in costly if _has_blanks(frame, node)))
+    return Verdict(False, message, filling or Remedy("Show rows", ShowLedger()))
 
 
 def _has_blanks(frame: Frame, node: Node) -> bool:
@@ -66,19 +66,12 @@ def _has_blanks(frame: Frame, node: Node) -> bool:
     return any(columns[name].missing_count for name in node.names() if name in columns)
 
 
-def _is_call(node: Node, function: str) -> bool:
-    """Whether it applies this function, at any depth."""
-    if isinstance(node, Call) and node.function == function:
-        return True
-    return any(_is_call(child, function) for child in node.children)
-
-
 def check_rare_levels(fit: Fit) -> Verdict:
     frame = fit.design.frame
     factors = [node for name, node in variables_of(fit.design.formula).items() if name in frame.levels]
     if not factors:
         return Verdict(None, "The model has no categories.")
-    counts = {node: _level_counts(frame, node) for node in factors if not _is_call(node, "lump")}
+    counts = {node: _level_counts(frame, node) for node in factors if not is_wrapped(node, "lump")}
     rare = [node for node in counts if counts[node][0] < LEAST_LEVEL_ROWS]
     if not rare:
         if pooled := [node for node in factors if node not in counts]:

@@ -8,12 +8,14 @@ from regsel_desktop.actions import ChangeOptions, ShowView
 from regsel_desktop.analyses.answers._check import MAX_NAMED, Verdict, labels_of, rewritten, using, variables_of
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.nodes import Call, Name, Node, Number
+from regsel_desktop.data.expressions.functions import wrapped_by
+from regsel_desktop.data.expressions.nodes import Call, Name, Node
 from regsel_desktop.data.steps import Exclude
 from regsel_desktop.design.coding import Regressor, RegressorPart
 from regsel_desktop.design.forms import parts_of_terms
 from regsel_desktop.design.frame import build_frame, parts_of
 from regsel_desktop.design.labels import variable_label
+from regsel_desktop.design.wrapping import wrapped
 from regsel_desktop.messages import Refusal, Remedy, counted, listed
 from regsel_desktop.models.assumptions import equal_variance_test
 from regsel_desktop.models.box_cox import log_gain
@@ -29,7 +31,6 @@ LEAST_GAIN = 0.05  # the share of the miss that another scale must save
 MAX_TAIL_RATIO = 2.0
 LEAST_CURVE_SHARE = 0.04  # of what is left unexplained
 LEAST_CURVE_VALUES = 6
-CURVE_DF = 3.0
 MAX_SPREAD_RATIO = 1.75
 HIGH_COOKS = 0.5
 OUTLYING = 3.0  # a studentised residual
@@ -97,9 +98,11 @@ def check_curvature(fit: Fit) -> Verdict:
     if not curved:
         return Verdict(True, "No straight line would do much better as a curve.")
     curved.sort(key=lambda node: -gains[node].test.share)
-    formula = rewritten(fit.design.formula, {str(node): curves[node] for node in curved})
+    label = "Add the curve" if len(curved) == 1 else "Add the curves"
     message = f"A curve fits clearly better than a straight line for {labels_of(curved)}."
-    return Verdict(False, message, using("Add the curve" if len(curved) == 1 else "Add the curves", formula))
+    return Verdict(
+        False, message, using(label, rewritten(fit.design.formula, {str(node): curves[node] for node in curved}))
+    )
 
 
 def _possible_curves(fit: Fit) -> dict[Node, Node]:
@@ -110,7 +113,7 @@ def _possible_curves(fit: Fit) -> dict[Node, Node]:
     singles = {place: term for place, term in enumerate(formula.terms) if len(term.variables) == 1}
     in_curves = {part for place in singles if parts[place] for part in (place, *parts[place])}
     curves = {}
-    for place in singles.keys() - in_curves:
+    for place in sorted(singles.keys() - in_curves):
         (node,) = singles[place].variables
         if curve := _as_curve(fit, node):
             curves[node] = curve
@@ -119,9 +122,8 @@ def _possible_curves(fit: Fit) -> dict[Node, Node]:
 
 def _as_curve(fit: Fit, node: Node) -> Node | None:
     frame = fit.design.frame
-    is_filled = isinstance(node, Call) and node.function == "fill"
-    line = node.children[0] if is_filled else node
-    curve = Call("ns", ((None, line), (None, Number(CURVE_DF))))
+    line = wrapped_by(node, "fill") or node
+    curve = wrapped("ns", node)
     evaluator = Evaluator(frame.data)
     try:
         column, *others = parts_of(evaluator.variable(line))
@@ -130,7 +132,7 @@ def _as_curve(fit: Fit, node: Node) -> Node | None:
         evaluator.variable(curve)
     except Refusal:
         return None
-    return Call("fill", ((None, curve),)) if is_filled else curve
+    return curve
 
 
 def _gains(fit: Fit, curves: list[Node]) -> list[Gain | None]:

@@ -72,7 +72,8 @@ class SummaryPanel(Panel):
         for form in self.forms.values():
             for control in form.controls.values():
                 self.strip.removeWidget(control)
-                control.setParent(None)
+                control.deleteLater()
+        self.forms.clear()
         self._rebuild = button(BUILD, self.build, icon="auto-fix", help_text=ABOUT_BUILD)
         self._predict = button("Predict", self.predict, icon="table-arrow-right")
         self._save = button("Export the predictions…", lambda: Exports(self.bench, self).predictions())
