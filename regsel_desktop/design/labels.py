@@ -1,5 +1,9 @@
 """What people read in place of R's names for variables, terms and coefficients."""
 
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.functions import wrapped_by
 from regsel_desktop.data.expressions.nodes import Call, Node
@@ -97,35 +101,60 @@ def term_label(term: Term) -> str:
     return TIMES.join(map(_operand_label, term.variables))
 
 
+def distinct_labels(names: Iterable[str], label: Callable[[str], str], full: Callable[[str], str]) -> dict[str, str]:
+    """The label of each name. Names that would share one get their `full` labels, and then numbers if need be."""
+    labels = {name: label(name) for name in names}
+    sharing = Counter(labels.values())
+    taken = {text for text, count in sharing.items() if count == 1}
+    # The simplest name has the first claim to a label.
+    for name in sorted((name for name, text in labels.items() if sharing[text] > 1), key=lambda name: "(" in name):
+        numbered = (f"{full(name)} ({number})" for number in itertools.count(2))
+        labels[name] = next(text for text in itertools.chain([full(name)], numbered) if text not in taken)
+        taken.add(labels[name])
+    return labels
+
+
+@lru_cache(maxsize=16)
+def variable_labels(variables: tuple[str, ...]) -> dict[str, str]:
+    """A label of its own for each of the variables that are shown together, by R's text for it."""
+    return distinct_labels(
+        variables,
+        lambda text: variable_label(parse_expression(text)),
+        lambda text: full_variable_label(parse_expression(text)),
+    )
+
+
 def coefficient_label(design: Design, regressor: Regressor) -> str:
     """Such as `Contract: One year`, `Area × Zone: North` or `Area (curve 2 of 3)`."""
-    return TIMES.join(part_label(design.frame, part) for part in regressor.parts) or INTERCEPT
+    return TIMES.join(_part_label(design.frame, part) for part in regressor.parts) or INTERCEPT
 
 
-def part_label(frame: Frame, part: RegressorPart) -> str:
+def _part_label(frame: Frame, part: RegressorPart) -> str:
     """Of the level or the column that one variable brings to a coefficient."""
-    node = parse_expression(part.variable)
+    label = variable_labels(tuple(frame.variables))[part.variable]
     if part.use == "level":
-        return level_label(variable_label(node), frame.column(part.variable).levels[part.index])
+        return level_label(label, frame.column(part.variable).levels[part.index])
     variable = frame.variables[part.variable]
-    if isinstance(variable, Basis) and not variable.has_marker:  # then fill() adds no column to its curve
-        node = wrapped_by(node, "fill") or node
-    return column_label(node, part.index, len(parts_of(variable)))
+    if isinstance(variable, Basis):
+        return column_label(parse_expression(part.variable), variable, part.index, label)
+    return label
 
 
 def level_label(variable: str, level: str) -> str:
     return f"{variable}: {level}"
 
 
-def column_label(node: Node, index: int, count: int) -> str:
-    """Of column `index` among the `count` that a numeric variable brings to a model."""
+def column_label(node: Node, basis: Basis, index: int, label: str) -> str:
+    """Of one of the columns that a numeric variable with this label brings to a model."""
+    count = len(basis.columns)
+    if basis.has_marker:
+        count -= 1
+        if index == count:
+            return level_label(next(node.names(), label), "blank")
+    node = wrapped_by(node, "fill") or node
     if count == 1 or not isinstance(node, Call):
-        return variable_label(node)
+        return label
     inner = node.children[0]
-    if node.function == "fill":
-        if index == count - 1:
-            return level_label(variable_label(inner), "blank")
-        return column_label(inner, index, count - 1)
     if node.function == "poly" and _is_true(_argument(node, 2, "raw")):
         return _power_label(inner, nodes.Number(index + 1)) if index else variable_label(inner)
     shape = "polynomial" if node.function == "poly" else "curve"

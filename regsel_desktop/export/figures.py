@@ -1,5 +1,7 @@
 """Figures for print, drawn by matplotlib from the same layers as the plots on screen."""
 
+from regsel_desktop.results.ticks import date_ticks, tick_texts
+from regsel_desktop.units import YEAR
 import io
 import math
 import textwrap
@@ -48,8 +50,6 @@ STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": ROLES["muted"],
-    "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-5, 9),
     "legend.frameon": False,
     "pdf.fonttype": 42,
 }
@@ -184,7 +184,10 @@ def _axis(drawn: Any, axis: Axis, limits: tuple[float, float], length: float, mo
         low, high = limits
         steps = np.log10([1, 2, 5] if high - low < 2.5 else [1])
         ticks = (np.arange(np.floor(low), high, max((high - low) // 6, 1))[:, None] + steps).ravel()
-        drawn.set_ticks(ticks, [f"{10**value:,.6g}" for value in ticks])
+        drawn.set_ticks(ticks, tick_texts(axis, ticks.tolist()))
+    elif axis.dates:
+        days = date_ticks(*limits, 7 if length > 4 else 4)
+        drawn.set_ticks(days, tick_texts(axis, days))
     else:
         if length > 4:
             intervals = 9
@@ -192,7 +195,10 @@ def _axis(drawn: Any, axis: Axis, limits: tuple[float, float], length: float, mo
             intervals = 6
         else:
             intervals = 7
-        drawn.set_major_locator(MaxNLocator(intervals, steps=[1, 2, 5, 10], integer=axis.whole))
+        low, high = limits
+        locator = MaxNLocator(intervals, steps=[1, 2, 5, 10], integer=axis.whole or axis.unit == YEAR)
+        values = [float(value) for value in locator.tick_values(low, high) if low <= value <= high]
+        drawn.set_ticks(values, tick_texts(axis, values))
 
 
 def _colour(colour: Colour) -> str:

@@ -1,5 +1,6 @@
 """The searches that a project of format 1 stores. It has no digest of its cells, so they are checked by refitting."""
 
+from regsel_desktop.analyses.shared.labelling import labelled
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -38,7 +39,7 @@ def carried_over(project: Project, stored: Mapping[str, Result], progress: Progr
         models = result.tables[table].rows[:MAX_REFITTED]
         if result.n == candidates.scorer.n and all(_fits_as_stored(model, candidates) for model in models):
             sentence = _sentence(name, str(request.options.model_dump().get("by")))
-            results[request.key] = replace(result, record=search_record(candidates, sentence))
+            results[request.key] = labelled(replace(result, record=search_record(candidates, sentence)), project.data)
     return results
 
 

@@ -1,5 +1,7 @@
 """From a project to the options of one analysis, and back."""
 
+from regsel_desktop.analyses.shared.labelling import label_refusal, labelled
+from regsel_desktop.messages import Refusal
 import hashlib
 from collections.abc import Set
 from dataclasses import dataclass
@@ -59,7 +61,13 @@ class Request:
         return hashlib.sha256("\n".join(inputs).encode()).hexdigest()
 
     def run(self, progress: Progress) -> Result:
-        return self.analysis.run(self.data, self.options, progress)
+        """The result, or the refusal, with labels in place of R's names."""
+        try:
+            result = self.analysis.run(self.data, self.options, progress)
+        except Refusal as refusal:
+            label_refusal(refusal, self.data)
+            raise
+        return labelled(result, self.data)
 
 
 def request_for(project: Project, analysis: AnyAnalysis, every_row: bool = False) -> Request:

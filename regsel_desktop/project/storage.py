@@ -1,5 +1,6 @@
 """The `.regsel` file: a zip of JSON and raw numbers. docs/projects.md describes it."""
 
+from regsel_desktop.units import PLAIN, Unit
 import hashlib
 import json
 import zipfile
@@ -56,6 +57,7 @@ class _ColumnEntry(BaseModel, extra="forbid"):
     name: Annotated[str, Field(min_length=1)]
     kind: Kind
     levels: tuple[str, ...]
+    unit: Unit = PLAIN
 
 
 class _TableEntry(BaseModel, extra="forbid"):
@@ -70,7 +72,7 @@ class _TableEntry(BaseModel, extra="forbid"):
     @classmethod
     def of(cls, table: ImportedTable) -> "_TableEntry":
         data = table.data
-        columns = [_ColumnEntry(name=name, kind=each.kind, levels=each.levels) for name, each in data.columns.items()]
+        columns = [_ColumnEntry(name=name, kind=each.kind, levels=each.levels, unit=each.unit) for name, each in data.columns.items()]
         return cls(
             source=table.name,
             import_options=table.options,
@@ -233,7 +235,7 @@ def _read_table(archive: zipfile.ZipFile, folder: str, table: _TableEntry, progr
 
 def _read_column(archive: zipfile.ZipFile, name: str, entry: _ColumnEntry, rows: int) -> Column:
     values = np.frombuffer(_member(archive, name, rows * 8), "<f8").astype(np.float64)
-    column = Column(values, entry.kind, LOGICAL_LEVELS if entry.kind == "logical" else entry.levels)
+    column = Column(values, entry.kind, LOGICAL_LEVELS if entry.kind == "logical" else entry.levels, unit=entry.unit)
     in_levels = not column.is_factor or np.isin(values[~column.missing], np.arange(len(column.levels))).all()
     if len(values) != rows or not in_levels:
         raise KeyError(entry.name)

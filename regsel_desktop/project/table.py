@@ -1,5 +1,6 @@
 """An imported table, and how it and the files that it came from are recognised."""
 
+from regsel_desktop.units import PLAIN
 import hashlib
 import json
 import os
@@ -65,7 +66,8 @@ class ImportedTable:
 def dataset_of(columns: Mapping[str, Column], notices: tuple[Notice, ...], options: ImportOptions) -> Dataset:
     """Its digest, and so the key of every result, follows from all in it that a result can depend on."""
     said = [[notice.code, notice.message, notice.column] for notice in notices]
-    text = json.dumps([_cells_digest(columns), options.first_baseline, said])
+    units = [[name, each.unit.kind, each.unit.symbol] for name, each in columns.items() if each.unit != PLAIN]
+    text = json.dumps([_cells_digest(columns), options.first_baseline, said, *units])
     return imported_dataset(columns, hashlib.sha256(text.encode()).hexdigest(), notices, options)
 
 

@@ -90,6 +90,11 @@ def labelled_cell(cell: Cell, field: Field) -> Cell:
     return field.labels.get(cell, cell) if isinstance(cell, str) else cell
 
 
+def labelled_cells(row: Row, fields: Sequence[Field]) -> list[Cell]:
+    """A row's values for a spreadsheet: numbers with every digit, and labels for names."""
+    return [labelled_cell(row.get(field.key), field) for field in fields]
+
+
 def field_text(cell: Cell, field: Field) -> str:
     """A cell as its column shows it: by its label, or in its unit."""
     unit = field.unit
@@ -97,11 +102,16 @@ def field_text(cell: Cell, field: Field) -> str:
         return cell_text(labelled_cell(cell, field), field.kind)
     if field.kind == "given":
         return exact_amount(cell, unit)
+    return number_in(cell, unit)
+
+
+def number_in(value: float, unit: Unit) -> str:
+    """As `number`, in a unit: `$1,234`, `$12.50`, `4.50%` or `1987`."""
     if unit.kind == "percent":
-        return with_symbol(number(cell * 100, 3), unit)
-    if unit.kind == "currency" and 1 <= abs(cell) < 1000:
-        return with_symbol(f"{cell:,.2f}", unit)
-    return with_symbol(number(cell), unit)
+        return with_symbol(number(value * 100, 3), unit)
+    if unit.kind == "currency" and 1 <= abs(value) < 1000:
+        return with_symbol(f"{value:,.2f}", unit)
+    return with_symbol(number(value), unit)
 
 
 def full_text(cell: Cell) -> str:

@@ -1,5 +1,6 @@
 """The best models of each size."""
 
+from regsel_desktop.analyses.shared.labelling import labelled
 import numpy as np
 import pydantic
 
@@ -42,7 +43,7 @@ def estimate(data: Dataset, options: SizesOptions, progress: Progress) -> TimeEs
 def run(data: Dataset, options: SizesOptions, progress: Progress) -> Result:
     candidates = read_candidates(data, options, progress)
     deadline = Deadline(options.time_limit)
-    show = showing_leaders(lambda leaders: _result(candidates, leaders, options.top), progress)
+    show = showing_leaders(lambda leaders: labelled(_result(candidates, leaders, options.top), data), progress)
     outcome = candidates.scorer.best_of_each_size(
         candidates.rules, options.top, progress, time_limit=options.time_limit, on_leaders=show
     )

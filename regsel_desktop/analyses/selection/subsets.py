@@ -1,5 +1,6 @@
 """The best of all subsets, with weights, importance and averaged coefficients."""
 
+from regsel_desktop.analyses.shared.labelling import labelled
 from dataclasses import replace
 from typing import Annotated, TypeGuard
 
@@ -89,7 +90,7 @@ def run(data: Dataset, options: SubsetsOptions, progress: Progress) -> Result:
         top,
         progress,
         time_limit=options.time_limit,
-        on_leaders=showing_leaders(lambda leaders: _result(candidates, leaders, options), progress),
+        on_leaders=showing_leaders(lambda leaders: labelled(_result(candidates, leaders, options), data), progress),
     )
     if not outcome.models:
         progress.check()
@@ -97,7 +98,7 @@ def run(data: Dataset, options: SubsetsOptions, progress: Progress) -> Result:
             raise Refusal("The time ran out before any model was scored.")
         raise Refusal(f"{fields.CRITERIA[options.by].label} is undefined for every model: there are too few rows.")
     if _awaits_sample(outcome, options) and _has_weights(options.by):
-        progress.partial = _result(candidates, outcome, options)
+        progress.partial = labelled(_result(candidates, outcome, options), data)
         weighing = candidates.scorer.sample_models(
             candidates.rules, options.by, outcome.models, options.seed, progress, deadline.left()
         )

@@ -3,6 +3,7 @@
 The reader of each format is imported when a file needs it, which keeps the start quick.
 """
 
+from regsel_desktop.data.reading.names import letters
 import contextlib
 import hashlib
 from dataclasses import dataclass
@@ -69,9 +70,12 @@ def read_table(source: Source, options: ImportOptions, progress: Progress) -> Im
         drop_other_rows(body, layout, progress)
     if not len(body.lines):
         raise options_refusal(f"{where} has only a header and no rows of data.")
-    table, name_notices = _named_columns(body, layout)
+    places, name_notices = _named_columns(body, layout)
+    table = {name: body.columns[place] for name, place in places.items()}
+    body.columns.clear()  # so that each is freed once it has its type
     notices = [*sheet.notices, *layout.notices, *body.notices, *name_notices]
     context = Context(sheet.decided, layout.decimal, layout.decimal_is_certain, body.lines, progress, notices)
+    context.formats = {name: unit for name, place in places.items() if (unit := body.formats.get(letters(place)))}
     columns = type_columns(table, context)
     decided = _with_layout(sheet.decided, layout)
     decided = decided.model_copy(update={"date_order": options.date_order or context.date_order})
@@ -134,17 +138,15 @@ def _with_layout(options: ImportOptions, layout: Layout) -> ImportOptions:
     return options.model_copy(update={"header_row": header_row, "decimal": layout.decimal})
 
 
-def _named_columns(body: Body, layout: Layout) -> tuple[dict[str, RawColumn], list[Notice]]:
-    """Moves the columns out of `body`, but for those without a name or a cell."""
+def _named_columns(body: Body, layout: Layout) -> tuple[dict[str, int], list[Notice]]:
+    """The place in `body` of each column by its name, but for those without a name or a cell."""
     written = {}
     for index, cells in enumerate(body.columns):
         text = " ".join(layout.header.text(index).splitlines()) if layout.header else ""
         if text or cells.filled.any():
             written[index] = text
     names, notices = column_names(written)
-    table = {name: body.columns[index] for name, index in zip(names, written, strict=True)}
-    body.columns.clear()
-    return table, notices
+    return dict(zip(names, written, strict=True)), notices
 
 
 def _read_labelled(source: Source, options: ImportOptions, progress: Progress) -> Imported:

@@ -1,5 +1,7 @@
 """The zip archive of a workbook: the limits on it, and cutting a large sheet into slices."""
 
+from regsel_desktop.units import PLAIN, Unit
+from regsel_desktop.data.reading.formats import units_of_columns, units_of_styles
 import io
 import re
 import zipfile
@@ -16,7 +18,9 @@ from regsel_desktop.progress import Progress
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_SHEET_CELLS = 50_000_000
 MAX_SPARSE_CELLS = 5_000_000
+MAX_STYLES_BYTES = 20_000_000
 SLICE_BYTES = 1 << 19
+FORMAT_SAMPLE_BYTES = 1 << 18
 _DIMENSION = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>/]*><[^/]')
 _ODS_GAP = re.compile(rb'number-rows-repeated="\d{6,}"|</table:table>')
@@ -96,6 +100,20 @@ class Archive:
                 columns = max(columns, *map(_column_number, {column for column, _ in cells}))
             if rows * columns > limit:
                 raise far_cell(f"The sheet {sheet}", f"row {rows:,} and column {letters(columns - 1)}")
+
+    def column_units(self, sheet: str, first_row: int) -> dict[str, Unit]:
+        """By a column's letters, its currency or percent format. Only the top of the sheet is looked at."""
+        styles = next((part for part in self.zip.infolist() if part.filename == "xl/styles.xml"), None)
+        if styles is None or styles.file_size > MAX_STYLES_BYTES:
+            return {}
+        try:
+            units = units_of_styles(self.zip.read(styles))
+        except ElementTree.ParseError:  # the cells are still worth having
+            return {}
+        if set(units) <= {PLAIN}:
+            return {}
+        with self.zip.open(self.parts[sheet]) as file:
+            return units_of_columns(file.read(FORMAT_SAMPLE_BYTES), units, first_row)
 
     def slices(self, sheet: str) -> Iterator[tuple[dict[str, bytes], float]]:
         """The parts of small workbooks that each hold some rows of a large sheet, and the share done with each.

@@ -1,5 +1,7 @@
 """What kind of thing each column holds, and its values."""
 
+from regsel_desktop.units import PLAIN, YEAR, Unit
+from regsel_desktop.data.reading.formats import are_years, unit_of_sign
 import heapq
 import re
 from dataclasses import dataclass, field, replace
@@ -35,6 +37,7 @@ class Context:
     notices: list[Notice] = field(default_factory=list)
     missing_codes: set[str] = field(default_factory=set)  # those that columns of values use
     date_order: DateOrder | None = None
+    formats: dict[str, Unit] = field(default_factory=dict)  # of a workbook's columns, by name
 
 
 def type_columns(table: dict[str, RawColumn], context: Context) -> dict[str, Column]:
@@ -142,7 +145,18 @@ class _ColumnReader:
         self._report_strays(strays, "a number")
         self._report_decimal_mark(mark, is_shown, is_number)
         self._report_units(is_number)
-        return Column(values)
+        return Column(values, unit=self._unit(values, is_number))
+
+    def _unit(self, values: Floats, is_number: Flags) -> Unit:
+        """The sign that the cells are written with, or else the one that the workbook formats them with."""
+        signs = {self.cells.units[code] for code in np.flatnonzero(is_number)} - {""}
+        if len(signs) == 1:
+            signed = is_number & (np.array(self.cells.units) != "")
+            if 2 * self.counts[signed].sum() > np.count_nonzero(~np.isnan(values)):
+                return unit_of_sign(signs.pop())
+        if self.name in self.context.formats:
+            return self.context.formats[self.name]
+        return YEAR if are_years(self.name, values) else PLAIN
 
     def _decimal_mark(self) -> tuple[Decimal, bool]:
         """This column's mark, and whether its own cells show it."""

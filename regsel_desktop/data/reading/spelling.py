@@ -23,7 +23,7 @@ _DRESSED = re.compile(
     rf"(?P<sign>[-+(])? ?(?:(?P<before>{_CURRENCY}) ?(?P<late_sign>[-+(])?)?(?P<digits>[0-9.,][0-9.,' ]*?)"
     rf"(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?(?P<close>[-)])? ?(?P<after>%|{_CURRENCY})?(?P<late_close>\))?"
 )
-_CURRENCY_FIRST = re.compile(_CURRENCY)
+CURRENCY = re.compile(_CURRENCY)
 _ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) ?-|- ?({_CURRENCY})")
 # The third form is the Indian 12,34,567.
 _WITH_POINT = re.compile(r"(\d+|[1-9]\d{0,2}([,' ])\d{3}(\2\d{3})*|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?|\.\d+")
@@ -58,7 +58,7 @@ def read_number(text: str) -> tuple[float, float, str]:
         if not plain[1]:
             return value, value, ""
         return value, float(text.replace(".", "")) if _GROUPED_BY_POINT.fullmatch(text) else nan, ""
-    if text[:1].isalpha() and not _CURRENCY_FIRST.match(text):  # most words end here
+    if text[:1].isalpha() and not CURRENCY.match(text):  # most words end here
         return _NO_NUMBER
     if not text.isascii():
         text = text.translate(_ASCII_FORMS)

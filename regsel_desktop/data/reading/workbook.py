@@ -134,7 +134,11 @@ class Workbook:
                 add_rows(builders[first_column:], rows)
                 lines.append(max(first_row, layout.start) + np.arange(len(rows)))
         self._loaded = None
-        return Body(np.concatenate(lines), finish_all(builders, self.progress))
+        body = Body(np.concatenate(lines), finish_all(builders, self.progress))
+        if self.archive and name in self.archive.parts:
+            with self._reading():
+                body.formats = self.archive.column_units(name, layout.start)
+        return body
 
     def _blocks(self, name: str, threads: int) -> Iterator[_Block]:
         """The sheet's rows in order; a large sheet is read in slices, on several threads."""

@@ -1,5 +1,6 @@
 """Workbooks, in which numbers keep every digit and text is never a formula."""
 
+from regsel_desktop.results.formatting import labelled_cells
 import io
 import re
 import zipfile
@@ -149,7 +150,7 @@ def _header_cell(sheet: Any, field: Field) -> Any:
 
 def _values(row: Row, fields: Sequence[Field]) -> list[Cell]:
     """A row may say why its cells are blank, and those words go in the first of them."""
-    values = [row.get(field.key) for field in fields]
+    values = labelled_cells(row, fields)
     if "blank" in row:
         texts = row_text({**row, "blank": ""}, fields)
         if "" in texts:

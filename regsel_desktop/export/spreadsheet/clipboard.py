@@ -1,5 +1,6 @@
 """Cells as the clipboard carries them: HTML, which Word and Excel prefer, and tab-separated text."""
 
+from regsel_desktop.results.formatting import labelled_cells
 import csv
 import html
 import io
@@ -28,7 +29,7 @@ def inert(cell: Cell) -> str:
 
 
 def clip_of_table(fields: Sequence[Field], rows: Iterable[Row], notes: Sequence[str] = ()) -> Clip:
-    cells = [list(zip((row.get(field.key) for field in fields), row_text(row, fields), strict=True)) for row in rows]
+    cells = [list(zip(labelled_cells(row, fields), row_text(row, fields), strict=True)) for row in rows]
     return clip_of_cells([field.label for field in fields], cells, notes)
 
 

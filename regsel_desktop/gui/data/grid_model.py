@@ -1,5 +1,6 @@
 """The data, for Qt's views. Cells are read from the arrays as they are painted, and sorting is a permutation."""
 
+from regsel_desktop.results.amounts import exact_amount
 import math
 from typing import Any
 
@@ -55,6 +56,8 @@ class GridModel(QAbstractTableModel):
         value = float(column.values[row])
         if math.isnan(value):
             return "·"
+        if column.unit.kind in ("currency", "percent"):
+            return exact_amount(float(f"{value:.7g}") if abs(value) < 1e4 else round(value, 2), column.unit)
         return f"{value:.7g}" if column.kind == "number" and abs(value) < 1e6 else column.text(value)
 
     def is_left_out(self, row: int) -> bool:

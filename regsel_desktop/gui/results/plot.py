@@ -1,5 +1,7 @@
 """A figure on screen: hovering names a point, and clicking or dragging picks rows."""
 
+from regsel_desktop.units import YEAR
+from regsel_desktop.results.ticks import date_ticks, position_text, tick_texts
 import html
 from typing import Any
 
@@ -50,6 +52,8 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         rough = (high - low) / max(size / room, 1)
         if not 0 < rough < np.inf:
             return []
+        if self.spec.dates:
+            return [(1, date_ticks(low, high, size / room))]
         round_steps = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
         step = next(each for each in round_steps if each >= rough * 0.85)
         if self.spec.names is None and np.floor(high / step) <= np.ceil(low / step):  # one tick gives no scale
@@ -57,7 +61,7 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         if self.spec.log and high - low < 2.5:
             nice = (np.arange(np.floor(low), high)[:, None] + np.log10([1, 2, 5])).ravel()
             return [(1, nice[(nice >= low) & (nice <= high)].tolist())]
-        if self.spec.names is not None or self.spec.whole or self.spec.log:
+        if self.spec.names is not None or self.spec.whole or self.spec.log or self.spec.unit == YEAR:
             step = max(step, 1)
         return [(step, (np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step).tolist())]
 
@@ -68,11 +72,7 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
             return [
                 QFontMetrics(self.font()).elidedText(text, Qt.TextElideMode.ElideMiddle, int(room)) for text in texts
             ]
-        if self.spec.log:
-            return [f"{10**value:,.6g}" for value in values]
-        if not 1e-5 <= spacing < 1e8:
-            return [f"{value + 0.0:.6g}" for value in values]
-        return [f"{value:z,.{max(-int(np.floor(np.log10(spacing * 1.001))), 0)}f}" for value in values]
+        return tick_texts(self.spec, values)
 
     def drawPicture(self, painter: QPainter, *specs: Any) -> None:
         """pyqtgraph cannot turn labels, so names too long to stand side by side are drawn here."""
@@ -278,5 +278,5 @@ def _reading(axis: Axis, value: float) -> str:
     if axis.names is not None:
         text = axis.names[min(max(round(value), 0), len(axis.names) - 1)]
     else:
-        text = number(10**value if axis.log else value)
+        text = position_text(axis, value)
     return f"{axis.label}: {text}" if axis.label else text

@@ -1,5 +1,6 @@
 """A result table, for Qt's views."""
 
+from regsel_desktop.results.formatting import labelled_cell
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -90,7 +91,8 @@ class TableModel(QAbstractTableModel):
         if role == Role.FontRole:
             return self.bold if self.rows[index.row()].get("strong") else None
         if role == Role.ToolTipRole:
-            return tip(full_text(self.rows[index.row()].get(self.fields[place].key)))
+            field = self.fields[place]
+            return tip(full_text(labelled_cell(self.rows[index.row()].get(field.key), field)))
         return None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:

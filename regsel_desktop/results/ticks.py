@@ -1,0 +1,93 @@
+"""Where an axis has its ticks and what they say, alike on screen and in print."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+import numpy as np
+
+from regsel_desktop.results.amounts import tick_amounts
+from regsel_desktop.results.figures import Axis
+from regsel_desktop.results.formatting import number_in
+from regsel_desktop.units import PLAIN, YEAR
+
+EPOCH = datetime(1970, 1, 1)
+FIRST_DAY = -719_162  # the year 1
+LAST_DAY = 2_932_896  # the end of the year 9999
+YEAR_LIKE = (1500, 2500)  # ticks that are all in this range get no commas, since they may be years
+
+
+@dataclass(frozen=True)
+class DateStep:
+    """The distance between ticks, in one of numpy's units of time."""
+
+    unit: Literal["m", "h", "D", "M", "Y"]
+    count: int
+
+    @property
+    def days(self) -> float:
+        return self.count * {"m": 1 / 1440, "h": 1 / 24, "D": 1, "M": 30.4, "Y": 365.25}[self.unit]
+
+
+DATE_STEPS = (
+    *(DateStep("m", count) for count in (1, 5, 15, 30)),
+    *(DateStep("h", count) for count in (1, 3, 6, 12)),
+    *(DateStep("D", count) for count in (1, 2, 7, 14)),
+    *(DateStep("M", count) for count in (1, 2, 3, 6)),
+    *(DateStep("Y", count) for count in (1, 2, 5, 10, 20, 50, 100, 500, 2000)),
+)
+
+
+def date_ticks(low: float, high: float, most: float) -> list[float]:
+    """The days since 1970 of round dates between two others, and no more than about `most` of them."""
+    low = max(low, FIRST_DAY)
+    high = min(high, LAST_DAY)
+    if not low < high:
+        return []
+    step = next((each for each in DATE_STEPS if (high - low) / each.days <= max(most, 2.5)), DATE_STEPS[-1])
+    first, last = (_moment(day).astype(f"M8[{step.unit}]").astype(np.int64) for day in (low, high))
+    origin = -1970 if step.unit == "Y" else 0
+    counts = np.arange(first - (first - origin) % step.count, last + 1, step.count)
+    days = counts.astype(f"M8[{step.unit}]").astype("M8[s]").astype(np.int64) / 86400
+    return [day for day in days.tolist() if low <= day <= high]
+
+
+def tick_texts(axis: Axis, ticks: Sequence[float]) -> list[str]:
+    """Of an axis of numbers or of dates."""
+    if axis.dates:
+        return _date_texts([_date(tick) for tick in ticks])
+    if axis.log:
+        return tick_amounts([float(f"{10**tick:.6g}") for tick in ticks], axis.unit)
+    largest = max(map(abs, ticks), default=0)
+    rounded = [0.0 if abs(tick) < largest * 1e-12 else tick for tick in ticks]
+    may_be_years = axis.unit == PLAIN and all(YEAR_LIKE[0] <= tick <= YEAR_LIKE[1] for tick in ticks)
+    return tick_amounts(rounded, YEAR if may_be_years else axis.unit)
+
+
+def position_text(axis: Axis, value: float) -> str:
+    """Any position on an axis of numbers or of dates."""
+    if axis.dates and math.isfinite(value):
+        date = _date(value)
+        return f"{date.day} {date:%b %Y %H:%M}".removesuffix(" 00:00")
+    return number_in(10**value if axis.log else value, axis.unit)
+
+
+def _moment(day: float) -> np.datetime64:
+    return np.datetime64(round(day * 86400), "s")
+
+
+def _date(day: float) -> datetime:
+    return EPOCH + timedelta(seconds=round(min(max(day, FIRST_DAY), LAST_DAY) * 86400))
+
+
+def _date_texts(dates: list[datetime]) -> list[str]:
+    """With no finer a part than the dates differ in."""
+    if any(date.hour or date.minute for date in dates):
+        return [f"{date.day} {date:%b %H:%M}" for date in dates]
+    if any(date.day > 1 for date in dates):
+        return [f"{date.day} {date:%b %Y}" for date in dates]
+    if any(date.month > 1 for date in dates):
+        return [f"{date:%b %Y}" for date in dates]
+    return [str(date.year) for date in dates]
