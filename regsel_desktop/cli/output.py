@@ -58,7 +58,7 @@ def _fact_lines(table: Table) -> list[str]:
 def _column_lines(table: Table) -> list[str]:
     if not table.rows:
         return ["  (none)"]
-    cells = [[field.label for field in table.fields], *(row_text(row, table.fields) for row in table.rows)]
+    cells = [[field.label for field in table.fields], *(row_text(row, table.fields) for row in table.shown_rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     pads = [str.rjust if is_numeric(field.kind) else str.ljust for field in table.fields]

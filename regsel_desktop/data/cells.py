@@ -22,6 +22,8 @@ def read_cell(text: str, kind: Kind) -> float:
 
 def _value(text: str, kind: Kind) -> float:
     try:
+        if kind == "number" and re.fullmatch(r"-?[\d.]+ ?%", text):
+            return float(f"{text[:-1].strip()}e-2")
         if kind == "number" and "_" not in text and math.isfinite(float(text)):
             return float(text)
         if kind == "date" and re.match(r"\d{4}-\d\d-\d\d", text):
@@ -40,7 +42,7 @@ def as_kind(column: Column, kind: Kind) -> Column:
     if kind == "date" and column.kind not in ("date", "category"):
         raise Refusal("A number does not say which date it is. Set the column's type in the import options.")
     if column.kind != "category":
-        return Column(column.values, kind)
+        return Column(column.values, kind, unit=column.unit)
     values = np.array([*(_value(level, kind) for level in column.levels), np.nan])
     if np.isnan(values).all():
         raise Refusal(f"None of its levels is {EXAMPLES[kind]}.")

@@ -1,6 +1,5 @@
 """Finds R's names for variables, terms and coefficients in any text, and puts their labels in their place."""
 
-from regsel_desktop.design.formula import MAX_MODEL_COLUMNS
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from regsel_desktop.data.expressions.parser import parse_expression, parse_formu
 from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design import labels
 from regsel_desktop.design.coding import CONSTANT
+from regsel_desktop.design.formula import MAX_MODEL_COLUMNS
 from regsel_desktop.messages import Refusal
 
 QUOTED = re.compile(r"`(?:[^`\\]|\\.)+`")
@@ -160,8 +160,8 @@ class Glossary:
             return {}
         label = self._variable_label(node)
         if isinstance(variable, Basis):
-            count = len(variable.columns)
-            return {str(index + 1): labels.column_label(node, variable, index, label) for index in range(count)}
+            suffixes = enumerate(variable.suffixes)
+            return {suffix: labels.column_label(node, variable, index, label) for index, suffix in suffixes}
         levels = variable.levels if len(variable.levels) <= MAX_MODEL_COLUMNS else ()
         return {level: labels.level_label(label, level) for level in levels}
 

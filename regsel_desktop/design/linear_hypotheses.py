@@ -2,36 +2,37 @@
 
 import itertools
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.parser import MAX_LENGTH, parse_expression
-from regsel_desktop.design.coding import Regressor
+from regsel_desktop.design.labels import coefficient_label
+from regsel_desktop.design.matrix import Design
 from regsel_desktop.messages import Refusal, listed, suggestion
 
 MARK = "coefficient__"
 
 
-def read_equations(text: str, coefficients: Sequence[Regressor]) -> Floats:
+def read_equations(text: str, design: Design) -> Floats:
     """A row for each equation: a factor for each coefficient, then the constant, which together come to zero.
 
-    `a = b = c` is two equations, and a lone side equals zero.
+    `a = b = c` is two equations, and a lone side equals zero. A coefficient goes by R's name or by its label.
     """
     if len(text) > MAX_LENGTH:
         raise Refusal(f"The hypothesis is too long: the limit is {MAX_LENGTH:,} characters.")
-    names = [regressor.name for regressor in coefficients]
+    names = [regressor.name for regressor in design.coefficients]
+    labels = [coefficient_label(design, regressor) for regressor in design.coefficients]
     try:
-        sides = [_linear(parse_expression(side), names) for side in re.split("==?", _marked(text, names))]
+        sides = [_linear(parse_expression(side), names) for side in re.split("==?", _marked(text, names, labels))]
     except Refusal as refusal:
         reason = re.sub(MARK + r"(\d+)", lambda found: names[int(found[1])], str(refusal))
         raise Refusal(f"In {text}: {reason}") from None
     return np.array([left - right for left, right in itertools.pairwise(sides)] or sides)
 
 
-def _marked(text: str, names: list[str]) -> str:
+def _marked(text: str, names: list[str], labels: list[str]) -> str:
     """A coefficient's name may hold any symbol, so the names are found first, and the arithmetic is parsed after."""
     if MARK in text:
         raise Refusal("that is not a coefficient.")
@@ -41,6 +42,10 @@ def _marked(text: str, names: list[str]) -> str:
         for spelling in dict.fromkeys([name, f"`{name}`", ":".join(name.split(":")[::-1])]):
             if (squeezed := re.sub(r"\s", "", spelling)) in bare:
                 spellings.setdefault(squeezed, []).append(place)
+    by_name = set(spellings)
+    for place, label in enumerate(labels):
+        if (squeezed := re.sub(r"\s", "", label)) in bare and squeezed not in by_name:
+            spellings.setdefault(squeezed, []).append(place)
     if not spellings:
         return text
 

@@ -1,7 +1,5 @@
 """Figures for print, drawn by matplotlib from the same layers as the plots on screen."""
 
-from regsel_desktop.results.ticks import date_ticks, tick_texts
-from regsel_desktop.units import YEAR
 import io
 import math
 import textwrap
@@ -27,6 +25,8 @@ from regsel_desktop.results.figures import (
     Tiles,
 )
 from regsel_desktop.results.framing import extent
+from regsel_desktop.results.ticks import date_ticks, tick_texts
+from regsel_desktop.units import YEAR
 
 FIGURE_FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF drawing"}
 PRINT_DPI = 300

@@ -1,12 +1,12 @@
 """The searches that a project of format 1 stores. It has no digest of its cells, so they are checked by refitting."""
 
-from regsel_desktop.analyses.shared.labelling import labelled
 import math
 from collections.abc import Mapping
 from dataclasses import replace
 
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.analyses.options import SearchOptions, value_label
+from regsel_desktop.analyses.shared.labelling import labelled
 from regsel_desktop.analyses.shared.searches import read_candidates, search_record
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.candidates import Candidates

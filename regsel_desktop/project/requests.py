@@ -1,7 +1,5 @@
 """From a project to the options of one analysis, and back."""
 
-from regsel_desktop.analyses.shared.labelling import label_refusal, labelled
-from regsel_desktop.messages import Refusal
 import hashlib
 from collections.abc import Set
 from dataclasses import dataclass
@@ -13,8 +11,10 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin, SearchOrigin
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.options import explain
+from regsel_desktop.analyses.shared.labelling import label_refusal, labelled
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, Term
+from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.kept import find_kept, searched_rows_of, was_built
 from regsel_desktop.project.new_rows import new_rows_of

@@ -1,6 +1,5 @@
 """The `.regsel` file: a zip of JSON and raw numbers. docs/projects.md describes it."""
 
-from regsel_desktop.units import PLAIN, Unit
 import hashlib
 import json
 import zipfile
@@ -25,6 +24,7 @@ from regsel_desktop.project.opening import start_project
 from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.project.table import DataFile, ImportedTable, dataset_of
 from regsel_desktop.results.result import Result
+from regsel_desktop.units import PLAIN, Unit
 
 FORMAT = 2
 ABSENT = "absent"  # the revision of a file that does not exist
@@ -72,7 +72,10 @@ class _TableEntry(BaseModel, extra="forbid"):
     @classmethod
     def of(cls, table: ImportedTable) -> "_TableEntry":
         data = table.data
-        columns = [_ColumnEntry(name=name, kind=each.kind, levels=each.levels, unit=each.unit) for name, each in data.columns.items()]
+        columns = [
+            _ColumnEntry(name=name, kind=each.kind, levels=each.levels, unit=each.unit)
+            for name, each in data.columns.items()
+        ]
         return cls(
             source=table.name,
             import_options=table.options,

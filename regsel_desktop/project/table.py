@@ -1,6 +1,5 @@
 """An imported table, and how it and the files that it came from are recognised."""
 
-from regsel_desktop.units import PLAIN
 import hashlib
 import json
 import os
@@ -14,6 +13,7 @@ from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.reading import ImportOptions, Source, imported_dataset
 from regsel_desktop.messages import Notice, Refusal
+from regsel_desktop.units import PLAIN
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from decimal import Decimal
 
 from regsel_desktop.results.amounts import exact_amount, with_symbol
 from regsel_desktop.results.tables import Cell, Field, Kind, Row
-from regsel_desktop.units import PLAIN
+from regsel_desktop.units import PLAIN, Unit
 
 EQUATION_DIGITS = 7  # the fewest; terms that cancel need more
+INDENT = "\u00a0" * 3  # spaces that no format drops
 NO_TERMS = "(no terms)"
 
 
@@ -137,6 +138,8 @@ def linear_sum(parts: Iterable[tuple[float, str]], terse: bool = False, digits: 
 def row_text(row: Row, fields: Sequence[Field]) -> list[str]:
     """A row's reason for being blank stands in its first undefined cell."""
     texts = [field_text(row.get(field.key), field) for field in fields]
+    if "caption" in row:
+        texts[0] = INDENT + str(row["caption"])
     if "blank" in row and "" in texts:
         texts[texts.index("")] = str(row["blank"])
     return texts

@@ -12,7 +12,7 @@ from regsel_desktop.units import PLAIN, Unit
 Cell = bool | int | float | str | list[str] | None
 Row = dict[str, Cell]
 Kind = Literal["text", "terms", "count", "number", "given", "score", "share", "p", "flag"]
-Role = Literal["term", "regression", "residual", "total", "fixed", "searched"]
+Role = Literal["term", "regression", "residual", "total", "fixed", "searched", "heading", "baseline"]
 DISPLAY_KEYS = ("strong", "blank", "option_value", "role")  # of a row; they are no part of a command's JSON
 ALL_COEFFICIENTS = 400  # a `print_limit`: part of a model is of no use to a reader
 SOME_CASES = 25  # a `print_limit`: a list of cases is only a sample anyway
@@ -53,6 +53,7 @@ class Table:
     - `role`: a `Role`, in a table whose rows are of several kinds
     - `strong`: true for a row to stress
     - `blank`: why its numbers are undefined
+    - `caption`: what its first cell says while it stands under a heading
     """
 
     name: str
@@ -66,6 +67,12 @@ class Table:
     remedies: tuple[Remedy | None, ...] = ()  # if given, a button or None for each row
     print_limit: int = 50  # the most rows on the pages of a document
     help: str = ""  # how to read it, in a few plain sentences
+    grouped: list[Row] | None = None  # the rows again, with headings and baselines among them
+
+    @property
+    def shown_rows(self) -> list[Row]:
+        """The rows as people see them."""
+        return self.grouped or self.rows
 
     def rows_with_role(self, role: Role) -> list[Row]:
         return [row for row in self.rows if row.get("role") == role]
@@ -75,3 +82,12 @@ def rows_of(**columns: Iterable[Any]) -> list[Row]:
     """Rows from columns of equal length."""
     lists = (column.tolist() if isinstance(column, np.ndarray) else column for column in columns.values())
     return [dict(zip(columns, cells, strict=True)) for cells in zip(*lists, strict=True)]
+
+
+def without_headings(rows: Iterable[Row]) -> list[Row]:
+    """Grouped rows that each name themselves in full, as they must once sorted or in a spreadsheet."""
+    return [
+        {key: cell for key, cell in row.items() if key != "caption"} if "caption" in row else row
+        for row in rows
+        if row.get("role") != "heading"
+    ]

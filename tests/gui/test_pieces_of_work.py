@@ -119,7 +119,7 @@ def test_rank_many_models(user, choosing, tmp_path):
     assert user.block("removed").table.note == "Nothing needs to be removed."
     user.show("Subsets")
     user.click_cell("ranking", 0, 0)
-    user.show("Diagnose", "What is missing")
+    user.show("Diagnose", "Left-out terms")
     assert "I(weeks^2)" in [row["Term to add"] for row in user.table("additions")[:3]]
     user.show("Stepwise", "By hand")
     before = user.settings.formula

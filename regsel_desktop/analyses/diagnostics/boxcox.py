@@ -43,6 +43,14 @@ LADDER = {
 POWER = Field("power", "λ", "score", "The power of the response; 0 stands for the logarithm.")
 RESPONSE = Field("response", "Response", "text", "The response at this power.")
 INSIDE = Field("inside", "In the interval", "flag", "Whether the data are compatible with this power.")
+ESTIMATE_HELP = (
+    "The power of the response that suits the model best, with its interval. 1 means no change, 0.5 a square root and "
+    "0 a logarithm. If the interval holds 1, the data do not call for a change."
+)
+POWERS_HELP = (
+    "The simple ways to transform the response. A higher log-likelihood is better, and the advised one is in bold. "
+    "Use a row to model the response in that form."
+)
 
 
 class BoxCoxOptions(ModelOptions, LevelOptions, frozen=True):
@@ -137,7 +145,7 @@ def _best_power_table(likelihood: BoxCox, level: float) -> Table:
     peak = likelihood.peak
     ends = (replace(field, kind="score") for field in fields.interval(level))
     row: Row = {"power": peak.power, "ci_low": peak.low, "ci_high": peak.high}
-    return Table("estimate", "Best power", (POWER, *ends), [row], facts=True)
+    return Table("estimate", "Best power", (POWER, *ends), [row], facts=True, help=ESTIMATE_HELP)
 
 
 def _ladder_table(ladder: list[Rung], advised: Rung, likelihood: BoxCox) -> Table:
@@ -153,7 +161,7 @@ def _ladder_table(ladder: list[Rung], advised: Rung, likelihood: BoxCox) -> Tabl
         for rung in ladder
     ]
     note = "A negative power reverses the order of the responses."
-    return Table("powers", "Simple powers", (POWER, RESPONSE, fields.LOGLIK, INSIDE), rows, note)
+    return Table("powers", "Simple powers", (POWER, RESPONSE, fields.LOGLIK, INSIDE), rows, note, help=POWERS_HELP)
 
 
 def _figure(likelihood: BoxCox, level: float) -> Figure:

@@ -9,6 +9,7 @@ from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import InferenceOptions, Level
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.fitting import leverage_notices, own_notices, selection_notices
+from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import Exclude
@@ -31,6 +32,10 @@ FIELDS = (
     Field("shift", "Shift in SEs", "score", "The change, in standard errors of the estimate before."),
     Field("p_before", "p before", "p", "With the rows."),
     Field("p_after", "p after", "p", "Without them."),
+)
+EXCLUSION_HELP = (
+    "Each coefficient with the rows and without them. A shift of more than one standard error is in bold: that "
+    "finding leans on those rows, and a report should say so."
 )
 
 
@@ -93,9 +98,11 @@ def _section(before: Fit, after: Fit, title: str) -> Section:
         p_after=np.append(new.p, np.nan)[places],
         strong=abs(shift) > 1,
     )
-    layers = (bars(shift), Rule("x", 0.0, colour="muted"))
-    figure = Figure("shifts", "What moves", Axis("Shift in standard errors"), Axis("", names), layers)
-    return Section(VIEW, (Table("exclusion", title, FIELDS, rows),), (figure,))
+    chosen = most_important(abs(shift))
+    layers = (bars(shift[chosen.places]), Rule("x", 0.0, colour="muted"))
+    x = Axis("Shift in standard errors")
+    figure = Figure("shifts", chosen.title("What moves", "largest"), x, Axis("", chosen.names(names)), layers)
+    return Section(VIEW, (Table("exclusion", title, FIELDS, rows, help=EXCLUSION_HELP),), (figure,))
 
 
 ANALYSIS = Analysis(

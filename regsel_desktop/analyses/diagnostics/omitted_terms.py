@@ -10,7 +10,7 @@ from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.diagnostics._additions import MAX_LEVELS, MAX_PRODUCTS, Addition, additions_to
 from regsel_desktop.analyses.options import ModelOptions, Pick
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.coefficients import cells_of_test
+from regsel_desktop.analyses.shared.coefficients import cells_of_test, residual_unit
 from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import MAX_POINTS, jittered, level_means, scatter, smoother
 from regsel_desktop.data.column import Column
@@ -29,7 +29,7 @@ from regsel_desktop.results.figures import PALETTE, Axis, Figure, Layer, Rule
 from regsel_desktop.results.result import Result, Section, Selection, View
 from regsel_desktop.results.tables import Field, Row, Table
 
-VIEW = View("additions", "What is missing")
+VIEW = View("additions", "Left-out terms")
 FIELDS = (
     Field("term", "Term to add", "text", "Pick one to see the residuals against it; Use adds it to the model."),
     Field("kind", "What it is", "text", "A variable left out, the square of one in the model, or a product of two."),
@@ -38,6 +38,11 @@ FIELDS = (
     fields.PARTIAL_R2,
     Field("change", "ΔAIC", "score", "What adding it would do to AIC, on the same rows. Below zero is a gain."),
     Field("lost", "Rows lost", "count", "The rows of the model in which it has no value."),
+)
+ADDITIONS_HELP = (
+    "Each row is a term that the model lacks, with the most useful first. A small adjusted p and a ΔAIC well below "
+    "zero suggest adding it. Pick a row to see the model's misses against that term: a slope or a bend there is what "
+    "it would catch."
 )
 
 
@@ -66,7 +71,7 @@ def run(data: Dataset, options: AdditionsOptions, progress: Progress) -> Result:
         raise Refusal("The data has no other variable, and the model none to square or to cross.")
     shown = next((each for each in ranking.additions if each.term.text == options.shown), ranking.additions[0])
     note = "Among many terms some gain by chance, so each p-value is adjusted for the number tried."
-    table = Table("additions", "Largest gain first", FIELDS, ranking.rows, note, picks="shown")
+    table = Table("additions", "Largest gain first", FIELDS, ranking.rows, note, picks="shown", help=ADDITIONS_HELP)
     section = Section(VIEW, (table,), (_figure(fit, shown.drawn),))
     notices = list(fit_notices(fit, options))
     if ranking.skipped:
@@ -141,7 +146,9 @@ def _figure(fit: Fit, term: Term) -> Figure:
             layers.append(scatter(positions[own], residuals[own], rows[own], code, level, points_each))
             layers.append(replace(trend(x.values[own], residuals[own]), colour=code))
     axis = Axis(layout.label, list(x.levels) if x.is_factor else None)
-    return Figure("residuals", f"Residuals against {term}", axis, Axis("Residual"), tuple(layers))
+    return Figure(
+        "residuals", f"Residuals against {term}", axis, Axis("Residual", unit=residual_unit(fit)), tuple(layers)
+    )
 
 
 ANALYSIS = Analysis(
@@ -149,5 +156,5 @@ ANALYSIS = Analysis(
     options=AdditionsOptions,
     run=run,
     views=(VIEW,),
-    topics=(Topic("additions", "Terms left out", ("additions",), optional=True),),
+    topics=(Topic("additions", "Left-out terms", ("additions",), optional=True),),
 )

@@ -10,11 +10,13 @@ from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import ModelOptions, NamesCoefficients
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.coefficients import response_unit
 from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import scatter, smoother
 from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.design.labels import coefficient_label
 from regsel_desktop.design.matrix import matrix
 from regsel_desktop.messages import Refusal, Remedy, listed
 from regsel_desktop.models.fit import Fit
@@ -25,6 +27,10 @@ from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Table, rows_of
 
 VIEW = View("partial", "Each term")
+COEFFICIENTS_HELP = (
+    "Pick a coefficient to draw it. In the added-variable plot, a few far points that set the slope alone are a "
+    "warning. In the partial residuals, a smoother that bends away from the dashed line suggests a curve."
+)
 
 
 class PartialOptions(ModelOptions, frozen=True):
@@ -41,7 +47,7 @@ def run(data: Dataset, options: PartialOptions, progress: Progress) -> Result:
     rows = rows_of(term=names, estimate=fit.estimates[int(fit.design.formula.intercept) :], option_value=names)
     note = "The first plot shows which rows make the slope; the second, whether it should bend."
     shown = (fields.COEFFICIENT, fields.ESTIMATE)
-    table = Table("coefficients", "Pick a coefficient", shown, rows, note, picks="coefficient")
+    table = Table("coefficients", "Pick a coefficient", shown, rows, note, picks="coefficient", help=COEFFICIENTS_HELP)
     return Result(fit.n, (Section(VIEW, (table,), figures, tiled=True),), fit_notices(fit, options))
 
 
@@ -52,9 +58,12 @@ def _place_drawn(fit: Fit, name: str | None) -> int:
         raise Refusal("The model has no terms to draw.", remedy=ADD_ALL)
     if name is None:
         name = names[0]
+    labels = [coefficient_label(fit.design, slope) for slope in fit.slopes]
+    if name not in names and name in labels:
+        name = names[labels.index(name)]
     if name not in names:
-        message = f"The model has no slope named {name} to draw. It has {listed(names)}."
-        raise Refusal(message, remedy=Remedy(f"Draw {names[0]}", ChangeOptions({"coefficient": None})))
+        message = f"The model has no slope named {name} to draw. It has {listed(labels)}."
+        raise Refusal(message, remedy=Remedy(f"Draw {labels[0]}", ChangeOptions({"coefficient": None})))
     return int(fit.design.formula.intercept) + names.index(name)
 
 
@@ -62,8 +71,8 @@ def _added_variable_plot(fit: Fit, place: int) -> Figure:
     slope = fit.estimates[place]
     x = added_variable(fit, place)
     layers = (scatter(x, fit.residuals + slope * x, fit.design.frame.rows), _model_line(x, slope, centre=0))
-    x_axis = Axis(f"{fit.estimable[place].name} | others")
-    y_axis = Axis(f"{fit.design.formula.response} | others")
+    x_axis = Axis(f"{coefficient_label(fit.design, fit.estimable[place])}, given the rest")
+    y_axis = Axis(f"{fit.design.formula.response}, given the rest", unit=response_unit(fit.design).of_differences)
     return Figure("added", "Added variable", x_axis, y_axis, layers)
 
 
@@ -74,7 +83,13 @@ def _partial_residual_plot(fit: Fit, place: int) -> Figure:
     y = fit.residuals + slope * (x - x.mean())
     trend = replace(smoother(x, y), label="Smoother")
     layers = (scatter(x, y, fit.design.frame.rows), _model_line(x, slope, centre=x.mean()), trend)
-    return Figure("partial", "Partial residuals", Axis(regressor.name), Axis("Component + residual"), layers)
+    return Figure(
+        "partial",
+        "Partial residuals",
+        Axis(regressor.name),
+        Axis("Component + residual", unit=response_unit(fit.design).of_differences),
+        layers,
+    )
 
 
 def _model_line(x: Floats, slope: float, centre: float) -> Line:

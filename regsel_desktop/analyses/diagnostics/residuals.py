@@ -11,6 +11,7 @@ from regsel_desktop.actions import ShowView
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.coefficients import residual_unit, response_unit
 from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import scatter, smoother
 from regsel_desktop.analyses.shared.records import model_record
@@ -36,6 +37,7 @@ from regsel_desktop.results.figures import Axis, Figure, Layer, Line, Points, Ru
 from regsel_desktop.results.long_table import LongTable
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import SOME_CASES, Field, Row, Table, rows_of
+from regsel_desktop.units import PLAIN
 
 PLOTS_VIEW = View("plots", "Plots")
 ROWS_VIEW = View("rows", "Rows and checks")
@@ -55,6 +57,16 @@ CHECK_FIELDS = (
     Field("statistic", "Statistic", "number", "The test statistic."),
     replace(fields.P, help="The chance of a statistic this extreme if the assumption holds."),
     Field("reading", "Reading", "text", "With many rows even a harmless departure is significant: trust the plots."),
+)
+ROWS_HELP = (
+    "One line for each row of the data. A studentised residual beyond 3 either way marks a row that the model misses "
+    "badly, and a Cook's D near 0.5 or above marks one that moves the model by itself. Check such rows for mistakes "
+    "before you think of excluding them."
+)
+CHECKS_HELP = (
+    "Each row tests one assumption behind the p-values and intervals: equal spread, normal errors and independent "
+    "rows. A small p says that it does not hold exactly. The plots show whether the departure is large enough to "
+    "matter."
 )
 
 
@@ -123,18 +135,22 @@ def _rows_table(fit: Fit, influence: Influence, limit: int | None) -> Table:
         return rows_of(row=row_numbers, **cells)
 
     identifier = _identifier(frame.data)
-    shown = tuple(field for field in ROW_FIELDS if field.key != "name" or identifier is not None)
+    units = {"fitted": response_unit(fit.design), "residual": residual_unit(fit)}
+    wanted = (field for field in ROW_FIELDS if field.key != "name" or identifier is not None)
+    shown = tuple(replace(field, unit=units.get(field.key, PLAIN)) for field in wanted)
     if limit is None:
-        return Table("rows", "Rows", shown, rows_at(np.arange(fit.n)), print_limit=SOME_CASES)
+        return Table("rows", "Rows", shown, rows_at(np.arange(fit.n)), print_limit=SOME_CASES, help=ROWS_HELP)
     by_influence = np.argsort(-np.nan_to_num(influence.cooks_distance, nan=np.inf))
     rows = rows_at(by_influence[:limit])
     if fit.n <= limit:
-        return Table("rows", "Rows by influence", shown, rows, print_limit=SOME_CASES)
+        return Table("rows", "Rows by influence", shown, rows, print_limit=SOME_CASES, help=ROWS_HELP)
     sort_keys = {**columns, "row": frame.rows.astype(np.float64)}
     if identifier is not None:
         sort_keys["name"] = frame.pick(identifier.values)
     title = f"The first {limit:,} of {fit.n:,} rows, by influence until sorted"
-    return LongTable("rows", title, shown, rows, sort_keys=sort_keys, rows_at=rows_at, print_limit=SOME_CASES)
+    return LongTable(
+        "rows", title, shown, rows, sort_keys=sort_keys, rows_at=rows_at, print_limit=SOME_CASES, help=ROWS_HELP
+    )
 
 
 def _checks_table(fit: Fit) -> Table:
@@ -161,7 +177,7 @@ def _checks_table(fit: Fit) -> Table:
         holds="No clear pattern in the order of rows",
         fails="Neighbouring rows are related",
     )
-    return Table("checks", "Checks", CHECK_FIELDS, [variance, normality, independence])
+    return Table("checks", "Checks", CHECK_FIELDS, [variance, normality, independence], help=CHECKS_HELP)
 
 
 def _check_row(key: str, name: str, test: AssumptionTest, holds: str, fails: str) -> Row:
@@ -178,10 +194,11 @@ def _figures(fit: Fit, influence: Influence) -> list[Figure]:
     residual = "Residual" if fit.design.frame.weights is None else "Weighted residual"
     residuals = (Rule("y", 0.0, colour="muted"), *_against_fitted(fit, fit.weighted_residuals))
     sizes = _against_fitted(fit, np.sqrt(abs(influence.standardized)))
+    fitted = Axis("Fitted value", unit=response_unit(fit.design))
     return [
-        Figure("residuals", "Residuals against fitted", Axis("Fitted value"), Axis(residual), residuals),
+        Figure("residuals", "Residuals against fitted", fitted, Axis(residual, unit=residual_unit(fit)), residuals),
         _normal_qq(fit, influence.standardized),
-        Figure("spread", "Scale-location", Axis("Fitted value"), Axis("√|std. residual|"), sizes),
+        Figure("spread", "Scale-location", fitted, Axis("√|std. residual|"), sizes),
         _leverage_figure(fit, influence.standardized),
     ]
 

@@ -10,13 +10,14 @@ from regsel_desktop.analyses.options import InferenceOptions, Level
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import cells_of_test
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
+from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import search_contrasts
 from regsel_desktop.design.hierarchy import margins
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.distributions import ratio
-from regsel_desktop.messages import Refusal
+from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_design
 from regsel_desktop.models.inference import Test
@@ -38,6 +39,11 @@ NOTES = {
     3: "Each term is tested after all others, with factors coded to sum to zero.",
 }
 FAINT_PERCENT = 15  # when less is explained, the residuals dwarf the terms
+SQUARES_HELP = (
+    "Each row tests a whole term, with all the levels of a category at once. SS is the variation in the response that "
+    "the term accounts for, and a small p says that this is more than chance would give. The sequential table credits "
+    "shared variation to the term that comes first; an adjusted table credits it to neither."
+)
 
 
 class AnovaOptions(InferenceOptions, frozen=True):
@@ -110,7 +116,7 @@ def _sequential_table(name: str, fit: Fit, tests: list[Test]) -> Table:
     note = _note(fit, 1)
     if not formula.intercept:
         note += " Without an intercept, the total is about zero."
-    return Table(name, TITLES[1], FIELDS, rows, note, print_limit=ALL_COEFFICIENTS)
+    return Table(name, TITLES[1], FIELDS, rows, note, print_limit=ALL_COEFFICIENTS, help=SQUARES_HELP)
 
 
 def _adjusted_table(name: str, model: Fit, kind: int) -> Table:
@@ -125,7 +131,7 @@ def _adjusted_table(name: str, model: Fit, kind: int) -> Table:
         test = fit.term_test(term_of == place, left_out[term_of])
         rows.append(_tested_row("term", str(term), str(term), test))
     rows.append(_residual_row(fit))
-    return Table(name, TITLES[kind], FIELDS, rows, _note(fit, kind), print_limit=ALL_COEFFICIENTS)
+    return Table(name, TITLES[kind], FIELDS, rows, _note(fit, kind), print_limit=ALL_COEFFICIENTS, help=SQUARES_HELP)
 
 
 def _summing_to_zero(fit: Fit) -> Fit:
@@ -149,18 +155,25 @@ def _recoded(fit: Fit) -> Fit:
 
 def _figures(fit: Fit, tests: list[Test]) -> tuple[Figure, ...]:
     """One bar for the total, cut into steps so that every piece can be named."""
-    pieces = np.array([*(test.drop for test in tests), fit.deviance])
+    drops = np.array([test.drop for test in tests])
+    chosen = most_important(drops, keep_order=True)
+    terms = chosen.names([str(term) for term in fit.design.formula.terms])
+    pieces = drops[chosen.places]
+    if len(terms) < len(tests):
+        pieces = np.append(pieces, drops.sum() - pieces.sum())
+        terms.append(counted(len(tests) - len(terms), "other term"))
+    pieces = np.append(pieces, fit.deviance)
     ends = 100 * ratio(np.cumsum(pieces), pieces.sum())
     starts = np.append(0, ends[:-1])
-    is_term = np.arange(len(pieces)) < len(tests)
+    is_term = np.arange(len(pieces)) < len(terms)
     explained = bars(np.where(is_term, ends, np.nan), starts)
     unexplained = bars(np.where(is_term, np.nan, ends), starts, colour="muted")
-    terms = [str(term) for term in fit.design.formula.terms]
     x = Axis("Share of the total, in order (%)")
     y = Axis("", [*terms, "Residuals"])
-    whole = Figure("squares", "Where the sum of squares goes", x, y, (explained, unexplained))
+    whole = Figure("squares", chosen.title("Where the sum of squares goes", "largest"), x, y, (explained, unexplained))
     if tests and ends[-2] < FAINT_PERCENT:
-        return Figure("explained", "Where the explained part goes", x, Axis("", terms), (explained,)), whole
+        title = chosen.title("Where the explained part goes", "largest")
+        return Figure("explained", title, x, Axis("", terms), (explained,)), whole
     return (whole,)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.inference._grouping import with_groups
 from regsel_desktop.analyses.options import InferenceOptions
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import (
@@ -13,9 +14,12 @@ from regsel_desktop.analyses.shared.coefficients import (
     cells_of_test,
     coefficient_table,
     equation,
+    residual_unit,
+    response_unit,
     statistics,
 )
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
+from regsel_desktop.analyses.shared.plots import clearest
 from regsel_desktop.analyses.shared.records import errors_sentence, model_record, model_sentences
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.models.fit import Fit
@@ -29,6 +33,11 @@ from regsel_desktop.results.tables import Table
 
 VIEW = View("coefficients", "Coefficients")
 UNCENTRED = "The model has no constant, so this is the share of the variation about zero, not about the mean."
+SUMMARY_HELP = (
+    "R² is the share of the response's variation that the model explains in these rows, and the residual SD is its "
+    "typical miss on them. A small p says that the terms together explain more than chance would. AIC, AICc and BIC "
+    "only serve to compare models of the same response on the same rows: lower is better."
+)
 
 
 class FitOptions(InferenceOptions, frozen=True):
@@ -37,7 +46,8 @@ class FitOptions(InferenceOptions, frozen=True):
 
 def run(data: Dataset, options: FitOptions, progress: Progress) -> Result:
     fit = fit_model(data, options, progress)
-    tables = (_summary(fit), coefficient_table(fit, options.level, options.standardized))
+    coefficients = coefficient_table(fit, options.level, options.standardized)
+    tables = (_summary(fit), with_groups(coefficients, fit.design))
     section = Section(VIEW, tables, _figures(fit, options.level), equation(fit))
     record = model_record(fit.design, *model_sentences(fit.design), errors_sentence(options.se, options.level))
     return Result(fit.n, (section,), fit_notices(fit, options), record=record)
@@ -49,8 +59,9 @@ def _summary(fit: Fit) -> Table:
     if not fit.spans_constant:
         shares = [replace(field, label=f"{field.label} (uncentred)", help=UNCENTRED) for field in shares]
     overall = replace(fields.F, help="The test of all terms together.")
-    shown = (*shares, SIGMA, overall, fields.P, fields.DF_RESIDUAL, fields.SSE, fields.LOGLIK)
-    return Table("summary", "Fit", (*shown, fields.AIC, fields.AICC, fields.BIC), [row], facts=True)
+    sigma = replace(SIGMA, unit=residual_unit(fit))
+    shown = (*shares, sigma, overall, fields.P, fields.DF_RESIDUAL, fields.SSE, fields.LOGLIK)
+    return Table("summary", "Fit", (*shown, fields.AIC, fields.AICC, fields.BIC), [row], facts=True, help=SUMMARY_HELP)
 
 
 def _figures(fit: Fit, level: float) -> tuple[Figure, ...]:
@@ -60,10 +71,14 @@ def _figures(fit: Fit, level: float) -> tuple[Figure, ...]:
         return ()
     units = np.where([slope.is_indicator for slope in slopes], 1, fit.standard_deviations(slopes))
     drawn = fit.coefficients().take(fit.estimable_index[-len(slopes) :]).scaled(units)
-    x = Axis(f"Change in {fit.design.formula.response}, per SD or level")
-    names = Axis("", [slope.name for slope in slopes])
+    chosen = clearest(drawn, level)
+    drawn = drawn.take(chosen.places)
+    unit = response_unit(fit.design).of_differences
+    x = Axis(f"Change in {fit.design.formula.response}, per SD or level", unit=unit)
+    names = Axis("", chosen.names([slope.name for slope in slopes]))
     layers = interval_layers(drawn.estimate, *drawn.interval(level))
-    return (Figure("coefficients", f"Effects with {percent(level)} intervals", x, names, layers),)
+    title = chosen.title(f"Effects with {percent(level)} intervals", "clearest")
+    return (Figure("coefficients", title, x, names, layers),)
 
 
 def check_in_r(checks: Checks, options: FitOptions, result: Result) -> None:

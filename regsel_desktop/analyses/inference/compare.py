@@ -12,6 +12,7 @@ from regsel_desktop.analyses.options import TestOptions, value_label
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import cells_of_test, statistics
 from regsel_desktop.analyses.shared.fitting import MAX_MODELS, NamedFit, fit_named, named_notices
+from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.records import errors_sentence, models_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import read_formulas
@@ -30,6 +31,15 @@ from regsel_desktop.results.tables import Field, Row, Table
 VIEW = View("comparison", "Comparison")
 PAIR = Field("test", "Test", "text", "The smaller model, then the larger.")
 HYPOTHESIS = Field("hypothesis", "Null hypothesis", "text", "What is true if the smaller model is enough.")
+MODELS_HELP = (
+    "Every model is fitted to the same rows. A lower AIC, AICc or BIC is better, and the best model is in bold. Δ is "
+    "how far a model is behind it: within 2 is a close rival, and over 10 has next to no support. The weights share "
+    "out the support among these models alone."
+)
+TESTS_HELP = (
+    "Each row sets a model against a larger one that contains it. A small p says that the larger model's extra terms "
+    "explain more than chance would. A large p says that the smaller model may be enough."
+)
 
 
 class CompareOptions(TestOptions, frozen=True):
@@ -60,9 +70,10 @@ def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
 
 def _figure(models: Table, by: Criterion) -> Figure:
     weights = np.array([row["weight"] for row in models.rows], dtype=np.float64)
-    names = Axis("", [str(row["model"]) for row in models.rows])
-    title = f"Support by {fields.CRITERIA[by].label}"
-    return Figure("weights", title, Axis("Weight among these models"), names, (bars(weights),))
+    chosen = most_important(weights)
+    names = Axis("", chosen.names([str(row["model"]) for row in models.rows]))
+    title = chosen.title(f"Support by {fields.CRITERIA[by].label}", "best")
+    return Figure("weights", title, Axis("Weight among these models"), names, (bars(weights[chosen.places]),))
 
 
 def _models_table(models: list[NamedFit], by: Criterion) -> Table:
@@ -88,7 +99,7 @@ def _models_table(models: list[NamedFit], by: Criterion) -> Table:
         fields.ADJ_R2,
         fields.TERMS,
     )
-    return Table("models", "Models", (*shown, fields.DF_RESIDUAL, fields.SSE), rows)
+    return Table("models", "Models", (*shown, fields.DF_RESIDUAL, fields.SSE), rows, help=MODELS_HELP)
 
 
 def _tests(models: list[NamedFit], level: float) -> tuple[Table, list[Notice]]:
@@ -104,7 +115,9 @@ def _tests(models: list[NamedFit], level: float) -> tuple[Table, list[Notice]]:
             message = "Not all models are nested. Each nested pair is tested against its own larger model."
         notices.append(Notice("not-nested", "info", message))
     shown = (PAIR, fields.DF, fields.SS, fields.F, fields.F_CRITICAL, fields.P, fields.PARTIAL_R2, HYPOTHESIS)
-    return Table("tests", "Nested F tests", shown, rows, _conclusion(rows[-1], level) if rows else ""), notices
+    return Table(
+        "tests", "Nested F tests", shown, rows, _conclusion(rows[-1], level) if rows else "", help=TESTS_HELP
+    ), notices
 
 
 def _nearest_nested(models: list[NamedFit]) -> Iterator[tuple[NamedFit, NamedFit]]:

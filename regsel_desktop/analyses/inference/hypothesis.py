@@ -11,6 +11,7 @@ from regsel_desktop.analyses.options import InferenceOptions, NamesCoefficients,
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import cells_of_test, estimate_columns
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
+from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
@@ -35,6 +36,14 @@ VIEW = View("hypotheses", "Hypotheses")
 EQUATION = Field("equation", "Under test", "text", "One part of the hypothesis.")
 DEPARTURE = Field("estimate", "Departure", "number", "The left side less the right, at the estimates.")
 ALL_INTERACTIONS = Remedy("Test all interactions", ChangeOptions({"interactions": True}))
+TEST_HELP = (
+    "One test of all the equations together. A small p is evidence that at least one of them is false. A large p does "
+    "not prove them: the data may just be too few to tell."
+)
+EQUATIONS_HELP = (
+    "Each equation tested alone. The departure is how far the estimates are from satisfying it. An interval that "
+    "holds zero means that the data do not rule that equation out."
+)
 
 
 class HypothesisOptions(InferenceOptions, frozen=True):
@@ -58,7 +67,7 @@ def run(data: Dataset, options: HypothesisOptions, progress: Progress) -> Result
     parts = [*options.equations, *(f"{formula.terms[term]} = 0" for term in terms)]
     row: Row = {**cells_of_test(test), "df_residual": test.df_denominator, "f_critical": test.critical(options.level)}
     shown = (fields.F, fields.DF, fields.DF_RESIDUAL, fields.P, fields.F_CRITICAL)
-    joint = Table("test", "Joint test", shown, [row], _verdict(test, parts, options.level), facts=True)
+    joint = Table("test", "Joint test", shown, [row], _verdict(test, parts, options.level), facts=True, help=TEST_HELP)
 
     at_zero = int(formula.intercept) + np.flatnonzero(np.isin(fit.estimable_terms, terms))
     zeros = np.eye(fit.rank, fit.rank + 1)[at_zero]
@@ -96,9 +105,7 @@ def _verdict(test: Test, parts: list[str], level: float) -> str:
 def _estimable(fit: Fit, texts: tuple[str, ...]) -> Floats:
     """A row for each equation: a factor for each estimable coefficient, then a constant."""
     coefficients = fit.design.coefficients
-    equations = np.vstack(
-        [np.empty((0, len(coefficients) + 1)), *(read_equations(text, coefficients) for text in texts)]
-    )
+    equations = np.vstack([np.empty((0, len(coefficients) + 1)), *(read_equations(text, fit.design) for text in texts)])
     if not equations[:, :-1].any(axis=1).all():
         raise Refusal("Every equation must say something about a coefficient.")
     unknown = np.setdiff1d(np.flatnonzero(equations[:, :-1].any(axis=0)), fit.estimable_index)
@@ -117,15 +124,19 @@ def _each_equation(fit: Fit, equations: Floats, level: float) -> tuple[Table, Fi
     ]
     columns = estimate_columns(fit.combine(equations[:, :-1], equations[:, -1]), level)
     shown = (EQUATION, DEPARTURE, fields.STD_ERROR, fields.P, *fields.interval(level))
-    layers = interval_layers(*(ratio(columns[key], columns["std_error"]) for key in ("estimate", "ci_low", "ci_high")))
+    chosen = most_important(abs(columns["t"]))
+    in_errors = (ratio(columns[key], columns["std_error"]) for key in ("estimate", "ci_low", "ci_high"))
+    layers = interval_layers(*(values[chosen.places] for values in in_errors))
     figure = Figure(
         "departures",
-        f"Departures with {percent(level)} intervals",
+        chosen.title(f"Departures with {percent(level)} intervals", "largest"),
         Axis("In standard errors"),
-        Axis("", labels),
+        Axis("", chosen.names(labels)),
         layers,
     )
-    return Table("equations", "Each on its own", shown, rows_of(equation=labels, **columns)), figure
+    return Table(
+        "equations", "Each on its own", shown, rows_of(equation=labels, **columns), help=EQUATIONS_HELP
+    ), figure
 
 
 def check_in_r(checks: Checks, options: HypothesisOptions, result: Result) -> None:
@@ -134,7 +145,7 @@ def check_in_r(checks: Checks, options: HypothesisOptions, result: Result) -> No
     zeros = _terms_at_zero(formula, checks.data, options)
     if model.is_perfect or (zeros and model.is_aliased):
         raise Refusal("R cannot test whole terms of a model that is aliased or perfect.")
-    rows = [row for text in options.equations for row in read_equations(text, model.design.coefficients)]
+    rows = [row for text in options.equations for row in read_equations(text, model.design)]
     parts = [vector(row[[*model.estimable_index, -1]].tolist()) for row in rows]
     if zeros:
         parts.append(f"cbind(picking(m, m$assign %in% {vector(at + 1 for at in zeros)}), 0)")

@@ -5,11 +5,12 @@ import pydantic
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import TestOptions
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.coefficients import SIGMA, baselines_note, coefficient_table, statistics
+from regsel_desktop.analyses.shared.coefficients import SIGMA, coefficient_table, statistics
 from regsel_desktop.analyses.shared.fitting import MAX_MODELS, NamedFit, fit_named, named_notices
 from regsel_desktop.analyses.shared.records import errors_sentence, models_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, read_formula
+from regsel_desktop.design.labels import variable_label
 from regsel_desktop.messages import Refusal, counted, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
@@ -23,6 +24,19 @@ NUMBERS_VIEW = View("numbers", "Numbers")
 N = Field("n", "n", "count", "The rows used.")
 STATISTICS = (N, fields.R2, fields.ADJ_R2, SIGMA, fields.AIC, fields.AICC, fields.BIC)
 STARS = (0.05, 0.01, 0.001)
+PUBLICATION_HELP = (
+    "Each column is a model, and each row a coefficient with its standard error in brackets. More stars mean a "
+    "smaller p-value. A blank means that the model lacks that term. Read across a row to see how an estimate changes "
+    "as other terms are added."
+)
+ESTIMATES_HELP = (
+    "The coefficients of every model in one long list, with their tests and intervals. A level of a category is set "
+    "against its baseline."
+)
+STATISTICS_HELP = (
+    "How well each model fits the same rows. A higher adjusted R² is better, and so is a lower AIC, AICc or BIC, "
+    "among models of the same response."
+)
 
 
 class PublicationOptions(TestOptions, frozen=True):
@@ -49,11 +63,15 @@ def run(data: Dataset, options: PublicationOptions, progress: Progress) -> Resul
     estimates = [{"model": m.name, **row} for m, table in zip(models, tables, strict=True) for row in table.rows]
     fits: list[Row] = [{"model": model.name, **statistics(model.fit)} for model in models]
     numbers = (
-        Table("estimates", "Estimates of each model", (fields.MODEL, *tables[0].fields), estimates),
-        Table("statistics", "Fit of each model", (fields.MODEL, *STATISTICS), fits),
+        Table(
+            "estimates", "Estimates of each model", (fields.MODEL, *tables[0].fields), estimates, help=ESTIMATES_HELP
+        ),
+        Table("statistics", "Fit of each model", (fields.MODEL, *STATISTICS), fits, help=STATISTICS_HELP),
     )
+    responses = {str(formula.response): variable_label(formula.response) for formula in formulas}
     shown = (
-        Field(f"model{at}", m.name, "number", "The estimate and its standard error.") for at, m in enumerate(models)
+        Field(f"model{at}", m.name, "number", "The estimate and its standard error.", labels=responses)
+        for at, m in enumerate(models)
     )
     rows = _rows(models, tables, fits)
     side_by_side = Table(
@@ -63,6 +81,7 @@ def run(data: Dataset, options: PublicationOptions, progress: Progress) -> Resul
         rows,
         _note(models),
         print_limit=ALL_COEFFICIENTS,
+        help=PUBLICATION_HELP,
     )
     sentence = f"The regression table shows {counted(len(models), 'model')} fitted on {counted(frame.n, 'row')}."
     record = models_record(frame, formulas, sentence, errors_sentence(options.se, options.level))
@@ -99,7 +118,8 @@ def _note(models: list[NamedFit]) -> str:
     stars = ", ".join(f"{'*' * (place + 1)} p < {limit}" for place, limit in enumerate(STARS))
     notes = [f"Estimates, with {kind} in brackets; {stars}."]
     used = {name for formula in formulas if formula.intercept for term in formula.terms for name in term.names}
-    notes += baselines_note(frame, used)
+    if baselines := [f"{name} = {level}" for name, level in frame.baselines.items() if name in used]:
+        notes.append(f"Baselines: {', '.join(baselines)}.")
     if frame.weights_name:
         notes.append(f"Weighted by {frame.weights_name}.")
     if len(models) > 1:

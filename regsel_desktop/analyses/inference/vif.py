@@ -10,6 +10,7 @@ from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.fitting import fit_notices
+from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.data.dataset import Dataset
@@ -44,6 +45,19 @@ INDEX = Field("index", "Condition index", "number", "Of the centred columns. Abo
 ENTANGLED = Field("entangled", "Entangled", "text", "The columns with over half of their variance on this dimension.")
 MAX_DIMENSIONS_SHOWN = 12
 HIGH_VIF = 5
+VIF_HELP = (
+    "A term that the other terms can nearly predict has a high VIF, and its own coefficient is then unsure. Read the "
+    "last column: 1 means no overlap, above 5 is high and above 10 is severe. Overlap blurs the separate effects, but "
+    "does little harm to predictions for rows like these."
+)
+REMOVED_HELP = (
+    "The terms that would go, worst first, to bring every VIF under the limit. Each removal lowers the VIFs of the "
+    "rest, so they are worked out again at each step. Use a row to take the model as it stands after that step."
+)
+CONDITIONING_HELP = (
+    "Each row is a combination of the model's columns that hardly varies in the data. The higher its index, the "
+    "nearer those columns come to repeating each other: above 10 is worth a look, and above 30 is severe."
+)
 
 
 class VifOptions(ModelOptions, frozen=True):
@@ -118,16 +132,21 @@ def _inflation(fit: Fit) -> tuple[Table, Figure]:
         rows[place]["blank"] = "not estimable"
     note = f"No term is above {HIGH_VIF}."
     if is_high.any():
-        high = listed(names[place] for place in np.flatnonzero(is_high))
+        high = listed(names[place] for place in np.argsort(-vif, kind="stable") if is_high[place])
         note = f"Above {HIGH_VIF}: {high}. Their separate effects are hard to tell apart."
+    chosen = most_important(vif)
+    lengths = np.log10(vif[chosen.places])
     layers = (
-        bars(np.where(is_high, np.nan, np.log10(vif))),
-        bars(np.where(is_high, np.log10(vif), np.nan), colour="alert"),
+        bars(np.where(is_high[chosen.places], np.nan, lengths)),
+        bars(np.where(is_high[chosen.places], lengths, np.nan), colour="alert"),
         Rule("x", float(np.log10(HIGH_VIF)), colour="muted", label=str(HIGH_VIF)),
         Rule("x", 1.0, colour="alert", label="10"),
     )
-    figure = Figure("vif", "Variance inflation", Axis("VIF (log scale)", log=True), Axis("", names), layers)
-    return Table("vif", "Variance inflation", (fields.TERM, GVIF, fields.DF, SCALED, COMPARABLE), rows, note), figure
+    title = chosen.title("Variance inflation", "highest")
+    figure = Figure("vif", title, Axis("VIF (log scale)", log=True), Axis("", chosen.names(names)), layers)
+    return Table(
+        "vif", "Variance inflation", (fields.TERM, GVIF, fields.DF, SCALED, COMPARABLE), rows, note, help=VIF_HELP
+    ), figure
 
 
 def _prune(fit: Fit, formula: Formula, limit: float, locked: set[Term]) -> Pruning:
@@ -161,7 +180,9 @@ def _pruning_table(pruning: Pruning, has_parts: bool) -> Table:
     note = "Each VIF is the one that the term had when it was removed." if rows else "Nothing needs to be removed."
     if has_parts:
         note += " The overlap of a power or an interaction with its own parts does not count."
-    return Table("removed", f"Pruning at {pruning.limit:g}", (STEP, fields.TERM, COMPARABLE), rows, note)
+    return Table(
+        "removed", f"Pruning at {pruning.limit:g}", (STEP, fields.TERM, COMPARABLE), rows, note, help=REMOVED_HELP
+    )
 
 
 def _pruning_notices(pruning: Pruning) -> list[Notice]:
@@ -188,8 +209,10 @@ def _conditioning(fit: Fit) -> Section:
     rows = rows_of(index=indices, entangled=entangled, strong=indices > 10)
     note = "A high index that holds most of the variance of two or more columns shows that those are entangled."
     x = Axis("Condition index", [f"{index:.3g}" for index in indices])
-    figure = Figure("conditioning", "Share of each variance", x, Axis("", names), (Tiles(shares.T.tolist()),))
-    table = Table("conditioning", "The weakest dimensions", (INDEX, ENTANGLED), rows, note)
+    chosen = most_important(shares.max(axis=0))
+    title = chosen.title("Share of each variance", "most entangled")
+    figure = Figure("conditioning", title, x, Axis("", chosen.names(names)), (Tiles(shares.T[chosen.places].tolist()),))
+    table = Table("conditioning", "The weakest dimensions", (INDEX, ENTANGLED), rows, note, help=CONDITIONING_HELP)
     return Section(CONDITIONING_VIEW, (table,), (figure,))
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.plots import clearest, most_important
 from regsel_desktop.analyses.shared.searches import overlap_notices
 from regsel_desktop.engine.criteria import Criterion, of_likelihood
 from regsel_desktop.engine.search import Found, Weighing
@@ -31,6 +32,16 @@ FULL_ERROR = Field("full_sampling_error", "Sampling error", "number", f"How far 
 CONDITIONAL_ERROR = Field(
     "conditional_sampling_error", "Sampling error", "number", f"How far the conditional average {BY_SEED}"
 )
+IMPORTANCE_HELP = (
+    "Near 1, almost every well-supported model holds the term. A useless term does not get 0, so judge a middling "
+    "value against the note below the table. Importance says how sure it is that a term belongs, not how large its "
+    "effect is."
+)
+AVERAGED_HELP = (
+    "Each coefficient is averaged over all the models, by their weights. The full average counts it as zero in the "
+    "models that lack it, and so shrinks doubtful terms. The conditional average uses only the models that hold it, "
+    "and so overstates them."
+)
 
 
 def importance_section(candidates: Candidates, weighing: Weighing, by: Criterion, best: Found) -> Section:
@@ -46,9 +57,11 @@ def importance_section(candidates: Candidates, weighing: Weighing, by: Criterion
         note = "Estimated from a sample of all models."
     if yardstick := _useless_importance(candidates, by, best):
         note += f" {yardstick}"
-    table = Table("importance", "Importance of each term", tuple(shown), rows, note)
+    table = Table("importance", "Importance of each term", tuple(shown), rows, note, help=IMPORTANCE_HELP)
     x = Axis("Weight of the models that hold the term")
-    figure = Figure("importance", "Importance", x, Axis("", names), (bars(weights),))
+    chosen = most_important(weights)
+    title = chosen.title("Importance", "highest")
+    figure = Figure("importance", title, x, Axis("", chosen.names(names)), (bars(weights[chosen.places]),))
     return Section(IMPORTANCE_VIEW, (table,), (figure,))
 
 
@@ -87,7 +100,13 @@ def averaged_section(candidates: Candidates, weighing: Weighing) -> Section:
         if np.isnan(weighing.conditional).any():
             note += " A coefficient that no sampled model could estimate has no conditional average."
     table = Table(
-        "averaged", "Averaged coefficients", shown, rows_of(term=names, **columns), note, print_limit=ALL_COEFFICIENTS
+        "averaged",
+        "Averaged coefficients",
+        shown,
+        rows_of(term=names, **columns),
+        note,
+        print_limit=ALL_COEFFICIENTS,
+        help=AVERAGED_HELP,
     )
     return Section(AVERAGED_VIEW, (table,), (_intervals(candidates, weighing, names),))
 
@@ -99,8 +118,11 @@ def _intervals(candidates: Candidates, weighing: Weighing, names: list[str]) -> 
     units = np.where(indicators, 1, scorer.column_sds)
     averages = Estimates(weighing.full[first:], weighing.full_se[first:], scorer.n).scaled(units)
     x = Axis(f"Change in {candidates.design.formula.response}, per SD or level")
+    chosen = clearest(averages, 0.95)
+    averages = averages.take(chosen.places)
     layers = interval_layers(averages.estimate, *averages.interval(0.95))
-    return Figure("averaged", "Full averages with 95% intervals", x, Axis("", names[first:]), layers)
+    title = chosen.title("Full averages with 95% intervals", "clearest")
+    return Figure("averaged", title, x, Axis("", chosen.names(names[first:])), layers)
 
 
 def averaging_notices(candidates: Candidates) -> list[Notice]:

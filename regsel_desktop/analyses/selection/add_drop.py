@@ -8,6 +8,8 @@ from regsel_desktop.analyses.options import ModelOptions, RuleOptions
 from regsel_desktop.analyses.selection._moves import move_fields, move_label, move_rows, ordered_moves
 from regsel_desktop.analyses.selection._r_checks import refit_listed, withhold_perfect_fits
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.plots import most_important
+from regsel_desktop.analyses.shared.records import model_phrase
 from regsel_desktop.analyses.shared.searches import prepare_candidates, search_record
 from regsel_desktop.arrays import Ints
 from regsel_desktop.data.dataset import Dataset
@@ -23,6 +25,10 @@ from regsel_desktop.results.result import Result, Section, Selection, View
 from regsel_desktop.results.tables import Table
 
 VIEW = View("moves", "By hand")
+MOVES_HELP = (
+    "Each row adds one term to the current model or drops one from it, with the best move first. A change below zero "
+    "means that the move improves the criterion. Use a row to make that move."
+)
 
 
 class MovesOptions(ModelOptions, RuleOptions, frozen=True):
@@ -44,19 +50,23 @@ def run(data: Dataset, options: MovesOptions, progress: Progress) -> Result:
     for row, term in zip(rows, moves.term[order].tolist(), strict=True):
         row["formula"] = candidates.formula_of(sorted(inside ^ {term}))
     note = _verdict(candidates, current, moves, order, options.by)
-    table = Table("moves", "Moves from the current model", move_fields(options.by), rows, note)
+    table = Table("moves", "Moves from the current model", move_fields(options.by), rows, note, help=MOVES_HELP)
     section = Section(VIEW, (table,), (_figure(candidates, moves, order, options.by),))
 
     notices = [*candidates.notices, *scope.notices]
     if current.deviance <= candidates.scorer.perfect_deviance:
         notices.append(Notice("perfect-fit", "warning", "The model fits perfectly, so tests are withheld."))
     label = fields.CRITERIA[options.by].label
-    sentence = f"Each single addition to or deletion from {model} was judged by {label} and by its F test."
+    sentence = (
+        f"Each single addition to or deletion from {model_phrase(model)} was judged by {label} and by its F test."
+    )
     record = search_record(candidates, sentence, current=str(model))
     return Result(candidates.scorer.n, (section,), tuple(dict.fromkeys(notices)), record=record, selection=Selection())
 
 
 def _figure(candidates: Candidates, moves: Moves, order: Ints, by: criteria.Criterion) -> Figure:
+    chosen = most_important(-moves.change(by)[order])
+    order = order[chosen.places]
     change = moves.change(by)[order]
     layers = (
         bars(np.where(change < 0, change, np.nan)),
@@ -65,7 +75,7 @@ def _figure(candidates: Candidates, moves: Moves, order: Ints, by: criteria.Crit
     )
     names = [move_label(candidates.names[moves.term[place]], moves.is_drop[place]) for place in order]
     x = Axis(f"Change in {fields.CRITERIA[by].label}")
-    return Figure("moves", "What each move would do", x, Axis("", names), layers)
+    return Figure("moves", chosen.title("What each move would do", "best"), x, Axis("", names), layers)
 
 
 def _verdict(candidates: Candidates, current: Round, moves: Moves, order: Ints, by: criteria.Criterion) -> str:

@@ -1,6 +1,5 @@
 """The best models of each size."""
 
-from regsel_desktop.analyses.shared.labelling import labelled
 import numpy as np
 import pydantic
 
@@ -15,6 +14,7 @@ from regsel_desktop.analyses.selection._exact import (
 )
 from regsel_desktop.analyses.selection._r_checks import refit_listed, search_again, use_search
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.labelling import labelled
 from regsel_desktop.analyses.shared.searches import MAX_TERMS_IN_NOTICE, read_candidates, search_record, use_model
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
@@ -30,6 +30,10 @@ from regsel_desktop.results.tables import Table
 
 VIEW = View("sizes", "Best of each size")
 JUDGES: tuple[Ranking, ...] = ("bic", "adj_r2", "cp")
+SIZES_HELP = (
+    "For each number of terms, the model that fits these rows best. R² always rises with size, so choose by a low "
+    "BIC, a low Cp or a high adjusted R². The best by BIC is in bold."
+)
 
 
 class SizesOptions(ExactOptions, frozen=True):
@@ -79,7 +83,7 @@ def _result(candidates: Candidates, outcome: Outcome, top: int, unlisted: Found 
     shown = (fields.SIZE, fields.TERMS, fields.SSE, fields.R2, fields.ADJ_R2, fields.CP, fields.BIC)
     title = VIEW.title if outcome.proved else "Leaders of each size so far"
     note = f"Of these models, {'; '.join(favourites)}." if favourites else ""
-    section = Section(VIEW, (Table("sizes", title, shown, rows, note),), tuple(figures))
+    section = Section(VIEW, (Table("sizes", title, shown, rows, note, help=SIZES_HELP),), tuple(figures))
     notices = _notices(candidates, outcome, unlisted)
     sought = "best model of each size" if top == 1 else f"{top} best models of each size"
     sentence = f"An exact search found the {sought}."

@@ -19,6 +19,7 @@ from regsel_desktop.analyses.selection._moves import (
 )
 from regsel_desktop.analyses.selection._r_checks import is_plain_search, use_search
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.searches import (
     MAX_TERMS_IN_NOTICE,
     OPTIMISTIC,
@@ -51,6 +52,19 @@ ENDINGS = {
     "perfect": "The search stopped because the model fits perfectly.",
     "cycle": "The search stopped because it came back to a model that it had left.",
 }
+PATH_HELP = (
+    "Each row is one move of the search, in order, with the model's score after it. The selected model is the one "
+    "after the row in bold. The p-values are optimistic, since each move was picked as the best of many. Pick a row "
+    "to see the other moves that were open at that step."
+)
+ROUNDS_HELP = (
+    "Every move that was open at a step, with the best first and the one that was made in bold. A change below zero "
+    "improves the criterion. Where the runner-up is close, other data could easily have led elsewhere."
+)
+SELECTED_HELP = (
+    "The terms of the model that the search ended with. A term that is absent may still matter: another one may be "
+    "standing in for it."
+)
 
 
 class StepwiseOptions(AlphaOptions, frozen=True):
@@ -71,7 +85,8 @@ def run(data: Dataset, options: StepwiseOptions, progress: Progress) -> Result:
     found = candidates.scorer.walk(candidates.rules, strategy, start, progress)
 
     formula = candidates.formula_of(found.chosen)
-    selected = Table("selected", "Selected terms", (fields.TERM,), rows_of(term=candidates.names_in(found.chosen)))
+    names = rows_of(term=candidates.names_in(found.chosen))
+    selected = Table("selected", "Selected terms", (fields.TERM,), names, help=SELECTED_HELP)
     sections = (
         _path_section(candidates, found, strategy),
         Section(SELECTED_VIEW, (selected,), text=formula),
@@ -101,8 +116,15 @@ def _path_section(candidates: Candidates, found: Walk, strategy: Strategy) -> Se
     if by == "aic":
         shown.append(STEP_AIC)
     tables = (
-        Table("path", "Moves made", tuple(shown), path, "" if path else _why_no_move(found, strategy)),
-        Table("rounds", "Every candidate", (STEP, *move_fields(by)), rows, follows=Follows("path", "step")),
+        Table("path", "Moves made", tuple(shown), path, "" if path else _why_no_move(found, strategy), help=PATH_HELP),
+        Table(
+            "rounds",
+            "Every candidate",
+            (STEP, *move_fields(by)),
+            rows,
+            follows=Follows("path", "step"),
+            help=ROUNDS_HELP,
+        ),
     )
     return Section(PATH_VIEW, tables, (_figure(candidates, found, by),))
 
@@ -142,7 +164,8 @@ def _record(candidates: Candidates, found: Walk, options: StepwiseOptions) -> Re
     search = search_phrase(options.direction, options.by, options.enter, options.leave)
     asides = []
     if options.start:
-        asides.append(f"starting from {start}")
+        terms = listed(candidates.names_of(found.rounds[0].terms), MOST_NAMED) or "no terms"
+        asides.append(f"starting from the model with {terms}")
     if options.whole_path:
         asides.append("along the whole path")
     if asides:
@@ -176,11 +199,18 @@ def _figure(candidates: Candidates, found: Walk, by: Criterion) -> Figure:
     names = ["Start"]
     for before, term in zip(found.rounds, found.moved, strict=False):
         names.append(move_label(candidates.names[term], before.inside[term]))
-    steps = numbers(np.arange(len(scores)))
+    gains = np.append(np.inf, abs(np.diff(scores)))
+    gains[found.selected] = np.inf
+    chosen = most_important(gains, keep_order=True)
+    names = chosen.names(names)
+    shown = numbers(np.array(scores)[chosen.places])
+    steps = numbers(np.arange(len(shown)))
+    at = float(chosen.places.tolist().index(found.selected))
+    selected = Points([scores[found.selected]], [at], colour=1, label="Selected", large=True)
+    layers = (Line(shown, steps), Points(shown, steps, names=names, large=True), selected)
     label = fields.CRITERIA[by].label
-    selected = Points([scores[found.selected]], [found.selected], colour=1, label="Selected", large=True)
-    layers = (Line(scores, steps), Points(scores, steps, names=names, large=True), selected)
-    return Figure("path", f"{label} along the path", Axis(label), Axis("", names), layers)
+    title = chosen.title(f"{label} along the path", "main steps")
+    return Figure("path", title, Axis(label), Axis("", names), layers)
 
 
 def check_in_r(checks: Checks, options: StepwiseOptions, result: Result) -> None:

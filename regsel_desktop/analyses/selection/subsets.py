@@ -1,6 +1,5 @@
 """The best of all subsets, with weights, importance and averaged coefficients."""
 
-from regsel_desktop.analyses.shared.labelling import labelled
 from dataclasses import replace
 from typing import Annotated, TypeGuard
 
@@ -22,6 +21,8 @@ from regsel_desktop.analyses.selection._exact import (
 )
 from regsel_desktop.analyses.selection._r_checks import refit_listed, search_again, use_search
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.labelling import labelled
+from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.searches import read_candidates, search_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.engine.criteria import CRITERIA, Criterion
@@ -40,7 +41,7 @@ from regsel_desktop.results.tables import Field, Row, Table, rows_of
 RANKING_VIEW = View("ranking", "Ranking")
 COEFFICIENTS_VIEW = View("coefficients", "Coefficients")
 RANK = Field("rank", "#", "count", "The model's place.")
-INTERCEPT = Field("intercept", "(Intercept)", "number", "The intercept of each model.")
+INTERCEPT = Field("intercept", "Intercept", "number", "The intercept of each model.")
 CUMULATIVE = Field("cumulative", "Cum.", "share", "The weight of this model and all above it.")
 OVER = Field(
     "weights_over",
@@ -64,6 +65,19 @@ MAX_MODELS_DRAWN = 50
 MAX_TERMS_DRAWN = 15  # beyond which the figure leaves out those in no model
 MAX_TERMS_IN_NOTE = 15
 MAX_SPELT_OUT = 40  # characters; longer lists of terms all look alike
+RANKING_HELP = (
+    "The best models of all those that the candidates can make, best first. Δ is how far a model is behind the first: "
+    "within 2 by AIC, AICc or BIC is a close rival. Where many are close, the data do not single out one model, and "
+    "the terms that they share are the safer finding."
+)
+SEARCH_HELP = (
+    "How many models the candidates can make, and whether the search has proved that none of them beats those listed."
+)
+COEFFICIENTS_HELP = (
+    "Each row is one of the ranked models, and each further column a term. A blank means that the model lacks the "
+    "term, and + that it holds a category or a curve. A coefficient that keeps its sign and size down its column does "
+    "not depend on the choice of model."
+)
 
 
 class SubsetsOptions(ExactOptions, frozen=True):
@@ -174,7 +188,7 @@ def _ranking(candidates: Candidates, outcome: Outcome, by: Ranking) -> Table:
         for row, model in zip(rows, outcome.models, strict=True):
             row["difference"] = _difference(candidates.names_in(model.terms), first)
     shown = (RANK, which, fields.K, *judged, fields.LOGLIK, fields.SSE)
-    return Table("ranking", f"Models by {fields.CRITERIA[by].label}", shown, rows, note)
+    return Table("ranking", f"Models by {fields.CRITERIA[by].label}", shown, rows, note, help=RANKING_HELP)
 
 
 def _scored(outcome: Outcome) -> int | None:
@@ -193,7 +207,7 @@ def _facts(outcome: Outcome) -> Table:
         if error := outcome.weighing.error:
             shown += [DRAWS, WEIGHT_ERROR]
             row.update(weights_over="sample", draws=error.draws, weight_error=error.log_total)
-    return Table("search", "Search", tuple(shown), [row], facts=True)
+    return Table("search", "Search", tuple(shown), [row], facts=True, help=SEARCH_HELP)
 
 
 def _scoring_notices(candidates: Candidates, outcome: Outcome, by: Ranking) -> list[Notice]:
@@ -252,15 +266,17 @@ def _inclusion(candidates: Candidates, outcome: Outcome) -> Figure:
     held = np.zeros((len(candidates.names), len(models)))
     for place, model in enumerate(models):
         held[list(model.terms), place] = 1
-    order = np.argsort(-held.sum(axis=1), kind="stable").tolist()
+    counts = held.sum(axis=1)
+    order = np.argsort(-counts, kind="stable")
     if len(order) > MAX_TERMS_DRAWN:
-        order = [term for term in order if held[term].any()]
-    if len(order) > MAX_TERMS_DRAWN:  # too many to see at once, so those on which the models differ come first
-        order.sort(key=lambda term: bool(held[term].all()))
+        order = order[counts[order] > 0]
+    # The terms on which the models are most evenly split tell them apart best.
+    chosen = most_important(counts[order] * (len(models) - counts[order]), keep_order=True)
+    order = order[chosen.places]
     x = Axis("Model", [str(place + 1) for place in range(len(models))])
-    return Figure(
-        "inclusion", "Terms in each model", x, Axis("", candidates.names_of(order)), (Tiles(held[order].tolist()),)
-    )
+    y = Axis("", candidates.names_of(order.tolist()))
+    title = chosen.title("Terms in each model", "most disputed")
+    return Figure("inclusion", title, x, y, (Tiles(held[order].tolist()),))
 
 
 def _by_size(rows: list[Row], label: str) -> Figure:
@@ -302,7 +318,7 @@ def _coefficients(
     slopes = [Field(f"b:{name}", name, "number", text) for name in candidates.names_of(used)]
     if candidates.scorer.intercept:
         shown = (*shown, INTERCEPT)
-    table = Table("coefficients", "Coefficients of each model", (*shown, *slopes), rows)
+    table = Table("coefficients", "Coefficients of each model", (*shown, *slopes), rows, help=COEFFICIENTS_HELP)
     return Section(COEFFICIENTS_VIEW, (table,))
 
 

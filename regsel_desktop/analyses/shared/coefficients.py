@@ -1,11 +1,10 @@
 """A fit's estimates, tests and statistics, as rows of tables."""
 
-from collections.abc import Container
-
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.arrays import Floats
 from regsel_desktop.design.coding import CONSTANT
-from regsel_desktop.design.frame import Frame
+from regsel_desktop.design.labels import coefficient_label, variable_label
+from regsel_desktop.design.matrix import Design
 from regsel_desktop.engine.criteria import CRITERIA
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import Estimates, Test
@@ -13,12 +12,19 @@ from regsel_desktop.models.rounding import equation_digits
 from regsel_desktop.models.standardizing import standardized_coefficients
 from regsel_desktop.results.formatting import is_undefined, linear_sum
 from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table, rows_of
+from regsel_desktop.units import PLAIN, Unit
 
 T = Field("t", "t", "number", "The estimate over its standard error.")
 STANDARDIZED = Field(
     "standardized", "Standardised", "number", "The estimate in a refit on z-scores. Factors stay as they are."
 )
 SIGMA = Field("sigma", "Residual SD", "number", "The typical distance of a response from its fitted value.")
+HOW_TO_READ = (
+    "For a number, the estimate is how much higher the response is, on average, in rows where that number is one "
+    "higher and the other terms are the same. For a level of a category, it is the difference from the baseline. An "
+    "interval that holds zero leaves even the direction in doubt. The coefficients of a curve or an interaction mean "
+    "little one at a time: the Summary tab describes them together."
+)
 
 
 def statistics(fit: Fit) -> Row:
@@ -68,22 +74,27 @@ def coefficient_table(fit: Fit, level: float, standardized: bool = False) -> Tab
         shown.insert(2, STANDARDIZED)
     rows = rows_of(term=[regressor.name for regressor in fit.design.coefficients], **columns)
     explain_blanks(fit, rows)
-    notes = []
-    if fit.design.formula.intercept:
-        notes += baselines_note(fit.design.frame, fit.design.frame.levels)
-    if fit.spec.se != "classical":
-        notes.append(f"Standard errors: {fit.spec.se}.")
-    return Table("coefficients", "Coefficients", tuple(shown), rows, " ".join(notes), print_limit=ALL_COEFFICIENTS)
+    note = "" if fit.spec.se == "classical" else f"Standard errors: {fit.spec.se}."
+    return Table(
+        "coefficients", "Coefficients", tuple(shown), rows, note, print_limit=ALL_COEFFICIENTS, help=HOW_TO_READ
+    )
 
 
-def baselines_note(frame: Frame, variables: Container[str]) -> list[str]:
-    """One sentence on the factors among these variables, or none."""
-    baselines = [f"{name} = {level}" for name, level in frame.baselines.items() if name in variables]
-    return [f"Baselines: {', '.join(baselines)}."] if baselines else []
+def response_unit(design: Design) -> Unit:
+    """Of the response as it is modelled: a log of dollars has none."""
+    return design.frame.column(str(design.formula.response)).unit
+
+
+def residual_unit(fit: Fit) -> Unit:
+    """Of the residuals as they are plotted and pooled. Weights change their scale."""
+    return PLAIN if fit.spec.weights else response_unit(fit.design).of_differences
 
 
 def equation(fit: Fit) -> str:
-    names = ["" if regressor == CONSTANT else regressor.name for regressor in fit.estimable]
-    offsets = "".join(f" + {offset}" for offset in fit.design.formula.offsets)
+    design = fit.design
+    names = ["" if regressor == CONSTANT else coefficient_label(design, regressor) for regressor in fit.estimable]
+    offsets = "".join(f" + {variable_label(offset)}" for offset in design.formula.offsets)
+    # In brackets, a level's name cannot be taken for part of the arithmetic.
+    names = [f"[{name}]" if ": " in name else name for name in names]
     terms = linear_sum(zip(fit.estimates, names, strict=True), digits=equation_digits(fit))
-    return f"{fit.design.formula.response} = {terms}{offsets}"
+    return f"{variable_label(design.formula.response)} = {terms}{offsets}"

@@ -9,6 +9,7 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import CONSTANT
 from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.design.frame import removal
+from regsel_desktop.design.labels import coefficient_label
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_models
@@ -114,12 +115,12 @@ def spare_term_removal(fit: Fit) -> Remedy | None:
 def dependencies_text(fit: Fit) -> str:
     """Such as `total = x + z`."""
     dependencies = fit.dependencies()
-    names = ["" if regressor == CONSTANT else regressor.name for regressor in fit.estimable]
+    names = ["" if regressor == CONSTANT else coefficient_label(fit.design, regressor) for regressor in fit.estimable]
     equations = []
     for dependency in dependencies[:MAX_DEPENDENCIES_SHOWN]:
         parts = [(factor, name) for factor, name in zip(dependency.factors, names, strict=True) if factor]
         combination = linear_sum(parts, terse=True) if len(parts) <= 8 else f"a combination of {len(parts)} columns"
-        equations.append(f"{dependency.column.name} = {combination}")
+        equations.append(f"{coefficient_label(fit.design, dependency.column)} = {combination}")
     if len(dependencies) > MAX_DEPENDENCIES_SHOWN:
         equations.append(f"and {counted(len(dependencies) - MAX_DEPENDENCIES_SHOWN, 'more column')}")
     return "; ".join(equations)

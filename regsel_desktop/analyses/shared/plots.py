@@ -1,12 +1,49 @@
 """Layers that several analyses draw, at a cost to the window that is free of the number of rows."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.models.inference import Estimates
 from regsel_desktop.results.figures import Boxes, Colour, Line, Points, numbers, segments
 
 MAX_POINTS = 3000
 MAX_AXIS_LEVELS = 30
+MAX_NAMES = 20  # down the side of a chart
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Those of a chart's bars or points that it has room for."""
+
+    places: Ints
+    total: int
+
+    def names(self, names: Sequence[str]) -> list[str]:
+        return [names[place] for place in self.places]
+
+    def title(self, title: str, which: str) -> str:
+        """The title, and if some are left out, `which` are shown, as in `the 20 largest of 110`."""
+        if len(self.places) == self.total:
+            return title
+        return f"{title}: the {len(self.places)} {which} of {self.total:,}"
+
+
+def most_important(importance: Floats, keep_order: bool = False) -> Choice:
+    """All in their own order if they fit. Otherwise the most important, and those first unless `keep_order`."""
+    if len(importance) <= MAX_NAMES:
+        return Choice(np.arange(len(importance)), len(importance))
+    places = np.argsort(-importance, kind="stable")[:MAX_NAMES]  # NaN sorts last
+    return Choice(np.sort(places) if keep_order else places, len(importance))
+
+
+def clearest(estimates: Estimates, level: float) -> Choice:
+    """Those whose intervals lie farthest from zero, so that a wild estimate from two rows does not lead."""
+    low, high = estimates.interval(level)
+    distance = np.maximum(low, -high)
+    return most_important(np.where(np.isnan(distance), abs(estimates.estimate), distance))
 
 
 def thinned(x: Floats, y: Floats, most: int = MAX_POINTS) -> Ints:

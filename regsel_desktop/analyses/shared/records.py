@@ -48,6 +48,11 @@ def model_sentences(design: Design) -> list[str]:
     return sentences
 
 
+def model_phrase(formula: Formula) -> str:
+    """Such as `the model with x and z`."""
+    return f"the model with {listed(map(str, formula.terms), MOST_NAMED) or 'no terms'}"
+
+
 def errors_sentence(se: Errors, level: float) -> str:
     errors = "classical" if se == "classical" else f"heteroscedasticity-consistent ({se})"
     return f"Tests and {percent(level)} intervals use {errors} standard errors."

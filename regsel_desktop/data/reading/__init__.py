@@ -3,17 +3,16 @@
 The reader of each format is imported when a file needs it, which keeps the start quick.
 """
 
-from regsel_desktop.data.reading.names import letters
 import contextlib
 import hashlib
 from dataclasses import dataclass
 
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.reading.cells import Body, RawColumn, cell_text
+from regsel_desktop.data.reading.cells import Body, cell_text
 from regsel_desktop.data.reading.columns import Context, type_columns
 from regsel_desktop.data.reading.header import Layout, Sheet, find_layout
-from regsel_desktop.data.reading.names import column_names
+from regsel_desktop.data.reading.names import column_names, letters
 from regsel_desktop.data.reading.options import ImportOptions, imported_dataset, info, options_refusal, warning
 from regsel_desktop.data.reading.source import Source
 from regsel_desktop.data.reading.summaries import drop_other_rows

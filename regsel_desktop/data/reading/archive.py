@@ -1,7 +1,5 @@
 """The zip archive of a workbook: the limits on it, and cutting a large sheet into slices."""
 
-from regsel_desktop.units import PLAIN, Unit
-from regsel_desktop.data.reading.formats import units_of_columns, units_of_styles
 import io
 import re
 import zipfile
@@ -9,11 +7,13 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
+from regsel_desktop.data.reading.formats import units_of_columns, units_of_styles
 from regsel_desktop.data.reading.names import letters
 from regsel_desktop.data.reading.options import options_refusal
 from regsel_desktop.data.reading.source import Source
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
+from regsel_desktop.units import PLAIN, Unit
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_SHEET_CELLS = 50_000_000

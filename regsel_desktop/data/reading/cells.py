@@ -15,6 +15,7 @@ from regsel_desktop.data.reading.options import Decimal
 from regsel_desktop.data.reading.spelling import read_number, tidy
 from regsel_desktop.messages import Notice
 from regsel_desktop.progress import Progress
+from regsel_desktop.units import Unit
 
 Item = TypeVar("Item")
 Cell = str | float
@@ -177,6 +178,7 @@ class Body:
     lines: Ints  # each row's number in the file
     columns: list[RawColumn]
     notices: list[Notice] = field(default_factory=list)
+    formats: dict[str, Unit] = field(default_factory=dict)  # in a workbook, by the letters of the column
 
     def drop_empty_rows(self) -> None:
         filled = np.zeros(len(self.lines), dtype=np.bool_)

@@ -1,7 +1,5 @@
 """What kind of thing each column holds, and its values."""
 
-from regsel_desktop.units import PLAIN, YEAR, Unit
-from regsel_desktop.data.reading.formats import are_years, unit_of_sign
 import heapq
 import re
 from dataclasses import dataclass, field, replace
@@ -12,11 +10,13 @@ from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.calendar import calendar_order
 from regsel_desktop.data.column import LOGICAL_LEVELS, Column, alphabetical, number_text
 from regsel_desktop.data.reading.cells import RawColumn, batches
+from regsel_desktop.data.reading.formats import are_years, unit_of_sign
 from regsel_desktop.data.reading.options import DateOrder, Decimal, ImportOptions, excerpt, info, warning
 from regsel_desktop.data.reading.spelling import ERROR, MISSING_CODES, read_date, read_number
 from regsel_desktop.data.steps import DeclareMissing
 from regsel_desktop.messages import Notice, Remedy, counted, listed
 from regsel_desktop.progress import Progress
+from regsel_desktop.units import PLAIN, YEAR, Unit
 
 MAX_STRAYS_DECLARED = 20
 _MARK_NAMES = {".": "point", ",": "comma"}

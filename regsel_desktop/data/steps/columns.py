@@ -10,6 +10,7 @@ from pydantic import Field
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.column import Column, number_text
 from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.derived_units import unit_of
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Node, quoted
 from regsel_desktop.data.expressions.parser import parse_expression
@@ -83,6 +84,8 @@ class Derive(BaseStep, frozen=True):
         node = parse_expression(self.expression)
         evaluator = Evaluator(data)
         column = evaluator.column(node)
+        if column.kind == "number":
+            column = replace(column, unit=unit_of(node, data.columns))
         evaluator.report_undefined(node, column.missing)
         inherited = [notice for notice in data.notices if notice.column in set(node.names()) - {self.name}]
         lineage = data.lineage.with_derived(self.name, column, node.names(), Expression(node, evaluator.memory))

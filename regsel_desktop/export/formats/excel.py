@@ -1,6 +1,5 @@
 """Workbooks, in which numbers keep every digit and text is never a formula."""
 
-from regsel_desktop.results.formatting import labelled_cells
 import io
 import re
 import zipfile
@@ -20,8 +19,8 @@ from regsel_desktop.export.numbers import is_finite_number
 from regsel_desktop.export.report.document import Chapter, Document, legible
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
-from regsel_desktop.results.formatting import full_text, is_numeric, is_undefined, row_text
-from regsel_desktop.results.tables import Cell, Field, Row, Table
+from regsel_desktop.results.formatting import full_text, is_numeric, is_undefined, labelled_cells, row_text
+from regsel_desktop.results.tables import Cell, Field, Row, Table, without_headings
 
 CREATOR = "RegSel"
 MAX_SHEET_ROWS = 1_048_576 - 100  # with room for headings and notes
@@ -122,17 +121,18 @@ def column_width(texts: Iterable[str], max_width: int) -> int:
 def add_table(book: Book, table: Table, chapter: Chapter, progress: Progress) -> str:
     """The header is the first row, as other programs expect, and the notes stand below. Gives the sheet's name."""
     fields = table.fields
+    rows = without_headings(table.shown_rows)
     sample: list[Sequence[str]] = [
         [field.label for field in fields],
-        *(row_text(row, fields) for row in table.rows[:100]),
+        *(row_text(row, fields) for row in rows[:100]),
     ]
     widths = [column_width(column, 70) for column in zip(*sample, strict=True)]
-    sheet = book.sheet(table.title, widths, len(table.rows), "A2")
+    sheet = book.sheet(table.title, widths, len(rows), "A2")
     sheet.append([_header_cell(sheet, field) for field in fields])
     styles = [{"number_format": NUMBER_FORMATS[field.kind]} if field.kind in NUMBER_FORMATS else {} for field in fields]
-    for place, row in enumerate(table.rows):
+    for place, row in enumerate(rows):
         progress.check()
-        progress.report(f"Writing {table.title}", place / len(table.rows))
+        progress.report(f"Writing {table.title}", place / len(rows))
         values = _values(row, fields)
         sheet.append([cell(sheet, value, **style) for value, style in zip(values, styles, strict=True)])
     sheet.append([])

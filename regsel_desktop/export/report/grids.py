@@ -40,7 +40,7 @@ class _Column:
 
 def printed_tables(table: Table, number: int) -> Iterator[PrintedTable]:
     """The pieces of a table. One with no rows gives a piece with none, for its caption and its note."""
-    shown = table.rows[: table.print_limit]
+    shown = table.shown_rows[: table.print_limit]
     filled = _filled_columns(table, shown)
     columns = _without_excess_inputs(filled)
     pieces = _pieces(columns, repeats_first=not table.facts)
@@ -134,8 +134,10 @@ def _shares(piece: list[_Column]) -> list[float]:
 
 def _note(table: Table, rows_shown: int, inputs_left_out: int) -> str:
     sentences = []
-    if rows_shown < len(table.rows):
-        sentences.append(f"The first {rows_shown:,} of {len(table.rows):,} rows are shown; the Excel report has all.")
+    if rows_shown < len(table.shown_rows):
+        sentences.append(
+            f"The first {rows_shown:,} of {len(table.shown_rows):,} rows are shown; the Excel report has all."
+        )
     if table.note:
         sentences.append(table.note)
     if not sentences and not rows_shown:

@@ -1,6 +1,5 @@
 """Cells as the clipboard carries them: HTML, which Word and Excel prefer, and tab-separated text."""
 
-from regsel_desktop.results.formatting import labelled_cells
 import csv
 import html
 import io
@@ -8,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from regsel_desktop.export.numbers import is_finite_number
-from regsel_desktop.results.formatting import full_text, row_text
+from regsel_desktop.results.formatting import full_text, labelled_cells, row_text
 from regsel_desktop.results.tables import Cell, Field, Row
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

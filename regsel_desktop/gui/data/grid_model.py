@@ -1,6 +1,5 @@
 """The data, for Qt's views. Cells are read from the arrays as they are painted, and sorting is a permutation."""
 
-from regsel_desktop.results.amounts import exact_amount
 import math
 from typing import Any
 
@@ -14,6 +13,7 @@ from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import tip
 from regsel_desktop.gui.results.table_model import LEFT, RIGHT, ROOT, Index, Role
 from regsel_desktop.messages import listed
+from regsel_desktop.results.amounts import exact_amount
 
 FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsEditable
 # Comparing plain integers is several times quicker than Qt's enumerations, and this is asked for every cell.

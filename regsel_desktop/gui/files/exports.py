@@ -148,7 +148,7 @@ def _table_of_models(seen: Seen, results: ResultSource) -> Clip:
     chapter = chapter_of(MODELS, results, sections_of(results.project.settings, seen))
     table = chapter.tables[0]
     remarks = [text for _, text in chapter.remarks]
-    return clip_of_table(table.fields, table.rows, [table.note, *remarks])
+    return clip_of_table(table.fields, table.shown_rows, [table.note, *remarks])
 
 
 def _methods_paragraph(seen: Seen, results: ResultSource) -> str:

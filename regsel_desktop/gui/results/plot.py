@@ -1,7 +1,5 @@
 """A figure on screen: hovering names a point, and clicking or dragging picks rows."""
 
-from regsel_desktop.units import YEAR
-from regsel_desktop.results.ticks import date_ticks, position_text, tick_texts
 import html
 from typing import Any
 
@@ -16,8 +14,9 @@ from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import tip
 from regsel_desktop.gui.results.drawing import add_to_legend, colour_of, item_of
 from regsel_desktop.results.figures import Axis, Figure, Points, Rule, Tiles
-from regsel_desktop.results.formatting import number
 from regsel_desktop.results.framing import corner_for_legend, extent
+from regsel_desktop.results.ticks import date_ticks, position_text, tick_texts
+from regsel_desktop.units import YEAR
 
 MAX_REACH = 8  # pixels from the pointer to the point that it means
 SLANT = 0.71  # the height of a slanted name, as a share of its length

@@ -157,7 +157,7 @@ class SectionView(QWidget):
         return block
 
     def _show_table(self, table: Table) -> None:
-        rows = list(filter(self._keeps, table.rows))
+        rows = list(filter(self._keeps, table.shown_rows))
         title = table.title
         if table.follows and rows:
             leader = self.blocks[table.follows.table]

@@ -1,6 +1,5 @@
 """A result table, for Qt's views."""
 
-from regsel_desktop.results.formatting import labelled_cell
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -9,9 +8,9 @@ from PySide6.QtGui import QFont
 
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import tip
-from regsel_desktop.results.formatting import full_text, is_numeric, is_undefined, row_text
+from regsel_desktop.results.formatting import full_text, is_numeric, is_undefined, labelled_cell, row_text
 from regsel_desktop.results.long_table import LongTable
-from regsel_desktop.results.tables import Field, Row
+from regsel_desktop.results.tables import Field, Row, without_headings
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -118,7 +117,7 @@ class TableModel(QAbstractTableModel):
             if self._whole:
                 self.rows = self._whole.first_rows_by(key, descending)
             else:
-                self.rows = _sorted(self.rows, key, descending)
+                self.rows = _sorted(without_headings(self.rows), key, descending)
         self.endResetModel()
 
 
