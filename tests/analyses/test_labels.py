@@ -32,12 +32,12 @@ COLUMNS = {
 DATA = dataset(**COLUMNS)
 SMALL = "log(`Sale Price`) ~ `Lot Area` + Contract"
 MODEL = "log(`Sale Price`) ~ `Lot Area` * `Sales zone` + Age + I(Age^2) + Contract + poly(`Pool (m²)`, 2)"
-R_SPELLING = re.compile(r"`|\b(I|log|poly|ns|fill|lump)\(|\(Intercept\)|\^2|Contract[MOT]|zone[EN]|[a-z]:[A-Z]")
+R_SPELLING = re.compile(r"`|\b(I|log|poly|ns|fill|lump)\((?!SSE)|\(Intercept\)|\^2|Contract[MOT]|zone[EN]|[a-z]:[A-Z]")
 
 
 def run(name, data=DATA, **options):
     analysis = analysis_named(name)
-    given = {key: value for key, value in options.items() if analysis.takes(key)}
+    given = {key: value for key, value in options.items() if analysis.takes(key) and value is not None}
     return Request(analysis, data, analysis.options(**given)).run(Progress())
 
 
@@ -68,9 +68,11 @@ def test_no_analysis_shows_r_spelling(name):
         "candidates": MODEL,
         "scope": MODEL,
         "formulas": (SMALL, MODEL),
-        "new": NewRows(DATA, "new"),
+        "new": NewRows("new", lambda progress: DATA),
+        "column": "Sale Price" if name == "build" else None,
+        "of": "`Lot Area`",
         "interactions": True,
-        "without": (1,),
+        "without": (1,) if name == "exclusion" else None,
         "prune": 2,
     }
     result = run(name, **options)

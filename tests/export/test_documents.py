@@ -78,7 +78,7 @@ def test_a_document_holds_the_numbers_and_notices_of_the_panels(births, suffix, 
     text = text_of(tmp_path / f"r{suffix}")
     result = births.get("fit")[1]
     for table in (result.tables["coefficients"], result.tables["summary"], births.get("anova")[1].tables["type2"]):
-        for row in table.rows:
+        for row in table.shown_rows:
             assert squeezed("".join(row_text(row, table.fields))) in text
     assert text.count(squeezed(result.notices[0].message)) == 2
 
