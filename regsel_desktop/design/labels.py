@@ -12,7 +12,7 @@ from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.coding import Regressor, RegressorPart
 from regsel_desktop.design.formula import Term
-from regsel_desktop.design.frame import Frame, parts_of
+from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import Design
 
 INTERCEPT = "Intercept"
@@ -164,6 +164,8 @@ def column_label(node: Node, basis: Basis, index: int, label: str) -> str:
 
 def _call_label(call: Call) -> str:
     first = call.children[0]
+    if call.function == "I" and isinstance(first, nodes.Chain) and first.rest[0][0] not in ("*", "/", "^"):
+        return f"({variable_label(first)})"  # so that it stays whole in an equation or a product
     if call.function in SILENT_FUNCTIONS:
         return variable_label(first)
     if call.function == "c":
@@ -195,7 +197,7 @@ def _is_true(node: Node | None) -> bool:
 
 
 def _power_label(base: Node, power: Node) -> str:
-    text = variable_label(base)
+    text = variable_label(_bare(base))
     if not isinstance(_bare(base), nodes.Name | nodes.Number):
         text = f"({text})"
     if isinstance(power, nodes.Number) and power.value.is_integer():
@@ -212,15 +214,15 @@ def _bare(node: Node) -> Node:
     return node
 
 
-def _is_arithmetic(node: Node) -> bool:
-    return isinstance(_bare(node), nodes.Chain | nodes.Unary)
-
-
 def _operand_label(node: Node) -> str:
     """In brackets where it has operators of its own, a power aside."""
     bare = _bare(node)
     is_power = isinstance(bare, nodes.Chain) and bare.rest[0][0] == "^"
-    return f"({variable_label(node)})" if _is_arithmetic(node) and not is_power else variable_label(node)
+    return (
+        f"({variable_label(bare)})"
+        if isinstance(bare, nodes.Chain | nodes.Unary) and not is_power
+        else variable_label(bare)
+    )
 
 
 def _link_label(node: Node) -> str:

@@ -70,7 +70,7 @@ def test_no_analysis_shows_r_spelling(name):
         "formulas": (SMALL, MODEL),
         "new": NewRows("new", lambda progress: DATA),
         "column": "Sale Price" if name == "build" else None,
-        "of": "`Lot Area`",
+        "of": "`Lot Area`" if name == "effect" else None,
         "interactions": True,
         "without": (1,) if name == "exclusion" else None,
         "prune": 2,
@@ -89,6 +89,7 @@ def test_no_analysis_shows_r_spelling(name):
         ("I(log(Age)^2)", "(log of Age)²"),
         ("I((Age - 1)^2/x)", "(Age − 1)² / x"),
         ("I(1/sqrt(Age + 1))", "1 / square root of (Age + 1)"),
+        ("I(x + z)", "(x + z)"),
         ("ns(Area, 3)", "Area (curve)"),
         ("fill(x)", "x"),
         ("lump(x, 10)", "x"),
@@ -127,6 +128,24 @@ def test_coefficients_are_grouped_with_baselines_and_rows_while_json_keeps_r_nam
     assert [row["term"] for row in rows[4:6]] == ["I(Age^2)", "ContractOne year"]
     assert len(rows) == 10
     assert set(rows[2]) == {"term", "estimate", "std_error", "t", "p", "ci_low", "ci_high"}
+
+
+def test_curves_blanks_and_pooled_levels():
+    data = dataset(
+        **{**COLUMNS, "Lot Frontage": [None] * 5 + list(OTHER[5:]), "Depth": [*NOISE[:84] ** 3] + [None] * 6}
+    )
+    formula = "Age ~ ns(`Lot Area`, 2) + fill(`Lot Frontage`) + fill(ns(Depth, 2)) + lump(`Sales zone`, 10)"
+    table = run("fit", data, formula=formula).tables["coefficients"]
+    assert [row_text(row, table.fields)[0] for row in table.rows[1:]] == [
+        "Lot Area (curve 1 of 2)",
+        "Lot Area (curve 2 of 2)",
+        "Lot Frontage",
+        "Lot Frontage: blank",
+        "Depth (curve 1 of 2)",
+        "Depth (curve 2 of 2)",
+        "Depth: blank",
+        "Sales zone: North side",
+    ]
 
 
 def test_a_name_that_looks_like_r_stays_and_no_two_terms_share_a_label():

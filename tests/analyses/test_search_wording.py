@@ -188,7 +188,7 @@ def test_stepwise_draws_its_path_and_records_both_ends():
     assert result.record.models["chosen"] == "y ~ a + b"
     assert result.record.sentences == (
         SEARCHED,
-        "Stepwise selection in both directions by BIC, starting from y ~ b, chose a and b.",
+        "Stepwise selection in both directions by BIC, starting from the model with b, chose a and b.",
     )
 
 

@@ -249,7 +249,7 @@ ODD = dataset(
 @pytest.mark.parametrize(
     ("code", "name", "options", "words"),
     [
-        ("not-estimable", "fit", {"formula": "y ~ x + z + I(x + z)"}, "I(x + z) = x + z"),
+        ("not-estimable", "fit", {"formula": "y ~ x + z + I(x + z)"}, "(x + z) = x + z"),
         ("perfect-fit", "fit", {"formula": "I(2 * x) ~ x"}, "fits perfectly"),
         ("full-leverage", "diagnose", {"formula": "y ~ lone"}, "1 row with a leverage of 1"),
         ("vif-estimable-only", "vif", {"formula": "y ~ x + z + I(x + z)"}, "estimable columns alone"),
