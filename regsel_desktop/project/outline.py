@@ -8,6 +8,7 @@ from typing import NamedTuple, Unpack
 from regsel_desktop.analyses.base import Topic
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.design.formula import Formula
+from regsel_desktop.design.labels import variable_label
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project.state import Added, OutlineChanges, Project, Settings
 from regsel_desktop.project.terms import model_of
@@ -89,4 +90,6 @@ def model_if_any(project: Project) -> Formula | None:
 def title_of(project: Project) -> str:
     """The report's title: the user's own, or else one that names the response."""
     model = model_if_any(project)
-    return project.settings.report.title.strip() or (f"Linear model of {model.response}" if model else "Report")
+    return project.settings.report.title.strip() or (
+        f"Linear model of {variable_label(model.response)}" if model else "Report"
+    )

@@ -104,25 +104,25 @@ def test_coefficients_are_grouped_with_baselines_and_rows_while_json_keeps_r_nam
     result = run("fit", formula=MODEL)
     table = result.tables["coefficients"]
     lines = [row_text(row, table.fields) for row in table.shown_rows]
-    assert [(line[0].strip(), line[-1]) for line in lines] == [
-        ("Intercept", ""),
-        ("Lot Area", ""),
+    assert [(line[0].strip(), line[1]) for line in lines] == [
+        ("Intercept", "90"),
+        ("Lot Area", "90"),
         ("Sales zone", ""),
         ("East", "40"),
         ("North side", "50"),
-        ("Age", ""),
-        ("Age²", ""),
+        ("Age", "90"),
+        ("Age²", "90"),
         ("Contract", ""),
         ("Monthly", "30"),
         ("One year", "30"),
         ("Two years", "30"),
-        ("Pool (m²) (polynomial 1 of 2)", ""),
-        ("Pool (m²) (polynomial 2 of 2)", ""),
+        ("Pool (m²) (polynomial 1 of 2)", "90"),
+        ("Pool (m²) (polynomial 2 of 2)", "90"),
         ("Lot Area × Sales zone", ""),
         ("East", "40"),
         ("North side", "50"),
     ]
-    assert [line[0].strip() for line in lines if line[1] == "baseline"] == ["East", "Monthly", "East"]
+    assert [line[0].strip() for line in lines if line[2] == "baseline"] == ["East", "Monthly", "East"]
     assert "[Contract: One year]" in as_text(result)
     rows = as_json(result)["tables"]["coefficients"]
     assert [row["term"] for row in rows[4:6]] == ["I(Age^2)", "ContractOne year"]
@@ -182,9 +182,9 @@ def test_a_coefficient_can_be_typed_by_its_label():
 @pytest.mark.parametrize(
     ("name", "figure", "title"),
     [
-        ("fit", "coefficients", "Effects with 95% intervals: the 20 clearest of 30"),
-        ("anova", "squares", "Where the sum of squares goes: the 20 largest of 30"),
-        ("moves", "moves", "What each move would do: the 20 best of 30"),
+        ("fit", "coefficients", "20 clearest of 30 · Effects with 95% intervals"),
+        ("anova", "squares", "20 largest of 30 · Where the sum of squares goes"),
+        ("moves", "moves", "20 best of 30 · What each move would do"),
     ],
 )
 def test_a_full_chart_shows_what_matters_most_and_says_so(name, figure, title):

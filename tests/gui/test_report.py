@@ -90,7 +90,7 @@ def test_the_other_exports(user, report, saving):
     board = QApplication.clipboard()
     user.trigger(menu, "Copy the table of models")
     assert "<table" in board.mimeData().html()
-    assert "habit: nonsmoker\tbaseline" in board.text() and "left out for missing values" in board.text()
+    assert "habit: nonsmoker\t" in board.text() and "left out for missing values" in board.text()
     user.trigger(menu, "Copy the methods paragraph")
     assert "We regressed weight on" in board.text()
     out = saving("d.csv")

@@ -4,13 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.coding import Regressor, RegressorPart
 from regsel_desktop.design.frame import Frame, parts_of
 from regsel_desktop.design.labels import TIMES, coefficient_label, variable_labels
 from regsel_desktop.design.matrix import Design
 from regsel_desktop.results.tables import Field, Row, Table
 
-LEVEL_ROWS = Field("level_rows", "Rows", "count", "The rows at this level. An estimate from few rows is unsure.")
+LEVEL_ROWS = Field(
+    "level_rows",
+    "Rows",
+    "count",
+    "The rows at this level, or for a number all rows. An estimate from few rows is unsure.",
+)
 
 
 def with_groups(table: Table, design: Design) -> Table:
@@ -18,13 +24,18 @@ def with_groups(table: Table, design: Design) -> Table:
     if not any(_levels_of(regressor) for regressor in design.regressors):
         return table
     first = int(design.formula.intercept)
-    grouped = table.rows[:first]
+    counted = [
+        row | {"level_rows": _row_count(design.frame, regressor)}
+        for row, regressor in zip(table.rows, design.coefficients, strict=True)
+    ]
+    grouped = counted[:first]
     for term in range(len(design.formula.terms)):
         places = np.flatnonzero(design.term_of == term).tolist()
-        rows = [table.rows[first + place] for place in places]
+        rows = [counted[first + place] for place in places]
         regressors = [design.regressors[place] for place in places]
         grouped += _group(design, regressors, rows) if _levels_of(regressors[0]) else rows
-    return replace(table, fields=(*table.fields, LEVEL_ROWS), grouped=grouped)
+    term_field, *others = table.fields
+    return replace(table, fields=(term_field, LEVEL_ROWS, *others), grouped=grouped)
 
 
 def _group(design: Design, regressors: list[Regressor], rows: list[Row]) -> list[Row]:
@@ -45,7 +56,7 @@ def _group(design: Design, regressors: list[Regressor], rows: list[Row]) -> list
         )
     for regressor, row in zip(regressors, rows, strict=True):
         named: Row = {"term": coefficient_label(design, regressor), "caption": _caption(design, regressor)}
-        group.append(row | named | {"level_rows": _row_count(frame, regressor)})
+        group.append(row | named)
     return group
 
 
@@ -78,8 +89,12 @@ def _caption(design: Design, regressor: Regressor) -> str:
 
 
 def _row_count(frame: Frame, regressor: Regressor) -> int:
-    """How many of the rows used are at all of its levels."""
+    """How many of the rows used are at all of its levels, and blank where it marks the blanks."""
     rows = frame.used
-    for part in _levels_of(regressor):
-        rows = rows & (frame.column(part.variable).values == part.index)
+    for part in regressor.parts:
+        variable = frame.variables[part.variable]
+        if part.use == "level":
+            rows = rows & (frame.column(part.variable).values == part.index)
+        elif isinstance(variable, Basis) and part.index == len(variable.value_columns):
+            rows = rows & (variable.columns[part.index].values == 1)
     return int(np.count_nonzero(rows))

@@ -25,10 +25,10 @@ class Choice:
         return [names[place] for place in self.places]
 
     def title(self, title: str, which: str) -> str:
-        """The title, and if some are left out, `which` are shown, as in `the 20 largest of 110`."""
+        """If some are left out, it begins with `which` are shown, where a narrow chart cannot cut that off."""
         if len(self.places) == self.total:
             return title
-        return f"{title}: the {len(self.places)} {which} of {self.total:,}"
+        return f"{len(self.places)} {which} of {self.total:,} · {title}"
 
 
 def most_important(importance: Floats, keep_order: bool = False) -> Choice:

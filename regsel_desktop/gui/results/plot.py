@@ -19,6 +19,8 @@ from regsel_desktop.results.ticks import date_ticks, position_text, tick_texts
 from regsel_desktop.units import YEAR
 
 MAX_REACH = 8  # pixels from the pointer to the point that it means
+MAX_NAMES_SHARE = 0.55  # of a plot's width
+MAX_SLANTED_HEIGHT = 130
 SLANT = 0.71  # the height of a slanted name, as a share of its length
 
 
@@ -68,9 +70,7 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         if (names := self.spec.names) is not None:
             room = self.width() - 8 if self.orientation == "left" else self.width() / max(len(values), 1)
             texts = (names[round(value)] if 0 <= round(value) < len(names) else "" for value in values)
-            return [
-                QFontMetrics(self.font()).elidedText(text, Qt.TextElideMode.ElideMiddle, int(room)) for text in texts
-            ]
+            return [_shortened(text, QFontMetrics(self.font()), int(room)) for text in texts]
         return tick_texts(self.spec, values)
 
     def drawPicture(self, painter: QPainter, *specs: Any) -> None:
@@ -83,15 +83,32 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         room = int((self.height() - 12 - self.label_height) / SLANT)
         painter.setPen(self.textPen())
         for value in (at for _, ticks in self.tickValues(low, high, width) for at in ticks):
-            text = painter.fontMetrics().elidedText(self.spec.names[round(value)], Qt.TextElideMode.ElideMiddle, room)
+            text = _shortened(self.spec.names[round(value)], painter.fontMetrics(), room)
             painter.save()
             painter.translate((value - low) / (high - low) * width, 7)
             painter.rotate(-45)
             painter.drawText(-painter.fontMetrics().horizontalAdvance(text), 5, text)
             painter.restore()
 
+    def resizeEvent(self, event: Any = None) -> None:
+        """A label wider than its axis spreads to the left, under the names, where it is not cut off."""
+        super().resizeEvent(event)
+        if self.orientation == "bottom" and self.label is not None:
+            self.label.setX(min(self.label.x(), self.size().width() + 12 - self.label.boundingRect().width()))
+
     def boundingRect(self) -> Any:
         return super().boundingRect().adjusted(-70 if self.slanted else 0, 0, 0, 0)
+
+
+def _shortened(name: str, metrics: QFontMetrics, room: int) -> str:
+    """To fit the room. In `variable: level` the variable gives way first, since levels tell the names apart."""
+    variable, colon, level = name.rpartition(": ")
+    if colon and metrics.horizontalAdvance(name) > room:
+        spare = max(room - metrics.horizontalAdvance(colon + level), room // 3)
+        variable = metrics.elidedText(variable, Qt.TextElideMode.ElideRight, spare) + colon
+        left = room - metrics.horizontalAdvance(variable) + 1
+        return variable + metrics.elidedText(level, Qt.TextElideMode.ElideMiddle, left)
+    return metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, room)
 
 
 def _widest(metrics: QFontMetrics, names: list[str] | None) -> int:
@@ -164,13 +181,13 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 
     def fit_names(self) -> None:
         names = self.figure.y.names if self.figure else None
-        left = min(_widest(self.fontMetrics(), names) + 12, self.width() * 0.42)
+        left = min(_widest(self.fontMetrics(), names) + 12, self.width() * MAX_NAMES_SHARE)
         self.getAxis("left").setWidth(None if names is None else left)
         bottom = self.getAxis("bottom")
         below = bottom.spec.names
         widest = _widest(self.fontMetrics(), bottom.spec.names)
         bottom.slanted = widest > 30 and (widest + 6) * len(below) > (self.width() - (left if names else 60)) * 1.15
-        slant = int(min(widest * SLANT + 16, 96, self.height() * 0.35)) + bottom.label_height
+        slant = int(min(widest * SLANT + 16, MAX_SLANTED_HEIGHT, self.height() * 0.35)) + bottom.label_height
         bottom.setStyle(showValues=not bottom.slanted)
         bottom.setHeight(slant if bottom.slanted else None)
         self.foot = slant + 10 if bottom.slanted else 56
