@@ -11,10 +11,9 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin, SearchOrigin
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.options import explain
-from regsel_desktop.analyses.shared.labelling import label_refusal, labelled
+from regsel_desktop.analyses.shared.labelling import labelled, labelling_refusals
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, Term
-from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.kept import find_kept, searched_rows_of, was_built
 from regsel_desktop.project.new_rows import new_rows_of
@@ -62,12 +61,8 @@ class Request:
 
     def run(self, progress: Progress) -> Result:
         """The result, or the refusal, with labels in place of R's names."""
-        try:
-            result = self.analysis.run(self.data, self.options, progress)
-        except Refusal as refusal:
-            label_refusal(refusal, self.data)
-            raise
-        return labelled(result, self.data)
+        with labelling_refusals(self.data):
+            return labelled(self.analysis.run(self.data, self.options, progress), self.data)
 
 
 def request_for(project: Project, analysis: AnyAnalysis, every_row: bool = False) -> Request:

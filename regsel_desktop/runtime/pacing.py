@@ -1,6 +1,7 @@
 """When an analysis may start: a long one waits to be asked for, and a compiled one waits for its kernels."""
 
 from regsel_desktop.analyses.base import TimeEstimate
+from regsel_desktop.analyses.shared.labelling import labelling_refusals
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.requests import Request
 from regsel_desktop.runtime.compiler import Compiler
@@ -12,7 +13,8 @@ def long_estimate(request: Request, progress: Progress) -> TimeEstimate | None:
     """The estimate of a request that is too long to run unasked. None for any other."""
     if request.analysis.estimate is None:
         return None
-    estimate = request.analysis.estimate(request.data, request.options, progress)
+    with labelling_refusals(request.data):
+        estimate = request.analysis.estimate(request.data, request.options, progress)
     if estimate.seconds is not None and estimate.seconds <= MAX_UNASKED_SECONDS:
         return None
     return estimate

@@ -4,6 +4,7 @@ The rows of tables keep R's names, for JSON and the R script. Their fields carry
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from regsel_desktop.data.dataset import Dataset
@@ -21,20 +22,25 @@ def labelled(result: Result, data: Dataset) -> Result:
     return replace(
         result,
         sections=tuple(_section(section, glossary, data) for section in result.sections),
-        notices=tuple(labelled_notice(notice, glossary) for notice in result.notices),
+        notices=tuple(_notice(notice, glossary) for notice in result.notices),
         record=replace(result.record, sentences=tuple(map(glossary.label, result.record.sentences))),
     )
 
 
-def labelled_notice(notice: Notice, glossary: Glossary) -> Notice:
+def _notice(notice: Notice, glossary: Glossary) -> Notice:
     return replace(notice, message=glossary.label(notice.message), remedy=_remedy(notice.remedy, glossary))
 
 
-def label_refusal(refusal: Refusal, data: Dataset) -> None:
-    """Reword it in place, so that it keeps its class and its place in the formula."""
-    glossary = Glossary(data)
-    refusal.args = (glossary.label(str(refusal)),)
-    refusal.remedy = _remedy(refusal.remedy, glossary)
+@contextmanager
+def labelling_refusals(data: Dataset) -> Iterator[None]:
+    """A refusal is reworded in place, so that it keeps its class and its place in the formula."""
+    try:
+        yield
+    except Refusal as refusal:
+        glossary = Glossary(data)
+        refusal.args = (glossary.label(str(refusal)),)
+        refusal.remedy = _remedy(refusal.remedy, glossary)
+        raise
 
 
 def _remedy(remedy: Remedy | None, glossary: Glossary) -> Remedy | None:
