@@ -49,11 +49,18 @@ def response_of(formula: Formula) -> Regressor:
 
 
 def model_contrasts(formula: Formula, frame: Frame) -> Contrasts:
-    """R's rule: contrasts where the term without the factor is empty or lies within an earlier term.
+    """R's rule, which also knows that ns(x, 3) holds x, and so gives x:g no slope that the curve has already."""
+    return _contrasts(formula, frame, lines_of(formula))
 
-    Unlike R, it knows that ns(x, 3) holds x, and so gives x:g no slope that the curve has already.
-    """
-    lines = lines_of(formula)
+
+def contrasts_from_curves(formula: Formula, frame: Frame) -> Contrasts:
+    """For each term, the factors that get contrasts here and not in R."""
+    in_r = _contrasts(formula, frame, lines=set())
+    return [ours - theirs for ours, theirs in zip(model_contrasts(formula, frame), in_r, strict=True)]
+
+
+def _contrasts(formula: Formula, frame: Frame, lines: set[frozenset[str]]) -> Contrasts:
+    """Contrasts where the term without the factor is empty, lies within an earlier term, or is among the `lines`."""
     contrasts: Contrasts = []
     for place, term in enumerate(formula.terms):
         contrasted = set()

@@ -12,14 +12,16 @@ from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.filling import USUAL_MIN_ROWS
 from regsel_desktop.data.expressions.functions import wrapped_by
 from regsel_desktop.data.expressions.nodes import Call, Name, Node, String
+from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.leaks import leak_notices
 from regsel_desktop.design.levels import SHOW_LEDGER, find_levels
 from regsel_desktop.design.sizes import MAX_WEIGHT, check_product, check_size
-from regsel_desktop.design.wrapping import wrapping_remedy
+from regsel_desktop.design.wrapping import is_wrapped, wrapping_remedy
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 
 FINAL_FIT = Remedy("Fit the final model on all rows…", WindowCommand("fit-on-all-rows"))
@@ -66,9 +68,10 @@ class Frame:
         """The variable's values; for a basis, its first column."""
         return parts_of(self.variables[name])[0]
 
-    def is_basis(self, name: str) -> bool:
+    def is_curve(self, name: str) -> bool:
         """Whether the variable is a curve made of a set of columns, such as a polynomial."""
-        return isinstance(self.variables[name], Basis)
+        variable = self.variables[name]
+        return isinstance(variable, Basis) and not variable.is_filled_number
 
     def evaluator(self) -> Evaluator:
         """For more expressions on the same data, with what the frame has learnt."""
@@ -240,6 +243,16 @@ def _variable_notices(evaluator: Evaluator, formulas: Sequence[Formula], nodes: 
 def removal(name: str) -> Remedy:
     """The button that takes a variable out of the model."""
     return Remedy(f"Remove {name}", RemoveVariable(name))
+
+
+def pooling(frame: Frame) -> Remedy | None:
+    """The button that pools the rare levels of the frame's factors, if any has such levels and would keep two."""
+    names = []
+    for name, present in frame.levels.items():
+        is_rare = frame.column(name).level_counts(frame.training)[present] < USUAL_MIN_ROWS
+        if len(present) > 2 and is_rare.any() and not is_rare.all() and not is_wrapped(parse_expression(name), "lump"):
+            names.append(name)
+    return wrapping_remedy("lump", names)
 
 
 def _evaluated(evaluator: Evaluator, node: Node, removable: bool) -> Column | Basis:

@@ -12,6 +12,7 @@ class Rules:
     forced: frozenset[int] = frozenset()
     apart: tuple[tuple[int, int], ...] = ()  # pairs that may not appear together
     max_terms: int | None = None  # forced terms count
+    lines: tuple[tuple[int, int], ...] = ()  # a curve and a term that it needs and holds: one step may add both
 
     @property
     def largest_size(self) -> int:

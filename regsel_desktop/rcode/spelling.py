@@ -19,8 +19,12 @@ from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.filling import FilledLevels, FilledNumbers, Pooling
+from regsel_desktop.data.expressions.functions import arguments_of, wrapped_by
 from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.data.expressions.splines import Spline
 from regsel_desktop.data.expressions.values import Basis
+from regsel_desktop.design.coding import contrasts_from_curves
 from regsel_desktop.design.exact_text import variables_to_name_first
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import Frame, parts_of
@@ -32,6 +36,8 @@ RESERVED = re.compile(
     r"|df|logLik|AICc?|BIC|delta|weight"
 )
 ALIKE = ("I", "abs", "exp", "log", "log10", "log1p", "log2", "offset", "sqrt", "ifelse")  # on numbers
+LEARNERS = ("ns", "fill", "lump")
+SETTINGS = {"df": "df", "knots": "knots", "Boundary_knots": "Boundary.knots", "min": "fewest"}
 OPERATORS = ("+", "-", "*", "/", "^", "%%", "%/%", "&", "|")
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 
@@ -102,6 +108,26 @@ def _scanned(values: np.ndarray) -> str:
     return 'numbers("\n' + "\n".join(" ".join(texts[at : at + 12]) for at in range(0, len(texts), 12)) + '")'
 
 
+@dataclass
+class Learning:
+    """The functions that R makes for `ns`, `fill` and `lump`, and the tables of rows that it learns them from."""
+
+    tables: dict[bytes, tuple[str, Cells]] = field(default_factory=dict)  # by their rows
+    functions: dict[str, str] = field(default_factory=dict)  # each name by its definition, in the order of use
+
+    def table(self, rows: Flags) -> tuple[str, Cells]:
+        """The name and the cells of the table of these rows."""
+        return self.tables.setdefault(rows.tobytes(), (f"learning_{len(self.tables) + 1}", Cells(len(rows))))
+
+    def function(self, stem: str, definition: str) -> str:
+        """The name under which the script defines it."""
+        return self.functions.setdefault(definition, f"{stem}_{len(self.functions) + 1}")
+
+    def source(self, progress: Progress) -> list[str]:
+        lines = [line for name, cells in self.tables.values() for line in cells.source(name, progress)]
+        return lines + [f"{name} <- {definition}" for definition, name in self.functions.items()]
+
+
 class Speller:
     """Writes formulas for the rows of one frame, and notes which cells they need.
 
@@ -111,6 +137,7 @@ class Speller:
     def __init__(self, data: Dataset) -> None:
         self.data = data
         self.cells = Cells(data.row_count)
+        self.learning = Learning()
         self.aliases: dict[Node, str] = {}
         self.frame: Frame
         self.read: set[Node] = set()  # by the formulas of this frame
@@ -143,6 +170,8 @@ class Speller:
         return next(f"{stem}_{count}" for count in itertools.count(2) if f"{stem}_{count}" not in taken)
 
     def variable(self, node: Node) -> str:
+        if wrapped_by(node, *LEARNERS):
+            return self._on_model_levels(node)
         node = self.frame.as_coded(node)
         if isinstance(node, nodes.Call) and node.function == "offset" and not self._is_alike(node):
             return f"offset({self.column(node)})"
@@ -150,10 +179,63 @@ class Speller:
             return self.column(node)
         return self._text(node) if isinstance(node, nodes.Name | nodes.Call) else f"I({self._text(node)})"
 
+    def _on_model_levels(self, node: Node) -> str:
+        """A call of `ns`, `fill` or `lump`, whose levels, if it has any, are those of the model."""
+        text, _ = self._learnt(node)
+        stand_in = self.frame.stand_in(node)
+        if stand_in is None:
+            return text
+        levels = self._levels(node)
+        otherwise = string(self.frame.column(str(node)).levels[stand_in])
+        return self.learning.function("levels", f"on_levels(c({', '.join(levels)}), {otherwise})") + f"({text})"
+
+    def _levels(self, node: Node) -> list[str]:
+        """The model's, as strings of R."""
+        names = self.frame.column(str(node)).levels
+        return [string(names[code]) for code in self.frame.levels[str(node)]]
+
+    def _learnt(self, node: Node) -> tuple[str, list[Node]]:
+        """A call of `ns`, `fill` or `lump` that R learns for itself, and the script's columns that it reads."""
+        assert isinstance(node, nodes.Call)
+        settings = arguments_of(node)
+        x = settings.pop("x")
+        learned = self.frame.memory[str(node)]
+        inner, read = self._learnt_from(x, wants_levels=isinstance(learned, FilledLevels | Pooling))
+        rows = self.data.available if isinstance(learned, Spline) else self.frame.training
+        table, cells = self.learning.table(rows)
+        for each in read:
+            cells.need(self.column(each), self._evaluated(each), np.flatnonzero(rows))
+        values = f"with({table}, {inner})"
+        if isinstance(learned, FilledNumbers):
+            definition = f"learn_means({values}, marked = {str(learned.has_marker).upper()})"
+        elif isinstance(learned, FilledLevels):
+            definition = f"learn_blanks({values})"
+        else:
+            given = (f", {SETTINGS[name]} = {self._constants(value)}" for name, value in settings.items())
+            definition = f"{'learn_curve' if isinstance(learned, Spline) else 'learn_pool'}({values}{''.join(given)})"
+        return f"{self.learning.function(node.function, definition)}({inner})", read
+
+    def _learnt_from(self, x: Node, wants_levels: bool) -> tuple[str, list[Node]]:
+        """As `_learnt`, for what stands inside such a call."""
+        value = self._evaluated(x)
+        if wants_levels and parts_of(value)[0].kind != "category":  # R would name the levels of a number otherwise
+            x = nodes.Call("as.factor", ((None, x),))
+        elif wrapped_by(x, "ns", "lump") or (wrapped_by(x, "fill") and wants_levels):
+            return self._learnt(x)
+        elif self._is_alike(x) and any(x.names()):
+            return self._text(x), [nodes.Name(name) for name in x.names()]
+        elif isinstance(value, Basis) and value.is_filled_number:  # the number without its marker
+            x = nodes.Chain(x, (("+", nodes.Number(0)),))
+        return self.column(x), [x]
+
+    def _constants(self, node: Node) -> str:
+        """The value of a setting, such as c(2, 5)."""
+        return vector(float(item.values) for item in Evaluator(self.data, dict(self.frame.memory)).constants(node))
+
     def moved_baseline(self, node: Node) -> str | None:
-        """The baseline of a factor, if it is not the first level."""
+        """The baseline of one of the script's columns, if it is not the first level."""
         present = self.frame.levels.get(str(node))
-        if present is None or present[0] == present.min():
+        if present is None or present[0] == present.min() or wrapped_by(node, *LEARNERS):
             return None
         return self.frame.column(str(node)).levels[int(present[0])]
 
@@ -161,10 +243,20 @@ class Speller:
         return ":".join(map(self.variable, term.variables))
 
     def formula(self, formula: Formula) -> str:
-        pieces = [*map(self.term, formula.terms), *map(self.variable, formula.offsets)]
+        pieces = [self.term(term) for term in formula.terms]
+        for place, factors in enumerate(contrasts_from_curves(formula, self.frame)):
+            if factors:
+                pieces[place] = ":".join(self._coded(node, factors) for node in formula.terms[place].variables)
+        pieces += map(self.variable, formula.offsets)
         if not formula.intercept:
             pieces.insert(0, "0")
         return f"{self.variable(formula.response)} ~ {self._ordering(formula)}{' + '.join(pieces) or 1}"
+
+    def _coded(self, node: Node, contrasted: set[str]) -> str:
+        """The variable, or for one of these factors the indicators of all its levels but the baseline."""
+        if str(node) not in contrasted:
+            return self.variable(node)
+        return f"indicators({self.variable(node)}, c({', '.join(self._levels(node)[1:])}))"
 
     def _ordering(self, formula: Formula) -> str:
         """R orders the columns of a:b by which it met first. Taking variables from nothing makes it meet them."""

@@ -46,6 +46,48 @@ def made(rows=80, seed=3, **changes):
     return csv_of(columns | changes)
 
 
+def untidy(rows=80, seed=3):
+    """As `made`, with blanks, rare levels and rows to predict."""
+    random = np.random.default_rng(seed)
+
+    def with_blanks(cells, every):
+        return ["" if row % every == 2 else cell for row, cell in enumerate(cells)]
+
+    return made(
+        rows,
+        seed,
+        y=with_blanks(random.uniform(10, 30, rows).round(2), 23),
+        u=with_blanks(random.uniform(1, 9, rows).round(2), 7),
+        g=with_blanks(["Other", "d", "d", "e", *random.choice(list("abc"), rows - 4)], 6),
+        k=with_blanks([7, 8, 8, 9, *random.integers(0, 3, rows - 4)], 31),
+        flag=with_blanks(random.choice(["TRUE", "FALSE"], rows), 5),
+        day=with_blanks(np.datetime64("2024-01-01") + random.integers(0, 300, rows), 11),
+    )
+
+
+def untidy_new():
+    """Twelve rows with blanks, unknown levels, and numbers beyond the knots."""
+    return made(
+        12,
+        8,
+        x=[-4, 0.5, *range(2, 9), 9.5, 12, 30],
+        z=["", *range(11)],
+        u=[0.1, "", 20, *range(1, 9), ""],
+        g=["new", "", "d", "Other", *"abcabcab"],
+        h=["no", "sí", "", "new", *["no", "sí"] * 4],
+        k=[0, 1, 2, 7, "", 44, 0, 1, 2, 0, 1, 2],
+        flag=["TRUE", "FALSE", ""] * 4,
+        day=["2024-03-01", "", "2025-06-01", "2023-01-01"] * 3,
+    )
+
+
+UNTIDY_MODELS = [
+    "y ~ ns(x, 4) + fill(u) + fill(z) + lump(fill(g), 5) + fill(h) + fill(flag)",
+    "log(y) ~ ns(x, knots = c(3, 6), Boundary.knots = c(2, 8)) + fill(ns(log(u + 1), 3)) + lump(g) + lump(h) + lump(k)",
+    "y ~ ns(x, 3) + fill(h) + x:fill(h) + fill(lump(k, 5)) + fill(day) + fill(u) + I(fill(u)^2) + ns(fill(gappy), 2)",
+]
+
+
 def awkward():
     """A table whose names and levels mean something to some format, and a model of it all."""
     random = np.random.default_rng(1)

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 
+import numpy as np
 import pytest
 
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
@@ -11,7 +12,18 @@ from regsel_desktop.data.steps import Exclude, Filter
 from regsel_desktop.export.write import write_report
 from regsel_desktop.project.outline import report_sections
 from regsel_desktop.project.state import KeptModel
-from tests.export.support import awkward, example, made, needs, project_of, source_for
+from tests.export.support import (
+    UNTIDY_MODELS,
+    awkward,
+    example,
+    made,
+    needs,
+    project_of,
+    source_for,
+    untidy,
+    untidy_new,
+)
+from tests.support import values
 
 EVERY = [analysis.topics[0].key for analysis in map(analysis_named, CATALOGUE) if analysis.check_in_r]
 ONE_MODEL = ["fit", "anova", "models", "vif", "diagnostics", "predictions"]
@@ -108,6 +120,19 @@ def test_r_agrees(case, tmp_path):
     if "ranking" in sections:
         assert "ok R's own path" in done.stdout
         assert f"ok the best by {'leaps' if case == 'many candidates' else 'MuMIn'}" in done.stdout
+
+
+@needs("Rscript")
+@pytest.mark.parametrize("formula", UNTIDY_MODELS)
+def test_r_learns_curves_blanks_and_pools_for_itself(formula, tmp_path):
+    options = {"stepwise": {"direction": "backward"}, "validate": {"rivals": [], "folds": 4}}
+    project = project_of(untidy(), formula, untidy_new(), steps=(Exclude(rows=(7,), reason=""),), options=options)
+    assert not np.isnan(values(source_for(project).get("predict")[1], "predictions", "fit")).any()
+    done = run(script_of(project, [*ONE_MODEL, "stepwise", "moves", "validation"], tmp_path))
+    assert done.returncode == 0, done.stderr
+    assert "ok predictions" in done.stdout
+    assert ": all. " not in done.stdout
+    assert not re.search(r"The values of .*(ns|lump)\(", done.stdout)
 
 
 @needs("Rscript")

@@ -15,7 +15,18 @@ from regsel_desktop.export.spreadsheet.rows import write_data, write_predictions
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.new_rows import new_rows_of
-from tests.export.support import AWKWARD, awkward, convert, made, needs, project_of, source_for
+from tests.export.support import (
+    AWKWARD,
+    UNTIDY_MODELS,
+    awkward,
+    convert,
+    made,
+    needs,
+    project_of,
+    source_for,
+    untidy,
+    untidy_new,
+)
 
 FORMULAS = [
     "y ~ x * g + h + flag + day",
@@ -39,6 +50,8 @@ DERIVED = (
 
 def typed(column, row):
     value = column.values[row]
+    if math.isnan(value):
+        return None
     if column.kind == "date":
         return datetime.date.fromisoformat(column.text(value))
     if column.kind == "category":
@@ -71,6 +84,9 @@ def test_the_live_formula_gives_the_predictions(tmp_path):
     projects.append(project_of(*awkward(), awkward()[0]))
     projects.append(project_of(made(), "y ~ x + square + band + late + day + k + kz", new, steps=DERIVED))
     projects.append(project_of(made(130, g=["a", *["b"] * 20, *["c"] * 109]), "y ~ x + g", new))  # c is the baseline
+    projects += [project_of(untidy(), formula, untidy_new()) for formula in UNTIDY_MODELS]
+    whole = Derive(name="whole", expression="fill(u)^2")
+    projects.append(project_of(untidy(), "y ~ fill(u) + whole", untidy_new(), steps=(whole,)))
     for place, project in enumerate(projects):
         write_calculator(tmp_path / f"{place}.xlsx", source_for(project))
         type_new_rows(tmp_path / f"{place}.xlsx", project)

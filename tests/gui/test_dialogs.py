@@ -219,10 +219,20 @@ def order_levels(form):
 
 def merge_levels(form):
     form.open(column="g")
-    form.click_row(0)
-    form.click_row(2)
+    picker = form.dialog.editors["levels"].widget
+
+    def shown():
+        items = map(picker.list.topLevelItem, range(3))
+        return [item.text(0) + item.text(1) for item in items]
+
+    assert shown() == ["a3", "b2", "c2"]
+    click_header(picker.list.header(), 1)
+    assert shown() == ["b2", "c2", "a3"]
+    form.type("Fewer rows than", "3", QSpinBox)
+    form.click("Tick the rare ones")
+    assert picker.total.text() == "2 levels ticked, with 4 rows"
     form.type("New name", "z")
-    assert "".join(cells(form.ok().columns["g"])) == "zbzzbzz"
+    assert "".join(cells(form.ok().columns["g"])) == "azzazza"
 
 
 def declare_missing(form):

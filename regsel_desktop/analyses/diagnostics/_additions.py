@@ -104,7 +104,7 @@ def _base_columns(fit: Fit, frame: Frame, terms: list[Term]) -> tuple[list[Regre
 def _square(term: Term, frame: Frame) -> Term | None:
     """Of a main effect, unless it is a factor or may be a power already."""
     (node,) = term.variables
-    is_power = frame.is_basis(str(node)) or (isinstance(node, Call) and node.function == "I")
+    is_power = frame.is_curve(str(node)) or (isinstance(node, Call) and node.function == "I")
     if is_power or term.names[0] in frame.levels:
         return None
     return Term((parse_expression(f"I({term.text}^2)"),))

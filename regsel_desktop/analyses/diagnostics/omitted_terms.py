@@ -15,10 +15,10 @@ from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import MAX_POINTS, jittered, level_means, scatter, smoother
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.formula import Term
 from regsel_desktop.design.frame import Frame, parts_of
+from regsel_desktop.design.hierarchy import line_of
 from regsel_desktop.messages import Notice, Refusal, counted
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import holm_adjusted
@@ -116,8 +116,9 @@ class Layout:
 
 def _layout(frame: Frame, term: Term) -> Layout:
     """A number goes on the axis before a factor, and the factor with fewer levels gives the colours."""
-    evaluator = Evaluator(frame.data)
-    columns = {str(node): parts_of(evaluator.variable(node))[0].take(frame.rows) for node in term.variables}
+    evaluator = frame.evaluator()
+    drawn = {str(node): line_of(node) or node for node in term.variables}  # a curve goes against its own variable
+    columns = {name: parts_of(evaluator.variable(node))[0].take(frame.rows) for name, node in drawn.items()}
     names = sorted(columns, key=lambda name: (columns[name].is_factor, -len(columns[name].levels)))
     first = columns[names[0]]
     if len(names) == 1:

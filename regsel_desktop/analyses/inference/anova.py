@@ -13,7 +13,7 @@ from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.design.coding import search_contrasts
+from regsel_desktop.design.coding import contrasts_from_curves, search_contrasts
 from regsel_desktop.design.hierarchy import margins
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.distributions import ratio
@@ -182,6 +182,9 @@ def check_in_r(checks: Checks, options: AnovaOptions, result: Result) -> None:
     if not formula.terms or is_perfect(result):
         raise Refusal("It has no tests.")
     for name, kind in _tables_for(options).items():
+        if kind > 1 and any(contrasts_from_curves(formula, checks.frame)):
+            checks.unchecked.append(f"Type {'I' * kind}, since R does not know that a curve holds its straight line")
+            continue
         table = result.tables[name]
         in_r = f'squares(m, {kind}, "{options.se}")'
         checks.check(f"Type {'I' * kind}", in_r, table.rows_with_role("term"), "df ss f p")

@@ -8,7 +8,7 @@ from regsel_desktop.analyses.shared.remedies import HOW_MUCH_IS_LUCK
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import CONSTANT
 from regsel_desktop.design.formula import Formula, read_formula
-from regsel_desktop.design.frame import removal
+from regsel_desktop.design.frame import pooling, removal
 from regsel_desktop.design.labels import coefficient_label
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 from regsel_desktop.models.fit import Fit
@@ -100,7 +100,7 @@ def leverage_notices(fit: Fit) -> list[Notice]:
         f"{subject} a leverage of 1, as the only row of a level has, and so no residual. The {fit.spec.se} errors, "
         "tests and intervals that rest on such a row are withheld. Merge rare levels, or use classical errors."
     )
-    return [Notice("robust-leverage", "warning", message)]
+    return [Notice("robust-leverage", "warning", message, pooling(fit.design.frame))]
 
 
 def spare_term_removal(fit: Fit) -> Remedy | None:

@@ -13,7 +13,7 @@ from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.design.coding import refuse_shifting_terms, search_contrasts
 from regsel_desktop.design.formula import Formula, Term, find_terms, read_formula
 from regsel_desktop.design.frame import Frame, build_frame, removal
-from regsel_desktop.design.hierarchy import search_needs
+from regsel_desktop.design.hierarchy import held_lines, search_needs
 from regsel_desktop.design.leaks import leak_text, leaking
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.rules import Rules
@@ -119,7 +119,8 @@ def _rules(data: Dataset, formula: Formula, options: RuleOptions) -> Rules:
             raise Refusal(f"{pair} are both locked in, so they cannot be kept apart.")
     if options.max_terms is not None and len(forced) > options.max_terms:
         raise Refusal(f"The size cap of {options.max_terms} is below the {counted(len(forced), 'term')} locked in.")
-    return Rules(needs, forced, tuple(apart), options.max_terms)
+    lines = tuple((curve, line) for curve, held in enumerate(held_lines(formula)) for line in sorted(held))
+    return Rules(needs, forced, tuple(apart), options.max_terms, lines)
 
 
 def _rule_notices(data: Dataset, formula: Formula, rules: Rules, options: RuleOptions) -> list[Notice]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from regsel_desktop.analyses.validation._folds import Split
+from regsel_desktop.design.frame import pooling
 from regsel_desktop.engine.resampling.repeats import SUBSAMPLE_SHARE, Scheme
 from regsel_desktop.engine.resampling.sample import Repeats
 from regsel_desktop.engine.resampling.validation import Validation
@@ -38,7 +39,7 @@ def fold_notices(found: Validation, labels: Mapping[str, str], split: Split) -> 
             f"{listed(found.unseen, MAX_NAMED)} that training lacked (row {listed(map(str, rows), MAX_NAMED)}). "
             "Merge rare levels to use them."
         )
-        notices.append(Notice("unseen-level", "warning", message))
+        notices.append(Notice("unseen-level", "warning", message, pooling(split.frame)))
     if found.folds_losing_rank:
         folds = len(split.folds.each)
         where = f"{found.folds_losing_rank:,} of {folds:,} folds" if folds > 1 else "the training rows"

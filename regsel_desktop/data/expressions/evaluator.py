@@ -10,10 +10,11 @@ from regsel_desktop.arrays import Flags
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions import nodes, operators
+from regsel_desktop.data.expressions.excel_hints import EXCEL_FUNCTIONS, excel_hint
 from regsel_desktop.data.expressions.functions import FUNCTIONS
 from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.expressions.site import Site, Substitution
-from regsel_desktop.data.expressions.values import Basis, Several, Value, as_column, logical, numeric
+from regsel_desktop.data.expressions.values import Basis, Several, Value, as_column, as_constants, logical, numeric
 from regsel_desktop.messages import Notice, Refusal, counted, suggestion
 
 CONSTANTS = {"TRUE": logical(True), "FALSE": logical(False), "NA": logical(False, True), "Inf": numeric(np.inf)}
@@ -48,6 +49,10 @@ class Evaluator:
             message = f"{node} gives several columns, and one is needed here. Write it in the model's formula instead."
             raise Refusal(message, span=node.span)
         return as_column(value)
+
+    def constants(self, node: Node) -> tuple[Column, ...]:
+        """The values of a list such as `c(1, 2)`, or the one fixed value."""
+        return as_constants(self._value(node))
 
     def inputs_missing(self, node: Node) -> Flags:
         """The rows that lack a cell which the expression reads."""
@@ -106,6 +111,8 @@ class Evaluator:
         raise Refusal("A dot stands for columns only among the terms of a formula.", span=node.span or (0, 0))
 
     def _call(self, call: nodes.Call) -> Value:
+        if call.function in EXCEL_FUNCTIONS and (spelling := excel_hint(str(call))):
+            raise Refusal(spelling, span=call.span or (0, 0))
         if call.function not in FUNCTIONS:
             hint = suggestion(call.function.replace("ln", "log"), FUNCTIONS) or f" These are: {', '.join(FUNCTIONS)}."
             raise Refusal(f"{call.function} is not one of RegSel's functions.{hint}", span=call.span or (0, 0))

@@ -9,6 +9,7 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
 from regsel_desktop.data.expressions import nodes
+from regsel_desktop.data.expressions.excel_hints import excel_hint
 from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.messages import Refusal
 
@@ -127,6 +128,7 @@ def _parse(text: str, start: str) -> Any:
     try:
         return _parser().parse(text, start)
     except UnexpectedCharacters as error:
+        _refuse_excel(text, start)
         at = error.pos_in_stream or 0
         if text[at] in "`'\"“":
             raise Refusal(f"The quote {text[at]} is missing its partner.", span=(at, len(text))) from None
@@ -134,7 +136,17 @@ def _parse(text: str, start: str) -> Any:
         message = f"{shown} is not expected here. Put a name with spaces or symbols in backticks: `body fat %`."
         raise Refusal(message, span=(at, at + 1)) from None
     except UnexpectedToken as error:
+        _refuse_excel(text, start)
         raise Refusal(_reason(text, start, error), span=_span(error.token, error.token)) from None
+
+
+def _refuse_excel(text: str, start: str) -> None:
+    """Show RegSel's spelling of what was pasted from Excel."""
+    pasted = text.partition("=")[2] if start == "assignment" and not text.startswith("=") else text
+    if hint := excel_hint(pasted):
+        if start == "formula":
+            hint += "  Among a model's terms, after ~, arithmetic goes inside I()."
+        raise Refusal(hint, span=(len(text) - len(pasted), len(text))) from None
 
 
 def _reason(text: str, start: str, error: UnexpectedToken) -> str:

@@ -17,7 +17,7 @@ class PackedStrategy(NamedTuple):
     term_of: Ints
     may_add: Flags
     may_drop: Flags
-    needs: Ints  # a row (term, margin) for each margin
+    needs: Ints  # a row (term, margin, comes along) for each margin. A curve's line comes along when it is added.
     apart: Ints  # a row for each order of each pair
     cap: int  # the most terms in a model
     df_empty: int  # the residual df with no term in
@@ -49,6 +49,9 @@ def step(
             term = choose(moves, inside, sse, left, perfect_sse, by, packed.penalties, packed.enter, packed.leave)
     if term >= 0:
         inside[term] = not inside[term]
+        for row in range(len(packed.needs)):
+            if inside[term] and packed.needs[row, 0] == term:
+                inside[packed.needs[row, 1]] = True
         rank = settle(work, basis, place, rank, packed.term_of, inside)
     return moves, sse, term, rank
 

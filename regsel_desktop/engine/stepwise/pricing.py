@@ -25,9 +25,10 @@ def is_open(term: int, inside: Flags, needs: Ints, apart: Ints) -> bool:
     for row in range(len(needs)):
         whole = needs[row, 0]
         margin = needs[row, 1]
+        comes_along = needs[row, 2]
         if inside[term] and margin == term and inside[whole]:
             return False
-        if not inside[term] and whole == term and not inside[margin]:
+        if not inside[term] and whole == term and not inside[margin] and not comes_along:
             return False
     for row in range(len(apart)):  # noqa: SIM110  (numba has no generator expressions)
         if apart[row, 0] == term and not inside[term] and inside[apart[row, 1]]:

@@ -76,7 +76,11 @@ class _States:
 def _pack(problem: Problem, rules: Rules, strategy: Strategy) -> PackedStrategy:
     free = np.ones(problem.term_count, np.bool_)
     free[list(rules.forced)] = False
-    needs = [(term, margin) for term, margins in enumerate(rules.needs) for margin in margins]
+    # Under a cap, a rule or a path through every size, each step must add one term.
+    is_free = rules.max_terms is None and not strategy.whole_path
+    ruled = {term for pair in rules.apart for term in pair}
+    lines = {(curve, line) for curve, line in rules.lines if is_free and line not in ruled}
+    needs = [(term, margin, (term, margin) in lines) for term, margins in enumerate(rules.needs) for margin in margins]
     apart = [*rules.apart, *(pair[::-1] for pair in rules.apart)]
     penalties = np.empty(problem.n + 1)  # by residual df, of which only the last few can occur
     ranks = np.arange(min(len(problem.term_of) + 1, problem.n) + 1)
@@ -92,7 +96,7 @@ def _pack(problem: Problem, rules: Rules, strategy: Strategy) -> PackedStrategy:
         term_of=problem.term_of,
         may_add=free & (strategy.direction != "backward"),
         may_drop=free & (strategy.direction != "forward"),
-        needs=np.array(needs, np.int64).reshape(-1, 2),
+        needs=np.array(needs, np.int64).reshape(-1, 3),
         apart=np.array(apart, np.int64).reshape(-1, 2),
         cap=rules.largest_size,
         df_empty=problem.n - problem.intercept,

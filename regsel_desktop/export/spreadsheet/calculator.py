@@ -16,6 +16,10 @@ from regsel_desktop.analyses.inference.coefficients import FitOptions
 from regsel_desktop.analyses.shared.fitting import fit_model, own_notices
 from regsel_desktop.analyses.shared.predictions import MEDIAN
 from regsel_desktop.data.column import Column
+from regsel_desktop.data.expressions.functions import wrapped_by
+from regsel_desktop.data.expressions.nodes import Name, Node
+from regsel_desktop.data.steps import Expression
+from regsel_desktop.design.frame import Frame
 from regsel_desktop.export.formats.excel import BOLD, RIGHT, Book, cell, column_width
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.spreadsheet.cell_formulas import EXCEL_EPOCH, Translator, constant, derived_cell
@@ -49,6 +53,7 @@ class SheetColumns:
     inputs: dict[str, Column]  # in the rows used
     derived: list[FormulaColumn]
     workings: list[FormulaColumn]  # one for each coefficient, and then the checks
+    optional: list[str]  # the inputs that may be left empty
 
 
 def write_calculator(path: Path, source: ResultSource) -> None:
@@ -128,14 +133,19 @@ def _layout_for(fit: Fit, controls: Controls) -> SheetColumns:
     outputs = [FormulaColumn(f"Predicted {response}", _prediction(fit, translator, first_working, len(checks)))]
     if log:
         outputs.append(FormulaColumn(f"Median {log.argument}", f"{constant(log.base)}^{_at(1)}"))
+    optional = _may_be_blank(fit, controls)
     if controls.places:  # Excel would take an empty cell for zero
         typed = f"{_at(first_input)}:{_at(first_input + len(controls.places) - 1)}"
-        outputs = _blank_until_filled(outputs, typed)
-        derived = _blank_until_filled(derived, typed)
-        workings = _blank_until_filled(workings, typed)
+        is_unfinished = f"COUNTBLANK({typed})>0"
+        if optional:
+            excused = "+".join(f"COUNTBLANK({cells[controls.places[name]]})" for name in optional)
+            is_unfinished = f"OR(COUNTBLANK({typed})>{excused},COUNTA({typed})=0)"
+        outputs = _blank_where(is_unfinished, outputs)
+        derived = _blank_where(is_unfinished, derived)
+        workings = _blank_where(is_unfinished, workings)
     _refuse_long_formulas([*outputs, *derived, *workings])
     inputs = {name: controls.column(name).take(frame.rows) for name in controls.places}
-    return SheetColumns(outputs, inputs, derived, workings)
+    return SheetColumns(outputs, inputs, derived, workings, optional)
 
 
 def _regressors(fit: Fit, translator: Translator) -> Iterator[FormulaColumn]:
@@ -148,9 +158,16 @@ def _regressors(fit: Fit, translator: Translator) -> Iterator[FormulaColumn]:
             if part.use == "value":
                 factors.append(translator.value(node, part.index))
             else:
-                level = fit.design.frame.column(part.variable).levels[part.index]
-                factors.append(translator.is_level(node, level))
+                factors.append(_has_level(fit.design.frame, translator, node, part.index))
         yield FormulaColumn(regressor.name, "*".join([*factors, "1"]))
+
+
+def _has_level(frame: Frame, translator: Translator, node: Node, code: int) -> str:
+    """True where the factor has this level of the model, or one for which it stands in."""
+    levels = frame.column(str(node)).levels
+    if code == frame.stand_in(node):
+        return translator.is_none_of(node, (levels[other] for other in frame.levels[str(node)] if other != code))
+    return translator.is_level(node, levels[code])
 
 
 def _level_checks(fit: Fit, translator: Translator) -> Iterator[FormulaColumn]:
@@ -159,6 +176,8 @@ def _level_checks(fit: Fit, translator: Translator) -> Iterator[FormulaColumn]:
     model = fit.design.formula
     node_of = {str(node): node for node in model.variables}
     for name in dict.fromkeys(name for term in model.terms for name in term.names if name in frame.levels):
+        if frame.stand_in(node_of[name]) is not None:
+            continue
         tests = [translator.is_level(node_of[name], frame.column(name).levels[code]) for code in frame.levels[name]]
         yield FormulaColumn(f"Known level of {name}", "+".join(["0", *tests]))
 
@@ -190,8 +209,30 @@ def _prediction(fit: Fit, translator: Translator, first: int, checks: int) -> st
     return total
 
 
-def _blank_until_filled(columns: list[FormulaColumn], typed: str) -> list[FormulaColumn]:
-    return [FormulaColumn(label, f'IF(COUNTBLANK({typed})>0,"",{formula})') for label, formula in columns]
+def _may_be_blank(fit: Fit, controls: Controls) -> list[str]:
+    """The inputs that the model, and the columns worked out from them, read only through `fill` or `lump`."""
+    lineage = controls.lineage
+    needed = set()
+    for node in fit.design.formula.variables[1:]:
+        if fit.design.frame.stand_in(node) is None:
+            needed |= {lineage.current.get(name) for name in _unfilled_names(node)}
+    for place in controls.followers:
+        origin = lineage.origins[place]
+        names = _unfilled_names(origin.recipe.node) if isinstance(origin.recipe, Expression) else origin.sources
+        needed |= {origin.sources.get(name) for name in names}
+    return [name for name, place in controls.places.items() if place not in needed]
+
+
+def _unfilled_names(node: Node) -> set[str]:
+    if isinstance(node, Name):
+        return {node.name}
+    if wrapped_by(node, "fill"):
+        return set()
+    return {name for child in node.children for name in _unfilled_names(child)}
+
+
+def _blank_where(condition: str, columns: list[FormulaColumn]) -> list[FormulaColumn]:
+    return [FormulaColumn(label, f'IF({condition},"",{formula})') for label, formula in columns]
 
 
 def _refuse_long_formulas(columns: list[FormulaColumn]) -> None:
@@ -234,6 +275,8 @@ def _notes(fit: Fit, layout: SheetColumns) -> Iterator[str]:
     yield f"Fitted to {fit.design.frame.n:,} rows. The inputs are the columns as prepared by the data steps."
     if layout.derived:
         yield f"Worked out from the inputs: {listed(label for label, _ in layout.derived)}."
+    if layout.optional:
+        yield f"These may be left empty: {listed(layout.optional, len(layout.optional))}."
     if logarithm_of(fit.design.formula.response):
         yield MEDIAN
     yield from (notice.message for notice in (*fit.design.frame.notices, *own_notices(fit)))

@@ -1,6 +1,6 @@
 """RegSel's expressions as Excel formulas."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,10 @@ from regsel_desktop.data.column import LOGICAL_LEVELS, Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.functions import arguments_of
+from regsel_desktop.data.expressions.filling import FilledNumbers, Pooling
+from regsel_desktop.data.expressions.functions import arguments_of, wrapped_by
 from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.data.expressions.splines import Spline
 from regsel_desktop.data.lineage import Lineage
 from regsel_desktop.data.steps import Expression
 from regsel_desktop.design.frame import parts_of
@@ -71,7 +73,7 @@ class Translator:
     inputs: Mapping[str, str]
 
     def value(self, node: Node, index: int = 0) -> str:
-        """`index` picks a column of `poly`."""
+        """`index` picks a column of a basis."""
         if not self.inputs.keys() & set(node.names()):
             return constant(self._fixed(node))
         match node:
@@ -120,10 +122,48 @@ class Translator:
                     return self.is_level(given["x"], names[labels.index(level)])
             case nodes.Call("cut"):
                 return self._in_bin(node, level)
+            case nodes.Call("fill"):
+                x = arguments_of(node)["x"]
+                of_blank = "TRUE()" if level == self.memory[str(node)].level else "FALSE()"
+                return f"IF({self.is_blank(x)},{of_blank},{self._gives_level(x, level)})"
+            case nodes.Call("lump"):
+                return self._in_pool(node, level)
         raise _untranslatable(node)
 
+    def is_blank(self, node: Node) -> str:
+        """True where empty cells leave the expression without a value."""
+        if not self.inputs.keys() & set(node.names()) or wrapped_by(node, "fill"):
+            return "FALSE()"
+        match node:
+            case nodes.Name(name):
+                return f'({self.inputs[name]}="")'
+            case nodes.Call("mean"):
+                return "FALSE()"
+            case nodes.Call("ifelse"):
+                test, yes, no = arguments_of(node).values()
+                return (
+                    f"IF({self.is_blank(test)},TRUE(),IF({self.value(test)},{self.is_blank(yes)},{self.is_blank(no)}))"
+                )
+            case nodes.Chain(_, rest) if any(sign in ("&", "|", "%in%") for sign, _ in rest):
+                raise _untranslatable(node)  # these can have a value although a cell is empty
+        tests = [self.is_blank(child) for child in node.children if set(child.names())]
+        return tests[0] if len(tests) == 1 else f"OR({','.join(tests)})"
+
+    def is_none_of(self, node: Node, levels: Iterable[str]) -> str:
+        """True where the factor has none of these levels."""
+        return f"NOT(OR({','.join(self.is_level(node, level) for level in levels) or 'FALSE()'}))"
+
+    def _in_pool(self, lump: nodes.Call, level: str) -> str:
+        x = arguments_of(lump)["x"]
+        pooling: Pooling = self.memory[str(lump)]
+        if level == pooling.otherwise:
+            test = self.is_none_of(x, (other for other in pooling.levels if other != level))
+        else:
+            test = self.is_level(x, level)
+        return f"IF({self.is_blank(x)},FALSE(),{test})"  # Excel would take an empty cell for the code 0
+
     def _gives_level(self, branch: Node, level: str) -> str:
-        """As `is_level`, for a branch of `ifelse`, which may never have that level."""
+        """As `is_level`, for a branch of `ifelse` or the inside of `fill`, which may never have that level."""
         return self.is_level(branch, level) if level in self._column(branch).as_category().levels else "FALSE()"
 
     def _column(self, node: Node) -> Column:
@@ -172,9 +212,13 @@ class Translator:
         if call.function in PATTERNS:
             text = PATTERNS[call.function].format(*map(self.value, given.values()))
             return f"({text}/LN({self.value(given['base'])}))" if "base" in given else text
-        if call.function not in ("scale", "poly", "round"):
+        if call.function == "fill":
+            return self._filled(given["x"], self.memory[str(call)], index)
+        if call.function not in ("scale", "poly", "round", "ns"):
             raise _untranslatable(call)
         x = self.value(given["x"])
+        if call.function == "ns":
+            return _spline(x, self.memory[str(call)], index)
         if call.function == "round":  # a half goes to the even digit
             size = constant(10 ** self._fixed(given["digits"])) if "digits" in given else "1"
             return f"(IF(MOD({x}*{size},1)=0.5,2*ROUND({x}*{size}/2,0),ROUND({x}*{size},0))/{size})"
@@ -185,6 +229,11 @@ class Translator:
             return f"(({x}-{constant(centre)})/{constant(scale)})"
         centre, recurrence = learned
         return _orthogonal_polynomial(f"({x}-{constant(centre)})", recurrence, index + 1)
+
+    def _filled(self, x: Node, filled: FilledNumbers, index: int) -> str:
+        if index == len(filled.means):  # the marker
+            return f"({self.is_blank(x)}*1)"
+        return f"IF({self.is_blank(x)},{constant(filled.means[index])},{self.value(x, index)})"
 
     def _in_bin(self, cut: nodes.Call, level: str) -> str:
         given = arguments_of(cut)
@@ -206,8 +255,27 @@ class Translator:
         return f"AND({x}{above}{constant(edges[place])},{x}{below}{constant(edges[place + 1])})"
 
 
+def _spline(x: str, spline: Spline, index: int) -> str:
+    """One column of the basis: an IF for each knot picks the piece."""
+    pieces = []
+    for origin, coefficients in zip(spline.origins.tolist(), spline.coefficients[:, :, index], strict=True):
+        distance = f"({x}-{constant(origin)})/{constant(spline.width)}"
+        pieces.append(_horner(distance, Polynomial(coefficients).trim()))
+    text = pieces.pop()
+    for knot, piece in zip(spline.knots[::-1].tolist(), reversed(pieces), strict=True):
+        text = f"IF({x}<{constant(knot)},{piece},{text})"
+    return text
+
+
+def _horner(x: str, polynomial: Polynomial) -> str:
+    text = constant(polynomial.coef[-1])
+    for coefficient in polynomial.coef[-2::-1]:
+        text = f"({text}*{x}+{constant(coefficient)})"
+    return text
+
+
 def _orthogonal_polynomial(x: str, recurrence: Sequence[Sequence[float]], degree: int) -> str:
-    """Its coefficients come from the three-term recurrence that `poly` learnt, and are nested by Horner's rule."""
+    """Its coefficients come from the three-term recurrence that `poly` learnt."""
     _, _, first_length = recurrence[0]
     previous = Polynomial([0])
     current = Polynomial([1 / first_length])
@@ -215,10 +283,7 @@ def _orthogonal_polynomial(x: str, recurrence: Sequence[Sequence[float]], degree
         following = (Polynomial([-shift, 1]) * current - back * previous) / length
         previous = current
         current = following
-    text = constant(current.coef[-1])
-    for coefficient in current.coef[-2::-1]:
-        text = f"({text}*{x}+{constant(coefficient)})"
-    return text
+    return _horner(x, current)
 
 
 def _value_of_level(level: str, kind: str) -> float:

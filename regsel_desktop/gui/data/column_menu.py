@@ -1,19 +1,23 @@
 """What can be done with one column, wherever it is shown."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Literal
 
 from PySide6.QtWidgets import QMenu
 
+from regsel_desktop.actions import Wrapper
 from regsel_desktop.data import steps
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.formula import Term
+from regsel_desktop.design.wrapping import TITLES
 from regsel_desktop.gui.data.step_dialog import ask_for_step
 from regsel_desktop.gui.kit.widgets import action
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project import terms
 from regsel_desktop.project.renaming import refuse_leaving_out
+from regsel_desktop.project.wrapping import wrap_columns
 
 KIND_ICONS = {
     "number": "pound",
@@ -24,7 +28,8 @@ KIND_ICONS = {
 KINDS: tuple[Literal["number", "category", "date"], ...] = ("number", "category", "date")
 
 
-def fill_column_menu(menu: QMenu, bench: Workbench, name: str) -> None:
+def fill_column_menu(menu: QMenu, bench: Workbench, name: str, selected: Sequence[str] = ()) -> None:
+    """If the column is among the `selected`, the changes of form apply to all of those."""
     column = bench.project.data.columns.get(name)
     if column is None:
         return
@@ -39,6 +44,7 @@ def fill_column_menu(menu: QMenu, bench: Workbench, name: str) -> None:
         "Add to the model",
         partial(bench.edit, "Add terms", lambda now: terms.add_terms(now, [Term((Name(name),))])),
     )
+    add_form_actions(menu, bench, selected if name in selected else [name])
     menu.addSeparator()
     for kind in KINDS:
         if kind != column.kind and (kind != "date" or column.kind == "category"):
@@ -55,6 +61,20 @@ def fill_column_menu(menu: QMenu, bench: Workbench, name: str) -> None:
     dialog("Bin into groups…", steps.Bin, column.kind == "number", name=f"{name}_group")
     dialog("Declare missing codes…", steps.DeclareMissing)
     action(menu, "Leave out the column", partial(_leave_out, bench, name))
+
+
+def add_form_actions(menu: QMenu, bench: Workbench, names: Sequence[str]) -> None:
+    """Curve, Fill blanks and Pool rare levels. Each is one edit, which passes over the columns that do not need it."""
+    columns = [bench.project.data.columns[name] for name in names]
+    applies: dict[Wrapper, bool] = {
+        "ns": any(not column.is_factor for column in columns),
+        "fill": any(column.missing_count for column in columns),
+        "lump": any(column.kind == "category" for column in columns),
+    }
+    has_model = bench.project.settings.formula is not None
+    for function, title in TITLES.items():
+        wrap = partial(bench.edit, title, partial(wrap_columns, function=function, names=names))
+        action(menu, title, wrap, enabled=has_model and applies[function])
 
 
 def _leave_out(bench: Workbench, name: str) -> None:

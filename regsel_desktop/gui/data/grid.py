@@ -160,6 +160,9 @@ class DataGrid(QTableView):
             columns.update(range(part.left(), part.right() + 1))
         return self.cells.order[rows], sorted(columns)
 
+    def _selected_columns(self) -> list[str]:
+        return [self.cells.names[place] for place in self._selected()[1]]
+
     def _picked(self) -> None:
         if self.selectionModel().hasSelection():
             self._bench.select(self._selected()[0], self)
@@ -212,7 +215,7 @@ class DataGrid(QTableView):
     def _show_column_menu(self, at: QPoint) -> None:
         if (place := self.header.logicalIndexAt(at)) >= 0:
             self._column_menu.clear()
-            fill_column_menu(self._column_menu, self._bench, self.cells.names[place])
+            fill_column_menu(self._column_menu, self._bench, self.cells.names[place], self._selected_columns())
             self._column_menu.popup(self.header.mapToGlobal(at))
 
     def _fill_context(self, menu: QMenu) -> None:
@@ -225,4 +228,4 @@ class DataGrid(QTableView):
             enabled=len(self._bench.selection) > 0,
         )
         menu.addSeparator()
-        fill_column_menu(menu, self._bench, self.current_column)
+        fill_column_menu(menu, self._bench, self.current_column, self._selected_columns())

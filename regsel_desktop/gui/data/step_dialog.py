@@ -55,7 +55,7 @@ def _editor(step: type[steps.BaseStep], name: str, values: dict[str, Any], data:
                 "Order; the first is the baseline", list(dict.fromkeys([*(value or ()), *levels]))
             )
         case "levels":
-            return editors.ticks_editor("Levels", levels, value or ())
+            return editors.levels_editor("Levels", data, values.get("column", ""), value or ())
         case "codes" if levels:
             return editors.ticks_editor("These mean missing", levels, value or ())
         case "codes":
@@ -73,7 +73,7 @@ def _editor(step: type[steps.BaseStep], name: str, values: dict[str, Any], data:
         case "condition":
             return editors.expression_editor("Keep rows where", value, data, is_condition=True)
         case "into":
-            return editors.text_editor("New name", value)
+            return editors.text_editor("New name", value, "Such as Other")
         case "name" | "reason" | "value":
             return editors.text_editor(name.capitalize(), value)
     return None
@@ -148,6 +148,8 @@ class StepDialog(QDialog):
     def _refuse(self, failure: Refusal | Cancelled) -> None:
         self.ok.setEnabled(True)
         self.error.setText(str(failure)[:600])
+        # A window does not grow by itself for text that wraps, and would take the room from the editors.
+        self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
 
 def ask_for_step(bench: Workbench, step: type[steps.BaseStep], place: int | None = None, /, **values: object) -> None:

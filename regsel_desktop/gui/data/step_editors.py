@@ -13,6 +13,7 @@ from regsel_desktop.data.cells import read_cell
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.functions import FUNCTIONS
 from regsel_desktop.data.expressions.nodes import String, quoted
+from regsel_desktop.gui.data.level_picker import LevelPicker
 from regsel_desktop.gui.kit.expression_line import ExpressionLine
 from regsel_desktop.gui.kit.widgets import (
     STRETCH,
@@ -29,6 +30,7 @@ from regsel_desktop.gui.kit.widgets import (
 from regsel_desktop.messages import Refusal
 
 MAX_LEVELS_LISTED = 2000
+ONLY_IN_MODELS = ("ns", "poly")  # they give several columns
 COMPARISONS = {"is": "==", "is not": "!=", "above": ">", "at least": ">=", "below": "<", "at most": "<="}
 
 
@@ -72,6 +74,17 @@ def ticks_editor(title: str, levels: Sequence[str], ticked: Sequence[str]) -> Ed
     return Editor(title, items, lambda: [item.text() for item in every() if item.checkState() == Qt.CheckState.Checked])
 
 
+def levels_editor(title: str, data: Dataset, name: str, ticked: Sequence[str]) -> Editor:
+    """The counts are of the rows that a model may use."""
+    source = data.columns.get(name)
+    counts = {}
+    if source and source.is_factor:
+        rows = source.level_counts(data.available).tolist()
+        counts = dict(zip(source.levels[:MAX_LEVELS_LISTED], rows, strict=False))
+    picker = LevelPicker(counts | {level: counts.get(level, 0) for level in ticked}, ticked)
+    return Editor(title, picker, picker.ticked)
+
+
 def order_editor(title: str, levels: Sequence[str]) -> Editor:
     items = styled(QListWidget(), "boxed")
     items.setAccessibleName(title)
@@ -109,7 +122,7 @@ def expression_editor(title: str, value: str | None, data: Dataset, is_condition
 
     helpers = row(
         inserting("Column", [(name, quoted(name)) for name in data.columns]),
-        inserting("Function", [(name, f"{name}(") for name in FUNCTIONS]),
+        inserting("Function", [(name, f"{name}(") for name in FUNCTIONS if name not in ONLY_IN_MODELS]),
         inserting(
             "Operator",
             [(sign, f" {sign} ") for sign in ("+", "-", "*", "/", "^", ")", "&", "|", *COMPARISONS.values())],

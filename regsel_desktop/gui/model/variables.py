@@ -13,7 +13,7 @@ from regsel_desktop.data.expressions.nodes import Name, quoted
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.formula import Term
 from regsel_desktop.design.leaks import predictor_columns
-from regsel_desktop.gui.data.column_menu import KIND_ICONS, fill_column_menu
+from regsel_desktop.gui.data.column_menu import KIND_ICONS, add_form_actions, fill_column_menu
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import (
     STRETCH,
@@ -51,7 +51,7 @@ def describe(values: Column) -> str:
     elif values.kind == "category":
         facts.append(counted(len(values.levels), "level"))
     if values.missing_count:
-        facts.append(f"{values.missing_count:,} NA")
+        facts.append(f"{values.missing_count:,} blank")
     return ", ".join(facts)
 
 
@@ -85,7 +85,7 @@ class Variables(QWidget):
         add_squares = partial(self.transform, "{}", "I({}^2)")
         self._square_button = button("x²", add_squares, help_text="Add each with its square")
         self._square_button.setAccessibleName("Square")
-        self.more = button("More", None, help_text="Transforms, two-way terms, all variables")
+        self.more = button("More", None, help_text="Curves, blanks, rare levels, transforms, all variables")
         with_menu(self.more, self.fill_menu)
         return row(self._add_button, self._cross_button, self._square_button, self.more, STRETCH, spacing=4)
 
@@ -141,6 +141,8 @@ class Variables(QWidget):
         action(menu, "Add all variables", self.add_all, enabled=has_model)
         action(menu, "All two-way terms of those selected", partial(self.cross, 2), enabled=has_model and count > 1)
         menu.addSeparator()
+        add_form_actions(menu, self._bench, self.selected)
+        menu.addSeparator()
         action(
             menu,
             "With square and cube",
@@ -152,7 +154,7 @@ class Variables(QWidget):
 
     def _fill_context(self, menu: QMenu) -> None:
         if self.selected:
-            fill_column_menu(menu, self._bench, self.selected[0])
+            fill_column_menu(menu, self._bench, self.selected[0], self.selected)
 
     def _refresh(self) -> None:
         data = self._bench.project.data
