@@ -68,10 +68,9 @@ class Frame:
         """The variable's values; for a basis, its first column."""
         return parts_of(self.variables[name])[0]
 
-    def is_curve(self, name: str) -> bool:
-        """Whether the variable is a curve made of a set of columns, such as a polynomial."""
-        variable = self.variables[name]
-        return isinstance(variable, Basis) and not variable.is_filled_number
+    def is_basis(self, name: str) -> bool:
+        """Whether the variable is a set of columns: a curve, or a filled number with its marker."""
+        return isinstance(self.variables[name], Basis)
 
     def evaluator(self) -> Evaluator:
         """For more expressions on the same data, with what the frame has learnt."""

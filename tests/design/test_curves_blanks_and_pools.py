@@ -208,23 +208,20 @@ OPTIONS = {
     "compare": {"formulas": ("y ~ x", "y ~ ns(x, 3) + fill(gappy)")},
     "publication": {"formulas": ("y ~ x", "y ~ ns(x, 3) + fill(gappy)")},
     "effect": {"of": "x", "moderator": "gappy", "confounder": "g"},
+    "hypothesis": {"zero": ("ns(x, 3)",), "equations": ("fill(gappy)blank = 0",)},
+    "build": {"column": "y"},
     "means": {"of": "g"},
 }
 
 
 @pytest.mark.parametrize("name", CATALOGUE)
-@pytest.mark.parametrize(
-    "terms", ["ns(x, 3) + fill(gappy) + lump(fill(g), 5) + h + x:h", "ns(x, 3) * z + fill(ns(gappy, 2)) + fill(g)"]
-)
-def test_every_analysis_takes_them(name, terms):
+def test_every_analysis_takes_them(name):
+    terms = "ns(x, 3) + fill(gappy) + lump(fill(g), 5) + fill(ns(z, 2)) + h + x:h"
     response = np.exp(DATA.columns["y"].values / 3)
     response[5] = np.nan  # a row to predict
-    data = dataset(y=response, x=X, z=Z, u=U, gappy=GAPPY, g=G, h=H)
+    data = dataset(y=response, x=X, z=np.where(Z > 1.6, np.nan, Z), u=U, gappy=GAPPY, g=G, h=H)
+    data = Exclude(rows=(7,), reason="").apply(data)
     analysis = analysis_named(name)
     options = {key: f"y ~ {terms}" for key in ("formula", "candidates") if analysis.takes(key)}
-    if name == "hypothesis":
-        options["zero"] = ("ns(x, 3)",)
-    else:
-        options |= OPTIONS.get(name, {})
-    result = analyse(name, data, **options)
+    result = analyse(name, data, **options, **OPTIONS.get(name, {}))
     assert any(section.tables or section.figures for section in result.sections)

@@ -9,6 +9,7 @@ import numpy as np
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.expressions.nodes import Call, Name
 from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.coding import Regressor, regressors_of
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import Frame, build_frame
@@ -104,7 +105,9 @@ def _base_columns(fit: Fit, frame: Frame, terms: list[Term]) -> tuple[list[Regre
 def _square(term: Term, frame: Frame) -> Term | None:
     """Of a main effect, unless it is a factor or may be a power already."""
     (node,) = term.variables
-    is_power = frame.is_curve(str(node)) or (isinstance(node, Call) and node.function == "I")
+    variable = frame.variables[str(node)]
+    is_curve = isinstance(variable, Basis) and not variable.is_filled_number
+    is_power = is_curve or (isinstance(node, Call) and node.function == "I")
     if is_power or term.names[0] in frame.levels:
         return None
     return Term((parse_expression(f"I({term.text}^2)"),))
