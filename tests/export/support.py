@@ -59,7 +59,7 @@ def untidy(rows=80, seed=3):
         y=with_blanks(random.uniform(10, 30, rows).round(2), 23),
         u=with_blanks(random.uniform(1, 9, rows).round(2), 7),
         g=with_blanks(["Other", "d", "d", "e", *random.choice(list("abc"), rows - 4)], 6),
-        k=with_blanks([7, 8, 8, 9, *random.integers(0, 3, rows - 4)], 31),
+        k=with_blanks([*random.integers(0, 3, rows - 4), 7, 8, 8, 9], 31),
         flag=with_blanks(random.choice(["TRUE", "FALSE"], rows), 5),
         day=with_blanks(np.datetime64("2024-01-01") + random.integers(0, 300, rows), 11),
     )

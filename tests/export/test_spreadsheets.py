@@ -86,7 +86,7 @@ def test_the_live_formula_gives_the_predictions(tmp_path):
     projects.append(project_of(made(130, g=["a", *["b"] * 20, *["c"] * 109]), "y ~ x + g", new))  # c is the baseline
     projects += [project_of(untidy(), formula, untidy_new()) for formula in UNTIDY_MODELS]
     whole = Derive(name="whole", expression="fill(u)^2")
-    projects.append(project_of(untidy(), "y ~ fill(u) + whole", untidy_new(), steps=(whole,)))
+    projects.append(project_of(untidy(), "y ~ x + fill(u) + whole", untidy_new(), steps=(whole,)))
     for place, project in enumerate(projects):
         write_calculator(tmp_path / f"{place}.xlsx", source_for(project))
         type_new_rows(tmp_path / f"{place}.xlsx", project)
