@@ -1,0 +1,69 @@
+# Rscript build_peers.R FOLDER: write four train/test splits of each table, with cv.glmnet's error on them.
+suppressMessages(library(glmnet))
+options(warn = -1)
+folder <- commandArgs(TRUE)[1]
+
+table_from <- function(package, name, response, without = character()) {
+  found <- new.env()
+  data(list = name, package = package, envir = found)
+  rows <- as.data.frame(get(name, found))
+  list(rows = rows[!is.na(rows[[response]]), setdiff(names(rows), without)], response = response)
+}
+
+# None of these was used to tune the recipe. Names of cases, and other outcomes of the same study, are left out.
+tables <- list(
+  wages = table_from("AER", "CPS1985", "wage"),
+  houses = table_from("AER", "HousePrices", "price"),
+  schools = table_from("AER", "CASchools", "read", c("district", "school", "math")),
+  journals = table_from("AER", "Journals", "subs", "title"),
+  teaching = table_from("AER", "TeachingRatings", "eval", "prof"),
+  guns = table_from("AER", "Guns", "violent", c("murder", "robbery")),
+  college = table_from("AER", "CollegeDistance", "score"),
+  concrete = table_from("modeldata", "concrete", "compressive_strength"),
+  sacramento = table_from("modeldata", "Sacramento", "price"),
+  cars = table_from("modeldata", "car_prices", "Price"),
+  penguins = table_from("modeldata", "penguins", "body_mass_g"),
+  diamonds = table_from("ggplot2", "diamonds", "price"),
+  fuel = table_from("ggplot2", "mpg", "hwy", "cty"),
+  salaries = table_from("carData", "Salaries", "salary")
+)
+
+# Blanks are filled and rare levels pooled from the training rows, since glmnet takes neither.
+prepared <- function(x, seen) {
+  for (name in names(x)) {
+    values <- x[[name]]
+    if (is.numeric(values)) {
+      if (anyNA(values[seen])) x[[paste0(name, "_blank")]] <- as.numeric(is.na(values))
+      x[[name]][is.na(values)] <- mean(values[seen], na.rm = TRUE)
+    } else {
+      values <- ifelse(is.na(values), "blank", as.character(values))
+      counts <- table(values[seen])
+      values[!values %in% names(counts)[counts >= 10]] <- "Other"
+      values[!values %in% values[seen]] <- names(which.max(counts))
+      x[[name]] <- factor(values)
+    }
+  }
+  x[sapply(x, function(values) length(unique(values[seen])) > 1)]
+}
+
+lasso_error <- function(rows, response, seen) {
+  y <- rows[[response]]
+  x <- model.matrix(~ ., prepared(rows[names(rows) != response], seen))[, -1]
+  predicted <- predict(cv.glmnet(x[seen, ], y[seen]), x[!seen, ], s = "lambda.min")
+  mean(abs(y[!seen] - predicted))
+}
+
+results <- NULL
+for (name in names(tables)) {
+  set.seed(1)
+  rows <- tables[[name]]$rows
+  rows <- rows[sample(nrow(rows), min(nrow(rows), 4000)), ]
+  response <- tables[[name]]$response
+  for (split in 1:4) {
+    seen <- seq_len(nrow(rows)) %% 4 + 1 != split
+    write.csv(rows[seen, ], sprintf("%s/%s-%d-train.csv", folder, name, split), row.names = FALSE)
+    write.csv(rows[!seen, ], sprintf("%s/%s-%d-test.csv", folder, name, split), row.names = FALSE)
+    results <- rbind(results, data.frame(table = name, split, response, lasso = lasso_error(rows, response, seen)))
+  }
+}
+write.csv(results, file.path(folder, "lasso.csv"), row.names = FALSE)
