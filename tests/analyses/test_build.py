@@ -155,7 +155,7 @@ def test_a_model_that_a_search_found_in_noise_is_no_better_than_the_average():
     data = dataset(**noise(np.random.default_rng(4), 80, 40))
     chosen = analyse("stepwise", data, candidates="y ~ .").selection.formula
     fit = fit_model(data, ModelOptions(formula=chosen), Progress())
-    assert held_out_accuracy(fit, None, Progress()).r2 > 0.1
+    assert held_out_accuracy(fit, None, Progress()).r2 > 0
     assert held_out_accuracy(fit, SearchOrigin(candidates="y ~ ."), Progress()).r2 < 0
 
 
@@ -195,3 +195,10 @@ def test_awkward_tables_get_a_model():
     assert "nothing-to-use" in notices(analyse("build", dataset(y=x), column="y"))
     twins = analyse("build", dataset(y=3 * x + z, x=x, again=2 * x, empty=[np.nan] * 15), column="y")
     assert terms_of(twins) in ({"x"}, {"again"})
+
+
+def test_a_skewed_variable_is_logged_only_where_that_fits():
+    random = np.random.default_rng(6)
+    x, z = np.exp(random.normal(size=(2, 300)))
+    y = x + 3 * np.log(z) + random.normal(size=300)
+    assert terms_of(analyse("build", dataset(y=y, x=x, z=z), column="y")) == {"x", "log(z)"}

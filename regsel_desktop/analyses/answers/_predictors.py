@@ -18,7 +18,8 @@ MIN_LEVEL_ROWS = 10
 MAX_LEVELS = 100
 MIN_CURVED_VALUES = 11
 MIN_ROWS_FOR_FINE_CURVES = 100
-MAX_SKEW = 2.0
+MAX_SKEW = 1.3
+LONG_TAIL_SKEW = 1.0
 MAX_LIKENESS = 0.99  # the share of the response that one column may explain alone
 MAX_ROWS_RANKED = 20_000
 
@@ -34,6 +35,7 @@ class Predictor:
     lump_below: int | None = None
     log_shift: int | None = None  # if it is logged, what is added first
     curve_df: int | None = None  # if it can have a curve
+    has_long_tail: bool = False  # even after any log
 
     def text(self, curved: bool = False) -> str:
         """As it is written in a formula."""
@@ -123,6 +125,8 @@ def _number(name: str, column: Column, origin: BuildOrigin) -> Predictor | None:
         return predictor
     if column.kind == "number" and "log-variables" not in origin.without:
         predictor = replace(predictor, log_shift=_log_shift(values))
+    as_used = values if predictor.log_shift is None else np.log(values + predictor.log_shift)
+    predictor = replace(predictor, has_long_tail=abs(_skew(as_used)) > LONG_TAIL_SKEW)
     if "curves" not in origin.without:
         predictor = replace(predictor, curve_df=_curve_df(values))
     return predictor

@@ -29,7 +29,7 @@ MIN_ROWS = 10
 MIN_ROWS_PER_TERM = 5
 SIGNAL_ALPHA = 0.025  # for each of two tests of whether anything matters at all
 CURVE_ALPHA = 0.005
-LINE_ALPHA = 0.157  # the test that AIC makes of one column
+LINE_ALPHA = 0.1
 ROWS_PER_COLUMN_AT_ALPHA_1 = 40  # with few rows for each candidate column, the test of a line grows stricter
 INTERACTION_ALPHA = 0.02  # shared among all that are tried
 MAX_CROSSED = 8
@@ -70,6 +70,12 @@ class Built:
 
     def _term(self, product: Product) -> Term:
         return Term(tuple(parse_expression(self.predictors[form.name].text(form.curved)) for form in product))
+
+    def with_plain_lines(self, names: Sequence[str]) -> "Built":
+        """With these logged predictors neither logged nor curved."""
+        plain = {name: replace(self.predictors[name], log_shift=None, has_long_tail=True) for name in names}
+        terms = tuple(tuple(Form(form.name) if form.name in plain else form for form in term) for term in self.terms)
+        return replace(self, predictors={**self.predictors, **plain}, terms=terms)
 
     def covering(self, data: Dataset, new: Dataset) -> "Built":
         """The same fit, written so that a blank or an unknown level in the new rows still gets a prediction."""
@@ -113,6 +119,7 @@ def build(data: Dataset, origin: BuildOrigin, progress: Progress) -> Built:
     built = found[best]
     if "selection" not in origin.without and not _has_signal(searches[best], built):
         return empty
+    built = _without_needless_logs(built, frame, origin, progress)
     if "interactions" in origin.without:
         return built
     return _with_interactions(built, frame, origin, progress)
@@ -214,6 +221,29 @@ def _has_signal(search: _Search, built: Built) -> bool:
     return together.overall_test().p < SIGNAL_ALPHA
 
 
+def _widened(frame: Frame, formulas: Sequence[Formula]) -> Frame:
+    """The same rows, with the variables of these formulas too."""
+    return build_frame(frame.data, formulas, frame.weights_name, [parse_expression(name) for name in frame.variables])
+
+
+def _without_needless_logs(built: Built, frame: Frame, origin: BuildOrigin, progress: Progress) -> Built:
+    """A variable was logged for its shape alone. It goes back to a plain line where that fits better, by AIC."""
+    logged = [predictor.name for predictor in built.used if predictor.log_shift is not None]
+    if not logged:
+        return built
+    extremes = [built.formula(), built.with_plain_lines(logged).formula()]
+    frame = _widened(frame, extremes)
+    reduce(frame, [column for formula in extremes for column in build_design(formula, frame).columns], progress)
+    best = fit_on(frame, built.formula(), origin.spec, progress)
+    for name in logged:
+        trial = built.with_plain_lines([name])
+        fit = fit_on(frame, trial.formula(), origin.spec, progress)
+        if fit.is_perfect or fit.criterion("aic") < best.criterion("aic"):
+            built = trial
+            best = fit
+    return built
+
+
 def _with_interactions(built: Built, frame: Frame, origin: BuildOrigin, progress: Progress) -> Built:
     leading = [term[0] for term in built.terms[:MAX_CROSSED]]
     pairs = (_product(built, frame, first, second) for first, second in itertools.combinations(leading, 2))
@@ -223,7 +253,7 @@ def _with_interactions(built: Built, frame: Frame, origin: BuildOrigin, progress
     if not products or width + len(products) * MAX_INTERACTION_COLUMNS >= MAX_MODEL_COLUMNS:
         return built
     formula = built.formula(terms)
-    wider = build_frame(frame.data, [formula], origin.weights, [parse_expression(name) for name in frame.variables])
+    wider = _widened(frame, [formula])
     search = _Search(build_design(formula, wider), terms, origin.spec, progress)
     if search.scorer.fit(range(len(built.terms))).rank * 2 > search.scorer.n:
         return built
@@ -235,6 +265,9 @@ def _product(built: Built, frame: Frame, first: Form, second: Form) -> Product |
     """Their interaction, unless it is wide or would rest on few rows."""
     predictors = [built.predictors[first.name], built.predictors[second.name]]
     if any(predictor.is_filled and not predictor.is_category for predictor in predictors):
+        return None
+    # Far out in a tail, a product grows twice as fast as a line, and undoing the log then makes a wild prediction.
+    if built.is_logged and any(predictor.has_long_tail for predictor in predictors):
         return None
     factors = [predictor for predictor in predictors if predictor.is_category]
     if not factors:  # a product of two curves would swing wildly where there are few rows
