@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic.fields import FieldInfo
 
 from regsel_desktop.messages import Refusal
-from regsel_desktop.models.spec import Errors, ModelSpec
+from regsel_desktop.models.spec import Errors, FamilyChoice, ModelSpec
 from regsel_desktop.results.result import View
 
 Mark = TypeVar("Mark")
@@ -91,10 +91,13 @@ class PlainOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 class Options(PlainOptions, frozen=True):
     weights: str | None = Field(None, description="a column of precision weights")
+    family: FamilyChoice = Field(
+        "auto", description="the kind of response: auto is binomial for yes/no, and otherwise gaussian (least squares)"
+    )
 
     @property
     def spec(self) -> ModelSpec:
-        return ModelSpec(self.weights)
+        return ModelSpec(self.weights, family=self.family)
 
 
 class ModelOptions(Options, frozen=True):

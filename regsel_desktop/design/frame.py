@@ -20,6 +20,7 @@ from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.leaks import leak_notices
 from regsel_desktop.design.levels import SHOW_LEDGER, find_levels
+from regsel_desktop.design.response import check_response
 from regsel_desktop.design.sizes import MAX_WEIGHT, check_product, check_size
 from regsel_desktop.design.wrapping import is_wrapped, wrapping_remedy
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
@@ -121,7 +122,7 @@ def build_frame(
     predictors = {name for formula in formulas for term in formula.terms for name in term.names}
     variables = {name: _evaluated(evaluator, node, name in predictors) for name, node in nodes.items()}
     for formula in formulas:
-        _check_response(formula.response, variables[str(formula.response)])
+        check_response(formula, variables[str(formula.response)], data)
 
     gaps = _find_gaps(evaluator, nodes, variables)
     used = data.available.copy()
@@ -260,16 +261,6 @@ def _evaluated(evaluator: Evaluator, node: Node, removable: bool) -> Column | Ba
     except Refusal as refusal:
         refusal.remedy = removal(str(node)) if removable else None
         raise
-
-
-def _check_response(node: Node, value: Column | Basis) -> None:
-    if wrapped_by(node, "fill"):
-        raise Refusal("The response cannot be filled. Rows where it is blank are rows to predict.", span=node.span)
-    if isinstance(value, Basis):
-        raise Refusal(f"The response must be one numeric column, and {node} is several.", span=node.span)
-    if value.kind == "category":
-        examples = listed(f'"{level}"' for level in value.levels[:3])
-        raise Refusal(f"The response must be numeric, and {node} holds categories such as {examples}.", span=node.span)
 
 
 def _check_sizes(

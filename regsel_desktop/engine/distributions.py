@@ -21,16 +21,26 @@ def f_tail(f: ArrayLike, df: ArrayLike, df_residual: ArrayLike) -> Floats:
     return _floats(special.fdtrc(_floats(df), _floats(df_residual), _floats(f)))
 
 
-def f_critical(level: float, df: int, df_residual: int) -> float:
+def f_critical(level: float, df: int, df_residual: float) -> float:
     """The F that is exceeded with probability 1 - level."""
     return float(special.fdtri(df, df_residual, level))
 
 
-def t_tails(t: ArrayLike, df: int) -> Floats:
-    """The two-sided p-value of a t statistic."""
+def chi_square_tail(chi_square: ArrayLike, df: int) -> Floats:
+    """The p-value of a χ² statistic."""
+    return _floats(special.chdtrc(df, _floats(chi_square)))
+
+
+def chi_square_critical(level: float, df: int) -> float:
+    """The χ² that is exceeded with probability 1 - level."""
+    return float(special.chdtri(df, 1 - level))
+
+
+def t_tails(t: ArrayLike, df: float) -> Floats:
+    """The two-sided p-value of a t statistic, or with infinite df of z."""
     return _floats(2 * special.stdtr(df, -np.abs(_floats(t))))
 
 
-def t_critical(level: float, df: int) -> float:
+def t_critical(level: float, df: float) -> float:
     """The multiple of a standard error that gives a two-sided interval at this level."""
     return float(special.stdtrit(df, (1 + level) / 2))

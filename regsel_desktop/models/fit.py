@@ -13,7 +13,7 @@ from regsel_desktop.design.matrix import Design, Reduced, matrix, reduce
 from regsel_desktop.engine import criteria
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.linear.collinearity import dependencies
-from regsel_desktop.engine.linear.extra_squares import Covariance
+from regsel_desktop.engine.linear.extra_squares import Covariance, wald
 from regsel_desktop.engine.linear.least_squares import FULL_LEVERAGE, Solution, echelon
 from regsel_desktop.engine.linear.reduction import row_blocks
 from regsel_desktop.messages import Refusal
@@ -114,6 +114,10 @@ class Fit(ABC):
     def against(self, smaller: "Fit", largest: "Fit") -> Test:
         """Of a model nested in this one. The `largest` of a chain of models gives the dispersion."""
 
+    def mean_at(self, linear: Floats) -> Floats:
+        """From the scale of the coefficients to that of the response: the inverse of the link."""
+        return linear
+
     # ---- Sizes and criteria ----
 
     @property
@@ -127,6 +131,11 @@ class Fit(ABC):
     @property
     def df_residual(self) -> int:
         return self.n - self.rank
+
+    @property
+    def df_inference(self) -> float:
+        """Of t and F. Infinite where they become z and χ²."""
+        return self.df_residual
 
     @property
     def df_model(self) -> int:
@@ -261,6 +270,22 @@ class Fit(ABC):
             direction[:] = self.rotate(columns)[0] * self.root_weights[row]
         return Covariance(self._sandwich(), unknown)
 
+    @property
+    def _robust_covariance(self) -> Covariance | None:
+        """Of the solution's effects, unless it is the classical one."""
+        if self.spec.se == "classical":
+            return None
+        first = int(self.design.formula.intercept)
+        return Covariance(self.covariance.matrix[first:, first:], self.covariance.unknown[:, first:])
+
+    def _overall_wald(self, covariance: Covariance) -> float:
+        """That nothing matters but a constant, given a covariance of the solution's effects."""
+        directions = np.eye(len(self.solution.effects))
+        if len(directions) > self.df_model:  # the constant is a mix of columns: test all other directions
+            constant = sum(self.root_weights[rows] ** 2 @ self.rotate(block) for rows, block in self.blocks())
+            directions = np.linalg.svd(np.atleast_2d(constant))[2][1:]
+        return wald(directions, self.solution.effects, covariance)
+
     def _sandwich(self) -> Floats:
         """Its meat is all of it, since the bread is the identity in these coordinates."""
         sizes = self.residuals * self.root_weights**2 * self._small_sample_factor()
@@ -296,12 +321,12 @@ class Fit(ABC):
     def coefficients(self) -> Estimates:
         """Padded."""
         errors = self.standard_errors(self.solution.inverse_factor)
-        return Estimates(self.padded(self.estimates), self.padded(errors), self.df_residual)
+        return Estimates(self.padded(self.estimates), self.padded(errors), self.df_inference)
 
     def combine(self, rows: Floats, constants: Floats | float = 0.0) -> Estimates:
         """Linear combinations, each a row with a factor for every estimable coefficient."""
         errors = self.standard_errors(rows @ self.solution.inverse_factor)
-        return Estimates(rows @ self.estimates + constants, errors, self.df_residual)
+        return Estimates(rows @ self.estimates + constants, errors, self.df_inference)
 
     def combine_padded(self, rows: Floats) -> Estimates:
         """The same, from rows with a factor for every coefficient. One that is not estimable gives NaN."""

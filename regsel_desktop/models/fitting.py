@@ -1,6 +1,9 @@
 """From data, formulas and a specification to fits. The kind of model is chosen here, and nowhere else."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Node
@@ -9,18 +12,26 @@ from regsel_desktop.design.frame import Frame, build_frame
 from regsel_desktop.design.matrix import Design, build_design, reduce
 from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.generalized import GeneralizedFit, maximum_of
+from regsel_desktop.models.inference import Test
 from regsel_desktop.models.linear import LinearFit
+from regsel_desktop.models.responses import family_for, refuse_categories
+from regsel_desktop.models.separated import fit_unsettled
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
+
+OVERDISPERSION_ALPHA = 0.05
 
 
 def fit_models(
     data: Dataset, formulas: Sequence[Formula], spec: ModelSpec, progress: Progress, also: Sequence[Node] = ()
 ) -> list[Fit]:
-    """On the rows that all of them can use, and that have a value of everything in `also`."""
+    """On the rows that all of them can use, and that have a value of everything in `also`. All are of one family."""
     frame = build_frame(data, formulas, spec.weights, also)
     designs = [build_design(formula, frame) for formula in formulas]
-    reduce(frame, [column for design in designs for column in design.columns], progress)  # one pass serves them all
+    spec = resolved(max(designs, key=lambda design: len(design.regressors)), spec, progress)
+    if spec.is_least_squares:  # one pass serves them all
+        reduce(frame, [column for design in designs for column in design.columns], progress)
     return [fit_design(design, spec, progress) for design in designs]
 
 
@@ -30,4 +41,36 @@ def fit_on(frame: Frame, formula: Formula, spec: ModelSpec, progress: Progress) 
 
 
 def fit_design(design: Design, spec: ModelSpec, progress: Progress) -> Fit:
-    return LinearFit(design, spec, solve(design.problem(progress)), progress)
+    spec = resolved(design, spec, progress)
+    if spec.is_least_squares:
+        return LinearFit(design, spec, solve(design.problem(progress)), progress)
+    maximum = maximum_of(design, spec, progress)
+    if maximum.is_finite:
+        return GeneralizedFit(design, spec, maximum.solution, progress, maximum)
+    return fit_unsettled(design, spec, maximum, progress)
+
+
+def resolved(design: Design, spec: ModelSpec, progress: Progress) -> ModelSpec:
+    """With gaussian, binomial, poisson or negbin as its family. Of several models, give the largest."""
+    family = family_for(design.frame.data, design.formula.response, spec.family)
+    if family != "binomial":
+        refuse_categories(design)
+    if family == "count":
+        family = "negbin" if overdispersion(design, spec, progress).p < OVERDISPERSION_ALPHA else "poisson"
+    return replace(spec, family=family)
+
+
+class _BoundaryTest(Test):
+    """Of a value at the edge of what is possible, where half of all samples give a statistic of zero."""
+
+    @property
+    def p(self) -> float:
+        return super().p / 2 if self.chi_square > 0 else 1.0
+
+
+def overdispersion(design: Design, spec: ModelSpec, progress: Progress) -> Test:
+    """The likelihood ratio of the negative binomial against Poisson."""
+    poisson = maximum_of(design, replace(spec, family="poisson"), progress)
+    negbin = maximum_of(design, replace(spec, family="negbin"), progress)
+    gain = negbin.log_likelihood - poisson.log_likelihood if np.isfinite(negbin.family.theta) else 0.0
+    return _BoundaryTest(1, max(2 * gain, 0.0), np.inf)

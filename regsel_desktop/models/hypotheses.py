@@ -53,4 +53,4 @@ def _wald_test(fit: Fit, directions: Floats, departures: Floats) -> Test:
     if not np.allclose(triangle.T @ along, departures, rtol=1e-6, atol=1e-6 * np.abs(along).max()):
         raise Refusal("The equations contradict one another.")
     basis = np.linalg.solve(triangle[:, independent].T, directions[independent])
-    return Test(len(independent), wald(basis, along @ basis, fit.covariance), fit.df_residual)
+    return Test(len(independent), wald(basis, along @ basis, fit.covariance), fit.df_inference)

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from regsel_desktop.arrays import Floats, Ints
-from regsel_desktop.engine.distributions import f_critical, f_tail, ratio, t_critical, t_tails
+from regsel_desktop.engine.distributions import (
+    chi_square_critical,
+    chi_square_tail,
+    f_critical,
+    f_tail,
+    ratio,
+    t_critical,
+    t_tails,
+)
 
 
 @dataclass(frozen=True)
@@ -14,21 +22,31 @@ class Test:
 
     df: int
     chi_square: float  # a Wald statistic, or the drop in deviance over the dispersion
-    df_denominator: int
+    df_denominator: float  # infinite where the dispersion is known, which makes it a χ² test
     drop: float = np.nan  # in the deviance, which for least squares is the residual sum of squares
     share: float = np.nan  # the drop over the smaller model's deviance: the partial R²
 
     @property
+    def is_chi_square(self) -> bool:
+        return bool(np.isinf(self.df_denominator))
+
+    @property
     def statistic(self) -> float:
-        """F."""
+        """F or χ²."""
+        if self.is_chi_square:
+            return self.chi_square if self.df else np.nan
         return float(ratio(self.chi_square, self.df))
 
     @property
     def p(self) -> float:
+        if self.is_chi_square:
+            return float(chi_square_tail(self.statistic, self.df))
         return float(f_tail(self.statistic, self.df, self.df_denominator))
 
     def critical(self, level: float) -> float:
         """The value that the statistic must exceed to be significant."""
+        if self.is_chi_square:
+            return chi_square_critical(level, self.df) if self.df else np.nan
         return f_critical(level, self.df, self.df_denominator)
 
 
@@ -38,11 +56,11 @@ class Estimates:
 
     estimate: Floats
     std_error: Floats
-    df: int
+    df: float  # infinite where the dispersion is known
 
     @property
     def statistic(self) -> Floats:
-        """t."""
+        """t or z."""
         return ratio(self.estimate, self.std_error)
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.engine import criteria
 from regsel_desktop.engine.distributions import ratio
-from regsel_desktop.engine.linear.extra_squares import Covariance, ExtraSquares, extra_squares, sequential_squares, wald
+from regsel_desktop.engine.linear.extra_squares import ExtraSquares, extra_squares, sequential_squares, wald
 from regsel_desktop.engine.linear.refinement import needs_refining, refine
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import Test
@@ -83,11 +83,7 @@ class LinearFit(Fit):
         robust = self._robust_covariance
         if robust is None:
             return Test(self.df_model, drop / self.dispersion, self.df_residual, drop, self.r2)
-        directions = np.eye(len(self.solution.effects))
-        if len(directions) > self.df_model:  # the constant is a mix of columns: test all other directions
-            constant = sum(self.root_weights[rows] ** 2 @ self.rotate(block) for rows, block in self.blocks())
-            directions = np.linalg.svd(np.atleast_2d(constant))[2][1:]
-        return Test(self.df_model, wald(directions, self.solution.effects, robust), self.df_residual, drop, self.r2)
+        return Test(self.df_model, self._overall_wald(robust), self.df_residual, drop, self.r2)
 
     def term_test(self, tested: Flags, absent: Flags | None = None) -> Test:
         if absent is None:
@@ -115,14 +111,6 @@ class LinearFit(Fit):
             effects += weighted @ smaller.residuals[rows]
         lacking = np.linalg.qr(overlap, mode="complete")[0][:, smaller.rank :].T
         return wald(lacking, effects, self.covariance)
-
-    @property
-    def _robust_covariance(self) -> Covariance | None:
-        """Of the solution's effects, unless it is the classical one."""
-        if self.spec.se == "classical":
-            return None
-        first = int(self.design.formula.intercept)
-        return Covariance(self.covariance.matrix[first:, first:], self.covariance.unknown[:, first:])
 
     def _test_of(self, extra: ExtraSquares) -> Test:
         share = np.nan

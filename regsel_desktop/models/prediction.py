@@ -20,6 +20,7 @@ from regsel_desktop.design.sizes import LARGEST
 from regsel_desktop.engine.linear.reduction import row_blocks
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.inference import Estimates
 from regsel_desktop.models.own_scale import LOG_BASES, OwnScale, own_scale
 from regsel_desktop.models.spec import ModelSpec
@@ -30,7 +31,10 @@ _HIGHEST_LEVERAGES = MemoTopic[tuple[str, ModelSpec], float]()
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """For each row, the predicted mean with its interval, and the interval for a single response."""
+    """For each row, the predicted mean with its interval, and the interval for a single response.
+
+    For a yes/no response the mean is the event's chance, and a single response has no interval.
+    """
 
     mean: Floats
     mean_low: Floats
@@ -84,7 +88,8 @@ class ModelRows:
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    limits: Limits
+    limits: Limits  # on the scale of the response
+    linear: Estimates  # on the scale of the coefficients: for yes/no and counts, the link's
     back_transformed: Limits | None  # if the response is a logarithm
     weights: Floats  # of the one case that each interval is for
     leverage: Floats
@@ -202,15 +207,21 @@ def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
     mean[inestimable] = np.nan
 
     weights = np.nan_to_num(own_weights(fit, new), nan=typical_weight(fit))
-    single_error = np.sqrt(std_error**2 + fit.dispersion / weights)
-    mean_low, mean_high = Estimates(mean, std_error, fit.df_residual).interval(level)
-    single_low, single_high = Estimates(mean, single_error, fit.df_residual).interval(level)
-    limits = Limits(mean, mean_low, mean_high, single_low, single_high)
-    logarithm = logarithm_of(fit.design.formula.response)
-    back_transformed = logarithm.undo(limits) if logarithm else None
-    scale = own_scale(fit.design.formula.response, fit.design.frame)
+    linear = Estimates(mean, std_error, fit.df_inference)
+    response = fit.design.formula.response
+    if isinstance(fit, GeneralizedFit):
+        limits = _limits_through_link(fit, linear, level)
+        back_transformed = None
+        scale = OwnScale(response)
+    else:
+        single = Estimates(mean, np.sqrt(std_error**2 + fit.dispersion / weights), fit.df_inference)
+        limits = Limits(mean, *linear.interval(level), *single.interval(level))
+        logarithm = logarithm_of(response)
+        back_transformed = logarithm.undo(limits) if logarithm else None
+        scale = own_scale(response, fit.design.frame)
     return Predictions(
         limits,
+        linear,
         back_transformed,
         weights,
         leverage,
@@ -220,6 +231,17 @@ def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
         rows.substitutions,
         scale,
     )
+
+
+def _limits_through_link(fit: GeneralizedFit, linear: Estimates, level: float) -> Limits:
+    mean = fit.mean_at(linear.estimate)
+    low, high = linear.interval(level)
+    single_low = np.full(len(mean), np.nan)
+    single_high = single_low
+    if not fit.family.is_binomial:
+        single_low = fit.family.count_quantile((1 - level) / 2, mean, linear.std_error)
+        single_high = fit.family.count_quantile((1 + level) / 2, mean, linear.std_error)
+    return Limits(mean, fit.mean_at(low), fit.mean_at(high), single_low, single_high)
 
 
 def training_range(fit: Fit, name: str) -> tuple[float, float]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Errors = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
+# `auto` goes by the response's values, and `count` by their spread. `models.fitting.resolved` settles both.
+FamilyChoice = Literal["auto", "gaussian", "binomial", "count", "poisson", "negbin"]
 
 
 @dataclass(frozen=True)
@@ -12,3 +14,10 @@ class ModelSpec:
 
     weights: str | None = None  # a column of precision weights
     se: Errors = "classical"
+    family: FamilyChoice = "auto"
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Ask only a resolved spec, such as a fit's."""
+        assert self.family != "auto"
+        return self.family == "gaussian"

@@ -10,10 +10,12 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin, SearchOrigin
 from regsel_desktop.analyses.base import AnyAnalysis
-from regsel_desktop.analyses.options import explain
+from regsel_desktop.analyses.options import Options, explain
+from regsel_desktop.analyses.shared.kinds import require_least_squares
 from regsel_desktop.analyses.shared.labelling import labelled, labelling_refusals
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.design.formula import Formula, Term
+from regsel_desktop.data.expressions.nodes import Name, Node
+from regsel_desktop.design.formula import Formula, Term, read_formula
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.kept import find_kept, searched_rows_of, was_built
 from regsel_desktop.project.new_rows import new_rows_of
@@ -27,7 +29,7 @@ _CHANGES = TypeAdapter(dict[str, object], config=ConfigDict(ser_json_inf_nan="co
 
 # An option belongs to its own analysis, and needs no line here, unless it is of one of two kinds.
 # A common option has one value for all analyses. It is a field of `Settings` of the same name.
-COMMON_OPTIONS = ("weights", "se", "level", "max_terms", "powers")
+COMMON_OPTIONS = ("weights", "family", "se", "level", "max_terms", "powers")
 # A supplied option is never stored: `request_for` works it out from the project's models, rules and new rows.
 SUPPLIED_OPTIONS = (
     "formula",
@@ -59,9 +61,24 @@ class Request:
         inputs = [self.analysis.name, self.data.digest, self.options.model_dump_json(exclude_defaults=True)]
         return hashlib.sha256("\n".join(inputs).encode()).hexdigest()
 
+    def check_family(self) -> None:
+        """Refuse a yes/no or count response if the analysis needs least squares."""
+        reason = self.analysis.needs_least_squares
+        if reason and isinstance(self.options, Options) and (response := self._response()):
+            require_least_squares(self.data, response, self.options.family, reason)
+
+    def _response(self) -> Node | None:
+        options = dict(self.options)
+        texts = [options.get("formula"), options.get("candidates"), *options.get("formulas", ())]
+        in_full = [text for text in texts if text and not text.lstrip(". ").startswith("~")]
+        if in_full:
+            return read_formula(in_full[0], self.data).response
+        return Name(options["column"]) if options.get("column") in self.data.columns else None
+
     def run(self, progress: Progress) -> Result:
         """The result, or the refusal, with labels in place of R's names."""
         with labelling_refusals(self.data):
+            self.check_family()
             return labelled(self.analysis.run(self.data, self.options, progress), self.data)
 
 
@@ -120,7 +137,9 @@ def origin_of(project: Project, model: Formula) -> Origin | None:
     if was_built(settings, model):
         stored = settings.options.get("build", {})
         undone = stored if stored.get("column") == settings.built else {}
-        return BuildOrigin.model_validate({**undone, "column": settings.built, "weights": settings.weights})
+        return BuildOrigin.model_validate(
+            {**undone, "column": settings.built, "weights": settings.weights, "family": settings.family}
+        )
     among = candidates_of(project)
     values = {
         **settings.options.get("validate", {}),

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError
 from regsel_desktop.analyses.options import Level, explain
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import Step
-from regsel_desktop.models.spec import Errors
+from regsel_desktop.models.spec import Errors, FamilyChoice
 from regsel_desktop.project.preparation import Prepared
 from regsel_desktop.project.table import ImportedTable
 from regsel_desktop.results.figures import Figure
@@ -84,6 +84,7 @@ class SettingsChanges(TypedDict, total=False):
     max_terms: int | None
     powers: bool
     weights: str | None
+    family: FamilyChoice
     se: Errors
     level: float
     kept: tuple[KeptModel, ...]
@@ -105,6 +106,7 @@ class Settings(_Record, frozen=True):
     max_terms: int | None = Field(None, ge=0, title="At most", description="the size cap", examples=[5])
     powers: bool = False
     weights: str | None = None
+    family: FamilyChoice = "auto"  # of the current response
     se: Errors = "classical"
     level: Level = 0.95
     kept: tuple[KeptModel, ...] = ()

@@ -14,6 +14,7 @@ def long_estimate(request: Request, progress: Progress) -> TimeEstimate | None:
     if request.analysis.estimate is None:
         return None
     with labelling_refusals(request.data):
+        request.check_family()
         estimate = request.analysis.estimate(request.data, request.options, progress)
     if estimate.seconds is not None and estimate.seconds <= MAX_UNASKED_SECONDS:
         return None

@@ -136,4 +136,5 @@ ANALYSIS = Analysis(
     views=(CORRELATIONS_VIEW, SCATTER_VIEW),
     topics=(Topic("correlations", "Correlations", ("correlations",), view=CORRELATIONS_VIEW, optional=True),),
     arguments=(),
+    needs_least_squares=None,
 )

@@ -112,9 +112,4 @@ def missing_rows(data: Dataset, variable: str) -> tuple[Ints, str | None]:
     return np.flatnonzero(gaps), next(node.names(), None)
 
 
-ANALYSIS = Analysis(
-    name="ledger",
-    options=LedgerOptions,
-    run=run,
-    views=(VIEW,),
-)
+ANALYSIS = Analysis(name="ledger", options=LedgerOptions, run=run, views=(VIEW,), needs_least_squares=None)

@@ -100,4 +100,5 @@ ANALYSIS = Analysis(
     views=(VIEW,),
     topics=(Topic("variables", "Variables", ("variables",), optional=True),),
     arguments=(),
+    needs_least_squares=None,
 )

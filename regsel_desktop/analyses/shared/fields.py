@@ -24,6 +24,15 @@ SS = Field(
 SSE = Field("sse", "SSE", "number", "The sum of squared residuals: what the model leaves unexplained.")
 F = Field("f", "F", "number", "What is explained per degree of freedom, relative to the noise.")
 F_CRITICAL = Field("f_critical", "Critical F", "number", "F must exceed this to be significant at the chosen level.")
+T = Field("t", "t", "number", "The estimate over its standard error.")
+Z = Field("z", "z", "number", "The estimate over its standard error.")
+CHI2 = Field("chi2", "χ²", "number", "The evidence against no effect. By chance alone it is about as large as its df.")
+CHI2_CRITICAL = Field(
+    "chi2_critical", "Critical χ²", "number", "χ² must exceed this to be significant at the chosen level."
+)
+DEVIANCE = Field(
+    "deviance", "Deviance", "number", "What the model leaves unexplained: twice the log-likelihood that it lacks."
+)
 P = Field("p", "p", "p", "The chance of a result at least this extreme if there were no such effect.")
 PARTIAL_R2 = Field("partial_r2", "Partial R²", "share", "The share explained of what the smaller model leaves over.")
 R2 = Field("r2", "R²", "share", "The share of the response's variation that the model explains in these rows.")

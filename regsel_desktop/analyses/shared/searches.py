@@ -19,6 +19,7 @@ from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed, was_or_were
 from regsel_desktop.models.candidates import Candidates, scorer_of
+from regsel_desktop.models.fitting import resolved
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.record import MOST_NAMED, Record
 
@@ -96,12 +97,13 @@ def prepare_candidates(
     frame = frame or build_frame(data, [formula], options.weights)
     refuse_shifting_terms(formula, frame)
     design = build_design(formula, frame, search_contrasts(formula, frame, start))
-    scorer = scorer_of(design, options.spec, progress)
+    spec = resolved(design, options.spec, progress)
+    scorer = scorer_of(design, spec, progress)
     if scorer.null_deviance <= scorer.perfect_deviance:
         raise Refusal(f"{formula.response} does not vary in the rows used, so there is nothing to explain.")
     rules = _rules(data, formula, options)
     notices = (*frame.notices, *_costly(formula, frame), *_rule_notices(data, formula, rules, options))
-    return Candidates(design, options.spec, scorer, rules, notices)
+    return Candidates(design, spec, scorer, rules, notices)
 
 
 def _rules(data: Dataset, formula: Formula, options: RuleOptions) -> Rules:

@@ -52,6 +52,13 @@ def _combine(_: Site, *items: Value) -> Value:
     return Several(tuple(constant for item in items for constant in as_constants(item)))
 
 
+def _cbind(_: Site, events: Value, others: Value) -> Value:
+    """The share of each row's trials that are events, and the trials. A row without trials has no share."""
+    with_event = as_numbers(events)
+    trials = with_event + as_numbers(others)
+    return Basis((numeric(with_event / trials), numeric(trials)))
+
+
 def _factor(site: Site, x: Value, levels: Value | None = None, labels: Value | None = None) -> Value:
     column = as_column(x).as_category()
     names = list(column.levels) if levels is None else as_labels(levels)
@@ -194,6 +201,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "abs": _elementwise(np.abs),
     "as.factor": lambda _, x: as_column(x).as_category(),
     "c": _combine,
+    "cbind": _cbind,
     "cut": _cut,
     "exp": _elementwise(np.exp),
     "factor": _factor,

@@ -1,0 +1,1 @@
+"""Logistic, Poisson and negative binomial fits, on arrays."""

@@ -1,0 +1,243 @@
+"""A logistic, Poisson or negative binomial model, fitted by maximum likelihood."""
+
+import hashlib
+import itertools
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from regsel_desktop.arrays import Flags, Floats
+from regsel_desktop.data.memo import MemoTopic
+from regsel_desktop.design.coding import Regressor
+from regsel_desktop.design.frame import Frame
+from regsel_desktop.design.matrix import Design, fill
+from regsel_desktop.engine.distributions import ratio
+from regsel_desktop.engine.families import Family, Response
+from regsel_desktop.engine.generalized.irls import Columns, Maximum, Working, all_coefficients, maximize
+from regsel_desktop.engine.generalized.theta import ThetaEstimator
+from regsel_desktop.engine.linear.extra_squares import extra_squares, sequential_squares, wald
+from regsel_desktop.engine.linear.least_squares import solve
+from regsel_desktop.messages import Refusal
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.inference import Test
+from regsel_desktop.models.responses import refuse_constant, response_of
+from regsel_desktop.models.spec import ModelSpec
+from regsel_desktop.progress import Progress
+
+__all__ = ["NOT_CONVERGED", "GeneralizedFit", "columns_of", "maximum_of", "response_of"]
+
+NOT_CONVERGED = (
+    "The fit does not converge, so there are no estimates to trust. Look for extreme values, and for terms that "
+    "nearly repeat each other, or try a simpler model."
+)
+# Each holds several values for every row. The status line and the open tab share one.
+_MAXIMA = MemoTopic[Hashable, Maximum](max_entries=4)
+
+
+def columns_of(design: Design) -> Columns:
+    return replace(_columns(design.frame, design.regressors, design.formula.intercept), term_of=design.term_of)
+
+
+def _columns(frame: Frame, regressors: Sequence[Regressor], intercept: bool) -> Columns:
+    return Columns(lambda rows, out: fill(frame, regressors, rows, out), frame.n, np.arange(len(regressors)), intercept)
+
+
+def maximum_of(design: Design, spec: ModelSpec, progress: Progress) -> Maximum:
+    """Of the likelihood, for a resolved spec. Under separation it is the supremum."""
+    response = response_of(design, spec)
+    refuse_constant(design, response)
+    frame = design.frame
+    digest = hashlib.sha1(usedforsecurity=False)
+    for values in (frame.rows, frame.training, response.y, response.weights, response.offset, design.term_of):
+        digest.update(np.ascontiguousarray(values).data)
+    key = (design.response, design.regressors, design.formula.intercept, spec.family, digest.digest())
+    return frame.data.remember(_MAXIMA, key, lambda: _converged(maximize(columns_of(design), response, progress)))
+
+
+def _converged(maximum: Maximum) -> Maximum:
+    if not maximum.is_converged:
+        raise Refusal(NOT_CONVERGED)
+    return maximum
+
+
+@dataclass(frozen=True)
+class _Submodel:
+    rank: int
+    deviance: float
+    log_likelihood: float
+
+    @classmethod
+    def of(cls, maximum: Maximum) -> "_Submodel":
+        return cls(maximum.rank, maximum.deviance, maximum.log_likelihood)
+
+
+@dataclass(frozen=True, eq=False)
+class GeneralizedFit(Fit):
+    """Coefficients are on the link's scale. Terms are tested by likelihood ratio, or by Wald under robust errors."""
+
+    maximum: Maximum
+
+    @property
+    def response(self) -> Response:
+        return self.maximum.response
+
+    @property
+    def family(self) -> Family:
+        """With the estimate of theta."""
+        return self.maximum.family
+
+    @property
+    def estimates(self) -> Floats:
+        return self.maximum.coefficients[self.estimable_index]
+
+    @property
+    def linear_predictor(self) -> Floats:
+        """With the offset."""
+        return self.maximum.eta
+
+    @cached_property
+    def fitted(self) -> Floats:
+        return self.mean_at(self.linear_predictor)
+
+    def mean_at(self, linear: Floats) -> Floats:
+        return self.family.mean(linear)
+
+    @cached_property
+    def _working(self) -> Working:
+        return Working.at(self.response, self.linear_predictor)
+
+    @property
+    def residuals(self) -> Floats:
+        """The working residuals. Weighted, they are Pearson's."""
+        return self._working.residuals
+
+    @cached_property
+    def deviance_residuals(self) -> Floats:
+        sizes = np.sqrt(self.response.weights * self.response.unit_deviances(self.linear_predictor))
+        return np.asarray(np.copysign(sizes, self.response.y - self.fitted))
+
+    @cached_property
+    def root_weights(self) -> Floats:
+        return np.sqrt(self._working.weights)
+
+    @property
+    def dispersion(self) -> float:
+        return 1.0
+
+    @property
+    def pearson_dispersion(self) -> float:
+        """Pearson's χ² for each residual degree of freedom: near 1 if the rows vary as the family says."""
+        return float(ratio(self.weighted_residuals @ self.weighted_residuals, self.df_residual))
+
+    @property
+    def theta_error(self) -> float:
+        """NaN unless there is a finite estimate of theta."""
+        estimator = ThetaEstimator(self.response.y, self.response.weights)
+        return estimator.standard_error(self.mean_at(self.maximum.eta), self.family.theta)
+
+    @property
+    def df_inference(self) -> float:
+        return np.inf
+
+    @property
+    def deviance(self) -> float:
+        return self.maximum.deviance
+
+    @cached_property
+    def null_deviance(self) -> float:
+        """With the offset, and as in R with this model's theta."""
+        return self._null(fix_theta=True).deviance
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.maximum.log_likelihood
+
+    @property
+    def parameter_count(self) -> int:
+        return self.rank + self.family.extra_parameters
+
+    @property
+    def is_perfect(self) -> bool:
+        """Never, since the family says how much noise there is."""
+        return False
+
+    @property
+    def r2(self) -> float:
+        if not self.df_model:
+            return 0.0
+        return float(np.maximum(1 - ratio(self.deviance, self.null_deviance), 0))
+
+    def overall_test(self) -> Test:
+        test = self._ratio_test(self._null(fix_theta=False), _Submodel.of(self.maximum))
+        robust = self._robust_covariance
+        return test if robust is None else replace(test, chi_square=self._overall_wald(robust))
+
+    def term_test(self, tested: Flags, absent: Flags | None = None) -> Test:
+        if absent is None:
+            absent = np.zeros_like(tested)
+        test = self._ratio_test(self._without(tested | absent), self._without(absent))
+        robust = self._robust_covariance
+        if robust is None:
+            return test
+        return replace(test, chi_square=extra_squares(self.solution, tested, absent, robust).wald)
+
+    def sequential_tests(self) -> list[Test]:
+        chain = [self._without(self.design.term_of >= term) for term in range(len(self.design.formula.terms) + 1)]
+        tests = [self._ratio_test(smaller, larger) for smaller, larger in itertools.pairwise(chain)]
+        robust = self._robust_covariance
+        if robust is None:
+            return tests
+        extras = sequential_squares(self.solution, robust)
+        return [replace(test, chi_square=extra.wald) for test, extra in zip(tests, extras, strict=True)]
+
+    def against(self, smaller: Fit, largest: Fit) -> Test:
+        assert isinstance(smaller, GeneralizedFit)
+        test = self._ratio_test(_Submodel.of(smaller.maximum), _Submodel.of(self.maximum))
+        return test if self.spec.se == "classical" else replace(test, chi_square=self._robust_wald(smaller))
+
+    def _robust_wald(self, smaller: "GeneralizedFit") -> float:
+        """Of the directions of this model that the smaller one lacks."""
+        overlap = np.zeros((self.rank, smaller.rank))
+        effects = np.zeros(self.rank)
+        gap = self.linear_predictor - smaller.linear_predictor
+        for rows, block in self.blocks(smaller.estimable):
+            weighted = self.rotate(block[:, : self.rank]).T * self.root_weights[rows] ** 2
+            overlap += weighted @ smaller.rotate(block[:, self.rank :])
+            effects += weighted @ gap[rows]
+        lacking = np.linalg.qr(overlap, mode="complete")[0][:, smaller.rank :].T
+        return wald(lacking, effects, self.covariance)
+
+    def _ratio_test(self, smaller: _Submodel, larger: _Submodel) -> Test:
+        df = larger.rank - smaller.rank
+        drop = max(2 * (larger.log_likelihood - smaller.log_likelihood), 0.0) if df else 0.0
+        share = float(ratio(drop, drop + larger.deviance)) if df else np.nan
+        return Test(df, drop, np.inf, drop, share)
+
+    @cached_property
+    def _submodels(self) -> dict[bytes, _Submodel]:
+        """Those fitted so far, by the columns that they lack."""
+        return {np.zeros(len(self.design.regressors), np.bool_).tobytes(): _Submodel.of(self.maximum)}
+
+    def _without(self, dropped: Flags) -> _Submodel:
+        """The model refitted without some regressors, from where the quadratic at this maximum has its own."""
+        key = dropped.tobytes()
+        if key not in self._submodels:
+            intercept = self.design.formula.intercept
+            kept = np.flatnonzero(~dropped)
+            start = None
+            if self.maximum.is_finite:
+                guess = all_coefficients(solve(self.solution.problem, kept))
+                start = guess[np.append(0, kept + 1) if intercept else kept]
+            columns = _columns(self.design.frame, [self.design.regressors[column] for column in kept], intercept)
+            self._submodels[key] = _Submodel.of(_converged(maximize(columns, self.response, self.progress, start)))
+        return self._submodels[key]
+
+    def _null(self, fix_theta: bool) -> _Submodel:
+        response = self.response
+        columns = _columns(self.design.frame, [], self.spans_constant)
+        start = None
+        if self.spans_constant and not self.design.formula.offsets:
+            start = self.family.link(np.array([np.average(response.y, weights=response.weights)]))
+        return _Submodel.of(_converged(maximize(columns, response, self.progress, start, fix_theta)))

@@ -1,0 +1,113 @@
+"""Firth's fit, for a model whose likelihood has no maximum."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from regsel_desktop.actions import ChangeOptions
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.design.matrix import Design, matrix
+from regsel_desktop.engine.distributions import chi_square_tail, t_critical
+from regsel_desktop.engine.generalized.firth import Firth, NotConverged
+from regsel_desktop.engine.generalized.irls import Maximum, Working
+from regsel_desktop.engine.generalized.separation import Separation, find_separation
+from regsel_desktop.engine.linear.least_squares import solve
+from regsel_desktop.messages import Refusal, Remedy
+from regsel_desktop.models.generalized import NOT_CONVERGED, GeneralizedFit, columns_of
+from regsel_desktop.models.inference import Estimates
+from regsel_desktop.models.spec import ModelSpec
+from regsel_desktop.progress import Progress
+
+MAX_CELLS = 60_000_000  # Firth's fit holds several copies of the design in memory
+MAX_PROFILE_WORK = 2e9  # rows, times columns squared, times the coefficients profiled: a few seconds
+CLASSICAL_ERRORS = Remedy("Use classical errors", ChangeOptions({"se": "classical"}))
+
+
+@dataclass(frozen=True, eq=False)
+class FirthFit(GeneralizedFit):
+    """Estimates and fitted values are Firth's. Deviance, criteria and tests of terms use the likelihood's supremum."""
+
+    separation: Separation
+    firth: Firth
+
+    @property
+    def estimates(self) -> Floats:
+        return self.firth.coefficients
+
+    @property
+    def linear_predictor(self) -> Floats:
+        return self.firth.eta
+
+    @cached_property
+    def profiled(self) -> Ints:
+        """The places among the estimable coefficients of those that get profile intervals: all, if time allows."""
+        affordable = int(MAX_PROFILE_WORK / (self.n * max(self.rank, 20) ** 2))
+        if self.rank <= affordable:
+            return np.arange(self.rank)
+        infinite = np.flatnonzero(self.separation.infinite)
+        return infinite if len(infinite) <= 5 * affordable else infinite[:0]
+
+    def coefficients(self) -> Estimates:
+        wald = super().coefficients()
+        return _Profiles(wald.estimate, wald.std_error, wald.df, self)
+
+
+@dataclass(frozen=True, eq=False)
+class _Profiles(Estimates):
+    """Coefficients whose tests and intervals come from the profile of the penalised likelihood."""
+
+    fit: FirthFit
+    _intervals: dict[float, tuple[Floats, Floats]] = field(default_factory=dict)
+
+    @cached_property
+    def p(self) -> Floats:
+        fit = self.fit
+        p = super().p
+        p[fit.estimable_index[fit.profiled]] = chi_square_tail([fit.firth.chi_square(at) for at in fit.profiled], 1)
+        return p
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        if level not in self._intervals:
+            fit = self.fit
+            z = t_critical(level, np.inf)
+            low, high = super().interval(level)
+            for done, place in enumerate(fit.profiled):
+                fit.progress.report("Profiling the likelihood", done / len(fit.profiled))
+                low[fit.estimable_index[place]] = fit.firth.limit(place, -z)
+                high[fit.estimable_index[place]] = fit.firth.limit(place, z)
+            self._intervals[level] = (low, high)
+        return self._intervals[level]
+
+
+def fit_unsettled(design: Design, spec: ModelSpec, maximum: Maximum, progress: Progress) -> GeneralizedFit:
+    """For a fit whose coefficients were still moving when its deviance had stopped."""
+    first = int(design.formula.intercept)
+    places = np.append(np.arange(first), maximum.estimable + first)
+    if design.frame.n * len(places) > MAX_CELLS:
+        raise Refusal(
+            "Some estimates grow without bound, as when a level has no events, and the table is too large for Firth's "
+            "correction. Pool rare levels, or remove the terms that give the outcome away."
+        )
+    progress.report("Looking for separation")
+    response = maximum.response
+    x = matrix(design.frame, [design.coefficients[place] for place in places])
+    deviances = response.unit_deviances(maximum.eta)
+    separation = find_separation(x, response.bounds, deviances, maximum.coefficients[places])
+    if separation is None:
+        raise Refusal(NOT_CONVERGED)
+    if spec.se != "classical":
+        message = (
+            f"The terms predict some outcomes perfectly (separation). Those rows have no residuals, so {spec.se} "
+            "standard errors would be far too small. Use classical ones, which come with Firth's fit."
+        )
+        raise Refusal(message, remedy=CLASSICAL_ERRORS)
+    try:
+        firth = Firth(x, response, progress)
+    except NotConverged:
+        raise Refusal(NOT_CONVERGED) from None
+    weights = Working.at(response, firth.eta).weights
+    solution = solve(columns_of(design).problem(firth.eta - response.offset, weights, progress))
+    if not np.array_equal(solution.estimable, maximum.estimable):
+        raise Refusal(NOT_CONVERGED)
+    return FirthFit(design, spec, solution, progress, maximum, separation, firth)
