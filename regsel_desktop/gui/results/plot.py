@@ -21,6 +21,7 @@ from regsel_desktop.units import YEAR
 MAX_REACH = 8  # pixels from the pointer to the point that it means
 MAX_NAMES_SHARE = 0.55  # of a plot's width
 MAX_SLANTED_HEIGHT = 130
+NAME_MARGIN = 13  # pyqtgraph leaves out a name that reaches past its axis
 SLANT = 0.71  # the height of a slanted name, as a share of its length
 
 
@@ -68,7 +69,7 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         if (names := self.spec.names) is not None:
-            room = self.width() - 8 if self.orientation == "left" else self.width() / max(len(values), 1)
+            room = self.width() - NAME_MARGIN if self.orientation == "left" else self.width() / max(len(values), 1)
             texts = (names[round(value)] if 0 <= round(value) < len(names) else "" for value in values)
             return [_shortened(text, QFontMetrics(self.font()), int(room)) for text in texts]
         return tick_texts(self.spec, values)
@@ -106,7 +107,7 @@ def _shortened(name: str, metrics: QFontMetrics, room: int) -> str:
     if colon and metrics.horizontalAdvance(name) > room:
         spare = max(room - metrics.horizontalAdvance(colon + level), room // 3)
         variable = metrics.elidedText(variable, Qt.TextElideMode.ElideRight, spare) + colon
-        left = room - metrics.horizontalAdvance(variable) + 1
+        left = room - metrics.horizontalAdvance(variable)
         return variable + metrics.elidedText(level, Qt.TextElideMode.ElideMiddle, left)
     return metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, room)
 
@@ -181,7 +182,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 
     def fit_names(self) -> None:
         names = self.figure.y.names if self.figure else None
-        left = min(_widest(self.fontMetrics(), names) + 12, self.width() * MAX_NAMES_SHARE)
+        left = min(_widest(self.fontMetrics(), names) + NAME_MARGIN + 2, self.width() * MAX_NAMES_SHARE)
         self.getAxis("left").setWidth(None if names is None else left)
         bottom = self.getAxis("bottom")
         below = bottom.spec.names
