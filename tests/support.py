@@ -71,6 +71,17 @@ def workbook(path, rows):
     return path
 
 
+def workbook_of_sheets(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(list(row))
+    book.save(path)
+    return path
+
+
 def noise_file(path, rows, columns):
     """A response that nothing explains, which makes for the longest searches."""
     names = ",".join(["y", *(f"x{i}" for i in range(columns))])

@@ -30,6 +30,7 @@ VALUE_LABELS = {
     "kfold": "Folds",
     "elastic": "Elastic net",
     "holdout": "Holdout set",
+    "blank": "Blank response",
     "simplest": "Within 1 SE",
     "loo": "Leave one out",
 }

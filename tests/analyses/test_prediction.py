@@ -12,7 +12,7 @@ from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.new_rows import import_new_rows
 from regsel_desktop.project.requests import request_for
-from tests.support import ROOT, analyse, notices, project_from, values
+from tests.support import ROOT, analyse, dataset, notices, project_from, values
 
 DUNCAN = (ROOT / "tests" / "datasets" / "duncan.csv").read_text()
 RANDOM = np.random.default_rng(2)
@@ -129,17 +129,69 @@ def test_intervals_come_back_from_the_log_scale():
         assert values(result, "predictions", key) == pytest.approx(expected)
     assert "median" in notices(result)["back-transformed"]
     intervals, points = result.figures["predictions"].layers[:2]
-    assert points.y == pytest.approx(np.log(in_r["back_fit"]))
-    assert np.nanmax(intervals.y) == pytest.approx(np.log(161.7697799235))
+    assert points.x == pytest.approx(in_r["back_fit"][::-1])
+    assert np.nanmax(intervals.x) == pytest.approx(161.7697799235)
+    assert result.figures["predictions"].x.label == "prestige"
+    assert values(result, "predictions", "fit") == pytest.approx(np.log(in_r["back_fit"]))
+    assert [field.key for field in result.tables["predictions"].fields[1:4]] == [
+        "back_fit",
+        "back_pi_low",
+        "back_pi_high",
+    ]
+
+
+def test_a_power_of_the_response_is_undone():
+    new = "income\n30\n60\n"
+    root = predicted(DUNCAN, new, formula="sqrt(prestige) ~ income")
+    assert values(root, "predictions", "predicted") == pytest.approx([29.25479300, 64.38025315])  # R
+    assert values(root, "predictions", "back_pi_low") == pytest.approx([7.026113986, 27.626117911])  # R
+    # The reciprocal's interval reaches below zero, so that of prestige has no upper end.
+    inverse = predicted(DUNCAN, new, formula="I(1/prestige) ~ income")
+    assert values(inverse, "predictions", "predicted") == pytest.approx([15.41560365, 51.76677172])  # R
+    assert values(inverse, "predictions", "back_pi_low") == pytest.approx([6.304273734, 8.818613460])  # R
+    assert values(inverse, "predictions", "back_pi_high") == [np.inf, np.inf]
+    beyond = predicted(DUNCAN, "income\n80\n", formula="I(1/prestige) ~ income")
+    assert values(beyond, "predictions", "flag") == ["Beyond any prestige that the model can give"]
+
+
+@pytest.mark.parametrize(
+    "response", ["I(1/y^2)", "I(1/sqrt(y))", "I(y^2)", "I(y^-0.3)", "log1p(y)", "log(y + 2, 3)", "sqrt(1 + y)"]
+)
+def test_an_exact_fit_of_a_transform_gives_the_response_back(response):
+    result = predicted(TABLE, "t\ty\n\t4\n", steps=(derive("u", response),), formula=f"{response} ~ u")
+    assert values(result, "predictions", "predicted") == [pytest.approx(4)]
+
+
+def test_the_square_of_what_changes_sign_is_not_undone():
+    result = predicted(TABLE, "x\n5\n", steps=(derive("d", "y - 12"),), formula="I(d^2) ~ x")
+    assert values(result, "predictions", "predicted") == values(result, "predictions", "fit")
+    assert result.figures["predictions"].x.label == "d²"
 
 
 def test_a_row_within_every_range_can_still_be_unlike_any_other():
     text = "y,a,b\n" + "".join(f"{i % 7},{i},{i + i % 3}\n" for i in range(30))
     result = predicted(text, "a\tb\n15\t16\n2\t28\n40\t41\n1e200\t1\n", formula="y ~ a + b")
-    assert values(result, "predictions", "flag") == ["", "unusual combination", "a out of range", "missing value"]
-    assert notices(result)["extrapolation"].startswith("2 new rows beyond the data")
-    assert notices(result)["incomplete-rows"].startswith("1 new row without a prediction")
-    assert result.figures["predictions"].layers[3].x == [2, 3]
+    assert values(result, "predictions", "flag") == [
+        "",
+        "Unusual combination of values",
+        "a is above the highest in the data (29)",
+        "A value is undefined or too large",
+    ]
+    assert notices(result)["extrapolation"].startswith("2 rows beyond the data")
+    assert notices(result)["undefined-rows"].startswith("1 row without a prediction")
+    figure = result.figures["predictions"]
+    assert {figure.y.names[int(place)] for place in figure.layers[3].y} == {"Row 2", "Row 3"}
+
+
+def test_the_profiler_starts_with_what_moves_the_prediction_most():
+    columns = RANDOM.normal(size=(8, 200))
+    data = dataset(y=np.array([1, 2, 3, 4, 5, 6, 7, 8]) ** 2 @ columns, **dict(zip("abcdefgh", columns, strict=True)))
+    result = analyse("profiler", data, formula="y ~ .")
+    assert values(result, "settings", "variable") == list("hgfedcba")
+    assert [figure.x.label for figure in result.figures.values()] == list("hgfedc")
+    moved = analyse("profiler", data, formula="y ~ .", at=(("a", "1"),))
+    assert values(moved, "settings", "variable") == list("hgfedcba")
+    assert [figure.x.label for figure in moved.figures.values()] == list("hgfeda")
 
 
 def test_saved_fitted_values_are_worked_out_for_new_rows():
@@ -154,7 +206,8 @@ def test_with_no_new_rows_the_held_out_ones_are_predicted():
     held = np.flatnonzero((K == 3) & (Z > 2))
     training = (K != 3) & (Z > 2)
     assert values(result, "predictions", "row") == values(result, "predictions", "new_row") == list(held + 1)
-    assert values(result, "predictions", "actual") == result.figures["predictions"].layers[-1].y == list(Y[held])
+    assert values(result, "predictions", "actual") == list(Y[held])
+    assert sorted(result.figures["predictions"].layers[-1].x) == sorted(Y[held])
     expected = [by_numpy(lambda x, z: [x], x, rows=training) for x in X[held]]
     assert values(result, "predictions", "fit") == pytest.approx(expected)
     with pytest.raises(Refusal, match="the final model is fitted to them"):

@@ -16,3 +16,12 @@ def test_r_agrees_on_the_holdout(final, formula, tmp_path):
     done = run(script_of(project, ["fit", "validation"], tmp_path))
     assert done.returncode == 0, done.stderr
     assert "ok held-out error" in done.stdout and "ok PRESS" in done.stdout
+
+
+@needs("Rscript")
+@pytest.mark.parametrize("response", ["log(abs(y) + 1)", "sqrt(abs(y))"])
+def test_r_agrees_on_the_typical_miss_of_a_transformed_response(response, tmp_path):
+    script = script_of(project_of(made(), f"{response} ~ x + z", weights="w"), ["validation"], tmp_path)
+    done = run(script)
+    assert done.returncode == 0, done.stderr
+    assert "mape = c(" in script.read_text() and "ok held-out error" in done.stdout

@@ -176,11 +176,16 @@ def test_build_a_prediction_equation(user, choosing, tmp_path):
     )
     user.show("Predict", "New rows")
     user.click("Paste", user.panel)
-    assert [row["Caution"] for row in user.table("predictions")] == ["", "Gr_Liv_Area out of range"]
+    assert [row["Caution"].split(" in the data")[0] for row in user.table("predictions")] == [
+        "",
+        "Gr_Liv_Area is above the highest",
+    ]
     predictions = choosing(tmp_path / "predictions.csv")
     equation = tmp_path / "equation.xlsx"
     user.trigger(user.window.menus.export, "Predictions…")
-    assert repr(result_of(user).tables["predictions"].rows[0]["fit"]) in predictions.read_text(encoding="utf-8-sig")
+    assert repr(result_of(user).tables["predictions"].rows[0]["back_fit"]) in predictions.read_text(
+        encoding="utf-8-sig"
+    )
     choosing(equation)
     user.trigger(user.window.menus.export, "Live Excel formula…")
     title, _, _, estimates, labels, first, *_ = openpyxl.load_workbook(equation)["Predict"].rows

@@ -11,9 +11,11 @@ from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared.coefficients import equation
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.coding import Regressor
 from regsel_desktop.design.frame import Frame
+from regsel_desktop.design.labels import INTERCEPT, TIMES, part_label, variable_label
 from regsel_desktop.messages import Notice
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.rounding import equation_digits
@@ -24,6 +26,10 @@ from regsel_desktop.results.tables import Field, Row, Table
 
 VIEW = View("equations", "Equations")
 MAX_COMBINATIONS = 1000
+HELP = (
+    "Find the row with your case's categories. Multiply each of its numbers by the coefficient in that row, and add "
+    "the intercept. The sum is on the scale that the equation names, which may be a logarithm."
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,7 @@ class Equation:
 class Equations:
     factors: list[str]
     slopes: list[str]  # the constant comes first, under an empty name
+    labels: list[str]  # of the slopes
     by_levels: list[Equation]
 
 
@@ -69,7 +76,8 @@ def _equations(fit: Fit, factors: list[str]) -> Equations:
         values = np.where(fit.can_estimate(sums), sums[:, fit.estimable_index] @ fit.estimates, np.nan)
         levels = {name: frame.column(name).levels[code] for name, code in code_of.items()}
         by_levels.append(Equation(levels, values.tolist()))
-    return Equations(factors, slopes, by_levels)
+    labels = [_slope_label(regressors[slope_of.index(slope)], frame) for slope in slopes]
+    return Equations(factors, slopes, labels, by_levels)
 
 
 def _slope_name(regressor: Regressor, frame: Frame) -> str:
@@ -82,6 +90,10 @@ def _slope_name(regressor: Regressor, frame: Frame) -> str:
     return ":".join(names)
 
 
+def _slope_label(regressor: Regressor, frame: Frame) -> str:
+    return TIMES.join(part_label(frame, part) for part in regressor.parts if part.use == "value")
+
+
 def _is_active(regressor: Regressor, code_of: dict[str, int]) -> bool:
     """Whether all of its indicators are 1 at these levels."""
     return all(code_of[part.variable] == part.index for part in regressor.parts if part.use == "level")
@@ -91,7 +103,7 @@ def _table(fit: Fit, equations: Equations) -> Table:
     formula = fit.design.formula
     offsets = "".join(f" + {offset}" for offset in formula.offsets)
     digits = equation_digits(fit)
-    labels = [slope or "(Intercept)" for slope in equations.slopes]
+    keys = [f"b:{slope or '(Intercept)'}" for slope in equations.slopes]
     rows: list[Row] = []
     for each in equations.by_levels:
         row: Row = {f"level:{name}": level for name, level in each.levels.items()}
@@ -100,14 +112,20 @@ def _table(fit: Fit, equations: Equations) -> Table:
             row["equation"] = f"{formula.response} = {terms}{offsets}"
         else:
             row["equation"] = "not estimable"
-        row |= {f"b:{label}": value for label, value in zip(labels, each.coefficients, strict=True)}
+        row |= dict(zip(keys, each.coefficients, strict=True))
         rows.append(row)
     shown = (
-        *(Field(f"level:{name}", name, "text", "A level of this factor.") for name in equations.factors),
-        *(Field(f"b:{label}", label, "number", "The coefficient at these levels.") for label in labels),
+        *(
+            Field(f"level:{name}", variable_label(parse_expression(name)), "text", "A level of this factor.")
+            for name in equations.factors
+        ),
+        *(
+            Field(key, label or INTERCEPT, "number", "The coefficient at these levels.")
+            for key, label in zip(keys, equations.labels, strict=True)
+        ),
         Field("equation", "Equation", "text", "The fitted equation at these levels."),
     )
-    return Table("equations", "The equation at each level", shown, rows)
+    return Table("equations", "The equation at each level", shown, rows, help=HELP)
 
 
 ANALYSIS = Analysis(

@@ -1,7 +1,7 @@
 """The prediction at one setting of the variables, and how it changes along each."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -11,7 +11,16 @@ from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import InferenceOptions, Pick
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
-from regsel_desktop.analyses.shared.predictions import MEDIAN, prediction_columns, prediction_fields
+from regsel_desktop.analyses.shared.predictions import (
+    WEIGHT,
+    case_fields,
+    centre_fields,
+    centre_word,
+    prediction_columns,
+    prediction_help,
+    response_axis,
+    scale_notices,
+)
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.arrays import Floats
@@ -27,24 +36,30 @@ from regsel_desktop.models.prediction import (
     Limits,
     Predictions,
     largest_leverage,
-    logarithm_of,
     own_weights,
     predict,
     predictors_of,
     typical_weight,
 )
 from regsel_desktop.progress import Progress
-from regsel_desktop.results.figures import Axis, Band, Boxes, Figure, Layer, Line, Points, numbers
+from regsel_desktop.results.figures import Axis, Band, Boxes, Figure, Layer, Line, Points, bars, numbers
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
 VIEW = View("profiler", "Profiler")
 MAX_DRAWN = 6
+MAX_DRAWN_IF_CROWDED = 2
+MAX_UPRIGHT_LEVELS = 5  # more need room for their names
 STOPS = 41
+SAMPLES = 40  # of a variable's values, to see how far it moves the prediction
 RESET = Remedy("Reset the settings", ChangeOptions({"at": []}))
 SETTING_FIELDS = (
     Field("variable", "Variable", "text", "A column that the model uses, or one that such columns are made from."),
     Field("value", "Set at", "text", "At first the median, or the commonest level."),
+)
+SETTINGS_HELP = (
+    "The case that is predicted. Each number starts at its median, and each category at its commonest level. Where "
+    "there are more variables than charts, those that move the prediction most come first."
 )
 
 
@@ -61,6 +76,11 @@ class Domain:
     is_listed: bool  # it takes only the values in `stops`
     typical: float
     stops: Floats  # where it is drawn
+    sample: Floats  # evenly spaced among its sorted values
+
+    @property
+    def is_crowded(self) -> bool:
+        return self.is_listed and len(self.stops) > MAX_UPRIGHT_LEVELS
 
 
 @dataclass(frozen=True)
@@ -102,11 +122,10 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
 
     tables = (
         _prediction(fit, profile.predictions, settings, options.level),
-        Table("settings", "Settings", SETTING_FIELDS, [_row(setting) for setting in settings]),
+        Table("settings", "Settings", SETTING_FIELDS, [_row(setting) for setting in settings], help=SETTINGS_HELP),
     )
     section = Section(VIEW, tables, _figures(fit, settings, profile), _legend(fit, controls, profile), tiled=True)
-    if profile.predictions.back_transformed:
-        notices.append(Notice("back-transformed", "info", MEDIAN))
+    notices += scale_notices(profile.predictions.scale)
     return Result(fit.n, (section,), (*fit_notices(fit, options), *notices), record=model_record(fit.design))
 
 
@@ -114,13 +133,27 @@ def _settings(fit: Fit, controls: Controls, given: dict[str, str]) -> list[Setti
     names = tuple(controls.places)
     key = (str(fit.design.formula), fit.spec, names)
     data = fit.design.frame.data
-    domains = data.remember(_DOMAINS, key, lambda: {name: _domain(fit, controls, name) for name in names})
+    domains = data.remember(_DOMAINS, key, lambda: _domains(fit, controls))
     settings = []
     for name, domain in domains.items():
         column = controls.column(name)
         text = given.get(name)
         settings.append(Setting(name, column, domain, _read_value(name, column, text) if text else domain.typical))
     return settings
+
+
+def _domains(fit: Fit, controls: Controls) -> dict[str, Domain]:
+    """In the model's order if all are drawn, and otherwise with those that move the prediction most first."""
+    domains = {name: _domain(fit, controls, name) for name in controls.places}
+    if len(domains) <= _drawn_limit(domains.values()):
+        return domains
+    cells = {name: np.full((len(domains), SAMPLES), domain.typical) for name, domain in domains.items()}
+    for place, (name, domain) in enumerate(domains.items()):
+        cells[name][place] = domain.sample
+    rows = controls.table({name: values.ravel() for name, values in cells.items()})
+    means = predict(fit, rows, 0.95).limits.mean.reshape(len(domains), SAMPLES)
+    spread = dict(zip(domains, np.ma.masked_invalid(means).std(axis=1).filled(0), strict=True))
+    return {name: domains[name] for name in sorted(domains, key=lambda name: -spread[name])}
 
 
 def _profile(fit: Fit, controls: Controls, settings: list[Setting], drawn: list[Setting], level: float) -> Profile:
@@ -138,12 +171,14 @@ def _profile(fit: Fit, controls: Controls, settings: list[Setting], drawn: list[
 
 
 def _legend(fit: Fit, controls: Controls, profile: Profile) -> str:
-    centre = "median" if profile.predictions.back_transformed else "mean"
-    sentences = [f"Blue: the interval for the {centre}.", _grey_sentence(fit, profile.rows)]
+    sentences = [
+        f"Blue: the range for the {centre_word(profile.predictions.scale)}.",
+        _grey_sentence(fit, profile.rows),
+    ]
     if following := [name for name in predictors_of(fit) if controls.lineage.current[name] in controls.followers]:
         sentences.append(f"Worked out from the settings: {listed(following)}.")
     if len(profile.stretches) < len(controls.places):
-        sentences.append(f"The {len(profile.stretches)} variables moved last are drawn.")
+        sentences.append("Those that matter most come first; move any other to see its chart.")
     return " ".join(sentences)
 
 
@@ -169,19 +204,25 @@ def _check_settings(controls: Controls, given: dict[str, str]) -> list[Notice]:
 
 
 def _drawn(settings: list[Setting], given: dict[str, str]) -> list[Setting]:
-    """Those moved last, in the model's order."""
-    is_crowded = any(setting.domain.is_listed and len(setting.domain.stops) > 5 for setting in settings)
-    limit = 2 if is_crowded else MAX_DRAWN  # many levels need room for their names
-    names = [setting.name for setting in settings]
-    moved = [name for name in reversed(given) if name in names]
-    recent = list(dict.fromkeys([*moved, *names]))[:limit]
-    return [setting for setting in settings if setting.name in recent]
+    """Those moved last, and then the first. An identifier has no profile."""
+    by_name = {each.name: each for each in settings if not each.column.is_identifier}
+    moved = [name for name in reversed(given) if name in by_name]
+    recent = list(dict.fromkeys([*moved, *by_name]))
+    limit = _drawn_limit(by_name[name].domain for name in recent[:MAX_DRAWN])
+    return [setting for setting in settings if setting.name in recent[:limit]]
+
+
+def _drawn_limit(domains: Iterable[Domain]) -> int:
+    return MAX_DRAWN_IF_CROWDED if any(domain.is_crowded for domain in domains) else MAX_DRAWN
 
 
 def _prediction(fit: Fit, predictions: Predictions, settings: list[Setting], level: float) -> Table:
     outside = [setting.name for setting in settings if not setting.is_in_range]
     row: Row = {key: float(values[0]) for key, values in prediction_columns(predictions).items()}
+    data = fit.design.frame.data
+    fields = [*case_fields(predictions.scale, data, level), *centre_fields(predictions.scale, data, level)]
     if fit.design.frame.weights_name:
+        fields.append(WEIGHT)
         row["weight"] = float(predictions.weights[0])
     if predictions.incomplete[0]:
         row["flag"] = "No prediction: a term is undefined or too large here."
@@ -191,19 +232,19 @@ def _prediction(fit: Fit, predictions: Predictions, settings: list[Setting], lev
         row["flag"] = f"Extrapolation: {listed(outside)} out of range."
     elif predictions.leverage[0] > largest_leverage(fit):
         row["flag"] = "Extrapolation: no row is like this."
-    fields = prediction_fields(fit, level)
     if "flag" in row:
-        fields = (*fields, Field("flag", "Caution", "text", "Why this prediction should not be trusted."))
-    return Table("prediction", "Prediction", fields, [row], facts=True)
+        fields.append(Field("flag", "Caution", "text", "Why this prediction should not be trusted."))
+    about = prediction_help(predictions.scale, level)
+    return Table("prediction", "Prediction", tuple(fields), [row], facts=True, help=about)
 
 
 def _grey_sentence(fit: Fit, new: Dataset) -> str:
     weights = fit.design.frame.weights_name
     if weights is None:
-        return "Grey: for one new row."
+        return "Grey: for one case."
     if np.isnan(own_weights(fit, new)[0]):
-        return f"Grey: for one new row of the median weight, {weights} = {typical_weight(fit):.6g}."
-    return f"Grey: for one new row, with the weight {weights} that the settings give it."
+        return f"Grey: for one case of the median weight, {weights} = {typical_weight(fit):.6g}."
+    return f"Grey: for one case, with the weight {weights} that the settings give it."
 
 
 def _domain(fit: Fit, controls: Controls, name: str) -> Domain:
@@ -212,10 +253,11 @@ def _domain(fit: Fit, controls: Controls, name: str) -> Domain:
     values = values[np.isfinite(values)]
     if not len(values):
         raise Refusal(f"{name} has no values in the rows used.")
+    sample = np.quantile(values, (np.arange(SAMPLES) + 0.5) / SAMPLES, method="nearest")
     if column.is_factor or _stands_for_levels(fit, controls, name):
         distinct, counts = np.unique(values, return_counts=True)
-        return Domain(True, float(distinct[counts.argmax()]), distinct)
-    return Domain(False, float(np.median(values)), np.linspace(values.min(), values.max(), STOPS))
+        return Domain(True, float(distinct[counts.argmax()]), distinct, sample)
+    return Domain(False, float(np.median(values)), np.linspace(values.min(), values.max(), STOPS), sample)
 
 
 def _stands_for_levels(fit: Fit, controls: Controls, name: str) -> bool:
@@ -251,14 +293,12 @@ def _row(setting: Setting) -> Row:
 
 
 def _figures(fit: Fit, settings: list[Setting], profile: Profile) -> tuple[Figure, ...]:
-    """All on one vertical scale, which for a log response is that of its argument."""
-    response = fit.design.formula.response
-    logarithm = logarithm_of(response)
-    limits = profile.predictions.back_transformed or profile.predictions.limits
+    """All on one scale, which is the response's own."""
+    limits = profile.predictions.own
     heights = np.array([limits.mean, limits.mean_low, limits.mean_high, limits.single_low, limits.single_high])
     finite = heights[np.isfinite(heights)]
     extent = (finite.min(), finite.max()) if len(finite) else None
-    y = Axis(str(logarithm.argument if logarithm else response), limits=extent)
+    y = replace(response_axis(profile.predictions.scale, fit.design.frame.data), limits=extent)
     return tuple(
         _figure(setting, limits, profile.stretches[setting.name], y)
         for setting in settings
@@ -268,16 +308,36 @@ def _figures(fit: Fit, settings: list[Setting], profile: Profile) -> tuple[Figur
 
 def _figure(setting: Setting, limits: Limits, stretch: slice, y: Axis) -> Figure:
     stops = setting.domain.stops
+    if setting.domain.is_crowded:
+        return _ranked_levels(setting, limits, stretch, y)
     if setting.domain.is_listed:
         x = Axis(setting.name, [setting.column.text(stop) for stop in stops])
         position = float(np.searchsorted(stops, setting.value))
         layers = _boxes(limits, stretch)
     else:
-        x = Axis(setting.name)
+        x = Axis(setting.name, unit=setting.column.unit, dates=setting.column.kind == "date")
         position = setting.value
         layers = _bands(stops, limits, stretch)
     here = Points([position], [float(limits.mean[0])], colour=1, large=True)
     return Figure(f"profile:{setting.name}", "", x, y, (*layers, here))
+
+
+def _ranked_levels(setting: Setting, limits: Limits, stretch: slice, response: Axis) -> Figure:
+    """Many levels lie on their sides, where their names can be read. Categories go by their predictions."""
+    order = np.arange(len(setting.domain.stops))
+    if setting.column.is_factor and not setting.column.order_is_chosen:
+        order = np.argsort(-limits.mean[stretch], kind="stable")
+    stops = setting.domain.stops[order]
+    rows = stretch.start + order
+    here = np.flatnonzero(stops == setting.value)
+    layers = (
+        bars(limits.single_high[rows], limits.single_low[rows], colour="grid"),
+        bars(limits.mean_high[rows], limits.mean_low[rows], colour=4),
+        Points(numbers(limits.mean[rows]), numbers(np.arange(len(rows)))),
+        Points(numbers(limits.mean[rows[here]]), numbers(here), colour=1, large=True),
+    )
+    levels = Axis(setting.name, [setting.column.text(stop) for stop in stops])
+    return Figure(f"profile:{setting.name}", "", response, levels, layers)
 
 
 def _boxes(limits: Limits, stretch: slice) -> tuple[Layer, ...]:

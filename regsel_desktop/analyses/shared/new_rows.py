@@ -1,16 +1,25 @@
-"""Rows to predict, as an option of an analysis."""
+"""Which rows are to be predicted: new ones, those whose response is blank, or a holdout."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Literal
 
+import numpy as np
 import pydantic
 
-from regsel_desktop.actions import WindowCommand
+from regsel_desktop.actions import ChangeOptions, WindowCommand
+from regsel_desktop.arrays import Flags, Ints
+from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.messages import Remedy
+from regsel_desktop.data.hints import IDENTIFIER_NAME, looks_like_identifier
+from regsel_desktop.design.labels import variable_label
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.own_scale import own_scale
+from regsel_desktop.models.prediction import predictors_of
 from regsel_desktop.progress import Progress
 
+WhichRows = Literal["automatic", "blank", "holdout"]
 ABSENT = "column-absent"
 OPEN_NEW_ROWS = Remedy("Open new rows…", WindowCommand("open-new-rows"))
 
@@ -26,3 +35,102 @@ class NewRows:
 
 # In the key of a request, the rows are known by their digest.
 NewRowsOption = Annotated[pydantic.InstanceOf[NewRows], pydantic.PlainSerializer(lambda rows: rows.digest)]
+
+
+@dataclass(frozen=True, eq=False)
+class RowsToPredict:
+    data: Dataset  # of these rows alone
+    kind: Literal["new", "blank", "holdout"]
+    numbers: Ints  # from 1: in the new table, or else in the data
+    description: str  # such as "New listings" or "the held-out rows"
+    identifier: str | None  # the column that names them
+    notices: tuple[Notice, ...] = ()
+
+    def names(self, places: Ints) -> list[str]:
+        """What some of the rows are called. One without an identifier goes by its number."""
+        numbered = [f"Row {number}" for number in self.numbers[places].tolist()]
+        if self.identifier is None:
+            return numbered
+        column = self.data.columns[self.identifier]
+        return [column.text(value) or other for value, other in zip(column.values[places], numbered, strict=True)]
+
+
+def rows_to_predict(
+    fit: Fit, new: NewRows | None, progress: Progress, which: WhichRows = "automatic"
+) -> RowsToPredict | None:
+    """The new rows if there are any, or else those whose response is blank, or else a sealed holdout.
+
+    None if there is nothing of the kind. Refuses new rows that lack a column of the model.
+    """
+    if new and which == "automatic":
+        return _new(fit, new, progress)
+    data = fit.design.frame.data
+    response = variable_label(own_scale(fit.design.formula.response, fit.design.frame).argument)
+    usable = data.with_seal(False).available
+    blank = usable & has_blank_response(fit)
+    held_out = np.zeros_like(usable) if data.sealed is None else usable & data.sealed
+    if blank.any() and which != "holdout":
+        description = f"the rows where {response} is blank"
+        notices = []
+        if others := int((held_out & ~blank).sum()):
+            message = f"These are {description}. There is also a holdout of {counted(others, 'row')} to predict."
+            remedy = Remedy("Predict the holdout", ChangeOptions({"rows": "holdout"}))
+            notices.append(Notice("holdout-not-predicted", "info", message, remedy))
+        return _of_data(data, blank, "blank", description, tuple(notices))
+    if held_out.any() and which != "blank":
+        return _of_data(data, held_out, "holdout", "the held-out rows")
+    return None
+
+
+def has_blank_response(fit: Fit) -> Flags:
+    """For every row of the data. A response that is there but undefined, as the log of 0 is, is not blank."""
+    data = fit.design.frame.data
+    blank = np.zeros(data.row_count, np.bool_)
+    for name in data.columns.keys() & fit.design.formula.response.names():
+        blank |= data.columns[name].missing
+    return blank
+
+
+def _new(fit: Fit, new: NewRows, progress: Progress) -> RowsToPredict:
+    rows = new.prepared(progress)
+    predictors = predictors_of(fit)
+    notices = tuple(notice for notice in rows.notices if notice.column in (None, *predictors))
+    for notice in notices:
+        if notice.code == ABSENT:
+            raise Refusal(notice.message, remedy=OPEN_NEW_ROWS)
+    identifier = _identifier(_with_left_out(fit.design.frame.data), rows)
+    return RowsToPredict(rows, "new", np.arange(1, rows.row_count + 1), new.name or "the new rows", identifier, notices)
+
+
+def _of_data(
+    data: Dataset, chosen: Flags, kind: Literal["blank", "holdout"], description: str, notices: tuple[Notice, ...] = ()
+) -> RowsToPredict:
+    columns = _with_left_out(data)
+    rows = Dataset({name: column.take(chosen) for name, column in columns.items()}, "")
+    return RowsToPredict(rows, kind, np.flatnonzero(chosen) + 1, description, _identifier(columns, rows), notices)
+
+
+def _with_left_out(data: Dataset) -> dict[str, Column]:
+    """An identifier still names its rows after a step has left it out."""
+    left_out = {origin.name: origin.column for origin in data.lineage.origins if origin.name not in data.columns}
+    return {**data.columns, **left_out}
+
+
+def _identifier(known: dict[str, Column], rows: Dataset) -> str | None:
+    """An identifier of the data; or else text or an id that only these rows have; or else the date of each row."""
+    filled = {name: column for name, column in rows.columns.items() if not column.missing.all()}
+    for name, column in known.items():
+        if name in filled and looks_like_identifier(name, column):
+            return name
+    for name, column in filled.items():
+        may_name = column.kind == "category" or IDENTIFIER_NAME.search(name)
+        if name not in known and may_name and _never_repeats(column):
+            return name
+    for name, column in known.items():
+        if name in filled and column.kind == "date" and _never_repeats(column):
+            return name
+    return None
+
+
+def _never_repeats(column: Column) -> bool:
+    return len(np.unique(column.values[~column.missing])) == len(column.values) - column.missing_count

@@ -21,6 +21,7 @@ from regsel_desktop.progress import Progress
 
 __all__ = [
     "SUFFIXES",
+    "WORKBOOK_SUFFIXES",
     "ImportOptions",
     "Imported",
     "Peek",
@@ -31,7 +32,8 @@ __all__ = [
     "sheet_names",
 ]
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".sav", ".zsav", ".dta")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, ".sav", ".zsav", ".dta")
 PEEK_ROWS = 50
 
 
