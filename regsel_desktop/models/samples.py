@@ -5,18 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.steps import FROM_A_FIT
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.hierarchy import margins
 from regsel_desktop.design.matrix import Design, build_design, matrix
 from regsel_desktop.engine.penalized.records import Penalty
 from regsel_desktop.engine.reduced_scorer import ReducedScorer
+from regsel_desktop.engine.resampling.misses import Actuals
 from regsel_desktop.engine.resampling.reduced_sample import ReducedSample
 from regsel_desktop.engine.resampling.sample import Sample
 from regsel_desktop.engine.resampling.validation import Fixed
 from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.models.candidates import Candidates, scorer_of
+from regsel_desktop.models.own_scale import own_scale
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 
@@ -82,6 +85,14 @@ def _levels(design: Design) -> dict[str, Ints]:
 def fixed_model(design: Design, spec: ModelSpec, frame: Frame, progress: Progress) -> Fixed:
     """The design's model, to be validated on the rows of a frame that may hold test rows too."""
     return Fixed.of_all_terms(sample_of(design, scorer_of(design, spec, progress), frame))
+
+
+def actuals_of(response: Node, frame: Frame) -> Actuals:
+    """The response in the rows of a frame, as it is modelled and on its own scale."""
+    scale = own_scale(response, frame)
+    modelled = frame.pick(frame.column(str(response)).values)
+    own = frame.pick(scale.actual(frame, frame.data).values) if scale.is_transformed else modelled
+    return Actuals(modelled, own, scale.undo)
 
 
 def mean_alone(candidates: Candidates) -> Design:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from regsel_desktop.analyses.shared.new_rows import ABSENT, OPEN_NEW_ROWS, NewRows
+from regsel_desktop.analyses.shared.new_rows import ABSENT, OPEN_NEW_ROWS, NewRows, has_blank_response
 from regsel_desktop.data.cells import as_kind
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
@@ -19,9 +19,21 @@ from regsel_desktop.project.preparation import replay
 from regsel_desktop.project.sheets import likely_sheet, sheets_of
 from regsel_desktop.project.state import Project
 from regsel_desktop.project.table import ImportedTable
+from regsel_desktop.project.terms import model_of
 
 # The warnings of a guess, and the import option that settles each.
 AMBIGUOUS = {"ambiguous_date": "date_order", "ambiguous_number": "decimal"}
+
+
+def has_rows_to_predict(project: Project) -> bool:
+    """Whether there are new rows, a sealed holdout, or rows whose response is blank. It is quick."""
+    data = project.data
+    if project.new_rows or data.sealed is not None:
+        return True
+    try:
+        return bool((has_blank_response(data, model_of(project).response) & data.available).any())
+    except Refusal:
+        return False
 
 
 def sheet_to_predict(project: Project, progress: Progress | None = None) -> str | None:

@@ -69,13 +69,13 @@ def run(data: Dataset, options: PredictOptions, progress: Progress) -> Result:
 
 
 def _loses_only_blanks(fit: Fit) -> bool:
-    blank = has_blank_response(fit)
+    blank = has_blank_response(fit.design.frame.data, fit.design.formula.response)
     return not any((lost & ~blank).any() for lost in fit.design.frame.gaps.values())
 
 
 def _why_no_rows(fit: Fit, which: WhichRows) -> str:
     holdout = fit.design.frame.data.holdout
-    if which != "holdout" and has_blank_response(fit).any():
+    if which != "holdout" and has_blank_response(fit.design.frame.data, fit.design.formula.response).any():
         return "There is nothing to predict: all rows whose response is blank are filtered out or excluded."
     if which == "blank":
         return "There is nothing to predict: no row has a blank response."

@@ -1,6 +1,5 @@
 """Why a row has no prediction, or why its prediction deserves less trust than the others."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +9,6 @@ from regsel_desktop.arrays import Flags
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.nodes import Call, Node
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.expressions.values import on_levels
 from regsel_desktop.design.frame import parts_of
@@ -52,12 +50,13 @@ def cautions_of(fit: Fit, new: Dataset, predictions: Predictions) -> Cautions:
     cautions = Cautions(np.full(new.row_count, "", dtype=object), np.zeros(new.row_count, np.bool_))
     _add_unpredicted(cautions, fit, new, predictions)
     _add_out_of_range(cautions, fit, new)
-    _add_rare_levels(cautions, fit, new)  # which explain a high leverage better than the next caution would
+    # These two explain a high leverage better than the caution after them would.
+    _add_new_levels(cautions, new, predictions)
+    _add_rare_levels(cautions, fit, new)
     cautions.extrapolated |= cautions.add(predictions.leverage > largest_leverage(fit), "Unusual combination of values")
     what = "beyond the data that the model was fitted to: such a prediction is an extrapolation."
     cautions.warn("extrapolation", cautions.extrapolated, what)
-    _add_pooled(cautions, fit, new)
-    _add_filled(cautions, fit, new)
+    _add_filled(cautions, fit, predictions)
     return cautions
 
 
@@ -125,33 +124,23 @@ def _add_rare_levels(cautions: Cautions, fit: Fit, new: Dataset) -> None:
             cautions.add(codes == code, f'{variable_label(node)} "{trained.levels[code]}" is known from only {rows}')
 
 
-def _add_pooled(cautions: Cautions, fit: Fit, new: Dataset) -> None:
-    """A rare level that the model has pooled is nothing unusual, but one that it has never seen is."""
-    frame = fit.design.frame
-    for name in _columns_under("lump", fit):
-        trained = frame.data.columns[name].take(frame.rows).as_category().without_unused_levels()
-        column = new.columns[name]
-        is_new = np.isnan(on_levels(column, list(trained.levels))) & ~column.missing
-        cautions.add_by_level(is_new, column, name, "is new to the model, so a stand-in level is used")
+def _add_new_levels(cautions: Cautions, new: Dataset, predictions: Predictions) -> None:
+    for each in predictions.substitutions:
+        if each.cause == "new level":
+            name = each.columns[0]
+            cautions.add_by_level(each.rows, new.columns[name], name, f'is new, and is taken as "{each.level}"')
 
 
-def _add_filled(cautions: Cautions, fit: Fit, new: Dataset) -> None:
+def _add_filled(cautions: Cautions, fit: Fit, predictions: Predictions) -> None:
     """Where a column is usually blank, a blank is no news."""
     frame = fit.design.frame
-    for name in _columns_under("fill", fit):
-        if frame.data.columns[name].missing[frame.rows].mean() < 0.5:
-            cautions.add(new.columns[name].missing, f"Predicted without {name}, which is blank")
-
-
-def _columns_under(function: str, fit: Fit) -> list[str]:
-    """The predictors that the model passes through this function."""
-    calls = [call for node in fit.design.formula.variables[1:] for call in _calls(node) if call.function == function]
-    names = {name for call in calls for name in call.names()}
-    return [name for name in predictors_of(fit) if name in names]
-
-
-def _calls(node: Node) -> Iterator[Call]:
-    if isinstance(node, Call):
-        yield node
-    for child in node.children:
-        yield from _calls(child)
+    for each in predictions.substitutions:
+        name = each.columns[0]
+        if each.cause != "blank" or frame.data.columns[name].missing[frame.rows].mean() >= 0.5:
+            continue
+        if not each.is_guess:
+            cautions.add(each.rows, f"Predicted without {name}, which is blank")
+        elif each.level is None:
+            cautions.add(each.rows, f"{name} is blank, and is taken as its average")
+        else:
+            cautions.add(each.rows, f'{name} is blank, and is taken as "{each.level}"')

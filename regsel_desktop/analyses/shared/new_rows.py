@@ -11,7 +11,8 @@ from regsel_desktop.actions import ChangeOptions, WindowCommand
 from regsel_desktop.arrays import Flags, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.hints import IDENTIFIER_NAME, looks_like_identifier
+from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.data.hints import IDENTIFIER_NAME, counts_rows
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted
 from regsel_desktop.models.fit import Fit
@@ -67,7 +68,7 @@ def rows_to_predict(
     data = fit.design.frame.data
     response = variable_label(own_scale(fit.design.formula.response, fit.design.frame).argument)
     usable = data.with_seal(False).available
-    blank = usable & has_blank_response(fit)
+    blank = usable & has_blank_response(data, fit.design.formula.response)
     held_out = np.zeros_like(usable) if data.sealed is None else usable & data.sealed
     if blank.any() and which != "holdout":
         description = f"the rows where {response} is blank"
@@ -82,11 +83,10 @@ def rows_to_predict(
     return None
 
 
-def has_blank_response(fit: Fit) -> Flags:
+def has_blank_response(data: Dataset, response: Node) -> Flags:
     """For every row of the data. A response that is there but undefined, as the log of 0 is, is not blank."""
-    data = fit.design.frame.data
     blank = np.zeros(data.row_count, np.bool_)
-    for name in data.columns.keys() & fit.design.formula.response.names():
+    for name in data.columns.keys() & response.names():
         blank |= data.columns[name].missing
     return blank
 
@@ -120,7 +120,7 @@ def _identifier(known: dict[str, Column], rows: Dataset) -> str | None:
     """An identifier of the data; or else text or an id that only these rows have; or else the date of each row."""
     filled = {name: column for name, column in rows.columns.items() if not column.missing.all()}
     for name, column in known.items():
-        if name in filled and looks_like_identifier(name, column):
+        if name in filled and (column.is_identifier or (column.kind == "number" and counts_rows(name, column))):
             return name
     for name, column in filled.items():
         may_name = column.kind == "category" or IDENTIFIER_NAME.search(name)

@@ -4,7 +4,7 @@ import numpy as np
 
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.searches import OPTIMISTIC, use_model
-from regsel_desktop.analyses.validation._repeated import ERROR, RMSE, error_band
+from regsel_desktop.analyses.validation._repeated import error_band, rmse_axis, rmse_fields
 from regsel_desktop.engine.resampling.scores import Scores
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.messages import Notice, counted
@@ -16,6 +16,10 @@ from regsel_desktop.results.tables import Field, Table, rows_of
 
 VIEW = View("sizes", "By size")
 PICK = Field("pick", "Pick", "text", "Two ways to choose a size.")
+HELP = (
+    "The error on unseen rows falls as useful terms are added, and then levels off or rises. Best has the lowest "
+    "error. Simplest within 1 SE is the smallest model that is not clearly worse, and is usually the one to take."
+)
 
 
 def sizes_section(
@@ -39,19 +43,20 @@ def sizes_section(
     note = (
         f"By {how}. Each fold finds its own model of each size; the terms shown are those found on all folds together."
     )
-    table = Table("sizes", "Error at each size", (fields.SIZE, RMSE, ERROR, PICK, fields.TERMS), rows, note)
+    shown = (fields.SIZE, *rmse_fields(candidates), PICK, fields.TERMS)
+    table = Table("sizes", "Error at each size", shown, rows, note, help=HELP)
 
     best = int(sizes[scores.best])
     simplest = int(sizes[scores.simplest])
     message = f"The error is lowest with {counted(best, 'term')}, and within one standard error with {simplest}."
     notice = Notice(OPTIMISTIC.code, "info", message, use_model(candidates, models[simplest], "Use the simplest"))
-    return Section(VIEW, (table,), (_figure(numbers(sizes), scores, picks),)), notice
+    return Section(VIEW, (table,), (_figure(numbers(sizes), scores, picks, rmse_axis(candidates)),)), notice
 
 
-def _figure(sizes: list[float], scores: Scores, picks: dict[str, int]) -> Figure:
+def _figure(sizes: list[float], scores: Scores, picks: dict[str, int], y: Axis) -> Figure:
     rmse = numbers(scores.root)
     layers: list[Layer] = [error_band(sizes, scores), Line(sizes, rmse)]
     for colour, (name, place) in enumerate(picks.items(), 1):
         layers.append(Points([sizes[place]], [rmse[place]], colour=colour, label=name, large=True))
     x = Axis("Number of terms", whole=True)
-    return Figure("sizes", "Error against size", x, Axis("Held-out RMSE"), tuple(layers))
+    return Figure("sizes", "Error against size", x, y, tuple(layers))

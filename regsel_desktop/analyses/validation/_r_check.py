@@ -5,13 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from regsel_desktop.analyses.options import Options
+from regsel_desktop.analyses.validation._misses import NO_MAPE, UNBOUNDED
 from regsel_desktop.analyses.validation._notices import MEAN
 from regsel_desktop.arrays import Flags
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.messages import Refusal
+from regsel_desktop.models.own_scale import OwnScale, own_scale
 from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.spelling import number
 from regsel_desktop.results.result import Result
 
 
@@ -45,8 +48,20 @@ def check_in_r(checks: Checks, options: Options, result: Result) -> None:
     if has_holdout:
         checks.say("d <- with_holdout")
     checks.list_models(models[str(row["procedure"])] for row in rows)
-    held_out = f'list(rmse = sapply(models, held_out, d[paste0(".fold", 1:{len(folds)})]))'
-    checks.check("held-out error", held_out, rows, "rmse")
+    codes = {notice.code for notice in result.notices}
+    if UNBOUNDED in codes:
+        checks.withhold("mae mape", "a prediction is infinite")
+    undo = _undo_in_r(own_scale(models[MEAN].response, checks.frame))
+    errors = f'do.call(rbind, lapply(models, held_out, d[paste0(".fold", 1:{len(folds)})], {undo}))'
+    checks.check("held-out error", errors, rows, "rmse mae" if NO_MAPE in codes else "rmse mae mape")
+
+
+def _undo_in_r(scale: OwnScale) -> str:
+    """The function that takes the response back to its own scale."""
+    if not scale.is_transformed:
+        return "identity"
+    undone = f"{number(scale.base)}^y" if scale.power == 0 else f"pmax(y, 0)^(1 / {number(scale.power)})"
+    return f"function(y) {undone} - {number(scale.shift)}" if scale.shift else f"function(y) {undone}"
 
 
 def _use_test_rows_too(checks: Checks, training: Flags, used: Flags) -> None:

@@ -12,6 +12,7 @@ from regsel_desktop.analyses.validation._penalised_fit import fit_penalised, rea
 from regsel_desktop.analyses.validation._repeated import GROUP, repeats_estimate, search_name
 from regsel_desktop.arrays import Flags, Ints
 from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.design.labels import term_label
 from regsel_desktop.engine.criteria import CRITERIA
 from regsel_desktop.engine.resampling.selector import By, Method, Selector
 from regsel_desktop.messages import Notice, Refusal, listed
@@ -27,6 +28,14 @@ SEARCHES = [(method, by) for method in METHODS for by in JUDGES if (method, by) 
 MAX_TERMS_DRAWN = 15  # beyond which the figure leaves out those that no search selects
 VIEW = View("agreement", "Agreement")
 LASSO = "Lasso by cross-validation"
+SEARCHES_HELP = (
+    "Each row is one way to search, with the terms that it ends on. Where they differ, the data do not settle the "
+    "choice, and Validate can say which predicts best."
+)
+TERMS_HELP = (
+    "A term that every search selects does not depend on the method. They all saw the same rows, so Stability is the "
+    "better test of whether it would come up again."
+)
 SEARCH = Field("search", "Search", "text", "A method and what it goes by. F tests enter at 0.05 and leave at 0.10.")
 VOTES = Field("share", "Selected by", "share", "The share of these searches that select the term.")
 
@@ -106,12 +115,29 @@ def _tables(candidates: Candidates, agreement: Agreement) -> tuple[Table, Table]
     )
     order = agreement.order
     shares = agreement.grid.mean(axis=0)[order]
-    always = listed(candidates.names_of(order[shares == 1]))
+    always = listed(_labels(candidates, order[shares == 1]))
     note = f"All of them select {always}." if always else "No term is selected by all."
     return (
-        Table("searches", "What each search selects", (SEARCH, fields.SIZE, fields.TERMS), searches, note),
-        Table("agreement", "Each term", (fields.TERM, VOTES), rows_of(term=candidates.names_of(order), share=shares)),
+        Table(
+            "searches",
+            "What each search selects",
+            (SEARCH, fields.SIZE, fields.TERMS),
+            searches,
+            note,
+            help=SEARCHES_HELP,
+        ),
+        Table(
+            "agreement",
+            "Each term",
+            (fields.TERM, VOTES),
+            rows_of(term=candidates.names_of(order), share=shares),
+            help=TERMS_HELP,
+        ),
     )
+
+
+def _labels(candidates: Candidates, terms: Ints) -> list[str]:
+    return [term_label(candidates.design.formula.terms[term]) for term in terms]
 
 
 def _figure(candidates: Candidates, agreement: Agreement) -> Figure:
@@ -121,7 +147,7 @@ def _figure(candidates: Candidates, agreement: Agreement) -> Figure:
         shown = shown[grid[:, shown].any(axis=0)]
     x = Axis("", ["Lasso" if name == LASSO else name.replace(" by", ",") for name in agreement.chosen])
     tiles = Tiles(grid[:, shown].T.astype(np.float64).tolist())
-    return Figure("agreement", "Terms against searches", x, Axis("", candidates.names_of(shown)), (tiles,))
+    return Figure("agreement", "Terms against searches", x, Axis("", _labels(candidates, shown)), (tiles,))
 
 
 ANALYSIS = Analysis(

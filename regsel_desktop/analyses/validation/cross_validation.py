@@ -20,15 +20,16 @@ from regsel_desktop.analyses.shared.searches import (
 from regsel_desktop.analyses.validation import _error_by_size
 from regsel_desktop.analyses.validation._folds import Split, SplitOptions, folds_of, groups_of, split_notices
 from regsel_desktop.analyses.validation._holdout import Division, divide, holdout_split
+from regsel_desktop.analyses.validation._misses import MissColumns, miss_columns
 from regsel_desktop.analyses.validation._notices import MEAN, SELECTED, fold_notices, refuse_without_result
 from regsel_desktop.analyses.validation._r_check import check_in_r
 from regsel_desktop.analyses.validation._repeated import (
-    ERROR,
     GROUP,
-    RMSE,
     SelectionOptions,
     frame_within_limit,
     repeats_estimate,
+    rmse_axis,
+    rmse_fields,
     search_name,
 )
 from regsel_desktop.arrays import Floats
@@ -43,7 +44,7 @@ from regsel_desktop.engine.resampling.tuning import INNER_FOLDS, Tuned
 from regsel_desktop.engine.resampling.validation import Fixed, Procedure, Trial, Validation, validate
 from regsel_desktop.messages import Notice, Refusal, counted, listed
 from regsel_desktop.models.candidates import Candidates, chosen_terms
-from regsel_desktop.models.samples import fixed_model, mean_alone, penalty_of, sample_of
+from regsel_desktop.models.samples import actuals_of, fixed_model, mean_alone, penalty_of, sample_of
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Layer, Points, Rule, numbers, segments
 from regsel_desktop.results.formatting import number
@@ -60,12 +61,16 @@ HONEST = Field(
     "share",
     "1 less the held-out MSE over that of the mean alone. Below zero is worse than the mean.",
 )
-ERROR_FIELDS = (
-    Field("label", "Procedure", "text", "Each is done anew on the training rows of every fold."),
-    RMSE,
-    ERROR,
-    HONEST,
-    Field("mean_terms", "Terms", "number", "How many it used, on average over the folds."),
+PROCEDURE = Field("label", "Procedure", "text", "Each is done anew on the training rows of every fold.")
+MEAN_TERMS = Field("mean_terms", "Terms", "number", "How many it used, on average over the folds.")
+ERROR_HELP = (
+    "Each row is a way to arrive at a model, judged on rows that it had not seen. The typical miss is the average gap "
+    "between prediction and truth; RMSE is like it, but counts large misses more. Lower is better, and a procedure is "
+    "of use only if it beats Mean only. Two RMSEs within about one SE of each other are as good as tied."
+)
+PRESS_HELP = (
+    "Each row of the data is predicted by the model fitted to all the others. A predicted R² far below R² means that "
+    "the model follows noise. These figures do not allow for a search: the table of held-out error does."
 )
 PRESS_FIELDS = (
     Field("label", "Model", "text", "A fixed model, whose terms stay the same whichever row is left out."),
@@ -125,6 +130,7 @@ class Measured:
     split: Split
     entrants: dict[str, Entrant]  # the mean alone comes first
     found: Validation
+    misses: MissColumns
     rank: int  # of all candidates
     chosen: list[int]  # by the search, on all training rows
     sizes: Scores  # within the training rows
@@ -186,8 +192,8 @@ def run(data: Dataset, options: ValidateOptions, progress: Progress) -> Result:
     candidates = inputs.candidates
     measured = _measure(inputs, options, progress)
     best = None if inputs.has_holdout else _winner(measured)  # no winner is picked on a holdout
-    tables = (_error_table(measured, best), _press_table(measured, inputs.has_holdout))
-    sections = [Section(ERROR_VIEW, tables, (_error_figure(measured, best),))]
+    tables = (_error_table(candidates, measured, best), _press_table(measured, inputs.has_holdout))
+    sections = [Section(ERROR_VIEW, tables, (_error_figure(candidates, measured, best),))]
     notices = _notices(inputs, options, measured)
     if measured.has_sizes:
         selector = options.selector(candidates)
@@ -214,8 +220,14 @@ def _measure(inputs: Inputs, options: ValidateOptions, progress: Progress) -> Me
         **_rivals(candidates, options, split),
     }
     procedures = {key: entrant.procedure for key, entrant in entrants.items()}
-    found = validate(Trial(sample, split.folds, procedures, None if inputs.has_holdout else selector), progress)
+    response = candidates.design.formula.response
+    actuals = actuals_of(response, split.frame)
+    found = validate(
+        Trial(sample, split.folds, procedures, None if inputs.has_holdout else selector, actuals), progress
+    )
     refuse_without_result(found)
+    assert found.misses is not None
+    misses = miss_columns(response, split, actuals, found.misses)
 
     sizes = found.sizes
     if inputs.has_holdout:  # from here on, only the training rows count
@@ -226,7 +238,7 @@ def _measure(inputs: Inputs, options: ValidateOptions, progress: Progress) -> Me
     where = "the training rows" if inputs.has_holdout else "all rows"
     label = f"Chosen on {where} ({counted(len(chosen), 'term')})"
     leave_one_out.append(_leave_one_out(label, "searched", Fixed(sample, chosen)))
-    return Measured(split, entrants, found, sample.rank, chosen, sizes, leave_one_out)
+    return Measured(split, entrants, found, misses, sample.rank, chosen, sizes, leave_one_out)
 
 
 def _mean_only(candidates: Candidates, split: Split, progress: Progress) -> Entrant:
@@ -272,12 +284,14 @@ def _winner(measured: Measured) -> int:
     return int(np.argmin(np.where(may_win, measured.found.procedures.root, np.inf)))
 
 
-def _error_table(measured: Measured, best: int | None) -> Table:
+def _error_table(candidates: Candidates, measured: Measured, best: int | None) -> Table:
     entrants = measured.entrants.values()
     scores = measured.found.procedures
     rows = rows_of(
         procedure=measured.entrants,
         label=[entrant.label for entrant in entrants],
+        mae=measured.misses.mae,
+        mape=measured.misses.mape,
         rmse=scores.root,
         rmse_se=scores.root_standard_error,
         r2=measured.honest_r2,
@@ -290,10 +304,11 @@ def _error_table(measured: Measured, best: int | None) -> Table:
         note += " Each procedure was trained on the other rows."
     elif any(entrant.is_users for entrant in entrants):
         note += " Your own models are never marked as best, since their terms were not chosen anew in each fold."
-    return Table("error", "Held-out error", ERROR_FIELDS, rows, note)
+    shown = (PROCEDURE, *measured.misses.fields, *rmse_fields(candidates), HONEST, MEAN_TERMS)
+    return Table("error", "Held-out error", shown, rows, note + measured.misses.note, help=ERROR_HELP)
 
 
-def _error_figure(measured: Measured, best: int | None) -> Figure:
+def _error_figure(candidates: Candidates, measured: Measured, best: int | None) -> Figure:
     rmse = measured.found.procedures.root
     margin = measured.found.procedures.root_standard_error
     places = np.arange(len(rmse))
@@ -303,7 +318,7 @@ def _error_figure(measured: Measured, best: int | None) -> Figure:
     layers.append(segments(rmse - margin, places, rmse + margin, places))
     layers.append(Points(numbers(rmse), numbers(places), large=True))
     labels = [entrant.label for entrant in measured.entrants.values()]
-    return Figure("error", "Held-out error ± 1 SE", Axis("RMSE"), Axis("", labels), tuple(layers))
+    return Figure("error", "Held-out error ± 1 SE", rmse_axis(candidates), Axis("", labels), tuple(layers))
 
 
 def _press_table(measured: Measured, has_holdout: bool) -> Table:
@@ -318,13 +333,13 @@ def _press_table(measured: Measured, has_holdout: bool) -> Table:
     else:
         honest = measured.honest_r2[measured.place_of_search]
         note = f"The search chose the last model on these rows. Allowing for that, its predicted R² is {honest:z.2f}."
-    return Table("press", "Leave-one-out of fixed models", PRESS_FIELDS, rows, note)
+    return Table("press", "Leave-one-out of fixed models", PRESS_FIELDS, rows, note, help=PRESS_HELP)
 
 
 def _notices(inputs: Inputs, options: ValidateOptions, measured: Measured) -> list[Notice]:
     labels = {key: entrant.label for key, entrant in measured.entrants.items()}
     notices = fold_notices(measured.found, labels, measured.split)
-    notices += [*split_notices(measured.split, options, measured.rank), *inputs.notices]
+    notices += [*split_notices(measured.split, options, measured.rank), *inputs.notices, *measured.misses.notices]
     if "subsets" in options.rivals and options.method != "subsets" and "subsets" not in measured.entrants:
         message = (
             "All subsets is not among the rivals, since it could take long with so many candidates. Choose it as "

@@ -57,6 +57,14 @@ FACTS = (
         "The share of shuffles, counting the data as one, that fit at least as well.",
     ),
 )
+FACTS_HELP = (
+    "A search flatters the model that it picks. The honest R² is what to expect on new rows, and its gap below the "
+    "apparent R² is luck. A small shuffle p means that the search found more than it would in noise."
+)
+FOUND_HELP = (
+    "The same search was run with the response shuffled, so that there was nothing to find. The data should do "
+    "clearly better than the 95th percentile of those runs."
+)
 FOUND = (
     Field("on", "Found on", "text", "The data, or the same data with the response shuffled."),
     Field("size", "Terms", "count", "How many terms the search selects."),
@@ -166,7 +174,7 @@ def _facts(luck: Luck, candidates: Candidates) -> Table:
         "shuffled_p": (luck.shuffles_as_good + 1) / (len(luck.shuffled_r2) + 1),
         "terms": candidates.names_in(luck.chosen),
     }
-    return Table("luck", "How much is luck", FACTS, [facts], facts=True)
+    return Table("luck", "How much is luck", FACTS, [facts], facts=True, help=FACTS_HELP)
 
 
 def _found_in_noise(luck: Luck, split: Split) -> Table:
@@ -174,7 +182,8 @@ def _found_in_noise(luck: Luck, split: Split) -> Table:
     for name, share in (("Shuffles: median", 0.5), ("Shuffles: 95th percentile", 0.95)):
         size = int(np.quantile(luck.shuffled_sizes, share, method="nearest"))
         rows.append({"on": name, "size": size, "r2": float(np.quantile(luck.shuffled_r2, share))})
-    return Table("shuffled", "What the search finds in noise", FOUND, rows, f"The honest R² is by {split.how}.")
+    note = f"The honest R² is by {split.how}."
+    return Table("shuffled", "What the search finds in noise", FOUND, rows, note, help=FOUND_HELP)
 
 
 def _figure(luck: Luck) -> Figure:

@@ -12,13 +12,14 @@ from regsel_desktop.analyses.shared.searches import OPTIMISTIC, search_record, u
 from regsel_desktop.analyses.validation._folds import Split, SplitOptions
 from regsel_desktop.analyses.validation._penalised_fit import LambdaRule, PenalisedFit, fit_penalised, read_folds
 from regsel_desktop.analyses.validation._repeated import (
-    ERROR,
     GROUP,
-    RMSE,
     error_band,
     repeats_estimate,
+    rmse_axis,
+    rmse_fields,
 )
 from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.design.labels import coefficient_label
 from regsel_desktop.engine.resampling.tuning import Tuning
 from regsel_desktop.messages import Notice, counted
 from regsel_desktop.models.candidates import Candidates
@@ -40,6 +41,18 @@ COEFFICIENTS = (
     fields.COEFFICIENT,
     Field("estimate", "Penalised", "number", "The shrunken estimate, in the data's units."),
     Field("refit", "Refitted", "number", "By least squares on the chosen terms, with their margins added."),
+)
+FACTS_HELP = (
+    "λ sets how hard the coefficients are pulled towards zero: the larger it is, the simpler the model. The best λ "
+    "predicted unseen rows best, and the 1-SE λ is the simplest choice that was not clearly worse."
+)
+COEFFICIENTS_HELP = (
+    "The penalised estimates are pulled towards zero on purpose, which often predicts better, and a zero means that "
+    "the term is left out. Refitted is what ordinary least squares gives for the terms that are kept."
+)
+CURVE_HELP = (
+    "The error on unseen rows at each penalty, from the heaviest to the lightest. Look for the lowest RMSE; penalties"
+    " within one SE of it do about as well."
 )
 LAMBDA_AXIS = Axis("λ (log scale)", log=True)
 MAX_PATHS_NAMED = 6
@@ -70,11 +83,11 @@ def run(data: Dataset, options: PenalizedOptions, progress: Progress) -> Result:
     fit = fit_penalised(candidates, split, options.alpha, choice, progress)
 
     title = {1.0: "Lasso", 0.0: "Ridge"}.get(options.alpha, "Elastic net")
-    tables = (_facts(fit, options.alpha), _coefficients(candidates, fit, title), _curve(fit.tuning, split))
+    tables = (_facts(fit, options.alpha), _coefficients(candidates, fit, title), _curve(candidates, fit.tuning, split))
     marks = []
     if fit.lambda_:
         marks.append(Rule("x", float(np.log10(fit.lambda_)), colour="ink", label="Chosen"))
-    figures = (_paths(candidates, fit.tuning, marks), _errors(fit.tuning, marks))
+    figures = (_paths(candidates, fit.tuning, marks), _errors(candidates, fit.tuning, marks))
     notices = (*_notices(candidates, fit, title), *division.notices_of(candidates))
     seed = options.seed if split.is_random else None
     record = search_record(
@@ -89,7 +102,7 @@ def _facts(fit: PenalisedFit, alpha: float) -> Table:
     if scores.rows:
         facts["lambda_best"] = float(fit.tuning.lambdas[scores.best])
         facts["lambda_1se"] = float(fit.tuning.lambdas[scores.simplest])
-    return Table("penalty", "Penalty", FACTS, [facts], facts=True)
+    return Table("penalty", "Penalty", FACTS, [facts], facts=True, help=FACTS_HELP)
 
 
 def _coefficients(candidates: Candidates, fit: PenalisedFit, title: str) -> Table:
@@ -99,13 +112,22 @@ def _coefficients(candidates: Candidates, fit: PenalisedFit, title: str) -> Tabl
         estimate=candidates.shown(fit.coefficients),
         refit=np.where(refitted == 0, np.nan, refitted),
     )
-    return Table("coefficients", f"{title} coefficients", COEFFICIENTS, rows, print_limit=ALL_COEFFICIENTS)
+    return Table(
+        "coefficients",
+        f"{title} coefficients",
+        COEFFICIENTS,
+        rows,
+        print_limit=ALL_COEFFICIENTS,
+        help=COEFFICIENTS_HELP,
+    )
 
 
-def _curve(tuning: Tuning, split: Split) -> Table:
+def _curve(candidates: Candidates, tuning: Tuning, split: Split) -> Table:
     rows = rows_of(**{"lambda": tuning.lambdas}, rmse=tuning.scores.root, rmse_se=tuning.scores.root_standard_error)
     note = f"By {split.how}. This chooses the penalty; the Error view measures the fit with that choice allowed for."
-    return Table("penalties", "Held-out error at each penalty", (LAMBDA, RMSE, ERROR), rows, note)
+    return Table(
+        "penalties", "Held-out error at each penalty", (LAMBDA, *rmse_fields(candidates)), rows, note, help=CURVE_HELP
+    )
 
 
 def _notices(candidates: Candidates, fit: PenalisedFit, title: str) -> list[Notice]:
@@ -142,15 +164,15 @@ def _paths(candidates: Candidates, tuning: Tuning, marks: list[Rule]) -> Figure:
     lesser_x = np.tile(np.append(x, np.nan), len(lesser))
     layers: list[Layer] = [Line(numbers(lesser_x), numbers(lesser.ravel()), colour="grid"), *marks]
     for colour, column in enumerate(order[:MAX_PATHS_NAMED].tolist()):
-        name = candidates.design.regressors[column].name
+        name = coefficient_label(candidates.design, candidates.design.regressors[column])
         layers.append(Line(numbers(x), numbers(per_sd[:, column]), colour=colour, label=name))
     return Figure("paths", "Coefficient paths", LAMBDA_AXIS, Axis("Coefficient per SD"), tuple(layers))
 
 
-def _errors(tuning: Tuning, marks: list[Rule]) -> Figure:
+def _errors(candidates: Candidates, tuning: Tuning, marks: list[Rule]) -> Figure:
     x = numbers(np.log10(tuning.lambdas))
     layers: tuple[Layer, ...] = (error_band(x, tuning.scores), Line(x, numbers(tuning.scores.root)), *marks)
-    return Figure("errors", "Error against penalty", LAMBDA_AXIS, Axis("Held-out RMSE"), layers)
+    return Figure("errors", "Error against penalty", LAMBDA_AXIS, rmse_axis(candidates), layers)
 
 
 ANALYSIS = Analysis(

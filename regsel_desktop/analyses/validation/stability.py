@@ -21,6 +21,7 @@ from regsel_desktop.analyses.validation._repeated import (
 )
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.design.labels import coefficient_label, term_label
 from regsel_desktop.engine.resampling.repeats import Scheme, repeat_selection, subsample_size
 from regsel_desktop.engine.resampling.sample import Repeats
 from regsel_desktop.messages import Refusal
@@ -43,6 +44,20 @@ SPREAD_FIELDS = (
     Field("high", "97.5%", "number", "The 97.5th percentile, counting zero where it was left out."),
     Field("sd", "SD", "number", "Over the resamples, counting zero where it was left out."),
     Field("left_out", "Left out", "share", "The share of resamples in which it was zero."),
+)
+INCLUSION_HELP = (
+    "The search was run again on many resamples of the rows. A term that is selected nearly every time is a firm "
+    "finding. One that comes and goes depends on which rows happen to be in the data, or stands in for a related "
+    "term."
+)
+MODELS_HELP = (
+    "The exact sets of terms that came up most often. With many candidates even the first is rare, which means that "
+    "several models do about equally well."
+)
+SPREAD_HELP = (
+    "How each coefficient varied when the search was run again on resamples. Unlike the usual interval, the range "
+    "from 2.5% to 97.5% allows for the search. A range that reaches zero means that the term is often left out, or "
+    "that its sign is unsure."
 )
 MAX_MODELS = 20
 MAX_HISTOGRAMS = 60
@@ -110,6 +125,7 @@ def _inclusion(candidates: Candidates, repeats: Repeats, selected: Flags, note: 
         (fields.TERM, FREQUENCY, SELECTED),
         rows_of(term=names, frequency=frequency, selected=chosen),
         note,
+        help=INCLUSION_HELP,
     )
     counts = Counter(map(bytes, repeats.inside)).most_common(MAX_MODELS)
     models = [np.flatnonzero(np.frombuffer(model, np.bool_)) for model, _ in counts]
@@ -125,12 +141,15 @@ def _inclusion(candidates: Candidates, repeats: Repeats, selected: Flags, note: 
         bars(np.where(chosen, frequency, np.nan), label="Selected on all rows"),
         bars(np.where(chosen, np.nan, frequency), colour="muted"),
     )
-    figure = Figure(
-        "inclusion", "Inclusion frequency", Axis("Share of resamples", limits=(0, 1)), Axis("", names), layers
-    )
+    labels = [term_label(candidates.design.formula.terms[term]) for term in order]
+    x = Axis("Share of resamples", limits=(0, 1))
+    figure = Figure("inclusion", "Inclusion frequency", x, Axis("", labels), layers)
     return Section(
         STABILITY_VIEW,
-        (inclusion, Table("models", "The most frequent models", (fields.TERMS, FREQUENCY, SELECTED), rows)),
+        (
+            inclusion,
+            Table("models", "The most frequent models", (fields.TERMS, FREQUENCY, SELECTED), rows, help=MODELS_HELP),
+        ),
         (figure,),
     )
 
@@ -145,14 +164,22 @@ def _spread(candidates: Candidates, drawn: Floats, estimates: Floats) -> Section
             low, median, high = np.quantile(values, [0.025, 0.5, 0.975]).tolist()
             row |= {"median": median, "low": low, "high": high, "sd": float(values.std(ddof=1))}
         rows.append(row | {"left_out": int((values == 0).sum()) / len(drawn)})
-    table = Table("coefficients", "The spread of each coefficient", SPREAD_FIELDS, rows, print_limit=ALL_COEFFICIENTS)
+    table = Table(
+        "coefficients",
+        "The spread of each coefficient",
+        SPREAD_FIELDS,
+        rows,
+        print_limit=ALL_COEFFICIENTS,
+        help=SPREAD_HELP,
+    )
 
     x = Axis("Estimate, with zero where left out")
     figures = []
     for place in range(int(candidates.scorer.intercept), len(names))[:MAX_HISTOGRAMS]:
         if len(known[place]):
             layers = (histogram(known[place]),)
-            figures.append(Figure(f"spread:{place}", f"Estimates of {names[place]}", x, Axis("Resamples"), layers))
+            label = coefficient_label(candidates.design, candidates.design.coefficients[place])
+            figures.append(Figure(f"spread:{place}", f"Estimates of {label}", x, Axis("Resamples"), layers))
     return Section(SPREAD_VIEW, (table,), tuple(figures))
 
 

@@ -127,9 +127,14 @@ class ReducedSample:
             return False
         return solve(problem).rank < self.rank
 
-    def losses(self, coefficients: Floats, rows: Flags) -> Floats:
+    def residuals(self, coefficients: Floats, rows: Flags) -> Floats:
         cells = self.cells[rows]
-        residuals = cells[:, -1:] - coefficients[:, 0] - cells[:, :-1] @ coefficients[:, 1:].T
+        return cells[:, -1:] - coefficients[:, 0] - cells[:, :-1] @ coefficients[:, 1:].T
+
+    def losses(self, coefficients: Floats, rows: Flags) -> Floats:
+        return self.losses_of(self.residuals(coefficients, rows), rows)
+
+    def losses_of(self, residuals: Floats, rows: Flags) -> Floats:
         return residuals**2 * self.weights[rows, None]
 
     def leave_one_out_loss(self, terms: Collection[int]) -> float:

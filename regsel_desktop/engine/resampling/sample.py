@@ -71,8 +71,14 @@ class Sample(Protocol):
     def loses_rank(self, scorer: Scorer) -> bool:
         """Whether the rows of a `scorer` cannot estimate some column that those of `whole` can."""
 
+    def residuals(self, coefficients: Floats, rows: Flags) -> Floats:
+        """The response less the prediction in each of some rows, with a column for each row of coefficients."""
+
     def losses(self, coefficients: Floats, rows: Flags) -> Floats:
         """The weighted loss of each of some rows, with a column for each row of coefficients."""
+
+    def losses_of(self, residuals: Floats, rows: Flags) -> Floats:
+        """The same, where the `residuals` are already known."""
 
     def leave_one_out_loss(self, terms: Collection[int]) -> float:
         """The summed loss of a fixed model when each row is predicted from all others. NaN if one cannot be."""

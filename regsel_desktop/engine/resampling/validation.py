@@ -7,6 +7,7 @@ import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.resampling.folds import Fold, Folds
+from regsel_desktop.engine.resampling.misses import Actuals, Misses, MissSums
 from regsel_desktop.engine.resampling.sample import Sample
 from regsel_desktop.engine.resampling.scores import LossSums, Scores
 from regsel_desktop.engine.resampling.selector import Selector
@@ -38,6 +39,7 @@ class Trial:
     folds: Folds
     procedures: Mapping[str, Procedure]
     sizing: Selector | None  # whose models of each size are also scored
+    actuals: Actuals | None = None  # if the misses are wanted too
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Validation:
     failures: dict[str, str]  # for a procedure that could not run in some fold, why
     unseen: dict[str, Ints]  # the rows that could not be scored, by factor
     folds_losing_rank: int
+    misses: Misses | None
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class _FoldOutcome:
     failures: dict[str, str]
     unseen: dict[str, Ints]
     lost_rank: bool
+    misses: MissSums | None
 
 
 def validate(trial: Trial, progress: Progress) -> Validation:
@@ -68,6 +72,7 @@ def validate(trial: Trial, progress: Progress) -> Validation:
     for outcome in outcomes:
         for factor, rows in outcome.unseen.items():
             unseen.setdefault(factor, []).append(rows)
+    misses = [outcome.misses for outcome in outcomes if outcome.misses]
     return Validation(
         procedures=Scores.pool([outcome.procedures for outcome in outcomes], trial.folds.repeats),
         sizes=Scores.pool([outcome.sizes for outcome in outcomes], trial.folds.repeats),
@@ -75,6 +80,7 @@ def validate(trial: Trial, progress: Progress) -> Validation:
         failures={name: reason for outcome in outcomes for name, reason in outcome.failures.items()},
         unseen={factor: np.unique(np.concatenate(unseen[factor])) for factor in sorted(unseen)},
         folds_losing_rank=sum(outcome.lost_rank for outcome in outcomes),
+        misses=Misses.pool(misses) if misses else None,
     )
 
 
@@ -87,7 +93,7 @@ def _run_fold(trial: Trial, fold: Fold, progress: Progress) -> _FoldOutcome:
     scored = ~np.logical_or.reduce([training, *unseen.values()])
     scorer = sample.scorer(training, progress)
 
-    losses = np.full((int(scored.sum()), len(trial.procedures)), np.nan, order="F")
+    residuals = np.full((int(scored.sum()), len(trial.procedures)), np.nan, order="F")
     terms = np.full(len(trial.procedures), np.nan)
     failures = {}
     sizing = trial.sizing
@@ -100,16 +106,17 @@ def _run_fold(trial: Trial, fold: Fold, progress: Progress) -> _FoldOutcome:
                 sizing = None
         else:
             own_sample = procedure.sample if isinstance(procedure, Fixed) else sample
-            losses[:, place] = own_sample.losses(coefficients[None], scored)[:, 0]
+            residuals[:, place] = own_sample.residuals(coefficients[None], scored)[:, 0]
 
     weights = sample.weights[scored]
     return _FoldOutcome(
-        procedures=LossSums.of(losses, weights),
+        procedures=LossSums.of(sample.losses_of(residuals, scored), weights),
         sizes=LossSums.of(sample.losses(_coefficients_by_size(sizing, scorer, progress), scored), weights),
         terms=terms,
         failures=failures,
         unseen={factor: np.flatnonzero(rows) for factor, rows in unseen.items()},
         lost_rank=sample.loses_rank(scorer),
+        misses=trial.actuals.sums(residuals, scored, weights) if trial.actuals else None,
     )
 
 

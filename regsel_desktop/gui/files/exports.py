@@ -19,6 +19,7 @@ from regsel_desktop.gui.files.export_kinds import Export
 from regsel_desktop.gui.kit import clipboard
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import counted
+from regsel_desktop.project.new_rows import has_rows_to_predict
 from regsel_desktop.project.outline import METHODS, MODELS, sections_of
 from regsel_desktop.results.figures import Figure
 
@@ -61,7 +62,7 @@ class Exports:
             self._write("brief", FORMATS, partial(_write_report, tuple(self._bench.analyses)))
 
     def predictions(self) -> None:
-        if self._bench.project.new_rows is None:
+        if not has_rows_to_predict(self._bench.project):
             self._bench.wanted.emit(ShowView("predict"))
         elif self._bench.confirm_formula():
             self._write("predictions", ROW_FORMATS, _write_predictions)
