@@ -64,7 +64,7 @@ def test_blank_rows_that_are_set_aside_are_not_predicted():
     with pytest.raises(Refusal, match="all rows whose response is blank are filtered out or excluded"):
         predicted(text_of(WITH_BLANKS), None, steps=(steps.Filter(condition="price > 0"),), formula=MODEL)
     with pytest.raises(Refusal, match="no new rows yet"):
-        predicted(text_of(SOLD), None, formula="log(price - 110) ~ area")  # undefined is not blank
+        predicted(text_of(SOLD), None, formula="log(price - 115) ~ area")  # undefined is not blank
 
 
 def test_blank_rows_come_before_a_holdout_which_stays_within_reach():
@@ -89,7 +89,7 @@ def test_new_rows_may_bring_their_own_names_and_a_date_names_a_row_too():
 
 def test_many_predictions_are_drawn_in_order_from_end_to_end():
     new = text_of([LISTED[0], *((f"N{place}", 1 + place * 7 % 1000 / 100) for place in range(1000))])
-    figure = predicted(text_of(SOLD), new, formula=MODEL).figures["predictions"]
+    figure = predicted(text_of(SOLD), new.replace(",", "\t"), formula=MODEL).figures["predictions"]
     points = figure.layers[1]
     assert figure.title == "Predictions with their 95% ranges (200 of 1,000)"
     assert points.y == sorted(points.y)
@@ -100,7 +100,7 @@ def test_a_rare_or_new_level_and_a_filled_blank_each_get_their_caution():
     zones = ["north", "south"] * 150 + ["east", "east", "west"]
     rows = [(place % 9, zone, place % 7 if place % 10 else "") for place, zone in enumerate(zones)]
     text = text_of([("y", "zone", "x"), *rows])
-    new = "zone,x\nnorth,3\neast,3\nmoon,3\nnorth,\n"
+    new = "zone\tx\nnorth\t3\neast\t3\nmoon\t3\nnorth\t\n"
     assert values(predicted(text, new, formula="y ~ zone + fill(x)"), "predictions", "flag") == [
         "",
         'zone "east" is known from only 2 rows',

@@ -77,9 +77,9 @@ def rows_to_predict(
             message = f"These are {description}. There is also a holdout of {counted(others, 'row')} to predict."
             remedy = Remedy("Predict the holdout", ChangeOptions({"rows": "holdout"}))
             notices.append(Notice("holdout-not-predicted", "info", message, remedy))
-        return _of_data(data, blank, "blank", description, tuple(notices))
+        return _of_data(fit, blank, "blank", description, tuple(notices))
     if held_out.any() and which != "blank":
-        return _of_data(data, held_out, "holdout", "the held-out rows")
+        return _of_data(fit, held_out, "holdout", "the held-out rows")
     return None
 
 
@@ -98,16 +98,16 @@ def _new(fit: Fit, new: NewRows, progress: Progress) -> RowsToPredict:
     for notice in notices:
         if notice.code == ABSENT:
             raise Refusal(notice.message, remedy=OPEN_NEW_ROWS)
-    identifier = _identifier(_with_left_out(fit.design.frame.data), rows)
+    identifier = _identifier(fit, rows)
     return RowsToPredict(rows, "new", np.arange(1, rows.row_count + 1), new.name or "the new rows", identifier, notices)
 
 
 def _of_data(
-    data: Dataset, chosen: Flags, kind: Literal["blank", "holdout"], description: str, notices: tuple[Notice, ...] = ()
+    fit: Fit, chosen: Flags, kind: Literal["blank", "holdout"], description: str, notices: tuple[Notice, ...] = ()
 ) -> RowsToPredict:
-    columns = _with_left_out(data)
+    columns = _with_left_out(fit.design.frame.data)
     rows = Dataset({name: column.take(chosen) for name, column in columns.items()}, "")
-    return RowsToPredict(rows, kind, np.flatnonzero(chosen) + 1, description, _identifier(columns, rows), notices)
+    return RowsToPredict(rows, kind, np.flatnonzero(chosen) + 1, description, _identifier(fit, rows), notices)
 
 
 def _with_left_out(data: Dataset) -> dict[str, Column]:
@@ -116,11 +116,14 @@ def _with_left_out(data: Dataset) -> dict[str, Column]:
     return {**data.columns, **left_out}
 
 
-def _identifier(known: dict[str, Column], rows: Dataset) -> str | None:
+def _identifier(fit: Fit, rows: Dataset) -> str | None:
     """An identifier of the data; or else text or an id that only these rows have; or else the date of each row."""
+    known = _with_left_out(fit.design.frame.data)
+    modelled = {name for node in fit.design.formula.variables for name in node.names()}
     filled = {name: column for name, column in rows.columns.items() if not column.missing.all()}
     for name, column in known.items():
-        if name in filled and (column.is_identifier or (column.kind == "number" and counts_rows(name, column))):
+        is_serial = column.kind == "number" and name not in modelled and counts_rows(name, column)
+        if name in filled and (column.is_identifier or is_serial):
             return name
     for name, column in filled.items():
         may_name = column.kind == "category" or IDENTIFIER_NAME.search(name)
