@@ -91,7 +91,7 @@ def test_many_predictions_are_drawn_in_order_from_end_to_end():
     new = text_of([LISTED[0], *((f"N{place}", 1 + place * 7 % 1000 / 100) for place in range(1000))])
     figure = predicted(text_of(SOLD), new.replace(",", "\t"), formula=MODEL).figures["predictions"]
     points = figure.layers[1]
-    assert figure.title == "Predictions with their 95% ranges (200 of 1,000)"
+    assert figure.title == "Predictions, 95% ranges (200 of 1,000)"
     assert points.y == sorted(points.y)
     assert (points.names[0], points.y[0], points.y[-1]) == ("N0", pytest.approx(110), pytest.approx(209.9))
 
@@ -105,7 +105,7 @@ def test_a_rare_or_new_level_and_a_filled_blank_each_get_their_caution():
         "",
         'zone "east" is known from only 2 rows',
         'zone "moon" is new to the model',
-        "Predicted without x, which is blank",
+        "Blank x filled in",
     ]
     pooled = predicted(text, new, formula="y ~ lump(zone, 3)")
     assert values(pooled, "predictions", "flag")[2] == 'zone "moon" is new, and is taken as "Other"'

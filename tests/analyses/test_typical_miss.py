@@ -38,7 +38,7 @@ def test_each_figure_says_its_scale():
     assert [field.label for field in table.fields[1:4]] == [
         "Typical miss (MAE)",
         "In % (MAPE)",
-        "RMSE (log of prestige)",
+        "RMSE (log scale)",
     ]
     assert table.note.endswith(
         "The typical miss is in prestige itself; RMSE and R² are in log of prestige. "

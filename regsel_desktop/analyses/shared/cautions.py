@@ -139,7 +139,7 @@ def _add_filled(cautions: Cautions, fit: Fit, predictions: Predictions) -> None:
         if each.cause != "blank" or frame.data.columns[name].missing[frame.rows].mean() >= 0.5:
             continue
         if not each.is_guess:
-            cautions.add(each.rows, f"Predicted without {name}, which is blank")
+            cautions.add(each.rows, f"Blank {name} filled in")
         elif each.level is None:
             cautions.add(each.rows, f"{name} is blank, and is taken as its average")
         else:

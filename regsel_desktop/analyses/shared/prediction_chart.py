@@ -18,7 +18,7 @@ def prediction_chart(
     """In the order of the predictions, unless a few rows are named by their dates."""
     known = np.flatnonzero(np.isfinite(limits.mean))
     ranked = known[np.argsort(limits.mean[known], kind="stable")]
-    title = f"Predictions with their {percent(level)} ranges"
+    title = f"Predictions, {percent(level)} ranges"
     if len(known) > MAX_NAMED:
         return _curve(rows, limits, extrapolated, actual, ranked, title, response)
     order = ranked[::-1]
@@ -69,7 +69,7 @@ def _curve(
         layers.append(points(actual, np.isfinite(actual[drawn]), 2, "Actual"))
     if len(drawn) < len(ranked):
         title += f" ({len(drawn):,} of {len(ranked):,})"
-    x = Axis("Rows, from the lowest prediction to the highest", whole=True)
+    x = Axis("Rows, lowest first", whole=True)
     return Figure("predictions", title, x, response, tuple(layers))
 
 

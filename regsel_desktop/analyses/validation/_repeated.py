@@ -82,7 +82,9 @@ def rmse_fields(candidates: Candidates) -> tuple[Field, Field]:
     response = candidates.design.formula.response
     frame = candidates.design.frame
     scale = own_scale(response, frame)
-    label = f"RMSE ({variable_label(response)})" if scale.is_transformed else "RMSE"
+    label = "RMSE"
+    if scale.is_transformed:
+        label += " (log scale)" if scale.power == 0 else f" ({variable_label(response)})"
     unit = PLAIN if scale.is_transformed else scale.unit(frame.data).of_differences
     about_rmse = f"The root mean square of all held-out errors in {variable_label(response)}."
     about_error = "Its standard error, from the spread between folds or a holdout's rows."
