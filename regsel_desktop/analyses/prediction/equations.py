@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.coding import Regressor
 from regsel_desktop.design.frame import Frame
-from regsel_desktop.design.labels import INTERCEPT, TIMES, part_label, variable_label
+from regsel_desktop.design.labels import coefficient_label, variable_label
+from regsel_desktop.design.matrix import Design
 from regsel_desktop.messages import Notice
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.rounding import equation_digits
@@ -76,7 +77,7 @@ def _equations(fit: Fit, factors: list[str]) -> Equations:
         values = np.where(fit.can_estimate(sums), sums[:, fit.estimable_index] @ fit.estimates, np.nan)
         levels = {name: frame.column(name).levels[code] for name, code in code_of.items()}
         by_levels.append(Equation(levels, values.tolist()))
-    labels = [_slope_label(regressors[slope_of.index(slope)], frame) for slope in slopes]
+    labels = [_slope_label(regressors[slope_of.index(slope)], fit.design) for slope in slopes]
     return Equations(factors, slopes, labels, by_levels)
 
 
@@ -90,8 +91,9 @@ def _slope_name(regressor: Regressor, frame: Frame) -> str:
     return ":".join(names)
 
 
-def _slope_label(regressor: Regressor, frame: Frame) -> str:
-    return TIMES.join(part_label(frame, part) for part in regressor.parts if part.use == "value")
+def _slope_label(regressor: Regressor, design: Design) -> str:
+    numbers = tuple(part for part in regressor.parts if part.use == "value")
+    return coefficient_label(design, replace(regressor, parts=numbers))
 
 
 def _is_active(regressor: Regressor, code_of: dict[str, int]) -> bool:
@@ -120,7 +122,7 @@ def _table(fit: Fit, equations: Equations) -> Table:
             for name in equations.factors
         ),
         *(
-            Field(key, label or INTERCEPT, "number", "The coefficient at these levels.")
+            Field(key, label, "number", "The coefficient at these levels.")
             for key, label in zip(keys, equations.labels, strict=True)
         ),
         Field("equation", "Equation", "text", "The fitted equation at these levels."),

@@ -19,6 +19,7 @@ from regsel_desktop.export.numbers import is_finite_number
 from regsel_desktop.export.report.document import Chapter, Document, legible
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
+from regsel_desktop.results.amounts import TRAILING_SYMBOLS
 from regsel_desktop.results.formatting import full_text, is_numeric, is_undefined, labelled_cells, row_text
 from regsel_desktop.results.tables import Cell, Field, Row, Table, without_headings
 
@@ -129,7 +130,7 @@ def add_table(book: Book, table: Table, chapter: Chapter, progress: Progress) ->
     widths = [column_width(column, 70) for column in zip(*sample, strict=True)]
     sheet = book.sheet(table.title, widths, len(rows), "A2")
     sheet.append([_header_cell(sheet, field) for field in fields])
-    styles = [{"number_format": NUMBER_FORMATS[field.kind]} if field.kind in NUMBER_FORMATS else {} for field in fields]
+    styles = [_style(field, rows) for field in fields]
     for place, row in enumerate(rows):
         progress.check()
         progress.report(f"Writing {table.title}", place / len(rows))
@@ -140,6 +141,18 @@ def add_table(book: Book, table: Table, chapter: Chapter, progress: Progress) ->
     for text in filter(None, [about, *chapter.paragraphs[-1:], table.note, *map(str, chapter.remarks)]):
         sheet.append([cell(sheet, text)])
     return str(sheet.title)
+
+
+def _style(field: Field, rows: Sequence[Row]) -> dict[str, str]:
+    """A column's number format. Sums of money show cents unless each is large or whole."""
+    if field.unit.kind == "percent":
+        return {"number_format": "0.0%"}
+    if field.unit.kind == "currency":
+        sums = [value for row in rows if isinstance(value := row.get(field.key), float)]
+        digits = "#,##0.00" if any(abs(value) < 1000 and value % 1 for value in sums) else "#,##0"
+        symbol = field.unit.symbol.replace('"', "")
+        return {"number_format": f'{digits}" {symbol}"' if symbol in TRAILING_SYMBOLS else f'"{symbol}"{digits}'}
+    return {"number_format": NUMBER_FORMATS[field.kind]} if field.kind in NUMBER_FORMATS else {}
 
 
 def _header_cell(sheet: Any, field: Field) -> Any:
