@@ -43,7 +43,7 @@ def test_the_test_rows_change_nothing_but_their_own_error(name, how):
         tables = {key: [dict(row) for row in table.rows] for key, table in result.tables.items()}
         scores = []
         for row in tables.get("error", []):
-            scores += [row.pop("rmse"), row.pop("rmse_se"), row.pop("r2")]
+            scores += [row.pop(key) for key in ("rmse", "rmse_se", "r2", "mae", "mape")]
         if name == "luck" and how == "by column":
             scores.append(tables["luck"][0].pop("honest_r2"))
         offers = [notice.remedy.action for notice in result.notices if notice.remedy]
@@ -55,7 +55,7 @@ def test_the_test_rows_change_nothing_but_their_own_error(name, how):
     assert spoilt_tables == tables
     assert spoilt_offers == offers
     if scores:
-        assert spoilt_scores != scores
+        assert repr(spoilt_scores) != repr(scores)
 
 
 @pytest.mark.parametrize(
