@@ -9,7 +9,7 @@ from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.messages import Remedy, listed
 
-MAX_NAMED = 3  # variables or rows in one line
+MAX_NAMED = 4  # variables or rows in one line
 
 
 @dataclass(frozen=True)

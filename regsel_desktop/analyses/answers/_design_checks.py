@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from regsel_desktop.actions import ShowLedger, WindowCommand
-from regsel_desktop.analyses.answers._check import Verdict, labels_of, rewritten, using, variables_of
+from regsel_desktop.analyses.answers._check import MAX_NAMED, Verdict, labels_of, rewritten, using, variables_of
 from regsel_desktop.arrays import Ints
 from regsel_desktop.data.expressions.nodes import Call, Node, Number
 from regsel_desktop.design.forms import parts_of_terms
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import Frame
-from regsel_desktop.design.labels import variable_label
 from regsel_desktop.design.wrapping import is_wrapped, wrapping_remedy
-from regsel_desktop.messages import Remedy, counted, was_or_were
+from regsel_desktop.messages import Remedy, counted, listed, was_or_were
 from regsel_desktop.models.collinearity import inflation_of
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_on
@@ -45,8 +44,9 @@ def check_blanks(fit: Fit) -> Verdict:
     gaps = {name: rows & has_response for name, rows in frame.gaps.items() if name in variables}
     costs = {name: int(rows.sum()) for name, rows in gaps.items() if rows.any()}
     if not costs:
-        if any(is_wrapped(node, "fill") for node in variables.values()):
-            return Verdict(True, "Blanks are filled in. That suits prediction, but can bias the effects beside them.")
+        if filled := [node for node in variables.values() if is_wrapped(node, "fill") and _has_blanks(frame, node)]:
+            names = listed(dict.fromkeys(name for node in filled for name in node.names()), MAX_NAMED)
+            return Verdict(True, f"Blanks in {names} are filled. That suits prediction, but can bias other effects.")
         return Verdict(True, "No row is lost to a blank in a variable.")
 
     lost = int(np.logical_or.reduce(list(gaps.values())).sum())
@@ -112,9 +112,7 @@ def _pooling(formula: Formula, counts: dict[Node, Ints]) -> Remedy:
 
 
 def _removal_label(variables: list[Node]) -> str:
-    if len(variables) == 1:
-        return f"Remove {variable_label(variables[0])}"
-    return f"Remove {len(variables)} variables"
+    return f"Remove {labels_of(variables)}"
 
 
 def check_overlap(fit: Fit) -> Verdict:

@@ -8,6 +8,7 @@ from regsel_desktop.analyses.answers._accuracy import Accuracy
 from regsel_desktop.analyses.shared.plots import scatter
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.design.labels import variable_label
+from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.own_scale import own_scale
@@ -18,7 +19,7 @@ from regsel_desktop.results.tables import Field, Row, Table
 from regsel_desktop.units import PERCENT, PLAIN, Unit
 
 MAX_POINTS = 1500
-SLIGHT_R2 = 0.1
+LEAST_LEAD = 1.5  # standard errors
 ALPHA = 0.05
 HELP = (
     "Each row was predicted by a model fitted without it. The typical miss is the mean size of those errors. "
@@ -35,14 +36,15 @@ class Headline:
 
     @property
     def has_findings(self) -> bool:
-        """False once the model is known to do no better than the average. A slight gain must be beyond chance."""
+        """False once the model is known to do no better than the average. A gain must be beyond chance."""
         if not self.fit.design.formula.terms:
             return False
         if not isinstance(self.accuracy, Accuracy):
             return True
-        if not self.accuracy.r2 > 0 and not self.accuracy.mae < self.accuracy.guess_mae:
+        if not _is_ahead(self.accuracy) or self.fit.overall_test().p >= ALPHA:
             return False
-        return self.accuracy.r2 >= SLIGHT_R2 or not self.fit.overall_test().p >= ALPHA
+        # A search makes that test worthless, and then the held-out rows must speak for themselves.
+        return self.accuracy.repeated == "fit" or _lead_in_errors(self.accuracy) >= LEAST_LEAD
 
     @property
     def name(self) -> str:
@@ -57,6 +59,19 @@ class Headline:
         scale = own_scale(self.fit.design.formula.response, frame)
         is_own_scale = not isinstance(self.accuracy, Accuracy) or self.accuracy.response == scale.argument
         return scale.unit(frame.data) if is_own_scale else PLAIN
+
+
+def _is_ahead(accuracy: Accuracy) -> bool:
+    return accuracy.r2 > 0 or accuracy.mae < accuracy.guess_mae
+
+
+def _lead_in_errors(accuracy: Accuracy) -> float:
+    """By how many standard errors the model beats the average, in squared or in absolute misses."""
+    misses = abs(accuracy.actual - accuracy.predicted)
+    guess_misses = abs(accuracy.actual - accuracy.guessed)
+    gains = accuracy.weights * np.array([guess_misses - misses, guess_misses**2 - misses**2])
+    leads = ratio(gains.mean(axis=1), gains.std(axis=1)) * np.sqrt(len(misses))
+    return float(np.nan_to_num(leads).max())
 
 
 def sentences(headline: Headline) -> list[str]:
@@ -77,16 +92,16 @@ def sentences(headline: Headline) -> list[str]:
             f"On these {counted(fit.n, 'row')}, guessing the average typically misses by {guess}.",
         ]
     if not headline.has_findings:
-        clearly = "clearly " if accuracy.r2 > 0 or accuracy.mae < accuracy.guess_mae else ""
+        clearly = "clearly " if _is_ahead(accuracy) else ""
         return [
             f"The model does not predict {name} {clearly}better than its average does.",
             f"On unseen rows it typically misses by {miss}, and guessing the average by {guess}.",
             f"It rests on {basis}, and its effects are not findings.",
         ]
     return [
-        f"The model typically misses {name} by {miss} on unseen rows.",
-        f"Guessing the average misses by {guess}.",
-        f"From {basis}, it explains {_explained(accuracy.r2)} of the variation in unseen rows.",
+        f"The model predicts {name} with a typical miss of {miss}.",
+        f"That is on rows that it has not seen, where guessing the average misses by {guess}.",
+        f"It rests on {basis}, and explains {_explained(accuracy.r2)} of the variation in unseen rows.",
         *_unscored(accuracy),
     ]
 
@@ -110,7 +125,7 @@ def _explained(r2: float) -> str:
 def _unscored(accuracy: Accuracy) -> list[str]:
     if not accuracy.unscored:
         return []
-    return [f"That leaves out {counted(accuracy.unscored, 'row')} that the others could not predict."]
+    return [f"The test leaves out {counted(accuracy.unscored, 'row')} that could not be predicted from the rest."]
 
 
 def headline_table(headline: Headline) -> Table:
@@ -143,13 +158,13 @@ def accuracy_figure(headline: Headline) -> Figure:
     accuracy = headline.accuracy
     if isinstance(accuracy, Accuracy):
         figure = _against(headline, accuracy.predicted, accuracy.actual, accuracy.rows, 0)
-        return replace(figure, title="Actual against predicted, on unseen rows")
+        return replace(figure, title="Actual against predicted", x=replace(figure.x, label="Predicted when unseen"))
     fit = headline.fit
     frame = fit.design.frame
     scale = own_scale(fit.design.formula.response, frame)
     actual = frame.pick(scale.actual(frame, frame.data).values)
     figure = _against(headline, scale.undo(fit.fitted), actual, frame.rows, "muted")
-    return replace(figure, title="Actual against fitted, not yet tested", x=replace(figure.x, label="Fitted"))
+    return replace(figure, title="Actual against fitted", x=replace(figure.x, label="Fitted, and not yet tested"))
 
 
 def _against(headline: Headline, predicted: Floats, actual: Floats, rows: Ints, colour: Colour) -> Figure:

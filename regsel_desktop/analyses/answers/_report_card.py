@@ -40,6 +40,15 @@ class Check:
     verdict: Verdict
 
 
+YES_OR_NO = Check(
+    "yes_or_no",
+    "Yes or no",
+    Verdict(
+        False, "The response is only 0 or 1, which least squares suits poorly: predictions can fall outside 0 to 1."
+    ),
+)
+
+
 def checks_of(fit: Fit, origin: Origin | None) -> list[Check]:
     """All but the check of a search, which waits for the held-out accuracy."""
 
@@ -58,13 +67,19 @@ def checks_of(fit: Fit, origin: Origin | None) -> list[Check]:
         made("rows", "Enough rows", partial(check_rows, is_built=isinstance(origin, BuildOrigin))),
         made("blanks", "Blanks", check_blanks),
         made("rare_levels", "Rare levels", check_rare_levels),
-        made("skew", "Skew", check_skew, needs_noise=True),
+        YES_OR_NO if _is_yes_or_no(fit) else made("skew", "Skew", check_skew, needs_noise=True),
         made("curvature", "Curves", check_curvature, needs_noise=True),
         made("spread", "Spread", check_spread, needs_noise=True),
         made("influence", "Unusual rows", check_influence, needs_noise=True),
         made("collinearity", "Overlap", check_overlap),
         made("dependence", "Related rows", check_dependence, needs_noise=True),
     ]
+
+
+def _is_yes_or_no(fit: Fit) -> bool:
+    frame = fit.design.frame
+    response = frame.pick(frame.column(str(fit.design.formula.response)).values)
+    return bool(np.isin(response, (0, 1)).all() and np.ptp(response))
 
 
 def search_check(headline: Headline, origin: Origin | None) -> Check:
@@ -81,7 +96,7 @@ def _optimism(headline: Headline, origin: Origin | None) -> Verdict:
     remedy = None if isinstance(origin, BuildOrigin) else HOW_MUCH_IS_LUCK
     if not isinstance(accuracy, Accuracy) or accuracy.repeated == "fit":
         return Verdict(False, "A search chose this model and could not be repeated, so all here is optimistic.", remedy)
-    fitted = _fitted_r2(headline.fit)
+    fitted = _fitted_r2(headline.fit, accuracy)
     if fitted - accuracy.r2 <= MAX_OPTIMISM:
         message = "A search chose this model. The accuracy allows for that, but intervals are somewhat too narrow."
         return Verdict(True, message)
@@ -92,8 +107,10 @@ def _optimism(headline: Headline, origin: Origin | None) -> Verdict:
     return Verdict(False, message, remedy)
 
 
-def _fitted_r2(fit: Fit) -> float:
-    """On the response's own scale, as the held-out R² is."""
+def _fitted_r2(fit: Fit, accuracy: Accuracy) -> float:
+    """On the same scale as the held-out R²."""
+    if accuracy.response == fit.design.formula.response:
+        return fit.r2
     frame = fit.design.frame
     scale = own_scale(fit.design.formula.response, frame)
     actual = frame.pick(scale.actual(frame, frame.data).values)

@@ -38,13 +38,7 @@ WILD = 5.0
 MAX_ROW_SHARE = 0.1  # of the squared misses
 
 
-def is_yes_no(fit: Fit) -> bool:
-    frame = fit.design.frame
-    response = frame.pick(frame.column(str(fit.design.formula.response)).values)
-    return bool(np.isin(response, (0, 1)).all() and np.ptp(response))
-
-
-def better_scale(fit: Fit) -> Remedy | None:
+def _better_scale(fit: Fit) -> Remedy | None:
     """Taking the log of the response, or dropping it, if that makes the misses clearly smaller."""
     formula = fit.design.formula
     frame = fit.design.frame
@@ -66,10 +60,7 @@ def better_scale(fit: Fit) -> Remedy | None:
 
 def check_skew(fit: Fit) -> Verdict:
     response = fit.design.formula.response
-    if is_yes_no(fit):
-        message = "The response is only 0 or 1, which least squares suits poorly: predictions can fall outside 0 to 1."
-        return Verdict(False, message)
-    if remedy := better_scale(fit):
+    if remedy := _better_scale(fit):
         if logarithm := logarithm_of(response):
             message = f"The model fits {variable_label(logarithm.argument)} better in plain amounts than as a log."
         else:
@@ -197,7 +188,7 @@ def check_influence(fit: Fit) -> Verdict:
     if not len(places):
         return Verdict(True, "No row that the model misses by far has much sway over it.")
     rows = (fit.design.frame.rows[places[np.argsort(-distance[places])]] + 1).tolist()
-    names = listed((f"{row:,}" for row in rows), MAX_NAMED + 1)
+    names = listed((f"{row:,}" for row in rows), MAX_NAMED)
     step = Exclude(rows=tuple(sorted(rows)), reason="far from the model, with much sway over it")
     if len(rows) == 1:
         message = f"Row {names} is far from the model and sways it. Exclude it only if it is wrong or does not belong."

@@ -36,7 +36,7 @@ EFFECT_FIELDS = (
     Field("sentence", "Effect", "text", "How the response differs with it, when the other variables are alike."),
 )
 # The report card says these in its own words, or they are about coefficients, which the Summary does not show.
-LEFT_TO_THE_CARD = ("rows-left-out", "baseline-moved", "not-estimable")
+LEFT_TO_THE_CARD = ("rows-left-out", "blanks-filled", "baseline-moved", "not-estimable")
 MAX_UNASKED_SECONDS = 15
 
 

@@ -53,10 +53,10 @@ EXAMPLES = (
     ),
     Example(
         "Baseball salaries",
-        "Find the career totals that repeat one another.",
+        "Read a model's findings, and mend it from its report card.",
         "hitters.csv",
-        "log(Salary) ~ .",
-        ShowView("vif"),
+        "Salary ~ Years + Hits + Walks + CHits + CRuns + PutOuts + Division",
+        ShowView("findings"),
     ),
     Example(
         "SAT scores and pay",

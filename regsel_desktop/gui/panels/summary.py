@@ -18,6 +18,7 @@ from regsel_desktop.gui.kit.widgets import STRETCH, button, column, frame, label
 from regsel_desktop.gui.model.sidebar import ABOUT_BUILD, BUILD
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.panels.summary_build import Builder
+from regsel_desktop.gui.panels.summary_decisions import DecisionList
 from regsel_desktop.gui.panels.summary_effects import ShownEffect
 from regsel_desktop.gui.panels.summary_offer import OfferFinder
 from regsel_desktop.gui.panels.summary_view import SummaryView
@@ -53,6 +54,7 @@ class SummaryPanel(Panel):
     def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, [*analyses, new_rows.ANALYSIS])
         self.summary = SummaryView(bench)
+        self.decisions = DecisionList()
         self.builder = Builder(bench)
         self._offers = OfferFinder(bench, self)
         self._wants_predictions = False  # asked for while the rows were still being sought
@@ -60,8 +62,9 @@ class SummaryPanel(Panel):
         self._make_buttons()
         self._make_invitation()
         self.top.addWidget(self.builder)
-        self._stack.addWidget(self.summary)
-        self._stack.addWidget(self._invitation)
+        for page in (self.summary, self.decisions, self._invitation):
+            self._stack.addWidget(page)
+        self.decisions.remedy_chosen.connect(self.resolve)
         self.summary.card.remedy_chosen.connect(self.resolve)
         self.summary.effects.chosen.connect(self._show_details)
         self.builder.changed.connect(self.refresh)
@@ -152,7 +155,7 @@ class SummaryPanel(Panel):
             return
 
         def show(means: AnyAnalysis) -> None:
-            self.bench.set_view(means, of=quoted(effect.variable))
+            self.bench.set_view(means, of=quoted(effect.variable), control=None)
             self.bench.wanted.emit(ShowView("means"))
 
         self.bench.bridge.start("", lambda _: analysis_named("means"), show)
@@ -162,6 +165,8 @@ class SummaryPanel(Panel):
     def refresh(self) -> None:
         super().refresh()
         findings = self.runners["findings"]
+        if findings is self.runner and findings.is_running:
+            self._run_text.setText("Summing up the model…")
         refusal = findings.refusal
         invites = refusal is not None and refusal.remedy is not None and refusal.remedy.action == BUILD_MODEL
         model = self._model()
@@ -196,9 +201,9 @@ class SummaryPanel(Panel):
                 self.views.setCurrentIndex(Part.FINDINGS)
             self.views.setTabVisible(part, is_there)
         self._rebuild.setVisible(not is_built)
-        self._rebuild.setEnabled(not self.builder.is_running)
-        self._start.setEnabled(not self.builder.is_running)
-        self._predict.setVisible(offer is not None and not shows_predictions)
+        self.views.setVisible(is_built or has_rows or shows_predictions)
+        self._start.setText("Building…" if self.builder.is_running else BUILD)
+        self._predict.setVisible(offer is not None and not has_rows and not shows_predictions)
         self._save.setVisible(shows_predictions)
         if offer:
             named(self._predict, offer.text).setText(literal(offer.text))
@@ -207,5 +212,8 @@ class SummaryPanel(Panel):
         if self.views.currentIndex() == Part.FINDINGS and self.runner.result:
             self.summary.show_findings(self.runner.result, section)
             self._stack.setCurrentWidget(self.summary)
+        elif self.views.currentIndex() == Part.DECISIONS:
+            self.decisions.show_table(section.tables[0])
+            self._stack.setCurrentWidget(self.decisions)
         else:
             super().show_section(section)

@@ -13,7 +13,7 @@ from regsel_desktop.results.figures import PALETTE
 from regsel_desktop.results.tables import Cell, Row, Table
 
 COLUMNS = 3
-MAX_LABEL = 32
+MAX_LABEL = 24
 # By whether a check passed: an icon, its colour, and the word for those who cannot see it.
 MARKS: dict[bool | None, tuple[str, str, str]] = {
     True: ("check-circle", PALETTE[2], "Passed"),
@@ -84,6 +84,7 @@ class ReportCard(QWidget):
         for each in remedies:
             text = each.label if len(each.label) <= MAX_LABEL else f"{each.label[: MAX_LABEL - 1]}…"
             made = button(text, partial(self.remedy_chosen.emit, each), "link")
+            named(made, each.label, "" if text == each.label else each.label)
             made.setAccessibleDescription(str(check["message"]))
             buttons.append(made)
         top = row(_mark(check), OneLine(str(check["name"]), "heading"), STRETCH, *buttons, spacing=4)

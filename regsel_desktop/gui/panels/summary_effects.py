@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QPainter
+from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRect, QRectF, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent, QFont, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QListWidget,
@@ -20,13 +20,14 @@ from regsel_desktop.gui.results.drawing import colour_of
 from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.result import Result
 
-NAME_WIDTH = 140
+NAME_WIDTH = 124
 SHARE_WIDTH = 40
-SPARK_WIDTH = 116
-GAP = 12
+SPARK_WIDTH = 108
+GAP = 10
 PADDING = 3
 LEAST_HEIGHT = 40
 MAX_STRETCHED_HEIGHT = 76
+DWELL_MILLISECONDS = 200
 WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignVCenter
 
 Index = QModelIndex | QPersistentModelIndex
@@ -65,6 +66,7 @@ class EffectList(QListWidget):
     """Only the rows in view are painted, so its cost is free of the number of variables."""
 
     chosen = Signal(object)  # a `ShownEffect`
+    enlarged = Signal(object)  # the figure that the pointer rests on or that the keys have reached, or None
 
     def __init__(self) -> None:
         super().__init__()
@@ -77,7 +79,11 @@ class EffectList(QListWidget):
         self.verticalScrollBar().setSingleStep(16)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setMouseTracking(True)
         self.clicked.connect(lambda index: self.chosen.emit(self.effects[index.row()]))
+        self._pointed_at = -1
+        self._dwell = QTimer(self, singleShot=True, interval=DWELL_MILLISECONDS)
+        self._dwell.timeout.connect(self._enlarge)
 
     def show_effects(self, effects: list[ShownEffect]) -> None:
         """While the variables are the same, the list stays where it was scrolled to."""
@@ -90,7 +96,7 @@ class EffectList(QListWidget):
         for place, effect in enumerate(effects):
             text = f"{effect.variable} explains {effect.share_text} of the variation.\n" if effect.share_text else ""
             self.item(place).setText(text + effect.sentence)
-            self.item(place).setToolTip(tip(f"{text}{effect.sentence}\nClick for the details."))
+            self.item(place).setToolTip(tip(f"{text}Click for the details."))
         self.scheduleDelayedItemsLayout()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -98,6 +104,30 @@ class EffectList(QListWidget):
             self.chosen.emit(self.effects[self.currentRow()])
         else:
             super().keyPressEvent(event)
+            self._point_at(self.currentRow())
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        at = event.position().toPoint()
+        is_on_plot = at.x() > self.viewport().width() - SPARK_WIDTH - GAP
+        self._point_at(self.indexAt(at).row() if is_on_plot else -1)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        self._point_at(-1)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        self._point_at(-1)
+
+    def _point_at(self, place: int) -> None:
+        if place != self._pointed_at:
+            self._pointed_at = place
+            self._dwell.start()
+
+    def _enlarge(self) -> None:
+        figure = self.effects[self._pointed_at].figure if 0 <= self._pointed_at < len(self.effects) else None
+        self.enlarged.emit(figure if figure and figure.layers else None)
 
 
 class _EffectPainter(QStyledItemDelegate):
@@ -128,7 +158,7 @@ class _EffectPainter(QStyledItemDelegate):
         painter.drawLine(row.topLeft(), row.topRight())
         painter.setPen(theme.colour("text"))
         painter.drawText(self._sentence_box(row), WRAPPED, effect.sentence)
-        if effect.figure:
+        if effect.figure and effect.figure.layers:
             box = QRectF(row.right() - SPARK_WIDTH - GAP / 2, row.top(), SPARK_WIDTH, row.height())
             paint_spark(painter, box.adjusted(0, PADDING, 0, -PADDING + 1), effect.figure)
         self._paint_share(painter, row, effect)

@@ -9,9 +9,10 @@ from regsel_desktop.gui.panels.summary_card import ReportCard
 from regsel_desktop.gui.panels.summary_effects import EffectList, effects_in
 from regsel_desktop.gui.results.figure_block import FigureBlock
 from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.result import Result, Section
 
-SIDE_SHARE = 0.34
+SIDE_SHARE = 0.33
 LEAST_SIDE_WIDTH = 320
 MAX_SIDE_WIDTH = 520
 LEAST_FIGURE_HEIGHT = 190
@@ -21,6 +22,7 @@ class SummaryView(QWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._section: Section | None = None
+        self._accuracy: Figure | None = None
         self.answer = Paragraph("answer")
         self.detail = Paragraph()
         self._title = label("What matters", "heading")
@@ -34,16 +36,17 @@ class SummaryView(QWidget):
         left.setStretch(1, 1)
         left.setStretch(2, 1)
 
-        self.accuracy = FigureBlock(bench)
+        self.figure = FigureBlock(bench)
         self.card = ReportCard()
         self._card_area = scrolling(self.card)
-        side = column(self.accuracy, self._card_area, STRETCH, spacing=4)
+        side = column(self.figure, self._card_area, STRETCH, spacing=4)
         side.setStretch(0, 1000)
         self._side = frame(side)
         layout = row(left, self._side, spacing=16)
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self.card.installEventFilter(self)
+        self.effects.enlarged.connect(self._show_figure)
 
     def show_findings(self, result: Result, section: Section) -> None:
         if section is self._section:
@@ -61,13 +64,19 @@ class SummaryView(QWidget):
         if effects:
             self._caution.setText(tables["effects"].note)
             named(self._title, self._title.text(), tables["effects"].help)
-        self.accuracy.show_figures([result.figures["accuracy"]])
+        self._accuracy = result.figures["accuracy"]
+        self._show_figure(None)
         self.card.show_table(tables["report_card"])
+
+    def _show_figure(self, effect: Figure | None) -> None:
+        """An effect's plot borrows the place of the accuracy's."""
+        if figure := effect or self._accuracy:
+            self.figure.show_figures([figure])
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         width = min(max(round(SIDE_SHARE * self.width()), LEAST_SIDE_WIDTH), MAX_SIDE_WIDTH)
         self._side.setFixedWidth(width)
-        self.accuracy.setMaximumHeight(width)
+        self.figure.setMaximumHeight(width)
         self._fit_card()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
