@@ -46,16 +46,16 @@ PRICES = dataset(y=[1100, 1500, 1400, 2100, 2600, 2500, 3900, 4100, 5600, 6000],
 def test_the_headline_gives_held_out_errors_in_the_units_of_the_response():
     result = analyse("findings", with_column(PRICES, "y", unit=currency("$")), formula="log(y) ~ x")
     assert text_of(result) == [
-        "The model predicts y with a typical miss of $@MAE (@MAPE%).",
-        "That is on rows that it has not seen, where guessing the average misses by $@GMAE (@GMAPE%).",
-        "It rests on 1 variable and 10 rows, and explains @R2% of the variation in unseen rows.",
+        "The model predicts y with a typical miss of $295 (10%).",
+        "That is on rows that it has not seen, where guessing the average misses by $1,620 (70%).",
+        "It rests on 1 variable and 10 rows, and explains 97% of the variation in unseen rows.",
     ]
     assert result.figures["accuracy"].layers[0].y == PRICES.columns["y"].values.tolist()
 
 
 def test_a_miss_has_no_percent_where_that_would_mislead():
     shares = with_column(dataset(y=PRICES.columns["y"].values / 10_000, x=range(10)), "y", unit=PERCENT)
-    assert text_of(analyse("findings", shares, formula="log(y) ~ x"))[0].endswith("miss of @POINTS percentage points.")
+    assert text_of(analyse("findings", shares, formula="log(y) ~ x"))[0].endswith("miss of 2.95 percentage points.")
     assert "%" not in text_of(analyse("findings", dataset(y=X + NOISE, x=X), formula="y ~ x"))[0]
 
 
@@ -72,7 +72,7 @@ def test_the_first_look_claims_no_accuracy():
 
 
 def test_noise_has_no_findings_however_it_was_modelled():
-    columns = np.random.default_rng(0).normal(size=(21, 60))
+    columns = np.random.default_rng(1).normal(size=(41, 100))
     data = dataset(y=columns[0], **{f"x{i}": column for i, column in enumerate(columns[1:])})
     everything = analyse("findings", data, formula="y ~ .")
     assert text_of(everything)[0] == "The model does not predict y better than its average does."

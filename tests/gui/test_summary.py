@@ -61,7 +61,7 @@ def summed_up(user, path, formula):
 def test_five_clicks_lead_from_a_workbook_to_a_brief(user, choosing, tmp_path):
     path, prices = houses(tmp_path / "houses.xlsx")
     choosing(path)
-    user.click("Open…")
+    user.click("Open a file…")
     user.choose("Response", "Sale Price")
     user.click("Build a model")
     summary = user.panel.summary

@@ -29,7 +29,7 @@ MAX_REMOVALS = 20
 def check_rows(fit: Fit, is_built: bool) -> Verdict:
     sizes = f"{counted(fit.n, 'row')} for {counted(fit.df_model, 'coefficient')}"
     if fit.n >= LEAST_ROWS_EACH * fit.df_model:
-        return Verdict(True, f"There are enough rows: {sizes}.")
+        return Verdict(True, f"There are {sizes}, which is enough.")
     message = f"Only {sizes}. With under {LEAST_ROWS_EACH} rows for each, a model can mistake noise for a pattern."
     can_shrink = len(fit.design.formula.terms) > 1 and not is_built
     return Verdict(False, message, Remedy("Build a model", WindowCommand("build-model")) if can_shrink else None)
@@ -134,7 +134,8 @@ def check_overlap(fit: Fit) -> Verdict:
         remaining = _refitted(fit, [term for term in main if term not in removed])
     gone = {place for place, term in enumerate(formula.terms) if term in removed}
     kept = (term for place, term in enumerate(formula.terms) if not gone & {place, *parts[place]})
-    label = _removal_label([term.variables[0] for term in removed])
+    are_all_named = len(removed) > 1 and set(removed) == set(overlapping)
+    label = "Remove them" if are_all_named else _removal_label([term.variables[0] for term in removed])
     return Verdict(False, _overlap_message(overlapping), using(label, formula.with_terms(kept)))
 
 

@@ -18,7 +18,7 @@ from regsel_desktop.results.figures import Axis, Colour, Figure, Line
 from regsel_desktop.results.tables import Field, Row, Table
 from regsel_desktop.units import PERCENT, PLAIN, Unit
 
-MAX_POINTS = 1500
+MAX_UNSCORED_UNSAID = 0.01  # of the rows
 LEAST_LEAD = 1.5  # standard errors
 ALPHA = 0.05
 HELP = (
@@ -123,7 +123,7 @@ def _explained(r2: float) -> str:
 
 
 def _unscored(accuracy: Accuracy) -> list[str]:
-    if not accuracy.unscored:
+    if accuracy.unscored <= MAX_UNSCORED_UNSAID * len(accuracy.rows):
         return []
     return [f"The test leaves out {counted(accuracy.unscored, 'row')} that could not be predicted from the rest."]
 
@@ -148,6 +148,7 @@ def headline_table(headline: Headline) -> Table:
             "guess_mae": accuracy.guess_mae,
             "guess_mape": accuracy.guess_mape,
             "r2": accuracy.r2,
+            "unscored": accuracy.unscored,
             "beats_average": headline.has_findings,
         }
     return Table("headline", "Accuracy on unseen rows", fields, [row], facts=True, help=HELP)
@@ -169,5 +170,5 @@ def accuracy_figure(headline: Headline) -> Figure:
 
 def _against(headline: Headline, predicted: Floats, actual: Floats, rows: Ints, colour: Colour) -> Figure:
     ends = [float(actual.min()), float(actual.max())]
-    layers = (scatter(predicted, actual, rows, colour, most=MAX_POINTS), Line(ends, ends, dashed=True, colour="ink"))
+    layers = (scatter(predicted, actual, rows, colour), Line(ends, ends, dashed=True, colour="ink"))
     return Figure("accuracy", "", Axis("Predicted", unit=headline.unit), Axis("Actual", unit=headline.unit), layers)

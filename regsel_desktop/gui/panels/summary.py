@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import partial
+from functools import cached_property, partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 
 from regsel_desktop.actions import ChangeOptions, ShowView, WindowCommand
 from regsel_desktop.analyses.base import AnyAnalysis
@@ -53,7 +53,6 @@ class SummaryPanel(Panel):
 
     def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, [*analyses, new_rows.ANALYSIS])
-        self.summary = SummaryView(bench)
         self.decisions = DecisionList()
         self.builder = Builder(bench)
         self._offers = OfferFinder(bench, self)
@@ -62,13 +61,21 @@ class SummaryPanel(Panel):
         self._make_buttons()
         self._make_invitation()
         self.top.addWidget(self.builder)
-        for page in (self.summary, self.decisions, self._invitation):
+        for page in (self.decisions, self._invitation):
             self._stack.addWidget(page)
         self.decisions.remedy_chosen.connect(self.resolve)
-        self.summary.card.remedy_chosen.connect(self.resolve)
-        self.summary.effects.chosen.connect(self._show_details)
         self.builder.changed.connect(self.refresh)
         self._offers.changed.connect(self._offer_found)
+        QTimer.singleShot(0, self, lambda: self.summary)
+
+    @cached_property
+    def summary(self) -> SummaryView:
+        """Made in a turn of its own, since the panel and a plot together would stall the window."""
+        view = SummaryView(self.bench)
+        view.card.remedy_chosen.connect(self.resolve)
+        view.effects.chosen.connect(self._show_details)
+        self._stack.addWidget(view)
+        return view
 
     def _make_buttons(self) -> None:
         """They stand at the right of the views, in place of the forms: the expert tabs have those options."""
