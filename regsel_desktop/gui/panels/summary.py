@@ -88,6 +88,7 @@ class SummaryPanel(Panel):
         self._predict = button("Predict", self.predict, icon="table-arrow-right")
         self._save = button("Export the predictions…", lambda: Exports(self.bench, self).predictions())
         self._export = button("Export the brief…", self.export_brief, "primary", "file-document-outline", EXPORT_HELP)
+        self.views.setTabText(Part.PREDICTIONS, "Predictions")
         self.strip.removeWidget(self.views)
         self._toolbar = frame(row(self.views, STRETCH, self._rebuild, self._predict, self._save, self._export))
         self.top.addWidget(self._toolbar)
@@ -133,7 +134,9 @@ class SummaryPanel(Panel):
         if offer is None:
             self.bench.wanted.emit(ShowView("predict"))
             return
-        if offer.rows is not None:
+        if offer.rows is None:
+            self.bench.set_view(new_rows.ANALYSIS, rows="automatic")
+        else:
             self.bench.commit("Load new rows", with_new_rows(self.bench.project, offer.rows))
         self._has_predicted = True
         self.views.setTabVisible(Part.PREDICTIONS, True)

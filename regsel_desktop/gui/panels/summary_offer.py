@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from regsel_desktop.analyses.shared.new_rows import has_blank_response
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal, counted
@@ -36,9 +37,11 @@ def offer_for(project: Project, progress: Progress) -> Offer | None:
             f"Predict the {counted(rows.data.row_count, 'row')} of {_short(rows.options.sheet or rows.name)}", rows
         )
     data = project.data
-    names = [name for name in read_formula(project.settings.formula, data).response.names() if name in data.columns]
-    blank = int(np.count_nonzero(np.any([data.columns[name].missing for name in names], axis=0) & data.available))
-    return Offer(f"Predict the {counted(blank, 'row')} with no {_short(names[0])}") if blank else None
+    response = read_formula(project.settings.formula, data).response
+    blank = int(np.count_nonzero(has_blank_response(data, response) & data.available))
+    if not blank:
+        return None
+    return Offer(f"Predict the {counted(blank, 'row')} with no {_short(' or '.join(dict.fromkeys(response.names())))}")
 
 
 def _short(name: str) -> str:
