@@ -51,6 +51,7 @@ CATALOGUE = {
     "publication": Entry("inference.publication", None, "several models side by side, as a journal prints them"),
     "compare": Entry("inference.compare", Tab.COMPARE, "nested F tests and criteria for several models"),
     "effect": Entry("effects.effect", Tab.EFFECT, "one variable's effect under different adjustments"),
+    "means": Entry("effects.means", Tab.EFFECT, "the adjusted mean of each level, and which levels differ"),
     "diagnose": Entry("diagnostics.residuals", Tab.DIAGNOSE, "residuals, influence and checks of the assumptions"),
     "additions": Entry("diagnostics.omitted_terms", Tab.DIAGNOSE, "what each variable, square or product would add"),
     "partial": Entry("diagnostics.partial_plots", Tab.DIAGNOSE, "added-variable and partial-residual plots"),

@@ -32,6 +32,8 @@ VALUE_LABELS = {
     "holdout": "Holdout set",
     "blank": "Blank response",
     "simplest": "Within 1 SE",
+    "tukey": "All pairs (Tukey)",
+    "dunnett": "With a control (Dunnett)",
     "loo": "Leave one out",
 }
 
@@ -45,7 +47,7 @@ def value_label(value: object) -> str:
 class Pick:
     """Marks an option whose value the window offers from a menu of these things."""
 
-    what: Literal["column", "number", "term", "model"]
+    what: Literal["column", "number", "term", "category", "model"]
     unset: str = "None"
 
 

@@ -1,8 +1,8 @@
 """The forms that one variable takes in a model, whether written in the formula or derived as columns."""
 
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.expressions.nodes import Name
-from regsel_desktop.design.formula import Formula
+from regsel_desktop.data.expressions.nodes import Call, Name, Node
+from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.hierarchy import margins
 
 
@@ -30,3 +30,14 @@ def parts_of_terms(formula: Formula, data: Dataset) -> list[set[int]]:
             for count, place in enumerate(curves):
                 parts[place] |= {base, *(earlier for earlier in curves[:count] if place not in parts[earlier])}
     return parts
+
+
+def category_terms(formula: Formula, data: Dataset) -> list[Term]:
+    """The terms that are categories or crossings of them, as far as that shows without working them out."""
+
+    def is_category(node: Node) -> bool:
+        if isinstance(node, Call) and node.function in ("factor", "as.factor", "cut", "lump"):
+            return True
+        return any(data.columns[name].is_factor for name in node.names() if name in data.columns)
+
+    return [term for term in formula.terms if all(map(is_category, term.variables))]

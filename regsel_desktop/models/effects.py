@@ -10,7 +10,7 @@ from regsel_desktop.engine.distributions import f_critical, t_critical
 from regsel_desktop.models.margins import Margins
 from regsel_desktop.models.multiple_comparisons import Tukey
 from regsel_desktop.models.spread import bulk, round_step, stops_between
-from regsel_desktop.models.variables import Variable, variables_of
+from regsel_desktop.models.variables import Variable
 
 MIN_LEVEL_ROWS = 5  # a level with fewer is never a finding
 AMPLE_LEVEL_ROWS = 30  # in a large table, a level needs this many rows or 1% of all
@@ -294,15 +294,7 @@ class _Study:
 
     def _inputs(self) -> list[Variable]:
         """The other variables in the terms that hold this one."""
-        design = self.margins.fit.design
-        moved = [self.variable.place]
-        pieces = (piece for piece in self.margins.pieces if piece.follows(moved))
-        places = dict.fromkeys(place for piece in pieces for place in piece.other_inputs(moved))
-        if not places:
-            return []
-        current = design.frame.data.lineage.current
-        owners = {current[name]: each for each in variables_of(design, with_offsets=True) for name in each.members}
-        return list(dict.fromkeys(owners.get(place) or Variable(design, place, frozenset()) for place in places))
+        return self.margins.partners([self.variable.place])
 
     def _with_partners(self, stops: Floats, rows: Floats, form: Step | Curve | Extremes, move: Move) -> Effect:
         if np.isnan(move.change.estimate):

@@ -3,7 +3,7 @@
 A prediction is held as a row: a factor for every coefficient, and last the offset. Rows can be subtracted.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,7 +19,7 @@ from regsel_desktop.engine.linear.reduction import row_blocks
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import Estimates
 from regsel_desktop.models.prediction import model_rows
-from regsel_desktop.models.variables import columns_in
+from regsel_desktop.models.variables import Variable, columns_in, variables_of
 
 MAX_ROWS = 5000  # over which an interaction is averaged; beyond that they are sampled
 
@@ -142,6 +142,23 @@ class Margins:
             if piece.follows(settings):
                 rows[:, piece.places] = piece.averaged(settings, self._observed(piece.other_inputs(settings)))
         return rows
+
+    def variables_behind(self, places: Iterable[int]) -> list[Variable]:
+        """Those that these columns stand for, each once. A column that is not in the model stands for itself."""
+        design = self.fit.design
+        found = (self._owners.get(place) or Variable(design, place, frozenset()) for place in dict.fromkeys(places))
+        return list(dict.fromkeys(found))
+
+    def partners(self, moved: Collection[int]) -> list[Variable]:
+        """The other variables in the terms that hold any of these columns."""
+        pieces = (piece for piece in self.pieces if piece.follows(moved))
+        return self.variables_behind(place for piece in pieces for place in piece.other_inputs(moved))
+
+    @cached_property
+    def _owners(self) -> dict[int, Variable]:
+        design = self.fit.design
+        current = design.frame.data.lineage.current
+        return {current[name]: each for each in variables_of(design, with_offsets=True) for name in each.members}
 
     def estimates(self, rows: Floats) -> Estimates:
         """On the model's scale. NaN where a row is not estimable."""

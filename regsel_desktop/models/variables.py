@@ -52,13 +52,13 @@ class Variable:
     @cached_property
     def is_category(self) -> bool:
         """Whether it is one, or the model makes one of it, as with factor(x) or cut(x, 3)."""
-        return self.column.is_factor or bool(self._factors)
+        return self.column.is_factor or bool(self.factors)
 
     @cached_property
     def levels(self) -> Levels:
         """For a number that the model takes as a number, each value is a level."""
         frame = self.design.frame
-        keys = [frame.pick(frame.column(name).values) for name in self._factors] or [self.values]
+        keys = [frame.pick(frame.column(name).values) for name in self.factors] or [self.values]
         of_row = np.zeros(frame.n, np.int64)
         for key in keys:
             distinct, codes = np.unique(key, return_inverse=True)
@@ -68,7 +68,7 @@ class Variable:
         return Levels(labels, self.values[first_rows], counts, of_row)
 
     @cached_property
-    def _factors(self) -> list[str]:
+    def factors(self) -> list[str]:
         """Its forms in the model, if every one is a factor that is made from nothing else."""
         frame = self.design.frame
         nodes = [node for node in self.design.formula.variables[1:] if not self.members.isdisjoint(node.names())]
@@ -86,7 +86,7 @@ class Variable:
         if not self.column.is_factor and np.array_equal(is_inside, own):
             return f"{self.column.text(values[0])} to {self.column.text(values[-1])}"
         frame = self.design.frame
-        factors = [frame.column(name) for name in self._factors]
+        factors = [frame.column(name) for name in self.factors]
         if any(factor.kind == "logical" for factor in factors):  # TRUE would not say of what
             return listed((self.column.text(value) or BLANK for value in values), 3)
         return ", ".join(factor.text(factor.values[frame.rows[row]]) for factor in factors)

@@ -153,7 +153,7 @@ class _Renaming:
         match marks_of(field, Pick):
             case [Pick("model")]:
                 return self.in_formula(value)
-            case [Pick("term")]:
+            case [Pick("term" | "category")]:
                 return self.in_term(value)
             case [Pick()]:
                 return self.in_name(value)

@@ -180,6 +180,7 @@ REFUSED = {
     "penalized": UNSEARCHABLE | {"y ~ flat"},
     "findings": EMPTY,
     "vif": EMPTY,
+    "means": {formula for formula in AWKWARD if " g" not in formula},
     "drivers": EMPTY,
     "profiler": EMPTY,
     "hypothesis": WITHOUT_X | {"y ~ x + z + s + flat"},
@@ -213,7 +214,7 @@ def test_every_analysis_gives_well_formed_blocks_or_a_refusal(name):
         options = {
             key: value
             for key, value in given.items()
-            if key in analysis.options.model_fields and (key, name) != ("of", "ledger")
+            if key in analysis.options.model_fields and (key, name) not in (("of", "ledger"), ("of", "means"))
         }
         try:
             result = analyse(name, DATA, **options)

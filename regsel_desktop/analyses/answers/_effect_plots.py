@@ -11,7 +11,6 @@ from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.models.effects import Effect, Extremes, Obstacle, well_filled
 from regsel_desktop.models.margins import Margins
 from regsel_desktop.results.figures import Axis, Band, Figure, Layer, Line, numbers
-from regsel_desktop.units import PLAIN
 
 MAX_LEVELS = 8
 
@@ -41,7 +40,7 @@ def _of_number(figure: Figure, effect: Effect, margins: Margins, scale: Response
     y = scale.axis
     if not all(_are_estimable(margins, rows) for rows in lines.values()):
         lines = {label: rows - rows[0] for label, rows in lines.items()}
-        y = _relative_axis(scale, value_text(variable, effect.stops[0]))
+        y = scale.relative_axis(value_text(variable, effect.stops[0]))
     x = numbers(effect.stops)
     layers: list[Layer] = []
     for colour, (label, rows) in enumerate(lines.items()):
@@ -62,7 +61,7 @@ def _of_levels(
     x = scale.axis
     if not _are_estimable(margins, rows):
         rows = rows - effect.rows[extremes.lowest]
-        x = _relative_axis(scale, levels.labels[extremes.lowest])
+        x = scale.relative_axis(levels.labels[extremes.lowest])
     found = margins.estimates(rows)
     low, high = found.interval(level)
     layers = mean_intervals(scale.shown(found.estimate), scale.shown(low), scale.shown(high))
@@ -83,10 +82,3 @@ def _shown_levels(effect: Effect, extremes: Extremes, margins: Margins) -> Ints:
 
 def _are_estimable(margins: Margins, rows: Floats) -> bool:
     return bool(np.isfinite(margins.estimates(rows).estimate).all())
-
-
-def _relative_axis(scale: ResponseScale, reference: str) -> Axis:
-    """For where differences can be estimated, but not the predictions themselves."""
-    if scale.log_base is None:
-        return Axis(f"{scale.label}, less that at {reference}", unit=scale.unit)
-    return Axis(f"{scale.label}, as a multiple of that at {reference}", unit=PLAIN)

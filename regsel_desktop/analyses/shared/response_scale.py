@@ -34,6 +34,12 @@ class ResponseScale:
     def axis(self) -> Axis:
         return Axis(self.label, unit=self.unit, dates=self.is_date)
 
+    def relative_axis(self, reference: str) -> Axis:
+        """For where differences can be estimated, but not the predictions themselves."""
+        if self.log_base is None:
+            return Axis(f"{self.label}, less that at {reference}", unit=self.unit.of_differences)
+        return Axis(f"{self.label}, as a multiple of that at {reference}")
+
 
 def response_scale(design: Design) -> ResponseScale:
     logarithm = logarithm_of(design.formula.response)

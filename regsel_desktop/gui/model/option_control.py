@@ -10,6 +10,7 @@ from PySide6.QtCore import QLocale, QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QMenu, QPushButton, QWidget
 
 from regsel_desktop.analyses.options import Hidden, Pick, marks_of, type_of, value_label
+from regsel_desktop.design.forms import category_terms
 from regsel_desktop.design.labels import term_label
 from regsel_desktop.gui.kit.widgets import Choice, action, button, label, named, row, with_menu
 from regsel_desktop.messages import Refusal
@@ -34,6 +35,11 @@ def _offers(pick: Pick, project: Project) -> list[tuple[str, str]]:
     if pick.what == "term":
         try:
             return [(term_label(term), term.text) for term in terms.listed_terms(project)]
+        except Refusal:
+            return []
+    if pick.what == "category":
+        try:
+            return [(term_label(term), term.text) for term in category_terms(terms.model_of(project), project.data)]
         except Refusal:
             return []
     return [(name, name) for name, column in columns.items() if pick.what == "column" or not column.is_factor]

@@ -1,0 +1,70 @@
+"""The lines by which base R works out adjusted means for itself."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from regsel_desktop.analyses.options import TestOptions
+from regsel_desktop.analyses.shared.response_scale import response_scale
+from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.models.variables import Variable, variables_of
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.spelling import number, vector
+from regsel_desktop.results.formatting import is_undefined
+from regsel_desktop.results.result import Result
+from regsel_desktop.results.tables import Row
+
+TUKEY_ACCURACY = 1e-4  # of R's ptukey, at its worst
+
+
+def check_means(
+    checks: Checks, chosen: Sequence[Variable], result: Result, options: TestOptions, is_tukey: bool
+) -> None:
+    design = chosen[0].design
+    others = variables_of(design)
+    if not all(variable.factors for variable in chosen) or not all(_can_follow(checks, each) for each in others):
+        checks.unchecked.append("the adjusted means, since R gets some of the model's columns ready made")
+        return
+    factors = " + ".join(checks.speller.variable(parse_expression(variable.factors[0])) for variable in chosen)
+    first_rows = ", ".join(
+        vector((np.unique(each.levels.of_row, return_index=True)[1] + 1).tolist()) for each in chosen
+    )
+    checks.say(f"h <- adjusted_rows(m, ~ {factors}, list({first_rows}))")
+    settings = f'm, "{options.se}", {options.level}'
+
+    means = result.tables["means"].rows
+    known = [place for place, row in enumerate(means, 1) if not is_undefined(row["mean"])]
+    base = number(response_scale(design).log_base)
+    in_r = f"adjusted_means({settings}, h[{vector(known)}, , drop = FALSE], base = {base})"
+    checks.check("adjusted means", in_r, [means[place - 1] for place in known], "mean ci_low ci_high")
+
+    places = {str(row["level"]): place for place, row in enumerate(means, 1)}
+    pairs = [row for row in result.tables["pairs"].rows if not is_undefined(row["estimate"])]
+    if not pairs:
+        return
+
+    def rows_at(key: str) -> str:
+        return f"h[{vector(places[str(row[key])] for row in pairs)}, , drop = FALSE]"
+
+    checks.say(f"pairs <- each_equation({settings}, {rows_at('level')} - {rows_at('against')})")
+    checks.check("differences of means", "pairs", pairs, "estimate std_error")
+    if is_tukey:
+        _check_tukey(checks, pairs)
+    else:
+        checks.unchecked.append("Dunnett's p-values and intervals, which base R does not give")
+
+
+def _check_tukey(checks: Checks, pairs: list[Row]) -> None:
+    count = len({str(row[key]) for row in pairs for key in ("level", "against")})
+    checks.check("Tukey's p-values", f"tukey(pairs$t, {count}, m$df.residual)", pairs, "p", within=TUKEY_ACCURACY)
+
+
+def _can_follow(checks: Checks, variable: Variable) -> bool:
+    """Whether R can set it: a category in one form, or a number whose every form R works out itself."""
+    if variable.is_category:
+        return len(variable.factors) == 1
+    nodes = [node for node in variable.design.formula.variables[1:] if not variable.members.isdisjoint(node.names())]
+    is_ready_made = any(not isinstance(node, Name) and node in checks.speller.aliases for node in nodes)
+    has_levels = any(str(node) in variable.design.frame.levels for node in nodes)
+    return variable.members == {variable.name} and not is_ready_made and not has_levels

@@ -1,0 +1,144 @@
+"""The adjusted mean of each level of a category, and which levels differ."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal
+
+import pydantic
+
+from regsel_desktop.actions import ChangeOptions
+from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.effects._means_r_check import check_means
+from regsel_desktop.analyses.effects._means_tables import means_figure, means_table, pairs_table
+from regsel_desktop.analyses.options import InferenceOptions, Pick
+from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
+from regsel_desktop.analyses.shared.records import errors_sentence, model_record
+from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.design.formula import read_terms
+from regsel_desktop.design.labels import TIMES
+from regsel_desktop.design.matrix import Design
+from regsel_desktop.messages import Notice, Refusal, Remedy, listed, suggestion
+from regsel_desktop.models.margins import Margins
+from regsel_desktop.models.means import Means, adjusted_means, against_control, all_pairs, letters_of
+from regsel_desktop.models.prediction import logarithm_of
+from regsel_desktop.models.spread import MAX_LISTED_VALUES
+from regsel_desktop.models.variables import Variable, columns_in, variables_of
+from regsel_desktop.progress import Progress
+from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.models import solved, use_model
+from regsel_desktop.results.result import Result, Section, View
+
+VIEW = View("means", "Means")
+MAX_MEANS = 100
+FIRST_CATEGORY = Remedy("Use the first category", ChangeOptions({"of": None, "control": None}))
+FIRST_LEVEL = Remedy("Use the first level", ChangeOptions({"control": None}))
+
+
+class MeansOptions(InferenceOptions, frozen=True):
+    of: Annotated[str | None, Pick("category", "First category")] = pydantic.Field(
+        None, title="Means of", description="a category of the model, or a crossing such as a:b"
+    )
+    adjust: Literal["tukey", "dunnett"] = pydantic.Field(
+        "tukey", title="Compare", description="all pairs of levels, or each level with a control"
+    )
+    control: str | None = pydantic.Field(None, description="the level for Dunnett's comparisons; at first, the first")
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _control_asks_for_dunnett(cls, given: Mapping[str, object]) -> Mapping[str, object]:
+        return {"adjust": "dunnett", **given} if given.get("control") else given
+
+
+def run(data: Dataset, options: MeansOptions, progress: Progress) -> Result:
+    fit = fit_model(data, options, progress)
+    means = adjusted_means(Margins(fit), _chosen(fit.design, options.of))
+    control = None
+    letters = None
+    if options.adjust == "dunnett":
+        control = _control(means, options.control)
+        pairs = against_control(means, control, options.level)
+    else:
+        pairs = all_pairs(means, options.level)
+        letters = letters_of(means, pairs, options.level)
+    tables = (means_table(means, letters, control, options.level), pairs_table(means, pairs, control, options.level))
+    section = Section(VIEW, tables, (means_figure(means, letters, options.level),))
+    record = model_record(fit.design, *_sentences(means, control), errors_sentence(options.se, options.level))
+    return Result(fit.n, (section,), (*fit_notices(fit, options), *_interaction_notices(means)), record=record)
+
+
+def _chosen(design: Design, of: str | None) -> list[Variable]:
+    """The variables whose levels are crossed."""
+    variables = variables_of(design)
+    if of is None:
+        chosen = [variable for variable in variables if variable.is_category][:1]
+        if not chosen:
+            raise Refusal("The model has no category whose levels could be compared. Add one to see its means.")
+    else:
+        terms = read_terms(of, design.frame.data, design.formula.response)
+        names = columns_in((node for term in terms for node in term.variables), design)
+        if len(terms) != 1 or not names:
+            raise Refusal(f"Means are of one category, or of a crossing such as a:b, and {of} is neither.")
+        chosen = list(dict.fromkeys(_named(variables, name) for name in names))
+    count = math.prod(len(variable.levels.counts) for variable in chosen)
+    if not 2 <= count <= MAX_MEANS:
+        raise Refusal(f"From 2 to {MAX_MEANS} means can be compared, and {_name(chosen)} has {count:,}.")
+    return chosen
+
+
+def _named(variables: list[Variable], name: str) -> Variable:
+    variable = next((each for each in variables if name == each.name or name in each.members), None)
+    if variable is None:
+        raise Refusal(f"{name} is not in the model, so it has no adjusted means.", remedy=FIRST_CATEGORY)
+    if not variable.is_category and len(variable.distinct) > MAX_LISTED_VALUES:
+        message = f"{variable.name} has {len(variable.distinct):,} different values, and means are for a few levels."
+        raise Refusal(message, remedy=FIRST_CATEGORY)
+    return variable
+
+
+def _name(variables: Sequence[Variable]) -> str:
+    return TIMES.join(variable.name for variable in variables)
+
+
+def _control(means: Means, label: str | None) -> int:
+    labels = means.labels
+    if label is None:
+        return 0
+    if label not in labels:
+        message = f'{_name(means.variables)} has no level "{label}" to be the control.{suggestion(label, labels)}'
+        raise Refusal(message, remedy=FIRST_LEVEL)
+    return labels.index(label)
+
+
+def _interaction_notices(means: Means) -> list[Notice]:
+    partners = means.margins.partners([variable.place for variable in means.variables])
+    if not partners:
+        return []
+    names = listed(partner.name for partner in partners)
+    message = f"The model lets these differences vary with {names}, so the means give only an overall picture."
+    return [Notice("means-interact", "info", message)]
+
+
+def _sentences(means: Means, control: int | None) -> list[str]:
+    how = "with other numbers at their means and the levels of other categories weighted equally"
+    if logarithm_of(means.margins.fit.design.formula.response):
+        how += ", on the log scale and then transformed back"
+    if control is None:
+        compared = "All pairs were compared, with Tukey's adjustment."
+    else:
+        compared = f"Each level was compared with {means.labels[control]}, with Dunnett's adjustment."
+    return [f"Adjusted means of {_name(means.variables)} were estimated {how}.", compared]
+
+
+def check_in_r(checks: Checks, options: MeansOptions, result: Result) -> None:
+    design = solved(checks, use_model(checks, result, options.weights)).design
+    check_means(checks, _chosen(design, options.of), result, options, is_tukey=options.adjust == "tukey")
+
+
+ANALYSIS = Analysis(
+    name="means",
+    options=MeansOptions,
+    run=run,
+    views=(VIEW,),
+    topics=(Topic("means", "Adjusted means", ("means", "pairs"), view=VIEW),),
+    check_in_r=check_in_r,
+)

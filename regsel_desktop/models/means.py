@@ -1,0 +1,129 @@
+"""Adjusted means, as R's emmeans defines them, and their comparisons."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.models.inference import Estimates
+from regsel_desktop.models.margins import Cases, Margins
+from regsel_desktop.models.multiple_comparisons import Dunnett, Family, Tukey, compact_letters
+from regsel_desktop.models.variables import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Means:
+    """One for each level of a variable, or each combination of several. The first variable varies fastest."""
+
+    margins: Margins
+    variables: tuple[Variable, ...]
+    levels: Ints  # for each variable and each mean
+    rows: Floats  # as `Margins` holds predictions
+
+    @property
+    def labels(self) -> list[str]:
+        names = [[each.levels.labels[at] for at in own] for each, own in zip(self.variables, self.levels, strict=True)]
+        return [", ".join(combination) for combination in zip(*names, strict=True)]
+
+    @property
+    def counts(self) -> Ints:
+        """The rows of the data that each has."""
+        sizes = [len(variable.levels.counts) for variable in self.variables]
+        cells = np.ravel_multi_index([variable.levels.of_row for variable in self.variables], sizes, order="F")
+        return np.bincount(cells, minlength=len(self.rows))
+
+    @property
+    def estimates(self) -> Estimates:
+        return self.margins.estimates(self.rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparisons:
+    """Each is the mean at `level` less that at `against`. P-values and intervals allow for their number."""
+
+    level: Ints
+    against: Ints
+    differences: Estimates
+    p: Floats
+    low: Floats
+    high: Floats
+
+
+def adjusted_means(margins: Margins, variables: Sequence[Variable]) -> Means:
+    """Other numbers are at their means, and the levels of other categories count equally."""
+    levels = _crossed([len(variable.levels.values) for variable in variables])
+    settings = {each.place: each.levels.values[own] for each, own in zip(variables, levels, strict=True)}
+    rows = np.tile(margins.centre, (levels.shape[1], 1))
+    for piece in margins.pieces:
+        margins.fit.progress.check()
+        if piece.design.formula.terms or piece.follows(settings):  # an offset stays at its own mean
+            others = margins.variables_behind(piece.other_inputs(settings))
+            rows[:, piece.places] = piece.averaged(settings, _balanced(others))
+    return Means(margins, tuple(variables), levels, rows)
+
+
+def _crossed(sizes: Sequence[int]) -> Ints:
+    return np.array(np.unravel_index(np.arange(np.prod(sizes)), sizes, order="F"))
+
+
+def _balanced(variables: Sequence[Variable]) -> Cases:
+    if not variables:
+        return Cases({}, np.ones(1))
+    values = [each.levels.values if each.is_category else np.array([np.nanmean(each.values)]) for each in variables]
+    grid = _crossed([len(own) for own in values])
+    cells = {variable.place: own[at] for variable, own, at in zip(variables, values, grid, strict=True)}
+    return Cases(cells, np.full(grid.shape[1], 1 / grid.shape[1]))
+
+
+def all_pairs(means: Means, confidence: float) -> Comparisons:
+    """By Tukey's method, each level against every earlier one."""
+    level, against = np.tril_indices(len(means.rows), -1)
+    differences = means.margins.estimates(means.rows[level] - means.rows[against])
+    is_known = np.isfinite(differences.estimate)
+    family = Tukey(len(np.union1d(level[is_known], against[is_known])), differences.df)
+    return _judged(level, against, differences, family, confidence)
+
+
+def against_control(means: Means, control: int, confidence: float) -> Comparisons:
+    """By Dunnett's method, with the correlations that these comparisons have."""
+    fit = means.margins.fit
+    level = np.delete(np.arange(len(means.rows)), control)
+    rows = means.rows[level] - means.rows[control]
+    differences = means.margins.estimates(rows)
+    has_error = differences.std_error > 0
+    rotated = rows[has_error][:, fit.estimable_index] @ fit.solution.inverse_factor
+    standardised = rotated / differences.std_error[has_error, None]
+    family = Dunnett(standardised @ fit.covariance.matrix @ standardised.T, differences.df)
+    return _judged(level, np.full_like(level, control), differences, family, confidence)
+
+
+def _judged(level: Ints, against: Ints, differences: Estimates, family: Family, confidence: float) -> Comparisons:
+    p = np.full(len(level), np.nan)
+    margin = np.full(len(level), np.nan)
+    has_test = np.isfinite(differences.statistic)
+    if has_test.any():
+        p[has_test] = family.p(differences.statistic[has_test])
+        margin = family.critical(confidence) * differences.std_error
+    return Comparisons(level, against, differences, p, differences.estimate - margin, differences.estimate + margin)
+
+
+def letters_of(means: Means, pairs: Comparisons, confidence: float) -> list[str] | None:
+    """From all pairs; `a` goes to the highest. A level that was not tested against the others gets none."""
+    count = len(means.rows)
+    p = np.ones((count, count))
+    p[pairs.level, pairs.against] = pairs.p
+    p[pairs.against, pairs.level] = pairs.p
+    tested: list[int] = []
+    for mean in np.argsort(np.isnan(p).sum(axis=1), kind="stable").tolist():
+        if np.isfinite(p[mean, tested]).all():
+            tested.append(mean)
+    if len(tested) < 2:
+        return None
+    heights = means.margins.estimates(means.rows[tested] - means.rows[tested[0]]).estimate
+    ranked = np.array(tested)[np.argsort(-heights, kind="stable")]
+    letters = compact_letters(p[np.ix_(ranked, ranked)] < 1 - confidence)
+    if letters is None:
+        return None
+    by_mean = dict(zip(ranked.tolist(), letters, strict=True))
+    return [by_mean.get(mean, "") for mean in range(count)]
