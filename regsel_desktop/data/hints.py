@@ -26,7 +26,7 @@ def likely_mistakes(data: Dataset) -> tuple[Notice, ...]:
     """Warnings are near certain, and go with every result that uses the column."""
     hints: list[Notice] = []
     for name, column in data.columns.items():
-        if column.is_identifier or (column.kind == "number" and counts_rows(name, column)):
+        if names_rows(name, column):
             message = f"{name} looks like an identifier: it names the rows rather than measuring them."
             hints.append(_hint("identifier", "info", message, "Leave it out", Drop(column=name)))
         elif column.kind == "category":
@@ -44,6 +44,11 @@ def _hint(
     step: ChangeType | DeclareMissing | Drop | MergeLevels,
 ) -> Notice:
     return Notice(code, severity, message, Remedy(label, step.as_action()), step.column)
+
+
+def names_rows(name: str, column: Column) -> bool:
+    """Whether it is an identifier, in text or in numbers."""
+    return column.is_identifier or (column.kind == "number" and counts_rows(name, column))
 
 
 def counts_rows(name: str, column: Column) -> bool:

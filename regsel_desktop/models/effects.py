@@ -140,6 +140,12 @@ class _Study:
     def df(self) -> int:
         return self.margins.fit.df_residual
 
+    @property
+    def rounding(self) -> float:
+        """In a perfect fit, a change of up to this size is none."""
+        frame = self.margins.fit.design.frame
+        return 1e-10 * frame.column(str(self.margins.fit.design.formula.response)).largest
+
     def effect(self) -> Effect:
         if self.variable.is_category or len(self.variable.distinct) <= 2:
             return self._of_levels()
@@ -156,6 +162,8 @@ class _Study:
     def change(self, row: Floats, critical: float) -> Change:
         found = self.margins.estimates(row[None])
         estimate = float(found.estimate[0])
+        if self.margins.fit.is_perfect and abs(estimate) <= self.rounding:
+            estimate = 0.0
         margin = critical * float(found.std_error[0])
         return Change(estimate, estimate - margin, estimate + margin)
 
@@ -231,7 +239,7 @@ class _Study:
         rises = differences.estimate.reshape(count, count)  # from the stop of the row to that of the column
         margins = critical * differences.std_error.reshape(count, count)
         if self.margins.fit.is_perfect:
-            margins = np.full_like(rises, 1e-6 * abs(rises).max())
+            margins = np.full_like(rises, self.rounding)
         is_above = rises > margins
         peaks = np.flatnonzero(np.triu(is_above).any(axis=0) & np.tril(is_above).any(axis=0))
         troughs = np.flatnonzero(np.triu(is_above).any(axis=1) & np.tril(is_above).any(axis=1))

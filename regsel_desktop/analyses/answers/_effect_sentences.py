@@ -20,13 +20,15 @@ def effect_sentence(effect: Effect, scale: ResponseScale) -> str:
         return f"{name}: too few rows to compare its {'levels' if effect.variable.is_category else 'values'}."
     if isinstance(effect.form, Obstacle) or effect.move is None:
         return f"{name}: these data cannot separate its effect from the rest of the model."
+    if effect.move.change.estimate == 0 and effect.margins.fit.is_perfect and not effect.partners:
+        return f"{name}: no difference in {scale.label}, in a model that fits perfectly."
     outcome = _outcome(effect, effect.move.change, scale)
     caveats = _caveats(effect, effect.move.change)
     match effect.form:
         case Step() as step:
             return f"{_step_phrase(effect.variable, step)}: {outcome}{caveats}."
         case Curve() as curve:
-            return f"{_curve_phrase(effect.variable, curve, effect.move, scale)}: {outcome}{caveats}."
+            return f"{_curve_phrase(effect, curve, effect.move, scale)}: {outcome}{caveats}."
         case Extremes() as extremes if effect.dependence:
             return f"{name}, {_pair(effect.variable, extremes)}: {outcome}."
         case Extremes() as extremes:
@@ -81,18 +83,20 @@ def _how_picked(variable: Variable, extremes: Extremes) -> str:
     return f", the highest and lowest of {extremes.compared} levels compared"
 
 
-def _curve_phrase(variable: Variable, curve: Curve, move: Move, scale: ResponseScale) -> str:
+def _curve_phrase(effect: Effect, curve: Curve, move: Move, scale: ResponseScale) -> str:
+    variable = effect.variable
+    subject = f"On average, {scale.label}" if effect.partners else scale.label
     name = variable.name
     span = f"{name} from {value_text(variable, move.start)} to {value_text(variable, move.end)}"
     if curve.shape is Shape.PLAIN:
         return f"{span}, along a curve"
     if curve.shape is Shape.WAVES:
-        return f"{scale.label} goes up and down with {name}. {span}"
+        return f"{subject} goes up and down with {name}. {span}"
     at = value_text(variable, curve.at)
     if curve.shape is Shape.PEAK:
-        return f"{scale.label} rises with {name} until about {at}, then falls. {span}"
+        return f"{subject} rises with {name} until about {at}, then falls. {span}"
     if curve.shape is Shape.TROUGH:
-        return f"{scale.label} falls with {name} until about {at}, then rises. {span}"
+        return f"{subject} falls with {name} until about {at}, then rises. {span}"
     below, above = ("before", "after") if variable.column.kind == "date" else ("below", "above")
     steeper = "steeper" if scale.log_base is None else "steeper in percent"
     side = below if curve.shape is Shape.STEEPER_BELOW else above

@@ -11,6 +11,7 @@ from regsel_desktop.results.tables import Field, Row, Table
 VIEW = View("confounder", "Confounder")
 MODEL = Field("model", "Model", "text", "Without the third variable, or with it.")
 CHANGE = Field("change", "Change (%)", "score", "How much the estimate moves, as a percentage of the one without.")
+HELP = "If the estimate moves much once the third variable is in the model, part of it was that variable's."
 
 
 def confounding(interest: Interest, name: str | None) -> Section:
@@ -25,11 +26,11 @@ def confounding(interest: Interest, name: str | None) -> Section:
     for row, change in zip(after, changes.tolist(), strict=True):
         rows.append({"model": f"With {name}", **row, "change": change})
     if np.isnan(new).any():
-        note = f"{interest.term} depends exactly on {name} and the other terms, so their effects cannot be told apart."
+        note = f"{interest.label} depends exactly on {name} and the other terms, so their effects cannot be told apart."
     else:
         note = _verdict(name, changes)
-    title = f"{interest.term} without and with {name}"
-    table = Table("confounding", title, (MODEL, *interest.shown, CHANGE), rows, note)
+    title = f"{interest.label} without and with {name}"
+    table = Table("confounding", title, (MODEL, *interest.shown, CHANGE), rows, note, help=HELP)
     return Section(VIEW, (table,), (effect_figure(interest, "confounding", rows, "model"),))
 
 

@@ -12,6 +12,7 @@ from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.forms import with_derived
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import Frame
+from regsel_desktop.design.labels import coefficient_label, term_label, variable_label
 from regsel_desktop.messages import Notice
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_on
@@ -34,12 +35,19 @@ class Interest:
     progress: Progress
     models: dict[str, str] = field(default_factory=dict)  # each formula fitted so far, by its role
     notices: list[Notice] = field(default_factory=list)  # on what those fits withhold
+    labels: dict[str, str] = field(default_factory=dict)  # of their terms and coefficients, by R's names
+
+    @property
+    def label(self) -> str:
+        return term_label(self.term)
 
     def fit(self, role: str, others: Formula) -> Fit:
         """The term comes after the other main effects, so that if it repeats them it is the one not estimable."""
         formula = replace(others, intercept=True).with_terms([*others.terms, self.term])
         fit = fit_on(self.frame, formula, self.spec, self.progress)
         self.models[role] = str(formula)
+        self.labels.update({str(term): term_label(term) for term in formula.terms})
+        self.labels.update({column.name: coefficient_label(fit.design, column) for column in fit.design.regressors})
         self.notices.extend(notice for notice in own_notices(fit) if notice.code != "not-estimable")
         return fit
 
@@ -70,7 +78,9 @@ class Interest:
 
     @property
     def shown(self) -> tuple[Field, ...]:
-        return (fields.COEFFICIENT, fields.ESTIMATE, *fields.interval(self.level), fields.P)
+        """The columns of a table of estimates from the models fitted so far."""
+        coefficient = replace(fields.COEFFICIENT, labels=dict(self.labels))
+        return (coefficient, fields.ESTIMATE, *fields.interval(self.level), fields.P)
 
 
 def places_of(fit: Fit, term: Term) -> Ints:
@@ -85,7 +95,7 @@ def values_of(rows: list[Row], key: str) -> Floats:
 def effect_figure(interest: Interest, name: str, rows: list[Row], key: str) -> Figure:
     """An interval for each row, labelled by its cell under `key`."""
     several = len({str(row["term"]) for row in rows}) > 1
-    names = [f"{row[key]}: {row['term']}" if several else str(row[key]) for row in rows]
+    names = [f"{row[key]}: {interest.labels[str(row['term'])]}" if several else str(row[key]) for row in rows]
     layers = interval_layers(*(values_of(rows, column) for column in ("estimate", "ci_low", "ci_high")))
-    x = Axis(f"Effect on {interest.covariates.response}")
+    x = Axis(f"Effect on {variable_label(interest.covariates.response)}")
     return Figure(name, f"Estimates with {percent(interest.level)} intervals", x, Axis("", names), layers)

@@ -20,6 +20,8 @@ from regsel_desktop.results.tables import Field, Row, Table, rows_of
 VIEW = View("mediator", "Mediator")
 EFFECT = Field("effect", "Effect", "text", "Total = direct + indirect, the part that runs through the mediator.")
 STEP = Field("step", "Step", "text", "Baron and Kenny's conditions for mediation.")
+HELP = "The direct effect is what is left with the mediator held fixed. The indirect effect is the rest of the total."
+STEPS_HELP = "Mediation is suggested if the first three estimates are clear of zero, and the fourth is nearer zero."
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Paths:
 def mediation(interest: Interest, name: str | None, resamples: int, seed: int) -> Section:
     if name is None:
         rows: list[Row] = [{"effect": "total", **row} for row in interest.rows("Adjusted", interest.covariates)]
-        table = Table("effects", f"The effect of {interest.term}", (EFFECT, *interest.shown), rows)
+        table = Table("effects", f"The effect of {interest.label}", (EFFECT, *interest.shown), rows, help=HELP)
         return Section(VIEW, (table,), text="Choose a variable through which the effect may run.")
     mediator = _mediator_term(interest, name)
     paths = _paths(interest, name, mediator)
@@ -44,8 +46,11 @@ def mediation(interest: Interest, name: str | None, resamples: int, seed: int) -
     indirect = _indirect_rows(paths, draws, interest.level)
     rows = _stacked("effect", {"total": paths.total, "direct": paths.direct, "indirect": indirect})
     note = _note(len(draws), resamples)
-    effects = Table("effects", f"{interest.term} through {name}", (EFFECT, *interest.shown), rows, note)
-    figures = (effect_figure(interest, "mediation", rows, "effect"), _bootstrap_figure(paths, draws))
+    effects = Table("effects", f"{interest.label} through {name}", (EFFECT, *interest.shown), rows, note, help=HELP)
+    figures = (
+        effect_figure(interest, "mediation", rows, "effect"),
+        _bootstrap_figure(interest.labels[str(paths.total[0]["term"])], draws),
+    )
     return Section(VIEW, (effects, _steps_table(interest, name, paths)), figures)
 
 
@@ -114,15 +119,15 @@ def _note(usable: int, resamples: int) -> str:
 
 def _steps_table(interest: Interest, name: str, paths: Paths) -> Table:
     steps = {
-        f"1. {interest.term} → response": paths.total,
-        f"2. {interest.term} → {name}": paths.to_mediator,
-        f"3. {name} → response, given {interest.term}": paths.from_mediator,
-        f"4. {interest.term} → response, given {name}": paths.direct,
+        f"1. {interest.label} → response": paths.total,
+        f"2. {interest.label} → {name}": paths.to_mediator,
+        f"3. {name} → response, given {interest.label}": paths.from_mediator,
+        f"4. {interest.label} → response, given {name}": paths.direct,
     }
-    return Table("steps", "Baron and Kenny's steps", (STEP, *interest.shown), _stacked("step", steps))
+    return Table("steps", "Baron and Kenny's steps", (STEP, *interest.shown), _stacked("step", steps), help=STEPS_HELP)
 
 
-def _bootstrap_figure(paths: Paths, draws: Floats) -> Figure:
+def _bootstrap_figure(label: str, draws: Floats) -> Figure:
     layers = (histogram(draws[:, 0]), Rule("x", 0.0, colour="muted"))
-    x = Axis(f"Indirect effect of {paths.total[0]['term']}")
+    x = Axis(f"Indirect effect of {label}")
     return Figure("bootstrap", "The indirect effect in resamples", x, Axis("Resamples"), layers)

@@ -10,6 +10,7 @@ from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.design.coding import Regressor
 from regsel_desktop.design.forms import with_derived
 from regsel_desktop.design.formula import Term
+from regsel_desktop.design.labels import term_label
 from regsel_desktop.design.matrix import matrix
 from regsel_desktop.messages import listed
 from regsel_desktop.models.fit import Fit
@@ -22,6 +23,8 @@ VIEW = View("moderator", "Moderator")
 AT = Field(
     "at", "Where", "text", "Each level or value of the moderator; or, if it has many, a low, a middle and a high one."
 )
+HELP = "Each row is the effect among cases with that value of the moderator. The test says whether the rows differ."
+TEST_HELP = "A small p says that the effect is not the same at every value of the moderator."
 
 
 def moderation(interest: Interest, name: str | None) -> Section:
@@ -36,7 +39,7 @@ def moderation(interest: Interest, name: str | None) -> Section:
     tested = np.isin(fit.design.term_of, [formula.terms.index(product) for product in products])
     test = _test_table(interest, name, products, fit.term_test(tested))
     rows = _simple_slopes(interest, fit, moderator_values(interest.frame, name, forms))
-    slopes = Table("slopes", "Simple slopes", (AT, *interest.shown), rows)
+    slopes = Table("slopes", "Simple slopes", (AT, *interest.shown), rows, help=HELP)
     return Section(VIEW, (test, slopes), (effect_figure(interest, "slopes", rows, "at"),))
 
 
@@ -44,10 +47,12 @@ def _test_table(interest: Interest, name: str, products: list[Term], test: Test)
     note = ""
     if not np.isnan(test.p):
         verdict = "differs" if test.p < 1 - interest.level else "is not shown to differ"
-        note = f"The effect of {interest.term} {verdict} with {name} ({p_phrase(test.p)})."
+        note = f"The effect of {interest.label} {verdict} with {name} ({p_phrase(test.p)})."
     row: Row = {**cells_of_test(test), "df_residual": test.df_denominator}
     shown = (fields.F, fields.DF, fields.DF_RESIDUAL, fields.P)
-    return Table("interaction", f"Test of {listed(map(str, products))}", shown, [row], note, facts=True)
+    return Table(
+        "interaction", f"Test of {listed(map(term_label, products))}", shown, [row], note, facts=True, help=TEST_HELP
+    )
 
 
 def _moderator_forms(interest: Interest, name: str) -> list[Node]:

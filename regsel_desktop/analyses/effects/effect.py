@@ -1,5 +1,6 @@
 """One variable of interest, under different adjustments."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import pydantic
@@ -11,7 +12,6 @@ from regsel_desktop.analyses.effects._interest import Interest, effect_figure
 from regsel_desktop.analyses.effects._mediation import mediation
 from regsel_desktop.analyses.effects._moderation import moderation
 from regsel_desktop.analyses.options import InferenceOptions, InView, Pick, RuleOptions, Seed
-from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.fitting import own_notices, selection_notices
 from regsel_desktop.analyses.shared.records import errors_sentence
 from regsel_desktop.analyses.shared.searches import prepare_candidates, search_phrase
@@ -20,6 +20,7 @@ from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.forms import with_derived
 from regsel_desktop.design.formula import Formula, Term, read_formulas, read_terms
 from regsel_desktop.design.frame import build_frame
+from regsel_desktop.design.labels import term_label, variable_label
 from regsel_desktop.engine.criteria import Criterion
 from regsel_desktop.engine.resampling.selector import Method, Selector
 from regsel_desktop.messages import Notice, Refusal, counted, listed
@@ -39,6 +40,10 @@ APPROACH = Field(
     "Alone; beside the model's terms; added after a search for covariates; or locked in during that search.",
 )
 ADJUSTED_FOR = Field("terms", "Adjusted for", "terms", "The other terms of that model.")
+ADJUSTMENT_HELP = (
+    "Each row estimates the same effect beside another set of variables. If the rows agree, the finding does not hang "
+    "on that choice. If they differ, the term shares its information with the variables adjusted for."
+)
 ADJUSTING = InView(ADJUSTMENT_VIEW)
 CONFOUNDING = InView(_confounding.VIEW)
 MODERATING = InView(_moderation.VIEW)
@@ -94,8 +99,8 @@ def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
 
     notices = [*frame.notices, *selection_notices(options.searched_rows, frame.n)]
     all_terms = dict.fromkeys([*model.terms, *scope.terms])
-    if beside := [str(other) for other in all_terms if other.columns & own and other != term]:
-        message = f"Left out here, since {term} would have no single effect beside them: {listed(beside)}."
+    if beside := [term_label(other) for other in all_terms if other.columns & own and other != term]:
+        message = f"Left out here, since {interest.label} would have no single effect beside them: {listed(beside)}."
         notices.append(Notice("terms-set-aside", "info", message))
     sections = [
         _adjustment(interest, pool, options),
@@ -118,9 +123,10 @@ def _as_in_model(term: Term, model: Formula) -> Term:
 def _sentences(interest: Interest, pool: Formula, options: EffectOptions) -> tuple[str, ...]:
     covariates = interest.covariates
     frame = interest.frame
-    subject = f"The effect of {interest.term} on {covariates.response} was estimated on {counted(frame.n, 'row')}"
+    response = variable_label(covariates.response)
+    subject = f"The effect of {interest.label} on {response} was estimated on {counted(frame.n, 'row')}"
     if covariates.terms:
-        sentences = [f"{subject}, unadjusted and adjusted for {listed(map(str, covariates.terms), MOST_NAMED)}."]
+        sentences = [f"{subject}, unadjusted and adjusted for {listed(map(term_label, covariates.terms), MOST_NAMED)}."]
     else:
         sentences = [f"{subject}, unadjusted."]
     if not covariates.intercept:
@@ -128,8 +134,8 @@ def _sentences(interest: Interest, pool: Formula, options: EffectOptions) -> tup
     ways = {"Added last": "added after that search", "Locked in": "locked in during that search"}
     if done := [way for role, way in ways.items() if role in interest.models]:
         sentences.append(
-            f"It was also estimated with covariates chosen from {listed(map(str, pool.terms), MOST_NAMED)} by "
-            f"{search_phrase(options.method, options.by)}, with {interest.term} {' or '.join(done)}."
+            f"It was also estimated with covariates chosen from {listed(map(term_label, pool.terms), MOST_NAMED)} by "
+            f"{search_phrase(options.method, options.by)}, with {interest.label} {' or '.join(done)}."
         )
     if options.confounder:
         sentences.append(f"We examined {options.confounder} as a confounder.")
@@ -154,8 +160,8 @@ def _adjustment(interest: Interest, pool: Formula, options: EffectOptions) -> Se
     rows: list[Row] = [
         {"approach": approach, **row} for approach, model in models.items() for row in interest.rows(approach, model)
     ]
-    shown = (APPROACH, fields.COEFFICIENT, fields.ESTIMATE, *fields.interval(options.level), fields.P, ADJUSTED_FOR)
-    table = Table("adjustment", f"The effect of {interest.term}", shown, rows, " ".join(notes))
+    shown = (APPROACH, *interest.shown, replace(ADJUSTED_FOR, labels=dict(interest.labels)))
+    table = Table("adjustment", f"The effect of {interest.label}", shown, rows, " ".join(notes), help=ADJUSTMENT_HELP)
     return Section(ADJUSTMENT_VIEW, (table,), (effect_figure(interest, "adjustment", rows, "approach"),))
 
 

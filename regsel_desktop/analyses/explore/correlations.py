@@ -12,6 +12,7 @@ from regsel_desktop.analyses.options import Pick, PlainOptions
 from regsel_desktop.analyses.shared.plots import bin_counts, scatter
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.hints import names_rows
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.design.sizes import is_in_range
 from regsel_desktop.engine.distributions import ratio
@@ -33,6 +34,10 @@ FIELDS = (
     Field("second", "With", "text", "The other of the pair."),
     Field("r", "r", "share", "Pearson's correlation."),
     Field("n", "Rows", "count", "The rows in which both have a value."),
+)
+HELP = (
+    "r runs from −1 to 1. Near 1, two variables rise together; near −1, one falls as the other rises; near 0, they "
+    "have no straight-line relation, though they may have a curved one."
 )
 
 
@@ -61,7 +66,8 @@ def _variables(data: Dataset, options: CorrelationsOptions) -> tuple[list[str], 
     """The numeric columns to correlate, and notices on those that are left out."""
     model = read_formula(options.formula, data).variables if options.formula else []
     in_model = [name for node in model for name in node.names() if name in data.columns]
-    wanted = options.columns or tuple(dict.fromkeys([*in_model, *data.columns]))
+    measured = [name for name, column in data.columns.items() if not names_rows(name, column)]
+    wanted = options.columns or tuple(dict.fromkeys([*in_model, *measured]))
     numeric = [name for name in wanted if not data.column(name).is_factor]
     extreme = [name for name in numeric if not is_in_range(data.columns[name])]
     names = [name for name in numeric if name not in extreme]
@@ -86,7 +92,7 @@ def _pairs_table(names: list[str], correlations: Correlations) -> Table:
     labels = np.array(names, dtype=object)
     rows = rows_of(first=labels[first[order]], second=labels[second[order]], r=r[order], n=counts[order])
     note = "Each pair uses the rows in which both have a value."
-    return Table("correlations", "Strongest pairs first", FIELDS, rows, note)
+    return Table("correlations", "Strongest pairs first", FIELDS, rows, note, help=HELP)
 
 
 def _matrix(data: Dataset, names: list[str], rows: Ints, progress: Progress) -> Figure:

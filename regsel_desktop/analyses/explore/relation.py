@@ -1,35 +1,40 @@
 """The response against one variable, overall and within the levels of a factor."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 import pydantic
 
 from regsel_desktop.analyses.base import Analysis, Topic
-from regsel_desktop.analyses.options import Pick, PlainOptions
-from regsel_desktop.analyses.shared.plots import MAX_AXIS_LEVELS, MAX_POINTS, jittered, level_means, scatter
+from regsel_desktop.analyses.explore._cloud import ALL_ROWS, GROUP, MEAN, ROWS, Cloud, Group
+from regsel_desktop.analyses.explore._level_means import level_section
+from regsel_desktop.analyses.options import Level, Pick, PlainOptions
+from regsel_desktop.analyses.shared.response_scale import column_axis
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.data.hints import names_rows
 from regsel_desktop.data.steps import Bin
 from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.design.frame import Frame, build_frame
+from regsel_desktop.design.labels import variable_label
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal
+from regsel_desktop.models.prediction import logarithm_of
 from regsel_desktop.progress import Progress
-from regsel_desktop.results.figures import PALETTE, Axis, Colour, Figure, Layer, Line, numbers
+from regsel_desktop.results.figures import PALETTE, Colour, Figure, Line, numbers
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
 VIEW = View("relation", "Response against")
-MAX_LEVELS = 10 * MAX_AXIS_LEVELS
-GROUP = Field("group", "Group", "text", "All rows, or those of one level.")
-ROWS = Field("n", "Rows", "count", "The rows in the group.")
-MEAN = Field("mean", "Mean", "number", "The average response in the group.")
-SLOPE = Field("slope", "Slope", "number", "Of the straight line through the group's points.")
+SLOPE = Field("slope", "Slope", "number", "The change along the group's straight line for one unit, or for one day.")
 CORRELATION = Field("r", "r", "share", "Pearson's correlation within the group.")
+HELP = (
+    "The slope is that of the best straight line through the points, with no other variable allowed for, so it can "
+    "differ from the model's coefficient even in its sign."
+)
 
 
 class RelationOptions(PlainOptions, frozen=True):
@@ -40,75 +45,60 @@ class RelationOptions(PlainOptions, frozen=True):
     colour: Annotated[str | None, Pick("column")] = pydantic.Field(
         None, title="Colour by", description="a factor that groups the points; a number is cut into three groups"
     )
-
-
-@dataclass(frozen=True)
-class Group:
-    """Some of the rows, as they are drawn and as they are listed."""
-
-    points: Layer | None
-    line: Line
-    row: Row
+    level: Level = pydantic.Field(0.95, description="the confidence level of the levels' means")
 
 
 def run(data: Dataset, options: RelationOptions, progress: Progress) -> Result:
     model = read_formula(options.formula, data)
     against = options.against or _first_variable(data, model)
-    frame = build_frame(
-        data, [Formula(model.response)], None, [Name(name) for name in (against, options.colour) if name]
+    response = model.response
+    is_factor = data.column(against).is_factor
+    if is_factor and (logarithm := logarithm_of(response)):
+        response = logarithm.argument  # the mean of a level is of use only in the column's own units
+    frame = build_frame(data, [Formula(response)], None, [Name(name) for name in (against, options.colour) if name])
+    cloud = Cloud(
+        x=data.column(against).take(frame.rows),
+        y=frame.column(str(response)).take(frame.rows),
+        x_label=against,
+        y_label=variable_label(response),
+        rows=frame.rows,
+        groups=tuple(_by_colour(frame, options.colour)) if options.colour else (),
     )
-    y = frame.pick(frame.column(str(model.response)).values)
-    x = data.column(against).take(frame.rows)
-    if x.is_factor:
-        x = x.without_unused_levels()
-    if len(x.levels) > MAX_LEVELS:
-        raise Refusal(f"{against} has {len(x.levels):,} levels, too many to draw.")
-
-    line, row = _trend(x, y, "ink", "All rows")
-    row["strong"] = True
-    if options.colour:
-        groups = [Group(None, replace(line, dashed=True), row), *_by_colour(frame, options.colour, x, y, progress)]
-    else:
-        groups = [Group(scatter(_positions(x), y, frame.rows), line, row)]
-
-    rows = [group.row for group in groups]
-    shown = (GROUP, ROWS, MEAN) if x.is_factor else (GROUP, ROWS, MEAN, SLOPE, CORRELATION)
-    table = Table("groups", "Lines", shown, rows, _reversal(rows))
-    layers = (*(group.points for group in groups if group.points), *(group.line for group in groups))
-    axis = Axis(against, list(x.levels) if x.is_factor else None)
-    figure = Figure("relation", f"{model.response} against {against}", axis, Axis(str(model.response)), layers)
-    return Result(frame.n, (Section(VIEW, (table,), (figure,)),), frame.notices)
+    section = level_section(VIEW, cloud, options.level, progress) if is_factor else _line_section(cloud, progress)
+    return Result(frame.n, (section,), frame.notices)
 
 
 def _first_variable(data: Dataset, model: Formula) -> str:
-    """Of the model, or else of the data."""
-    for term in model.terms:
-        if columns := term.columns & data.columns.keys():
-            return min(columns)
-    for name, column in data.columns.items():
-        if name not in model.response.names() and not column.is_identifier:
+    """Of the model, or else of the data; never an identifier."""
+    in_model = [name for term in model.terms for name in sorted(term.columns & data.columns.keys())]
+    for name in [*in_model, *data.columns]:
+        if name not in model.response.names() and not names_rows(name, data.columns[name]):
             return name
     raise Refusal("There is no other variable to draw the response against.")
 
 
-def _positions(x: Column) -> Floats:
-    return jittered(x.values) if x.is_factor else x.values
-
-
-def _by_colour(frame: Frame, name: str, x: Column, y: Floats, progress: Progress) -> list[Group]:
+def _by_colour(frame: Frame, name: str) -> list[Group]:
     factor = _as_factor(frame.data, name).take(frame.rows).without_unused_levels()
     if len(factor.levels) > len(PALETTE):
         raise Refusal(f"{name} has {len(factor.levels):,} levels, and {len(PALETTE)} colours can be told apart.")
-    positions = _positions(x)
-    groups = []
-    for code, level in enumerate(factor.levels):
-        progress.check()
-        own = factor.values == code
-        limit = max(int(MAX_POINTS * own.mean()), 300)
-        points = scatter(positions[own], y[own], frame.rows[own], code, most=limit)
-        line, row = _trend(x.take(own), y[own], code, f"{name} {level}")
-        groups.append(Group(points, line, row))
-    return groups
+    return [Group(f"{name} {level}", factor.values == code, code) for code, level in enumerate(factor.levels)]
+
+
+def _line_section(cloud: Cloud, progress: Progress) -> Section:
+    x = cloud.x.values
+    y = cloud.y.values
+    line, row = _trend(x, y, "ink", ALL_ROWS)
+    lines = [replace(line, dashed=bool(cloud.groups))]
+    rows: list[Row] = [{**row, "strong": True}]
+    for group in cloud.groups:
+        line, row = _trend(x[group.members], y[group.members], group.colour, group.label)
+        lines.append(line)
+        rows.append(row)
+    shown = (GROUP, ROWS, replace(MEAN, unit=cloud.y.unit), SLOPE, CORRELATION)
+    table = Table("groups", "Lines", shown, rows, _reversal(rows), help=HELP)
+    axes = (column_axis(cloud.x_label, cloud.x), column_axis(cloud.y_label, cloud.y))
+    layers = (*cloud.points(x, y, progress), *lines)
+    return Section(VIEW, (table,), (Figure("relation", f"{cloud.y_label} against {cloud.x_label}", *axes, layers),))
 
 
 def _as_factor(data: Dataset, name: str) -> Column:
@@ -130,15 +120,13 @@ def _as_factor(data: Dataset, name: str) -> Column:
     return Bin(column=name, name=name, method="breaks", breaks=tuple(settled)).apply(data).columns[name]
 
 
-def _trend(x: Column, y: Floats, colour: Colour, label: str) -> tuple[Line, Row]:
+def _trend(x: Floats, y: Floats, colour: Colour, label: str) -> tuple[Line, Row]:
     row: Row = {"group": label, "n": len(y), "mean": float(y.mean())}
-    if x.is_factor:
-        return level_means(x.values, y, colour, label), row
-    dx = x.values - x.values.mean()
+    dx = x - x.mean()
     dy = y - y.mean()
     slope = float(ratio(dx @ dy, dx @ dx))
-    ends = np.array([x.values.min(), x.values.max()])
-    line = Line(numbers(ends), numbers(y.mean() + slope * (ends - x.values.mean())), colour=colour, label=label)
+    ends = np.array([x.min(), x.max()])
+    line = Line(numbers(ends), numbers(y.mean() + slope * (ends - x.mean())), colour=colour, label=label)
     return line, {**row, "slope": slope, "r": float(ratio(dx @ dy, np.linalg.norm(dx) * np.linalg.norm(dy)))}
 
 
@@ -156,5 +144,5 @@ ANALYSIS = Analysis(
     options=RelationOptions,
     run=run,
     views=(VIEW,),
-    topics=(Topic("relation", "The response against one variable", ("groups",), view=VIEW, optional=True),),
+    topics=(Topic("relation", "The response against one variable", ("levels", "groups"), view=VIEW, optional=True),),
 )

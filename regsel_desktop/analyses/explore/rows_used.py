@@ -35,6 +35,8 @@ COSTS = (
     Field("alone", "Alone", "count", "The rows that would come back without this variable."),
     Field("levels_lost", "Levels wiped out", "text", "Levels whose every remaining row lacks this variable."),
 )
+LEDGER_HELP = "From the rows read, each count is taken away in turn. What is left is the rows that the model uses."
+COSTS_HELP = "A row with a blank in any variable is left out. Alone shows what removing one variable would win back."
 
 
 class LedgerOptions(ModelOptions, frozen=True):
@@ -49,7 +51,7 @@ def run(data: Dataset, options: LedgerOptions, progress: Progress) -> Result:
     formulas = read_formulas(_formulas_counted(options), data)
     frame = build_frame(data, formulas, options.weights, empty=True)
     note = "Pick a variable to see its empty cells." if frame.gaps else "No variable costs any rows."
-    costs = Table("costs", "What each variable costs", COSTS, _costs(frame), note)
+    costs = Table("costs", "What each variable costs", COSTS, _costs(frame), note, help=COSTS_HELP)
     notices = tuple(notice for notice in frame.notices if notice.remedy != SHOW_LEDGER)
     return Result(frame.n, (Section(VIEW, (_ledger(data, frame), costs)),), notices)
 
@@ -82,7 +84,7 @@ def _ledger(data: Dataset, frame: Frame) -> Table:
         for key, text in STAGES.items()
         if applies.get(key, True)
     )
-    return Table("ledger", "Rows", shown, [counts], facts=True)
+    return Table("ledger", "Rows", shown, [counts], facts=True, help=LEDGER_HELP)
 
 
 def _costs(frame: Frame) -> list[Row]:

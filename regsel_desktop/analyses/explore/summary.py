@@ -1,5 +1,6 @@
 """Each variable on its own."""
 
+import itertools
 from typing import Annotated
 
 import numpy as np
@@ -8,10 +9,13 @@ import pydantic
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import Pick, PlainOptions
 from regsel_desktop.analyses.shared.plots import MAX_AXIS_LEVELS, histogram
+from regsel_desktop.analyses.shared.response_scale import column_axis
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.hints import names_rows
 from regsel_desktop.data.memo import MemoTopic
+from regsel_desktop.design.formula import read_formula
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, bars
 from regsel_desktop.results.result import Result, Section, View
@@ -31,9 +35,14 @@ FIELDS = (
     Field("q3", "Q3", "number", "Three quarters of the values lie below this."),
     Field("max", "Max", "number", "The largest value."),
 )
+HELP = (
+    "One row for each column of the data. Click a row to see how its values are spread. Half of the values lie between "
+    "Q1 and Q3, and a mean far above the median shows a few very large values."
+)
 
 
 class SummaryOptions(PlainOptions, frozen=True):
+    formula: str | None = pydantic.Field(None, description="a model, whose response is then drawn first")
     column: Annotated[str | None, Pick("column")] = pydantic.Field(None, description="the column to draw")
 
 
@@ -41,13 +50,23 @@ _SUMMARY = MemoTopic[None, list[Row]]()
 
 
 def run(data: Dataset, options: SummaryOptions, progress: Progress) -> Result:
-    name = next(iter(data.columns))
-    if options.column is not None and options.column in data.columns:
-        name = options.column
+    name = options.column if options.column in data.columns else _first_drawn(data, options.formula)
     rows = data.remember(_SUMMARY, None, lambda: _rows(data, progress))
-    table = Table("variables", "Variables", FIELDS, rows, picks="column")
-    figure = _figure(name, data.column(name).take(data.available))
-    return Result(int(data.available.sum()), (Section(VIEW, (table,), (figure,)),))
+    table = Table("variables", "Variables", FIELDS, rows, picks="column", help=HELP)
+    if name is None:
+        section = Section(VIEW, (table,))
+    elif data.columns[name].is_identifier:
+        section = Section(VIEW, (table,), text=f"{name} names the rows, so it has no distribution to draw.")
+    else:
+        section = Section(VIEW, (table,), (_figure(name, data.columns[name].take(data.available)),))
+    return Result(int(data.available.sum()), (section,))
+
+
+def _first_drawn(data: Dataset, formula: str | None) -> str | None:
+    """The response's column, or else the first that is no identifier."""
+    response = read_formula(formula, data).response.names() if formula else ()
+    measured = (name for name, column in data.columns.items() if not names_rows(name, column))
+    return next((name for name in itertools.chain(response, measured) if name in data.columns), None)
 
 
 def _rows(data: Dataset, progress: Progress) -> list[Row]:
@@ -78,10 +97,9 @@ def _statistics(column: Column, values: Floats) -> Row:
 
 def _figure(name: str, column: Column) -> Figure:
     if not column.is_factor:
-        x = Axis(f"{name} (days since 1970)" if column.kind == "date" else name)
-        return Figure(
-            "distribution", f"Distribution of {name}", x, Axis("Rows", whole=True), (histogram(column.values),)
-        )
+        x = column_axis(name, column)
+        rows = Axis("Rows", whole=True)
+        return Figure("distribution", f"Distribution of {name}", x, rows, (histogram(column.values),))
     counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
     shown = (
         np.arange(len(counts))

@@ -1,0 +1,100 @@
+"""The response's plain mean at each level of a category."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regsel_desktop.analyses.explore._cloud import ALL_ROWS, GROUP, MEAN, ROWS, Cloud
+from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.plots import MAX_AXIS_LEVELS, jittered, level_means, mean_intervals
+from regsel_desktop.analyses.shared.response_scale import column_axis
+from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.data.calendar import calendar_order
+from regsel_desktop.data.column import Column
+from regsel_desktop.engine.distributions import ratio, t_critical
+from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.figures import Axis, Figure, Layer
+from regsel_desktop.results.formatting import percent
+from regsel_desktop.results.result import Section, View
+from regsel_desktop.results.tables import Field, Row, Table, rows_of
+
+MAX_LEVELS = 1000
+MIN_INTERVAL_ROWS = 3  # to draw an interval; one from two rows would dwarf the plot
+HELP = (
+    "These are plain averages, each with an interval from its own rows. The levels may differ in other ways too: "
+    "Means, in the Effect tab, allows for the model's other variables."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class LevelMeans:
+    counts: Ints
+    means: Floats
+    low: Floats
+    high: Floats
+
+
+def level_section(view: View, cloud: Cloud, level: float, progress: Progress) -> Section:
+    is_ordered = cloud.x.order_is_chosen or cloud.x.kind == "logical" or calendar_order(cloud.x.levels) is not None
+    x = cloud.x.without_unused_levels()
+    if len(x.levels) > MAX_LEVELS:
+        raise Refusal(f"{cloud.x_label} has {len(x.levels):,} levels, too many to compare.")
+    found = _level_means(x.codes, cloud.y.values, level)
+    order = np.arange(len(x.levels)) if is_ordered else np.argsort(-found.means, kind="stable")
+    rows = rows_of(
+        level=[x.levels[code] for code in order],
+        n=found.counts[order],
+        mean=found.means[order],
+        ci_low=found.low[order],
+        ci_high=found.high[order],
+    )
+    amounts = [replace(field, unit=cloud.y.unit) for field in (MEAN, *fields.interval(level))]
+    shown = (Field("level", cloud.x_label, "text", "A level of the category."), ROWS, *amounts)
+    levels = Table("levels", f"Mean {cloud.y_label} by {cloud.x_label}", shown, rows, help=HELP)
+    return Section(view, (levels, _groups_table(cloud)), (_figure(cloud, x, found, order, level, progress),))
+
+
+def _level_means(codes: Ints, y: Floats, level: float) -> LevelMeans:
+    counts = np.bincount(codes)
+    means = np.bincount(codes, y) / counts
+    variances = ratio(np.bincount(codes, (y - means[codes]) ** 2), counts - 1)
+    margins = np.sqrt(variances / counts) * [t_critical(level, count - 1) for count in counts]
+    return LevelMeans(counts, means, means - margins, means + margins)
+
+
+def _groups_table(cloud: Cloud) -> Table:
+    y = cloud.y.values
+    rows: list[Row] = [{"group": ALL_ROWS, "n": len(y), "mean": float(y.mean()), "strong": True}]
+    for group in cloud.groups:
+        rows.append({"group": group.label, "n": int(group.members.sum()), "mean": float(y[group.members].mean())})
+    shown = (GROUP, ROWS, replace(MEAN, unit=cloud.y.unit))
+    return Table("groups", "Over all levels", shown, rows, facts=not cloud.groups, help="Plain averages of the rows.")
+
+
+def _figure(cloud: Cloud, x: Column, found: LevelMeans, order: Ints, level: float, progress: Progress) -> Figure:
+    """The levels run down the side, where long names have room."""
+    commonest = np.argsort(-found.counts, kind="stable")[:MAX_AXIS_LEVELS]
+    shown = order[np.isin(order, commonest)]
+    place_of = np.full(len(order), np.nan)
+    place_of[shown] = np.arange(len(shown))
+    places = place_of[x.codes]
+    y = cloud.y.values
+    points = cloud.points(y, jittered(places), progress)
+    layers: list[Layer] = []
+    if cloud.groups:
+        layers += points
+        for group in cloud.groups:
+            line = level_means(places[group.members], y[group.members], group.colour, group.label)
+            layers.append(replace(line, x=line.y, y=line.x))
+        title = f"{cloud.y_label} by {cloud.x_label}, with each group's means"
+    else:
+        layers += [replace(layer, colour="muted", small=True) for layer in points]
+        low = np.where(found.counts >= MIN_INTERVAL_ROWS, found.low, np.nan)
+        high = np.where(found.counts >= MIN_INTERVAL_ROWS, found.high, np.nan)
+        layers += mean_intervals(found.means[shown], low[shown], high[shown])
+        title = f"Mean {cloud.y_label} by {cloud.x_label}, with {percent(level)} intervals"
+    if len(shown) < len(order):
+        title += f": the {len(shown)} commonest levels"
+    names = Axis("", [x.levels[code] for code in shown])
+    return Figure("relation", title, column_axis(cloud.y_label, cloud.y), names, tuple(layers))

@@ -1,0 +1,135 @@
+"""Effects in words. Every number was worked out by tests/reference/effects.R."""
+
+import numpy as np
+import pytest
+
+from regsel_desktop.analyses.answers._effects import variable_effects
+from regsel_desktop.data.steps import Derive
+from regsel_desktop.design.formula import read_formula
+from regsel_desktop.models.fitting import fit_models
+from regsel_desktop.models.spec import ModelSpec
+from regsel_desktop.progress import Progress
+from regsel_desktop.results.figures import Line, Points
+from regsel_desktop.units import PERCENT, YEAR, currency
+from tests.analyses.effects_support import COLUMNS, ROW, G, X, Z, table
+from tests.support import dataset
+
+DATA = table(exact=1 + 2 * X, twice=2 * X, gap=np.where(ROW % 10, X, np.nan), lone=np.where(ROW == 1, "odd", G))
+PLAIN = "line ~ x + z + g + flag"
+LOGGED = "log(growth) ~ x + log(z) + g + day"
+
+
+def effect(formula, name, data=DATA, se="classical"):
+    (fit,) = fit_models(data, [read_formula(formula, data)], ModelSpec(se=se), Progress())
+    return variable_effects(fit, [name], 0.95)[0]
+
+
+@pytest.mark.parametrize(
+    ("formula", "name", "sentence"),
+    [
+        (PLAIN, "x", "10 more x: line +297 (281 to 314)."),
+        (PLAIN, "z", "10 more z: line −2,020 (−2,060 to −1,990)."),
+        (PLAIN, "flag", "flag: line +109 (14.2 to 204) for 1 (119 rows) against 0 (121 rows)."),
+        (
+            "line ~ x + z + rare",  # the highest level of all has 3 rows
+            "rare",
+            "rare: line +477 (340 to 614) for b (79 rows) against a (79 rows), "
+            "the highest and lowest of 3 levels compared.",
+        ),
+        ("sqrt(growth) ~ x + log(z) + g", "z", "10% more z: square root of growth −0.0861 (−0.0899 to −0.0822)."),
+        (LOGGED, "x", "10 more x: growth +3% (2.7% to 3.3%)."),
+        (LOGGED.replace("log(", "log10("), "z", "10% more z: growth −4.7% (−4.8% to −4.6%)."),
+        (LOGGED, "day", "day a year later: growth +8% (6.9% to 9%)."),
+        (LOGGED, "g", "g: growth +148% (141% to 155%) for c (80 rows) against a (80 rows), the highest and lowest."),
+        (
+            "hill ~ x + I(x^2) + z",
+            "z",
+            "10 more z: hill −0.204 (−0.537 to +0.13); the interval includes no difference.",
+        ),
+        (
+            "hill ~ x + I(x^2) + z",
+            "x",
+            "hill rises with x until about 60, then falls. x from 5 to 60: hill +59.5 (57.7 to 61.3).",
+        ),
+        (
+            "I(-hill) ~ poly(x, 2)",
+            "x",
+            "−hill falls with x until about 60, then rises. x from 5 to 60: −hill −59.5 (−61.3 to −57.7).",
+        ),
+        ("bend ~ ns(x, 3)", "x", "x from 5 to 95, on a curve that is steeper above 50: bend +180 (179 to 182)."),
+        ("wave ~ poly(x, 6)", "x", "wave goes up and down with x. x from 20 to 55: wave −20 (−20.6 to −19.4)."),
+        ("mixed ~ x * g", "x", "10 more x: the difference in mixed depends on g, from −4.97 for c to +10.3 for a."),
+        ("line ~ x * z", "x", "10 more x: line +297 (278 to 316) on average; it may vary with z."),
+        ("exact ~ x + z", "x", "10 more x: exact +20; there is no interval to judge it by."),
+        ("exact ~ x + poly(z, 3)", "z", "z: no difference in exact, in a model that fits perfectly."),
+        ("line ~ x + twice", "x", "x: these data cannot separate its effect from the rest of the model."),
+    ],
+)
+def test_the_sentence(formula, name, sentence):
+    assert effect(formula, name).sentence == sentence
+
+
+def test_robust_errors_are_followed():
+    assert effect(PLAIN, "x", se="HC3").sentence == "10 more x: line +297 (280 to 314)."
+
+
+@pytest.mark.parametrize(
+    ("units", "scale", "sentence"),
+    [
+        ({"line": currency("$"), "x": currency("€")}, 1, "€10 more x: line +$297 ($281 to $314)."),
+        ({"x": YEAR}, 1, "x 10 years later: line +297 (281 to 314)."),
+        (
+            {"line": PERCENT, "x": PERCENT},
+            0.01,
+            "x 10 percentage points higher: line +297 points (281 points to 314 points).",
+        ),
+    ],
+)
+def test_amounts_are_in_their_units(units, scale, sentence):
+    assert effect(PLAIN, "x", table(units, x=X * scale, line=COLUMNS["line"] * scale)).sentence == sentence
+
+
+def test_no_finding_rests_on_the_baseline_or_the_way_a_model_is_written():
+    for formula in ("line ~ 0 + g + x + z + flag", 'line ~ factor(g, c("c", "b", "a")) + x + z + flag'):
+        assert effect(formula, "g").sentence == effect(PLAIN, "g").sentence
+    derived = Derive(name="square", expression="x^2").apply(DATA)
+    assert effect("hill ~ x + square + z", "x", derived).sentence == effect("hill ~ x + I(x^2) + z", "x").sentence
+    derived = Derive(name="both", expression="x * z").apply(DATA)
+    assert effect("line ~ x + z + both", "x", derived).sentence == effect("line ~ x * z", "x").sentence
+
+
+def test_filled_blanks_and_an_offset_leave_a_plain_step():
+    assert effect("line ~ fill(gap)", "gap").sentence == effect("line ~ gap", "gap").sentence
+    assert effect(f"{PLAIN} + offset(7 * x)", "x").sentence == effect(PLAIN, "x").sentence
+
+
+def test_a_level_of_one_row_does_not_hide_an_interaction():
+    assert "depends on lone, from −4.97 for c to +10.3 for a" in effect("mixed ~ x * lone", "x").sentence
+
+
+def test_a_curve_that_cancels_on_average_is_still_a_curve():
+    side = np.where(ROW % 2, 1, -1)
+    data = table(side=side, y=side * X**2 + COLUMNS["line"] / 100)
+    assert effect("y ~ x + I(x^2):side", "x", data).sentence.startswith("x from 5 to 95")
+
+
+def test_the_plots_show_the_average_predictions():
+    (line,) = (layer for layer in effect("line ~ x", "x").figure.layers if isinstance(layer, Line))
+    assert line.y == pytest.approx(np.polyval(np.polyfit(X, COLUMNS["line"], 1), line.x))
+    figure = effect("log(growth) ~ g", "g").figure
+    (points,) = (layer for layer in figure.layers if isinstance(layer, Points))
+    means = {f"{level} (80)": np.exp(np.log(COLUMNS["growth"][level == G]).mean()) for level in "abc"}
+    assert dict(zip(figure.y.names, points.x, strict=True)) == pytest.approx(means)
+    lines = [layer.label for layer in effect("mixed ~ x * g", "x").figure.layers if isinstance(layer, Line)]
+    assert lines == ["g: a", "g: c"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "name", "claim"),
+    [("y ~ many", "many", None), ("y ~ ns(x, 4)", "x", "then"), ("y ~ z * many", "z", "depends")],
+)
+def test_noise_is_seldom_a_finding(formula, name, claim):
+    random = np.random.default_rng(1)
+    many = [f"level {row % 12}" for row in ROW]
+    found = [effect(formula, name, dataset(y=random.normal(size=240), x=X, z=Z, many=many)) for _ in range(100)]
+    assert sum(claim in each.sentence if claim else each.is_clear for each in found) <= 10
