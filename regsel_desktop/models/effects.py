@@ -294,7 +294,7 @@ class _Study:
                 levels = partner.levels
                 rows = self.rows_beside(stops, partner, levels.values)
                 differences = self.margins.estimates((rows - rows[:, :1]).reshape(-1, rows.shape[2])).estimate
-                is_known = np.isfinite(differences).reshape(len(rows), -1).all(axis=1)
+                is_known = np.isfinite(differences.reshape(len(rows), -1).sum(axis=1))
                 if not is_known.any():  # another partner's rare levels may be in the way
                     is_known = levels.counts >= MIN_LEVEL_ROWS
                 telling &= is_known[levels.of_row]

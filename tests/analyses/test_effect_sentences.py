@@ -99,7 +99,8 @@ def test_no_finding_rests_on_the_baseline_or_the_way_a_model_is_written():
 
 
 def test_filled_blanks_and_an_offset_leave_a_plain_step():
-    assert effect("line ~ fill(gap)", "gap").sentence == effect("line ~ gap", "gap").sentence
+    slope = np.polyfit(X[ROW % 10 > 0], COLUMNS["line"][ROW % 10 > 0], 1)[0]
+    assert effect("line ~ fill(gap)", "gap").sentence.startswith(f"10 more gap: line +{10 * slope:.0f} (")
     assert effect(f"{PLAIN} + offset(7 * x)", "x").sentence == effect(PLAIN, "x").sentence
 
 

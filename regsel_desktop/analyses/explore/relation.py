@@ -24,7 +24,7 @@ from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.prediction import logarithm_of
 from regsel_desktop.progress import Progress
-from regsel_desktop.results.figures import PALETTE, Colour, Figure, Line, numbers
+from regsel_desktop.results.figures import PALETTE, Colour, Figure, Layer, Line, numbers
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
@@ -97,7 +97,7 @@ def _line_section(cloud: Cloud, progress: Progress) -> Section:
     shown = (GROUP, ROWS, replace(MEAN, unit=cloud.y.unit), SLOPE, CORRELATION)
     table = Table("groups", "Lines", shown, rows, _reversal(rows), help=HELP)
     axes = (column_axis(cloud.x_label, cloud.x), column_axis(cloud.y_label, cloud.y))
-    layers = (*cloud.points(x, y, progress), *lines)
+    layers: tuple[Layer, ...] = (*cloud.points(x, y, progress), *lines)
     return Section(VIEW, (table,), (Figure("relation", f"{cloud.y_label} against {cloud.x_label}", *axes, layers),))
 
 
