@@ -179,3 +179,22 @@ def test_a_large_model_leaves_the_room_to_its_table(wide):
     assert sidebar.terms.entries()[0].text(0) == "Kind of house"
     assert sidebar.kept.entries()[0].text(1).startswith("log of Sale Price from Kind of house, Measure 0")
     assert sidebar.kept.height() < 2 * sidebar.kept.sizeHintForRow(0)
+
+
+def test_a_model_first_appears_in_the_summary(wide, choosing, tmp_path):
+    def current_tab():
+        return wide.space.tabs.tabText(wide.space.tabs.currentIndex())
+
+    wide.choose("Response", "Sale Price")
+    assert current_tab() == "Explore"
+    wide.type_formula("`Sale Price` ~ `Measure 1`")
+    assert current_tab() == "Summary"
+    wide.show("Explore")
+    wide.type_formula("`Sale Price` ~ `Measure 2`")
+    assert current_tab() == "Explore"
+
+    project = choosing(tmp_path / "wide.regsel")
+    wide.click("Save")
+    wide.trigger(wide.menu("File"), "Close project")
+    wide.open(project)
+    assert current_tab() == "Summary"

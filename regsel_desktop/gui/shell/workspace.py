@@ -62,7 +62,7 @@ class Workspace(QWidget):
         for tab, page in self._pages.items():
             self.tabs.addTab(page, tab.value)
         self.tabs.addTab(self._report, "Report")
-        self.go_to(opens or ShowView("fit" if bench.project.settings.formula else "summary"))
+        self.go_to(opens or ShowView("findings" if bench.project.settings.formula else "summary"))
 
         undo = action(menus.edit, "Undo", bench.undo, Keys.Undo, "undo")
         redo = action(menus.edit, "Redo", partial(bench.undo, 1), icon="redo")
@@ -124,7 +124,7 @@ class Workspace(QWidget):
         self._has_had_model = True
         self._make_room_for_results()
         if self.tabs.currentWidget() is self._pages[Tab.EXPLORE]:
-            self.tabs.setCurrentWidget(self.pages[0])
+            self.tabs.setCurrentWidget(self._pages[Tab.SUMMARY])
 
     def go_to(self, wanted: Navigation) -> None:
         match wanted:
@@ -149,8 +149,8 @@ class Workspace(QWidget):
             case WindowCommand("show-report"):
                 self.tabs.setCurrentWidget(self._report)
             case WindowCommand("build-model" | "export-brief" | "predict-sheet"):
-                self.tabs.setCurrentWidget(self.pages[0])
-                self.pages[0].perform(wanted)
+                self.tabs.setCurrentWidget(self._pages[Tab.SUMMARY])
+                self._pages[Tab.SUMMARY].perform(wanted)
 
     def remember_layout(self) -> None:
         if self.dock.is_open:
