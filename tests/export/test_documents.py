@@ -29,8 +29,8 @@ from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.outline import report_sections, sections_of
 from regsel_desktop.project.state import KeptModel, Outline, Settings
-from regsel_desktop.results.formatting import row_text
-from regsel_desktop.results.tables import Field, Table
+from regsel_desktop.results.formatting import labelled_cells, row_text
+from regsel_desktop.results.tables import Field, Table, without_headings
 from tests.export.support import AWKWARD, awkward, example, made, needs, project_of, source_for
 
 PAGED = [".docx", ".html", ".md", ".tex", pytest.param(".pdf", marks=needs("pdftotext"))]
@@ -89,7 +89,7 @@ def test_text_stays_text(suffix, tmp_path):
     write_report(tmp_path / f"r{suffix}", source_for(project_of(*awkward(), report=outline)), ["summary", "fit"])
     text = text_of(tmp_path / f"r{suffix}")
     assert squeezed("note" + "".join(AWKWARD)) in text
-    assert all(squeezed(f"g{level}") in text for level in AWKWARD)
+    assert all(squeezed(f"g: {level}") in text for level in AWKWARD)
 
 
 @needs("pdflatex")
@@ -113,9 +113,14 @@ def test_a_workbook_has_every_row_and_digit_and_no_formula(tmp_path):
         ("publication", "estimates"),
     ):
         table = source.get(name, every_row=True)[1].tables[table_name]
-        read = list(book[table.title].values)[: len(table.rows) + 1]
+        rows = without_headings(table.shown_rows)
+        read = list(book[table.title].values)[: len(rows) + 1]
         assert read[0] == tuple(field.label for field in table.fields)
-        assert read[1:] == [tuple(row[field.key] for field in table.fields) for row in table.rows]
+        for line, row in zip(read[1:], rows, strict=True):
+            if row.get("role") == "baseline":
+                assert line[:3] == (row["term"], 240, "baseline")
+            else:
+                assert list(line) == labelled_cells(row, table.fields)
     assert book["Rows"].max_row > 1200
     assert not [cell for sheet in book for row in sheet.rows for cell in row if cell.data_type == "f"]
 
@@ -212,7 +217,7 @@ def test_the_methods_say_what_was_done():
         "had 80 rows",
         "keep rows where v > 2; exclude row 4: a typing slip",
         "1 cell of id was edited",
-        "log(y) on x, g and gappy",
+        "log of y on x, g and gappy",
         "missing values in gappy",
         "(HC1)",
         "3 candidate terms",

@@ -121,7 +121,7 @@ def test_a_copied_table_pastes_as_numbers_and_text(tmp_path):
     sheet = openpyxl.load_workbook(tmp_path / "clip.xlsx").active
     _, *read, note = sheet.values
     for (level, *numbers, equation), row in zip(read, table.rows, strict=True):
-        assert (level, equation) == (row["level:g"], row["equation"])
+        assert (level, equation) == (row["level:g"], row["equation"].replace("`", "").replace("\\\\", "\\"))
         assert numbers == pytest.approx([row[field.key] for field in table.fields[1:-1]], rel=1e-14)
     assert note[0] == "=2+2"
     assert not [cell for row in sheet.rows for cell in row if cell.data_type == "f"]

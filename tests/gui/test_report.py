@@ -64,7 +64,7 @@ def test_the_outline_is_edited_by_keyboard_undone_saved_and_exported(user, repor
 def test_the_preview_never_shows_an_earlier_model(user, report):
     report.show_heading("Fitted model")
     user.settle()
-    assert "habitsmoker" in report.preview.toPlainText()
+    assert "habit: smoker" in report.preview.toPlainText()
     user.bench.use_model("weight ~ visits")
     assert not report.preview.toPlainText()
     user.settle()
@@ -90,7 +90,7 @@ def test_the_other_exports(user, report, saving):
     board = QApplication.clipboard()
     user.trigger(menu, "Copy the table of models")
     assert "<table" in board.mimeData().html()
-    assert "habit: nonsmoker\t" in board.text() and "left out for missing values" in board.text()
+    assert "Baselines: habit = nonsmoker" in board.text() and "left out for missing values" in board.text()
     user.trigger(menu, "Copy the methods paragraph")
     assert "We regressed weight on" in board.text()
     out = saving("d.csv")
@@ -114,7 +114,7 @@ def test_a_figure_is_copied_and_saved_and_a_table_leads_to_the_help(user, saving
     assert QApplication.clipboard().image().width() == 1950
     out = saving("f.svg")
     user.trigger(menu, "Save the figure…")
-    assert "habitsmoker" in out.read_text("utf-8")
+    assert "habit: smoker" in out.read_text("utf-8")
     QApplication.clipboard().clear()
     user.trigger(user.find("How to read this table").menu(), "Why do other programs differ?")
     assert "sums of squares" in user.window.findChild(Manual).browser.toPlainText()
