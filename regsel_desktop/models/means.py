@@ -1,5 +1,6 @@
 """Adjusted means, as R's emmeans defines them, and their comparisons."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,13 +19,11 @@ class Means:
 
     margins: Margins
     variables: tuple[Variable, ...]
-    levels: Ints  # for each variable and each mean
     rows: Floats  # as `Margins` holds predictions
 
     @property
     def labels(self) -> list[str]:
-        names = [[each.levels.labels[at] for at in own] for each, own in zip(self.variables, self.levels, strict=True)]
-        return [", ".join(combination) for combination in zip(*names, strict=True)]
+        return crossed_labels(self.variables)
 
     @property
     def counts(self) -> Ints:
@@ -60,7 +59,13 @@ def adjusted_means(margins: Margins, variables: Sequence[Variable]) -> Means:
         if piece.design.formula.terms or piece.follows(settings):  # an offset stays at its own mean
             others = margins.variables_behind(piece.other_inputs(settings))
             rows[:, piece.places] = piece.averaged(settings, _balanced(others))
-    return Means(margins, tuple(variables), levels, rows)
+    return Means(margins, tuple(variables), rows)
+
+
+def crossed_labels(variables: Sequence[Variable]) -> list[str]:
+    """Of each combination of their levels, in the order of `Means`."""
+    backwards = itertools.product(*(variable.levels.labels for variable in reversed(variables)))
+    return [", ".join(reversed(combination)) for combination in backwards]
 
 
 def _crossed(sizes: Sequence[int]) -> Ints:

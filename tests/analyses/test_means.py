@@ -58,7 +58,9 @@ def test_many_factors_need_no_full_grid():
     result = analyse("means", data, formula="y ~ .")
     slope = analyse("fit", data, formula="y ~ .").tables["coefficients"].rows[1]["estimate"]
     assert len(result.tables["pairs"].rows) == 378
-    assert values(result, "pairs", "estimate")[0] == pytest.approx(slope)
+    pairs = {(row["level"], row["against"]): row["estimate"] for row in result.tables["pairs"].rows}
+    assert pairs["L1", "L0"] == pytest.approx(slope)
+    assert values(result, "means", "mean") == sorted(values(result, "means", "mean"), reverse=True)
 
 
 @pytest.mark.parametrize(

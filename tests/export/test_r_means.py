@@ -11,7 +11,7 @@ from tests.export.test_r_script import run, script_of
     ("formula", "options", "settings"),
     [
         ("log(y) ~ g * h + poly(x, 2) * g + factor(k) + flag + log(z) + offset(w/50)", {}, {"se": "HC3"}),
-        ("y ~ 0 + g:h + x + factor(k)", {"of": "h:k"}, {"weights": "w"}),
+        ("y ~ 0 + g:h + x + factor(k)", {"of": "g:h:k"}, {"weights": "w"}),
         ("y ~ g + x + I(2 * x)", {"control": "b"}, {}),
     ],
 )

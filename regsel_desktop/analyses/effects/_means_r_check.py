@@ -8,6 +8,7 @@ from regsel_desktop.analyses.options import TestOptions
 from regsel_desktop.analyses.shared.response_scale import response_scale
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.models.means import crossed_labels
 from regsel_desktop.models.variables import Variable, variables_of
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.spelling import number, vector
@@ -33,21 +34,19 @@ def check_means(
     checks.say(f"h <- adjusted_rows(m, ~ {factors}, list({first_rows}))")
     settings = f'm, "{options.se}", {options.level}'
 
-    means = result.tables["means"].rows
-    known = [place for place, row in enumerate(means, 1) if not is_undefined(row["mean"])]
-    base = number(response_scale(design).log_base)
-    in_r = f"adjusted_means({settings}, h[{vector(known)}, , drop = FALSE], base = {base})"
-    checks.check("adjusted means", in_r, [means[place - 1] for place in known], "mean ci_low ci_high")
+    places = {label: place for place, label in enumerate(crossed_labels(chosen), 1)}
 
-    places = {str(row["level"]): place for place, row in enumerate(means, 1)}
+    def rows_at(rows: list[Row], key: str) -> str:
+        return f"h[{vector(places[str(row[key])] for row in rows)}, , drop = FALSE]"
+
+    means = [row for row in result.tables["means"].rows if not is_undefined(row["mean"])]
+    in_r = f"adjusted_means({settings}, {rows_at(means, 'level')}, base = {number(response_scale(design).log_base)})"
+    checks.check("adjusted means", in_r, means, "mean ci_low ci_high")
+
     pairs = [row for row in result.tables["pairs"].rows if not is_undefined(row["estimate"])]
     if not pairs:
         return
-
-    def rows_at(key: str) -> str:
-        return f"h[{vector(places[str(row[key])] for row in pairs)}, , drop = FALSE]"
-
-    checks.say(f"pairs <- each_equation({settings}, {rows_at('level')} - {rows_at('against')})")
+    checks.say(f"pairs <- each_equation({settings}, {rows_at(pairs, 'level')} - {rows_at(pairs, 'against')})")
     checks.check("differences of means", "pairs", pairs, "estimate std_error")
     if is_tukey:
         _check_tukey(checks, pairs)

@@ -15,6 +15,8 @@ from regsel_desktop.results.formatting import is_undefined, percent
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 from regsel_desktop.units import PERCENT
 
+MAX_UNSORTED = 8  # with more levels, the highest means and the clearest differences come first
+MAX_LETTERS_DRAWN = 3  # beside a name in the plot
 NOT_ESTIMABLE = "Not estimable"
 ROWS = Field("n", "Rows", "count", "The rows of the data that have this level.")
 LETTERS = Field("letters", "Group", "text", "Levels that share no letter differ clearly.")
@@ -61,6 +63,8 @@ def means_table(means: Means, letters: list[str] | None, control: int | None, le
         notes.append("With the logarithm undone, these are geometric means.")
     if np.isnan(found.estimate).any():
         notes.append("A mean is not estimable if it needs a combination of values that the data lack.")
+    if len(rows) > MAX_UNSORTED:
+        rows = [rows[place] for place in np.argsort(-found.estimate, kind="stable")]
     picks = None if control is None else "control"
     title = f"{scale.label} by {name}, adjusted"
     return Table("means", title, tuple(shown), rows, " ".join(notes), picks=picks, help=MEANS_HELP)
@@ -96,6 +100,8 @@ def pairs_table(means: Means, pairs: Comparisons, control: int | None, level: fl
         ]
     rows = rows_of(**columns)
     _mark_blanks(rows, "estimate")
+    if len(labels) > MAX_UNSORTED:
+        rows = [rows[place] for place in np.argsort(-abs(pairs.differences.statistic), kind="stable")]
     note = ""
     if tested := int(np.isfinite(pairs.p).sum()):
         note = (
@@ -130,6 +136,8 @@ def means_figure(means: Means, letters: list[str] | None, level: float) -> Figur
     found = found.take(shown)
     low, high = found.interval(level)
     layers = mean_intervals(scale.shown(found.estimate), scale.shown(low), scale.shown(high))
+    if letters and max(map(len, letters)) > MAX_LETTERS_DRAWN:
+        letters = None
     names = [f"{labels[at]} ({letters[at]})" if letters and letters[at] else labels[at] for at in shown]
     return Figure("means", title, x, Axis("", names), layers)
 

@@ -20,7 +20,7 @@ from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
 MAX_LEVELS = 1000
-MIN_INTERVAL_ROWS = 3  # to draw an interval; one from two rows would dwarf the plot
+MIN_INTERVAL_ROWS = 3  # an interval from two rows is so wide that it says nothing
 HELP = (
     "These are plain averages, each with an interval from its own rows. The levels may differ in other ways too: "
     "Means, in the Effect tab, allows for the model's other variables."
@@ -60,6 +60,7 @@ def _level_means(codes: Ints, y: Floats, level: float) -> LevelMeans:
     means = np.bincount(codes, y) / counts
     variances = ratio(np.bincount(codes, (y - means[codes]) ** 2), counts - 1)
     margins = np.sqrt(variances / counts) * [t_critical(level, count - 1) for count in counts]
+    margins[counts < MIN_INTERVAL_ROWS] = np.nan
     return LevelMeans(counts, means, means - margins, means + margins)
 
 
@@ -90,9 +91,7 @@ def _figure(cloud: Cloud, x: Column, found: LevelMeans, order: Ints, level: floa
         title = f"{cloud.y_label} by {cloud.x_label}, with each group's means"
     else:
         layers += [replace(layer, colour="muted", small=True) for layer in points]
-        low = np.where(found.counts >= MIN_INTERVAL_ROWS, found.low, np.nan)
-        high = np.where(found.counts >= MIN_INTERVAL_ROWS, found.high, np.nan)
-        layers += mean_intervals(found.means[shown], low[shown], high[shown])
+        layers += mean_intervals(found.means[shown], found.low[shown], found.high[shown])
         title = f"Mean {cloud.y_label} by {cloud.x_label}, with {percent(level)} intervals"
     if len(shown) < len(order):
         title += f": the {len(shown)} commonest levels"
