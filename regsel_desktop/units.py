@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+UnitKind = Literal["plain", "currency", "percent", "year"]
+
 
 @dataclass(frozen=True)
 class Unit:
     """A percentage is held as its fraction. A year is written without a comma."""
 
-    kind: Literal["plain", "currency", "percent", "year"] = "plain"
+    kind: UnitKind = "plain"
     symbol: str = ""  # of a currency
 
     @property

@@ -68,6 +68,7 @@ class Extremes:
     highest: int
     lowest: int
     compared: int
+    is_clearer_pair: bool = False  # the extremes were too uncertain, so this is the widest gap that is clear
 
 
 class Obstacle(Enum):
@@ -186,9 +187,21 @@ class _Study:
         ranked = filled[np.argsort(heights, kind="stable")[:compared]]
         extremes = Extremes(int(ranked[-1]), int(ranked[0]), compared)
         critical = Tukey(compared, self.df).critical(self.level) if self.df else np.nan
+        if not self.change(rows[extremes.highest] - rows[extremes.lowest], critical).is_clear:
+            extremes = self._widest_clear_gap(rows, ranked, critical) or extremes
         change = self.change(rows[extremes.highest] - rows[extremes.lowest], critical)
         move = Move(levels.values[extremes.lowest], levels.values[extremes.highest], change)
         return self._with_partners(levels.values, rows, extremes, move)
+
+    def _widest_clear_gap(self, rows: Floats, ranked: Ints, critical: float) -> Extremes | None:
+        """Among the levels, which are ranked from the lowest up. Tukey's intervals hold for every pair at once."""
+        higher, lower = (ranked[places] for places in np.tril_indices(len(ranked), -1))
+        gaps = self.margins.estimates(rows[higher] - rows[lower])
+        clear = np.flatnonzero(gaps.estimate > critical * gaps.std_error)
+        if not len(clear):
+            return None
+        widest = clear[gaps.estimate[clear].argmax()]
+        return Extremes(int(higher[widest]), int(lower[widest]), len(ranked), is_clearer_pair=True)
 
     def _heights(self, rows: Floats) -> Floats:
         """Above the first row with which any other can be compared."""

@@ -37,6 +37,8 @@ def stops_between(variable: Variable, low: float, high: float) -> Floats:
     occurring = variable.distinct[(variable.distinct >= low) & (variable.distinct <= high)]
     if len(occurring) <= MAX_LISTED_VALUES:
         return occurring
+    if variable.column.kind == "date" and len(months := _month_starts(low, high)) > MAX_LISTED_VALUES:
+        return months[:: math.ceil(len(months) / MAX_STOPS)]
     least = (high - low) / MAX_STOPS
     if is_whole(variable):
         least = max(least, 1.0)
@@ -44,3 +46,10 @@ def stops_between(variable: Variable, low: float, high: float) -> Floats:
     step = next(size * 10.0**exponent for size in (1, 2, 5, 10) if size * 10.0**exponent >= least)
     multiples = np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
     return np.asarray(np.round(multiples * step, max(-exponent, 0)), dtype=np.float64)
+
+
+def _month_starts(low: float, high: float) -> Floats:
+    """Those between two dates, all as days since 1970."""
+    first, last = np.array([math.floor(low), math.floor(high)], "datetime64[D]").astype("datetime64[M]")
+    days = np.arange(first, last + 1).astype("datetime64[D]").astype(np.float64)
+    return np.asarray(days[days >= low])

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from decimal import Decimal
+from typing import cast
 
 from regsel_desktop.results.amounts import exact_amount, with_symbol
 from regsel_desktop.results.tables import Cell, Field, Kind, Row
-from regsel_desktop.units import PLAIN, Unit
+from regsel_desktop.units import PLAIN, Unit, UnitKind
 
 EQUATION_DIGITS = 7  # the fewest; terms that cancel need more
 INDENT = "\u00a0" * 3  # spaces that no format drops
@@ -137,6 +139,9 @@ def linear_sum(parts: Iterable[tuple[float, str]], terse: bool = False, digits: 
 
 def row_text(row: Row, fields: Sequence[Field]) -> list[str]:
     """A row's reason for being blank stands in its first undefined cell."""
+    if isinstance(parts := row.get("unit"), list):
+        unit = Unit(cast(UnitKind, parts[0]), parts[1])
+        fields = [replace(field, unit=unit) if field.kind == "number" else field for field in fields]
     texts = [field_text(row.get(field.key), field) for field in fields]
     if "caption" in row:
         texts[0] = INDENT + str(row["caption"])

@@ -13,7 +13,7 @@ Cell = bool | int | float | str | list[str] | None
 Row = dict[str, Cell]
 Kind = Literal["text", "terms", "count", "number", "given", "score", "share", "p", "flag"]
 Role = Literal["term", "regression", "residual", "total", "fixed", "searched", "heading", "baseline"]
-DISPLAY_KEYS = ("strong", "blank", "option_value", "role")  # of a row; they are no part of a command's JSON
+DISPLAY_KEYS = ("strong", "blank", "option_value", "role", "unit")  # of a row; they are no part of a command's JSON
 ALL_COEFFICIENTS = 400  # a `print_limit`: part of a model is of no use to a reader
 SOME_CASES = 25  # a `print_limit`: a list of cases is only a sample anyway
 
@@ -53,6 +53,7 @@ class Table:
     - `role`: a `Role`, in a table whose rows are of several kinds
     - `strong`: true for a row to stress
     - `blank`: why its numbers are undefined
+    - `unit`: the kind and the symbol of its numbers' `Unit`, in a table whose rows differ in that
     - `caption`: what its first cell says while it stands under a heading
     """
 

@@ -60,6 +60,12 @@ def effect(formula, name, data=DATA, se="classical"):
         ("wave ~ poly(x, 6)", "x", "wave goes up and down with x. x from 20 to 55: wave −20 (−20.6 to −19.4)."),
         ("mixed ~ x * g", "x", "10 more x: the difference in mixed depends on g, from −4.97 for c to +10.3 for a."),
         ("line ~ x * z", "x", "10 more x: line +297 (278 to 316) on average; it may vary with z."),
+        (
+            "line ~ poly(day, 2) + x + z",
+            "day",
+            "day from Jul 2019 to May 2022, along a curve: line −11.1 (−177 to +154); "
+            "the interval includes no difference.",
+        ),
         ("exact ~ x + z", "x", "10 more x: exact +20; there is no interval to judge it by."),
         ("exact ~ x + poly(z, 3)", "z", "z: no difference in exact, in a model that fits perfectly."),
         ("line ~ x + twice", "x", "x: these data cannot separate its effect from the rest of the model."),
@@ -67,6 +73,13 @@ def effect(formula, name, data=DATA, se="classical"):
 )
 def test_the_sentence(formula, name, sentence):
     assert effect(formula, name).sentence == sentence
+
+
+def test_an_uncertain_extreme_does_not_hide_a_clear_difference():
+    data = table(near=(G == "c") + 0.003 * np.cos(ROW))
+    assert effect("line ~ x + z + g + near", "g", data).sentence == (
+        "g: line +478 (337 to 618) for b (80 rows) against a (80 rows), the widest clear gap among 3 levels."
+    )
 
 
 def test_robust_errors_are_followed():

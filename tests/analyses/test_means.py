@@ -8,6 +8,8 @@ from scipy import stats
 
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.multiple_comparisons import Dunnett, Tukey, compact_letters
+from regsel_desktop.results.formatting import row_text
+from regsel_desktop.units import YEAR, currency
 from tests.analyses.effects_support import COLUMNS, FLAG, ROW, G, table
 from tests.support import analyse, dataset, example, notices, values
 
@@ -114,3 +116,8 @@ def test_explore_starts_with_the_response_and_never_with_an_identifier():
     assert "levels" in analyse("relation", data, formula="y ~ 1").tables
     assert analyse("summary", table(), column="day").figures["distribution"].x.dates
     assert analyse("relation", table(), formula="line ~ day").figures["relation"].x.dates
+
+
+def test_explore_writes_each_variable_in_its_own_unit():
+    listed = analyse("summary", table({"x": YEAR, "z": currency("$")}, x=COLUMNS["x"] + 1900)).tables["variables"]
+    assert [row_text(row, listed.fields)[-1] for row in listed.rows[:2]] == ["2000", "$47.00"]

@@ -53,6 +53,9 @@ change(wave ~ poly(x, 6), list(x = 20), list(x = 55), qt(1 - 0.025 / choose(19, 
 change(mixed ~ x * g, list(x = 0, g = "c"), list(x = 10, g = "c"))
 change(mixed ~ x * g, list(x = 0, g = "a"), list(x = 10, g = "a"))
 change(mixed ~ x * g, list(x = 0, g = "b"), list(x = 10, g = "b"))
+change(line ~ poly(day, 2) + x + z, list(day = 18078), list(day = 19113))
+d$near <- (d$g == "c") + 0.003 * cos(i)
+change(line ~ x + z + g + near, list(g = "a"), list(g = "b"), tukey(234))
 change(line ~ x * z, list(x = 0), list(x = 10))
 
 p <- read.csv("resources/examples/prestige.csv", na.strings = c("", "NA"), stringsAsFactors = TRUE)

@@ -10,6 +10,7 @@ from regsel_desktop.results.amounts import amount
 from regsel_desktop.units import PERCENT, PLAIN
 
 PERIODS = {YEAR: "a year", MONTH: "a month", 1.0: "a day"}
+MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 MAX_DIGITS = 5
 MAX_PARTNERS = 3
 
@@ -43,6 +44,10 @@ def value_text(variable: Variable, value: float) -> str:
         levels = variable.levels
         return levels.labels[int(np.isclose(levels.values, value, rtol=0, atol=0, equal_nan=True).argmax())]
     if column.kind == "date":
+        day = np.datetime64(round(value), "D")
+        month = day.astype("datetime64[M]")
+        if value == round(value) and day == month and np.ptp(variable.distinct) > YEAR:
+            return f"{MONTH_NAMES[month.astype(int) % 12]} {day.astype('datetime64[Y]')}"
         return column.text(value)
     return amount(value, column.unit, digits=12)
 
@@ -76,6 +81,8 @@ def _pair(variable: Variable, extremes: Extremes) -> str:
 
 
 def _how_picked(variable: Variable, extremes: Extremes) -> str:
+    if extremes.is_clearer_pair:
+        return f", the widest clear gap among {extremes.compared} levels"
     if extremes.compared == 2:
         return ""
     if extremes.compared == len(variable.levels.counts):

@@ -77,6 +77,7 @@ def _rows(data: Dataset, progress: Progress) -> list[Row]:
         progress.report("Summarising", place / len(data.columns))
         values = column.values[data.available & ~column.missing]
         row: Row = {"variable": name, "type": column.kind, "n": len(values), "missing": available - len(values)}
+        row["unit"] = [column.unit.kind, column.unit.symbol]
         rows.append({**row, **_statistics(column, values), "option_value": name})
     return rows
 
