@@ -39,7 +39,8 @@ def fold_notices(found: Validation, labels: Mapping[str, str], split: Split) -> 
             f"{listed(found.unseen, MAX_NAMED)} that training lacked (row {listed(map(str, rows), MAX_NAMED)}). "
             "Merge rare levels to use them."
         )
-        notices.append(Notice("unseen-level", "warning", message, pooling(split.frame)))
+        is_holdout = len(split.folds.each) == 1  # whose rows must not lead to a change of the model
+        notices.append(Notice("unseen-level", "warning", message, None if is_holdout else pooling(split.frame)))
     if found.folds_losing_rank:
         folds = len(split.folds.each)
         where = f"{found.folds_losing_rank:,} of {folds:,} folds" if folds > 1 else "the training rows"
