@@ -247,7 +247,7 @@ def test_a_fit_saved_after_a_search_keeps_its_candidates_and_its_optimism(regsel
     assert regsel.run("report", path, "-o", report)[0] == 0
     text = report.read_text(encoding="utf-8")
     assert "Searches ran over 4 candidate terms" in text
-    assert "This model comes from a search on the same data" in text
+    assert "A search chose this model on these data" in text
 
 
 def test_a_saved_dot_in_a_validation_means_the_same_model_when_rerun(regsel, tmp_path):

@@ -32,6 +32,8 @@ FIGURE_FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF drawi
 PRINT_DPI = 300
 WIDTH = 6.5  # inches
 NAME_HEIGHT = 0.16  # inches for each name on the y axis
+LETTER_WIDTH = 0.062  # inches, on average
+LOW = 1.8  # inches: a plot or an axis under this has room for little
 MAX_NAMES_ON_A_PAGE = 45
 ROLES = {"muted": "#8b94a3", "ink": "#1b2230", "grid": "#c8ced8", "alert": ALERT}
 # The first comes with matplotlib. The others fill in scripts that it lacks, where the machine has them.
@@ -110,7 +112,13 @@ def draw(
         sheet = matplotlib.figure.Figure((width, height))
         sheet.set_layout_engine("constrained", hspace=0.08, wspace=0.06)
         for place, figure in enumerate(figures):
-            _plot(sheet.add_subplot(down, across, place + 1), figure, width / across, most_names, titled)
+            _plot(
+                sheet.add_subplot(down, across, place + 1),
+                figure,
+                Size(width / across, height / down),
+                most_names,
+                titled,
+            )
         sheet.savefig(out, format=kind[1:], dpi=dpi, metadata=METADATA[kind])
     return Picture(out.getvalue(), "; ".join(_caption(each, most_names) for each in figures), width, height)
 
@@ -130,7 +138,8 @@ def _height(first: Figure, across: int, down: int, most_names: int) -> float:
     return height
 
 
-def _plot(axes: Any, figure: Figure, width: float, most_names: int, titled: bool) -> None:
+def _plot(axes: Any, figure: Figure, size: Size, most_names: int, titled: bool) -> None:
+    width, height = size
     keys = []
     for layer in figure.layers:
         artist = _layer(axes, layer)
@@ -140,8 +149,9 @@ def _plot(axes: Any, figure: Figure, width: float, most_names: int, titled: bool
     if figure.y.names is not None:
         low, high = y_limits
         y_limits = (min(high, most_names - 0.5), low)  # names read from the top
-    _axis(axes.xaxis, figure.x, x_limits, width, 60)
-    _axis(axes.yaxis, figure.y, y_limits, 3, most_names)
+    names_width = max((len(_short(name)) for name in figure.y.names or ()), default=0) * LETTER_WIDTH
+    _axis(axes.xaxis, figure.x, x_limits, max(width - names_width, 1), 60)
+    _axis(axes.yaxis, figure.y, y_limits, min(height, 3), most_names)
     if _is_slanted(figure.x, width):
         for label in axes.get_xticklabels():
             label.set(rotation=45, ha="right", rotation_mode="anchor")
@@ -150,12 +160,18 @@ def _plot(axes: Any, figure: Figure, width: float, most_names: int, titled: bool
     if titled:
         axes.set_title(textwrap.fill(_caption(figure, most_names), int(width * letters_per_inch)), loc="left")
     if keys:
-        _legend(axes, keys, has_room_beside=width == WIDTH)
+        _legend(axes, keys, size)
 
 
-def _legend(axes: Any, keys: list[tuple[Any, str]], has_room_beside: bool) -> None:
+def _legend(axes: Any, keys: list[tuple[Any, str]], size: Size) -> None:
     """`keys` are what was drawn, each with its label."""
-    style = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if has_room_beside else {"fontsize": 7}
+    style: dict[str, object] = {"fontsize": 7}
+    if size.width == WIDTH:
+        style = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    elif size.height < LOW:  # inside, it would cover the lines
+        fits_one_line = sum(len(_short(label)) + 6 for _, label in keys) * LETTER_WIDTH < size.width - 0.5
+        columns = len(keys) if fits_one_line else 1
+        style |= {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": columns, "borderaxespad": 0}
     legend = axes.legend([artist for artist, _ in keys], ["key"] * len(keys), **style)
     for text, (_, label) in zip(legend.get_texts(), keys, strict=True):
         text.set_text(_short(label))  # afterwards, since matplotlib hides a label that starts with _
@@ -191,6 +207,10 @@ def _axis(drawn: Any, axis: Axis, limits: tuple[float, float], length: float, mo
     else:
         if length > 4:
             intervals = 9
+        elif length < LOW:
+            intervals = 3
+        elif length < 3 and drawn.axis_name == "x":
+            intervals = 4
         elif drawn.axis_name == "x":
             intervals = 6
         else:

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from regsel_desktop import __version__
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.export.report.brief_predictions import awaits_predictions
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.files import RESOURCES
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.progress import Progress
-from regsel_desktop.project.outline import report_sections
+from regsel_desktop.project.outline import BRIEF, FIT, PREDICTIONS, analyses_of
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.spelling import Speller, string
 
@@ -25,8 +26,10 @@ HEAD = """\
 def script_of(source: ResultSource, sections: Sequence[str]) -> str:
     speller = Speller(source.project.data)
     unchecked = ["The import and preparation of the data, and which rows each analysis uses."]
+    if BRIEF in sections:
+        unchecked.append("The brief's shares, effects and held-out accuracy.")
     written: list[Checks] = []
-    for name, heading in _headings(sections).items():
+    for name, heading in _checked(source, sections).items():
         checks = Checks(heading, speller, source.progress)
         try:
             _write_checks(checks, name, source)
@@ -42,14 +45,14 @@ def script_of(source: ResultSource, sections: Sequence[str]) -> str:
     return "\n".join(_lines(written, unchecked, speller, source.progress))
 
 
-def _headings(sections: Sequence[str]) -> dict[str, str]:
-    """The heading of each analysis's first section, by the analysis's name."""
-    headings: dict[str, str] = {}
-    for key in sections:
-        topic, name = report_sections()[key]
-        if name:
-            headings.setdefault(name, topic.heading)
-    return headings
+def _checked(source: ResultSource, sections: Sequence[str]) -> dict[str, str]:
+    """The analyses to check, with their headings. The brief stands on the fitted model and its predictions."""
+    keys = [key for key in sections if key != BRIEF]
+    if BRIEF in sections:
+        keys.append(FIT)
+        if awaits_predictions(source.project):
+            keys.append(PREDICTIONS)
+    return analyses_of(keys)
 
 
 def _write_checks(checks: Checks, name: str, source: ResultSource) -> None:

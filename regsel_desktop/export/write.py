@@ -45,9 +45,9 @@ def save(path: Path, content: bytes, progress: Progress) -> None:
 
 
 def write_report(path: Path, source: ResultSource, sections: Sequence[str]) -> list[str]:
-    """Gives a line for each section that had to be left out."""
+    """Gives a line for each section that had to be left out, of which the document itself says nothing."""
     # The writers and their libraries load only now, so that other commands do not wait for them.
-    from regsel_desktop.export.report.document import build_document
+    from regsel_desktop.export.report.assembly import build_document
 
     suffix = suffix_of(path, FORMATS, source.project)
     if suffix == ".R":
@@ -57,7 +57,7 @@ def write_report(path: Path, source: ResultSource, sections: Sequence[str]) -> l
         return []
     document = build_document(source, sections, whole=suffix == ".xlsx")
     save(path, _content(path, suffix, document, source.progress), source.progress)
-    return document.omissions
+    return list(document.omissions)
 
 
 def _content(path: Path, suffix: str, document: "Document", progress: Progress) -> bytes:

@@ -1,22 +1,26 @@
 """The sections that a report can have, and those that it has until the user chooses."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple, Unpack
 
 from regsel_desktop.analyses.base import Topic
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
+from regsel_desktop.data.expressions.parser import parse_formula
 from regsel_desktop.design.formula import Formula
-from regsel_desktop.design.labels import variable_label
-from regsel_desktop.messages import Refusal
+from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.project.state import Added, OutlineChanges, Project, Settings
 from regsel_desktop.project.terms import model_of
 from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.tables import Table
 
 SUMMARY = "summary"
+BRIEF = "brief"
 METHODS = "methods"
+DECISIONS = "decisions"
+FIT = "fit"
+PREDICTIONS = "predictions"
 MODELS = "models"
 
 
@@ -30,6 +34,7 @@ def report_sections() -> dict[str, ReportSection]:
     """Every section by its key, in the usual order. This loads all analyses."""
     sections = {
         SUMMARY: ReportSection(Topic(SUMMARY, "Summary"), None),
+        BRIEF: ReportSection(Topic(BRIEF, "The brief"), "findings"),
         METHODS: ReportSection(Topic(METHODS, "Methods"), None),
     }
     for name in CATALOGUE:
@@ -38,10 +43,56 @@ def report_sections() -> dict[str, ReportSection]:
     return sections
 
 
+def every_section(settings: Settings) -> tuple[str, ...]:
+    """The keys of the sections that this project's report can have."""
+    return (*report_sections(), *settings.report.added)
+
+
+def heading_of(settings: Settings, key: str) -> str:
+    if key in settings.report.added:
+        return settings.report.added[key].heading
+    return report_sections()[key].topic.heading
+
+
+def analyses_of(sections: Iterable[str]) -> dict[str, str]:
+    """The analyses behind these sections, each with the heading of its first."""
+    headings: dict[str, str] = {}
+    for key in sections:
+        section = report_sections().get(key)
+        if section and section.analysis:
+            headings.setdefault(section.analysis, section.topic.heading)
+    return headings
+
+
 def sections_of(settings: Settings, seen: Collection[str]) -> tuple[str, ...]:
     """The keys of the report's sections. `seen` are the analyses that have been looked at."""
-    if settings.report.sections is not None:
-        return tuple(key for key in dict.fromkeys(settings.report.sections) if key in report_sections())
+    outline = settings.report
+    if outline.sections is not None:
+        return tuple(key for key in dict.fromkeys(outline.sections) if key in every_section(settings))
+    topics = _topics_seen(settings, seen)
+    usual = [topic.key for topic in topics if not topic.optional]
+    if settings.formula is None:
+        return (SUMMARY, METHODS, *(usual or [topic.key for topic in topics]), *outline.added)
+    of_the_model = (DECISIONS, FIT) if uses_built_model(settings) else (FIT,)
+    # The brief lists the predictions itself.
+    others = [key for key in usual if key not in (DECISIONS, FIT, PREDICTIONS)]
+    return (SUMMARY, BRIEF, METHODS, *of_the_model, *others, *outline.added)
+
+
+def uses_built_model(settings: Settings) -> bool:
+    """Whether the current model descends from Build a model."""
+    if settings.formula is None or settings.built is None:
+        return False
+    return settings.built in parse_formula(settings.formula)[0].names()
+
+
+def with_brief(sections: Sequence[str]) -> tuple[str, ...]:
+    """Sections that the user chose without the brief become its appendix."""
+    return tuple(sections if BRIEF in sections else dict.fromkeys([SUMMARY, BRIEF, *sections]))
+
+
+def _topics_seen(settings: Settings, seen: Collection[str]) -> list[Topic]:
+    """Those of the analyses that have been looked at, and that have something to show."""
     wanted = set(seen)
     for name in CATALOGUE.keys() & seen:
         wanted.update(analysis_named(name).reported_with)
@@ -51,8 +102,7 @@ def sections_of(settings: Settings, seen: Collection[str]) -> tuple[str, ...]:
             options = settings.options.get(name, {})
             topics = analysis_named(name).topics
             possible += [topic for topic in topics if topic.needs_option is None or options.get(topic.needs_option)]
-    usual = [topic for topic in possible if not topic.optional]
-    return (SUMMARY, METHODS, *(topic.key for topic in usual or possible))
+    return possible
 
 
 def with_outline(settings: Settings, **changes: Unpack[OutlineChanges]) -> Settings:
@@ -89,7 +139,9 @@ def model_if_any(project: Project) -> Formula | None:
 
 def title_of(project: Project) -> str:
     """The report's title: the user's own, or else one that names the response."""
+    if title := project.settings.report.title.strip():
+        return title
     model = model_if_any(project)
-    return project.settings.report.title.strip() or (
-        f"Linear model of {variable_label(model.response)}" if model else "Report"
-    )
+    if model is None:
+        return f"Report on {project.table.name}"
+    return f"A model of {listed(dict.fromkeys(model.response.names()))}"

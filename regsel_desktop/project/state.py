@@ -54,6 +54,10 @@ class Added(_Record, frozen=True):
     formula: str | None  # of the model at the time
     digest: str  # of the prepared data at the time
 
+    @property
+    def heading(self) -> str:
+        return self.shown.title or "Chart"
+
 
 class OutlineChanges(TypedDict, total=False):
     title: str

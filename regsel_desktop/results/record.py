@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-MOST_NAMED = 30  # terms or levels in one sentence
+MOST_NAMED = 10  # terms or levels in one sentence
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
 """Projects to export, made without the window."""
 
 import csv
+import html.parser
 import io
+import re
 import subprocess
 
+import docx
 import numpy as np
 import pytest
+from markdown_it import MarkdownIt
 
 from regsel_desktop.data.reading import ImportOptions, Source
 from regsel_desktop.export.results import ResultSource
@@ -112,3 +116,36 @@ def convert(paths, kind, folder, *options):
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     command = ["soffice", profile, "--headless", *options, "--convert-to", kind, "--outdir", folder, *paths]
     subprocess.run(command, check=True, capture_output=True, timeout=120)
+
+
+TEX_WORDS = {"backslash": "\\", "less": "<", "greater": ">", "bar": "|", "quotedbl": '"', "asciigrave": "`"}
+
+
+class Words(html.parser.HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.text = ""
+        self.feed(page)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def text_of(path):
+    """What a reader sees, without the spaces, which each format lays out in its own way."""
+    if path.suffix == ".docx":
+        text = "".join(node.text or "" for node in docx.Document(path).element.xpath("//w:t"))
+    elif path.suffix == ".pdf":
+        text = subprocess.run(["pdftotext", "-raw", path, "-"], capture_output=True, check=True).stdout.decode()
+    elif path.suffix == ".tex":
+        text = re.sub(r"\\allowbreak\{\}|\\textbf\{| & |\}? \\\\", "", path.read_text("utf-8"))
+        text = re.sub(r"\\text(\w+)\{\}", lambda found: TEX_WORDS.get(found[1], ""), text)
+        text = re.sub(r"\\([&%$#{}_])|\{(\*)\}", lambda found: found[1] or found[2], text)
+    else:
+        page = path.read_text("utf-8")
+        text = Words(MarkdownIt("js-default").render(page) if path.suffix == ".md" else page).text
+    return squeezed(text)
+
+
+def squeezed(text):
+    return "".join(text.split())

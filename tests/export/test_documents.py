@@ -1,6 +1,5 @@
 """Each format of the report, read back by another program."""
 
-import html.parser
 import os
 import re
 import subprocess
@@ -8,21 +7,19 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-import docx
 import openpyxl
 import pytest
-from markdown_it import MarkdownIt
 from PySide6.QtGui import QTextDocument
 
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.data.steps import EditCell, Exclude, Filter
-from regsel_desktop.export.figures import FIGURE_FORMATS, Picture, draw
+from regsel_desktop.export.figures import FIGURE_FORMATS, draw
 from regsel_desktop.export.formats import pdf
 from regsel_desktop.export.formats.html import html_of
-from regsel_desktop.export.report.document import LEFT_OUT, build_document
+from regsel_desktop.export.report.assembly import build_document
 from regsel_desktop.export.report.grids import PrintedTable, printed_tables
-from regsel_desktop.export.report.methods import methods_paragraph
-from regsel_desktop.export.report.pages import Passage, blocks_of
+from regsel_desktop.export.report.methods import methods_chapter
+from regsel_desktop.export.report.pages import Passage, PrintedFigure, blocks_of
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.write import write_report
 from regsel_desktop.messages import Refusal
@@ -31,40 +28,9 @@ from regsel_desktop.project.outline import report_sections, sections_of
 from regsel_desktop.project.state import KeptModel, Outline, Settings
 from regsel_desktop.results.formatting import labelled_cells, row_text
 from regsel_desktop.results.tables import Field, Table, without_headings
-from tests.export.support import AWKWARD, awkward, example, made, needs, project_of, source_for
+from tests.export.support import AWKWARD, awkward, example, made, needs, project_of, source_for, squeezed, text_of
 
 PAGED = [".docx", ".html", ".md", ".tex", pytest.param(".pdf", marks=needs("pdftotext"))]
-TEX_WORDS = {"backslash": "\\", "less": "<", "greater": ">", "bar": "|", "quotedbl": '"', "asciigrave": "`"}
-
-
-class Words(html.parser.HTMLParser):
-    def __init__(self, page):
-        super().__init__()
-        self.text = ""
-        self.feed(page)
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def text_of(path):
-    """What a reader sees, without the spaces, which each format lays out in its own way."""
-    if path.suffix == ".docx":
-        text = "".join(node.text or "" for node in docx.Document(path).element.xpath("//w:t"))
-    elif path.suffix == ".pdf":
-        text = subprocess.run(["pdftotext", "-raw", path, "-"], capture_output=True, check=True).stdout.decode()
-    elif path.suffix == ".tex":
-        text = re.sub(r"\\allowbreak\{\}|\\textbf\{| & |\}? \\\\", "", path.read_text("utf-8"))
-        text = re.sub(r"\\text(\w+)\{\}", lambda found: TEX_WORDS.get(found[1], ""), text)
-        text = re.sub(r"\\([&%$#{}_])|\{(\*)\}", lambda found: found[1] or found[2], text)
-    else:
-        page = path.read_text("utf-8")
-        text = Words(MarkdownIt("js-default").render(page) if path.suffix == ".md" else page).text
-    return squeezed(text)
-
-
-def squeezed(text):
-    return "".join(text.split())
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +46,7 @@ def test_a_document_holds_the_numbers_and_notices_of_the_panels(births, suffix, 
     for table in (result.tables["coefficients"], result.tables["summary"], births.get("anova")[1].tables["type2"]):
         for row in table.shown_rows:
             assert squeezed("".join(row_text(row, table.fields))) in text
-    assert text.count(squeezed(result.notices[0].message)) == 2
+    assert text.count(squeezed(result.notices[0].message)) == 1
 
 
 @pytest.mark.parametrize("suffix", PAGED)
@@ -89,7 +55,8 @@ def test_text_stays_text(suffix, tmp_path):
     write_report(tmp_path / f"r{suffix}", source_for(project_of(*awkward(), report=outline)), ["summary", "fit"])
     text = text_of(tmp_path / f"r{suffix}")
     assert squeezed("note" + "".join(AWKWARD)) in text
-    assert all(squeezed(f"g: {level}") in text for level in AWKWARD)
+    under_g = text.partition("baseline")[2]
+    assert all(squeezed(level) in under_g for level in AWKWARD)
 
 
 @needs("pdflatex")
@@ -150,9 +117,11 @@ def test_every_section_can_be_set():
         "effect": {"of": "x", "confounder": "z", "moderator": "h", "mediator": "u", "resamples": 20},
         "validate": {"trials": 20, "resamples": 20, "folds": 3},
         "vif": {"prune": 5},
+        "build": {"column": "y"},
     }
     settings = {
         "options": options,
+        "built": "y",
         "kept": (KeptModel(name="A", formula="y ~ x"),),
         "steps": (Exclude(rows=(1,), reason=""),),
     }
@@ -164,22 +133,17 @@ def test_every_section_can_be_set():
             result = source.get(name)[1]
             assert set(topic.tables) - {"type1"} <= set(result.tables) and set(topic.figures) <= set(result.figures)
             assert topic.view in (None, *analysis_named(name).views)
-    pictures = [block for block in blocks_of(document, Progress(), dpi=20) if isinstance(block, Picture)]
+    pictures = [block for block in blocks_of(document, Progress(), dpi=20) if isinstance(block, PrintedFigure)]
     assert len(pictures) > 20
     assert set(CATALOGUE) - {name for _, name in report_sections().values()} == {"ledger"}
 
 
-def test_the_default_outline_follows_the_analyses_and_leaves_out_the_tools():
+def test_without_a_model_the_outline_follows_the_analyses_and_leaves_out_the_tools():
     assert sections_of(Settings(), ["compare"]) == ("summary", "methods", "models", "compare")
     seen = ["summary", "diagnose", "ledger", "effect", "fit", "profiler"]
     assert sections_of(Settings(), seen) == ("summary", "methods", "fit", "effect", "diagnostics")
     assert sections_of(Settings(), ["correlations"]) == ("summary", "methods", "correlations")
     assert sections_of(Settings(report=Outline(sections=("vif", "unknown"))), seen) == ("vif",)
-
-
-def test_a_refused_section_says_why(births):
-    (chapter,) = build_document(births, ["compare"]).chapters
-    assert [(notice.code, "two or more models" in notice.message) for notice in chapter.notices] == [(LEFT_OUT, True)]
 
 
 def test_a_saved_result_is_used_only_for_the_question_that_it_answers():
@@ -212,7 +176,7 @@ def test_the_methods_say_what_was_done():
     )
     options = {"stepwise": {"by": "p", "enter": 0.01}, "validate": {"seed": 77, "folds": 4, "rivals": []}}
     project = project_of(made(), "log(y) ~ x + g + gappy", steps=steps, options=options, locked=("x",), se="HC1")
-    text = methods_paragraph(source_for(project), ["stepwise", "validation", "compare"])
+    text = " ".join(methods_chapter(source_for(project), ["stepwise", "validation", "compare"]).paragraphs)
     for phrase in (
         "had 80 rows",
         "keep rows where v > 2; exclude row 4: a typing slip",

@@ -32,7 +32,7 @@ def report(user):
 
 
 def headings(path):
-    return [each.text for each in docx.Document(path).paragraphs if each.style.name in ("Title", "Heading 1")]
+    return [each.text for each in docx.Document(path).paragraphs if each.style.name.startswith(("Title", "Heading"))]
 
 
 def test_the_outline_is_edited_by_keyboard_undone_saved_and_exported(user, report, saving, tmp_path):
@@ -50,7 +50,8 @@ def test_the_outline_is_edited_by_keyboard_undone_saved_and_exported(user, repor
 
     out = saving("r.docx")
     user.trigger(user.find("Export report").menu(), "Word document (.docx)…")
-    assert headings(out) == ["Mine & <b>", "Methods", "Analysis of variance", "Fitted model", "Collinearity"]
+    assert headings(out)[:2] == ["Mine & <b>", "Main finding"]
+    assert headings(out)[-4:] == ["Methods", "Analysis of variance", "Fitted model", "Collinearity"]
     assert user.window.statusBar().currentMessage() == "Wrote r.docx"
     save_project(tmp_path / "p.regsel", user.bench.snapshot(), Progress())
     assert load_project(tmp_path / "p.regsel", Progress()).project.settings.report == user.settings.report
@@ -61,6 +62,45 @@ def test_the_outline_is_edited_by_keyboard_undone_saved_and_exported(user, repor
     assert user.settings.report.sections is None
 
 
+def test_the_panel_opens_on_the_brief_with_the_summary_at_its_top(user, report, saving):
+    report.note.setFocus()
+    QTest.keyClicks(report.note, "Mine")
+    wait_until(lambda: "Mine" in report.preview.toPlainText())
+    lines = report.preview.toPlainText().splitlines()
+    assert (lines[0], lines[2:5]) == ("A model of weight", ["Summary", "Mine", "Main finding"])
+
+    report.show_heading("Comparison of models")
+    QTest.keyClick(report.list, Qt.Key.Key_Space)
+    user.settle()
+    out = saving("b.docx")
+    exports.Exports(user.bench, report).brief()
+    user.settle()
+    assert user.window.banner.message.startswith("b.docx was written. Left out of the report: Comparison of models.")
+    assert "Caveats" in headings(out) and "Comparison of models" not in headings(out)
+
+
+def test_a_table_and_a_figure_are_added_as_shown_and_removed(user):
+    user.open(EXAMPLES[0])
+    user.show("ANOVA")
+    block = user.block("type2")
+    block.grid.sortByColumn(0, Qt.SortOrder.DescendingOrder)
+    user.click("Add to the report", block)
+    user.show("Diagnose")
+    plot = user.panel.sections[user.panel.view].figures[1]
+    user.click("Add to the report", plot)
+    table, figure = (added.shown for added in user.settings.report.added.values())
+    assert table.rows == block.grid.table.rows != block.table.rows
+    assert figure == plot.plot.figure
+
+    report = user.show("Report")
+    report.show_heading(table.title)
+    user.settle()
+    assert f"Table 1. {table.title}" in report.preview.toPlainText()
+    user.click("Remove from the report", report)
+    assert [added.shown for added in user.settings.report.added.values()] == [figure]
+    assert not report.list.findItems(table.title, Qt.MatchFlag.MatchExactly)
+
+
 def test_the_preview_never_shows_an_earlier_model(user, report):
     report.show_heading("Fitted model")
     user.settle()
@@ -68,7 +108,7 @@ def test_the_preview_never_shows_an_earlier_model(user, report):
     user.bench.use_model("weight ~ visits")
     assert not report.preview.toPlainText()
     user.settle()
-    assert "Model: weight ~ visits" in report.preview.toPlainText()
+    assert "visits" in report.preview.toPlainText() and "habit" not in report.preview.toPlainText()
 
 
 def test_a_long_search_waits_for_the_export_which_can_be_cancelled(user, saving):

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -104,14 +105,28 @@ def workbook_of(document: Document, progress: Progress) -> bytes:
         front = book.sheet("Report", [120])
         front.append([cell(front, document.title, font=Font(name="Calibri", bold=True, size=16))])
         front.append([cell(front, document.subtitle)])
-        for chapter in document.chapters:
-            sheets = [add_table(book, table, chapter, progress) for table in chapter.tables]
+        for chapter in (*document.chapters, *document.appendix):
             front.append([])
-            front.append([cell(front, chapter.heading, font=BOLD)])
-            where = f"Sheets: {'; '.join(sheets)}" if sheets else ""
-            for text in filter(None, [*chapter.paragraphs, chapter.equation, *map(str, chapter.remarks), where]):
+            if chapter.heading:
+                front.append([cell(front, chapter.heading, font=BOLD)])
+            for text in filter(None, [*_sentences(chapter), *_add_tables(book, chapter, progress)]):
                 front.append([cell(front, text, alignment=WRAPPED)])
         return book.content()
+
+
+def _sentences(chapter: Chapter) -> list[str]:
+    beside_figures = [text for exhibit in chapter.exhibits for text in (exhibit.heading, *exhibit.paragraphs)]
+    return [chapter.lead, *chapter.paragraphs, *beside_figures, *chapter.points, chapter.equation]
+
+
+def _add_tables(book: Book, chapter: Chapter, progress: Progress) -> list[str]:
+    """A sheet for each, with the notices below the first. Gives what is left for the front sheet to say."""
+    if not chapter.tables:
+        return [str(remark) for remark in chapter.remarks]
+    first, *others = chapter.tables
+    sheets = [add_table(book, first, chapter, progress)]
+    sheets += [add_table(book, table, replace(chapter, notices=()), progress) for table in others]
+    return [f"Sheets: {'; '.join(sheets)}"]
 
 
 def column_width(texts: Iterable[str], max_width: int) -> int:
@@ -137,7 +152,7 @@ def add_table(book: Book, table: Table, chapter: Chapter, progress: Progress) ->
         values = _values(row, fields)
         sheet.append([cell(sheet, value, **style) for value, style in zip(values, styles, strict=True)])
     sheet.append([])
-    about = f"{chapter.heading}: {table.title}"
+    about = ": ".join(filter(None, [chapter.heading, table.title]))
     for text in filter(None, [about, *chapter.paragraphs[-1:], table.note, *map(str, chapter.remarks)]):
         sheet.append([cell(sheet, text)])
     return str(sheet.title)

@@ -6,16 +6,29 @@ from collections.abc import Callable, Iterable, Iterator
 from regsel_desktop.export.figures import Picture
 from regsel_desktop.export.report.document import legible
 from regsel_desktop.export.report.grids import PrintedTable
-from regsel_desktop.export.report.pages import Block, Passage
+from regsel_desktop.export.report.pages import Block, Passage, PrintedFigure, SideBySide
 
 Store = Callable[[Picture], str]
-MARKDOWN_ROLES = {"title": "# ", "heading": "## ", "note": "> ", "warning": "> "}
+MARKDOWN_ROLES = {
+    "title": "# ",
+    "heading": "## ",
+    "appendix": "## ",
+    "subheading": "### ",
+    "point": "- ",
+    "note": "> ",
+    "warning": "> ",
+}
 ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 LATEX_ROLES = {
     "title": r"{\LARGE\bfseries %s\par}",
     "subtitle": r"{\small %s\par}",
     "heading": r"\section*{%s}",
+    "appendix": r"\clearpage\section*{%s}",
+    "subheading": r"\subsection*{%s}",
+    "lead": r"{\large %s\par}",
     "body": "%s",
+    "point": r"\begin{itemize}\item{}%s\end{itemize}",
+    "equation": r"{\footnotesize %s\par}",
     "note": r"{\footnotesize %s\par}",
     "warning": r"{\footnotesize\bfseries %s\par}",
 }
@@ -27,7 +40,7 @@ LATEX_SIGNS = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}"}
     | {"`": r"\textasciigrave{}", "'": r"\textquotesingle{}", "−": "$-$", "√": r"$\surd$", "∞": r"$\infty$"}
     | {"α": r"$\alpha$", "λ": r"$\lambda$", "σ": r"$\sigma$", "Δ": r"$\Delta$", "→": r"$\rightarrow$"}
-    | {"≥": r"$\geq$", "≤": r"$\leq$"}
+    | {"≥": r"$\geq$", "≤": r"$\leq$", "≈": r"$\approx$"}
 )
 PREAMBLE = r"""\documentclass[a4paper]{article}
 \usepackage{iftex}
@@ -36,6 +49,16 @@ PREAMBLE = r"""\documentclass[a4paper]{article}
 \usepackage{array,booktabs,graphicx,longtable}
 \setlength{\parindent}{0pt}\setlength{\parskip}{4pt}\setlength{\tabcolsep}{3pt}\setlength{\LTpost}{2pt}
 \begin{document}\raggedright"""
+
+
+def _stacked(blocks: Iterable[Block]) -> Iterator[Passage | PrintedTable | PrintedFigure]:
+    """A figure that a page has beside its text goes below it."""
+    for block in blocks:
+        if isinstance(block, SideBySide):
+            yield from block.passages
+            yield block.figure
+        else:
+            yield block
 
 
 def _one_line(text: str) -> str:
@@ -50,7 +73,7 @@ def _markdown(text: str) -> str:
 
 def markdown_of(blocks: Iterable[Block], store: Store) -> str:
     parts = []
-    for block in blocks:
+    for block in _stacked(blocks):
         if isinstance(block, Passage):
             # A paragraph that starts like an item of a list gets a backslash.
             unlisted = re.sub(r"^(\d+(?=[.)] )|(?=[-+=]))", r"\1\\", _markdown(block.text))
@@ -59,7 +82,7 @@ def markdown_of(blocks: Iterable[Block], store: Store) -> str:
             table = _markdown_table(block) if block.rows else ""
             parts += [f"**{_markdown(block.caption)}**", table, _markdown(block.note)]
         else:
-            parts.append(f"![{_markdown(block.description)}]({store(block)})")
+            parts += [f"![{_markdown(block.picture.description)}]({store(block.picture)})", _markdown(block.caption)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -79,7 +102,7 @@ def _latex(text: str) -> str:
 
 def latex_of(blocks: Iterable[Block], store: Store) -> str:
     parts = [PREAMBLE]
-    for block in blocks:
+    for block in _stacked(blocks):
         if isinstance(block, Passage):
             parts.append(LATEX_ROLES[block.role] % _latex(block.text))
         elif isinstance(block, PrintedTable):
@@ -87,7 +110,8 @@ def latex_of(blocks: Iterable[Block], store: Store) -> str:
             if block.note:
                 parts.append(LATEX_ROLES["note"] % _latex(block.note))
         else:
-            parts.append(rf"\includegraphics[width=\linewidth]{{{store(block)}}}")
+            picture = rf"\includegraphics[width={block.picture.width}in]{{{store(block.picture)}}}"
+            parts.append(rf"\parbox{{\linewidth}}{{{picture}\par\footnotesize {_latex(block.caption)}}}")
     return "\n\n".join([*parts, "\\end{document}\n"])
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
 from PySide6.QtGui import (
+    QColor,
     QFont,
     QFontDatabase,
     QGuiApplication,
@@ -27,8 +28,9 @@ from regsel_desktop.progress import Progress
 
 FONTS = ["Segoe UI", "Helvetica Neue", "Arial", "Liberation Sans", "Nimbus Sans", "DejaVu Sans"]
 HEADING_ANCHOR = "heading"  # as in templates/report.html
+NEW_PAGE = QTextFormat.PageBreakFlag.PageBreak_AlwaysBefore
 FOOT = 30  # pixels, at 96 to the inch
-SHORT_TABLE = 300  # one up to this height is not broken across pages
+SHORT_TABLE = 500  # one up to this height is not broken across pages
 TABLE_START = 90  # of a longer one, this much stays with its caption
 
 
@@ -99,13 +101,14 @@ def _paint(document: QTextDocument, writer: QPdfWriter) -> None:
         document.drawContents(painter, QRectF(0, page * height, width, height))
         painter.restore()
         painter.setFont(_font(8))
+        painter.setPen(QColor("#5b6575"))
         foot = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom
-        painter.drawText(QRectF(0, height, width, FOOT), foot, f"{page + 1} of {document.pageCount()}")
+        painter.drawText(QRectF(0, height, width, FOOT), foot, f"Page {page + 1} of {document.pageCount()}")
     painter.end()
 
 
 def _keep_together(document: QTextDocument, height: int) -> None:
-    """Qt would leave a heading or a caption alone at the foot of a page."""
+    """Qt would leave a heading or a caption alone at the foot of a page, and part a figure from its words."""
     layout = document.documentLayout()
 
     def reach(block: QTextBlock) -> float:
@@ -113,18 +116,30 @@ def _keep_together(document: QTextDocument, height: int) -> None:
         following = block.next()
         if table := QTextCursor(following).currentTable():
             box = layout.frameBoundingRect(table)
-            return box.bottom() if box.height() < SHORT_TABLE else box.top() + TABLE_START
-        bottom = layout.blockBoundingRect(following).bottom()
-        caption = following.next()  # after the one line that says what the section is about
-        return reach(caption) if _is_heading(caption) and QTextCursor(caption.next()).currentTable() else bottom
+            is_whole = box.height() < SHORT_TABLE or table.rows() == 1
+            return box.bottom() if is_whole else box.top() + TABLE_START
+        after = following.next()  # after the one paragraph that says what the section is about
+        if QTextCursor(after).currentTable():
+            return reach(following)
+        if _is_heading(after) and QTextCursor(after.next()).currentTable():
+            return reach(after)
+        return layout.blockBoundingRect(following).bottom()
 
     block = document.begin()
     while block.next().isValid():
-        top = layout.blockBoundingRect(block).top()
-        if _is_heading(block) and reach(block) // height > top // height and top % height > height / 2:
-            shape = block.blockFormat()
-            shape.setPageBreakPolicy(QTextFormat.PageBreakFlag.PageBreak_AlwaysBefore)
-            QTextCursor(block).setBlockFormat(shape)
+        table = QTextCursor(block).currentTable()
+        if table is None and _is_heading(block):
+            top = layout.blockBoundingRect(block).top()
+            if reach(block) // height > top // height and top % height > height / 2:
+                shape = block.blockFormat()
+                shape.setPageBreakPolicy(NEW_PAGE)
+                QTextCursor(block).setBlockFormat(shape)
+        elif table and table.rows() == 1 and block.position() == table.firstPosition():
+            box = layout.frameBoundingRect(table)
+            if box.bottom() // height > box.top() // height:
+                frame = table.format()
+                frame.setPageBreakPolicy(NEW_PAGE)
+                table.setFormat(frame)
         block = block.next()
 
 

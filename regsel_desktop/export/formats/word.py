@@ -12,20 +12,27 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Inches, Mm, Pt, RGBColor
 
-from regsel_desktop.export.figures import Picture
 from regsel_desktop.export.report.document import legible
-from regsel_desktop.export.report.grids import PrintedTable
-from regsel_desktop.export.report.pages import Block, Passage
+from regsel_desktop.export.report.grids import SHORT_TABLE, PrintedTable
+from regsel_desktop.export.report.pages import TEXT_WIDTH, Block, Passage, PrintedFigure, Role, SideBySide
 from regsel_desktop.progress import Progress
 
-STYLES = {
+STYLES: dict[Role, str] = {
     "title": "Title",
-    "subtitle": "Table Note",
+    "subtitle": "Subtitle",
     "heading": "Heading 1",
+    "appendix": "Heading 1",
+    "subheading": "Heading 2",
+    "lead": "Lead",
     "body": "Normal",
+    "point": "List Bullet",
     "note": "Table Note",
     "warning": "Warning",
+    "equation": "Equation",
 }
+INK = "1B2230"
+MUTED = "5B6575"
+ACCENT = "1F4E9C"
 
 
 class Look(NamedTuple):
@@ -34,23 +41,30 @@ class Look(NamedTuple):
     size: float
     above: float
     below: float
-    colour: str = "1B2230"
+    colour: str = INK
+    bold: bool = False
+    spacing: float = 1.0  # of its lines
 
 
 LOOKS = {
-    "Normal": Look(10, above=4, below=4),
-    "Title": Look(22, above=0, below=4),
-    "Heading 1": Look(14, above=18, below=4, colour="1F66D0"),
-    "Caption": Look(10, above=10, below=3),
-    "Table Text": Look(8.5, above=1, below=1),
-    "Table Number": Look(8.5, above=1, below=1),
-    "Picture": Look(10, above=10, below=4),
-    "Table Note": Look(8.5, above=3, below=2, colour="5B6575"),
-    "Warning": Look(8.5, above=3, below=2, colour="8A4B00"),
+    "Normal": Look(10, above=0, below=6, spacing=1.08),
+    "Title": Look(22, above=0, below=4, bold=True),
+    "Subtitle": Look(9, above=0, below=10, colour=MUTED),
+    "Heading 1": Look(14, above=14, below=5, colour=ACCENT, bold=True),
+    "Heading 2": Look(11, above=10, below=3, bold=True),
+    "Lead": Look(12, above=4, below=8, spacing=1.1),
+    "List Bullet": Look(10, above=0, below=4, spacing=1.08),
+    "Caption": Look(9, above=8, below=3, bold=True),
+    "Figure Caption": Look(8.5, above=0, below=6, colour=MUTED),
+    "Table Text": Look(8.5, above=1.5, below=1.5),
+    "Table Number": Look(8.5, above=1.5, below=1.5),
+    "Picture": Look(10, above=4, below=2),
+    "Table Note": Look(8.5, above=3, below=3, colour=MUTED),
+    "Warning": Look(8.5, above=3, below=3, colour="8A4B00"),
+    "Equation": Look(8.5, above=3, below=6, colour=MUTED),
+    "Footer": Look(8, above=0, below=0, colour=MUTED),
 }
-MAX_LEAD_LENGTH = 500  # a paragraph after a heading stays with what follows it, if it is shorter than this
-TEXT_WIDTH = Mm(170)
-SHORT_TABLE = 15  # rows that are not broken across pages
+MAX_INTRODUCTION_LENGTH = 500  # a paragraph after a heading stays with what follows it, if it is shorter than this
 W = nsdecls("w")
 
 
@@ -59,15 +73,18 @@ def word_of(title: str, blocks: Iterable[Block], progress: Progress) -> bytes:
     _set_up(document, title)
     follows_heading = False
     for block in blocks:
-        if isinstance(block, Passage):
-            paragraph = document.add_paragraph(legible(block.text), STYLES[block.role])
-            is_lead = follows_heading and len(block.text) < MAX_LEAD_LENGTH
-            paragraph.paragraph_format.keep_with_next = is_lead or None  # None leaves it to the style
-        elif isinstance(block, PrintedTable):
-            _add_table(document, block, progress)
-        else:
-            _add_picture(document, block)
-        follows_heading = isinstance(block, Passage) and block.role == "heading"
+        match block:
+            case Passage():
+                paragraph = _add_passage(document, block)
+                if follows_heading and len(block.text) < MAX_INTRODUCTION_LENGTH:
+                    paragraph.paragraph_format.keep_with_next = True
+            case PrintedTable():
+                _add_table(document, block, progress)
+            case PrintedFigure():
+                _add_figure(document, block)
+            case SideBySide():
+                _add_side_by_side(document, block)
+        follows_heading = isinstance(block, Passage) and STYLES[block.role].startswith("Heading")
     out = io.BytesIO()
     document.save(out)
     return out.getvalue()
@@ -82,10 +99,13 @@ def _set_up(document: Any, title: str) -> None:
     page.page_width = Mm(210)
     page.page_height = Mm(297)
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(20)
+    page.footer_distance = Mm(10)
     _set_styles(document.styles)
     foot = page.footer.paragraphs[0]
     foot.alignment = WD_ALIGN_PARAGRAPH.CENTER
-    foot._p.append(parse_xml(f'<w:fldSimple {W} w:instr="PAGE"><w:r><w:t>1</w:t></w:r></w:fldSimple>'))
+    for words, field in (("Page ", "PAGE"), (" of ", "NUMPAGES")):
+        foot.add_run(words)
+        foot._p.append(parse_xml(f'<w:fldSimple {W} w:instr="{field}"><w:r><w:t>1</w:t></w:r></w:fldSimple>'))
 
 
 def _set_styles(styles: Any) -> None:
@@ -94,27 +114,71 @@ def _set_styles(styles: Any) -> None:
             styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH).base_style = styles["Normal"]
         style = styles[name]
         style.font.size = Pt(look.size)
+        style.font.bold = look.bold
+        style.font.italic = False
         style.font.color.rgb = RGBColor.from_string(look.colour)
         style.paragraph_format.space_before = Pt(look.above)
         style.paragraph_format.space_after = Pt(look.below)
-        style.paragraph_format.line_spacing = 1.0
+        style.paragraph_format.line_spacing = look.spacing
     for fonts in styles.element.xpath("//w:rFonts"):  # the theme's fonts would win over a named one
         fonts.attrib.clear()
+    for packing in styles.element.xpath("//w:contextualSpacing"):  # it would take the space from between bullets
+        packing.getparent().remove(packing)
     styles["Normal"].font.name = styles["Title"].font.name = "Arial"
     styles["Table Text"].paragraph_format.left_indent = Pt(4)
     styles["Caption"].paragraph_format.keep_with_next = True
     styles["Table Number"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.RIGHT
 
 
-def _add_picture(document: Any, picture: Picture) -> None:
-    run = document.add_paragraph(style="Picture").add_run()
-    shape = run.add_picture(io.BytesIO(picture.content), Inches(picture.width))
+def _add_passage(holder: Any, passage: Passage) -> Any:
+    """`holder` is the document, or a cell of a table. Gives the paragraph."""
+    paragraph = holder.add_paragraph(legible(passage.text), STYLES[passage.role])
+    if passage.role == "appendix":
+        paragraph.paragraph_format.page_break_before = True
+    return paragraph
+
+
+def _add_figure(holder: Any, figure: PrintedFigure) -> None:
+    picture = figure.picture
+    paragraph = holder.add_paragraph(style="Picture")
+    shape = paragraph.add_run().add_picture(io.BytesIO(picture.content), Inches(picture.width))
     shape._inline.docPr.set("descr", legible(picture.description))  # python-docx has no name for alt text
+    for side in ("distL", "distR"):  # left unsaid, LibreOffice adds a margin that pushes it out of its cell
+        shape._inline.set(side, "0")
+    if figure.caption:
+        paragraph.paragraph_format.keep_with_next = True
+        holder.add_paragraph(legible(figure.caption), "Figure Caption")
+
+
+def _add_side_by_side(document: Any, block: SideBySide) -> None:
+    """As a table of one row, without lines."""
+    table = document.add_table(0, 2)
+    table.autofit = False
+    table._tbl.tblPr.xpath("w:tblLayout")[0].addnext(_cell_margins(0))
+    table.columns[0].width = Inches(TEXT_WIDTH - block.figure.picture.width)
+    table.columns[1].width = Inches(block.figure.picture.width)
+    row = table.add_row()
+    row._tr.get_or_add_trPr().append(parse_xml(f"<w:cantSplit {W}/>"))
+    words, picture = row.cells
+    for cell in row.cells:
+        cell._tc.clear_content()
+    for passage in block.passages:
+        shape = _add_passage(words, passage).paragraph_format
+        shape.right_indent = Pt(10)
+        shape.keep_with_next = False  # a heading's style would tie each row to the next
+    _add_figure(picture, block.figure)
+    picture.paragraphs[0].paragraph_format.keep_with_next = False
+
+
+def _cell_margins(twips: int) -> Any:
+    """The XML element that pads a table's cells at their sides."""
+    margins = "".join(f'<w:{side} w:w="{twips}" w:type="dxa"/>' for side in ("left", "right"))
+    return parse_xml(f"<w:tblCellMar {W}>{margins}</w:tblCellMar>")
 
 
 def _borders(element: str, *sides: str) -> Any:
     """The XML element that draws a line on these sides of a table or a cell."""
-    lines = "".join(f'<w:{side} w:val="single" w:sz="6" w:color="1B2230"/>' for side in sides)
+    lines = "".join(f'<w:{side} w:val="single" w:sz="6" w:color="{INK}"/>' for side in sides)
     return parse_xml(f"<w:{element} {W}>{lines}</w:{element}>")
 
 
@@ -131,10 +195,9 @@ def _empty_table(document: Any, shares: list[float]) -> Any:
     table.autofit = False
     layout = table._tbl.tblPr.xpath("w:tblLayout")[0]  # Word insists on the schema's order
     layout.addprevious(_borders("tblBorders", "top", "bottom"))
-    margins = "".join(f'<w:{side} w:w="60" w:type="dxa"/>' for side in ("left", "right"))
-    layout.addnext(parse_xml(f"<w:tblCellMar {W}>{margins}</w:tblCellMar>"))
+    layout.addnext(_cell_margins(60))
     for column, share in zip(table.columns, shares, strict=True):
-        column.width = int(TEXT_WIDTH * share)
+        column.width = Inches(TEXT_WIDTH * share)
     return table
 
 
@@ -164,4 +227,6 @@ def _stays_with_next(printed: PrintedTable, place: int) -> bool:
     """Whether no page may end after this row, where the header is row 0."""
     if place == len(printed.rows) and not printed.note:
         return False
-    return place < 3 or len(printed.rows) <= SHORT_TABLE
+    if place < 3 or len(printed.rows) <= SHORT_TABLE:
+        return True
+    return not any(printed.rows[place - 1][1:])  # the heading of a group of rows

@@ -1,10 +1,11 @@
 """A table as it fits on a page: formatted, cut if it is long, and in several pieces if it is wide."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from regsel_desktop.messages import counted
-from regsel_desktop.results.formatting import is_numeric, row_text
+from regsel_desktop.results.formatting import field_text, is_numeric, row_text
 from regsel_desktop.results.tables import Field, Row, Table
 
 # Widths are in digits of a table's type.
@@ -12,8 +13,10 @@ PAGE_WIDTH = 102
 PADDING = 2
 WRAPS_AT = 17  # a longer cell of text may take several lines
 MAX_WORD_WIDTH = 28
+MAX_TERMS_PRINTED = 10  # in one cell
 MAX_LETTERS_MEASURED = 300
-LETTER_WIDTHS = dict.fromkeys(" .,:()-ijlt", 0.6) | dict.fromkeys("mwMW%", 1.7)
+LETTER_WIDTHS = dict.fromkeys(" .,:()-ijlt", 0.6) | dict.fromkeys("mwMW%", 1.7) | dict.fromkeys("0123456789", 1.0)
+SHORT_TABLE = 24  # rows that are not broken across pages
 FIRST_WIDE_LETTER = "\u2e80"  # where the scripts of East Asia begin
 
 
@@ -42,7 +45,7 @@ def printed_tables(table: Table, number: int) -> Iterator[PrintedTable]:
     """The pieces of a table. One with no rows gives a piece with none, for its caption and its note."""
     shown = table.shown_rows[: table.print_limit]
     filled = _filled_columns(table, shown)
-    columns = _without_excess_inputs(filled)
+    columns = _squeezed(_without_excess_inputs(filled))
     pieces = _pieces(columns, repeats_first=not table.facts)
     note = _note(table, len(shown), len(filled) - len(columns))
     for piece in pieces:
@@ -60,15 +63,35 @@ def printed_tables(table: Table, number: int) -> Iterator[PrintedTable]:
         )
 
 
+def lines_of_rows(table: PrintedTable) -> list[int]:
+    """How many lines the header and each row wrap to."""
+    widths = [max(share * PAGE_WIDTH - PADDING, 1) for share in table.shares]
+    return [
+        max(math.ceil(_width(text) / width) or 1 for text, width in zip(line, widths, strict=True))
+        for line in [table.header, *table.rows]
+    ]
+
+
 def _filled_columns(table: Table, rows: Sequence[Row]) -> list[_Column]:
     """The first column, and each other one that has something in it."""
     lines = [row_text(row, table.fields) for row in rows]
     columns = []
     for place, field in enumerate(table.fields):
         cells = [line[place] for line in lines]
+        if field.kind == "terms":
+            cells = [_first_terms(row, field) or text for row, text in zip(rows, cells, strict=True)]
         if place == 0 or any(cells):
             columns.append(_measured(field, cells))
     return columns
+
+
+def _first_terms(row: Row, field: Field) -> str | None:
+    """A long list of terms cut short, or None if the cell can stand as it is."""
+    terms = row.get(field.key)
+    if not isinstance(terms, list) or len(terms) <= MAX_TERMS_PRINTED:
+        return None
+    first = terms[: MAX_TERMS_PRINTED - 1]
+    return f"{field_text(first, field)} + {len(terms) - len(first):,} more"
 
 
 def _measured(field: Field, cells: list[str]) -> _Column:
@@ -109,6 +132,15 @@ def _without_excess_inputs(columns: list[_Column]) -> list[_Column]:
     while kept[-1].field.is_input and _min_width(kept) > PAGE_WIDTH:
         kept.pop()
     return kept
+
+
+def _squeezed(columns: list[_Column]) -> list[_Column]:
+    """Long names in the first column may wrap, if that keeps the table in one piece."""
+    first, *others = columns
+    room = math.floor(PAGE_WIDTH - _min_width(others))
+    if not is_numeric(first.field.kind) and WRAPS_AT <= room < first.min_width:
+        return [replace(first, min_width=room), *others]
+    return columns
 
 
 def _pieces(columns: list[_Column], repeats_first: bool) -> list[list[_Column]]:

@@ -1,41 +1,75 @@
-"""A methods paragraph: how the data were prepared, and then what each analysis of a report says that it did."""
+"""The methods: how the data were prepared, how the model was made, and what each other analysis says that it did."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from regsel_desktop import __version__
+from regsel_desktop.analyses.shared.fitting import selection_notices
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import Drop, EditCell, HoldOut, Rename
+from regsel_desktop.design.formula import read_formula
+from regsel_desktop.design.glossary import Glossary
+from regsel_desktop.design.labels import term_label
+from regsel_desktop.export.report.document import Chapter
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.messages import Refusal, counted, listed, was_or_were
 from regsel_desktop.project.kept import searched_rows_of
-from regsel_desktop.project.outline import model_if_any, report_sections
+from regsel_desktop.project.outline import BRIEF, analyses_of, model_if_any, uses_built_model
 from regsel_desktop.project.state import Project
 from regsel_desktop.results.record import Record
 
+EDITED = (
+    "The model or its data were changed after it was built, so it is not the one that these steps alone would give."
+)
 
-def methods_paragraph(source: ResultSource, sections: Sequence[str]) -> str:
-    records = list(_records(source, sections))
-    sentences = [*_preparation(source.project), *_model(source)]
-    sentences += [sentence for record in records for sentence in record.sentences]
+
+def methods_chapter(source: ResultSource, sections: Sequence[str]) -> Chapter:
+    """A paragraph on each, and then the document's one statement of the formula."""
+    project = source.project
+    model = model_if_any(project)
+    own = ["build", "fit"] if uses_built_model(project.settings) else ["fit"]
+    behind_the_brief = ["findings"] if BRIEF in sections else []
+    others = [name for name in analyses_of(sections) if name not in (*own, *behind_the_brief)]
+    of_the_model = _records(source, own)
+    of_the_brief = _records(source, behind_the_brief)
+    of_the_others = _records(source, others)
+    groups = [
+        list(_preparation(project)),
+        [*_sentences(of_the_model), *_selection(source)],
+        _sentences(of_the_brief),
+        [*_sentences(of_the_others), _software([*of_the_model, *of_the_brief, *of_the_others])],
+    ]
+    said: set[str] = set()
+    paragraphs = []
+    for group in groups:
+        fresh = [sentence for sentence in dict.fromkeys(group) if sentence and sentence not in said]
+        said.update(fresh)
+        if fresh:
+            paragraphs.append(" ".join(fresh))
+    formula = f"The model's formula, as R writes it: {model}" if model else ""
+    return Chapter("Methods", paragraphs=tuple(paragraphs), equation=formula)
+
+
+def _records(source: ResultSource, analyses: Sequence[str]) -> list[Record]:
+    """Of those that do not refuse."""
+    records = []
+    for name in analyses:
+        with contextlib.suppress(Refusal):
+            records.append(source.get(name)[1].record)
+    return records
+
+
+def _sentences(records: Sequence[Record]) -> list[str]:
+    return [sentence for record in records for sentence in record.sentences]
+
+
+def _software(records: Sequence[Record]) -> str:
     seeds = dict.fromkeys(str(record.seed) for record in records if record.seed is not None)
     if seeds:
-        sentences.append(
-            f"The analysis was done in RegSel {__version__}, with random numbers from seed {listed(seeds)}."
-        )
-    else:
-        sentences.append(f"The analysis was done in RegSel {__version__}.")
-    return " ".join(dict.fromkeys(filter(None, sentences)))
-
-
-def _records(source: ResultSource, sections: Sequence[str]) -> Iterator[Record]:
-    names = dict.fromkeys(each.analysis for key, each in report_sections().items() if key in sections and each.analysis)
-    for name in names:
-        try:
-            yield source.get(name)[1].record
-        except Refusal:
-            continue
+        return f"The analysis was done in RegSel {__version__}, with random numbers from seed {listed(seeds)}."
+    return f"The analysis was done in RegSel {__version__}."
 
 
 def _preparation(project: Project) -> Iterator[str]:
@@ -45,7 +79,8 @@ def _preparation(project: Project) -> Iterator[str]:
     # An edit's own words would give a cell's value away.
     steps = [str(step) for step in applied if not isinstance(step, EditCell | Rename | Drop | HoldOut)]
     if steps:
-        yield f"They were prepared in this order: {'; '.join(step[0].lower() + step[1:] for step in steps)}."
+        labelled = [Glossary(data).label(step[0].lower() + step[1:]) for step in steps]
+        yield f"They were prepared in this order: {'; '.join(labelled)}."
     if edits := [step.column for step in applied if isinstance(step, EditCell)]:
         columns = listed(dict.fromkeys(edits))
         yield f"{counted(len(edits), 'cell')} of {columns} {was_or_were(len(edits))} edited by hand."
@@ -65,14 +100,23 @@ def _holdout(data: Dataset) -> Iterator[str]:
         yield f"{held}, and then fitted the final model on all rows."
 
 
-def _model(source: ResultSource) -> Iterator[str]:
+def _selection(source: ResultSource) -> Iterator[str]:
     model = model_if_any(source.project)
-    if model is None:
+    rows = searched_rows_of(source.project.settings, model) if model else None
+    if rows is None:
         return
+    if is_edited_since_build(source):
+        yield EDITED
+    yield from (notice.message for notice in selection_notices(rows, rows))
+
+
+def is_edited_since_build(source: ResultSource) -> bool:
+    """By its labels, which pass over the filling and pooling that Build adds for the sake of new rows."""
+    model = model_if_any(source.project)
+    if model is None or not uses_built_model(source.project.settings):
+        return False
     try:
-        yield from source.get("fit")[1].record.sentences
-    except Refusal as refusal:
-        yield f"The model could not be fitted. {refusal}"
-        return
-    if searched_rows_of(source.project.settings, model) is not None:
-        yield "This model comes from a search on the same data, so its p-values and R² are optimistic."
+        built = read_formula(source.get("build")[1].record.models["model"], source.project.data)
+    except Refusal:
+        return False
+    return built.response != model.response or set(map(term_label, built.terms)) != set(map(term_label, model.terms))

@@ -18,9 +18,9 @@ from regsel_desktop.gui.files.export_job import start_with_results
 from regsel_desktop.gui.files.export_kinds import Export
 from regsel_desktop.gui.kit import clipboard
 from regsel_desktop.gui.workbench import Workbench
-from regsel_desktop.messages import counted
+from regsel_desktop.messages import Refusal
 from regsel_desktop.project.new_rows import has_rows_to_predict
-from regsel_desktop.project.outline import METHODS, MODELS, sections_of
+from regsel_desktop.project.outline import METHODS, MODELS, sections_of, with_brief
 from regsel_desktop.results.figures import Figure
 
 Value = TypeVar("Value")
@@ -59,7 +59,7 @@ class Exports:
     def brief(self) -> None:
         """The brief and its appendix, in Word unless the user chooses another format with the file."""
         if self._bench.confirm_formula():
-            self._write("brief", FORMATS, partial(_write_report, tuple(self._bench.analyses)))
+            self._write("brief", FORMATS, partial(_write_brief, tuple(self._bench.analyses)))
 
     def predictions(self) -> None:
         if not has_rows_to_predict(self._bench.project):
@@ -106,8 +106,9 @@ class Exports:
             return
 
         def done(omissions: list[str] | None) -> None:
-            gaps = f". It says why {counted(len(omissions), 'section')} had to be left out" if omissions else ""
-            self._say(f"Wrote {path.name}{gaps}")
+            self._say(f"Wrote {path.name}")
+            if omissions:
+                bench.bridge.report(Refusal(" ".join([f"{path.name} was written.", *omissions])))
 
         start_with_results(bench, f"Writing {path.name}", partial(write, path), done)
 
@@ -122,6 +123,11 @@ class Exports:
 def _write_report(seen: Seen, path: Path, results: ResultSource) -> list[str]:
     """Gives what had to be left out."""
     return write_report(path, results, sections_of(results.project.settings, seen))
+
+
+def _write_brief(seen: Seen, path: Path, results: ResultSource) -> list[str]:
+    """Gives what had to be left out."""
+    return write_report(path, results, with_brief(sections_of(results.project.settings, seen)))
 
 
 def _write_data(path: Path, results: ResultSource) -> None:
@@ -143,9 +149,8 @@ def _write_live_formula(path: Path, results: ResultSource) -> None:
 
 
 def _table_of_models(seen: Seen, results: ResultSource) -> Clip:
-    from regsel_desktop.export.report.document import chapter_of
+    from regsel_desktop.export.report.assembly import chapter_of
 
-    results.get("publication")  # a chapter would keep a refusal to itself
     chapter = chapter_of(MODELS, results, sections_of(results.project.settings, seen))
     table = chapter.tables[0]
     remarks = [text for _, text in chapter.remarks]
@@ -153,7 +158,7 @@ def _table_of_models(seen: Seen, results: ResultSource) -> Clip:
 
 
 def _methods_paragraph(seen: Seen, results: ResultSource) -> str:
-    from regsel_desktop.export.report.document import chapter_of
+    from regsel_desktop.export.report.assembly import chapter_of
 
     chapter = chapter_of(METHODS, results, sections_of(results.project.settings, seen))
-    return "\n".join(chapter.paragraphs)
+    return "\n".join(filter(None, [*chapter.paragraphs, chapter.equation]))

@@ -30,12 +30,23 @@ from regsel_desktop.gui.kit.widgets import (
 from regsel_desktop.gui.panels.page import Page
 from regsel_desktop.gui.panels.report_preview import Preview
 from regsel_desktop.gui.workbench import Workbench
-from regsel_desktop.project.outline import METHODS, report_sections, sections_of, title_of, with_outline
+from regsel_desktop.project.outline import (
+    BRIEF,
+    METHODS,
+    SUMMARY,
+    every_section,
+    heading_of,
+    sections_of,
+    title_of,
+    with_outline,
+    without_added,
+)
 from regsel_desktop.project.state import Outline, OutlineChanges, Project
 
 KEY = Qt.ItemDataRole.UserRole
 TYPING_MILLISECONDS = 250
-FOLLOWING = "Go back to a section for each analysis that you have looked at"
+FOLLOWING = "Go back to the brief, with a section of its appendix for each analysis that you have looked at"
+SUMMARY_PROMPT = "Your own summary, to stand at the top of the report"
 
 
 class ReportPanel(Page):
@@ -60,6 +71,8 @@ class ReportPanel(Page):
         action(self, "Move up", self._up.click, "Alt+Up")
         action(self, "Move down", self._down.click, "Alt+Down")
         self._reset = button("Reset", partial(self._change, "Reset the report", sections=None), "link", "", FOLLOWING)
+        self._remove = icon_button("trash-can-outline", "Remove from the report", self._remove_added)
+        action(self.list, "Remove", self._remove.click, "Delete")
         self._pause = QTimer(self, singleShot=True, interval=TYPING_MILLISECONDS)
         self._lay_out()
         self._connect()
@@ -68,7 +81,7 @@ class ReportPanel(Page):
         export = with_menu(button("Export report", None, "primary"), self._fill_formats)
         others = with_menu(button("Other exports", None), self._fill_others)
 
-        heading = row(label("Sections", "heading"), STRETCH, self._reset, self._up, self._down, spacing=2)
+        heading = row(label("Sections", "heading"), STRETCH, self._reset, self._remove, self._up, self._down, spacing=2)
         left = frame(column(heading, self.list, spacing=2))
         left.setFixedWidth(270)
         top = row(label("Title"), self.title, export, others)
@@ -87,7 +100,16 @@ class ReportPanel(Page):
     @property
     def key(self) -> str:
         item = self.list.currentItem()
-        return str(item.data(KEY)) if item else METHODS
+        return str(item.data(KEY)) if item else BRIEF
+
+    @property
+    def _note_key(self) -> str:
+        """The text above the brief is the user's summary."""
+        return SUMMARY if self.key == BRIEF else self.key
+
+    @property
+    def _heading(self) -> str:
+        return heading_of(self.bench.project.settings, self._note_key)
 
     @property
     def _chosen(self) -> tuple[str, ...]:
@@ -108,14 +130,17 @@ class ReportPanel(Page):
         self.bench.edit(what, lambda project: with_outline(project.settings, **changes), continues)
 
     def _note_typed(self) -> None:
-        notes = self.bench.project.settings.report.notes | {self.key: self.note.toPlainText()}
+        notes = self.bench.project.settings.report.notes | {self._note_key: self.note.toPlainText()}
         written = {key: text for key, text in notes.items() if text}
-        self._change(f"Write in {_heading_of(self.key)}", continues=True, notes=written)
+        self._change(f"Write in {self._heading}", continues=True, notes=written)
 
     def _list_changed(self) -> None:
         items = map(self.list.item, range(self.list.count()))
         ticked = tuple(item.data(KEY) for item in items if item.checkState() == Qt.CheckState.Checked)
         self._change("Choose the report's sections", sections=ticked)
+
+    def _remove_added(self) -> None:
+        self.bench.edit("Remove from the report", lambda project: without_added(project.settings, self.key))
 
     def _move(self, by: int) -> None:
         keys = list(self._chosen)
@@ -137,14 +162,17 @@ class ReportPanel(Page):
 
     def _fill_list(self) -> None:
         """The chosen sections come first, in their order, and then the others."""
-        current = self.key
+        settings = self.bench.project.settings
         chosen = self._chosen
-        keys = [*chosen, *(each for each in report_sections() if each not in chosen)]
+        keys = [*chosen, *(each for each in every_section(settings) if each not in chosen)]
+        current = self.key if self.list.count() and self.key in keys else _first_shown(chosen)
         scrolled = self.list.verticalScrollBar().value()
         with QSignalBlocker(self.list):
+            while self.list.count() > len(keys):
+                self.list.takeItem(len(keys))
             for place, each in enumerate(keys):
                 item = self.list.item(place) or QListWidgetItem(self.list)
-                item.setText(_heading_of(each))
+                item.setText(heading_of(settings, each))
                 item.setData(KEY, each)
                 item.setCheckState(Qt.CheckState.Checked if each in chosen else Qt.CheckState.Unchecked)
             self.list.setCurrentRow(keys.index(current))
@@ -155,9 +183,11 @@ class ReportPanel(Page):
         chosen = self._chosen
         self._up.setEnabled(key in chosen[1:])
         self._down.setEnabled(key in chosen[:-1])
-        self.note.setPlaceholderText(f"Your own text, to stand at the top of “{_heading_of(key)}”")
+        self._remove.setEnabled(key in self.bench.project.settings.report.added)
+        prompt = f"Your own text, to stand at the top of “{self._heading}”"
+        self.note.setPlaceholderText(SUMMARY_PROMPT if self._note_key == SUMMARY else prompt)
         self.note.viewport().update()  # Qt would leave the earlier placeholder on screen
-        if self.note.toPlainText() != (text := self.bench.project.settings.report.notes.get(key, "")):
+        if self.note.toPlainText() != (text := self.bench.project.settings.report.notes.get(self._note_key, "")):
             with QSignalBlocker(self.note):
                 self.note.setPlainText(text)
         if typing and not self._is_outdated:
@@ -188,5 +218,5 @@ def _without_outline(project: Project) -> Project:
     return replace(project, settings=project.settings.but(report=Outline()))
 
 
-def _heading_of(key: str) -> str:
-    return report_sections()[key].topic.heading
+def _first_shown(chosen: Sequence[str]) -> str:
+    return BRIEF if BRIEF in chosen else METHODS

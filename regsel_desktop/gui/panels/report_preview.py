@@ -11,33 +11,37 @@ from regsel_desktop.gui.kit.widgets import named
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled
-from regsel_desktop.project.outline import SUMMARY, report_sections, sections_of
+from regsel_desktop.project.outline import BRIEF, SUMMARY, heading_of, sections_of
 from regsel_desktop.runtime.jobs import Job
 
 PAGE_WIDTH = 720
 MAX_CELLS_PREVIEWED = 400  # Qt lays a table out on the window's thread
 WAITING = "This needs a long calculation that has not been run as things stand. Exporting the report will run it."
-UNWRITTEN = "Write your own summary in the box above. While it is empty, the report has no such section."
 
 
 def _page(results: ResultSource, key: str, seen: tuple[str, ...], dpi: float) -> str:
     """One section as HTML, with its long tables cut short. `seen` are the analyses that have been looked at."""
     # Loaded here, off the window's thread.
     from regsel_desktop.export.formats.html import html_of
-    from regsel_desktop.export.report.document import Chapter, Document, build_document, chapter_of
+    from regsel_desktop.export.report.assembly import build_document, chapter_of
+    from regsel_desktop.export.report.document import Chapter, Document
     from regsel_desktop.export.report.grids import PrintedTable
     from regsel_desktop.export.report.pages import Block, Passage, blocks_of
 
-    sections = sections_of(results.project.settings, seen)
+    settings = results.project.settings
+    sections = sections_of(settings, seen)
+    heading = heading_of(settings, key)
     try:
-        chapter = chapter_of(key, results, sections)
+        if key in (SUMMARY, BRIEF):
+            front = build_document(results, [each for each in (SUMMARY, BRIEF) if each in (key, *sections)])
+            gaps = Chapter("", paragraphs=front.omissions)
+            document = replace(front, chapters=(*front.chapters, gaps), appendix=())
+        else:
+            document = Document("", "", (chapter_of(key, results, sections),))
     except TooLong:
-        chapter = Chapter(report_sections()[key].topic.heading, (WAITING,))
-    if key == SUMMARY and not chapter.paragraphs:
-        chapter = Chapter(chapter.heading, (UNWRITTEN,))
-    front = build_document(results, ())
-    is_first = key in sections[:1]
-    document = Document(front.title if is_first else "", front.subtitle, (chapter,))
+        document = Document("", "", (Chapter(heading, paragraphs=(WAITING,)),))
+    except Refusal as refusal:
+        document = Document("", "", (Chapter(heading, paragraphs=(f"The report will leave this out. {refusal}",)),))
     blocks: list[Block] = []
     for block in blocks_of(document, results.progress, dpi=dpi):
         if isinstance(block, PrintedTable) and len(block.rows) > (most := MAX_CELLS_PREVIEWED // len(block.header)):

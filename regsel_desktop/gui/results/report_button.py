@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from typing import Protocol, runtime_checkable
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMainWindow, QToolButton, QWidget
 
 from regsel_desktop.gui.kit.widgets import icon_button
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project.outline import with_added
 from regsel_desktop.results.figures import Figure
-from regsel_desktop.results.tables import Row, Table
+from regsel_desktop.results.tables import Row, Table, without_headings
 
 ADD = "Add to the report"
 
@@ -24,19 +25,31 @@ class _Page(Protocol):
 
 def report_button(block: QWidget, shown: Callable[[], Table | Figure | None]) -> QToolButton:
     """`shown` gives what the block shows at the moment of the click."""
-    return icon_button("file-document-plus-outline", ADD, lambda: _add(block, shown()))
+    made = icon_button("file-document-plus-outline", ADD, lambda: _add(block, shown()))
+    # Once the block has its place. One in a dialog shows what is not yet part of the project.
+    QTimer.singleShot(0, made, lambda: made.setVisible(_page_of(block) is not None))
+    return made
 
 
 def as_shown(table: Table, rows: Sequence[Row], title: str = "") -> Table:
     """The table with these rows in this order, and without what only works in the window."""
     plain = Table(**{field.name: getattr(table, field.name) for field in fields(Table)})
-    return replace(plain, rows=list(rows), title=title or table.title, follows=None, picks=None, remedies=())
+    # A spreadsheet gets the rows without their headings.
+    plain = replace(plain, rows=without_headings(rows), grouped=list(rows) if table.grouped else None)
+    return replace(plain, title=title or table.title, follows=None, picks=None, remedies=())
+
+
+def _page_of(block: QWidget) -> _Page | None:
+    holder: QWidget | None = block
+    while holder is not None and not holder.isWindow():
+        if isinstance(holder, _Page):
+            return holder
+        holder = holder.parentWidget()
+    return None
 
 
 def _add(block: QWidget, shown: Table | Figure | None) -> None:
-    page: QWidget | None = block
-    while page is not None and not isinstance(page, _Page):
-        page = page.parentWidget()
+    page = _page_of(block)
     if page is None or shown is None:
         return
     page.bench.edit(ADD, lambda project: with_added(project, shown))

@@ -1,0 +1,232 @@
+"""The brief: what a model has found, for a manager, in three pages at most."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from regsel_desktop.export.figures import NAME_HEIGHT
+from regsel_desktop.export.report.brief_predictions import awaits_predictions, predictions_chapter
+from regsel_desktop.export.report.caveats import caveats_of
+from regsel_desktop.export.report.document import Chapter, Exhibit
+from regsel_desktop.export.report.page_count import page_count
+from regsel_desktop.export.results import ResultSource
+from regsel_desktop.messages import Notice, Refusal, counted, listed
+from regsel_desktop.project.kept import searched_rows_of
+from regsel_desktop.project.outline import title_of
+from regsel_desktop.project.terms import model_of
+from regsel_desktop.results.figures import Boxes, Figure
+from regsel_desktop.results.result import Result
+from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table
+
+MAX_PAGES = 3
+MAX_EFFECTS = 6
+LEAST_EFFECTS = 3  # to make room, the predictions go to the appendix before any of these does
+MAX_LEADERS = 3
+LEAST_LEAD = 0.005  # between two shares
+# Of the figures, in inches.
+EFFECT_HEIGHT = 1.25
+AXIS_HEIGHT = 0.5
+LEGEND_HEIGHT = 0.2
+ACCURACY_HEIGHT = 2.1
+UNTESTED = "How well it predicts new cases could not be measured."
+
+
+@dataclass(frozen=True)
+class Brief:
+    chapters: tuple[Chapter, ...]
+    overflow: tuple[Chapter, ...]  # for the appendix
+    omissions: tuple[str, ...]
+
+
+class _Layout(NamedTuple):
+    """How much stands in the brief itself."""
+
+    effects: int
+    has_predictions: bool
+
+
+def brief_of(source: ResultSource, before: Sequence[Chapter], whole: bool = False) -> Brief:
+    """The fullest that fits its pages together with the chapters `before` it. Raises the model's refusal."""
+    findings = _Findings(source.get("findings")[1])
+    project = source.project
+    omissions = []
+    if not findings.is_tested:
+        omissions.append(f"Left out of the report: Accuracy. {' '.join(findings.sentences[1:])}")
+    notices = findings.result.notices
+    predictions = None
+    if awaits_predictions(project):
+        try:
+            predictions = predictions_chapter(source, whole)
+        except Refusal as refusal:
+            omissions.append(f"Left out of the report: Predictions. {refusal}")
+        else:  # a notice is in the analyst's words, so it waits for the appendix
+            notices += predictions.notices
+            predictions = replace(predictions, notices=())
+    is_searched = searched_rows_of(project.settings, model_of(project)) is not None
+    caveats = Chapter("Caveats", points=caveats_of(findings.result, is_searched, bool(findings.effects)))
+
+    for layout in _layouts():
+        chapters = [
+            _headline(findings),
+            _what_matters(findings),
+            _effects(findings, layout.effects),
+            _accuracy(findings),
+        ]
+        overflow = [_all_effects(findings), _checks(findings, notices)]
+        if predictions and layout.has_predictions:
+            chapters.append(predictions)
+        elif predictions:
+            chapters.append(Chapter(predictions.heading, paragraphs=("The appendix lists the predictions.",)))
+            overflow.insert(0, predictions)
+        chapters.append(caveats)
+        if page_count(title_of(project), [*before, *chapters]) <= MAX_PAGES:
+            break
+    return Brief(tuple(chapters), tuple(overflow), tuple(omissions))
+
+
+def _layouts() -> Iterator[_Layout]:
+    """From the fullest to the barest."""
+    for effects in range(MAX_EFFECTS, LEAST_EFFECTS - 1, -1):
+        yield _Layout(effects, has_predictions=True)
+    for effects in range(MAX_EFFECTS, 0, -1):
+        yield _Layout(effects, has_predictions=False)
+
+
+@dataclass(frozen=True)
+class _Findings:
+    """Reads the result behind the Summary tab."""
+
+    result: Result
+
+    @property
+    def headline(self) -> Row:
+        return self.result.tables["headline"].rows[0]
+
+    @property
+    def sentences(self) -> list[str]:
+        return self.result.sections[0].text.splitlines()
+
+    @property
+    def is_tested(self) -> bool:
+        return "mae" in self.headline
+
+    @property
+    def effects(self) -> list[Row]:
+        """In the order of their shares. A model that does no better than the average has none worth telling."""
+        if self.headline.get("beats_average") is False or "effects" not in self.result.tables:
+            return []
+        return self.result.tables["effects"].rows
+
+
+def _headline(findings: _Findings) -> Chapter:
+    answer, *details = findings.sentences
+    return Chapter("Main finding", lead=answer, paragraphs=(" ".join(details) if findings.is_tested else UNTESTED,))
+
+
+def _what_matters(findings: _Findings) -> Chapter:
+    """A single variable has nothing to be ranked against."""
+    heading = "What matters"
+    figure = findings.result.figures.get("drivers")
+    if len(findings.effects) < 2 or figure is None:
+        return Chapter(heading)
+    paragraphs = (
+        _leaders(findings.result.tables["drivers"].rows, str(findings.headline["response"])),
+        "Each bar is one variable's share. Variables that move together split the credit.",
+    )
+    # The sampling error of the shares, and the scale of the fit, are for the appendix.
+    bars = tuple(layer for layer in figure.layers if isinstance(layer, Boxes))
+    plain = replace(figure, x=replace(figure.x, label="Share of the variation"), layers=bars)
+    return Chapter(heading, exhibits=(Exhibit(paragraphs, plain, _height(plain)),))
+
+
+def _leaders(drivers: list[Row], response: str) -> str:
+    """One variable is named as the first only if it is clearly ahead."""
+    names = [str(row["variable"]) for row in drivers[:MAX_LEADERS]]
+    first, second = drivers[:2]
+    margin = LEAST_LEAD + 2 * (_number(first, "std_error") + _number(second, "std_error"))
+    among = f"Of the model's {counted(len(drivers), 'variable')}"
+    if _number(first, "share") - _number(second, "share") > margin:
+        return (
+            f"{among}, {names[0]} accounts for the largest share of the variation in {response}, "
+            f"followed by {listed(names[1:])}."
+        )
+    if len(drivers) == 2:
+        return f"{listed(names)} account for similar shares of the variation in {response}."
+    leaders = names[: len(drivers) - 1]
+    return f"{among}, {listed(leaders)} account for the largest shares of the variation in {response}."
+
+
+def _number(row: Row, key: str) -> float:
+    value = row[key]
+    assert isinstance(value, float)
+    return value
+
+
+def _height(figure: Figure) -> float:
+    height = max(len(figure.y.names or ()) * NAME_HEIGHT + AXIS_HEIGHT, EFFECT_HEIGHT)
+    has_legend = any(layer.label for layer in figure.layers)
+    return height + LEGEND_HEIGHT if has_legend else height
+
+
+def _effects(findings: _Findings, count: int) -> Chapter:
+    exhibits: list[Exhibit] = []
+    for row in findings.effects:
+        figure = findings.result.figures.get(f"effect:{row['variable']}")
+        if figure and figure.layers and len(exhibits) < count:
+            exhibits.append(Exhibit((str(row["sentence"]),), figure, _height(figure), heading=figure.title))
+    if not exhibits:
+        return Chapter("Effects")
+    introduction = f"How {findings.headline['response']} differs between cases"
+    if len(findings.effects) > 1:
+        introduction += " that are alike in the model's other variables"
+    introduction += ". A range in brackets, like a band or a line in a plot, shows the margin of error."
+    if any(exhibit.figure.y.names for exhibit in exhibits):
+        introduction += " The number after a category is how many rows it has."
+    if others := len(findings.effects) - len(exhibits):
+        introduction += f" The appendix has {counted(others, 'more variable')}."
+    return Chapter("Effects", paragraphs=(introduction,), exhibits=tuple(exhibits))
+
+
+def _accuracy(findings: _Findings) -> Chapter:
+    if not findings.is_tested:
+        return Chapter("Accuracy")
+    paragraphs = (
+        "The model was tested on rows that were kept from it, as new cases would be. Each point is one such row, "
+        "and a perfect prediction would lie on the dashed line.",
+        f"The typical miss is the average gap between the predicted and the actual value. {_gain(findings.headline)}",
+    )
+    return Chapter("Accuracy", exhibits=(Exhibit(paragraphs, findings.result.figures["accuracy"], ACCURACY_HEIGHT),))
+
+
+def _gain(headline: Row) -> str:
+    miss = _number(headline, "mae")
+    guess = _number(headline, "guess_mae")
+    if not miss < 0.99 * guess:
+        return "It is about the same as that of guessing the average, or larger."
+    if miss < 0.01 * guess:
+        return "It is under 1% of that of guessing the average."
+    return f"It is {1 - miss / guess:.0%} smaller than that of guessing the average."
+
+
+def _all_effects(findings: _Findings) -> Chapter:
+    heading = "Every variable"
+    if len(findings.effects) < 2:
+        return Chapter(heading)
+    drivers = findings.result.tables["drivers"]
+    effects = findings.result.tables["effects"]
+    shares = {row["variable"]: row["share"] for row in drivers.rows}
+    fields = (*_fields(drivers, "variable", "share"), *_fields(effects, "sentence"))
+    rows = [{**row, "share": shares.get(row["variable"])} for row in effects.rows]
+    table = Table("effects", "Shares and effects", fields, rows, drivers.note, print_limit=ALL_COEFFICIENTS)
+    return Chapter(heading, tables=(table,))
+
+
+def _checks(findings: _Findings, notices: tuple[Notice, ...]) -> Chapter:
+    """Those that could be made."""
+    card = findings.result.tables["report_card"]
+    table = replace(card, rows=[row for row in card.rows if row["passed"] is not None], remedies=())
+    return Chapter("Checks and notes", tables=(table,), notices=notices)
+
+
+def _fields(table: Table, *keys: str) -> tuple[Field, ...]:
+    return tuple(field for field in table.fields if field.key in keys)

@@ -1,0 +1,36 @@
+"""The predictions as the brief lists them: what each row is called, its value, and its range."""
+
+from regsel_desktop.analyses.shared.new_rows import has_blank_response
+from regsel_desktop.export.report.document import Chapter
+from regsel_desktop.export.results import ResultSource
+from regsel_desktop.project.outline import model_if_any
+from regsel_desktop.project.state import Project
+from regsel_desktop.results.formatting import percent
+from regsel_desktop.results.tables import Table
+
+MAX_ROWS_PRINTED = 200
+CAUTION = "A caution marks a row that has no prediction, or whose prediction deserves less trust."
+
+
+def awaits_predictions(project: Project) -> bool:
+    """New rows, or rows of the data whose response is blank. A holdout is a test, and nobody waits for its values."""
+    model = model_if_any(project)
+    if model is None:
+        return False
+    is_blank = has_blank_response(project.data, model.response) & project.data.available
+    return project.new_rows is not None or bool(is_blank.any())
+
+
+def predictions_chapter(source: ResultSource, whole: bool) -> Chapter:
+    """Raises the refusal of the prediction."""
+    _, result = source.get("predict", every_row=whole)
+    full = result.tables["predictions"]
+    keys = [field.key for field in full.fields]
+    fields = full.fields[: keys.index("flag") + 1]  # what follows the caution is for the analyst
+    note = CAUTION if any(row["flag"] for row in full.rows) else ""
+    table = Table(full.name, full.title, fields, full.rows, note, print_limit=MAX_ROWS_PRINTED)
+    level = percent(source.project.settings.level)
+    reading = f"About {level} of cases should fall within their range, so quote the range with any one prediction."
+    if "back_fit" in keys:
+        reading = f"Each prediction is a middle value: a case is as likely to lie above it as below. {reading}"
+    return Chapter("Predictions", paragraphs=(reading,), tables=(table,), notices=result.notices)
