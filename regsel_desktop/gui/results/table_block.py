@@ -48,7 +48,7 @@ PADDING = 16
 BUTTON_WIDTH = 22
 MIN_TEXT_WIDTH = 130  # a column of text gives way down to this
 MAX_TEXT_WIDTH = 380  # that a column of text asks for, though it takes more if there is room
-NAME_SHARE = 0.5  # of the table's width, which the names of its rows keep even if numbers must scroll
+NAME_SHARE = 0.44  # of the table's width, which the names of its rows keep even if numbers must scroll
 REMEDY_FIELD = Field("remedy_button", "", "text", "")  # an empty column, over which the buttons lie
 
 
