@@ -25,12 +25,14 @@ def as_json(result: Result) -> dict[str, Any]:
 def as_text(result: Result) -> str:
     lines = [f"{result.n:,} rows used"]
     for section in result.sections:
+        if section.text_leads:
+            lines += ["", *section.text.splitlines()]
         for table in section.tables:
             lines += ["", table.title]
             lines += _fact_lines(table) if table.facts else _column_lines(table)
             if table.note:
                 lines.append(table.note)
-        if section.text:
+        if section.text and not section.text_leads:
             lines += ["", *section.text.splitlines()]
     if result.notices:
         lines.append("")

@@ -24,6 +24,7 @@ class Section:
     tables: tuple[Table, ...] = ()
     figures: tuple[Figure, ...] = ()
     text: str = ""
+    text_leads: bool = False  # it is the answer, and is printed before the tables
     tiled: bool = False  # the figures are read together, even beside tables
 
 

@@ -105,7 +105,7 @@ def _pooling(formula: Formula, counts: dict[Node, Ints]) -> Remedy:
     if not hopeless:
         label = "Pool them"
     elif pooled:
-        label = "Pool or remove them"
+        label = f"Pool them, and remove {labels_of(hopeless)}"
     else:
         label = _removal_label(hopeless)
     return using(label, rewritten(kept, pooled))

@@ -101,7 +101,7 @@ def sentences(headline: Headline) -> list[str]:
     return [
         f"The model predicts {name} with a typical miss of {miss}.",
         f"That is on rows that it has not seen, where guessing the average misses by {guess}.",
-        f"It rests on {basis}, and explains {_explained(accuracy.r2)} of the variation in unseen rows.",
+        f"It rests on {basis}, {_explained(accuracy.r2)}.",
         *_unscored(accuracy),
     ]
 
@@ -115,11 +115,15 @@ def _miss(size: float, share: float, unit: Unit) -> str:
 
 
 def _explained(r2: float) -> str:
+    """Of a model that is ahead of the average, which without any R² it can be only in its typical miss."""
+    if not r2 > 0:
+        return "but some of its misses are so large that it explains none of the variation in unseen rows"
+    share = f"{r2:.0%}"
     if r2 >= 0.995:
-        return "over 99%"
-    if r2 >= 0.01:
-        return f"{r2:.0%}"
-    return "under 1%" if r2 > 0 else "none"
+        share = "over 99%"
+    elif r2 < 0.01:
+        share = "under 1%"
+    return f"and explains {share} of the variation in unseen rows"
 
 
 def _unscored(accuracy: Accuracy) -> list[str]:

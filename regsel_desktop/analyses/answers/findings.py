@@ -141,7 +141,7 @@ def _result(headline: Headline, parts: _Parts, options: FindingsOptions) -> Resu
     card = report_card([*parts.checks, search_check(headline, options.origin)])
     tables = (_headline.headline_table(headline), *explanation.tables, card)
     figures = (_headline.accuracy_figure(headline), *explanation.figures)
-    section = Section(VIEW, tables, figures, "\n".join(_headline.sentences(headline)))
+    section = Section(VIEW, tables, figures, "\n".join(_headline.sentences(headline)), text_leads=True)
     record = model_record(fit.design, *model_sentences(fit.design), *explanation.methods, *_accuracy_method(headline))
     return Result(fit.n, (section, *parts.decisions), _notices(fit), record=record)
 
