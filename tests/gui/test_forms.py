@@ -39,7 +39,7 @@ def test_an_error_takes_no_room_from_the_derive_box(user, tmp_path):
     dialog = user.dialog
     heights = [line.height() for line in dialog.findChildren(QLineEdit)]
     user.click("OK", dialog)
-    assert "not one of RegSel's functions" in dialog.error.text()
+    assert dialog.error.text().startswith("nothing is not one of RegSel's functions")
     assert [line.height() for line in dialog.findChildren(QLineEdit)] == heights
     assert dialog.error.height() >= dialog.error.heightForWidth(dialog.error.width())
     user.click("Cancel", dialog)

@@ -1,6 +1,7 @@
 """Make a step, or change one. The dialog stays open until the step has worked."""
 
 import contextlib
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -139,15 +140,16 @@ class StepDialog(QDialog):
             return (*old[: self._place], step, *old[self._place + 1 :])
 
         self.ok.setEnabled(False)
-        self._bench.change_steps(str(step), change, self.accept, self._refuse)
+        self._bench.change_steps(str(step), change, self.accept, partial(self._refuse, step=str(step)))
 
     def reject(self) -> None:
         if self.ok.isEnabled():  # otherwise the step is being applied, and its outcome will come here
             super().reject()
 
-    def _refuse(self, failure: Refusal | Cancelled) -> None:
+    def _refuse(self, failure: Refusal | Cancelled, step: str = "") -> None:
+        """The message need not name the `step` that the dialog shows."""
         self.ok.setEnabled(True)
-        self.error.setText(str(failure)[:600])
+        self.error.setText(str(failure).removeprefix(f"{step}: ")[:600])
         # A window does not grow by itself for text that wraps, and would take the room from the editors.
         self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
