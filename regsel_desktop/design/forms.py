@@ -3,7 +3,7 @@
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Call, Name, Node
 from regsel_desktop.design.formula import Formula, Term
-from regsel_desktop.design.hierarchy import margins
+from regsel_desktop.design.hierarchy import search_needs
 
 
 def with_derived(data: Dataset, name: str) -> set[str]:
@@ -20,7 +20,7 @@ def with_derived(data: Dataset, name: str) -> set[str]:
 
 def parts_of_terms(formula: Formula, data: Dataset) -> list[set[int]]:
     """For each term, those that it is built on: margins, lower powers, and for a curve in x, x and earlier curves."""
-    parts = [set(inner) for inner in margins(formula.terms, powers=True)]
+    parts = [set(inner) for inner in search_needs(formula, powers=True)]
     singles = {place: term for place, term in enumerate(formula.terms) if len(term.variables) == 1}
     for base, term in singles.items():
         (node,) = term.variables

@@ -97,3 +97,8 @@ def search_needs(formula: Formula, powers: bool) -> tuple[frozenset[int], ...]:
     for place in sorted(range(len(terms)), key=lambda place: len(terms[place].key)):
         needs[place].update(*(needs[other] for other in list(needs[place])))
     return tuple(map(frozenset, needs))
+
+
+def curve_serves_as_line(formula: Formula) -> bool:
+    """Whether the hierarchy rests on a curve's holding its line, which R does not know of."""
+    return search_needs(formula, powers=False) != margins(formula.terms)

@@ -197,6 +197,12 @@ def test_without_the_line_an_interaction_needs_the_curve():
     assert len(crossed) == 1 and "ns(" in crossed[0]
 
 
+def test_type_two_tests_a_curve_without_the_interactions_of_its_line():
+    crossed = analyse("anova", DATA, formula="y ~ ns(x, 3) + z + x:z")
+    gain = fitted(DATA, "y ~ z").deviance - fitted(DATA, "y ~ ns(x, 3) + z").deviance
+    assert values(crossed, "type2", "ss")[0] == pytest.approx(gain)
+
+
 def test_the_notices_of_lost_rows_and_lone_levels_offer_to_fill_and_to_pool():
     result = analyse("fit", DATA, formula="y ~ gappy + g + h", se="HC1")
     actions = {notice.code: notice.remedy.action for notice in result.notices if notice.remedy}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
-from regsel_desktop.data.steps import Exclude, Filter
+from regsel_desktop.data.steps import Exclude, Filter, HoldOut
 from regsel_desktop.export.write import write_report
 from regsel_desktop.project.outline import report_sections
 from regsel_desktop.project.state import KeptModel
@@ -126,7 +126,10 @@ def test_r_agrees(case, tmp_path):
 @pytest.mark.parametrize("formula", UNTIDY_MODELS)
 def test_r_learns_curves_blanks_and_pools_for_itself(formula, tmp_path):
     options = {"stepwise": {"direction": "backward"}, "validate": {"rivals": [], "folds": 4}}
-    project = project_of(untidy(), formula, untidy_new(), steps=(Exclude(rows=(7,), reason=""),), options=options)
+    steps = [Exclude(rows=(7,), reason="")]
+    if formula == UNTIDY_MODELS[0]:
+        steps.append(HoldOut(share=0.15))
+    project = project_of(untidy(), formula, untidy_new(), steps=tuple(steps), options=options)
     assert not np.isnan(values(source_for(project).get("predict")[1], "predictions", "fit")).any()
     done = run(script_of(project, [*ONE_MODEL, "stepwise", "moves", "validation"], tmp_path))
     assert done.returncode == 0, done.stderr

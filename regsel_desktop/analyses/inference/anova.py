@@ -13,8 +13,8 @@ from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.design.coding import contrasts_from_curves, search_contrasts
-from regsel_desktop.design.hierarchy import margins
+from regsel_desktop.design.coding import search_contrasts
+from regsel_desktop.design.hierarchy import curve_serves_as_line, search_needs
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal, counted
@@ -123,7 +123,7 @@ def _adjusted_table(name: str, model: Fit, kind: int) -> Table:
     fit = _summing_to_zero(model) if kind == 3 else _recoded(model)
     terms = fit.design.formula.terms
     term_of = fit.design.term_of
-    contained = margins(terms)
+    contained = search_needs(fit.design.formula, powers=False)
     rows = []
     for place, term in enumerate(terms):
         fit.progress.check()
@@ -182,7 +182,7 @@ def check_in_r(checks: Checks, options: AnovaOptions, result: Result) -> None:
     if not formula.terms or is_perfect(result):
         raise Refusal("It has no tests.")
     for name, kind in _tables_for(options).items():
-        if kind > 1 and any(contrasts_from_curves(formula, checks.frame)):
+        if kind > 1 and curve_serves_as_line(formula):
             checks.unchecked.append(f"Type {'I' * kind}, since R does not know that a curve holds its straight line")
             continue
         table = result.tables[name]

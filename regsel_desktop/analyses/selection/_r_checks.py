@@ -5,7 +5,7 @@ from typing import Literal
 
 from regsel_desktop.analyses.options import SearchOptions, value_label
 from regsel_desktop.design.formula import Formula
-from regsel_desktop.design.hierarchy import margins, search_needs
+from regsel_desktop.design.hierarchy import curve_serves_as_line
 from regsel_desktop.engine.search import Ranking
 from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.rcode.checks import Checks
@@ -48,7 +48,7 @@ def is_plain_search(checks: Checks, candidates: Formula, options: SearchOptions)
 
     They know no other rules, mishandle aliasing, and rank perfect fits by their rounding errors.
     """
-    if search_needs(candidates, False) != margins(candidates.terms):
+    if curve_serves_as_line(candidates):
         return False
     full = solved(checks, candidates)
     return not (options.apart or options.powers or full.is_aliased or full.is_perfect or full.df_residual < 3)
