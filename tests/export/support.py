@@ -52,7 +52,7 @@ def made(rows=80, seed=3, **changes):
 
 def untidy(rows=80, seed=3):
     """As `made`, with blanks, rare levels and rows to predict."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(seed + 1)  # not the draws of `made`
 
     def with_blanks(cells, every):
         return ["" if row % every == 2 else cell for row, cell in enumerate(cells)]

@@ -164,7 +164,8 @@ breusch_pagan <- function(m) {
   squared <- weighted.residuals(m)^2
   if (ncol(z) < 2 || sd(squared) < 1e-10 * mean(squared)) return(list(statistic = NA, p = NA))
   root <- sqrt(weights_of(m))
-  as_check(lmtest::bptest(I(root * response_of(m)) ~ 0 + I(root * x), ~ 0 + z))
+  y <- unname(root * response_of(m))  # bptest() matches rows by name, and those of z have none
+  as_check(lmtest::bptest(y ~ 0 + I(root * x), ~ 0 + z))
 }
 
 # The log-likelihood at one power of the response.
