@@ -172,7 +172,12 @@ def test_new_rows_get_the_constants_and_levels_of_the_training_rows(regsel, tmp_
     rows = regsel("predict", tmp_path / "old.csv", "y ~ z + k", *flags)["tables"]["predictions"]
     # Within the levels of k, y rises by 1 and 3 as x rises by 20: a slope of 0.1.
     assert [row["fit"] for row in rows] == pytest.approx([3, 7.5 + 0.1 * 450, None, None])
-    assert [row["flag"] for row in rows] == ["", "z out of range", "unseen level of k", "missing value"]
+    assert [row["flag"] for row in rows] == [
+        "",
+        "z is above the highest in the data (1.455651)",
+        'k "7" is new to the model',
+        "z is blank",
+    ]
 
 
 def test_an_empty_cell_of_an_interaction_has_no_equation():

@@ -293,7 +293,7 @@ def _row(setting: Setting) -> Row:
 
 
 def _figures(fit: Fit, settings: list[Setting], profile: Profile) -> tuple[Figure, ...]:
-    """All on one scale, which is the response's own."""
+    """In the response's own units. Those that stand upright share one scale."""
     limits = profile.predictions.own
     heights = np.array([limits.mean, limits.mean_low, limits.mean_high, limits.single_low, limits.single_high])
     finite = heights[np.isfinite(heights)]
@@ -309,7 +309,7 @@ def _figures(fit: Fit, settings: list[Setting], profile: Profile) -> tuple[Figur
 def _figure(setting: Setting, limits: Limits, stretch: slice, y: Axis) -> Figure:
     stops = setting.domain.stops
     if setting.domain.is_crowded:
-        return _ranked_levels(setting, limits, stretch, y)
+        return _ranked_levels(setting, limits, stretch, replace(y, limits=None))
     if setting.domain.is_listed:
         x = Axis(setting.name, [setting.column.text(stop) for stop in stops])
         position = float(np.searchsorted(stops, setting.value))
