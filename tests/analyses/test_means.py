@@ -101,7 +101,9 @@ def test_levels_share_a_letter_exactly_if_they_do_not_differ():
 def test_explore_gives_each_level_its_plain_mean_in_the_columns_own_units():
     result = analyse("relation", table(), formula="log(growth) ~ g")
     rows = result.tables["levels"].rows
-    assert rows[0]["level"] == "c" and result.figures["relation"].y.names[0] == "c"
+    assert rows[0]["level"] == "c" and result.figures["relation"].x.names[0] == "c"
+    coloured = analyse("relation", table({"flag": currency("$")}), formula="growth ~ g", colour="flag")
+    assert values(coloured, "groups", "group") == ["All rows", "flag $0", "flag $1"]
     for row in rows:
         own = COLUMNS["growth"][row["level"] == G]
         assert (row["n"], row["mean"]) == pytest.approx((80, own.mean()))

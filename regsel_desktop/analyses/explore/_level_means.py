@@ -14,12 +14,13 @@ from regsel_desktop.data.column import Column
 from regsel_desktop.engine.distributions import ratio, t_critical
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
-from regsel_desktop.results.figures import Axis, Figure, Layer
+from regsel_desktop.results.figures import Axis, Figure, Line, Points
 from regsel_desktop.results.formatting import percent
 from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
 MAX_LEVELS = 1000
+MAX_LEVELS_ACROSS = 6
 MIN_INTERVAL_ROWS = 3  # an interval from two rows is so wide that it says nothing
 HELP = (
     "These are plain averages, each with an interval from its own rows. The levels may differ in other ways too: "
@@ -70,11 +71,11 @@ def _groups_table(cloud: Cloud) -> Table:
     for group in cloud.groups:
         rows.append({"group": group.label, "n": int(group.members.sum()), "mean": float(y[group.members].mean())})
     shown = (GROUP, ROWS, replace(MEAN, unit=cloud.y.unit))
-    return Table("groups", "Over all levels", shown, rows, facts=not cloud.groups, help="Plain averages of the rows.")
+    return Table("groups", "Over all levels", shown, rows, help="Plain averages of the rows.")
 
 
 def _figure(cloud: Cloud, x: Column, found: LevelMeans, order: Ints, level: float, progress: Progress) -> Figure:
-    """The levels run down the side, where long names have room."""
+    """Many levels run down the side, where their names have room."""
     commonest = np.argsort(-found.counts, kind="stable")[:MAX_AXIS_LEVELS]
     shown = order[np.isin(order, commonest)]
     place_of = np.full(len(order), np.nan)
@@ -82,12 +83,12 @@ def _figure(cloud: Cloud, x: Column, found: LevelMeans, order: Ints, level: floa
     places = place_of[x.codes]
     y = cloud.y.values
     points = cloud.points(y, jittered(places), progress)
-    layers: list[Layer] = []
+    layers: list[Points | Line] = []
     if cloud.groups:
         layers += points
         for group in cloud.groups:
             line = level_means(places[group.members], y[group.members], group.colour, group.label)
-            layers.append(replace(line, x=line.y, y=line.x))
+            layers.append(_turned(line))
         title = f"{cloud.y_label} by {cloud.x_label}, with each group's means"
     else:
         layers += [replace(layer, colour="muted", small=True) for layer in points]
@@ -96,4 +97,11 @@ def _figure(cloud: Cloud, x: Column, found: LevelMeans, order: Ints, level: floa
     if len(shown) < len(order):
         title += f": the {len(shown)} commonest levels"
     names = Axis("", [x.levels[code] for code in shown])
-    return Figure("relation", title, column_axis(cloud.y_label, cloud.y), names, tuple(layers))
+    amounts = column_axis(cloud.y_label, cloud.y)
+    if len(shown) > MAX_LEVELS_ACROSS:
+        return Figure("relation", title, amounts, names, tuple(layers))
+    return Figure("relation", title, replace(names, label=cloud.x_label), amounts, tuple(map(_turned, layers)))
+
+
+def _turned(layer: Points | Line) -> Points | Line:
+    return replace(layer, x=layer.y, y=layer.x)

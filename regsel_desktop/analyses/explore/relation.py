@@ -24,6 +24,7 @@ from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.prediction import logarithm_of
 from regsel_desktop.progress import Progress
+from regsel_desktop.results.amounts import amount
 from regsel_desktop.results.figures import PALETTE, Colour, Figure, Layer, Line, numbers
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
@@ -81,7 +82,19 @@ def _by_colour(frame: Frame, name: str) -> list[Group]:
     factor = _as_factor(frame.data, name).take(frame.rows).without_unused_levels()
     if len(factor.levels) > len(PALETTE):
         raise Refusal(f"{name} has {len(factor.levels):,} levels, and {len(PALETTE)} colours can be told apart.")
-    return [Group(f"{name} {level}", factor.values == code, code) for code, level in enumerate(factor.levels)]
+    source = frame.data.column(name).take(frame.rows)
+    groups = []
+    for code, level in enumerate(factor.levels):
+        members = factor.values == code
+        text = level if source.kind != "number" else _span(source.take(members))
+        groups.append(Group(f"{name} {text}", members, code))
+    return groups
+
+
+def _span(column: Column) -> str:
+    """Such as `$10,500 to $16,700`, or the one value."""
+    ends = (amount(end, column.unit, digits=6) for end in (column.values.min(), column.values.max()))
+    return " to ".join(dict.fromkeys(ends))
 
 
 def _line_section(cloud: Cloud, progress: Progress) -> Section:
