@@ -84,7 +84,7 @@ def test_explain_one_effect(user, choosing, tmp_path):
     user.type_formula("log(Pay) ~ Sex")
     user.trigger(user.window.menus.export, "Copy the table of models")
     pasted = QApplication.clipboard().mimeData().html()
-    assert all(words in pasted for words in ("<table", "Model 1", "Model 2", "Current", "Sex2"))
+    assert all(words in pasted for words in ("<table", "Model 1", "Model 2", "Current", "Sex: 2"))
     project = choosing(tmp_path / "salaries.regsel")
     user.click("Save")
     user.trigger(user.menu("File"), "Close project")
@@ -120,7 +120,7 @@ def test_rank_many_models(user, choosing, tmp_path):
     user.show("Subsets")
     user.click_cell("ranking", 0, 0)
     user.show("Diagnose", "Left-out terms")
-    assert "I(weeks^2)" in [row["Term to add"] for row in user.table("additions")[:3]]
+    assert "weeks²" in [row["Term to add"] for row in user.table("additions")[:3]]
     user.show("Stepwise", "By hand")
     before = user.settings.formula
     user.click_cell("moves", 0, 0)
