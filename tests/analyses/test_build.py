@@ -202,3 +202,16 @@ def test_a_skewed_variable_is_logged_only_where_that_fits():
     x, z = np.exp(random.normal(size=(2, 300)))
     y = x + 3 * np.log(z) + random.normal(size=300)
     assert terms_of(analyse("build", dataset(y=y, x=x, z=z), column="y")) == {"x", "log(z)"}
+
+
+def test_the_model_has_no_column_that_repeats_others():
+    random = np.random.default_rng(7)
+    a, b, error = random.normal(size=(3, 300))
+    style = random.choice(["flat", "duplex", "villa"], 300)
+    kind = np.where(style == "duplex", "shared", random.choice(["own", "let"], 300))
+    y = a + b + 4 * (style == "villa") - 6 * (style == "duplex") + (kind == "let") + error
+    a[:40] = b[:40] = np.nan
+    data = dataset(y=y, a=a, b=b, style=list(style), kind=list(kind))
+    formula = analyse("build", data, column="y").selection.formula
+    assert all(name in formula for name in ("style", "fill(a)", "fill(b)"))
+    assert "not-estimable" not in notices(analyse("fit", data, formula=formula))

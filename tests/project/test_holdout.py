@@ -17,6 +17,7 @@ from tests.support import analyse, notices, project_from
 ROWS = 80
 IS_TEST = np.arange(ROWS) % 4 == 0
 OPTIONS = {
+    "build": {"column": "y"},
     "hypothesis": {"equations": ["b = 0"]},
     "exclusion": {"without": [2]},
     "effect": {"of": "b", "moderator": "g", "mediator": "centred", "resamples": 20},

@@ -23,7 +23,8 @@ from regsel_desktop.messages import Refusal
 from regsel_desktop.models.candidates import chosen_terms
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_models
-from regsel_desktop.models.prediction import logarithm_of, predict
+from regsel_desktop.models.own_scale import own_scale
+from regsel_desktop.models.prediction import predict
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import ChildProgress, Progress
 
@@ -40,7 +41,7 @@ Repeated = Literal["fit", "search", "build"]
 class Accuracy:
     """Held-out predictions. Errors are on the scale of `response`, and weighted as the rows are."""
 
-    response: Node  # the model's own, with a logarithm undone
+    response: Node  # the model's own, with a logarithm or a power undone
     rows: Ints  # those of the data that were scored
     actual: Floats
     predicted: Floats
@@ -95,7 +96,7 @@ def held_out_accuracy(fit: Fit, origin: Origin | None, progress: Progress) -> Ac
     formula = fit.design.formula
     data = fit.design.frame.data
     spec = replace(fit.spec, se="classical")
-    response = _own_scale(formula.response)
+    response = own_scale(formula.response, fit.design.frame).argument
     validate = partial(_cross_validate, data, spec, response, progress)
     rows = fit.design.frame.rows
     own = data.remember(_OF_MODELS, (str(formula), spec), lambda: validate(rows, lambda *_: formula, "fit"))
@@ -125,11 +126,6 @@ def fold_count(n: int) -> int:
     if n > MAX_ROWS_FOR_ALL_FOLDS:
         return 1
     return min(10, n) if n <= MAX_ROWS_FOR_TEN_FOLDS else 5
-
-
-def _own_scale(response: Node) -> Node:
-    logarithm = logarithm_of(response)
-    return logarithm.argument if logarithm else response
 
 
 def _build(origin: BuildOrigin, training: Dataset, testing: Dataset, progress: Progress) -> Formula:
@@ -193,4 +189,4 @@ def _predict_held_out(data: Dataset, spec: ModelSpec, rows: Ints, choose: Choose
     testing = Dataset({name: column.take(rows) for name, column in data.columns.items()}, "")
     (fit,) = fit_models(training, [choose(training, testing, progress)], spec, progress)
     predictions = predict(fit, testing, level=0.95)
-    return (predictions.back_transformed or predictions.limits).mean
+    return predictions.own.mean

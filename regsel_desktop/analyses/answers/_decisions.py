@@ -32,6 +32,7 @@ NOT_DONE: dict[Move, str] = {
     "interactions": "Tried no interactions",
     "selection": "Kept every variable",
 }
+HELP = "Each line is one decision of Build a model. Undo builds again without it."
 ASKED = "You asked for this."
 
 
@@ -46,7 +47,8 @@ class Decision:
 def decisions_table(data: Dataset, built: Built, origin: BuildOrigin) -> Table:
     decisions = [*_set_aside(built, origin), *_made(data, built, origin), *_undone(origin)]
     rows: list[Row] = [{"kind": each.kind, "decision": each.text, "reason": each.reason} for each in decisions]
-    return Table("decisions", "How it was built", FIELDS, rows, remedies=tuple(each.remedy for each in decisions))
+    remedies = tuple(each.remedy for each in decisions)
+    return Table("decisions", "How it was built", FIELDS, rows, remedies=remedies, help=HELP)
 
 
 def _set_aside(built: Built, origin: BuildOrigin) -> Iterator[Decision]:
@@ -94,7 +96,7 @@ def _selection(built: Built) -> tuple[str, str]:
         return f"Kept none of {offered}", f"They explain no more of {built.column} than chance would."
     if len(built.used) == len(built.predictors):
         return f"Kept {len(built.used):,} of {offered}", "Each adds something to the rest."
-    return f"Kept {len(built.used):,} of {offered}", "The others add too little once these are in."
+    return f"Kept {len(built.used):,} of {offered}", "The others add too little once these are in, or repeat them."
 
 
 def _undone(origin: BuildOrigin) -> Iterator[Decision]:

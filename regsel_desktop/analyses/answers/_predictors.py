@@ -32,6 +32,7 @@ class Predictor:
     is_category: bool
     width: int = 1  # the columns of its plain form
     is_filled: bool = False
+    is_marked: bool = True  # if it is a filled number, whether it has the column that marks the blanks
     lump_below: int | None = None
     log_shift: int | None = None  # if it is logged, what is added first
     curve_df: int | None = None  # if it can have a curve
@@ -42,6 +43,8 @@ class Predictor:
         text = str(Name(self.name))
         if self.log_shift is not None:
             text = f"log({text} + {self.log_shift})" if self.log_shift else f"log({text})"
+        if self.is_filled and not self.is_marked:  # inside another call, `fill` has no marker
+            return f"ns(fill({text}), {self.curve_df})" if curved else f"I(fill({text}))"
         if curved:
             text = f"ns({text}, {self.curve_df})"
         if self.is_filled:

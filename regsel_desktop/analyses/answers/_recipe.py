@@ -119,6 +119,7 @@ def build(data: Dataset, origin: BuildOrigin, progress: Progress) -> Built:
     built = found[best]
     if "selection" not in origin.without and not _has_signal(searches[best], built):
         return empty
+    built = _without_overlaps(_without_twin_markers(built, frame), frame, origin, progress)
     built = _without_needless_logs(built, frame, origin, progress)
     if "interactions" in origin.without:
         return built
@@ -224,6 +225,29 @@ def _has_signal(search: _Search, built: Built) -> bool:
 def _widened(frame: Frame, formulas: Sequence[Formula]) -> Frame:
     """The same rows, with the variables of these formulas too."""
     return build_frame(frame.data, formulas, frame.weights_name, [parse_expression(name) for name in frame.variables])
+
+
+def _without_twin_markers(built: Built, frame: Frame) -> Built:
+    """Columns that are blank in the same rows need one marker between them. A category's blank level is one."""
+    predictors = dict(built.predictors)
+    marked = set()
+    for predictor in sorted(built.used, key=lambda each: not each.is_category):
+        blanks = frame.data.columns[predictor.name].missing[frame.rows]
+        if not blanks.any():
+            continue
+        if blanks.tobytes() in marked and not predictor.is_category:
+            predictors[predictor.name] = replace(predictor, is_marked=False)
+        marked.add(blanks.tobytes())
+    return replace(built, predictors=predictors)
+
+
+def _without_overlaps(built: Built, frame: Frame, origin: BuildOrigin, progress: Progress) -> Built:
+    """Leave out each term that partly repeats stronger ones. Neither's effect could be told, nor some rows predicted."""
+    frame = _widened(frame, [built.formula()])
+    while (fit := fit_on(frame, built.formula(), origin.spec, progress)).is_aliased:
+        place = fit.design.term_of[fit.design.regressors.index(fit.dependencies()[0].column)]
+        built = replace(built, terms=(*built.terms[:place], *built.terms[place + 1 :]))
+    return built
 
 
 def _without_needless_logs(built: Built, frame: Frame, origin: BuildOrigin, progress: Progress) -> Built:

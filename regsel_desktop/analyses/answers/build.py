@@ -1,5 +1,6 @@
 """Build a model of one column from all the others, and test the whole procedure on held-out rows."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -23,6 +24,7 @@ from regsel_desktop.results.formatting import duration
 from regsel_desktop.results.record import Record
 from regsel_desktop.results.result import Result, Section, Selection, View
 from regsel_desktop.results.tables import SOME_CASES, Field, Row, Table, rows_of
+from regsel_desktop.units import Unit
 
 VIEW = View("build", "How it was built")
 MODEL_FIELDS = (
@@ -37,6 +39,7 @@ PREDICTION_FIELDS = (
     Field("low", "Range for one case: low", "number", "The 95% interval for one new response."),
     Field("high", "Range for one case: high", "number", "The 95% interval for one new response."),
 )
+MODEL_HELP = "These figures come from rows that were held out while the whole of Build was done again."
 _BUILT = MemoTopic[BuildOrigin, Built]()
 
 
@@ -81,7 +84,7 @@ def run(data: Dataset, options: BuildOptions, progress: Progress) -> Result:
     (fit,) = fit_models(data, [formula], options.spec, progress)
     accuracy = held_out_accuracy(fit, origin, progress)
 
-    tables = [_model_table(built, accuracy), decisions_table(data, built, origin)]
+    tables = [_model_table(built, accuracy, data.columns[origin.column].unit), decisions_table(data, built, origin)]
     notices = [*_verdict(built, accuracy), *fit.design.frame.notices]
     if new:
         predictions, cautions = _predictions(fit, new)
@@ -100,7 +103,7 @@ def _refuse_absent_columns(built: Built, new: Dataset) -> None:
             raise Refusal(notice.message)
 
 
-def _model_table(built: Built, accuracy: Accuracy) -> Table:
+def _model_table(built: Built, accuracy: Accuracy, unit: Unit) -> Table:
     row: Row = {
         "formula": str(built.formula()),
         "variables": len(built.used),
@@ -109,7 +112,8 @@ def _model_table(built: Built, accuracy: Accuracy) -> Table:
         "guess_mae": accuracy.guess_mae,
         "r2": accuracy.r2,
     }
-    return Table("model", "The model", MODEL_FIELDS, [row], facts=True)
+    shown = tuple(replace(field, unit=unit) if field.key in ("mae", "guess_mae") else field for field in MODEL_FIELDS)
+    return Table("model", "The model", shown, [row], facts=True, help=MODEL_HELP)
 
 
 def _verdict(built: Built, accuracy: Accuracy) -> list[Notice]:
@@ -127,7 +131,7 @@ def _verdict(built: Built, accuracy: Accuracy) -> list[Notice]:
 
 def _predictions(fit: Fit, new: Dataset) -> tuple[Table, list[Notice]]:
     predictions = predict(fit, new, level=0.95)
-    limits = predictions.back_transformed or predictions.limits
+    limits = predictions.own
     rows = rows_of(
         new_row=range(1, new.row_count + 1), predicted=limits.mean, low=limits.single_low, high=limits.single_high
     )
