@@ -23,6 +23,7 @@ from regsel_desktop.results.result import Result
 NAME_WIDTH = 124
 SHARE_WIDTH = 40
 SPARK_WIDTH = 108
+LEAST_WIDTH_WITH_SPARK = 500
 GAP = 10
 PADDING = 3
 LEAST_HEIGHT = 40
@@ -85,6 +86,11 @@ class EffectList(QListWidget):
         self._dwell = QTimer(self, singleShot=True, interval=DWELL_MILLISECONDS)
         self._dwell.timeout.connect(self._enlarge)
 
+    @property
+    def spark_width(self) -> int:
+        """In a narrow window the sentences get the room."""
+        return SPARK_WIDTH if self.width() >= LEAST_WIDTH_WITH_SPARK else 0
+
     def show_effects(self, effects: list[ShownEffect]) -> None:
         """While the variables are the same, the list stays where it was scrolled to."""
         is_same = [each.variable for each in effects] == [each.variable for each in self.effects]
@@ -109,7 +115,7 @@ class EffectList(QListWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
         at = event.position().toPoint()
-        is_on_plot = at.x() > self.viewport().width() - SPARK_WIDTH - GAP
+        is_on_plot = at.x() > self.viewport().width() - self.spark_width - GAP
         self._point_at(self.indexAt(at).row() if is_on_plot else -1)
 
     def leaveEvent(self, event: QEvent) -> None:
@@ -136,13 +142,13 @@ class _EffectPainter(QStyledItemDelegate):
         self._owner = owner
 
     def _sentence_box(self, row: QRect) -> QRect:
-        return row.adjusted(NAME_WIDTH + 2 * GAP, 0, -SPARK_WIDTH - 2 * GAP, 0)
+        return row.adjusted(NAME_WIDTH + 2 * GAP, 0, -self._owner.spark_width - 2 * GAP, 0)
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         """A few variables share out the height, and a long sentence takes what it needs."""
         owner = self._owner
         width = owner.viewport().width()
-        room = self._sentence_box(QRect(0, 0, max(width, NAME_WIDTH + SPARK_WIDTH + 200), 10_000))
+        room = self._sentence_box(QRect(0, 0, max(width, 2 * NAME_WIDTH), 10_000))
         needed = owner.fontMetrics().boundingRect(room, WRAPPED, owner.effects[index.row()].sentence).height()
         fair = min((owner.viewport().height() - 2 * GAP) // len(owner.effects), MAX_STRETCHED_HEIGHT)
         return QSize(width, max(needed + 2 * PADDING, fair, LEAST_HEIGHT))
@@ -158,7 +164,7 @@ class _EffectPainter(QStyledItemDelegate):
         painter.drawLine(row.topLeft(), row.topRight())
         painter.setPen(theme.colour("text"))
         painter.drawText(self._sentence_box(row), WRAPPED, effect.sentence)
-        if effect.figure and effect.figure.layers:
+        if effect.figure and effect.figure.layers and self._owner.spark_width:
             box = QRectF(row.right() - SPARK_WIDTH - GAP / 2, row.top(), SPARK_WIDTH, row.height())
             paint_spark(painter, box.adjusted(0, PADDING, 0, -PADDING + 1), effect.figure)
         self._paint_share(painter, row, effect)
