@@ -1,5 +1,6 @@
 """The sections that a report can have, and those that it has until the user chooses."""
 
+import hashlib
 import itertools
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
@@ -109,11 +110,17 @@ def with_outline(settings: Settings, **changes: Unpack[OutlineChanges]) -> Setti
     return settings.but(report=settings.report.but(**changes))
 
 
+def basis_of(project: Project) -> str:
+    """Changes when the prepared data or the fitted model do."""
+    model = project.settings.model_dump_json(include={"formula", "weights", "se"})
+    return hashlib.sha256(f"{project.data.digest} {model}".encode()).hexdigest()
+
+
 def with_added(project: Project, shown: Table | Figure) -> Settings:
     """The settings with a table or a figure at the end of the report, as a section of its own."""
     settings = project.settings
     outline = settings.report
-    added = Added(shown=shown, formula=settings.formula, digest=project.data.digest)
+    added = Added(shown=shown, basis=basis_of(project))
     keys = (f"added-{number}" for number in itertools.count(1))
     unused = next(key for key in keys if key not in outline.added)
     # A second click on the same thing adds no copy of it.

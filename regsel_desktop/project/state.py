@@ -51,8 +51,7 @@ class Added(_Record, frozen=True):
     """A table or a figure that the user has put in the report, kept as the window showed it."""
 
     shown: Table | Figure
-    formula: str | None  # of the model at the time
-    digest: str  # of the prepared data at the time
+    basis: str  # a digest of the data and the model at the time
 
     @property
     def heading(self) -> str:

@@ -131,7 +131,8 @@ def test_every_section_can_be_set():
     for topic, name in report_sections().values():
         if name:
             result = source.get(name)[1]
-            assert set(topic.tables) - {"type1"} <= set(result.tables) and set(topic.figures) <= set(result.figures)
+            assert set(topic.tables) - {"type1", "levels"} <= set(result.tables)  # those two need other options
+            assert set(topic.figures) <= set(result.figures)
             assert topic.view in (None, *analysis_named(name).views)
     pictures = [block for block in blocks_of(document, Progress(), dpi=20) if isinstance(block, PrintedFigure)]
     assert len(pictures) > 20

@@ -101,6 +101,15 @@ def test_a_table_and_a_figure_are_added_as_shown_and_removed(user):
     assert not report.list.findItems(table.title, Qt.MatchFlag.MatchExactly)
 
 
+def test_a_result_that_is_out_of_date_is_not_added(user):
+    user.open(EXAMPLES[0], "weight ~ weeks + habit")
+    user.show("VIF")
+    user.bench.use_model("weight ~ log(habit) + weeks")
+    user.settle()
+    user.click("Add to the report", user.block("vif"))
+    assert "out of date" in user.window.banner.message and not user.settings.report.added
+
+
 def test_the_preview_never_shows_an_earlier_model(user, report):
     report.show_heading("Fitted model")
     user.settle()

@@ -10,7 +10,7 @@ from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.analyses.options import ModelOptions, Options, SearchOptions
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.design.labels import variable_label
-from regsel_desktop.export.report.brief import brief_of
+from regsel_desktop.export.report.brief import brief_of, checks_made
 from regsel_desktop.export.report.document import Chapter, Document
 from regsel_desktop.export.report.methods import EDITED, is_edited_since_build, methods_chapter
 from regsel_desktop.export.results import ResultSource
@@ -21,6 +21,7 @@ from regsel_desktop.project.outline import (
     FIT,
     METHODS,
     SUMMARY,
+    basis_of,
     heading_of,
     model_if_any,
     report_sections,
@@ -106,7 +107,7 @@ def chapter_of(key: str, source: ResultSource, sections: Sequence[str], whole: b
 
 
 def _added_chapter(added: Added, project: Project) -> Chapter:
-    is_current = added.formula == project.settings.formula and added.digest == project.data.digest
+    is_current = added.basis == basis_of(project)
     chapter = Chapter(added.heading, paragraphs=() if is_current else (EARLIER,))
     if isinstance(added.shown, Table):
         return replace(chapter, tables=(added.shown,))
@@ -155,7 +156,8 @@ def _first_of_the_model(sections: Sequence[str]) -> str | None:
 
 def _tables(topic: Topic, result: Result, whole: bool) -> tuple[Table, ...]:
     names = (*topic.tables, *topic.workbook_tables) if whole else topic.tables
-    return tuple(result.tables[name] for name in names if name in result.tables)
+    tables = (result.tables[name] for name in names if name in result.tables)
+    return tuple(checks_made(table) if table.name == "report_card" else table for table in tables)
 
 
 def _figures(topic: Topic, result: Result) -> tuple[Figure, ...]:

@@ -222,10 +222,13 @@ def _all_effects(findings: _Findings) -> Chapter:
 
 
 def _checks(findings: _Findings, notices: tuple[Notice, ...]) -> Chapter:
-    """Those that could be made."""
-    card = findings.result.tables["report_card"]
-    table = replace(card, rows=[row for row in card.rows if row["passed"] is not None], remedies=())
-    return Chapter("Checks and notes", tables=(table,), notices=notices)
+    card = checks_made(findings.result.tables["report_card"])
+    return Chapter("Checks and notes", tables=(card,), notices=notices)
+
+
+def checks_made(card: Table) -> Table:
+    """A report card without the checks that could not be made, whose lines may hold a refusal."""
+    return replace(card, rows=[row for row in card.rows if row["passed"] is not None], remedies=())
 
 
 def _fields(table: Table, *keys: str) -> tuple[Field, ...]:

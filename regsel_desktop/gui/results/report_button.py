@@ -5,10 +5,11 @@ from dataclasses import fields, replace
 from typing import Protocol, runtime_checkable
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QMainWindow, QToolButton, QWidget
+from PySide6.QtWidgets import QLabel, QMainWindow, QToolButton, QWidget
 
 from regsel_desktop.gui.kit.widgets import icon_button
 from regsel_desktop.gui.workbench import Workbench
+from regsel_desktop.messages import Refusal
 from regsel_desktop.project.outline import with_added
 from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.tables import Row, Table, without_headings
@@ -21,6 +22,13 @@ class _Page(Protocol):
     """What a block needs of the page that it stands on."""
 
     bench: Workbench
+
+
+@runtime_checkable
+class _Panel(Protocol):
+    """A page that can show a result which is out of date."""
+
+    veil: QLabel
 
 
 def report_button(block: QWidget, shown: Callable[[], Table | Figure | None]) -> QToolButton:
@@ -51,6 +59,11 @@ def _page_of(block: QWidget) -> _Page | None:
 def _add(block: QWidget, shown: Table | Figure | None) -> None:
     page = _page_of(block)
     if page is None or shown is None:
+        return
+    if isinstance(page, _Panel) and page.veil.isVisible():
+        page.bench.bridge.report(
+            Refusal("This result is out of date. Add it to the report once it has been run again.")
+        )
         return
     page.bench.edit(ADD, lambda project: with_added(project, shown))
     if isinstance(window := block.window(), QMainWindow):

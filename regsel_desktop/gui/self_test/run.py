@@ -44,7 +44,7 @@ Value = TypeVar("Value")
 Writer = Callable[[Path, ResultSource], list[str] | None]  # gives what it had to leave out
 STEP_SECONDS = 600  # past this a step has hung
 EXAMPLE = EXAMPLES[0]
-SECTIONS = ("summary", "methods", "fit", "anova", "stepwise")
+SECTIONS = ("summary", "brief", "methods", "fit", "anova", "stepwise")
 EXPORTS: dict[str, tuple[Iterable[str], Writer]] = {
     "Report": (FORMATS, lambda path, results: write_report(path, results, SECTIONS)),
     "Data": (ROW_FORMATS, write_data),
