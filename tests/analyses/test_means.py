@@ -100,12 +100,12 @@ def test_levels_share_a_letter_exactly_if_they_do_not_differ():
 
 def test_explore_gives_each_level_its_plain_mean_in_the_columns_own_units():
     result = analyse("relation", table(), formula="log(growth) ~ g")
-    rows = result.tables["levels"].rows
-    assert rows[0]["level"] == "c" and result.figures["relation"].x.names[0] == "c"
+    rows = result.tables["groups"].rows[1:]
+    assert rows[0]["group"] == "c" and result.figures["relation"].x.names[0] == "c"
     coloured = analyse("relation", table({"flag": currency("$")}), formula="growth ~ g", colour="flag")
-    assert values(coloured, "groups", "group") == ["All rows", "flag $0", "flag $1"]
+    assert values(coloured, "groups", "group") == ["All rows", "c", "b", "a", "flag $0", "flag $1"]
     for row in rows:
-        own = COLUMNS["growth"][row["level"] == G]
+        own = COLUMNS["growth"][row["group"] == G]
         assert (row["n"], row["mean"]) == pytest.approx((80, own.mean()))
         assert (row["ci_low"], row["ci_high"]) == pytest.approx(tuple(stats.ttest_1samp(own, 0).confidence_interval()))
 
@@ -115,7 +115,7 @@ def test_explore_starts_with_the_response_and_never_with_an_identifier():
     assert analyse("summary", data).figures["distribution"].title == "Levels of g"
     assert analyse("summary", data, formula="I(y^2) ~ g").figures["distribution"].title == "Distribution of y"
     assert not analyse("summary", data, column="name").figures
-    assert "levels" in analyse("relation", data, formula="y ~ 1").tables
+    assert analyse("relation", data, formula="y ~ 1").tables["groups"].title == "Mean y by g"
     assert analyse("summary", table(), column="day").figures["distribution"].x.dates
     assert analyse("relation", table(), formula="line ~ day").figures["relation"].x.dates
 

@@ -1,5 +1,6 @@
 """The response's plain mean at each level of a category."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +18,7 @@ from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, Line, Points
 from regsel_desktop.results.formatting import percent
 from regsel_desktop.results.result import Section, View
-from regsel_desktop.results.tables import Field, Row, Table, rows_of
+from regsel_desktop.results.tables import Row, Table, rows_of
 
 MAX_LEVELS = 1000
 MAX_LEVELS_ACROSS = 6
@@ -35,6 +36,9 @@ class LevelMeans:
     low: Floats
     high: Floats
 
+    def rows(self, labels: Sequence[str]) -> list[Row]:
+        return rows_of(group=labels, n=self.counts, mean=self.means, ci_low=self.low, ci_high=self.high)
+
 
 def level_section(view: View, cloud: Cloud, level: float, progress: Progress) -> Section:
     is_ordered = cloud.x.order_is_chosen or cloud.x.kind == "logical" or calendar_order(cloud.x.levels) is not None
@@ -43,17 +47,14 @@ def level_section(view: View, cloud: Cloud, level: float, progress: Progress) ->
         raise Refusal(f"{cloud.x_label} has {len(x.levels):,} levels, too many to compare.")
     found = _level_means(x.codes, cloud.y.values, level)
     order = np.arange(len(x.levels)) if is_ordered else np.argsort(-found.means, kind="stable")
-    rows = rows_of(
-        level=[x.levels[code] for code in order],
-        n=found.counts[order],
-        mean=found.means[order],
-        ci_low=found.low[order],
-        ci_high=found.high[order],
-    )
+    y = cloud.y.values
+    rows: list[Row] = [{**_overall_row(ALL_ROWS, y, level), "strong": True}]
+    levels = found.rows(x.levels)
+    rows += [levels[code] for code in order]
+    rows += [_overall_row(group.label, y[group.members], level) for group in cloud.groups]
     amounts = [replace(field, unit=cloud.y.unit) for field in (MEAN, *fields.interval(level))]
-    shown = (Field("level", cloud.x_label, "text", "A level of the category."), ROWS, *amounts)
-    levels = Table("levels", f"Mean {cloud.y_label} by {cloud.x_label}", shown, rows, help=HELP)
-    return Section(view, (levels, _groups_table(cloud)), (_figure(cloud, x, found, order, level, progress),))
+    table = Table("groups", f"Mean {cloud.y_label} by {cloud.x_label}", (GROUP, ROWS, *amounts), rows, help=HELP)
+    return Section(view, (table,), (_figure(cloud, x, found, order, level, progress),))
 
 
 def _level_means(codes: Ints, y: Floats, level: float) -> LevelMeans:
@@ -65,13 +66,9 @@ def _level_means(codes: Ints, y: Floats, level: float) -> LevelMeans:
     return LevelMeans(counts, means, means - margins, means + margins)
 
 
-def _groups_table(cloud: Cloud) -> Table:
-    y = cloud.y.values
-    rows: list[Row] = [{"group": ALL_ROWS, "n": len(y), "mean": float(y.mean()), "strong": True}]
-    for group in cloud.groups:
-        rows.append({"group": group.label, "n": int(group.members.sum()), "mean": float(y[group.members].mean())})
-    shown = (GROUP, ROWS, replace(MEAN, unit=cloud.y.unit))
-    return Table("groups", "Over all levels", shown, rows, help="Plain averages of the rows.")
+def _overall_row(label: str, y: Floats, level: float) -> Row:
+    """Of rows from any level."""
+    return _level_means(np.zeros(len(y), np.int64), y, level).rows([label])[0]
 
 
 def _figure(cloud: Cloud, x: Column, found: LevelMeans, order: Ints, level: float, progress: Progress) -> Figure:

@@ -157,5 +157,5 @@ ANALYSIS = Analysis(
     options=RelationOptions,
     run=run,
     views=(VIEW,),
-    topics=(Topic("relation", "The response against one variable", ("levels", "groups"), view=VIEW, optional=True),),
+    topics=(Topic("relation", "The response against one variable", ("groups",), view=VIEW, optional=True),),
 )
