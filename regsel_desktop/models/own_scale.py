@@ -61,6 +61,12 @@ def own_scale(response: Node, frame: Frame) -> OwnScale:
     return scale
 
 
+def logarithm_of(response: Node) -> OwnScale | None:
+    """The response as the logarithm of its `argument`, if it is just that. Its differences are then ratios."""
+    scale = _logarithm(response)
+    return scale if scale and not scale.shift else None
+
+
 def _logarithm(node: Node) -> OwnScale | None:
     match node:
         case Call(function, ((_, argument),)) if function in LOG_BASES:

@@ -10,7 +10,7 @@ from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.nodes import Call, Node, Number
+from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.expressions.site import Substitution
 from regsel_desktop.data.expressions.values import Basis, on_levels
 from regsel_desktop.data.memo import MemoTopic
@@ -21,7 +21,7 @@ from regsel_desktop.engine.linear.reduction import row_blocks
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import Estimates
-from regsel_desktop.models.own_scale import LOG_BASES, OwnScale, own_scale
+from regsel_desktop.models.own_scale import OwnScale, own_scale
 from regsel_desktop.models.spec import ModelSpec
 
 _TYPICAL_WEIGHTS = MemoTopic[tuple[str, ModelSpec], float]()
@@ -46,16 +46,6 @@ class Limits:
             mean_ends.reverse()
             single_ends.reverse()
         return Limits(scale.undo(self.mean), *mean_ends, *single_ends)
-
-
-@dataclass(frozen=True)
-class Logarithm:
-    argument: Node
-    base: float
-
-    def undo(self, limits: Limits) -> Limits:
-        """On the scale of the argument, where the mean becomes a median."""
-        return limits.on(OwnScale(self.argument, 0.0, self.base))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +75,6 @@ class ModelRows:
 @dataclass(frozen=True, eq=False)
 class Predictions:
     limits: Limits
-    back_transformed: Limits | None  # if the response is a logarithm
     weights: Floats  # of the one case that each interval is for
     leverage: Floats
     unseen: dict[str, Column]  # as in ModelRows
@@ -104,16 +93,6 @@ def predictors_of(fit: Fit) -> list[str]:
     """Columns only: `T` and `pi` are names too."""
     names = (name for node in fit.design.formula.variables[1:] for name in node.names())
     return list(dict.fromkeys(name for name in names if name in fit.design.frame.data.columns))
-
-
-def logarithm_of(response: Node) -> Logarithm | None:
-    """The response as a logarithm, if it is one."""
-    match response:
-        case Call(function, ((_, argument),)) if function in LOG_BASES:
-            return Logarithm(argument, LOG_BASES[function])
-        case Call("log", ((_, argument), (_, Number(base)))) if base > 1:
-            return Logarithm(argument, base)
-    return None
 
 
 def typical_weight(fit: Fit) -> float:
@@ -206,12 +185,9 @@ def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
     mean_low, mean_high = Estimates(mean, std_error, fit.df_residual).interval(level)
     single_low, single_high = Estimates(mean, single_error, fit.df_residual).interval(level)
     limits = Limits(mean, mean_low, mean_high, single_low, single_high)
-    logarithm = logarithm_of(fit.design.formula.response)
-    back_transformed = logarithm.undo(limits) if logarithm else None
     scale = own_scale(fit.design.formula.response, fit.design.frame)
     return Predictions(
         limits,
-        back_transformed,
         weights,
         leverage,
         rows.unseen,

@@ -10,7 +10,7 @@ from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name
-from regsel_desktop.data.hints import counts_rows
+from regsel_desktop.data.hints import names_rows
 from regsel_desktop.design.leaks import leaking_columns
 from regsel_desktop.design.sizes import is_in_range
 
@@ -81,7 +81,7 @@ def screen(data: Dataset, rows: Ints, origin: BuildOrigin) -> Screening:
         predictor = _category(name, column, origin) if column.is_factor else _number(name, column, origin)
         if name in leaks:
             set_aside[name] = "derived"
-        elif name not in origin.keep and (whole.is_identifier or (whole.kind == "number" and counts_rows(name, whole))):
+        elif name not in origin.keep and names_rows(name, whole):
             set_aside[name] = "identifier"
         elif not is_in_range(column):
             set_aside[name] = "extreme"

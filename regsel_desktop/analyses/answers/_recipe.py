@@ -21,6 +21,7 @@ from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.engine.stepwise.records import Strategy
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.models.candidates import scorer_of
+from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_on
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
@@ -35,6 +36,7 @@ INTERACTION_ALPHA = 0.02  # shared among all that are tried
 MAX_CROSSED = 8
 MAX_INTERACTION_COLUMNS = 12
 MIN_CELL_ROWS = 5
+MAX_SHARE_GIVEN_UP = 0.02  # of the unexplained variation, to be rid of an overlap
 LOG_MARGIN = 4.0  # in AIC
 
 
@@ -242,12 +244,24 @@ def _without_twin_markers(built: Built, frame: Frame) -> Built:
 
 
 def _without_overlaps(built: Built, frame: Frame, origin: BuildOrigin, progress: Progress) -> Built:
-    """Leave out each term that partly repeats stronger ones. Neither's effect could be told, nor some rows predicted."""
+    """Where terms repeat each other in part, neither's effect can be told. The weakest goes, if it adds little."""
     frame = _widened(frame, [built.formula()])
-    while (fit := fit_on(frame, built.formula(), origin.spec, progress)).is_aliased:
-        place = fit.design.term_of[fit.design.regressors.index(fit.dependencies()[0].column)]
-        built = replace(built, terms=(*built.terms[:place], *built.terms[place + 1 :]))
-    return built
+    while True:
+        fit = fit_on(frame, built.formula(), origin.spec, progress)
+        shares = {term: fit.term_test(fit.design.term_of == term).share for term in _overlapping_terms(fit)}
+        weak = [term for term, share in shares.items() if not share > MAX_SHARE_GIVEN_UP]
+        if not weak:
+            return built
+        weakest = min(weak, key=lambda term: np.nan_to_num(shares[term]))
+        built = replace(built, terms=(*built.terms[:weakest], *built.terms[weakest + 1 :]))
+
+
+def _overlapping_terms(fit: Fit) -> list[int]:
+    terms = set()
+    for dependency in fit.dependencies():
+        terms.add(int(fit.design.term_of[fit.design.regressors.index(dependency.column)]))
+        terms.update(fit.estimable_terms[dependency.factors[1:] != 0].tolist())
+    return sorted(terms, reverse=True)
 
 
 def _without_needless_logs(built: Built, frame: Frame, origin: BuildOrigin, progress: Progress) -> Built:

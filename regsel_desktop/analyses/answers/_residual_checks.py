@@ -21,7 +21,7 @@ from regsel_desktop.models.assumptions import equal_variance_test
 from regsel_desktop.models.box_cox import log_gain
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.influence import influence_of
-from regsel_desktop.models.prediction import logarithm_of
+from regsel_desktop.models.own_scale import logarithm_of
 from regsel_desktop.models.residual_patterns import spread_ratio, tail_ratio, thirds
 from regsel_desktop.models.score_tests import Gain, Products, product_gains
 

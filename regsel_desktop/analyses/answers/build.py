@@ -12,18 +12,17 @@ from regsel_desktop.analyses.answers._origin import BuildOrigin
 from regsel_desktop.analyses.answers._recipe import Built, build, response_rows
 from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.options import Pick
-from regsel_desktop.analyses.shared.new_rows import ABSENT, NewRowsOption
+from regsel_desktop.analyses.shared.new_rows import NewRowsOption, rows_to_predict
+from regsel_desktop.analyses.shared.predictions import predicted
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.memo import MemoTopic
-from regsel_desktop.messages import Notice, Refusal, counted
-from regsel_desktop.models.fit import Fit
+from regsel_desktop.messages import Notice, counted
 from regsel_desktop.models.fitting import fit_models
-from regsel_desktop.models.prediction import predict
 from regsel_desktop.progress import ChildProgress, Progress
 from regsel_desktop.results.formatting import duration
 from regsel_desktop.results.record import Record
 from regsel_desktop.results.result import Result, Section, Selection, View
-from regsel_desktop.results.tables import SOME_CASES, Field, Row, Table, rows_of
+from regsel_desktop.results.tables import Field, Row, Table
 from regsel_desktop.units import Unit
 
 VIEW = View("build", "How it was built")
@@ -32,12 +31,6 @@ MODEL_FIELDS = (
     Field("mae", "Typical miss", "number", "The mean absolute error on held-out rows, with all of Build repeated."),
     Field("guess_mae", "Miss of the average", "number", "The same, when the average is guessed for every row."),
     Field("r2", "Held-out R²", "share", "The share of the variation that is explained on held-out rows."),
-)
-PREDICTION_FIELDS = (
-    Field("new_row", "Row", "count", "The row of the new table."),
-    Field("predicted", "Predicted", "number", "In the response's own units."),
-    Field("low", "Range for one case: low", "number", "The 95% interval for one new response."),
-    Field("high", "Range for one case: high", "number", "The 95% interval for one new response."),
 )
 MODEL_HELP = "These figures come from rows that were held out while the whole of Build was done again."
 _BUILT = MemoTopic[BuildOrigin, Built]()
@@ -76,31 +69,22 @@ def run(data: Dataset, options: BuildOptions, progress: Progress) -> Result:
     built = built_on(data, origin, progress)
     waiting = np.flatnonzero(data.available & data.columns[origin.column].missing)
     built = built.covering(data, Dataset({name: column.take(waiting) for name, column in data.columns.items()}, ""))
-    new = options.new.prepared(progress) if options.new else None
-    if new:
-        _refuse_absent_columns(built, new)
-        built = built.covering(data, new)
+    if options.new:
+        built = built.covering(data, options.new.prepared(progress))
     formula = built.formula()
     (fit,) = fit_models(data, [formula], options.spec, progress)
     accuracy = held_out_accuracy(fit, origin, progress)
 
     tables = [_model_table(built, accuracy, data.columns[origin.column].unit), decisions_table(data, built, origin)]
     notices = [*_verdict(built, accuracy), *fit.design.frame.notices]
-    if new:
-        predictions, cautions = _predictions(fit, new)
-        tables.append(predictions)
-        notices += cautions
+    if rows := rows_to_predict(fit, options.new, progress, "automatic" if options.new else "blank"):
+        predictions = predicted(fit, rows, level=0.95)
+        tables.append(predictions.table)
+        notices += predictions.notices
     section = Section(VIEW, tuple(tables), text=str(formula))
     record = Record(_sentences(built, origin, accuracy), tuple(fit.design.frame.variables), {"model": str(formula)})
     selection = Selection(formula=str(formula), is_built=True)
     return Result(fit.n, (section,), tuple(notices), record=record, selection=selection)
-
-
-def _refuse_absent_columns(built: Built, new: Dataset) -> None:
-    used = {predictor.name for predictor in built.used}
-    for notice in new.notices:
-        if notice.code == ABSENT and notice.column in used:
-            raise Refusal(notice.message)
 
 
 def _model_table(built: Built, accuracy: Accuracy, unit: Unit) -> Table:
@@ -127,19 +111,6 @@ def _verdict(built: Built, accuracy: Accuracy) -> list[Notice]:
         message = f"On held-out rows the model predicts {built.column} no better than its average does."
         return [Notice("no-better-than-average", "warning", message)]
     return []
-
-
-def _predictions(fit: Fit, new: Dataset) -> tuple[Table, list[Notice]]:
-    predictions = predict(fit, new, level=0.95)
-    limits = predictions.own
-    rows = rows_of(
-        new_row=range(1, new.row_count + 1), predicted=limits.mean, low=limits.single_low, high=limits.single_high
-    )
-    notices = []
-    if lacking := int(np.isnan(limits.mean).sum()):
-        message = f"{counted(lacking, 'new row')} without a prediction: the data have no such value or combination."
-        notices.append(Notice("inestimable-rows", "warning", message))
-    return Table("predictions", "Predictions", PREDICTION_FIELDS, rows, print_limit=SOME_CASES), notices
 
 
 def _sentences(built: Built, origin: BuildOrigin, accuracy: Accuracy) -> tuple[str, ...]:

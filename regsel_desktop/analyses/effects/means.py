@@ -20,7 +20,7 @@ from regsel_desktop.design.matrix import Design
 from regsel_desktop.messages import Notice, Refusal, Remedy, listed, suggestion
 from regsel_desktop.models.margins import Margins
 from regsel_desktop.models.means import Means, adjusted_means, against_control, all_pairs, letters_of
-from regsel_desktop.models.prediction import logarithm_of
+from regsel_desktop.models.own_scale import logarithm_of
 from regsel_desktop.models.spread import MAX_LISTED_VALUES
 from regsel_desktop.models.variables import Variable, columns_in, variables_of
 from regsel_desktop.progress import Progress

@@ -22,7 +22,7 @@ from regsel_desktop.design.frame import Frame, build_frame
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal
-from regsel_desktop.models.prediction import logarithm_of
+from regsel_desktop.models.own_scale import logarithm_of
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.amounts import amount
 from regsel_desktop.results.figures import PALETTE, Colour, Figure, Layer, Line, numbers

@@ -9,7 +9,7 @@ from regsel_desktop.data.column import Column
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.design.matrix import Design
-from regsel_desktop.models.prediction import logarithm_of
+from regsel_desktop.models.own_scale import logarithm_of
 from regsel_desktop.results.figures import Axis
 from regsel_desktop.units import PLAIN, Unit
 

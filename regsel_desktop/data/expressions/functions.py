@@ -189,8 +189,13 @@ def _even_edges(sample: Floats, count: float) -> Floats:
     return edges
 
 
+def as_is(site: Site, x: Value) -> Value:
+    """As inside any other call, a filled number loses its marker."""
+    return as_column(x) if isinstance(x, Basis) and x.is_filled_number else x
+
+
 FUNCTIONS: dict[str, Callable[..., Value]] = {
-    "I": lambda _, x: x,
+    "I": as_is,
     "abs": _elementwise(np.abs),
     "as.factor": lambda _, x: as_column(x).as_category(),
     "c": _combine,

@@ -27,7 +27,8 @@ from regsel_desktop.export.write import save, suffix_of
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.models.controls import Controls, controls_of
 from regsel_desktop.models.fit import Fit
-from regsel_desktop.models.prediction import logarithm_of, predictors_of
+from regsel_desktop.models.own_scale import logarithm_of
+from regsel_desktop.models.prediction import predictors_of
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.requests import request_for
 
