@@ -1,9 +1,9 @@
 """The forms that one variable takes in a model, whether written in the formula or derived as columns."""
 
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.expressions.nodes import Name
-from regsel_desktop.design.formula import Formula
-from regsel_desktop.design.hierarchy import margins
+from regsel_desktop.data.expressions.nodes import Call, Name, Node
+from regsel_desktop.design.formula import Formula, Term
+from regsel_desktop.design.hierarchy import search_needs
 
 
 def with_derived(data: Dataset, name: str) -> set[str]:
@@ -20,7 +20,7 @@ def with_derived(data: Dataset, name: str) -> set[str]:
 
 def parts_of_terms(formula: Formula, data: Dataset) -> list[set[int]]:
     """For each term, those that it is built on: margins, lower powers, and for a curve in x, x and earlier curves."""
-    parts = [set(inner) for inner in margins(formula.terms, powers=True)]
+    parts = [set(inner) for inner in search_needs(formula, powers=True)]
     singles = {place: term for place, term in enumerate(formula.terms) if len(term.variables) == 1}
     for base, term in singles.items():
         (node,) = term.variables
@@ -30,3 +30,14 @@ def parts_of_terms(formula: Formula, data: Dataset) -> list[set[int]]:
             for count, place in enumerate(curves):
                 parts[place] |= {base, *(earlier for earlier in curves[:count] if place not in parts[earlier])}
     return parts
+
+
+def category_terms(formula: Formula, data: Dataset) -> list[Term]:
+    """The terms that are categories or crossings of them, as far as that shows without working them out."""
+
+    def is_category(node: Node) -> bool:
+        if isinstance(node, Call) and node.function in ("factor", "as.factor", "cut", "lump"):
+            return True
+        return any(data.columns[name].is_factor for name in node.names() if name in data.columns)
+
+    return [term for term in formula.terms if all(map(is_category, term.variables))]

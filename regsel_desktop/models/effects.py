@@ -10,7 +10,7 @@ from regsel_desktop.engine.distributions import f_critical, t_critical
 from regsel_desktop.models.margins import Margins
 from regsel_desktop.models.multiple_comparisons import Tukey
 from regsel_desktop.models.spread import bulk, round_step, stops_between
-from regsel_desktop.models.variables import Variable, variables_of
+from regsel_desktop.models.variables import Variable
 
 MIN_LEVEL_ROWS = 5  # a level with fewer is never a finding
 AMPLE_LEVEL_ROWS = 30  # in a large table, a level needs this many rows or 1% of all
@@ -68,6 +68,7 @@ class Extremes:
     highest: int
     lowest: int
     compared: int
+    is_clearer_pair: bool = False  # the extremes were too uncertain, so this is the widest gap that is clear
 
 
 class Obstacle(Enum):
@@ -140,6 +141,12 @@ class _Study:
     def df(self) -> int:
         return self.margins.fit.df_residual
 
+    @property
+    def rounding(self) -> float:
+        """In a perfect fit, a change of up to this size is none."""
+        frame = self.margins.fit.design.frame
+        return 1e-10 * frame.column(str(self.margins.fit.design.formula.response)).largest
+
     def effect(self) -> Effect:
         if self.variable.is_category or len(self.variable.distinct) <= 2:
             return self._of_levels()
@@ -156,6 +163,8 @@ class _Study:
     def change(self, row: Floats, critical: float) -> Change:
         found = self.margins.estimates(row[None])
         estimate = float(found.estimate[0])
+        if self.margins.fit.is_perfect and abs(estimate) <= self.rounding:
+            estimate = 0.0
         margin = critical * float(found.std_error[0])
         return Change(estimate, estimate - margin, estimate + margin)
 
@@ -178,9 +187,21 @@ class _Study:
         ranked = filled[np.argsort(heights, kind="stable")[:compared]]
         extremes = Extremes(int(ranked[-1]), int(ranked[0]), compared)
         critical = Tukey(compared, self.df).critical(self.level) if self.df else np.nan
+        if not self.change(rows[extremes.highest] - rows[extremes.lowest], critical).is_clear:
+            extremes = self._widest_clear_gap(rows, ranked, critical) or extremes
         change = self.change(rows[extremes.highest] - rows[extremes.lowest], critical)
         move = Move(levels.values[extremes.lowest], levels.values[extremes.highest], change)
         return self._with_partners(levels.values, rows, extremes, move)
+
+    def _widest_clear_gap(self, rows: Floats, ranked: Ints, critical: float) -> Extremes | None:
+        """Among the levels, which are ranked from the lowest up. Tukey's intervals hold for every pair at once."""
+        higher, lower = (ranked[places] for places in np.tril_indices(len(ranked), -1))
+        gaps = self.margins.estimates(rows[higher] - rows[lower])
+        clear = np.flatnonzero(gaps.estimate > critical * gaps.std_error)
+        if not len(clear):
+            return None
+        widest = clear[gaps.estimate[clear].argmax()]
+        return Extremes(int(higher[widest]), int(lower[widest]), len(ranked), is_clearer_pair=True)
 
     def _heights(self, rows: Floats) -> Floats:
         """Above the first row with which any other can be compared."""
@@ -231,7 +252,7 @@ class _Study:
         rises = differences.estimate.reshape(count, count)  # from the stop of the row to that of the column
         margins = critical * differences.std_error.reshape(count, count)
         if self.margins.fit.is_perfect:
-            margins = np.full_like(rises, 1e-6 * abs(rises).max())
+            margins = np.full_like(rises, self.rounding)
         is_above = rises > margins
         peaks = np.flatnonzero(np.triu(is_above).any(axis=0) & np.tril(is_above).any(axis=0))
         troughs = np.flatnonzero(np.triu(is_above).any(axis=1) & np.tril(is_above).any(axis=1))
@@ -286,7 +307,7 @@ class _Study:
                 levels = partner.levels
                 rows = self.rows_beside(stops, partner, levels.values)
                 differences = self.margins.estimates((rows - rows[:, :1]).reshape(-1, rows.shape[2])).estimate
-                is_known = np.isfinite(differences).reshape(len(rows), -1).all(axis=1)
+                is_known = np.isfinite(differences.reshape(len(rows), -1).sum(axis=1))
                 if not is_known.any():  # another partner's rare levels may be in the way
                     is_known = levels.counts >= MIN_LEVEL_ROWS
                 telling &= is_known[levels.of_row]
@@ -294,15 +315,7 @@ class _Study:
 
     def _inputs(self) -> list[Variable]:
         """The other variables in the terms that hold this one."""
-        design = self.margins.fit.design
-        moved = [self.variable.place]
-        pieces = (piece for piece in self.margins.pieces if piece.follows(moved))
-        places = dict.fromkeys(place for piece in pieces for place in piece.other_inputs(moved))
-        if not places:
-            return []
-        current = design.frame.data.lineage.current
-        owners = {current[name]: each for each in variables_of(design, with_offsets=True) for name in each.members}
-        return list(dict.fromkeys(owners.get(place) or Variable(design, place, frozenset()) for place in places))
+        return self.margins.partners([self.variable.place])
 
     def _with_partners(self, stops: Floats, rows: Floats, form: Step | Curve | Extremes, move: Move) -> Effect:
         if np.isnan(move.change.estimate):

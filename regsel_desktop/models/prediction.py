@@ -10,7 +10,7 @@ from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.nodes import Call, Node, Number
+from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.expressions.site import Substitution
 from regsel_desktop.data.expressions.values import Basis, on_levels
 from regsel_desktop.data.memo import MemoTopic
@@ -22,7 +22,7 @@ from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.inference import Estimates
-from regsel_desktop.models.own_scale import LOG_BASES, OwnScale, own_scale
+from regsel_desktop.models.own_scale import OwnScale, own_scale
 from regsel_desktop.models.spec import ModelSpec
 
 _TYPICAL_WEIGHTS = MemoTopic[tuple[str, ModelSpec], float]()
@@ -50,16 +50,6 @@ class Limits:
             mean_ends.reverse()
             single_ends.reverse()
         return Limits(scale.undo(self.mean), *mean_ends, *single_ends)
-
-
-@dataclass(frozen=True)
-class Logarithm:
-    argument: Node
-    base: float
-
-    def undo(self, limits: Limits) -> Limits:
-        """On the scale of the argument, where the mean becomes a median."""
-        return limits.on(OwnScale(self.argument, 0.0, self.base))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +80,6 @@ class ModelRows:
 class Predictions:
     limits: Limits  # on the scale of the response
     linear: Estimates  # on the scale of the coefficients: for yes/no and counts, the link's
-    back_transformed: Limits | None  # if the response is a logarithm
     weights: Floats  # of the one case that each interval is for
     leverage: Floats
     unseen: dict[str, Column]  # as in ModelRows
@@ -109,16 +98,6 @@ def predictors_of(fit: Fit) -> list[str]:
     """Columns only: `T` and `pi` are names too."""
     names = (name for node in fit.design.formula.variables[1:] for name in node.names())
     return list(dict.fromkeys(name for name in names if name in fit.design.frame.data.columns))
-
-
-def logarithm_of(response: Node) -> Logarithm | None:
-    """The response as a logarithm, if it is one."""
-    match response:
-        case Call(function, ((_, argument),)) if function in LOG_BASES:
-            return Logarithm(argument, LOG_BASES[function])
-        case Call("log", ((_, argument), (_, Number(base)))) if base > 1:
-            return Logarithm(argument, base)
-    return None
 
 
 def typical_weight(fit: Fit) -> float:
@@ -211,18 +190,14 @@ def predict(fit: Fit, new: Dataset, level: float) -> Predictions:
     response = fit.design.formula.response
     if isinstance(fit, GeneralizedFit):
         limits = _limits_through_link(fit, linear, level)
-        back_transformed = None
         scale = OwnScale(response)
     else:
         single = Estimates(mean, np.sqrt(std_error**2 + fit.dispersion / weights), fit.df_inference)
         limits = Limits(mean, *linear.interval(level), *single.interval(level))
-        logarithm = logarithm_of(response)
-        back_transformed = logarithm.undo(limits) if logarithm else None
         scale = own_scale(response, fit.design.frame)
     return Predictions(
         limits,
         linear,
-        back_transformed,
         weights,
         leverage,
         rows.unseen,

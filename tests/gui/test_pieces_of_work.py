@@ -84,7 +84,7 @@ def test_explain_one_effect(user, choosing, tmp_path):
     user.type_formula("log(Pay) ~ Sex")
     user.trigger(user.window.menus.export, "Copy the table of models")
     pasted = QApplication.clipboard().mimeData().html()
-    assert all(words in pasted for words in ("<table", "Model 1", "Model 2", "Current", "Sex2"))
+    assert all(words in pasted for words in ("<table", "Model 1", "Model 2", "Current", "Sex: 2"))
     project = choosing(tmp_path / "salaries.regsel")
     user.click("Save")
     user.trigger(user.menu("File"), "Close project")
@@ -120,7 +120,7 @@ def test_rank_many_models(user, choosing, tmp_path):
     user.show("Subsets")
     user.click_cell("ranking", 0, 0)
     user.show("Diagnose", "Left-out terms")
-    assert "I(weeks^2)" in [row["Term to add"] for row in user.table("additions")[:3]]
+    assert "weeks²" in [row["Term to add"] for row in user.table("additions")[:3]]
     user.show("Stepwise", "By hand")
     before = user.settings.formula
     user.click_cell("moves", 0, 0)
@@ -176,11 +176,16 @@ def test_build_a_prediction_equation(user, choosing, tmp_path):
     )
     user.show("Predict", "New rows")
     user.click("Paste", user.panel)
-    assert [row["Caution"] for row in user.table("predictions")] == ["", "Gr_Liv_Area out of range"]
+    assert [row["Caution"].split(" in the data")[0] for row in user.table("predictions")] == [
+        "",
+        "Gr_Liv_Area is above the highest",
+    ]
     predictions = choosing(tmp_path / "predictions.csv")
     equation = tmp_path / "equation.xlsx"
     user.trigger(user.window.menus.export, "Predictions…")
-    assert repr(result_of(user).tables["predictions"].rows[0]["fit"]) in predictions.read_text(encoding="utf-8-sig")
+    assert repr(result_of(user).tables["predictions"].rows[0]["back_fit"]) in predictions.read_text(
+        encoding="utf-8-sig"
+    )
     choosing(equation)
     user.trigger(user.window.menus.export, "Live Excel formula…")
     title, _, _, estimates, labels, first, *_ = openpyxl.load_workbook(equation)["Predict"].rows

@@ -8,6 +8,7 @@ from regsel_desktop.analyses.answers._accuracy import Accuracy
 from regsel_desktop.analyses.shared.plots import scatter
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.design.labels import variable_label
+from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.own_scale import own_scale
@@ -17,8 +18,8 @@ from regsel_desktop.results.figures import Axis, Colour, Figure, Line
 from regsel_desktop.results.tables import Field, Row, Table
 from regsel_desktop.units import PERCENT, PLAIN, Unit
 
-MAX_POINTS = 1500
-SLIGHT_R2 = 0.1
+MAX_UNSCORED_UNSAID = 0.01  # of the rows
+LEAST_LEAD = 1.5  # standard errors
 ALPHA = 0.05
 HELP = (
     "Each row was predicted by a model fitted without it. The typical miss is the mean size of those errors. "
@@ -35,14 +36,15 @@ class Headline:
 
     @property
     def has_findings(self) -> bool:
-        """False once the model is known to do no better than the average. A slight gain must be beyond chance."""
+        """False once the model is known to do no better than the average. A gain must be beyond chance."""
         if not self.fit.design.formula.terms:
             return False
         if not isinstance(self.accuracy, Accuracy):
             return True
-        if not self.accuracy.r2 > 0 and not self.accuracy.mae < self.accuracy.guess_mae:
+        if not _is_ahead(self.accuracy) or self.fit.overall_test().p >= ALPHA:
             return False
-        return self.accuracy.r2 >= SLIGHT_R2 or not self.fit.overall_test().p >= ALPHA
+        # A search makes that test worthless, and then the held-out rows must speak for themselves.
+        return self.accuracy.repeated == "fit" or _lead_in_errors(self.accuracy) >= LEAST_LEAD
 
     @property
     def name(self) -> str:
@@ -57,6 +59,19 @@ class Headline:
         scale = own_scale(self.fit.design.formula.response, frame)
         is_own_scale = not isinstance(self.accuracy, Accuracy) or self.accuracy.response == scale.argument
         return scale.unit(frame.data) if is_own_scale else PLAIN
+
+
+def _is_ahead(accuracy: Accuracy) -> bool:
+    return accuracy.r2 > 0 or accuracy.mae < accuracy.guess_mae
+
+
+def _lead_in_errors(accuracy: Accuracy) -> float:
+    """By how many standard errors the model beats the average, in squared or in absolute misses."""
+    misses = abs(accuracy.actual - accuracy.predicted)
+    guess_misses = abs(accuracy.actual - accuracy.guessed)
+    gains = accuracy.weights * np.array([guess_misses - misses, guess_misses**2 - misses**2])
+    leads = ratio(gains.mean(axis=1), gains.std(axis=1)) * np.sqrt(len(misses))
+    return float(np.nan_to_num(leads).max())
 
 
 def sentences(headline: Headline) -> list[str]:
@@ -77,16 +92,16 @@ def sentences(headline: Headline) -> list[str]:
             f"On these {counted(fit.n, 'row')}, guessing the average typically misses by {guess}.",
         ]
     if not headline.has_findings:
-        clearly = "clearly " if accuracy.r2 > 0 or accuracy.mae < accuracy.guess_mae else ""
+        clearly = "clearly " if _is_ahead(accuracy) else ""
         return [
             f"The model does not predict {name} {clearly}better than its average does.",
             f"On unseen rows it typically misses by {miss}, and guessing the average by {guess}.",
             f"It rests on {basis}, and its effects are not findings.",
         ]
     return [
-        f"The model typically misses {name} by {miss} on unseen rows.",
-        f"Guessing the average misses by {guess}.",
-        f"From {basis}, it explains {_explained(accuracy.r2)} of the variation in unseen rows.",
+        f"The model predicts {name} with a typical miss of {miss}.",
+        f"That is on rows that it has not seen, where guessing the average misses by {guess}.",
+        f"It rests on {basis}, {_explained(accuracy.r2)}.",
         *_unscored(accuracy),
     ]
 
@@ -100,17 +115,21 @@ def _miss(size: float, share: float, unit: Unit) -> str:
 
 
 def _explained(r2: float) -> str:
+    """Of a model that is ahead of the average, which without any R² it can be only in its typical miss."""
+    if not r2 > 0:
+        return "but some of its misses are so large that it explains none of the variation in unseen rows"
+    share = f"{r2:.0%}"
     if r2 >= 0.995:
-        return "over 99%"
-    if r2 >= 0.01:
-        return f"{r2:.0%}"
-    return "under 1%" if r2 > 0 else "none"
+        share = "over 99%"
+    elif r2 < 0.01:
+        share = "under 1%"
+    return f"and explains {share} of the variation in unseen rows"
 
 
 def _unscored(accuracy: Accuracy) -> list[str]:
-    if not accuracy.unscored:
+    if accuracy.unscored <= MAX_UNSCORED_UNSAID * len(accuracy.rows):
         return []
-    return [f"That leaves out {counted(accuracy.unscored, 'row')} that the others could not predict."]
+    return [f"The test leaves out {counted(accuracy.unscored, 'row')} that could not be predicted from the rest."]
 
 
 def headline_table(headline: Headline) -> Table:
@@ -133,6 +152,7 @@ def headline_table(headline: Headline) -> Table:
             "guess_mae": accuracy.guess_mae,
             "guess_mape": accuracy.guess_mape,
             "r2": accuracy.r2,
+            "unscored": accuracy.unscored,
             "beats_average": headline.has_findings,
         }
     return Table("headline", "Accuracy on unseen rows", fields, [row], facts=True, help=HELP)
@@ -143,16 +163,16 @@ def accuracy_figure(headline: Headline) -> Figure:
     accuracy = headline.accuracy
     if isinstance(accuracy, Accuracy):
         figure = _against(headline, accuracy.predicted, accuracy.actual, accuracy.rows, 0)
-        return replace(figure, title="Actual against predicted, on unseen rows")
+        return replace(figure, title="Actual against predicted", x=replace(figure.x, label="Predicted when unseen"))
     fit = headline.fit
     frame = fit.design.frame
     scale = own_scale(fit.design.formula.response, frame)
     actual = frame.pick(scale.actual(frame, frame.data).values)
     figure = _against(headline, scale.undo(fit.fitted), actual, frame.rows, "muted")
-    return replace(figure, title="Actual against fitted, not yet tested", x=replace(figure.x, label="Fitted"))
+    return replace(figure, title="Actual against fitted", x=replace(figure.x, label="Fitted, and not yet tested"))
 
 
 def _against(headline: Headline, predicted: Floats, actual: Floats, rows: Ints, colour: Colour) -> Figure:
     ends = [float(actual.min()), float(actual.max())]
-    layers = (scatter(predicted, actual, rows, colour, most=MAX_POINTS), Line(ends, ends, dashed=True, colour="ink"))
+    layers = (scatter(predicted, actual, rows, colour), Line(ends, ends, dashed=True, colour="ink"))
     return Figure("accuracy", "", Axis("Predicted", unit=headline.unit), Axis("Actual", unit=headline.unit), layers)

@@ -10,7 +10,7 @@ from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name
-from regsel_desktop.data.hints import counts_rows
+from regsel_desktop.data.hints import names_rows
 from regsel_desktop.design.leaks import leaking_columns
 from regsel_desktop.design.sizes import is_in_range
 
@@ -32,6 +32,7 @@ class Predictor:
     is_category: bool
     width: int = 1  # the columns of its plain form
     is_filled: bool = False
+    is_marked: bool = True  # if it is a filled number, whether it has the column that marks the blanks
     lump_below: int | None = None
     log_shift: int | None = None  # if it is logged, what is added first
     curve_df: int | None = None  # if it can have a curve
@@ -42,6 +43,8 @@ class Predictor:
         text = str(Name(self.name))
         if self.log_shift is not None:
             text = f"log({text} + {self.log_shift})" if self.log_shift else f"log({text})"
+        if self.is_filled and not self.is_marked:  # inside another call, `fill` has no marker
+            return f"ns(fill({text}), {self.curve_df})" if curved else f"I(fill({text}))"
         if curved:
             text = f"ns({text}, {self.curve_df})"
         if self.is_filled:
@@ -78,7 +81,7 @@ def screen(data: Dataset, rows: Ints, origin: BuildOrigin) -> Screening:
         predictor = _category(name, column, origin) if column.is_factor else _number(name, column, origin)
         if name in leaks:
             set_aside[name] = "derived"
-        elif name not in origin.keep and (whole.is_identifier or (whole.kind == "number" and counts_rows(name, whole))):
+        elif name not in origin.keep and names_rows(name, whole):
             set_aside[name] = "identifier"
         elif not is_in_range(column):
             set_aside[name] = "extreme"

@@ -9,7 +9,7 @@ from regsel_desktop.data.column import Column
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.design.matrix import Design
-from regsel_desktop.models.prediction import logarithm_of
+from regsel_desktop.models.own_scale import logarithm_of
 from regsel_desktop.results.figures import Axis
 from regsel_desktop.units import PLAIN, Unit
 
@@ -33,6 +33,12 @@ class ResponseScale:
     @property
     def axis(self) -> Axis:
         return Axis(self.label, unit=self.unit, dates=self.is_date)
+
+    def relative_axis(self, reference: str) -> Axis:
+        """For where differences can be estimated, but not the predictions themselves."""
+        if self.log_base is None:
+            return Axis(f"{self.label}, less that at {reference}", unit=self.unit.of_differences)
+        return Axis(f"{self.label}, as a multiple of that at {reference}")
 
 
 def response_scale(design: Design) -> ResponseScale:

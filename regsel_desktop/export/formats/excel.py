@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from regsel_desktop.export.numbers import is_finite_number
 from regsel_desktop.export.report.document import Chapter, Document, legible
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
+from regsel_desktop.results.amounts import TRAILING_SYMBOLS
 from regsel_desktop.results.formatting import full_text, is_numeric, is_undefined, labelled_cells, row_text
 from regsel_desktop.results.tables import Cell, Field, Row, Table, without_headings
 
@@ -103,14 +105,28 @@ def workbook_of(document: Document, progress: Progress) -> bytes:
         front = book.sheet("Report", [120])
         front.append([cell(front, document.title, font=Font(name="Calibri", bold=True, size=16))])
         front.append([cell(front, document.subtitle)])
-        for chapter in document.chapters:
-            sheets = [add_table(book, table, chapter, progress) for table in chapter.tables]
+        for chapter in (*document.chapters, *document.appendix):
             front.append([])
-            front.append([cell(front, chapter.heading, font=BOLD)])
-            where = f"Sheets: {'; '.join(sheets)}" if sheets else ""
-            for text in filter(None, [*chapter.paragraphs, chapter.equation, *map(str, chapter.remarks), where]):
+            if chapter.heading:
+                front.append([cell(front, chapter.heading, font=BOLD)])
+            for text in filter(None, [*_sentences(chapter), *_add_tables(book, chapter, progress)]):
                 front.append([cell(front, text, alignment=WRAPPED)])
         return book.content()
+
+
+def _sentences(chapter: Chapter) -> list[str]:
+    beside_figures = [text for exhibit in chapter.exhibits for text in (exhibit.heading, *exhibit.paragraphs)]
+    return [chapter.lead, *chapter.paragraphs, *beside_figures, *chapter.points, chapter.equation]
+
+
+def _add_tables(book: Book, chapter: Chapter, progress: Progress) -> list[str]:
+    """A sheet for each, with the notices below the first. Gives what is left for the front sheet to say."""
+    if not chapter.tables:
+        return [str(remark) for remark in chapter.remarks]
+    first, *others = chapter.tables
+    sheets = [add_table(book, first, chapter, progress)]
+    sheets += [add_table(book, table, replace(chapter, notices=()), progress) for table in others]
+    return [f"Sheets: {'; '.join(sheets)}"]
 
 
 def column_width(texts: Iterable[str], max_width: int) -> int:
@@ -129,17 +145,29 @@ def add_table(book: Book, table: Table, chapter: Chapter, progress: Progress) ->
     widths = [column_width(column, 70) for column in zip(*sample, strict=True)]
     sheet = book.sheet(table.title, widths, len(rows), "A2")
     sheet.append([_header_cell(sheet, field) for field in fields])
-    styles = [{"number_format": NUMBER_FORMATS[field.kind]} if field.kind in NUMBER_FORMATS else {} for field in fields]
+    styles = [_style(field, rows) for field in fields]
     for place, row in enumerate(rows):
         progress.check()
         progress.report(f"Writing {table.title}", place / len(rows))
         values = _values(row, fields)
         sheet.append([cell(sheet, value, **style) for value, style in zip(values, styles, strict=True)])
     sheet.append([])
-    about = f"{chapter.heading}: {table.title}"
+    about = ": ".join(filter(None, [chapter.heading, table.title]))
     for text in filter(None, [about, *chapter.paragraphs[-1:], table.note, *map(str, chapter.remarks)]):
         sheet.append([cell(sheet, text)])
     return str(sheet.title)
+
+
+def _style(field: Field, rows: Sequence[Row]) -> dict[str, str]:
+    """A column's number format. Sums of money show cents unless each is large or whole."""
+    if field.unit.kind == "percent":
+        return {"number_format": "0.0%"}
+    if field.unit.kind == "currency":
+        sums = [value for row in rows if isinstance(value := row.get(field.key), float)]
+        digits = "#,##0.00" if any(abs(value) < 1000 and value % 1 for value in sums) else "#,##0"
+        symbol = field.unit.symbol.replace('"', "")
+        return {"number_format": f'{digits}" {symbol}"' if symbol in TRAILING_SYMBOLS else f'"{symbol}"{digits}'}
+    return {"number_format": NUMBER_FORMATS[field.kind]} if field.kind in NUMBER_FORMATS else {}
 
 
 def _header_cell(sheet: Any, field: Field) -> Any:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import partial
+from functools import cached_property, partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 
 from regsel_desktop.actions import ChangeOptions, ShowView, WindowCommand
 from regsel_desktop.analyses.base import AnyAnalysis
@@ -18,6 +18,7 @@ from regsel_desktop.gui.kit.widgets import STRETCH, button, column, frame, label
 from regsel_desktop.gui.model.sidebar import ABOUT_BUILD, BUILD
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.panels.summary_build import Builder
+from regsel_desktop.gui.panels.summary_decisions import DecisionList
 from regsel_desktop.gui.panels.summary_effects import ShownEffect
 from regsel_desktop.gui.panels.summary_offer import OfferFinder
 from regsel_desktop.gui.panels.summary_view import SummaryView
@@ -52,7 +53,7 @@ class SummaryPanel(Panel):
 
     def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, [*analyses, new_rows.ANALYSIS])
-        self.summary = SummaryView(bench)
+        self.decisions = DecisionList()
         self.builder = Builder(bench)
         self._offers = OfferFinder(bench, self)
         self._wants_predictions = False  # asked for while the rows were still being sought
@@ -60,12 +61,21 @@ class SummaryPanel(Panel):
         self._make_buttons()
         self._make_invitation()
         self.top.addWidget(self.builder)
-        self._stack.addWidget(self.summary)
-        self._stack.addWidget(self._invitation)
-        self.summary.card.remedy_chosen.connect(self.resolve)
-        self.summary.effects.chosen.connect(self._show_details)
+        for page in (self.decisions, self._invitation):
+            self._stack.addWidget(page)
+        self.decisions.remedy_chosen.connect(self.resolve)
         self.builder.changed.connect(self.refresh)
         self._offers.changed.connect(self._offer_found)
+        QTimer.singleShot(0, self, lambda: self.summary)
+
+    @cached_property
+    def summary(self) -> SummaryView:
+        """Made in a turn of its own, since the panel and a plot together would stall the window."""
+        view = SummaryView(self.bench)
+        view.card.remedy_chosen.connect(self.resolve)
+        view.effects.chosen.connect(self._show_details)
+        self._stack.addWidget(view)
+        return view
 
     def _make_buttons(self) -> None:
         """They stand at the right of the views, in place of the forms: the expert tabs have those options."""
@@ -78,6 +88,7 @@ class SummaryPanel(Panel):
         self._predict = button("Predict", self.predict, icon="table-arrow-right")
         self._save = button("Export the predictions…", lambda: Exports(self.bench, self).predictions())
         self._export = button("Export the brief…", self.export_brief, "primary", "file-document-outline", EXPORT_HELP)
+        self.views.setTabText(Part.PREDICTIONS, "Predictions")
         self.strip.removeWidget(self.views)
         self._toolbar = frame(row(self.views, STRETCH, self._rebuild, self._predict, self._save, self._export))
         self.top.addWidget(self._toolbar)
@@ -123,7 +134,9 @@ class SummaryPanel(Panel):
         if offer is None:
             self.bench.wanted.emit(ShowView("predict"))
             return
-        if offer.rows is not None:
+        if offer.rows is None:
+            self.bench.set_view(new_rows.ANALYSIS, rows="automatic")
+        else:
             self.bench.commit("Load new rows", with_new_rows(self.bench.project, offer.rows))
         self._has_predicted = True
         self.views.setTabVisible(Part.PREDICTIONS, True)
@@ -152,7 +165,7 @@ class SummaryPanel(Panel):
             return
 
         def show(means: AnyAnalysis) -> None:
-            self.bench.set_view(means, of=quoted(effect.variable))
+            self.bench.set_view(means, of=quoted(effect.variable), control=None)
             self.bench.wanted.emit(ShowView("means"))
 
         self.bench.bridge.start("", lambda _: analysis_named("means"), show)
@@ -162,6 +175,8 @@ class SummaryPanel(Panel):
     def refresh(self) -> None:
         super().refresh()
         findings = self.runners["findings"]
+        if findings is self.runner and findings.is_running:
+            self._run_text.setText("Summing up the model…")
         refusal = findings.refusal
         invites = refusal is not None and refusal.remedy is not None and refusal.remedy.action == BUILD_MODEL
         model = self._model()
@@ -196,9 +211,9 @@ class SummaryPanel(Panel):
                 self.views.setCurrentIndex(Part.FINDINGS)
             self.views.setTabVisible(part, is_there)
         self._rebuild.setVisible(not is_built)
-        self._rebuild.setEnabled(not self.builder.is_running)
-        self._start.setEnabled(not self.builder.is_running)
-        self._predict.setVisible(offer is not None and not shows_predictions)
+        self.views.setVisible(is_built or has_rows or shows_predictions)
+        self._start.setText("Building…" if self.builder.is_running else BUILD)
+        self._predict.setVisible(offer is not None and not has_rows and not shows_predictions)
         self._save.setVisible(shows_predictions)
         if offer:
             named(self._predict, offer.text).setText(literal(offer.text))
@@ -207,5 +222,8 @@ class SummaryPanel(Panel):
         if self.views.currentIndex() == Part.FINDINGS and self.runner.result:
             self.summary.show_findings(self.runner.result, section)
             self._stack.setCurrentWidget(self.summary)
+        elif self.views.currentIndex() == Part.DECISIONS:
+            self.decisions.show_table(section.tables[0])
+            self._stack.setCurrentWidget(self.decisions)
         else:
             super().show_section(section)
