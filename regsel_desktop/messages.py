@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from regsel_desktop.actions import Action
@@ -30,6 +30,7 @@ class Notice:
     remedy: Remedy | None = None
     column: str | None = None
     table: str | None = None
+    with_r_names: str | None = field(default=None, compare=False)  # the message before it got labels, for JSON
 
 
 class Refusal(Exception):

@@ -18,7 +18,10 @@ def as_json(result: Result) -> dict[str, Any]:
         name: [{key: plain(cell) for key, cell in row.items() if key not in DISPLAY_KEYS} for row in table.rows]
         for name, table in result.tables.items()
     }
-    notices = [{"code": each.code, "severity": each.severity, "message": each.message} for each in result.notices]
+    notices = [
+        {"code": each.code, "severity": each.severity, "message": each.with_r_names or each.message}
+        for each in result.notices
+    ]
     return {"n": result.n, "tables": tables, "notices": notices}
 
 

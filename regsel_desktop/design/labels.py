@@ -157,7 +157,7 @@ def column_label(node: Node, basis: Basis, index: int, label: str) -> str:
         return label
     inner = node.children[0]
     if node.function == "poly" and _is_true(_argument(node, 2, "raw")):
-        return _power_label(inner, nodes.Number(index + 1)) if index else variable_label(inner)
+        return _power_label(inner, nodes.Number(index + 1.0)) if index else variable_label(inner)
     shape = "polynomial" if node.function == "poly" else "curve"
     return f"{_operand_label(inner)} ({shape} {index + 1} of {count})"
 

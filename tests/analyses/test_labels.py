@@ -148,6 +148,14 @@ def test_curves_blanks_and_pooled_levels():
     ]
 
 
+def test_raw_powers_read_as_powers_and_a_notice_keeps_r_names_in_json():
+    result = run("fit", formula="log(`Lot Area` - 2) ~ poly(Age, 2, raw = TRUE)")
+    table = result.tables["coefficients"]
+    assert [row_text(row, table.fields)[0] for row in table.rows] == ["Intercept", "Age", "Age²"]
+    assert result.notices[0].message.startswith("log of (Lot Area − 2) is undefined")
+    assert as_json(result)["notices"][0]["message"].startswith("log(`Lot Area` - 2) is undefined")
+
+
 def test_a_name_that_looks_like_r_stays_and_no_two_terms_share_a_label():
     data = dataset(**{"y": NOISE, "x": AREA, "sqrt(x)": AGE, "a`b": OTHER, "x²": AGE * OTHER, "z": AGE**3})
     table = run("vif", data, formula=r"y ~ `sqrt(x)` + `a\`b` + `x²` + I(x^2) + I(x * z) + x:z").tables["vif"]

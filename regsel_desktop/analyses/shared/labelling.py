@@ -28,7 +28,8 @@ def labelled(result: Result, data: Dataset) -> Result:
 
 
 def _notice(notice: Notice, glossary: Glossary) -> Notice:
-    return replace(notice, message=glossary.label(notice.message), remedy=_remedy(notice.remedy, glossary))
+    message = glossary.label(notice.message)
+    return replace(notice, message=message, with_r_names=notice.message, remedy=_remedy(notice.remedy, glossary))
 
 
 @contextmanager
