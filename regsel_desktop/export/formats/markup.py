@@ -111,7 +111,7 @@ def latex_of(blocks: Iterable[Block], store: Store) -> str:
                 parts.append(LATEX_ROLES["note"] % _latex(block.note))
         else:
             picture = rf"\includegraphics[width={block.picture.width}in]{{{store(block.picture)}}}"
-            parts.append(rf"\parbox{{\linewidth}}{{{picture}\par\footnotesize {_latex(block.caption)}}}")
+            parts.append(rf"\nopagebreak\parbox{{\linewidth}}{{{picture}\par\footnotesize {_latex(block.caption)}}}")
     return "\n\n".join([*parts, "\\end{document}\n"])
 
 

@@ -175,7 +175,7 @@ def _basis(request: Request, result: Result) -> str:
     if isinstance(options, SearchOptions):
         candidates = read_formula(options.candidates, request.data)
         return f"Based on {counted(len(candidates.terms), 'candidate term')} and {rows}."
-    if isinstance(options, ModelOptions):
+    if isinstance(options, ModelOptions) and request.analysis.name == FIT:
         response = read_formula(options.formula, request.data).response
         return f"The response is {variable_label(response)}, on {rows}."
     return f"Based on {rows}."
