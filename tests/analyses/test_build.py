@@ -209,7 +209,7 @@ def test_the_model_has_no_column_that_repeats_others():
     a, b, error = random.normal(size=(3, 300))
     style = random.choice(["flat", "duplex", "villa"], 300)
     kind = np.where(style == "duplex", "shared", random.choice(["own", "let"], 300))
-    y = a + b + 4 * (style == "villa") - 6 * (style == "duplex") + 0.25 * (kind == "let") + error
+    y = a + b + 4 * (style == "villa") - 6 * (style == "duplex") + 0.2 * (kind == "let") + error
     a[:40] = b[:40] = np.nan
     data = dataset(y=y, a=a, b=b, style=list(style), kind=list(kind))
     formula = analyse("build", data, column="y").selection.formula

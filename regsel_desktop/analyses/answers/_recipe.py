@@ -21,6 +21,7 @@ from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.engine.stepwise.records import Strategy
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.models.candidates import scorer_of
+from regsel_desktop.models.collinearity import inflation_of
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_on
 from regsel_desktop.models.spec import ModelSpec
@@ -36,7 +37,8 @@ INTERACTION_ALPHA = 0.02  # shared among all that are tried
 MAX_CROSSED = 8
 MAX_INTERACTION_COLUMNS = 12
 MIN_CELL_ROWS = 5
-MAX_SHARE_GIVEN_UP = 0.02  # of the unexplained variation, to be rid of an overlap
+MAX_SHARE_GIVEN_UP = 0.01  # of the unexplained variation, to be rid of an overlap
+MAX_VIF = 20.0
 LOG_MARGIN = 4.0  # in AIC
 
 
@@ -257,7 +259,10 @@ def _without_overlaps(built: Built, frame: Frame, origin: BuildOrigin, progress:
 
 
 def _overlapping_terms(fit: Fit) -> list[int]:
-    terms = set()
+    """Those in an exact dependency, and those that the others all but determine. The last to enter come first."""
+    if not fit.design.formula.terms:
+        return []
+    terms = set(np.flatnonzero(inflation_of(fit).vif > MAX_VIF).tolist())
     for dependency in fit.dependencies():
         terms.add(int(fit.design.term_of[fit.design.regressors.index(dependency.column)]))
         terms.update(fit.estimable_terms[dependency.factors[1:] != 0].tolist())
