@@ -1,12 +1,15 @@
 """The question that a command's flags ask of a project."""
 
 import argparse
+from dataclasses import replace
 
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.cli.flags import given_flags, read_flags
+from regsel_desktop.data.expressions.parser import parse_formula
 from regsel_desktop.project.commands import inherited_options
 from regsel_desktop.project.new_rows import new_rows_of
 from regsel_desktop.project.requests import Request
+from regsel_desktop.project.state import Settings
 from regsel_desktop.project.storage import Saved
 
 
@@ -17,4 +20,14 @@ def request_of(given: argparse.Namespace, saved: Saved) -> Request:
     formula = flags.get("formula") or flags.get("candidates")
     inherited = inherited_options(saved.project, saved.analyses, analysis, formula)
     options = read_flags(analysis.options, inherited | flags | {"new": new_rows_of(saved.project)})
-    return Request(analysis, saved.project.data, options)
+    request = Request(analysis, saved.project.data, options)
+    if "family" in flags or not _has_other_response(request, saved.project.settings):
+        return request
+    return replace(request, options=options.model_copy(update={"family": "auto"}))
+
+
+def _has_other_response(request: Request, settings: Settings) -> bool:
+    """Than the one for which the project has chosen a family."""
+    if settings.family == "auto" or settings.formula is None or not request.analysis.takes("family"):
+        return False
+    return str(request.response()) != str(parse_formula(settings.formula)[0])

@@ -65,6 +65,15 @@ def looks_like_counts(column: Column, data: Dataset) -> bool:
     return bool(np.mean(centred**2 * centred) > 0.5 * values.std() ** 3)
 
 
+def is_share(values: Floats, weights: Floats | None) -> bool:
+    """Whether they are all 0 or 1, or else as in R the shares of trials whose numbers are the weights."""
+    if ((values == 0) | (values == 1)).all():
+        return True
+    if weights is None or values.min() < 0 or values.max() > 1:
+        return False
+    return bool(are_whole(weights).all() and are_whole(values * weights).all())
+
+
 def are_whole(values: Floats) -> Flags:
     """Up to the rounding of a product or a ratio."""
     return np.asarray(np.abs(values - np.round(values)) <= 1e-7)

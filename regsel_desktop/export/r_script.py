@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from regsel_desktop import __version__
 from regsel_desktop.analyses.catalogue import analysis_named
+from regsel_desktop.analyses.options import Options
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.export.report.brief_predictions import awaits_predictions
 from regsel_desktop.export.results import ResultSource
@@ -15,7 +16,7 @@ from regsel_desktop.project.outline import BRIEF, FIT, PREDICTIONS, analyses_of
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.spelling import Speller, string
 
-HELPERS = ("compare.R", "models.R", "forms.R", "means.R", "searches.R", "validation.R")
+HELPERS = ("compare.R", "models.R", "generalized.R", "forms.R", "means.R", "searches.R", "validation.R")
 HEAD = """\
 # Written by RegSel {version}. This script redoes the analyses with standard packages, and compares each number with
 # RegSel's. Run it with `Rscript FILE`: it ends with an error if any disagrees, and lists what it has not checked.
@@ -61,6 +62,8 @@ def _write_checks(checks: Checks, name: str, source: ResultSource) -> None:
         raise Refusal("The script has no check of it.")
     request, result = source.get(name)
     checks.heed(result.notices)
+    if isinstance(request.options, Options):
+        checks.family = request.options.family
     check_in_r(checks, request.options, result)
 
 

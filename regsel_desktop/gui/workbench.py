@@ -209,7 +209,8 @@ class Workbench(QObject):
     def _refresh_status(self) -> None:
         data = self.project.data
         formula = self.project.settings.formula
-        spec = ModelSpec(weights=self.project.settings.weights)  # no figure in the line needs a standard error
+        # No figure in the line needs a standard error.
+        spec = ModelSpec(weights=self.project.settings.weights, family=self.project.settings.family)
         inputs = StatusInputs(data, formula, spec)
         if inputs == self._status_inputs:
             return
@@ -220,7 +221,7 @@ class Workbench(QObject):
         if formula:
             self._status_job = self.bridge.start(
                 "",
-                lambda progress: model_status(data, formula, spec.weights, progress),
+                lambda progress: model_status(data, formula, spec, progress),
                 self._set_status,
                 self._set_status,
             )

@@ -11,11 +11,12 @@ from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.frame import Frame, build_frame
 from regsel_desktop.design.matrix import Design, build_design, reduce
 from regsel_desktop.engine.linear.least_squares import solve
+from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.generalized import GeneralizedFit, maximum_of
 from regsel_desktop.models.inference import Test
 from regsel_desktop.models.linear import LinearFit
-from regsel_desktop.models.responses import family_for, refuse_categories
+from regsel_desktop.models.responses import AS_NUMBER, family_for, refuse_categories
 from regsel_desktop.models.separated import fit_unsettled
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
@@ -29,6 +30,8 @@ def fit_models(
     """On the rows that all of them can use, and that have a value of everything in `also`. All are of one family."""
     frame = build_frame(data, formulas, spec.weights, also)
     designs = [build_design(formula, frame) for formula in formulas]
+    if len({family_for(data, formula.response, spec.family) for formula in formulas}) > 1:
+        raise Refusal("Models of a yes/no response and of a number cannot stand side by side.", remedy=AS_NUMBER)
     spec = resolved(max(designs, key=lambda design: len(design.regressors)), spec, progress)
     if spec.is_least_squares:  # one pass serves them all
         reduce(frame, [column for design in designs for column in design.columns], progress)

@@ -13,6 +13,7 @@ from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.coding import Regressor
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import Design, fill
+from regsel_desktop.engine import chances
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.families import Family, Response
 from regsel_desktop.engine.generalized.irls import Columns, Maximum, Working, all_coefficients, maximize
@@ -136,6 +137,11 @@ class GeneralizedFit(Fit):
         """NaN unless there is a finite estimate of theta."""
         estimator = ThetaEstimator(self.response.y, self.response.weights)
         return estimator.standard_error(self.mean_at(self.maximum.eta), self.family.theta)
+
+    @cached_property
+    def auc(self) -> float:
+        """Of a yes/no response, in the rows used. Rows that differ only by rounding are tied."""
+        return chances.auc(self.response.y, self.linear_predictor.round(10), self.response.weights)
 
     @property
     def df_inference(self) -> float:

@@ -13,6 +13,8 @@ from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import Test
 
+NOTHING_TO_TEST = "These terms add nothing that is estimable, so there is nothing to test."
+
 
 def is_nested(smaller: Fit, larger: Fit) -> bool:
     """The larger model must reach the smaller's columns, and the difference between their offsets."""
@@ -33,6 +35,11 @@ def joint_test(fit: Fit, rows: Floats, constants: Floats, terms: Sequence[int]) 
     A whole term is tested by what the model would lose with it, which holds even if some column is not estimable.
     """
     dropped: Flags = np.isin(fit.design.term_of, terms)
+    if not len(rows) and not fit.spec.is_least_squares:  # by likelihood ratio, unless the errors are robust
+        test = fit.term_test(dropped)
+        if not test.df:
+            raise Refusal(NOTHING_TO_TEST)
+        return test
     lost = lost_directions(fit.solution, dropped)
     beside_intercept = np.pad(lost, ((0, 0), (int(fit.design.formula.intercept), 0)))
     directions = np.vstack([rows @ fit.solution.inverse_factor, beside_intercept])
@@ -47,7 +54,7 @@ def _wald_test(fit: Fit, directions: Floats, departures: Floats) -> Test:
     departures = departures / lengths
     rotated, independent = echelon(directions.T, len(directions))
     if not len(independent):
-        raise Refusal("These terms add nothing that is estimable, so there is nothing to test.")
+        raise Refusal(NOTHING_TO_TEST)
     triangle = rotated[: len(independent)]
     along = np.linalg.solve(triangle[:, independent].T, departures[independent])
     if not np.allclose(triangle.T @ along, departures, rtol=1e-6, atol=1e-6 * np.abs(along).max()):

@@ -20,7 +20,7 @@ LETTERS = string.ascii_lowercase + string.ascii_uppercase
 class Family(ABC):
     """Some comparisons that are judged together, by the largest of their t statistics."""
 
-    df: int
+    df: float
 
     @abstractmethod
     def p(self, t: Floats) -> Floats:
@@ -44,7 +44,7 @@ class Tukey(Family):
     """All pairs of some means. scipy's studentized_range integrates anew for each value, which is far too slow."""
 
     means: int
-    df: int
+    df: float
 
     def p(self, t: Floats) -> Floats:
         if self.means <= 2:
@@ -82,7 +82,7 @@ class Dunnett(Family):
     """
 
     correlations: Floats
-    df: int
+    df: float
 
     def p(self, t: Floats) -> Floats:
         count = len(self.correlations)

@@ -11,7 +11,7 @@ from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.design.matrix import Design
-from regsel_desktop.design.response import Outcomes, are_whole, is_trials, is_yes_no, outcomes_of
+from regsel_desktop.design.response import Outcomes, are_whole, is_share, is_trials, is_yes_no, outcomes_of
 from regsel_desktop.engine.families import Family, Response
 from regsel_desktop.messages import Refusal, Remedy
 from regsel_desktop.models.spec import FamilyChoice, ModelSpec
@@ -68,15 +68,14 @@ def response_of(design: Design, spec: ModelSpec) -> Response:
         _check_counts(design, values * trials, "The number of events")
         _check_counts(design, trials - values * trials, "The number of others")
         return Response(values, weights * trials, offset, family, trials)
-    return Response(_shares(design, values, weights), weights, offset, family)
+    return Response(_shares(design, values), weights, offset, family)
 
 
-def _shares(design: Design, values: Floats, weights: Floats) -> Floats:
+def _shares(design: Design, values: Floats) -> Floats:
     """1 for the event and 0 for the other outcome. As in R, a share will do if the weights are its trials."""
     outcomes = outcomes_in(design)
-    are_shares = bool(((values >= 0) & (values <= 1)).all())
     is_number = design.frame.column(str(design.formula.response)).kind == "number"
-    if is_number and are_shares and are_whole(values * weights).all() and are_whole(weights).all():
+    if is_number and is_share(values, design.frame.weights):
         return values
     if outcomes:
         return np.asarray(values == outcomes.event_value, dtype=np.float64)
@@ -84,7 +83,7 @@ def _shares(design: Design, values: Floats, weights: Floats) -> Floats:
     if np.ptp(values) == 0:
         raise _constant(node)
     message = f"A yes/no response has two values, and {node} has {len(np.unique(values)):,}."
-    if are_shares:
+    if values.min() >= 0 and values.max() <= 1:
         message += " For shares, write cbind(events, others), or give the numbers of trials as weights."
     raise Refusal(message, remedy=AS_NUMBER)
 

@@ -49,6 +49,10 @@ class FirthFit(GeneralizedFit):
         return infinite if len(infinite) <= 5 * affordable else infinite[:0]
 
     def coefficients(self) -> Estimates:
+        return self._profiles
+
+    @cached_property
+    def _profiles(self) -> Estimates:
         wald = super().coefficients()
         return _Profiles(wald.estimate, wald.std_error, wald.df, self)
 

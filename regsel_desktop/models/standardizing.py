@@ -14,19 +14,39 @@ from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.linear.least_squares import Solution, solve
 from regsel_desktop.engine.linear.reduction import reduce_rows
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.generalized import GeneralizedFit, columns_of
 
 
 def standardized_coefficients(fit: Fit) -> Floats:
     """One for each coefficient, and NaN for the intercept. Factors keep their indicators."""
+    if isinstance(fit, GeneralizedFit):
+        return _on_link_scale(fit)
     problem = fit.solution.problem
     refit = _refit(fit, centre=problem.intercept)
     # Centring would make another model of one that lacks a margin, such as y ~ x:z.
     if abs(refit.sse - fit.solution.sse) > 1e-7 * float(problem.y @ problem.y):
         refit = _refit(fit, centre=False)
-    first = int(problem.intercept)
+    return ratio(_slopes(fit, refit), fit.standard_deviations([fit.design.response])[0])
+
+
+def _on_link_scale(fit: GeneralizedFit) -> Floats:
+    """The response has no z-scores. The refit would give the same linear predictor, so a regression of that will do."""
+
+    def refit(centre: bool) -> Solution:
+        columns = columns_of(replace(fit.design, frame=_with_z_scores(fit.design, centre)))
+        return solve(columns.problem(fit.linear_predictor - fit.response.offset, fit.response.weights, fit.progress))
+
+    solution = refit(centre=fit.design.formula.intercept)
+    if solution.sse > 1e-12 * float(solution.problem.y @ solution.problem.y):
+        solution = refit(centre=False)
+    return _slopes(fit, solution)
+
+
+def _slopes(fit: Fit, refit: Solution) -> Floats:
+    first = int(fit.design.formula.intercept)
     coefficients = np.full(len(fit.design.coefficients), np.nan)
     coefficients[first + refit.estimable] = refit.estimates[first:]
-    return ratio(coefficients, fit.standard_deviations([fit.design.response])[0])
+    return coefficients
 
 
 def _refit(fit: Fit, centre: bool) -> Solution:

@@ -30,7 +30,8 @@ def carried_over(project: Project, stored: Mapping[str, Result], progress: Progr
     for name, table in LISTING_TABLES.items():
         try:
             request = request_for(project, analysis_named(name))
-            result = stored.get(replace(request, data=replace(project.data, digest=digest)).key)
+            as_asked_then = request.options.model_copy(update={"family": "auto"})
+            result = stored.get(replace(request, data=replace(project.data, digest=digest), options=as_asked_then).key)
             if result is None or table not in result.tables or not isinstance(request.options, SearchOptions):
                 continue
             candidates = read_candidates(project.data, request.options, progress)

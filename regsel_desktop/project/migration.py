@@ -61,7 +61,7 @@ def _settings(settings: Json) -> Json:
         searched |= dict.fromkeys(_response_columns(current), by_formula[current])
     elif any(model["formula"] == current for model in kept):
         searched = {name: rows for name, rows in searched.items() if name not in _response_columns(current)}
-    return settings | {"kept": kept, "searched": searched}
+    return settings | {"kept": kept, "searched": searched, "family": "gaussian"}  # its only kind of model
 
 
 def _response_columns(formula: str) -> list[str]:

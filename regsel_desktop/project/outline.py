@@ -112,7 +112,7 @@ def with_outline(settings: Settings, **changes: Unpack[OutlineChanges]) -> Setti
 
 def basis_of(project: Project) -> str:
     """Changes when the prepared data or the fitted model do."""
-    model = project.settings.model_dump_json(include={"formula", "weights", "se"})
+    model = project.settings.model_dump_json(include={"formula", "weights", "family", "se"})
     return hashlib.sha256(f"{project.data.digest} {model}".encode()).hexdigest()
 
 

@@ -16,6 +16,7 @@ from regsel_desktop.data.hints import likely_mistakes
 from regsel_desktop.data.steps import Bin, Derive, Filter, HoldOut, SaveFit, Step
 from regsel_desktop.messages import Notice, Refusal, Remedy
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.prediction import predict, predictors_of
 from regsel_desktop.progress import Progress
 
@@ -104,9 +105,12 @@ def replay(data: Dataset, step: Step, progress: Progress) -> Dataset:
 
 def _apply_save_fit(data: Dataset, step: SaveFit, progress: Progress) -> Dataset:
     """`data` lies below `models` and cannot fit one. So the fit is made here, and the step only stores its column."""
-    fit = fit_model(data, ModelOptions(formula=step.formula, weights=step.weights), progress)
+    fit = fit_model(data, ModelOptions(formula=step.formula, weights=step.weights, family=step.family), progress)
     values = np.full(data.row_count, np.nan)
-    values[fit.design.frame.rows] = fit.fitted if step.what == "fitted" else fit.residuals
+    if step.what == "fitted":
+        values[fit.design.frame.rows] = fit.fitted
+    else:
+        values[fit.design.frame.rows] = fit.deviance_residuals if isinstance(fit, GeneralizedFit) else fit.residuals
     recipe = partial(_fitted_values, replace(fit, progress=Progress()))  # it outlives this job
     if step.what == "fitted" and data.sealed is not None:  # so that a model which uses them can be tested
         values[data.sealed] = recipe(data.columns).values[data.sealed]

@@ -64,10 +64,11 @@ class Request:
     def check_family(self) -> None:
         """Refuse a yes/no or count response if the analysis needs least squares."""
         reason = self.analysis.needs_least_squares
-        if reason and isinstance(self.options, Options) and (response := self._response()):
+        if reason and isinstance(self.options, Options) and (response := self.response()):
             require_least_squares(self.data, response, self.options.family, reason)
 
-    def _response(self) -> Node | None:
+    def response(self) -> Node | None:
+        """Of the model or the models that it asks about."""
         options = dict(self.options)
         texts = [options.get("formula"), options.get("candidates"), *options.get("formulas", ())]
         in_full = [text for text in texts if text and not text.lstrip(". ").startswith("~")]

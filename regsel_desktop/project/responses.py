@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from regsel_desktop.data.column import Column
 from regsel_desktop.project.preparation import Prepared
 
 MAX_LIKELY = 3
@@ -22,7 +23,7 @@ class Responses(NamedTuple):
 
 def possible_responses(prepared: Prepared) -> Responses:
     """Only the order of a menu rests on this guess."""
-    columns = {name: column for name, column in prepared.data.columns.items() if column.kind != "category"}
+    columns = {name: column for name, column in prepared.data.columns.items() if _can_be_response(column)}
     hinted = {hint.column for hint in prepared.hints if hint.code == "identifier"}
     measured = [name for name in columns if name not in hinted]
     numbers = [name for name in measured if columns[name].kind == "number"]
@@ -31,6 +32,10 @@ def possible_responses(prepared: Prepared) -> Responses:
     likely = list(dict.fromkeys([*by_name, *in_money]))[:MAX_LIKELY]
     others = [name for name in measured if name not in likely]
     return Responses(likely, others, [name for name in columns if name in hinted])
+
+
+def _can_be_response(column: Column) -> bool:
+    return column.kind != "category" or len(column.levels) == 2
 
 
 def _likelihood(name: str) -> int:

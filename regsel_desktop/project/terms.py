@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from regsel_desktop.actions import WindowCommand
 from regsel_desktop.data.expressions.nodes import Chain, Group, Node
-from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
 from regsel_desktop.design.formula import MAX_MODEL_COLUMNS, Formula, Term, read_formula
 from regsel_desktop.messages import Refusal, Remedy
 from regsel_desktop.project.state import Project, Settings
@@ -140,18 +140,29 @@ def _only(chosen: set[Term], order: Iterable[Term]) -> list[Term]:
     return [term for term in order if term in chosen]
 
 
+def with_formula(settings: Settings, formula: str) -> Settings:
+    """A family that was chosen for one response says nothing about another, which starts from the default."""
+    if settings.formula is None or has_same_response(settings.formula, formula):
+        return settings.but(formula=formula)
+    return settings.but(formula=formula, family="auto")
+
+
+def has_same_response(formula: str, other: str) -> bool:
+    return str(parse_formula(formula)[0]) == str(parse_formula(other)[0])
+
+
 def set_response(project: Project, response: Node) -> Settings:
     if project.settings.formula is None:
         return project.settings.but(formula=str(Formula(response)))
     taken = set(response.names())
     settings = remove_terms(project, (term for term in listed_terms(project) if taken & term.columns))
     model = model_of(replace(project, settings=settings))
-    return settings.but(formula=str(replace(model, response=response)))
+    return with_formula(settings, str(replace(model, response=response)))
 
 
 def adopt(project: Project, formula: str) -> Settings:
     """Make another model the current one, and leave the candidates, and so any search, as they are."""
-    settings = project.settings.but(formula=formula)
+    settings = with_formula(project.settings, formula)
     try:
         return settings.but(candidates=_texts(candidates_of(project).terms))
     except Refusal:

@@ -11,14 +11,19 @@ from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.design.frame import Frame, build_frame
+from regsel_desktop.design.matrix import build_design
+from regsel_desktop.design.response import is_share, is_trials, outcomes_of
 from regsel_desktop.messages import Notice
+from regsel_desktop.models.fitting import resolved
+from regsel_desktop.models.responses import family_for
+from regsel_desktop.models.spec import FamilyChoice, ModelSpec
 from regsel_desktop.progress import Progress
-from regsel_desktop.rcode.spelling import Cells, Speller, string, vector
+from regsel_desktop.rcode.spelling import Cells, Speller, number, string, vector
 from regsel_desktop.results.formatting import is_undefined
 from regsel_desktop.results.record import Record
 from regsel_desktop.results.tables import Row
 
-TESTS = "std_error t f p ci_low ci_high pi_low pi_high"
+TESTS = "std_error t z f chi2 p ci_low ci_high ratio_low ratio_high pi_low pi_high"
 CRITERIA = "sigma loglik aic aicc bic cp step_aic r2 adj_r2"
 # For each notice by which an analysis withholds values that R would print: their keys, and the reason.
 WITHHELD = {
@@ -39,7 +44,9 @@ class Checks:
     unchecked: list[str] = field(default_factory=list)
     new: Cells | None = None  # the rows to predict
     withheld: dict[str, str] = field(default_factory=dict)  # why a key may be blank where R has a value
+    family: FamilyChoice = "gaussian"  # as the analysis was asked
     frame: Frame = field(init=False)
+    spec: ModelSpec = field(init=False)  # resolved
 
     @property
     def data(self) -> Dataset:
@@ -57,12 +64,22 @@ class Checks:
     def use_rows(self, formulas: Sequence[Formula], weights: str | None, also: Sequence[Node] = ()) -> None:
         self.frame = build_frame(self.data, formulas, weights, also)
         self.speller.use(self.frame)
+        self._choose_family(formulas)
+
+    def _choose_family(self, formulas: Sequence[Formula]) -> None:
+        """As the analysis did: for counts, by the largest of its models."""
+        family = family_for(self.data, formulas[0].response, self.family) if formulas else "gaussian"
+        self.spec = ModelSpec(self.frame.weights_name, family=family)
+        if family == "count":
+            designs = (build_design(formula, self.frame) for formula in formulas)
+            self.spec = resolved(max(designs, key=lambda design: len(design.regressors)), self.spec, self.progress)
 
     def use_record(self, record: Record, weights: str | None) -> dict[str, Formula]:
         """Take the rows that an analysis used, and give the models that it fitted."""
         models = {part: read_formula(text, self.data) for part, text in record.models.items()}
         responses = [Formula(model.response) for model in models.values()]
         self.use_rows(responses, weights, [parse_expression(text) for text in record.variables])
+        self._choose_family(list(models.values()))
         return models
 
     def use_model(self, text: str, weights: str | None) -> Formula:
@@ -88,7 +105,25 @@ class Checks:
                     self.say(line)
         weights = self.frame.weights_name
         weighted = f", weights = as.numeric({self.speller.column(Name(weights))})" if weights else ""
-        return f"lm({self.speller.formula(formula)}, d{weighted})"
+        if self.spec.is_least_squares:
+            return f"lm({self.speller.formula(formula)}, d{weighted})"
+        text = self.speller.formula(formula, self._response(formula.response))
+        if self.spec.family == "negbin":
+            return f"assigned(MASS::glm.nb({text}, d{weighted}, control = closely))"
+        return f"assigned(glm({text}, {self.spec.family}, d{weighted}, control = closely))"
+
+    def _response(self, node: Node) -> str:
+        """Of a yes/no or count model. The event is written out, so that R cannot take the other one."""
+        if is_trials(node):
+            return f"cbind({', '.join(map(self.speller.variable, node.children))})"
+        text = self.speller.variable(node)
+        column = self.frame.column(str(node))
+        outcomes = outcomes_of(column, self.data) if self.spec.family == "binomial" else None
+        if outcomes and column.kind == "category":
+            return f"I({text} == {string(outcomes.event)})"
+        if outcomes and not is_share(self.frame.pick(column.values), self.frame.weights):
+            return f"I({text} == {number(outcomes.event_value)})"
+        return text
 
     def list_models(self, formulas: Iterable[Formula | object]) -> None:
         """Formulas, or their texts from a table."""

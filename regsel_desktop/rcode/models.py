@@ -1,9 +1,9 @@
 """Lines that several checks of given models share."""
 
 from regsel_desktop.design.formula import Formula
+from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_on
-from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.results.result import Result
 
@@ -12,7 +12,7 @@ INFERENCE = "estimate std_error t p ci_low ci_high"
 
 def solved(checks: Checks, formula: Formula) -> Fit:
     """The formula fitted on the rows of the section."""
-    return fit_on(checks.frame, formula, ModelSpec(checks.frame.weights_name), checks.progress)
+    return fit_on(checks.frame, formula, checks.spec, checks.progress)
 
 
 def can_check_r2(checks: Checks, formulas: list[Formula]) -> bool:
@@ -25,6 +25,7 @@ def can_check_r2(checks: Checks, formulas: list[Formula]) -> bool:
 
 def use_model(checks: Checks, result: Result, weights: str | None) -> Formula:
     """Make `m` the one model that the analysis fitted."""
+    refuse_unsettled(result)
     formula = checks.use_record(result.record, weights)["model"]
     checks.say(f"m <- {checks.lm(formula)}")
     return formula
@@ -32,6 +33,7 @@ def use_model(checks: Checks, result: Result, weights: str | None) -> Formula:
 
 def use_models(checks: Checks, result: Result, weights: str | None) -> list[Formula]:
     """Make `models` those that the analysis fitted."""
+    refuse_unsettled(result)
     formulas = list(checks.use_record(result.record, weights).values())
     checks.list_models(formulas)
     return formulas
@@ -47,3 +49,24 @@ def criteria_keys(checks: Checks, result: Result) -> str:
         checks.unchecked.append("the sums of squares, since a perfect fit leaves only rounding error")
         return "df_residual aic aicc bic"
     return "df_residual sse aic aicc bic"
+
+
+def refuse_unsettled(result: Result) -> None:
+    """Where the likelihood has no maximum, R's fit stops at an arbitrary point."""
+    codes = {notice.code for notice in result.notices}
+    if "separation" in codes:
+        raise Refusal("There is separation, and R's standard packages have no Firth fit. The package logistf has one.")
+    if "infinite-theta" in codes:
+        raise Refusal("Theta is infinite, which glm.nb cannot reach. Choose Poisson to have the same fit checked.")
+
+
+def inference_keys(checks: Checks) -> str:
+    """Of a table of estimates."""
+    return INFERENCE if checks.spec.is_least_squares else "estimate std_error z p ci_low ci_high"
+
+
+def likelihood_keys(checks: Checks, formulas: list[Formula]) -> str:
+    """The keys of the statistics of yes/no or count models that R can confirm."""
+    own = {"binomial": "auc", "poisson": "dispersion", "negbin": "theta"}[checks.spec.family]
+    keys = f"df_residual deviance loglik aic aicc bic {own}"
+    return f"{keys} null_deviance r2" if all(formula.intercept for formula in formulas) else keys

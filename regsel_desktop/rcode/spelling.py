@@ -242,7 +242,8 @@ class Speller:
     def term(self, term: Term) -> str:
         return ":".join(map(self.variable, term.variables))
 
-    def formula(self, formula: Formula) -> str:
+    def formula(self, formula: Formula, response: str | None = None) -> str:
+        """`response` is its left side, if that is spelt already."""
         pieces = [self.term(term) for term in formula.terms]
         for place, factors in enumerate(contrasts_from_curves(formula, self.frame)):
             if factors:
@@ -250,7 +251,7 @@ class Speller:
         pieces += map(self.variable, formula.offsets)
         if not formula.intercept:
             pieces.insert(0, "0")
-        return f"{self.variable(formula.response)} ~ {self._ordering(formula)}{' + '.join(pieces) or 1}"
+        return f"{response or self.variable(formula.response)} ~ {self._ordering(formula)}{' + '.join(pieces) or 1}"
 
     def _coded(self, node: Node, contrasted: set[str]) -> str:
         """The variable, or for one of these factors the indicators of all its levels but the baseline."""

@@ -1,5 +1,6 @@
-"""Sums of squares of Types I, II and III."""
+"""Sums of squares, or the analysis of deviance, of Types I, II and III."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,8 @@ from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import cells_of_test
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.analyses.shared.plots import most_important
-from regsel_desktop.analyses.shared.records import model_record
+from regsel_desktop.analyses.shared.records import model_record, name_of_test
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import search_contrasts
 from regsel_desktop.design.hierarchy import curve_serves_as_line, search_needs
@@ -44,6 +46,12 @@ SQUARES_HELP = (
     "the term accounts for, and a small p says that this is more than chance would give. The sequential table credits "
     "shared variation to the term that comes first; an adjusted table credits it to neither."
 )
+DEVIANCE_HELP = (
+    "Each row tests a whole term, with all the levels of a category at once. The deviance is how much worse the model "
+    "fits without the term, and a small p says that this is more than chance would give. The sequential table credits "
+    "what terms share to the one that comes first; an adjusted table credits it to neither."
+)
+DROP = replace(fields.DEVIANCE, help="What the term takes off the deviance: twice its gain in log-likelihood.")
 
 
 class AnovaOptions(InferenceOptions, frozen=True):
@@ -59,7 +67,9 @@ def run(data: Dataset, options: AnovaOptions, progress: Progress) -> Result:
         for name, kind in _tables_for(options).items()
     ]
     sentence = f"Terms were tested with Type {'I' * options.type} sums of squares."
-    if options.se != "classical":
+    if not fit.spec.is_least_squares:
+        sentence = f"Terms were tested by {name_of_test(fit)}s of the Type {'I' * options.type} hypotheses."
+    elif options.se != "classical":
         sentence = f"Terms were tested by Wald tests of the Type {'I' * options.type} hypotheses."
     section = Section(VIEW, tuple(tables), _figures(fit, sequential))
     return Result(fit.n, (section,), fit_notices(fit, options), record=model_record(fit.design, sentence))
@@ -73,6 +83,9 @@ def _tables_for(options: AnovaOptions) -> dict[str, int]:
 
 
 def _tested_row(role: Role, term: str, source: str, test: Test) -> Row:
+    if test.is_chi_square:
+        named: Row = {"role": role, "term": term, "source": source}
+        return named | {"deviance": test.drop, **cells_of_test(test), "partial_r2": test.share}
     return {
         "role": role,
         "term": term,
@@ -84,19 +97,34 @@ def _tested_row(role: Role, term: str, source: str, test: Test) -> Row:
     }
 
 
-def _untested_row(role: Role, name: str, df: int, ss: float, ms: float | None) -> Row:
-    untested: Row = {"f": None, "p": None, "partial_r2": None}
-    return {"role": role, "term": name, "source": name, "df": df, "ss": ss, "ms": ms, **untested}
+def _untested_row(fit: Fit, role: Role, name: str, df: int, loss: float) -> Row:
+    named: Row = {"role": role, "term": name, "source": name, "df": df}
+    if not fit.spec.is_least_squares:
+        return named | {"deviance": loss, "chi2": None, "p": None, "partial_r2": None}
+    ms = fit.dispersion if role == "residual" else None
+    return named | {"ss": loss, "ms": ms, "f": None, "p": None, "partial_r2": None}
 
 
 def _residual_row(fit: Fit) -> Row:
-    return _untested_row("residual", "Residuals", fit.df_residual, fit.deviance, fit.dispersion)
+    return _untested_row(fit, "residual", "Residuals", fit.df_residual, fit.deviance)
 
 
 def _note(fit: Fit, kind: int) -> str:
-    if fit.spec.se == "classical":
-        return NOTES[kind]
-    return f"{NOTES[kind]} F is a Wald test with {fit.spec.se} standard errors."
+    note = NOTES[kind]
+    if fit.spec.se != "classical":
+        note += f" {vocabulary_of(fit.spec).test.label} is a Wald test with {fit.spec.se} standard errors."
+    elif not fit.spec.is_least_squares:
+        note += " χ² is the likelihood ratio."
+    if fit.spec.family == "negbin":
+        note += " Each model has its own θ, so the deviances add up to no total."
+    return note
+
+
+def _table(name: str, fit: Fit, kind: int, rows: list[Row], note: str) -> Table:
+    if fit.spec.is_least_squares:
+        return Table(name, TITLES[kind], FIELDS, rows, note, print_limit=ALL_COEFFICIENTS, help=SQUARES_HELP)
+    shown = (SOURCE, fields.DF, DROP, fields.CHI2, fields.P, vocabulary_of(fit.spec).partial_r2)
+    return Table(name, TITLES[kind], shown, rows, note, print_limit=ALL_COEFFICIENTS, help=DEVIANCE_HELP)
 
 
 def _sequential_table(name: str, fit: Fit, tests: list[Test]) -> Table:
@@ -112,11 +140,12 @@ def _sequential_table(name: str, fit: Fit, tests: list[Test]) -> Table:
         rows.append(_tested_row("term", term, source, test))
     rows.append(_residual_row(fit))
     total = fit.deviance + sum(test.drop for test in tests)
-    rows.append(_untested_row("total", "Total", fit.n - int(formula.intercept), total, None) | {"strong": True})
+    if fit.spec.family != "negbin":
+        rows.append(_untested_row(fit, "total", "Total", fit.n - int(formula.intercept), total) | {"strong": True})
     note = _note(fit, 1)
     if not formula.intercept:
         note += " Without an intercept, the total is about zero."
-    return Table(name, TITLES[1], FIELDS, rows, note, print_limit=ALL_COEFFICIENTS, help=SQUARES_HELP)
+    return _table(name, fit, 1, rows, note)
 
 
 def _adjusted_table(name: str, model: Fit, kind: int) -> Table:
@@ -131,7 +160,7 @@ def _adjusted_table(name: str, model: Fit, kind: int) -> Table:
         test = fit.term_test(term_of == place, left_out[term_of])
         rows.append(_tested_row("term", str(term), str(term), test))
     rows.append(_residual_row(fit))
-    return Table(name, TITLES[kind], FIELDS, rows, _note(fit, kind), print_limit=ALL_COEFFICIENTS, help=SQUARES_HELP)
+    return _table(name, fit, kind, rows, _note(fit, kind))
 
 
 def _summing_to_zero(fit: Fit) -> Fit:
@@ -170,7 +199,8 @@ def _figures(fit: Fit, tests: list[Test]) -> tuple[Figure, ...]:
     unexplained = bars(np.where(is_term, np.nan, ends), starts, colour="muted")
     x = Axis("Share of the total, in order (%)")
     y = Axis("", [*terms, "Residuals"])
-    whole = Figure("squares", chosen.title("Where the sum of squares goes", "largest"), x, y, (explained, unexplained))
+    loss = "sum of squares" if fit.spec.is_least_squares else "deviance"
+    whole = Figure("squares", chosen.title(f"Where the {loss} goes", "largest"), x, y, (explained, unexplained))
     if tests and ends[-2] < FAINT_PERCENT:
         title = chosen.title("Where the explained part goes", "largest")
         return Figure("explained", title, x, Axis("", terms), (explained,)), whole
@@ -186,11 +216,15 @@ def check_in_r(checks: Checks, options: AnovaOptions, result: Result) -> None:
             checks.unchecked.append(f"Type {'I' * kind}, since R does not know that a curve holds its straight line")
             continue
         table = result.tables[name]
+        if not checks.spec.is_least_squares:
+            in_r = f'deviances(m, {kind}, "{options.se}")'
+            checks.check(f"Type {'I' * kind}", in_r, table.rows_with_role("term"), "df deviance chi2 p")
+            continue
         in_r = f'squares(m, {kind}, "{options.se}")'
         checks.check(f"Type {'I' * kind}", in_r, table.rows_with_role("term"), "df ss f p")
         regression = [row for row in table.rows_with_role("regression") if row["df"]]
         checks.check("Regression", f'wald(m, "{options.se}", picking(m, m$assign > 0))', regression, "df f p")
-    checks.unchecked.append("the partial R-squared and the totals")
+    checks.unchecked.append("the partial R-squared and the totals" if checks.spec.is_least_squares else "the totals")
 
 
 ANALYSIS = Analysis(
@@ -200,4 +234,5 @@ ANALYSIS = Analysis(
     views=(VIEW,),
     topics=(Topic("anova", "Analysis of variance", ("anova", "type1", "type2")),),
     check_in_r=check_in_r,
+    needs_least_squares=None,
 )

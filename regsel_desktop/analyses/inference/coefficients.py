@@ -19,17 +19,30 @@ from regsel_desktop.analyses.shared.coefficients import (
     statistics,
 )
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
+from regsel_desktop.analyses.shared.kinds import other_kind_notices
 from regsel_desktop.analyses.shared.plots import clearest
-from regsel_desktop.analyses.shared.records import errors_sentence, model_record, model_sentences
+from regsel_desktop.analyses.shared.records import (
+    fit_sentences,
+    inference_sentence,
+    model_record,
+)
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
-from regsel_desktop.rcode.models import INFERENCE, can_check_r2, criteria_keys, is_perfect, use_model
+from regsel_desktop.rcode.models import (
+    can_check_r2,
+    criteria_keys,
+    inference_keys,
+    is_perfect,
+    likelihood_keys,
+    use_model,
+)
 from regsel_desktop.results.figures import Axis, Figure, interval_layers
 from regsel_desktop.results.formatting import percent
 from regsel_desktop.results.result import Result, Section, View
-from regsel_desktop.results.tables import Table
+from regsel_desktop.results.tables import Field, Table
 
 VIEW = View("coefficients", "Coefficients")
 UNCENTRED = "The model has no constant, so this is the share of the variation about zero, not about the mean."
@@ -38,6 +51,13 @@ SUMMARY_HELP = (
     "typical miss on them. A small p says that the terms together explain more than chance would. AIC, AICc and BIC "
     "only serve to compare models of the same response on the same rows: lower is better."
 )
+LIKELIHOOD_HELP = (
+    "The deviance is what the model leaves unexplained, and the null deviance is what a model with no terms leaves. "
+    "The share explained runs lower than R² does, most of all for a yes/no response. A small p says that the terms "
+    "together explain more than chance would. AIC, AICc and BIC only serve to compare models of the same response on "
+    "the same rows: lower is better."
+)
+DISPERSION = Field("dispersion", "Dispersion", "number", "Pearson's χ² over its df. For Poisson counts it is near 1.")
 
 
 class FitOptions(InferenceOptions, frozen=True):
@@ -49,11 +69,35 @@ def run(data: Dataset, options: FitOptions, progress: Progress) -> Result:
     coefficients = coefficient_table(fit, options.level, options.standardized)
     tables = (_summary(fit), with_groups(coefficients, fit.design))
     section = Section(VIEW, tables, _figures(fit, options.level), equation(fit))
-    record = model_record(fit.design, *model_sentences(fit.design), errors_sentence(options.se, options.level))
-    return Result(fit.n, (section,), fit_notices(fit, options), record=record)
+    record = model_record(fit.design, *fit_sentences(fit, options.family), inference_sentence(fit, options.level))
+    notices = (*fit_notices(fit, options), *other_kind_notices(fit, options.family))
+    return Result(fit.n, (section,), notices, record=record)
+
+
+def _likelihood_summary(fit: Fit) -> Table:
+    words = vocabulary_of(fit.spec)
+    row = statistics(fit) | cells_of_test(fit.overall_test())
+    own = [field for field in (fields.AUC, fields.THETA, DISPERSION) if field.key in row]
+    overall = replace(words.test, help="The test of all terms together.")
+    deviances = (fields.DEVIANCE, fields.NULL_DEVIANCE, fields.DF_RESIDUAL)
+    shown = (
+        words.r2,
+        *own,
+        overall,
+        fields.DF,
+        fields.P,
+        *deviances,
+        words.loglik,
+        fields.AIC,
+        fields.AICC,
+        fields.BIC,
+    )
+    return Table("summary", "Fit", shown, [row], facts=True, help=LIKELIHOOD_HELP)
 
 
 def _summary(fit: Fit) -> Table:
+    if not fit.spec.is_least_squares:
+        return _likelihood_summary(fit)
     row = statistics(fit) | cells_of_test(fit.overall_test())
     shares = [fields.R2, fields.ADJ_R2]
     if not fit.spans_constant:
@@ -70,13 +114,18 @@ def _figures(fit: Fit, level: float) -> tuple[Figure, ...]:
     if not slopes:
         return ()
     units = np.where([slope.is_indicator for slope in slopes], 1, fit.standard_deviations(slopes))
-    drawn = fit.coefficients().take(fit.estimable_index[-len(slopes) :]).scaled(units)
-    chosen = clearest(drawn, level)
-    drawn = drawn.take(chosen.places)
-    unit = response_unit(fit.design).of_differences
-    x = Axis(f"Change in {fit.design.formula.response}, per SD or level", unit=unit)
+    places = fit.estimable_index[-len(slopes) :]
+    coefficients = fit.coefficients()
+    chosen = clearest(coefficients.take(places).scaled(units), level)
+    if ratio := vocabulary_of(fit.spec).ratio:
+        x = Axis(f"{ratio.label}, per SD or level (log scale)", log=True)
+        units = units / np.log(10)
+    else:
+        unit = response_unit(fit.design).of_differences
+        x = Axis(f"Change in {fit.design.formula.response}, per SD or level", unit=unit)
     names = Axis("", chosen.names([slope.name for slope in slopes]))
-    layers = interval_layers(drawn.estimate, *drawn.interval(level))
+    drawn = (values[places] * units for values in (coefficients.estimate, *coefficients.interval(level)))
+    layers = interval_layers(*(values[chosen.places] for values in drawn))
     title = chosen.title(f"Effects with {percent(level)} intervals", "clearest")
     return (Figure("coefficients", title, x, names, layers),)
 
@@ -85,16 +134,26 @@ def check_in_r(checks: Checks, options: FitOptions, result: Result) -> None:
     formula = use_model(checks, result, options.weights)
     coefficients = result.tables["coefficients"].rows
     summary = result.tables["summary"].rows
-    checks.check("coefficients", f'estimates(m, "{options.se}", {options.level})', coefficients, INFERENCE)
+    in_r = f'estimates(m, "{options.se}", {options.level})'
+    overall = f'wald(m, "{options.se}", picking(m, m$assign > 0))'
+    if options.standardized:
+        checks.unchecked.append("the standardised coefficients")
+    if not checks.spec.is_least_squares:
+        checks.check("coefficients", in_r, coefficients, f"{inference_keys(checks)} ratio ratio_low ratio_high")
+        checks.check("fit", "likelihoods(list(m))", summary, likelihood_keys(checks, [formula]))
+        if summary[0]["df"] and can_check_r2(checks, [formula]):
+            if options.se == "classical":
+                overall = "ratio_test(refit(m, m$assign == 0), m)"
+            checks.check("overall test", overall, summary, "df chi2 p")
+        return
+    checks.check("coefficients", in_r, coefficients, inference_keys(checks))
     has_r2 = can_check_r2(checks, [formula])
     keys = f"{criteria_keys(checks, result)} sigma loglik"
     if has_r2:
         keys += " r2 adj_r2"
     checks.check("fit", "statistics(list(m))", summary, keys)
     if has_r2 and summary[0]["df"] and not is_perfect(result):
-        checks.check("overall test", f'wald(m, "{options.se}", picking(m, m$assign > 0))', summary, "df f p")
-    if options.standardized:
-        checks.unchecked.append("the standardised coefficients")
+        checks.check("overall test", overall, summary, "df f p")
 
 
 ANALYSIS = Analysis(
@@ -104,4 +163,5 @@ ANALYSIS = Analysis(
     views=(VIEW,),
     topics=(Topic("fit", "Fitted model", ("summary", "coefficients"), view=VIEW, with_text=True),),
     check_in_r=check_in_r,
+    needs_least_squares=None,
 )

@@ -1,4 +1,4 @@
-"""Models side by side on common rows: nested F tests and criteria."""
+"""Models side by side on common rows: tests of nested pairs, and criteria."""
 
 import itertools
 from collections.abc import Iterator
@@ -11,9 +11,11 @@ from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import TestOptions, value_label
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import cells_of_test, statistics
-from regsel_desktop.analyses.shared.fitting import MAX_MODELS, NamedFit, fit_named, named_notices
+from regsel_desktop.analyses.shared.fitting import MAX_MODELS, NamedFit, fit_named, largest_of, named_notices
+from regsel_desktop.analyses.shared.kinds import kind_notices
 from regsel_desktop.analyses.shared.plots import most_important
-from regsel_desktop.analyses.shared.records import errors_sentence, models_record
+from regsel_desktop.analyses.shared.records import errors_sentence, likelihood_sentences, models_record, name_of_test
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import read_formulas
 from regsel_desktop.engine.criteria import Criterion, akaike_weights
@@ -22,7 +24,7 @@ from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.hypotheses import is_nested
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
-from regsel_desktop.rcode.models import can_check_r2, criteria_keys, is_perfect, use_models
+from regsel_desktop.rcode.models import can_check_r2, criteria_keys, is_perfect, likelihood_keys, use_models
 from regsel_desktop.results.figures import Axis, Figure, bars
 from regsel_desktop.results.formatting import p_phrase, percent
 from regsel_desktop.results.result import Result, Section, View
@@ -59,12 +61,18 @@ def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
     models = fit_named(data, formulas, options.names, options.spec, progress)
     frame = models[0].fit.design.frame
     tests, notices = _tests(sorted(models, key=lambda model: model.fit.rank), options.level)
+    largest = largest_of(models)
+    notices += kind_notices(largest, options.family)
     notices += named_notices(models, options.searched)
     table = _models_table(models, options.by)
     section = Section(VIEW, (table, tests), (_figure(table, options.by),))
-    sentence = f"We compared {len(models)} models on {frame.n:,} common rows by {value_label(options.by)}"
-    sentence += " and by F tests of nested pairs." if tests.rows else "."
-    record = models_record(frame, formulas, sentence, errors_sentence(options.se, options.level))
+    kind = "" if largest.spec.is_least_squares else f" of {vocabulary_of(largest.spec).model}"
+    sentence = f"We compared {len(models)} models{kind} on {frame.n:,} common rows by {value_label(options.by)}"
+    sentence += f" and by {name_of_test(largest)}s of nested pairs." if tests.rows else "."
+    sentences = likelihood_sentences(largest, options.family)
+    if largest.spec.is_least_squares or options.se != "classical":
+        sentences.append(errors_sentence(options.se, options.level))
+    record = models_record(frame, formulas, sentence, *sentences)
     return Result(frame.n, (section,), (*frame.notices, *notices), record=record)
 
 
@@ -88,36 +96,34 @@ def _models_table(models: list[NamedFit], by: Criterion) -> Table:
         row |= {"model": model.name, "formula": str(formula), "terms": terms, "delta": delta, "weight": weight}
         row["strong"] = delta == 0
         if not model.fit.spans_constant:  # uncentred, they cannot stand in one column with the others
-            row["r2"] = row["adj_r2"] = None
-    shown = (
-        fields.MODEL,
-        fields.AIC,
-        fields.AICC,
-        fields.BIC,
-        fields.DELTA,
-        fields.WEIGHT,
-        fields.ADJ_R2,
-        fields.TERMS,
-    )
-    return Table("models", "Models", (*shown, fields.DF_RESIDUAL, fields.SSE), rows, help=MODELS_HELP)
+            row |= dict.fromkeys(row.keys() & {"r2", "adj_r2"})
+    spec = models[0].fit.spec
+    words = vocabulary_of(spec)
+    fit = {"gaussian": fields.ADJ_R2, "binomial": fields.AUC, "negbin": fields.THETA}.get(spec.family, words.r2)
+    shown = (fields.MODEL, fields.AIC, fields.AICC, fields.BIC, fields.DELTA, fields.WEIGHT, fit, fields.TERMS)
+    # Deviances under different values of θ do not compare.
+    loss = words.loglik if spec.family == "negbin" else words.loss
+    return Table("models", "Models", (*shown, fields.DF_RESIDUAL, loss), rows, help=MODELS_HELP)
 
 
 def _tests(models: list[NamedFit], level: float) -> tuple[Table, list[Notice]]:
     """The models come smallest first."""
     notices = []
+    name = name_of_test(models[0].fit)
     chain = list(itertools.pairwise(models))
     if all(is_nested(smaller.fit, larger.fit) for smaller, larger in chain):
         rows = [_test_row(smaller, larger, models[-1].fit, level) for smaller, larger in chain]
     else:
         rows = [_test_row(smaller, larger, larger.fit, level) for smaller, larger in _nearest_nested(models)]
-        message = "The models are not nested, so no F test applies. Compare them by their criteria."
+        message = f"The models are not nested, so no {name} applies. Compare them by their criteria."
         if rows:
             message = "Not all models are nested. Each nested pair is tested against its own larger model."
         notices.append(Notice("not-nested", "info", message))
-    shown = (PAIR, fields.DF, fields.SS, fields.F, fields.F_CRITICAL, fields.P, fields.PARTIAL_R2, HYPOTHESIS)
-    return Table(
-        "tests", "Nested F tests", shown, rows, _conclusion(rows[-1], level) if rows else "", help=TESTS_HELP
-    ), notices
+    words = vocabulary_of(models[0].fit.spec)
+    drop = [fields.SS] if models[0].fit.spec.is_least_squares else []
+    shown = (PAIR, fields.DF, *drop, words.test, words.critical, fields.P, words.partial_r2, HYPOTHESIS)
+    conclusion = _conclusion(rows[-1], level) if rows else ""
+    return Table("tests", f"Nested {name}s", shown, rows, conclusion, help=TESTS_HELP), notices
 
 
 def _nearest_nested(models: list[NamedFit]) -> Iterator[tuple[NamedFit, NamedFit]]:
@@ -131,15 +137,15 @@ def _nearest_nested(models: list[NamedFit]) -> Iterator[tuple[NamedFit, NamedFit
 
 def _test_row(smaller: NamedFit, larger: NamedFit, largest: Fit, level: float) -> Row:
     test = larger.fit.against(smaller.fit, largest)
+    squares: Row = {} if test.is_chi_square else {"df_residual": test.df_denominator, "ss": test.drop}
     return {
         "test": f"{smaller.name} → {larger.name}",
         "smaller": smaller.name,
         "larger": larger.name,
         **cells_of_test(test),
-        "df_residual": test.df_denominator,
-        "ss": test.drop,
+        **squares,
         "partial_r2": test.share,
-        "f_critical": test.critical(level),
+        vocabulary_of(largest.spec).critical.key: test.critical(level),
         "hypothesis": _hypothesis(smaller, larger) if test.df else "None: these are one model, written in two ways.",
     }
 
@@ -172,14 +178,19 @@ def check_in_r(checks: Checks, options: CompareOptions, result: Result) -> None:
     models = result.tables["models"].rows
     if not all(formula.intercept for formula in formulas):
         checks.withhold("adj_r2", "an uncentred R-squared cannot stand beside centred ones")
-    keys = criteria_keys(checks, result)
-    if can_check_r2(checks, formulas):
-        keys += " adj_r2"
-    checks.check("models", "statistics(models)", models, keys)
+    if checks.spec.is_least_squares:
+        in_r = "statistics(models)"
+        keys = criteria_keys(checks, result)
+        if can_check_r2(checks, formulas):
+            keys += " adj_r2"
+    else:
+        in_r = "likelihoods(models)"
+        keys = likelihood_keys(checks, formulas)
+    checks.check("models", in_r, models, keys)
     if is_perfect(result):
         checks.unchecked.append("the weights, since a model fits perfectly")
     else:
-        checks.check("weights", f"support(statistics(models)${options.by})", models, "delta weight")
+        checks.check("weights", f"support({in_r}${options.by})", models, "delta weight")
     place = {row["model"]: at for at, row in enumerate(models)}
     chained = not any(notice.code == "not-nested" for notice in result.notices)
     tests = result.tables["tests"].rows
@@ -188,11 +199,14 @@ def check_in_r(checks: Checks, options: CompareOptions, result: Result) -> None:
         large = place[row["larger"]]
         largest = place[tests[-1]["larger"]] if chained else large
         pair = f"models[[{small + 1}]], models[[{large + 1}]]"
-        if options.se == "classical":
+        statistic = vocabulary_of(checks.spec).test.key
+        if options.se == "classical" and not checks.spec.is_least_squares:
+            checks.check(str(row["test"]), f"ratio_test({pair})", [row], "df chi2 p")
+        elif options.se == "classical":
             keys = "df f p" if is_perfect(result) else "df ss f p"
             checks.check(str(row["test"]), f"nested({pair}, models[[{largest + 1}]])", [row], keys)
         elif row["df"]:
-            checks.check(str(row["test"]), f'nested_wald({pair}, "{options.se}")', [row], "df f p")
+            checks.check(str(row["test"]), f'nested_wald({pair}, "{options.se}")', [row], f"df {statistic} p")
 
 
 ANALYSIS = Analysis(
@@ -203,5 +217,6 @@ ANALYSIS = Analysis(
     views=(VIEW,),
     topics=(Topic("compare", "Comparison of models", ("models", "tests")),),
     check_in_r=check_in_r,
+    needs_least_squares=None,
     arguments=("formulas",),
 )

@@ -13,6 +13,7 @@ from regsel_desktop.analyses.shared.coefficients import cells_of_test, estimate_
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.records import model_record
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, find_terms
@@ -24,13 +25,13 @@ from regsel_desktop.models.hypotheses import joint_test
 from regsel_desktop.models.inference import Test
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
-from regsel_desktop.rcode.models import INFERENCE, solved, use_model
+from regsel_desktop.rcode.models import inference_keys, solved, use_model
 from regsel_desktop.rcode.spelling import vector
 from regsel_desktop.results.figures import Axis, Figure, interval_layers
 from regsel_desktop.results.formatting import linear_sum, p_phrase, percent
 from regsel_desktop.results.record import MOST_NAMED
 from regsel_desktop.results.result import Result, Section, View
-from regsel_desktop.results.tables import Field, Row, Table, rows_of
+from regsel_desktop.results.tables import Field, Table, rows_of
 
 VIEW = View("hypotheses", "Hypotheses")
 EQUATION = Field("equation", "Under test", "text", "One part of the hypothesis.")
@@ -65,16 +66,28 @@ def run(data: Dataset, options: HypothesisOptions, progress: Progress) -> Result
     equations = _estimable(fit, options.equations)
     test = joint_test(fit, equations[:, :-1], equations[:, -1], terms)
     parts = [*options.equations, *(f"{formula.terms[term]} = 0" for term in terms)]
-    row: Row = {**cells_of_test(test), "df_residual": test.df_denominator, "f_critical": test.critical(options.level)}
-    shown = (fields.F, fields.DF, fields.DF_RESIDUAL, fields.P, fields.F_CRITICAL)
-    joint = Table("test", "Joint test", shown, [row], _verdict(test, parts, options.level), facts=True, help=TEST_HELP)
+    words = vocabulary_of(fit.spec)
+    row = cells_of_test(test)
+    shown = [words.test, fields.DF, fields.P, words.critical]
+    if not test.is_chi_square:
+        row["df_residual"] = test.df_denominator
+        shown.insert(2, fields.DF_RESIDUAL)
+    row[words.critical.key] = test.critical(options.level)
+    verdict = _verdict(test, parts, options.level)
+    joint = Table("test", "Joint test", tuple(shown), [row], verdict, facts=True, help=TEST_HELP)
 
     at_zero = int(formula.intercept) + np.flatnonzero(np.isin(fit.estimable_terms, terms))
     zeros = np.eye(fit.rank, fit.rank + 1)[at_zero]
     table, figure = _each_equation(fit, np.vstack([equations, zeros]), options.level)
-    kind = "an F test" if options.se == "classical" else "a Wald test"
+    kind = _name_of_test(fit, options)
     record = model_record(fit.design, f"The hypothesis {listed(parts, MOST_NAMED)} was tested by {kind}.")
     return Result(fit.n, (Section(VIEW, (joint, table), (figure,)),), fit_notices(fit, options), record=record)
+
+
+def _name_of_test(fit: Fit, options: HypothesisOptions) -> str:
+    if options.se == "classical" and fit.spec.is_least_squares:
+        return "an F test"
+    return "a likelihood-ratio test" if options.se == "classical" and not options.equations else "a Wald test"
 
 
 def _terms_at_zero(formula: Formula, data: Dataset, options: HypothesisOptions) -> list[int]:
@@ -124,7 +137,7 @@ def _each_equation(fit: Fit, equations: Floats, level: float) -> tuple[Table, Fi
     ]
     columns = estimate_columns(fit.combine(equations[:, :-1], equations[:, -1]), level)
     shown = (EQUATION, DEPARTURE, fields.STD_ERROR, fields.P, *fields.interval(level))
-    chosen = most_important(abs(columns["t"]))
+    chosen = most_important(abs(columns[vocabulary_of(fit.spec).statistic.key]))
     in_errors = (ratio(columns[key], columns["std_error"]) for key in ("estimate", "ci_low", "ci_high"))
     layers = interval_layers(*(values[chosen.places] for values in in_errors))
     figure = Figure(
@@ -152,9 +165,11 @@ def check_in_r(checks: Checks, options: HypothesisOptions, result: Result) -> No
     checks.say("# A row for each equation: the factors of the coefficients, then a constant.")
     checks.say("h <- rbind(\n  " + ",\n  ".join(parts) + "\n)")
     joint = f'wald(m, "{options.se}", h[, -ncol(h), drop = FALSE], -h[, ncol(h)])'
-    checks.check("joint test", joint, result.tables["test"].rows, "df f p")
+    if not model.spec.is_least_squares and options.se == "classical" and not options.equations:
+        joint = f"ratio_test(refit(m, !m$assign %in% {vector(at + 1 for at in zeros)}), m)"
+    checks.check("joint test", joint, result.tables["test"].rows, f"df {vocabulary_of(model.spec).test.key} p")
     each = f'each_equation(m, "{options.se}", {options.level}, h)'
-    checks.check("each equation", each, result.tables["equations"].rows, INFERENCE)
+    checks.check("each equation", each, result.tables["equations"].rows, inference_keys(checks))
 
 
 ANALYSIS = Analysis(
@@ -164,6 +179,7 @@ ANALYSIS = Analysis(
     views=(VIEW,),
     topics=(Topic("hypothesis", "Hypothesis test", ("test", "equations")),),
     check_in_r=check_in_r,
+    needs_least_squares=None,
     arguments=("formula", "equations"),
     self_test={"interactions": True},
 )

@@ -6,15 +6,29 @@ from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import TestOptions
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import SIGMA, coefficient_table, statistics
-from regsel_desktop.analyses.shared.fitting import MAX_MODELS, NamedFit, fit_named, named_notices
-from regsel_desktop.analyses.shared.records import errors_sentence, models_record
+from regsel_desktop.analyses.shared.fitting import MAX_MODELS, NamedFit, fit_named, largest_of, named_notices
+from regsel_desktop.analyses.shared.kinds import kind_notices, modelled
+from regsel_desktop.analyses.shared.records import (
+    inference_sentence,
+    likelihood_sentences,
+    models_record,
+)
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.messages import Refusal, counted, listed
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.separated import FirthFit
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
-from regsel_desktop.rcode.models import INFERENCE, can_check_r2, criteria_keys, use_models
+from regsel_desktop.rcode.models import (
+    can_check_r2,
+    criteria_keys,
+    inference_keys,
+    likelihood_keys,
+    use_models,
+)
 from regsel_desktop.results.formatting import cell_text, row_text
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table
@@ -36,6 +50,9 @@ ESTIMATES_HELP = (
 STATISTICS_HELP = (
     "How well each model fits the same rows. A higher adjusted R² is better, and so is a lower AIC, AICc or BIC, "
     "among models of the same response."
+)
+LIKELIHOODS_HELP = (
+    "How well each model fits the same rows. A lower AIC, AICc or BIC is better, among models of the same response."
 )
 
 
@@ -59,6 +76,8 @@ def run(data: Dataset, options: PublicationOptions, progress: Progress) -> Resul
     formulas = formulas_of(options, data)
     models = fit_named(data, formulas, options.names, options.spec, progress)
     frame = models[0].fit.design.frame
+    largest = largest_of(models)
+    statistics_help = STATISTICS_HELP if largest.spec.is_least_squares else LIKELIHOODS_HELP
     tables = [coefficient_table(model.fit, options.level) for model in models]
     estimates = [{"model": m.name, **row} for m, table in zip(models, tables, strict=True) for row in table.rows]
     fits: list[Row] = [{"model": model.name, **statistics(model.fit)} for model in models]
@@ -66,7 +85,7 @@ def run(data: Dataset, options: PublicationOptions, progress: Progress) -> Resul
         Table(
             "estimates", "Estimates of each model", (fields.MODEL, *tables[0].fields), estimates, help=ESTIMATES_HELP
         ),
-        Table("statistics", "Fit of each model", (fields.MODEL, *STATISTICS), fits, help=STATISTICS_HELP),
+        Table("statistics", "Fit of each model", (fields.MODEL, *_statistics_of(largest)), fits, help=statistics_help),
     )
     responses = {str(formula.response): variable_label(formula.response) for formula in formulas}
     shown = (
@@ -84,9 +103,24 @@ def run(data: Dataset, options: PublicationOptions, progress: Progress) -> Resul
         help=PUBLICATION_HELP,
     )
     sentence = f"The regression table shows {counted(len(models), 'model')} fitted on {counted(frame.n, 'row')}."
-    record = models_record(frame, formulas, sentence, errors_sentence(options.se, options.level))
+    record = models_record(
+        frame,
+        formulas,
+        sentence,
+        *likelihood_sentences(largest, options.family),
+        inference_sentence(largest, options.level),
+    )
     sections = (Section(TABLE_VIEW, (side_by_side,)), Section(NUMBERS_VIEW, numbers))
-    return Result(frame.n, sections, (*frame.notices, *named_notices(models, options.searched)), record=record)
+    notices = (*frame.notices, *kind_notices(largest, options.family), *named_notices(models, options.searched))
+    return Result(frame.n, sections, notices, record=record)
+
+
+def _statistics_of(fit: Fit) -> tuple[Field, ...]:
+    if fit.spec.is_least_squares:
+        return STATISTICS
+    words = vocabulary_of(fit.spec)
+    own = (field for field in words.status if field != fields.AICC)
+    return (N, *own, words.loglik, fields.AIC, fields.AICC, fields.BIC)
 
 
 def _rows(models: list[NamedFit], tables: list[Table], fits: list[Row]) -> list[Row]:
@@ -97,7 +131,7 @@ def _rows(models: list[NamedFit], tables: list[Table], fits: list[Row]) -> list[
     rows = [by_parts[parts] for parts in sorted(by_parts, key=len)]
     responses: Row = {f"model{at}": str(model.fit.design.formula.response) for at, model in enumerate(models)}
     rows.append({"term": "Response", **responses, "strong": True})
-    for field in STATISTICS:
+    for field in _statistics_of(models[0].fit):
         cells = {f"model{at}": cell_text(fit[field.key], field.kind) for at, fit in enumerate(fits)}
         rows.append({"term": field.label, **cells})
     return rows
@@ -117,6 +151,11 @@ def _note(models: list[NamedFit]) -> str:
     kind = "standard errors" if first.spec.se == "classical" else f"{first.spec.se} standard errors"
     stars = ", ".join(f"{'*' * (place + 1)} p < {limit}" for place, limit in enumerate(STARS))
     notes = [f"Estimates, with {kind} in brackets; {stars}."]
+    if link := vocabulary_of(first.spec).link:
+        scales = dict.fromkeys(f"{link}({modelled(model.fit)})" for model in models)
+        notes.append(f"They are from {vocabulary_of(first.spec).model}, on the scale of {listed(scales)}.")
+    if separated := [model.name for model in models if isinstance(model.fit, FirthFit)]:
+        notes.append(f"Those of {listed(separated)} are Firth's, because of separation.")
     used = {name for formula in formulas if formula.intercept for term in formula.terms for name in term.names}
     if baselines := [f"{name} = {level}" for name, level in frame.baselines.items() if name in used]:
         notes.append(f"Baselines: {', '.join(baselines)}.")
@@ -125,7 +164,8 @@ def _note(models: list[NamedFit]) -> str:
     if len(models) > 1:
         notes.append("All models use the same rows.")
     notes += [f"{m.name} has {offset}." for m, f in zip(models, formulas, strict=True) for offset in f.offsets]
-    if uncentred := [model.name for model in models if not model.fit.spans_constant]:
+    uncentred = [model.name for model in models if not model.fit.spans_constant]
+    if uncentred and first.spec.is_least_squares:
         notes.append(f"R² is uncentred for {listed(uncentred)}.")
     if len({str(formula.response) for formula in formulas}) > 1:
         notes.append("Fit statistics cannot be compared between different responses.")
@@ -135,7 +175,10 @@ def _note(models: list[NamedFit]) -> str:
 def check_in_r(checks: Checks, options: PublicationOptions, result: Result) -> None:
     formulas = use_models(checks, result, options.weights)
     every = f'do.call(rbind, lapply(models, estimates, "{options.se}", {options.level}))'
-    checks.check("coefficients", every, result.tables["estimates"].rows, INFERENCE)
+    checks.check("coefficients", every, result.tables["estimates"].rows, inference_keys(checks))
+    if not checks.spec.is_least_squares:
+        checks.check("fit", "likelihoods(models)", result.tables["statistics"].rows, likelihood_keys(checks, formulas))
+        return
     keys = criteria_keys(checks, result)
     if can_check_r2(checks, formulas):
         keys += " r2 adj_r2"
@@ -150,5 +193,6 @@ ANALYSIS = Analysis(
     views=(TABLE_VIEW, NUMBERS_VIEW),
     topics=(Topic("models", "Models side by side", ("publication",), workbook_tables=("estimates", "statistics")),),
     check_in_r=check_in_r,
+    needs_least_squares=None,
     arguments=("formulas",),
 )

@@ -24,7 +24,7 @@ from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_on
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
-from regsel_desktop.rcode.models import solved
+from regsel_desktop.rcode.models import refuse_unsettled, solved
 from regsel_desktop.results.figures import Axis, Figure, Rule, Tiles, bars
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
@@ -110,7 +110,7 @@ def run(data: Dataset, options: VifOptions, progress: Progress) -> Result:
 
 
 def _notices(fit: Fit, formula: Formula, options: VifOptions) -> list[Notice]:
-    notices = [notice for notice in fit_notices(fit, options) if notice.code != "perfect-fit"]
+    notices = [notice for notice in fit_notices(fit, options) if notice.code not in ("perfect-fit", "overdispersed")]
     if fit.is_aliased:
         message = "An exact dependency inflates without limit. These figures are for the estimable columns alone."
         notices.append(Notice("vif-estimable-only", "info", message))
@@ -221,8 +221,11 @@ def check_in_r(checks: Checks, options: VifOptions, result: Result) -> None:
     model = solved(checks, formula)
     if len(formula.terms) < 2 or model.is_aliased or model.is_perfect:
         raise Refusal("car::vif needs two terms, some noise, and no aliased column.")
+    refuse_unsettled(result)
     checks.check("inflation", f"inflation({checks.lm(formula)})", result.tables["vif"].rows, "gvif df gvif_scaled")
-    if "removed" in result.tables:
+    if "removed" in result.tables and not model.spec.is_least_squares:
+        checks.unchecked.append("the pruning")
+    elif "removed" in result.tables:
         for row in result.tables["removed"].rows:
             term = next(term for term in formula.terms if str(term) == row["term"])
             checks.check(f"pruning, step {row['step']}", _vif_in_r(checks, formula, term), [row], "vif")
@@ -251,4 +254,5 @@ ANALYSIS = Analysis(
         Topic("conditioning", "Condition indices", ("conditioning",), view=CONDITIONING_VIEW, optional=True),
     ),
     check_in_r=check_in_r,
+    needs_least_squares=None,
 )

@@ -1,20 +1,27 @@
 """A fit's estimates, tests and statistics, as rows of tables."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.kinds import firth_intervals, modelled
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.arrays import Floats
 from regsel_desktop.design.coding import CONSTANT
 from regsel_desktop.design.labels import coefficient_label, variable_label
 from regsel_desktop.design.matrix import Design
 from regsel_desktop.engine.criteria import CRITERIA
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.inference import Estimates, Test
 from regsel_desktop.models.rounding import equation_digits
+from regsel_desktop.models.separated import FirthFit
 from regsel_desktop.models.standardizing import standardized_coefficients
 from regsel_desktop.results.formatting import is_undefined, linear_sum
 from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table, rows_of
 from regsel_desktop.units import PLAIN, Unit
 
-T = Field("t", "t", "number", "The estimate over its standard error.")
 STANDARDIZED = Field(
     "standardized", "Standardised", "number", "The estimate in a refit on z-scores. Factors stay as they are."
 )
@@ -25,24 +32,32 @@ HOW_TO_READ = (
     "interval that holds zero leaves even the direction in doubt. The coefficients of a curve or an interaction mean "
     "little one at a time: the Summary tab describes them together."
 )
+HOW_TO_READ_RATIOS = (
+    "The ratio is the easier one to read. For a number, it is what the {what} multiplied by in rows where that "
+    "number is one higher and the other terms are the same; for a level of a category, it compares with the baseline. "
+    "An interval that holds 1 leaves even the direction in doubt. The estimate is the ratio's logarithm. The "
+    "coefficients of a curve or an interaction mean little one at a time: the Summary tab describes them together."
+)
 
 
 def statistics(fit: Fit) -> Row:
-    return {
-        "n": fit.n,
-        "k": fit.parameter_count,
-        "df_residual": fit.df_residual,
-        "sse": fit.deviance,
-        "sigma": fit.dispersion**0.5,
-        "r2": fit.r2,
-        "adj_r2": fit.adjusted_r2,
-        "loglik": fit.log_likelihood,
-        **{name: fit.criterion(name) for name in CRITERIA},
-    }
+    criteria: Row = {"loglik": fit.log_likelihood, **{name: fit.criterion(name) for name in CRITERIA}}
+    sizes: Row = {"n": fit.n, "k": fit.parameter_count, "df_residual": fit.df_residual}
+    if not isinstance(fit, GeneralizedFit):
+        squares: Row = {"sse": fit.deviance, "sigma": fit.dispersion**0.5, "r2": fit.r2, "adj_r2": fit.adjusted_r2}
+        return sizes | squares | criteria
+    own: Row = {"deviance": fit.deviance, "null_deviance": fit.null_deviance, "r2": fit.r2}
+    if fit.family.is_binomial:
+        own["auc"] = fit.auc
+    elif fit.spec.family == "negbin":
+        own["theta"] = fit.family.theta
+    else:
+        own["dispersion"] = fit.pearson_dispersion
+    return sizes | own | criteria
 
 
 def cells_of_test(test: Test) -> Row:
-    return {"df": test.df, "f": test.statistic, "p": test.p}
+    return {"df": test.df, "chi2" if test.is_chi_square else "f": test.statistic, "p": test.p}
 
 
 def estimate_columns(estimates: Estimates, level: float) -> dict[str, Floats]:
@@ -50,11 +65,28 @@ def estimate_columns(estimates: Estimates, level: float) -> dict[str, Floats]:
     return {
         "estimate": estimates.estimate,
         "std_error": estimates.std_error,
-        "t": estimates.statistic,
+        "z" if np.isinf(estimates.df) else "t": estimates.statistic,
         "p": estimates.p,
         "ci_low": low,
         "ci_high": high,
     }
+
+
+def ratio_columns(columns: dict[str, Floats]) -> dict[str, Floats]:
+    """Odds or rate ratios and their intervals, from `estimate_columns` on the link's scale."""
+    with np.errstate(over="ignore"):
+        return {
+            "ratio": np.exp(columns["estimate"]),
+            "ratio_low": np.exp(columns["ci_low"]),
+            "ratio_high": np.exp(columns["ci_high"]),
+        }
+
+
+def ratio_fields(ratio: Field, level: float) -> tuple[Field, Field, Field]:
+    """Those of `ratio_columns`."""
+    low, high = fields.interval(level)
+    text = f"{low.help.removesuffix('.')} of the {ratio.label.lower()}."
+    return ratio, replace(low, key="ratio_low", help=text), replace(high, key="ratio_high", help=text)
 
 
 def explain_blanks(fit: Fit, rows: list[Row]) -> None:
@@ -68,15 +100,26 @@ def explain_blanks(fit: Fit, rows: list[Row]) -> None:
 
 def coefficient_table(fit: Fit, level: float, standardized: bool = False) -> Table:
     columns = estimate_columns(fit.coefficients(), level)
-    shown = [fields.COEFFICIENT, fields.ESTIMATE, fields.STD_ERROR, T, fields.P, *fields.interval(level)]
+    words = vocabulary_of(fit.spec)
+    shown = [fields.COEFFICIENT, words.estimate, fields.STD_ERROR, words.statistic, fields.P]
+    how_to_read = HOW_TO_READ
+    if words.ratio:
+        columns |= ratio_columns(columns)
+        shown += ratio_fields(words.ratio, level)
+        what = "odds of the event are" if fit.spec.family == "binomial" else "expected count is"
+        how_to_read = HOW_TO_READ_RATIOS.format(what=what)
+    else:
+        shown += fields.interval(level)
     if standardized:
         columns["standardized"] = standardized_coefficients(fit)
         shown.insert(2, STANDARDIZED)
     rows = rows_of(term=[regressor.name for regressor in fit.design.coefficients], **columns)
     explain_blanks(fit, rows)
     note = "" if fit.spec.se == "classical" else f"Standard errors: {fit.spec.se}."
+    if isinstance(fit, FirthFit):
+        note = f"Firth's estimates. {firth_intervals(fit)}"
     return Table(
-        "coefficients", "Coefficients", tuple(shown), rows, note, print_limit=ALL_COEFFICIENTS, help=HOW_TO_READ
+        "coefficients", "Coefficients", tuple(shown), rows, note, print_limit=ALL_COEFFICIENTS, help=how_to_read
     )
 
 
@@ -97,4 +140,7 @@ def equation(fit: Fit) -> str:
     # In brackets, a level's name cannot be taken for part of the arithmetic.
     names = [f"[{name}]" if ": " in name else name for name in names]
     terms = linear_sum(zip(fit.estimates, names, strict=True), digits=equation_digits(fit))
-    return f"{variable_label(design.formula.response)} = {terms}{offsets}"
+    left = variable_label(design.formula.response)
+    if link := vocabulary_of(fit.spec).link:
+        left = f"{link}({modelled(fit)})"
+    return f"{left} = {terms}{offsets}"

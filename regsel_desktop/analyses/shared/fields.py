@@ -33,6 +33,11 @@ CHI2_CRITICAL = Field(
 DEVIANCE = Field(
     "deviance", "Deviance", "number", "What the model leaves unexplained: twice the log-likelihood that it lacks."
 )
+NULL_DEVIANCE = Field("null_deviance", "Null deviance", "number", "The deviance of a model with no terms.")
+AUC = Field(
+    "auc", "AUC", "share", "How often an event gets a higher chance than a non-event, in these rows. 0.5 is a guess."
+)
+THETA = Field("theta", "θ", "number", "A count's variance is mean + mean² / θ. The lower it is, the more they vary.")
 P = Field("p", "p", "p", "The chance of a result at least this extreme if there were no such effect.")
 PARTIAL_R2 = Field("partial_r2", "Partial R²", "share", "The share explained of what the smaller model leaves over.")
 R2 = Field("r2", "R²", "share", "The share of the response's variation that the model explains in these rows.")

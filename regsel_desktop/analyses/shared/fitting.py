@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from regsel_desktop.analyses.options import InferenceOptions, ModelOptions, model_names
+from regsel_desktop.analyses.shared.kinds import kind_notices, likelihood_notices
 from regsel_desktop.analyses.shared.remedies import HOW_MUCH_IS_LUCK
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import CONSTANT
@@ -48,10 +49,16 @@ def fit_named(
     return [NamedFit(name, fit) for name, fit in zip(model_names(names, len(fits)), fits, strict=False)]
 
 
+def largest_of(models: Sequence[NamedFit]) -> Fit:
+    """The one by which the family of them all was chosen."""
+    return max((model.fit for model in models), key=lambda fit: len(fit.design.regressors))
+
+
 def fit_notices(fit: Fit, options: ModelOptions) -> tuple[Notice, ...]:
     """On the model's rows, on where it came from, and on the fit itself."""
     searched_rows = options.searched_rows if isinstance(options, InferenceOptions) else None
-    return (*fit.design.frame.notices, *selection_notices(searched_rows, fit.n), *own_notices(fit))
+    kind = kind_notices(fit, options.family)
+    return (*fit.design.frame.notices, *kind, *selection_notices(searched_rows, fit.n), *own_notices(fit))
 
 
 def named_notices(models: Sequence[NamedFit], searched: Sequence[str]) -> list[Notice]:
@@ -88,7 +95,7 @@ def own_notices(fit: Fit) -> list[Notice]:
         cause = "fits" if fit.df_residual else "has as many coefficients as rows, so it fits"
         message = f"The model {cause} perfectly. With no noise to judge against, tests and criteria are withheld."
         notices.append(Notice("perfect-fit", "warning", message))
-    return [*notices, *leverage_notices(fit)]
+    return [*notices, *leverage_notices(fit), *likelihood_notices(fit)]
 
 
 def leverage_notices(fit: Fit) -> list[Notice]:

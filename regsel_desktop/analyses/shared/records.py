@@ -4,12 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from regsel_desktop.analyses.shared.kinds import modelled
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.design.exact_text import exact_text
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import Design
 from regsel_desktop.messages import counted, listed
-from regsel_desktop.models.spec import Errors
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.generalized import GeneralizedFit
+from regsel_desktop.models.separated import FirthFit
+from regsel_desktop.models.spec import Errors, FamilyChoice
 from regsel_desktop.results.formatting import percent
 from regsel_desktop.results.record import MOST_NAMED, Record
 
@@ -25,14 +30,41 @@ def models_record(frame: Frame, formulas: Sequence[Formula], *sentences: str) ->
     return Record(sentences, tuple(frame.variables), models)
 
 
-def model_sentences(design: Design) -> list[str]:
-    """What was regressed on what, on which rows, and against which baselines."""
+def fit_sentences(fit: Fit, asked: FamilyChoice) -> list[str]:
+    """`model_sentences`, for any kind of model."""
+    if fit.spec.is_least_squares:
+        return model_sentences(fit.design)
+    return [*model_sentences(fit.design, vocabulary_of(fit.spec).method), *likelihood_sentences(fit, asked)]
+
+
+def likelihood_sentences(fit: Fit, asked: FamilyChoice) -> list[str]:
+    """What a yes/no or count model is of, and how its family and its estimates were found."""
+    if not isinstance(fit, GeneralizedFit):
+        return []
+    sentences = []
+    if fit.family.is_binomial:
+        sentences.append(f"We modelled the {modelled(fit)}.")
+    if asked == "count":
+        verdict = "showed" if fit.spec.family == "negbin" else "did not show"
+        sentences.append(f"A likelihood-ratio test at the 5% level {verdict} overdispersion against Poisson's model.")
+    if fit.spec.family == "negbin":
+        sentences.append("The dispersion parameter θ was estimated by maximum likelihood, anew for each model.")
+    if isinstance(fit, FirthFit):
+        intervals = "profile" if len(fit.profiled) else "Wald"
+        sentences.append(f"Because of separation, we used Firth's penalised likelihood, with {intervals} intervals.")
+    return sentences
+
+
+def model_sentences(design: Design, method: str | None = None) -> list[str]:
+    """What was regressed on what, on which rows, and against which baselines. By default, by least squares."""
     model = design.formula
     frame = design.frame
     terms = listed(map(str, (*model.terms, *model.offsets)), MOST_NAMED) or "a constant"
     if not model.intercept:
         terms += ", without an intercept,"
     how = f"least squares weighted by {frame.weights_name}" if frame.weights_name else "ordinary least squares"
+    if method:
+        how = f"{method} weighted by {frame.weights_name}" if frame.weights_name else method
     sentences = [f"We regressed {model.response} on {terms} by {how}, using {counted(frame.n, 'row')}."]
     if frame.gaps:
         lost = int(np.logical_or.reduce(list(frame.gaps.values())).sum())
@@ -53,6 +85,22 @@ def model_phrase(formula: Formula) -> str:
     return f"the model with {listed(map(str, formula.terms), MOST_NAMED) or 'no terms'}"
 
 
-def errors_sentence(se: Errors, level: float) -> str:
+def errors_sentence(se: Errors, level: float, tests: str = "Tests") -> str:
     errors = "classical" if se == "classical" else f"heteroscedasticity-consistent ({se})"
-    return f"Tests and {percent(level)} intervals use {errors} standard errors."
+    return f"{tests} and {percent(level)} intervals use {errors} standard errors."
+
+
+def inference_sentence(fit: Fit, level: float) -> str:
+    """`errors_sentence`, for any kind of model."""
+    if fit.spec.is_least_squares:
+        return errors_sentence(fit.spec.se, level)
+    if isinstance(fit, FirthFit):
+        return f"Intervals are at the {percent(level)} level."
+    return errors_sentence(fit.spec.se, level, "Wald tests of coefficients")
+
+
+def name_of_test(fit: Fit) -> str:
+    """Of a term or of nested models, such as `F test`."""
+    if fit.spec.se == "classical" or fit.spec.is_least_squares:
+        return vocabulary_of(fit.spec).test_name
+    return "Wald test"

@@ -11,6 +11,7 @@ from regsel_desktop.design.formula import read_formula
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.labels import coefficient_label
 from regsel_desktop.design.matrix import build_design
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.tables import Row
 
@@ -18,14 +19,15 @@ from regsel_desktop.results.tables import Row
 @dataclass(frozen=True, eq=False)
 class Status:
     used: Flags
+    spec: ModelSpec  # resolved
     statistics: Row
     coefficients: dict[str, str]  # the label of each, by its name
 
 
-def model_status(data: Dataset, formula: str, weights: str | None, progress: Progress) -> Status:
-    fit = fit_model(data, ModelOptions(formula=formula, weights=weights), progress)
+def model_status(data: Dataset, formula: str, spec: ModelSpec, progress: Progress) -> Status:
+    fit = fit_model(data, ModelOptions(formula=formula, weights=spec.weights, family=spec.family), progress)
     labels = {regressor.name: coefficient_label(fit.design, regressor) for regressor in fit.estimable}
-    return Status(fit.design.frame.used, statistics(fit), labels)
+    return Status(fit.design.frame.used, fit.spec, statistics(fit), labels)
 
 
 def check_formula(data: Dataset, text: str, current: str | None) -> str:

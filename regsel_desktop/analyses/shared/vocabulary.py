@@ -27,10 +27,12 @@ class Vocabulary:
     partial_r2: Field
     k: Field
     loglik: Field
+    status: tuple[Field, ...]  # the figures that are always on screen
     rankings: tuple[str, ...]  # by which a search can rank models
     has_single_interval: bool  # whether one new case has a range
 
 
+_EXPLAINED = Field("r2", "Deviance explained", "share", "The share of the null deviance that the model removes.")
 LEAST_SQUARES = Vocabulary(
     model="linear regression",
     method="least squares",
@@ -47,6 +49,7 @@ LEAST_SQUARES = Vocabulary(
     partial_r2=fields.PARTIAL_R2,
     k=fields.K,
     loglik=fields.LOGLIK,
+    status=(fields.R2, fields.ADJ_R2, fields.AICC),
     rankings=(*CRITERIA, "cp", "adj_r2"),
     has_single_interval=True,
 )
@@ -62,12 +65,13 @@ LOGISTIC = Vocabulary(
     critical=fields.CHI2_CRITICAL,
     test_name="likelihood-ratio test",
     loss=fields.DEVIANCE,
-    r2=Field("r2", "Deviance explained", "share", "The share of the null deviance that the model removes."),
+    r2=_EXPLAINED,
     partial_r2=Field(
         "partial_r2", "Share", "share", "The share removed of the deviance that the smaller model leaves."
     ),
     k=replace(fields.K, help="The number of parameters: the estimable coefficients."),
     loglik=replace(fields.LOGLIK, help="The log-likelihood."),
+    status=(fields.AUC, _EXPLAINED, fields.AICC),
     rankings=CRITERIA,
     has_single_interval=False,
 )
@@ -79,6 +83,7 @@ POISSON = replace(
     mean="expected count",
     estimate=replace(fields.ESTIMATE, help="The change in the log of the rate for one unit, with the rest held fixed."),
     ratio=Field("ratio", "Rate ratio", "number", "What one unit multiplies the expected count by. 1 is no effect."),
+    status=(_EXPLAINED, fields.AICC),
     has_single_interval=True,
 )
 NEGATIVE_BINOMIAL = replace(
@@ -86,6 +91,7 @@ NEGATIVE_BINOMIAL = replace(
     model="negative binomial regression",
     method="negative binomial regression with a log link",
     k=replace(fields.K, help="The number of parameters: estimable coefficients, plus one for θ."),
+    status=(_EXPLAINED, fields.THETA, fields.AICC),
 )
 _BY_FAMILY = {"gaussian": LEAST_SQUARES, "binomial": LOGISTIC, "poisson": POISSON, "negbin": NEGATIVE_BINOMIAL}
 

@@ -138,6 +138,7 @@ class SaveFit(BaseStep, frozen=True):
     what: Literal["fitted", "residuals"]
     formula: str
     weights: str | None = None
+    family: Literal["auto", "gaussian", "binomial", "count", "poisson", "negbin"] = "gaussian"
 
     def __str__(self) -> str:
         return f"Save the {'fitted values' if self.what == 'fitted' else self.what} of {self.formula} as {self.name}"

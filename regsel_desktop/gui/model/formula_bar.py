@@ -6,14 +6,15 @@ from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from regsel_desktop.actions import ShowLedger
-from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.status import Status, check_formula
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.gui.kit.expression_line import ExpressionLine
 from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, button, column, is_undo, row, styled
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled
 from regsel_desktop.project.storage import Saved
+from regsel_desktop.project.terms import with_formula
 from regsel_desktop.results.formatting import cell_text
 from regsel_desktop.runtime.jobs import Job
 
@@ -155,7 +156,7 @@ class FormulaBar(QWidget):
     def _accept(self, formula: str) -> None:
         if formula == self.line.text():
             self._shown = formula
-        self._bench.edit("Edit the formula", lambda project: project.settings.but(formula=formula), continues=True)
+        self._bench.edit("Edit the formula", lambda project: with_formula(project.settings, formula), continues=True)
         self._refuse(None)
 
     def _refuse(self, failure: Refusal | Cancelled | None) -> None:
@@ -185,7 +186,7 @@ class FormulaBar(QWidget):
             )
             figures = (
                 (field.label, cell_text(status.statistics[field.key], field.kind))
-                for field in (fields.R2, fields.ADJ_R2, fields.AICC)
+                for field in vocabulary_of(status.spec).status
             )
             self.message.setText("     ".join(f"{name} {value}" for name, value in figures if value))
         elif status:

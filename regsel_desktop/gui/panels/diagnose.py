@@ -38,6 +38,7 @@ class DiagnosePanel(Panel):
                 what=what,
                 formula=settings.formula,
                 weights=settings.weights,
+                family=settings.family,
             )
             action(menu, title, ask, enabled=settings.formula is not None)
 

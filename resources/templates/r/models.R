@@ -3,11 +3,11 @@
 # The weight of each row; 1 in an unweighted model.
 weights_of <- function(m) if (is.null(weights(m))) rep(1, nobs(m)) else weights(m)
 
+# The offset of each row; 0 in a model without one.
+offset_of <- function(m) if (is.null(m$offset)) rep(0, nobs(m)) else m$offset
+
 # The response, less any offset.
-response_of <- function(m) {
-  offset <- if (is.null(m$offset)) 0 else m$offset
-  model.response(model.frame(m), "numeric") - offset
-}
+response_of <- function(m) model.response(model.frame(m), "numeric") - offset_of(m)
 
 # Of the estimable coefficients: classical, or a sandwich such as HC3.
 covariance <- function(m, se) if (se == "classical") vcov(m, complete = FALSE) else sandwich::vcovHC(m, type = se)
@@ -24,18 +24,23 @@ independent <- function(x) {
 # The model matrix, less the columns that are not estimable.
 estimable_columns <- function(m) model.matrix(m)[, !is.na(coef(m)), drop = FALSE]
 
-# The t tests and intervals of some estimates.
+# Infinite where the family fixes the dispersion, so that t becomes z.
+df_of <- function(m) if (inherits(m, "glm")) Inf else m$df.residual
+
+# The t or z tests and the intervals of some estimates. The ratios are for a logit or a log link.
 inference <- function(estimate, std_error, df, level) {
   t <- estimate / std_error
   margin <- qt((1 + level) / 2, df) * std_error
-  data.frame(estimate, std_error, t, p = 2 * pt(-abs(t), df), ci_low = estimate - margin, ci_high = estimate + margin,
-             row.names = NULL)
+  ci_low <- estimate - margin
+  ci_high <- estimate + margin
+  data.frame(estimate, std_error, t, z = t, p = 2 * pt(-abs(t), df), ci_low, ci_high, ratio = exp(estimate),
+             ratio_low = exp(ci_low), ratio_high = exp(ci_high), row.names = NULL)
 }
 
 # The table of coefficients, or the rows of one term.
 estimates <- function(m, se, level, term = m$assign) {
   std_error <- replace(coef(m), !is.na(coef(m)), sqrt(diag(covariance(m, se))))
-  inference(coef(m), std_error, m$df.residual, level)[m$assign %in% term, ]
+  inference(coef(m), std_error, df_of(m), level)[m$assign %in% term, ]
 }
 
 # A row of fit statistics for each model. Cp is taken against `full`.
@@ -59,15 +64,16 @@ support <- function(score) {
   data.frame(delta, weight = exp(-delta / 2) / sum(exp(-delta / 2), na.rm = TRUE))
 }
 
-# The F test that factors %*% coefficients = values. An equation that follows from others counts once.
+# The F or chi-square test that factors %*% coefficients = values. An equation that follows from others counts once.
 wald <- function(m, se, factors, values = rep(0, nrow(factors))) {
   distinct <- independent(t(factors))
   factors <- factors[distinct, , drop = FALSE]
   variance <- factors %*% covariance(m, se) %*% t(factors)
   if (!all(is.finite(variance)) || !all(diag(variance) > 0) || rcond(cov2cor(variance)) < 1e-15) {
-    return(data.frame(df = nrow(factors), f = NA, p = NA))
+    return(data.frame(df = nrow(factors), f = NA, chi2 = NA, p = NA))
   }
   test <- car::linearHypothesis(m, factors, values[distinct], vcov. = covariance(m, se), singular.ok = TRUE, tol = 0)
+  if (inherits(m, "glm")) return(data.frame(df = test$Df[2], chi2 = test$Chisq[2], p = test[["Pr(>Chisq)"]][2]))
   data.frame(df = test$Df[2], f = test$F[2], p = test[["Pr(>F)"]][2])
 }
 
@@ -75,7 +81,7 @@ wald <- function(m, se, factors, values = rep(0, nrow(factors))) {
 each_equation <- function(m, se, level, h) {
   factors <- h[, -ncol(h), drop = FALSE]
   estimate <- drop(h %*% c(coef(m, complete = FALSE), 1))
-  inference(estimate, sqrt(rowSums(factors %*% covariance(m, se) * factors)), m$df.residual, level)
+  inference(estimate, sqrt(rowSums(factors %*% covariance(m, se) * factors)), df_of(m), level)
 }
 
 # The robust test of a term in the model without the `later` terms. Their columns are replaced by their residuals on
@@ -212,7 +218,7 @@ nested <- function(one, other, largest = if (one$rank > other$rank) one else oth
 
 # Tests the restrictions on the larger model's coefficients that give the smaller model.
 nested_wald <- function(small, large, se) {
-  offset_difference <- response_of(large) - response_of(small)
+  offset_difference <- offset_of(small) - offset_of(large)
   coordinates <- qr.solve(estimable_columns(large), cbind(estimable_columns(small), offset_difference))
   basis <- qr.Q(qr(coordinates[, seq_len(small$rank)]), complete = TRUE)
   factors <- t(basis[, (small$rank + 1):large$rank])
