@@ -35,6 +35,15 @@ class Path:
     converged: bool
 
 
+@dataclass(frozen=True)
+class Shortfall:
+    """How far a path's last fit is from the unpenalised one, in deviance."""
+
+    excess: float
+    by_chance: float  # the excess that noise alone explains; NaN for a perfect fit
+    negligible: float
+
+
 class PathSolver(Protocol):
     """One penalty on one set of rows, ready to be solved at any λ."""
 
@@ -43,3 +52,5 @@ class PathSolver(Protocol):
 
     def path(self, lambdas: Floats, progress: Progress, tolerance: float = ROUGH) -> Path:
         """The last fit is found to the `tolerance`. A term that would break a rule by entering stays out from then."""
+
+    def shortfall(self, path: Path) -> Shortfall: ...

@@ -93,15 +93,13 @@ def _tune(penalty: Penalty, scorer: Scorer, score: Callable[[Floats], Scores], p
     """Lengthen the path until the held-out loss has passed its minimum, or the fit is the unpenalised one."""
     solver = scorer.penalised(penalty)
     lambdas = solver.first_lambdas()
-    rounding = max(scorer.perfect_deviance, 1e-16 * scorer.null_deviance)
     while True:
         path = solver.path(lambdas, progress)
-        unpenalised = scorer.fit(np.flatnonzero(~path.barred))
-        excess = path.last_deviance - unpenalised.deviance
-        noise = unpenalised.rank * unpenalised.dispersion  # the excess that chance explains; NaN for a perfect fit
-        is_last = len(lambdas) >= MAX_LAMBDAS or excess <= rounding
+        shortfall = solver.shortfall(path)
+        excess = shortfall.excess
+        is_last = len(lambdas) >= MAX_LAMBDAS or excess <= shortfall.negligible
         # While no penalty fits clearly better, a dip in the loss may be a false minimum, with real terms to come.
-        is_early = excess > noise or lambdas[-1] * (1 - penalty.alpha) > LIGHT_RIDGE
+        is_early = excess > shortfall.by_chance or lambdas[-1] * (1 - penalty.alpha) > LIGHT_RIDGE
         if is_last or not is_early:
             scores = score(lambdas)
             row_loss = scores.mean_loss[scores.best] * scorer.total_weight / scorer.n
