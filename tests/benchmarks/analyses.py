@@ -15,6 +15,9 @@ from workloads import EXAMPLES, chained, workload
 
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.data.reading import ImportOptions, Source, read_table
+from regsel_desktop.design.formula import read_formula
+from regsel_desktop.models.fitting import fit_models
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 
 ALL = "y ~ ."
@@ -34,6 +37,12 @@ def tables(data, formula=ALL):
 
 def stepwise(data, **options):
     return run("stepwise", data, **options)["path"].rows[-1]["sse"]
+
+
+def logistic(data):
+    (fit,) = fit_models(data, [read_formula(ALL, data)], ModelSpec(), Progress())
+    fit.coefficients()
+    return fit.deviance
 
 
 def bootstrap(data):
@@ -56,6 +65,7 @@ JOBS = {
         lambda data: run("fit", data, formula=ALL, se="HC3")["coefficients"].rows[1]["std_error"],
         1e-8,
     ),
+    "logistic": ("logistic1m", logistic, 1e-8),
     "bootstrap": ("small", bootstrap, 0.05),
 }
 

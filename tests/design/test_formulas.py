@@ -73,7 +73,7 @@ def test_expressions(text, expected):
         ("y ~ log(x - 1)", "infinite in 1 row, first in row 1", "log(x - 1)"),
         ("y ~ 2 * x", "cannot be a term", "2"),
         ("y ~ poly(x, 12)", "number of different values", "poly(x, 12)"),
-        ("g ~ x", "must be numeric", "g"),
+        ("g ~ x", "must be numeric or have two categories", "g"),
     ],
 )
 def test_a_mistake_is_named_and_placed(text, words, underlined):

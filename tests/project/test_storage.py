@@ -97,6 +97,7 @@ def test_format_1_opens_whole():
     assert stored.record.sentences[-1] == "An exact search ranked the admissible models by BIC."
     assert project.settings.searched == {"y": 22} and project.settings.kept[0].searched_rows is None
     assert project.data.first_baseline
+    assert project.settings.family == "gaussian"
 
 
 def test_format_2_opens_whole():

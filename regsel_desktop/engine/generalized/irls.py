@@ -1,5 +1,6 @@
 """Maximum likelihood by iteratively reweighted least squares, a block of rows at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,16 +49,26 @@ class Columns:
 
     def times(self, coefficients: Floats) -> Floats:
         """The product with coefficients, of which the first is the intercept if there is one."""
-        slopes = coefficients[int(self.intercept) :]
-        product = np.empty(self.n)
+        return np.concatenate(self._map_blocks(lambda _, block: self._block_times(block, coefficients)))
 
-        def multiply(blocks: list[slice]) -> None:
-            for rows in blocks:
-                product[rows] = self.block(rows) @ slopes
+    def gradient(self, response: Response, coefficients: Floats) -> Floats:
+        """Of the log-likelihood, in one pass over the rows."""
 
-        blocks = row_blocks(self.n, self.width)
-        map_in_threads(multiply, [blocks[at : at + BLOCKS_PER_TASK] for at in range(0, len(blocks), BLOCKS_PER_TASK)])
-        return product + coefficients[0] if self.intercept else product
+        def of_block(rows: slice, block: Floats) -> Floats:
+            eta = self._block_times(block, coefficients) + response.offset[rows]
+            scores = response.weights[rows] * response.family.score(response.y[rows], eta)
+            return np.append(scores.sum(), scores @ block) if self.intercept else scores @ block
+
+        return np.asarray(np.sum(self._map_blocks(of_block), axis=0))
+
+    def _block_times(self, block: Floats, coefficients: Floats) -> Floats:
+        return block @ coefficients[1:] + coefficients[0] if self.intercept else block @ coefficients
+
+    def _map_blocks(self, function: Callable[[slice, Floats], Floats]) -> list[Floats]:
+        blocks = row_blocks(self.n, self.width // 4)  # longer than usual, since each cell is used only once or twice
+        tasks = [blocks[at : at + BLOCKS_PER_TASK] for at in range(0, len(blocks), BLOCKS_PER_TASK)]
+        done = map_in_threads(lambda task: [function(rows, self.block(rows)) for rows in task], tasks)
+        return [value for values in done for value in values]
 
     def problem(self, target: Floats, weights: Floats, progress: Progress) -> Problem:
         """The weighted regression of the target on the columns."""
@@ -131,8 +142,8 @@ def maximize(
     if start is None and columns.n >= MIN_ROWS_FOR_PILOT:
         pilot = _pilot(columns, response, progress, fix_theta)
         if pilot.is_finite:
-            start = pilot.coefficients
             response = response.with_theta(pilot.family.theta)
+            start = _polished(columns, response, pilot, progress)
     if start is not None:
         warm = _Ascent(columns, response, progress, fix_theta).run(start)
         if warm.is_finite:
@@ -141,12 +152,36 @@ def maximize(
 
 
 def _pilot(columns: Columns, response: Response, progress: Progress, fix_theta: bool) -> Maximum:
-    """A fit to pieces from all over a long table, which saves half of the passes over the whole."""
+    """A fit to pieces from all over a long table, which saves most of the costly passes over the whole."""
     stride = columns.n // PILOT_PIECES
     pieces = [slice(piece * stride, piece * stride + stride // PILOT_SHARE) for piece in range(PILOT_PIECES)]
     x = np.asfortranarray(np.concatenate([columns.block(rows) for rows in pieces]))
     rows = np.concatenate([np.arange(piece.start, piece.stop) for piece in pieces])
     return maximize(Columns.of_matrix(x, columns.intercept), response.take(rows), progress, fix_theta=fix_theta)
+
+
+def _polished(columns: Columns, response: Response, pilot: Maximum, progress: Progress) -> Floats:
+    """Steps with the pilot's curvature and all rows' gradient, for as long as they close in fast."""
+    first = int(columns.intercept)
+    places = np.append(np.arange(first), first + pilot.solution.estimable)
+    factor = pilot.solution.inverse_factor / np.sqrt(PILOT_SHARE)
+    settled = (SETTLED_MOVE / 10) ** 2 * pilot.solution.problem.total_weight * PILOT_SHARE
+    best = pilot.coefficients
+    trial = best
+    last_gain = np.inf
+    for _ in range(MAX_STEPS):
+        progress.check()
+        slopes = columns.gradient(response, trial)[places] @ factor
+        gain = float(slopes @ slopes)
+        if not gain < last_gain / 10:
+            break
+        best = trial
+        trial = best.copy()
+        trial[places] += factor @ slopes
+        if gain < 100 * settled:  # the step just taken leaves less than a hundredth
+            return trial
+        last_gain = gain
+    return best
 
 
 class _Ascent:

@@ -31,7 +31,7 @@ def find_separation(x: Floats, bounds: Floats, unit_deviances: Floats, coefficie
         return None
     margins = (x[suspects] @ (whitening @ free)) * bounds[suspects, None]
     lengths = np.linalg.norm(margins, axis=1)
-    movable = lengths > TOLERANCE * lengths.max()
+    movable = lengths > 10 * TOLERANCE * lengths.max()
     rows = np.zeros(len(x), np.bool_)
     guess = free.T @ (triangle @ coefficients)
     rows[np.flatnonzero(suspects)[movable]] = _separable(margins[movable] / lengths[movable, None], guess)
@@ -45,7 +45,7 @@ def _free_directions(rows: Floats) -> Floats:
     """Orthonormal columns that are orthogonal to these rows."""
     if not len(rows):
         return np.eye(rows.shape[1])
-    return np.asarray(null_space(np.linalg.qr(rows, mode="r"), rcond=1e-9), dtype=np.float64)
+    return np.asarray(null_space(np.linalg.qr(rows, mode="r"), rcond=TOLERANCE), dtype=np.float64)
 
 
 def _separable(margins: Floats, guess: Floats) -> Flags:

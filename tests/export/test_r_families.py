@@ -1,0 +1,44 @@
+"""The script's checks of yes/no and count models, run by real R."""
+
+import re
+
+import numpy as np
+import pytest
+
+from regsel_desktop.messages import Refusal
+from regsel_desktop.project.state import KeptModel
+from tests.export.support import made, needs, project_of
+from tests.export.test_r_script import run, script_of
+
+SECTIONS = ["fit", "anova", "hypothesis", "compare", "models", "vif"]
+CASES = {
+    "a category": ("won", "x * h + z + g", {}),
+    "two numbers, weighted": ("I(3 + (hits > 2))", "x * h + z + g", {"family": "binomial", "weights": "w"}),
+    "trials, robust": ("cbind(hits, 40 - hits)", "x * h + z + g", {"se": "HC3", "weights": "k"}),
+    "poisson, aliased": ("hits", "x * h + z + I(x - z) + offset(log(w))", {"family": "poisson"}),
+    "count": ("hits", "x * h + z + g + offset(log(w))", {"family": "count"}),
+    "negbin, robust": ("hits", "x * h + z + g", {"family": "negbin", "se": "HC0"}),
+}
+
+
+@needs("Rscript")
+@pytest.mark.parametrize("case", CASES)
+def test_r_agrees(case, tmp_path):
+    response, terms, settings = CASES[case]
+    random = np.random.default_rng(5)
+    source = made(won=random.choice(["Yes", "No"], 80), hits=random.negative_binomial(2, 0.35, 80))
+    offset = " + offset(log(w))" if "offset" in terms else ""
+    kept = (KeptModel(name="Small", formula=f"{response} ~ x{offset}"),)
+    hypothesis = {"interactions": True} if case in ("a category", "count") else {"equations": ["x = 2*z"]}
+    options = {"hypothesis": hypothesis, "anova": {"type": 3 if case == "count" else 2}}
+    project = project_of(source, f"{response} ~ {terms}", kept=kept, options=options, **settings)
+    done = run(script_of(project, SECTIONS, tmp_path))
+    assert done.returncode == 0, done.stderr
+    assert int(re.search(r"R agrees with RegSel on all (\d+) numbers", done.stdout)[1]) > 150
+    assert done.stdout.count(": all. ") == ("aliased" in case)
+
+
+def test_a_separated_fit_is_not_checked(tmp_path):
+    project = project_of(made(), "I(x > 5) ~ x + z")
+    with pytest.raises(Refusal, match="no analysis that an R script can check"):
+        script_of(project, ["fit"], tmp_path)
