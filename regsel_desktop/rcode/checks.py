@@ -108,9 +108,10 @@ class Checks:
         if self.spec.is_least_squares:
             return f"lm({self.speller.formula(formula)}, d{weighted})"
         text = self.speller.formula(formula, self._response(formula.response))
+        rest = f'd{weighted}, method = "fit_closely"'
         if self.spec.family == "negbin":
-            return f"assigned(MASS::glm.nb({text}, d{weighted}, control = closely))"
-        return f"assigned(glm({text}, {self.spec.family}, d{weighted}, control = closely))"
+            return f"assigned(MASS::glm.nb({text}, {rest}, control = closely))"
+        return f"assigned(glm({text}, {self.spec.family}, {rest}))"
 
     def _response(self, node: Node) -> str:
         """Of a yes/no or count model. The event is written out, so that R cannot take the other one."""

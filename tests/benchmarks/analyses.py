@@ -40,7 +40,7 @@ def stepwise(data, **options):
 
 
 def logistic(data):
-    (fit,) = fit_models(data, [read_formula(ALL, data)], ModelSpec(), Progress())
+    (fit,) = fit_models(data, [read_formula("I(y > 2) ~ .", data)], ModelSpec(), Progress())
     fit.coefficients()
     return fit.deviance
 
@@ -65,7 +65,7 @@ JOBS = {
         lambda data: run("fit", data, formula=ALL, se="HC3")["coefficients"].rows[1]["std_error"],
         1e-8,
     ),
-    "logistic": ("logistic1m", logistic, 1e-8),
+    "logistic": ("tall1m", logistic, 1e-8),
     "bootstrap": ("small", bootstrap, 0.05),
 }
 

@@ -8,7 +8,7 @@ jobs <- list(
   ames = function() deviance(step(lm(log(Sale_Price) ~ 1, d), formula(terms(log(Sale_Price) ~ ., data = d)), k = log(nrow(d)), trace = 0)),
   diagnose = function() { m <- lm(y ~ ., d); rstudent(m); lmtest::bptest(m); max(cooks.distance(m)) },
   robust = function() lmtest::coeftest(m <- lm(y ~ ., d), sandwich::vcovHC(m, "HC3"))[2, 2],
-  logistic = function() deviance(glm(y ~ ., binomial, d)),
+  logistic = function() deviance(glm(I(y > 2) ~ ., binomial, d)),
   bootstrap = function() mean(replicate(1000, {
     drawn <- d[sample(nrow(d), replace = TRUE), ]
     step(lm(y ~ ., drawn), direction = "backward", trace = 0)$rank - 1

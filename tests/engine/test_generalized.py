@@ -63,3 +63,12 @@ def test_a_long_table_gives_what_its_weighted_rows_give(name):
     assert long.coefficients == pytest.approx(short.coefficients)
     assert long.log_likelihood == pytest.approx(short.log_likelihood, rel=1e-10)
     assert long.solution.inverse_factor**2 == pytest.approx(short.solution.inverse_factor**2, rel=1e-5)
+
+
+def test_a_huge_theta_still_converges():
+    """The mean is 1 and the variance a hair above it."""
+    hair = 1e-5
+    weights = np.array([0.5 + hair / 2 - 1 / 6, 0.5 - 3 * hair / 4, 1 / 6 + hair / 4]) * 600
+    y = np.array([0, 1, 3])
+    maximum = fit_matrix(np.empty((3, 0)), response(y, "negbin", weights))
+    assert maximum.is_finite and 1e4 < maximum.family.theta < 1e6

@@ -227,7 +227,9 @@ class _Ascent:
                 is_converged = True
                 break
         assert estimable is not None
-        if np.isfinite(self.response.family.theta):  # standard errors come from the expected information, as in R
+        # Standard errors come from the expected information at the very end, as in R. A long table is spared the pass
+        # where it would change only their seventh digit.
+        if np.isfinite(self.response.family.theta) or (largest_move > 1e-9 and self.columns.n < MIN_ROWS_FOR_PILOT):
             solution = self._regress(Working.at(self.response, self.eta))
         # A row at a bound has a working residual of at least 1. If the step moves none that far, the residuals of its
         # regression keep their signs and are orthogonal to the columns, so no direction can separate the rows.
@@ -264,7 +266,7 @@ class _Ascent:
         theta = self.estimator.estimate(mu, before)
         self.response = self.response.with_theta(theta)
         self.deviance = self.response.deviance(self.eta)
-        return bool(np.abs(np.log1p(mu.mean() / theta) - np.log1p(mu.mean() / before)) < SETTLED_MOVE)
+        return bool(np.abs(np.log1p(mu.mean() / theta) - np.log1p(mu.mean() / before)) < SETTLED_MOVE / 10)
 
 
 def all_coefficients(solution: Solution) -> Floats:

@@ -62,8 +62,16 @@ class ThetaEstimator:
         shifted = self._values + theta
         total = mu + theta
         gap = (mu - self._y) / total
-        first = self._value_weights @ (special.digamma(shifted) - special.digamma(theta))
+        first = self._value_weights @ _digamma_rise(theta, self._values)
         first += self._weights @ (gap - np.log1p(mu / theta))
         second = self._value_weights @ (special.polygamma(1, shifted) - special.polygamma(1, theta))
         second += self._weights @ ((mu / theta - gap) / total)
         return float(theta * first), float(theta * first + theta**2 * second)
+
+
+def _digamma_rise(theta: float, y: Floats) -> Floats:
+    """digamma(theta + y) - digamma(theta). Where the two nearly cancel, their series keeps the digits."""
+    shifted = theta + y
+    if theta < 1000:
+        return np.asarray(special.digamma(shifted) - special.digamma(theta))
+    return np.asarray(np.log1p(y / theta) + y / (2 * theta * shifted) + (theta**-2 - shifted**-2) / 12)

@@ -1,7 +1,17 @@
 # ---- Yes/no and count models ----
 
-# R's usual tolerance leaves standard errors with only five digits.
+# R's usual tolerance leaves theta with only five digits.
 closely <- glm.control(epsilon = 1e-13, maxit = 100)
+
+# glm.fit, repeated until its weights are those of its estimates. A lower epsilon would also hide aliased columns.
+fit_closely <- function(..., etastart = NULL, control = NULL) {
+  for (round in 1:25) {
+    fit <- glm.fit(..., etastart = etastart, control = glm.control(maxit = 100))
+    if (round > 1 && max(abs(fit$linear.predictors - etastart)) < 1e-10) break
+    etastart <- fit$linear.predictors
+  }
+  fit
+}
 
 # A glm that knows the term of each column, as an lm does.
 assigned <- function(m) {
@@ -16,8 +26,8 @@ refit <- function(m, columns) {
   given <- offset_of(m)
   w <- m$prior.weights
   formula <- if (ncol(x)) y ~ 0 + x + offset(given) else y ~ 0 + offset(given)
-  if (inherits(m, "negbin")) return(MASS::glm.nb(formula, weights = w, control = closely))
-  glm(formula, family(m), weights = w, control = closely)
+  if (inherits(m, "negbin")) return(MASS::glm.nb(formula, weights = w, control = closely, method = "fit_closely"))
+  glm(formula, family(m), weights = w, method = "fit_closely")
 }
 
 # The likelihood-ratio test of two nested models.
