@@ -51,6 +51,7 @@ class Analysis(Generic[OptionsT]):
     uses_cluster: bool = False
     # Why it refuses yes/no and count responses, as a sentence. None if it serves them.
     needs_least_squares: str | None = "This analysis is only for models that are fitted by least squares."
+    yes_no_views: tuple[View, ...] = ()  # among its views, those that only a yes/no response has
     group: str | None = None  # analyses of one group share the options of the same name
     chains_formulas: bool = False  # a dot in one of its `formulas` stands for the model before it
     reported_with: tuple[str, ...] = ()  # analyses whose sections a report gets too, once this one is looked at

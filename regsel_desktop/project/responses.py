@@ -11,6 +11,8 @@ NAMED_AS_RESPONSE = {"y", "response", "target", "outcome"}
 USUAL_OUTCOMES = {
     *("price", "sales", "revenue", "profit", "cost", "spend", "amount", "charges", "value"),
     *("salary", "pay", "wage", "demand", "yield", "score", "rating"),
+    *("churn", "churned", "default", "defaulted", "survived", "died", "fraud", "converted"),
+    *("claims", "incidents", "defects"),
 }
 WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*")
 
@@ -27,7 +29,8 @@ def possible_responses(prepared: Prepared) -> Responses:
     hinted = {hint.column for hint in prepared.hints if hint.code == "identifier"}
     measured = [name for name in columns if name not in hinted]
     numbers = [name for name in measured if columns[name].kind == "number"]
-    by_name = sorted(filter(_likelihood, numbers), key=_likelihood, reverse=True)
+    undated = [name for name in measured if columns[name].kind != "date"]
+    by_name = sorted(filter(_likelihood, undated), key=_likelihood, reverse=True)
     in_money = [name for name in numbers if columns[name].unit.kind == "currency"]
     likely = list(dict.fromkeys([*by_name, *in_money]))[:MAX_LIKELY]
     others = [name for name in measured if name not in likely]

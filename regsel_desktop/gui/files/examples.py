@@ -69,4 +69,28 @@ EXAMPLES = (
             "options": {"relation": {"colour": "takers"}},
         },
     ),
+    Example(
+        "Customers who leave",
+        "Yes or no: who will go, and where to draw the line.",
+        "churn.csv",
+        "churn ~ international_plan + voice_mail_plan + total_day_minutes + total_eve_minutes + total_intl_calls"
+        " + number_customer_service_calls",
+        ShowView("findings"),
+    ),
+    Example(
+        "Damage to ships",
+        "Counts, as a rate for each month of service.",
+        "ships.csv",
+        "incidents ~ type + factor(year) + factor(period) + offset(log(service))",
+        ShowView("fit"),
+        {"family": "poisson"},
+    ),
+    Example(
+        "Days absent from school",
+        "Counts that vary more than Poisson's law allows.",
+        "quine.csv",
+        "Days ~ Eth + Sex + Age + Lrn",
+        ShowView("diagnose"),
+        {"family": "count"},
+    ),
 )

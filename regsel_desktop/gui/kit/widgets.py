@@ -1,11 +1,20 @@
 """Small builders. Qt would read users' text as markup or as a shortcut, so all of it passes through here."""
 
 import html
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QEvent, QItemSelectionRange, QPoint, QRect, QSize, Qt, QTimer
-from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import (
+    QAction,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QStandardItemModel,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QAbstractScrollArea,
@@ -214,6 +223,14 @@ class Choice(QComboBox):
             self.view().setMinimumWidth(super().sizeHint().width())
         self.setCurrentIndex(next((place for place, (_, value) in enumerate(options) if value == current), -1))
         return self
+
+    def grey(self, reasons: Mapping[Any, str]) -> None:
+        """The values that cannot be picked, each with the reason that its tooltip gives."""
+        model = self.model()
+        assert isinstance(model, QStandardItemModel)
+        for place, (_, value) in enumerate(self._options):
+            model.item(place).setEnabled(value not in reasons)
+            model.item(place).setToolTip(tip(reasons.get(value, "")))
 
     def sizeHint(self) -> QSize:
         return super().sizeHint().boundedTo(QSize(self.widest, 100))

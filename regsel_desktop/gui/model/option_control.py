@@ -15,10 +15,14 @@ from regsel_desktop.design.labels import term_label
 from regsel_desktop.gui.kit.widgets import Choice, action, button, label, named, row, with_menu
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project import terms
+from regsel_desktop.project.response_kinds import kind_of
 from regsel_desktop.project.state import Project
 from regsel_desktop.results.formatting import percent
 
 LEVELS = (0.8, 0.9, 0.95, 0.99, 0.999)
+# How the choices of the option `by` differ for a yes/no or count response.
+LIKELIHOOD_LABELS: dict[object, str] = {"p": "Likelihood-ratio test"}
+NEED_LEAST_SQUARES = dict.fromkeys(("cp", "adj_r2"), "It rests on a sum of squares, which only a numeric response has.")
 MAX_NUMBER = 1e9
 FINEST_STEP = 1e-6  # of a box with six decimals
 
@@ -146,7 +150,11 @@ class OptionControl(QWidget):
                 with QSignalBlocker(self.input):
                     self.input.setValue(value)
         elif isinstance(self.input, Choice):
-            self.input.offer(self._choices(value), value)
+            response = kind_of(project)
+            is_by_likelihood = self._name == "by" and response is not None and not response.is_number
+            labels = LIKELIHOOD_LABELS if is_by_likelihood else {}
+            self.input.offer(((labels.get(each, text), each) for text, each in self._choices(value)), value)
+            self.input.grey(NEED_LEAST_SQUARES if is_by_likelihood else {})
         elif isinstance(self.input, QPushButton):
             unset = self._pick.unset if self._pick else "None"
             self.input.setText(f"{len(value)} chosen" if value else unset)

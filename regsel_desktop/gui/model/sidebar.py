@@ -19,19 +19,25 @@ from regsel_desktop.gui.kit.widgets import (
     frame,
     icon_button,
     label,
+    named,
     row,
     with_menu,
 )
 from regsel_desktop.gui.model.kept_list import KeptList
+from regsel_desktop.gui.model.kind_picker import KindPicker
 from regsel_desktop.gui.model.rules_dialog import RulesDialog
 from regsel_desktop.gui.model.term_list import TermList
 from regsel_desktop.gui.model.variables import Variables
 from regsel_desktop.gui.workbench import Workbench
-from regsel_desktop.project import terms
 from regsel_desktop.project.model_edits import reset_candidates, toggle_intercept
+from regsel_desktop.project.response_kinds import choose_response, kind_of
 from regsel_desktop.project.responses import possible_responses
 
 SCALES = (("As it is", "{}"), ("Logarithm", "log({})"), ("Square root", "sqrt({})"), ("Reciprocal", "I(1/{})"))
+TRANSFORM = "Transform the response"
+NO_TRANSFORM = "Only a number is transformed. A yes/no or count model has a scale of its own: log odds, or log rate."
+ABOUT_WEIGHTS = "Precision weights: a row with twice the weight has half the variance"
+ABOUT_CASE_WEIGHTS = "A row with a weight of 2 counts as two such rows"
 BUILD = "Build a model"
 ABOUT_BUILD = "RegSel prepares the columns, chooses among them, and tests the model on rows that it has not seen"
 
@@ -45,10 +51,9 @@ class Sidebar(QFrame):
         self.response.widest = 400
         self.build = button(BUILD, self._build, "primary", "auto-fix", ABOUT_BUILD)
         self.build.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.scale = with_menu(icon_button("function-variant", "Transform the response", None), self._fill_scales)
-        self.weights = Choice(
-            "Weights", self._set_weights, "Precision weights: a row with twice the weight has half the variance"
-        )
+        self.scale = with_menu(icon_button("function-variant", TRANSFORM, None), self._fill_scales)
+        self.kinds = KindPicker(bench, self)
+        self.weights = Choice("Weights", self._set_weights)
         self.variables = Variables(bench)
         self.terms = TermList(bench)
         self.kept = KeptList(bench)
@@ -71,9 +76,13 @@ class Sidebar(QFrame):
         top.addWidget(label("Response", "heading"), 0, 0)
         top.addWidget(self.response, 0, 1)
         top.addWidget(self.scale, 0, 2)
-        top.addWidget(self.build, 1, 0, 1, 3)
-        top.addWidget(label("Weights", "muted"), 2, 0)
-        top.addWidget(self.weights, 2, 1)
+        top.addWidget(label("Kind", "muted"), 1, 0)
+        top.addLayout(self.kinds.kind_row, 1, 1, 1, 2)
+        top.addWidget(self.kinds.exposure_label, 2, 0)
+        top.addWidget(self.kinds.exposure, 2, 1)
+        top.addWidget(self.build, 3, 0, 1, 3)
+        top.addWidget(label("Weights", "muted"), 4, 0)
+        top.addWidget(self.weights, 4, 1)
         return top
 
     def _make_terms_part(self) -> QFrame:
@@ -106,7 +115,7 @@ class Sidebar(QFrame):
         RulesDialog(self, self._bench, [term.text for term in self.terms.terms]).open()
 
     def _set_response(self, text: str) -> None:
-        self._bench.edit("Set the response", lambda project: terms.set_response(project, parse_expression(text)))
+        self._bench.edit("Set the response", lambda project: choose_response(project, parse_expression(text)))
 
     def _set_weights(self, name: str | None) -> None:
         self._bench.edit("Set the weights", lambda project: project.settings.but(weights=name))
@@ -139,7 +148,12 @@ class Sidebar(QFrame):
         self._offer_responses(response)
         self.build.setEnabled(response is not None)
         self.weights.offer([("None", None), *((name, name) for name in numeric)], settings.weights)
-        self.scale.setEnabled(response is not None)
+        kind = kind_of(self._bench.project)
+        is_number = kind is None or kind.is_number
+        named(self.scale, TRANSFORM, TRANSFORM if is_number else NO_TRANSFORM)
+        self.scale.setEnabled(response is not None and is_number)
+        named(self.weights, "Weights", ABOUT_WEIGHTS if is_number else ABOUT_CASE_WEIGHTS)
+        self.kinds.refresh()
         rules = len(settings.apart)
         if settings.powers:
             rules += 1

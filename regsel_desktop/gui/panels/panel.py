@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QTabBar
 
@@ -13,7 +13,19 @@ from regsel_desktop.actions import ShowLedger, ShowView, WindowCommand
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.gui.kit.flow_layout import FlowLayout
-from regsel_desktop.gui.kit.widgets import STRETCH, action, button, column, frame, label, literal, named, row, styled
+from regsel_desktop.gui.kit.widgets import (
+    STRETCH,
+    action,
+    button,
+    column,
+    frame,
+    label,
+    literal,
+    named,
+    row,
+    styled,
+    tip,
+)
 from regsel_desktop.gui.model.sidebar import ABOUT_BUILD, BUILD
 from regsel_desktop.gui.panels.options_form import OptionsForm
 from regsel_desktop.gui.panels.page import Page
@@ -23,6 +35,7 @@ from regsel_desktop.gui.results.section_view import SectionView
 from regsel_desktop.gui.results.table_model import ModelAction
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Remedy
+from regsel_desktop.project.response_kinds import kind_of
 from regsel_desktop.project.shown_notices import ledger_of, notes_on_reading, notices_in_view
 from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Row, Table
@@ -125,7 +138,20 @@ class Panel(Page):
             self.veil.resize(self._stack.size())
         return False
 
+    def _suit_views(self) -> None:
+        """To the kind of response. A view that cannot serve it is greyed, with the reason as its tooltip."""
+        kind = kind_of(self.bench.project)
+        with QSignalBlocker(self.views):
+            for place, (runner, view) in enumerate(self._tabs):
+                reason = runner.analysis.needs_least_squares if kind and not kind.is_number else None
+                self.views.setTabEnabled(place, reason is None)
+                self.views.setTabToolTip(place, tip(reason or ""))
+                is_offered = view not in runner.analysis.yes_no_views or (kind is not None and kind.is_yes_no)
+                if self.views.isTabVisible(place) != is_offered:
+                    self.views.setTabVisible(place, is_offered)
+
     def _follow(self) -> None:
+        self._suit_views()
         for runner in self.runners.values():
             runner.follow(self.isVisible() and runner is self.runner)
         if self.isVisible():
