@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.nodes import Call, Group, Name, Node, Unary
+from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.data.expressions.parser import parse_formula
 from regsel_desktop.data.memo import MemoTopic
-from regsel_desktop.data.steps import SetBaseline, Step
-from regsel_desktop.design.events import exposure_of, exposure_offset
+from regsel_desktop.data.steps import SetBaseline
+from regsel_desktop.design.exposure import exposure_of, exposure_offset
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.design.response import are_whole, is_trials, outcomes_of
@@ -96,22 +96,11 @@ def set_kind(project: Project, family: FamilyChoice) -> Settings:
 
 
 def choose_response(project: Project, response: Node) -> Settings:
-    """Another response starts as the kind that its values suggest."""
-    if project.settings.formula and _columns_explained(project.settings.formula) != set(response.names()):
+    """Another response starts as the kind that its values suggest, and so without an exposure."""
+    formula = project.settings.formula
+    if formula and str(parse_formula(formula)[0]) != str(response):
         project = replace(project, settings=set_kind(project, "auto"))
     return terms.set_response(project, response)
-
-
-def type_formula(project: Project, formula: str) -> Settings:
-    """As in `choose_response`, but the formula stays as it is typed."""
-    settings = project.settings
-    if settings.formula and _columns_explained(settings.formula) != _columns_explained(formula):
-        return settings.but(formula=formula, family="auto")
-    return settings.but(formula=formula)
-
-
-def _columns_explained(formula: str) -> set[str]:
-    return set(parse_formula(formula)[0].names())
 
 
 def set_exposure(project: Project, name: str | None) -> Settings:
@@ -129,21 +118,13 @@ def set_exposure(project: Project, name: str | None) -> Settings:
     return project.settings.but(formula=str(replace(model, offsets=tuple(offsets))))
 
 
-def with_other_event(steps: tuple[Step, ...], column: str, event: str, other: str) -> tuple[Step, ...]:
-    """For a response that is a column: its event becomes the baseline. A second swap takes the first one back."""
-    if steps and steps[-1] == SetBaseline(column=column, level=other):
-        return steps[:-1]
-    return (*steps, SetBaseline(column=column, level=event))
-
-
-def opposite_of(response: Node, data: Dataset) -> Node:
-    """For a response that is worked out: the one whose event is its other outcome."""
-    match response:
-        case Call("cbind", ((_, events), (_, others))):
-            return Call("cbind", ((None, others), (None, events)))
-        case Call("I", ((_, Unary("!", Group(condition))),)):
-            return Call("I", ((None, condition),))
-    if Evaluator(data).column(response).kind != "logical":
-        raise Refusal("Only a column or a condition can be swapped. Derive a column for this response first.")
-    is_wrapped = isinstance(response, Call) and response.function == "I"
-    return Call("I", ((None, Unary("!", Group(response.children[0] if is_wrapped else response))),))
+def is_just_swapped(project: Project, kind: ResponseKind) -> bool:
+    """Whether the last step made the event what it is, so that removing that step swaps it back."""
+    if not isinstance(kind.response, Name) or kind.other is None or len(project.prepared.stages) < 2:
+        return False
+    name = kind.response.name
+    if project.settings.steps[-1] != SetBaseline(column=name, level=kind.other):
+        return False
+    earlier = project.prepared.stages[-2]
+    outcomes = outcomes_of(earlier.column(name), earlier)
+    return outcomes is not None and outcomes.event == kind.other

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from regsel_desktop.actions import ChangeOptions, UseModel
+from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Call, Chain, Constant, Group, Name, Node, Number, String
@@ -13,7 +14,6 @@ from regsel_desktop.design.coding import CONSTANT
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.design.labels import coefficient_label, variable_label
-from regsel_desktop.design.matrix import Design
 from regsel_desktop.design.response import Outcomes, check_response, is_trials, looks_like_counts, outcomes_of
 from regsel_desktop.engine.distributions import chi_square_tail
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
@@ -60,7 +60,7 @@ def kind_notices(fit: Fit, asked: FamilyChoice) -> list[Notice]:
     if not isinstance(fit, GeneralizedFit):
         return []
     if fit.family.is_binomial:
-        return [Notice("event", "info", _event_text(fit), _swap(fit.design))]
+        return [Notice("event", "info", _event_text(fit), event_swap(fit.design.formula, fit.design.frame.data))]
     if asked != "count":
         return []
     evidence = p_phrase(overdispersion(fit.design, fit.spec, fit.progress).p)
@@ -81,27 +81,28 @@ def _event_text(fit: GeneralizedFit) -> str:
     return f"{text}, as it is in {response.y.sum():,.0f} of {counted(fit.n, 'row')}."
 
 
-def _swap(design: Design) -> Remedy | None:
+def event_swap(formula: Formula, data: Dataset) -> Remedy | None:
     """The button that makes the other outcome the event."""
-    response = design.formula.response
+    response = formula.response
     if isinstance(response, Call) and is_trials(response):
         swapped = Call("cbind", tuple((None, part) for part in reversed(response.children)))
-        return Remedy("Model the others instead", UseModel(str(replace(design.formula, response=swapped))))
-    outcomes = outcomes_in(design)
+        return Remedy("Model the others instead", UseModel(str(replace(formula, response=swapped))))
+    column = Evaluator(data).column(response)
+    outcomes = outcomes_of(column, data)
     if outcomes is None:
         return None
     label = f"Model {outcomes.other} instead"
     if isinstance(response, Name):
         return Remedy(label, SetBaseline(column=response.name, level=outcomes.event).as_action())
-    is_other = Chain(Group(response), (("==", _written(design, outcomes)),))
-    return Remedy(label, UseModel(str(replace(design.formula, response=Call("I", ((None, is_other),))))))
+    is_other = Chain(Group(response), (("==", _written(column, outcomes)),))
+    return Remedy(label, UseModel(str(replace(formula, response=Call("I", ((None, is_other),))))))
 
 
-def _written(design: Design, outcomes: Outcomes) -> Node:
+def _written(column: Column, outcomes: Outcomes) -> Node:
     """The outcome that is not the event, as a formula writes it."""
-    if design.frame.column(str(design.formula.response)).kind == "logical":
+    if column.kind == "logical":
         return Constant(outcomes.other)
-    if design.frame.column(str(design.formula.response)).kind == "number":
+    if column.kind == "number":
         return Number(float(outcomes.other))
     return String(outcomes.other)
 

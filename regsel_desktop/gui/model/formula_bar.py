@@ -188,7 +188,10 @@ class FormulaBar(QWidget):
                 (field.label, cell_text(status.statistics[field.key], field.kind))
                 for field in vocabulary_of(status.spec).status
             )
-            self.message.setText("     ".join(f"{name} {value}" for name, value in figures if value))
+            texts = [f"{name} {value}" for name, value in figures if value]
+            if not status.spec.is_least_squares:
+                texts.insert(0, vocabulary_of(status.spec).model.capitalize())
+            self.message.setText("     ".join(texts))
         elif status:
             self.message.setText(str(status))
         elif self._shown:

@@ -2,8 +2,8 @@
 
 from PySide6.QtCore import QObject, Qt
 
-from regsel_desktop.data.expressions.nodes import Name
-from regsel_desktop.design.events import exposure_of
+from regsel_desktop.analyses.shared.kinds import event_swap
+from regsel_desktop.design.exposure import exposure_of
 from regsel_desktop.gui.kit.widgets import STRETCH, Choice, button, label, literal, named, row
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
@@ -11,11 +11,10 @@ from regsel_desktop.models.spec import FamilyChoice
 from regsel_desktop.project import terms
 from regsel_desktop.project.response_kinds import (
     ResponseKind,
+    is_just_swapped,
     kind_of,
-    opposite_of,
     set_exposure,
     set_kind,
-    with_other_event,
 )
 
 KINDS: tuple[tuple[str, FamilyChoice], ...] = (
@@ -50,7 +49,7 @@ class KindPicker(QObject):
         self.kind.setEnabled(kind is not None)
         self.kind.offer(KINDS, kind.family if kind else "gaussian")
         self.kind.grey(kind.unsuited if kind else {})
-        self.kind.widest = 90 if kind and kind.is_yes_no else 190
+        self.kind.widest = 90 if kind and kind.is_yes_no else 176
         self.kind.updateGeometry()
         self._show_event(kind)
         self._show_exposure(kind)
@@ -84,10 +83,15 @@ class KindPicker(QObject):
         self._bench.edit("Set the exposure", lambda project: set_exposure(project, name))
 
     def _swap_event(self) -> None:
-        match kind_of(self._bench.project):
-            case ResponseKind(Name(name), event=str(event), other=str(other)):
-                self._bench.change_steps("Swap the event", lambda steps: with_other_event(steps, name, event, other))
-            case ResponseKind(response):
-                self._bench.edit(
-                    "Swap the event", lambda project: terms.set_response(project, opposite_of(response, project.data))
-                )
+        project = self._bench.project
+        kind = kind_of(project)
+        if kind and is_just_swapped(project, kind):
+            self._bench.change_steps("Swap the event", lambda steps: steps[:-1])
+            return
+        try:
+            remedy = event_swap(terms.model_of(project), project.data)
+        except Refusal as refusal:
+            self._bench.bridge.report(refusal)
+            return
+        if remedy:
+            self._bench.resolve(remedy)

@@ -21,7 +21,7 @@ class StartScreen(QWidget):
         logo = label()
         logo.setPixmap(QApplication.windowIcon().pixmap(56, 56))
         heading = column(
-            label("RegSel", "title"), label("Build, test and select linear regression models.", "muted"), spacing=0
+            label("RegSel", "title"), label("Build, test and select regression models.", "muted"), spacing=0
         )
         self.open_button = button("Open a file…", self.open_clicked.emit, "primary", "folder-open-outline")
         paste = button("Paste cells", self.paste_clicked.emit, icon="content-paste")
