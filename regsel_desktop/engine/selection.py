@@ -1,4 +1,4 @@
-"""What every search asks of a kind of model. `reduced_scorer` answers for least squares."""
+"""What every search asks of a kind of model. `reduced_scorer` and `generalized_search.scorer` answer."""
 
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ class Scored:
     dispersion: float  # NaN for a perfect fit
     estimable: Ints  # columns
     coefficients: Floats
+    unbounded: tuple[int, ...] = ()  # places among the coefficients of those that separation leaves merely large
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,12 @@ def compile_kernels() -> None:
     """Fill the store on disk, and list what it then holds."""
     from regsel_desktop.engine import search
     from regsel_desktop.engine.compiled.kernel import FOLDER
+    from regsel_desktop.engine.generalized_search import scorer as generalized
     from regsel_desktop.engine.stepwise import search as stepwise
 
     stepwise.warm_up()
     search.warm_up()
+    generalized.warm_up()
     if FOLDER:
         with replacing(_inventory(FOLDER)) as file:
             file.write("\n".join(path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob("*.nb[ci]")).encode())

@@ -61,3 +61,6 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
 entry = kernel(_nrt=False, no_cfunc_wrapper=True)
 # Part of an entry. It cannot be called from Python.
 inlined = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
+# Called only by other kernels, like the next, which may allocate.
+internal = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+allocating = kernel(_nrt=True, no_cfunc_wrapper=True, no_cpython_wrapper=True)

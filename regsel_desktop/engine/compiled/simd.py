@@ -24,6 +24,7 @@ _numba: Any = extending
 _utilities: Any = cgutils
 _Type: Any = types.Type
 _LLVM = ir.VectorType(ir.DoubleType(), LANES)
+_BITS = ir.VectorType(ir.IntType(64), LANES)
 _FLAGS = ("contract", "nsz")
 
 
@@ -156,3 +157,27 @@ def count_less(typing: Any, left: Any, right: Any) -> Any:
         return builder.ctpop(builder.zext(bits, ir.IntType(64)))
 
     return types.int64(_VECTOR, _VECTOR), build
+
+
+@_intrinsic
+def power_of_two(typing: Any, exponents: Any) -> Any:
+    """In each lane, 2 to a whole power between -1022 and 1023."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        # Beside 2**52, a whole number lies in the lowest bits.
+        biased = builder.bitcast(builder.fadd(values[0], _LLVM([2.0**52 + 1023] * LANES)), _BITS)
+        return builder.bitcast(builder.shl(biased, _BITS([52] * LANES)), _LLVM)
+
+    return _VECTOR(_VECTOR), build
+
+
+@_intrinsic
+def binary_exponent(typing: Any, vector: Any) -> Any:
+    """In each lane, the logarithm of a positive number to base 2, rounded down."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        biased = builder.lshr(builder.bitcast(values[0], _BITS), _BITS([52] * LANES))
+        beside = builder.or_(biased, builder.bitcast(_LLVM([2.0**52] * LANES), _BITS))
+        return builder.fsub(builder.bitcast(beside, _LLVM), _LLVM([2.0**52 + 1023] * LANES))
+
+    return _VECTOR(_VECTOR), build

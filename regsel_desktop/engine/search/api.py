@@ -46,7 +46,7 @@ def rank_models(
 ) -> Outcome:
     """The `top` models, best first. With `weigh` off, the search is always a bounded one and averages nothing."""
     monitor = SearchMonitor(progress, time_limit, on_leaders)
-    _check(problem, rules, top, top)
+    check_size(problem, rules, top, top)
     admissible = count_admissible(rules)
     has_weights = by in ("aic", "aicc", "bic")
     make_objective = partial(objective_of, problem, by, top)
@@ -79,7 +79,7 @@ def best_of_each_size(
     """The `top` models for each number of terms, by that number and then by SSE. Perfect fits are listed too."""
     monitor = SearchMonitor(progress, time_limit, on_leaders)
     largest = problem.term_count if rules.max_terms is None else min(problem.term_count, rules.max_terms)
-    _check(problem, rules, top, top * (largest - len(rules.forced) + 1))
+    check_size(problem, rules, top, top * (largest - len(rules.forced) + 1))
     spec = SearchSpec(problem, pack_rules(rules), objective_of(problem, None, top), subproblem_count=None)
     return _search(spec, count_admissible(rules), has_weights=False, monitor=monitor)
 
@@ -96,7 +96,7 @@ def warm_up() -> None:
     divide(packed_rules, packed_rules.start, 0)
 
 
-def _check(problem: Problem, rules: Rules, top: int, listed: int) -> None:
+def check_size(problem: Problem, rules: Rules, top: int, listed: int) -> None:
     """Refuse a search that is too large or has no admissible model."""
     if problem.term_count > MAX_TERMS or len(problem.term_of) > MAX_COLUMNS:
         raise Refusal(

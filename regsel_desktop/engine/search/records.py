@@ -15,6 +15,7 @@ class Found:
     terms: tuple[int, ...]
     deviance: float  # for least squares, the residual sum of squares
     rank: int  # counts the intercept
+    log_likelihood: float | None = None  # None where the deviance gives it
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,10 @@ class Round:
     rank: int
     deviance: float
     df: Floats
-    drop: Floats  # in the deviance, from the smaller of the two models to the larger
+    drop: Floats  # in the SSE, or else in -2 log-likelihood, from the smaller of the two models to the larger
     deviance_after: Floats
+    log_likelihood: float | None = None  # None where the deviance gives it
+    log_likelihood_after: Floats | None = None
 
     @property
     def terms(self) -> list[int]:

@@ -73,13 +73,18 @@ class _States:
         return priced, term
 
 
-def _pack(problem: Problem, rules: Rules, strategy: Strategy) -> PackedStrategy:
-    free = np.ones(problem.term_count, np.bool_)
-    free[list(rules.forced)] = False
+def lines_that_come_along(rules: Rules, strategy: Strategy) -> set[tuple[int, int]]:
+    """Each curve with a line that one step may add beside it."""
     # Under a cap, a rule or a path through every size, each step must add one term.
     is_free = rules.max_terms is None and not strategy.whole_path
     ruled = {term for pair in rules.apart for term in pair}
-    lines = {(curve, line) for curve, line in rules.lines if is_free and line not in ruled}
+    return {(curve, line) for curve, line in rules.lines if is_free and line not in ruled}
+
+
+def _pack(problem: Problem, rules: Rules, strategy: Strategy) -> PackedStrategy:
+    free = np.ones(problem.term_count, np.bool_)
+    free[list(rules.forced)] = False
+    lines = lines_that_come_along(rules, strategy)
     needs = [(term, margin, (term, margin) in lines) for term, margins in enumerate(rules.needs) for margin in margins]
     apart = [*rules.apart, *(pair[::-1] for pair in rules.apart)]
     penalties = np.empty(problem.n + 1)  # by residual df, of which only the last few can occur

@@ -1,0 +1,1 @@
+"""Searches among logistic, Poisson and negative binomial models. docs/search.md explains the methods."""

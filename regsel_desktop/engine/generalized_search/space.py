@@ -1,0 +1,90 @@
+"""All the models that some candidates can make on one set of rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from regsel_desktop.arrays import Flags, Floats
+from regsel_desktop.engine import threads
+from regsel_desktop.engine.criteria import CRITERIA, Criterion, of_likelihood
+from regsel_desktop.engine.families import Response
+from regsel_desktop.engine.generalized_search.fits import Fits, fit_each, fit_models, fit_seconds, unfitted
+from regsel_desktop.engine.generalized_search.passes import new_scratch
+from regsel_desktop.engine.generalized_search.rows import Rows
+from regsel_desktop.engine.linear.problem import Problem
+from regsel_desktop.engine.search import Found
+from regsel_desktop.progress import Progress
+
+MIN_TASK_SECONDS = 0.002  # threads are not worth starting for less
+
+
+@dataclass(frozen=True, eq=False)
+class ModelSpace:
+    rows: Rows
+    response: Response
+    problem: Problem  # the least-squares regression on the same columns
+
+    @property
+    def n(self) -> int:
+        return self.rows.n
+
+    @property
+    def term_count(self) -> int:
+        return len(self.rows.starts) - 1
+
+    def fit(self, terms: Iterable[int], with_variances: bool = False) -> Fits:
+        """Of one model."""
+        inside = np.zeros((1, self.term_count), np.bool_)
+        inside[0, list(terms)] = True
+        return fit_models(self.rows, inside, with_variances=with_variances)
+
+    def fit_all(self, terms: Flags, starts: Fits, progress: Progress) -> Fits:
+        """Of a model for each row of flags, on every core if that pays."""
+        fits = unfitted(self.rows, terms, starts)
+        at_once = 1 + int(MIN_TASK_SECONDS / fit_seconds(self.rows, starts.rank.max(initial=0) + 1))
+
+        def fit_some(first: int) -> None:
+            progress.check()
+            fit_each(self.rows, fits.pick(slice(first, first + at_once)), False, new_scratch(self.rows))
+
+        threads.map_in_threads(fit_some, range(0, len(terms), at_once))
+        return fits
+
+    def penalties(self, by: Criterion) -> Floats:
+        """What the criterion adds to the loss at each rank; infinite where it is undefined."""
+        return self._penalties[by]
+
+    @cached_property
+    def _penalties(self) -> dict[Criterion, Floats]:
+        k = np.arange(len(self.rows.x) + 2) + self.response.family.extra_parameters
+        return {by: np.nan_to_num(of_likelihood(by, 0.0, k, self.n), nan=np.inf) for by in CRITERIA}
+
+    def scores(self, fits: Fits, by: Criterion) -> Floats:
+        """The criterion, less a constant."""
+        return np.asarray(fits.loss + self.penalties(by)[fits.rank])
+
+    @cached_property
+    def lossless_log_likelihood(self) -> float:
+        """Of a model with a loss of zero."""
+        return self.response.with_theta(np.inf).saturated_log_likelihood
+
+    def log_likelihoods(self, fits: Fits) -> Floats:
+        return self.lossless_log_likelihood - fits.loss / 2
+
+    def deviances(self, fits: Fits) -> Floats:
+        """A negative binomial model's is at its own theta, and so does not compare with another's."""
+        if not self.rows.has_theta:
+            return fits.loss
+        counts = self.rows.counts
+        distinct = Response(counts, self.rows.count_weights, np.zeros(len(counts)), self.response.family)
+        saturated = [distinct.with_theta(theta).saturated_log_likelihood for theta in fits.theta]
+        return np.asarray(np.maximum(2 * (np.array(saturated) - self.log_likelihoods(fits)), 0))
+
+    def found(self, fits: Fits) -> tuple[Found, ...]:
+        listed = zip(fits.terms, self.deviances(fits), fits.rank, self.log_likelihoods(fits), strict=True)
+        return tuple(
+            Found(tuple(np.flatnonzero(terms).tolist()), float(deviance), int(rank), float(log_likelihood))
+            for terms, deviance, rank, log_likelihood in listed
+        )
