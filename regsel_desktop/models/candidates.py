@@ -8,7 +8,7 @@ import numpy as np
 
 from regsel_desktop.arrays import Floats
 from regsel_desktop.design.hierarchy import held_lines
-from regsel_desktop.design.matrix import Design
+from regsel_desktop.design.matrix import Design, matrix
 from regsel_desktop.engine.criteria import Likelihoods
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.reduced_scorer import ReducedScorer
@@ -16,16 +16,29 @@ from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.search import Found, Ranking
 from regsel_desktop.engine.selection import Scorer
-from regsel_desktop.messages import Notice
+from regsel_desktop.messages import Notice, Refusal
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_design
+from regsel_desktop.models.responses import response_of
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 
+MAX_SEARCHED_CELLS = 250_000_000  # they are held in memory twice
+
 
 def scorer_of(design: Design, spec: ModelSpec, progress: Progress) -> Scorer:
-    """The kind of model that a search fits is chosen here, and nowhere else. Every spec is of least squares."""
-    return ReducedScorer(design.problem(progress))
+    """The kind of model that a search fits is chosen here, and nowhere else. The spec must be resolved."""
+    if spec.is_least_squares:
+        return ReducedScorer(design.problem(progress))
+    from regsel_desktop.engine.generalized_search.scorer import GeneralizedScorer  # least squares never loads it
+
+    if design.frame.n * len(design.regressors) > MAX_SEARCHED_CELLS:
+        raise Refusal(
+            f"A search among yes/no or count models can take {MAX_SEARCHED_CELLS:,} rows times columns. "
+            "Use fewer candidates, or filter the rows."
+        )
+    x = matrix(design.frame, design.regressors)
+    return GeneralizedScorer(x, design.term_of, design.formula.intercept, response_of(design, spec))
 
 
 @dataclass(frozen=True)
@@ -124,8 +137,18 @@ class Candidates:
         return Design(formula, design.frame, regressors, np.searchsorted(terms, design.term_of[columns]))
 
     def statistics(self, models: Sequence[Found]) -> ModelStatistics:
-        n = self.scorer.n
+        """What has no meaning for the kind of model is NaN."""
         deviance = np.array([model.deviance for model in models])
+        if self.spec.is_least_squares:
+            return self._least_squares_statistics(models, deviance)
+        blank = np.full(len(models), np.nan)
+        explained = blank
+        if self.spec.family != "negbin":  # whose deviances are each at their own theta
+            explained = np.maximum(1 - ratio(deviance, self.scorer.null_deviance), 0)
+        return ModelStatistics(deviance, self.scorer.likelihoods(models), explained, blank, blank, blank)
+
+    def _least_squares_statistics(self, models: Sequence[Found], deviance: Floats) -> ModelStatistics:
+        n = self.scorer.n
         rank = np.array([model.rank for model in models], dtype=np.int64)
         baselines = [self.baseline_of(model.terms) for model in models]
         null_deviance = np.array([baseline.deviance for baseline in baselines])

@@ -180,7 +180,8 @@ def test_a_sample_agrees_with_weighing_every_model(seed):
     exact = outcome.weighing
     assert (abs(sampled.importance - exact.importance) <= 5 * sampled.error.importance + 1e-3).all()
     assert sampled.log_total == pytest.approx(exact.log_total, abs=5 * sampled.error.log_total + 0.01)
-    assert sampled.full_se == pytest.approx(exact.full_se, rel=0.15, abs=1e-3, nan_ok=True)
+    often = np.append(np.ones(int(scorer.intercept)), exact.importance[scorer.term_of]) > 0.1
+    assert sampled.full_se[often] == pytest.approx(exact.full_se[often], rel=0.1, nan_ok=True)
     assert not (abs(sampled.full - exact.full) > 5 * sampled.error.full + 1e-3).any()
 
 

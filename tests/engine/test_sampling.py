@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 
 from regsel_desktop.engine import search, threads
 from regsel_desktop.engine.rules import Rules
-from regsel_desktop.engine.search.sampled import sampler
+from regsel_desktop.engine.search.sampled import paths
 from regsel_desktop.progress import Progress
 from tests.engine.search_oracle import Case, noisy_case, plain_case, random_case
 
@@ -93,8 +93,8 @@ def test_the_chains_cross_between_rival_explanations(name):
 
 
 def test_the_sampling_error_is_the_standard_deviation_about_the_truth(monkeypatch):
-    monkeypatch.setattr(sampler, "USUAL_SWEEPS", 60)
-    monkeypatch.setattr(sampler, "GOOD_ERROR", 1)
+    monkeypatch.setattr(paths, "USUAL_SWEEPS", 60)
+    monkeypatch.setattr(paths, "GOOD_ERROR", 1)
     case = noisy_case(60, 16, max_terms=7, apart=((0, 1),))
     exact = search.rank_models(case.problem, case.rules, "aicc", 1, Progress()).weighing
     samples = [sample(case, "aicc", seed) for seed in range(40)]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Self, TypeVar, cast
 
 import numba
+import numpy as np
 
 from regsel_desktop.files import kernel_folder
 
@@ -64,3 +65,5 @@ inlined = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, for
 # Called only by other kernels, like the next, which may allocate.
 internal = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 allocating = kernel(_nrt=True, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+# A constant argument would otherwise have the callee compiled once more, for that very value.
+any_int = cast(Callable[[int], int], np.int64)

@@ -69,7 +69,7 @@ class _Batch(NamedTuple):
 
 class _Weighed(NamedTuple):
     first: int
-    count: int
+    fitted: int
     scored: int
     best: Fits
     moments: WeightedMoments
@@ -97,7 +97,7 @@ class Enumeration:
         return None if first is None else _Batch(first, self._models[first : first + self._size])
 
     def _absorb(self, weighed: _Weighed) -> None:
-        self.fitted += weighed.count
+        self.fitted += weighed.fitted
         self.scored += weighed.scored
         self._moments[weighed.first] = weighed.moments
         self._leaders.add(weighed.best)

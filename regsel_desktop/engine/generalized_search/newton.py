@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.kernel import allocating, internal
+from regsel_desktop.engine.compiled.kernel import allocating, any_int, internal
 from regsel_desktop.engine.generalized_search.passes import TILE, Scratch, combine, cross_products, evaluate
 from regsel_desktop.engine.generalized_search.rows import MIN_PLAIN_PIVOT, Rows
 from regsel_desktop.engine.generalized_search.theta import best_theta, gamma_terms
@@ -73,7 +73,7 @@ def basis_of(rows: Rows, columns: Ints) -> Basis:
     places = np.empty(rank, np.int64)
     for place in range(rank):
         places[place] = place
-        combine(rows.x, estimable[: place + 1], inverse[place], np.int64(0), len(rows.y), x[place])
+        combine(rows.x, estimable[: place + 1], inverse[place], any_int(0), len(rows.y), x[place])
     return Basis(estimable, x, places, is_own, factor)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.kernel import internal
+from regsel_desktop.engine.compiled.kernel import any_int, internal
 from regsel_desktop.engine.compiled.simd import LANES, aligned_zeros, larger, load, padded, repeat, store, total
 from regsel_desktop.engine.generalized_search.leaders import Goal
 from regsel_desktop.engine.search.states import IN, OPEN, OUT, Codes, PackedRules, copy_state, leave, take
@@ -57,12 +57,12 @@ def new_quadratic(widths: Ints, open_terms: int, room: int) -> Quadratic:
 def list_survivors(tree: Quadratic, rules: PackedRules, goal: Goal, limit: float, max_nodes: int) -> int:
     """List the models of the bottom node whose cost and penalty are under the limit, and give their number.
 
-    That is TOO_MANY if they outgrow their room, or the search its nodes. Without a limit, it lists the best that it meets.
+    That is TOO_MANY if they outgrow their room, or the search its nodes. With no limit, it lists the best it meets.
     """
     tightens = limit == np.inf
     room = len(tree.costs)
     found = 0
-    depth = np.int64(0)
+    depth = any_int(0)
     for _ in range(max_nodes):
         if depth < 0:
             return found

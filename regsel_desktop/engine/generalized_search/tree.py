@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.kernel import allocating, internal, kernel
+from regsel_desktop.engine.compiled.kernel import allocating, any_int, internal, kernel
 from regsel_desktop.engine.generalized_search.fits import Fits, fit_in_basis, fit_one, start_from
 from regsel_desktop.engine.generalized_search.flattening import drop_separated_rows, flatten, scale_within
 from regsel_desktop.engine.generalized_search.leaders import Goal
@@ -72,8 +72,8 @@ def _visit(rows: Rows, rules: PackedRules, goal: Goal, tree: Tree, bar: float, s
     largest = tree.largest
     inside = np.empty(len(state), np.bool_)
     is_open = np.empty(len(state), np.bool_)
-    size = _mark(state, np.int64(IN), inside)
-    opened = _mark(state, np.int64(OPEN), is_open)
+    size = _mark(state, any_int(IN), inside)
+    opened = _mark(state, any_int(OPEN), is_open)
     if size > goal.max_terms or size + opened < goal.min_terms:
         return
     if size == goal.max_terms or opened == 0:
@@ -124,7 +124,7 @@ def _visit(rows: Rows, rules: PackedRules, goal: Goal, tree: Tree, bar: float, s
     survivors = TOO_MANY
     if has_bound or scouts:
         limit = slack + goal.penalties[fixed]
-        survivors = list_survivors(tree.quadratic, rules, goal, limit, np.int64(MAX_QUADRATIC_NODES))
+        survivors = list_survivors(tree.quadratic, rules, goal, limit, any_int(MAX_QUADRATIC_NODES))
     for survivor in range(survivors):
         start_from(rows, largest, node, tree.found, tree.counts[FOUND])
         terms = tree.quadratic.survivors[survivor]
