@@ -20,7 +20,7 @@ from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 
 MAX_CELLS = 60_000_000  # Firth's fit holds several copies of the design in memory
-MAX_PROFILE_WORK = 2e9  # rows, times columns squared, times the coefficients profiled: a few seconds
+MAX_PROFILE_WORK = 4e8  # rows, times columns squared, times the coefficients profiled: a few seconds
 CLASSICAL_ERRORS = Remedy("Use classical errors", ChangeOptions({"se": "classical"}))
 
 
