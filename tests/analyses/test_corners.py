@@ -200,6 +200,7 @@ def test_every_analysis_gives_well_formed_blocks_or_a_refusal(name):
         given = {
             "formula": formula,
             "candidates": formula,
+            "family": "gaussian",
             "formulas": (formula, ". ~ 1"),
             "of": "x",
             "zero": ("x",),

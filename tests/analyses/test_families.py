@@ -185,6 +185,14 @@ def test_a_level_without_events_is_named():
         analyse("fit", table("no_events"), formula="y ~ x + g", se="HC1")
 
 
+def test_a_maximum_that_is_flat_to_within_rounding_gets_firths_fit_too():
+    """Two close rows of level a keep the slope finite but steep, and level b has a wide gap."""
+    x = [-1, -0.01, -0.001, 0.001, 0.01, 1, -3, -2, 2, 3]
+    result = analyse("fit", dataset(y=[0, 0, 1, 0, 1, 1, 0, 0, 1, 1], x=x, g=list("aaaaaabbbb")), formula="y ~ x + g")
+    assert "all but perfectly" in notices(result)["separation"]
+    assert max(values(result, "coefficients", "std_error")) < 5
+
+
 def test_firth_adds_half_a_count_to_each_level():
     data = dataset(y=[0, 0, 0, 0, 3, 1, 4, 2], g=list("aaaabbbb"))
     result = analyse("fit", data, formula="y ~ 0 + g", family="poisson")
@@ -246,3 +254,21 @@ def test_the_range_for_one_count_holds_new_counts(family):
     fit = fit_of(dataset(y=y[:200], x=x[:200]), "y ~ x", family=family)
     limits = predict(fit, dataset(x=x[200:]), 0.9).limits
     assert 0.88 < np.mean((limits.single_low <= y[200:]) & (y[200:] <= limits.single_high)) < 0.95
+
+
+@pytest.mark.parametrize(("response", "family"), [("won", "auto"), ("hits", "poisson"), ("hits", "negbin")])
+@pytest.mark.parametrize("se", ["classical", "HC1"])
+def test_awkward_models_keep_the_analysis_of_deviance_and_the_comparison_in_step(response, family, se):
+    random = np.random.default_rng(4)
+    x, z = random.normal(size=(2, 60))
+    hits = random.negative_binomial(1, 0.3, 60)
+    data = dataset(won=hits > 1, hits=hits, x=x, z=z, g=list("abc" * 20), flat=np.ones(60), w=np.abs(z) + 0.5)
+    for terms_text in ("0 + x", "0 + g", "flat + x", "z + I(2 * z) + x", "z + x:g", "offset(z) + g", "z + poly(x, 3)"):
+        formula = f"{response} ~ {terms_text}"
+        options = {"family": family, "se": se, "weights": "w"}
+        last = analyse("anova", data, formula=formula, **options).tables["anova"].rows_with_role("term")[-1]
+        smaller = f". ~ . - {last['term']}"
+        compared = analyse("compare", data, formulas=(formula, smaller), **options)
+        assert values(compared, "tests", "chi2") == approx([last["chi2"]], rel=1e-5), formula
+        fitted = analyse("fit", data, formula=formula, standardized=True, **options)
+        assert summary(fitted)["aic"] == approx(values(compared, "models", "aic")[0])

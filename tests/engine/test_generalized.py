@@ -44,7 +44,7 @@ def test_separation_is_found_exactly_where_it_is(name):
         if expected:
             deviances = maximum.response.unit_deviances(maximum.eta)
             found = find_separation(x * [1, 1e-3, 1, 1e4], given.bounds, deviances, maximum.coefficients)
-            assert np.flatnonzero(found.rows).tolist() == expected, seed
+            assert found.is_exact and np.flatnonzero(found.rows).tolist() == expected, seed
             separated += 1
     assert 5 < separated < 35
 

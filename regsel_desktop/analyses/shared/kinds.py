@@ -167,7 +167,10 @@ def _separation_text(fit: FirthFit) -> str:
         column for column, is_infinite in zip(fit.estimable, fit.separation.infinite, strict=True) if is_infinite
     ]
     names = listed((coefficient_label(fit.design, column) for column in unbounded if column != CONSTANT), 5)
-    if rows == fit.n:
+    lacks = "finite" if fit.separation.is_exact else "usable"
+    if not fit.separation.is_exact:
+        cause = f"The outcome of {counted(rows, 'row')} is predicted all but perfectly (near separation)"
+    elif rows == fit.n:
         cause = "The terms predict every outcome perfectly (separation). Check that none of them gives the answer away"
     elif fit.family.is_binomial:
         cause = (
@@ -176,7 +179,7 @@ def _separation_text(fit: FirthFit) -> str:
     else:
         cause = f"The count of 0 in {counted(rows, 'row')} is predicted perfectly, as when a level has no events"
     return (
-        f"{cause}. Maximum likelihood has no finite estimate for {names or 'the intercept'}, so the estimates are "
+        f"{cause}. Maximum likelihood has no {lacks} estimate for {names or 'the intercept'}, so the estimates are "
         "Firth's. The deviance, the criteria and the tests of whole terms are those that the likelihood tends to."
     )
 

@@ -15,6 +15,7 @@ TOLERANCE = 1e-7  # of a row's margin, where rows have a length of 1 and no fact
 class Separation:
     rows: Flags  # those whose outcome is predicted perfectly
     infinite: Flags  # the coefficients that the other rows do not determine
+    is_exact: bool  # otherwise a maximum exists, but the likelihood is flat around it to within rounding
 
 
 def find_separation(x: Floats, bounds: Floats, unit_deviances: Floats, coefficients: Floats) -> Separation | None:
@@ -35,10 +36,11 @@ def find_separation(x: Floats, bounds: Floats, unit_deviances: Floats, coefficie
     rows = np.zeros(len(x), np.bool_)
     guess = free.T @ (triangle @ coefficients)
     rows[np.flatnonzero(suspects)[movable]] = _separable(margins[movable] / lengths[movable, None], guess)
-    if not rows.any():
-        return None
+    is_exact = bool(rows.any())
+    if not is_exact:
+        rows[np.flatnonzero(suspects)[movable]] = True
     reach = np.linalg.norm(whitening @ _free_directions(x[~rows] @ whitening), axis=1)
-    return Separation(rows, reach > 1e-6 * np.linalg.norm(whitening, axis=1))
+    return Separation(rows, reach > 1e-6 * np.linalg.norm(whitening, axis=1), is_exact)
 
 
 def _free_directions(rows: Floats) -> Floats:
