@@ -8,6 +8,7 @@ from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.linear.least_squares import FULL_LEVERAGE
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.generalized import GeneralizedFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,22 +19,33 @@ class Influence:
     has_full_leverage: Flags
     residuals: Floats
     standardized: Floats
+    standardized_pearson: Floats  # from which Cook's distance follows; for least squares, `standardized` again
     studentized: Floats
     cooks_distance: Floats
 
 
 def influence_of(fit: Fit) -> Influence:
+    """As in R. For a yes/no or count model the residuals are deviance residuals."""
     has_full_leverage = fit.leverage > FULL_LEVERAGE
     one_minus_leverage = np.where(has_full_leverage, np.nan, 1 - fit.leverage)
-    standardized = fit.weighted_residuals / np.sqrt(fit.dispersion * one_minus_leverage)
-    df_without_row = fit.df_residual - 1 if fit.df_residual > 1 else np.nan
+    pearson = fit.weighted_residuals / np.sqrt(fit.dispersion * one_minus_leverage)
+    if isinstance(fit, GeneralizedFit):
+        residuals = fit.deviance_residuals
+        standardized = residuals / np.sqrt(one_minus_leverage)
+        studentized = np.copysign(np.sqrt(residuals**2 + fit.leverage * pearson**2), residuals)
+    else:
+        residuals = fit.residuals
+        standardized = pearson
+        df_without_row = fit.df_residual - 1 if fit.df_residual > 1 else np.nan
+        studentized = standardized * np.sqrt(ratio(df_without_row, fit.df_residual - standardized**2))
     return Influence(
         leverage=fit.leverage,
         has_full_leverage=has_full_leverage,
-        residuals=np.where(has_full_leverage, 0, fit.residuals),
+        residuals=np.where(has_full_leverage, 0, residuals),
         standardized=standardized,
-        studentized=standardized * np.sqrt(ratio(df_without_row, fit.df_residual - standardized**2)),
-        cooks_distance=ratio(standardized**2 * fit.leverage / one_minus_leverage, fit.rank),
+        standardized_pearson=pearson,
+        studentized=studentized,
+        cooks_distance=ratio(pearson**2 * fit.leverage / one_minus_leverage, fit.rank),
     )
 
 

@@ -1,4 +1,7 @@
-"""What adding each of many terms would gain, in one pass over the rows."""
+"""What adding each of many terms would gain, in one pass over the rows.
+
+For least squares the gain is exact. For other models it is Rao's score statistic, which is near the drop in deviance.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +12,7 @@ from regsel_desktop.arrays import Floats
 from regsel_desktop.design.coding import CONSTANT, Regressor
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import matrix
+from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import Test
 
@@ -33,6 +37,10 @@ def gain_of(smaller: Fit, df: int, drop: float) -> Gain | None:
     df_residual = smaller.df_residual - df
     if not df or df_residual <= 0:
         return None
+    if not smaller.spec.is_least_squares:
+        share = min(float(ratio(drop, smaller.deviance)), 1.0)
+        return Gain(Test(df, drop, np.inf, drop, share), 2 * df - drop, smaller.n)
+    drop = min(drop, smaller.deviance)
     left = max(smaller.deviance - drop, smaller.deviance * 1e-16)
     test = Test(df, drop / (left / df_residual), df_residual, drop, drop / smaller.deviance)
     return Gain(test, float(smaller.n * np.log(left / smaller.deviance) + 2 * df), smaller.n)
@@ -42,7 +50,11 @@ def gain_between(smaller: Fit, larger: Fit) -> Gain | None:
     """Of two nested fits on the same rows."""
     if smaller.is_perfect:
         return None
-    return gain_of(smaller, larger.rank - smaller.rank, max(smaller.deviance - larger.deviance, 0))
+    if smaller.spec.is_least_squares:
+        drop = smaller.deviance - larger.deviance
+    else:  # each negative binomial fit has its own theta, so their deviances cannot be compared
+        drop = 2 * (larger.log_likelihood - smaller.log_likelihood)
+    return gain_of(smaller, larger.rank - smaller.rank, max(drop, 0))
 
 
 def product_gains(fit: Fit, frame: Frame, base: Sequence[Regressor], terms: Sequence[Products]) -> list[Gain | None]:
@@ -57,10 +69,12 @@ def product_gains(fit: Fit, frame: Frame, base: Sequence[Regressor], terms: Sequ
     batches = [np.flatnonzero(batch_of == batch) for batch in np.unique(batch_of)]
     against = np.zeros((len(left), fit.rank + 1))  # cross-products with the model's directions, then its residuals
     squares = np.zeros(len(left))
+    own_scores = np.zeros(fit.rank)
     own = {place: np.zeros((len(term), len(term))) for place, term in enumerate(terms) if len(term) > 1}
     for rows, block in fit.blocks():
         weights = fit.root_weights[rows]
         model = np.column_stack([fit.rotate(block), fit.residuals[rows]]) * weights[:, None]
+        own_scores += model[:, -1] @ model[:, :-1]
         cells = (matrix(frame, columns, rows) - shift).T
         weighted = cells * weights
         for batch in batches:
@@ -72,6 +86,7 @@ def product_gains(fit: Fit, frame: Frame, base: Sequence[Regressor], terms: Sequ
             for place in own.keys() & batch.tolist():
                 part = products[starts[place] - span.start : starts[place + 1] - span.start]
                 own[place] += part @ part.T
+    against[:, -1] -= against[:, :-1] @ own_scores  # they vanish at a maximum, but not in Firth's fit
     spans = (slice(starts[place], starts[place + 1]) for place in range(len(terms)))
     return [_gain(fit, own.get(place, squares[span, None]), against[span]) for place, span in enumerate(spans)]
 
@@ -86,4 +101,4 @@ def _gain(fit: Fit, cross: Floats, against: Floats) -> Gain | None:
     sizes, directions = np.linalg.eigh(unexplained)
     is_new = sizes > LEFT_OVER
     drop = float(((with_residuals @ directions[:, is_new]) ** 2 / sizes[is_new]).sum())
-    return gain_of(fit, int(is_new.sum()), min(drop, fit.deviance))
+    return gain_of(fit, int(is_new.sum()), drop)

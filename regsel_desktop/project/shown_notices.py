@@ -17,8 +17,8 @@ def notices_in_view(analysis: AnyAnalysis, result: Result, view: View) -> list[N
     section = result.section(view)
     tables = {table.name for table in section.tables} if section else set()
     notices = [notice for notice in result.notices if notice.table is None or notice.table in tables]
-    if analysis.name != "fit":  # a baseline matters only beside the coefficients
-        notices = [notice for notice in notices if notice.code != "baseline-moved"]
+    if analysis.name != "fit":  # a baseline matters only beside the coefficients, and the picker names the event
+        notices = [notice for notice in notices if notice.code not in ("baseline-moved", "event")]
     notices.sort(key=lambda notice: notice.code == "baseline-moved")
     return [notice for notice in notices if not _is_note_on_reading(notice)]
 

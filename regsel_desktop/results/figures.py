@@ -104,12 +104,23 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Drag:
+    """In the window, dragging over a figure sets an option of its analysis to the value of the nearest stop."""
+
+    option: str
+    x: list[float]
+    y: list[float]
+    values: list[float]
+
+
+@dataclass(frozen=True)
 class Figure:
     name: str
     title: str
     x: Axis
     y: Axis
     layers: tuple[Layer, ...]
+    drag: Drag | None = None
 
     @property
     def caption(self) -> str:

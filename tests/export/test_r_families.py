@@ -38,6 +38,20 @@ def test_r_agrees(case, tmp_path):
     assert done.stdout.count(": all. ") == ("aliased" in case)
 
 
+@needs("Rscript")
+@pytest.mark.parametrize("case", [case for case in CASES if "aliased" not in case] + ["poisson"])
+def test_r_agrees_on_the_rows_and_their_predictions(case, tmp_path):
+    response, terms, settings = CASES.get(case, ("hits", "x + g + offset(log(w))", {"family": "poisson"}))
+    random = np.random.default_rng(5)
+    source = made(won=random.choice(["Yes", "No"], 80), hits=random.negative_binomial(2, 0.35, 80))
+    options = {"diagnose": {"cutoff": 0.45}}
+    project = project_of(source, f"{response} ~ {terms}", made(12, 8), options=options, **settings)
+    done = run(script_of(project, ["diagnostics", "predictions"], tmp_path))
+    assert done.returncode == 0, done.stderr
+    assert int(re.search(r"R agrees with RegSel on all (\d+) numbers", done.stdout)[1]) > 80 * 6 + 12 * 3
+    assert ": all. " not in done.stdout
+
+
 def test_a_separated_fit_is_not_checked(tmp_path):
     project = project_of(made(), "I(x > 5) ~ x + z")
     with pytest.raises(Refusal, match="no analysis that an R script can check"):

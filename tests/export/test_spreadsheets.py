@@ -37,6 +37,12 @@ FORMULAS = [
     "y ~ 0 + factor(g, c('c', 'b', 'a'), c('C', 'B', 'A')):x + (day > '2024-06-01') + I(g != 'b')",
     "y ~ x + z + I(x + z) + ifelse(x < 9.5, 0, 1)",
     "y ~ 1",
+    "sqrt(y) ~ x + g",
+    "I(1/y^2) ~ x",
+    "log10(y + 3) ~ x",
+    "log1p(y) ~ x",
+    "I(y > 27) ~ ns(x, 2) + g",
+    "cbind(k, 4 - k) ~ x + h",
 ]
 DERIVED = (
     Derive(name="square", expression="scale(x)^2"),
@@ -81,6 +87,7 @@ def type_new_rows(path, project):
 def test_the_live_formula_gives_the_predictions(tmp_path):
     new = made(12, 8, g=["unseen", *"abc" * 3, "a", "A"], x=[*range(1, 9), 2.5, 12, 3.25, 4])
     projects = [project_of(made(), formula, new) for formula in FORMULAS]
+    projects.append(project_of(made(), "k ~ x + g + offset(log(w))", new, family="poisson"))
     projects.append(project_of(*awkward(), awkward()[0]))
     projects.append(project_of(made(), "y ~ x + square + band + late + day + k + kz", new, steps=DERIVED))
     projects.append(project_of(made(130, g=["a", *["b"] * 20, *["c"] * 109]), "y ~ x + g", new))  # c is the baseline

@@ -191,4 +191,5 @@ ANALYSIS = Analysis(
     views=(VIEW,),
     topics=(Topic("boxcox", "Power of the response", ("estimate", "powers"), view=VIEW),),
     check_in_r=check_in_r,
+    needs_least_squares="Box-Cox seeks the power of a number that has normal errors, so it needs least squares.",
 )

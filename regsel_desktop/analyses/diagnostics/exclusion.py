@@ -76,7 +76,7 @@ def _fits(data: Dataset, options: ExclusionOptions, progress: Progress) -> tuple
     rest = build_frame(without_rows, [formula], options.weights, memory=whole.memory)
     levels = {name: np.append(left, np.setdiff1d(whole.levels[name], left)) for name, left in rest.levels.items()}
     before = fit_on(replace(whole, levels=levels), formula, options.spec, progress)
-    after = fit_on(rest, formula, options.spec, progress)
+    after = fit_on(rest, formula, before.spec, progress)
     return before, after
 
 
@@ -111,5 +111,6 @@ ANALYSIS = Analysis(
     run=run,
     views=(VIEW,),
     topics=(Topic("exclusion", "What the excluded rows change", ("exclusion",)),),
+    needs_least_squares=None,
     self_test={"without": [1]},
 )

@@ -8,11 +8,19 @@ import pydantic
 
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.diagnostics._additions import MAX_LEVELS, MAX_PRODUCTS, Addition, additions_to
+from regsel_desktop.analyses.diagnostics._residual_plots import (
+    BINNED_RESIDUAL,
+    QUANTILE_RESIDUAL,
+    binned_layers,
+    bins_along,
+)
 from regsel_desktop.analyses.options import ModelOptions, Pick
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import cells_of_test, residual_unit
 from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
 from regsel_desktop.analyses.shared.plots import MAX_POINTS, jittered, level_means, scatter, smoother
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
+from regsel_desktop.arrays import Floats
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.memo import MemoTopic
@@ -21,6 +29,8 @@ from regsel_desktop.design.frame import Frame, parts_of
 from regsel_desktop.design.hierarchy import line_of
 from regsel_desktop.messages import Notice, Refusal, counted
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.generalized import GeneralizedFit
+from regsel_desktop.models.goodness import quantile_residuals
 from regsel_desktop.models.inference import holm_adjusted
 from regsel_desktop.models.score_tests import Gain
 from regsel_desktop.models.spec import ModelSpec
@@ -29,6 +39,7 @@ from regsel_desktop.results.figures import PALETTE, Axis, Figure, Layer, Rule
 from regsel_desktop.results.result import Result, Section, Selection, View
 from regsel_desktop.results.tables import Field, Row, Table
 
+MAX_BINS = 20
 VIEW = View("additions", "Left-out terms")
 FIELDS = (
     Field("term", "Term to add", "text", "Pick one to see the residuals against it; Use adds it to the model."),
@@ -71,7 +82,12 @@ def run(data: Dataset, options: AdditionsOptions, progress: Progress) -> Result:
         raise Refusal("The data has no other variable, and the model none to square or to cross.")
     shown = next((each for each in ranking.additions if each.term.text == options.shown), ranking.additions[0])
     note = "Among many terms some gain by chance, so each p-value is adjusted for the number tried."
-    table = Table("additions", "Largest gain first", FIELDS, ranking.rows, note, picks="shown", help=ADDITIONS_HELP)
+    if not fit.spec.is_least_squares:
+        note += " The gains are from score tests, so ΔAIC is approximate."
+    shown_fields = tuple(vocabulary_of(fit.spec).partial_r2 if each == fields.PARTIAL_R2 else each for each in FIELDS)
+    table = Table(
+        "additions", "Largest gain first", shown_fields, ranking.rows, note, picks="shown", help=ADDITIONS_HELP
+    )
     section = Section(VIEW, (table,), (_figure(fit, shown.drawn),))
     notices = list(fit_notices(fit, options))
     if ranking.skipped:
@@ -131,9 +147,31 @@ def _layout(frame: Frame, term: Term) -> Layout:
 
 
 def _figure(fit: Fit, term: Term) -> Figure:
-    rows = fit.design.frame.rows
-    residuals = fit.weighted_residuals
     layout = _layout(fit.design.frame, term)
+    if not isinstance(fit, GeneralizedFit):
+        y = Axis("Residual", unit=residual_unit(fit))
+        layers = _cloud(fit, layout, fit.weighted_residuals)
+    elif fit.family.is_binomial and layout.groups is None:
+        y = BINNED_RESIDUAL
+        layers = _binned(fit, layout.x)
+    else:
+        y = Axis(QUANTILE_RESIDUAL)
+        layers = _cloud(fit, layout, quantile_residuals(fit))
+    x = Axis(layout.label, list(layout.x.levels) if layout.x.is_factor else None)
+    return Figure("residuals", f"Residuals against {term}", x, y, layers)
+
+
+def _binned(fit: GeneralizedFit, x: Column) -> tuple[Layer, ...]:
+    """A variable that the model lacks may have blanks, which go into a last bin that is not drawn."""
+    if x.is_factor:
+        bins = np.where(x.missing, len(x.levels), x.codes)
+        positions = np.append(np.arange(len(x.levels)), np.nan)[: bins.max() + 1]
+        return binned_layers(fit, bins, positions, are_levels=True)
+    return binned_layers(fit, *bins_along(fit, x.values, MAX_BINS))
+
+
+def _cloud(fit: Fit, layout: Layout, residuals: Floats) -> tuple[Layer, ...]:
+    rows = fit.design.frame.rows
     x = layout.x
     positions = jittered(x.values) if x.is_factor else x.values
     trend = level_means if x.is_factor else smoother
@@ -146,10 +184,7 @@ def _figure(fit: Fit, term: Term) -> Figure:
             own = layout.groups.values == code
             layers.append(scatter(positions[own], residuals[own], rows[own], code, level, points_each))
             layers.append(replace(trend(x.values[own], residuals[own]), colour=code))
-    axis = Axis(layout.label, list(x.levels) if x.is_factor else None)
-    return Figure(
-        "residuals", f"Residuals against {term}", axis, Axis("Residual", unit=residual_unit(fit)), tuple(layers)
-    )
+    return tuple(layers)
 
 
 ANALYSIS = Analysis(
@@ -158,4 +193,5 @@ ANALYSIS = Analysis(
     run=run,
     views=(VIEW,),
     topics=(Topic("additions", "Left-out terms", ("additions",), optional=True),),
+    needs_least_squares=None,
 )

@@ -103,4 +103,8 @@ ANALYSIS = Analysis(
     run=run,
     views=(VIEW,),
     topics=(Topic("partial", "Added-variable plots", view=VIEW, optional=True),),
+    needs_least_squares=(
+        "These plots need least squares: the residuals of other models are too lopsided to read in them. Left-out "
+        "terms shows whether a term should bend."
+    ),
 )

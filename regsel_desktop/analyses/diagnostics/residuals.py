@@ -1,47 +1,45 @@
 """Residual plots, the influence of each row, and checks of the assumptions."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 import pydantic
-from scipy import special
 
 from regsel_desktop.actions import ShowView
 from regsel_desktop.analyses.base import Analysis, Topic
-from regsel_desktop.analyses.options import ModelOptions
-from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.diagnostics._checks import checks_table
+from regsel_desktop.analyses.diagnostics._cutoffs import LIFT_VIEW, ROC_VIEW, Roc, lift_section, roc_of, roc_section
+from regsel_desktop.analyses.diagnostics._residual_plots import residual_figures
+from regsel_desktop.analyses.options import InView, ModelOptions
 from regsel_desktop.analyses.shared.coefficients import residual_unit, response_unit
 from regsel_desktop.analyses.shared.fitting import fit_notices, fit_with_noise
-from regsel_desktop.analyses.shared.plots import scatter, smoother
+from regsel_desktop.analyses.shared.kinds import modelled
 from regsel_desktop.analyses.shared.records import model_record
-from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.arrays import Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.messages import Notice, Remedy, counted, listed
+from regsel_desktop.data.memo import MemoTopic
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted
 from regsel_desktop.models.assumptions import (
-    MAX_SHAPIRO_ROWS,
-    AssumptionTest,
     can_test_normality,
-    equal_variance_test,
-    independence_test,
-    normality_test,
 )
 from regsel_desktop.models.fit import Fit
-from regsel_desktop.models.influence import Influence, cooks_contour, influence_of
+from regsel_desktop.models.generalized import GeneralizedFit
+from regsel_desktop.models.influence import Influence, influence_of
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.models import use_model
-from regsel_desktop.rcode.spelling import vector
-from regsel_desktop.results.figures import Axis, Figure, Layer, Line, Points, Rule, numbers
+from regsel_desktop.rcode.spelling import number, vector
+from regsel_desktop.results.figures import Figure, Points
 from regsel_desktop.results.long_table import LongTable
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import SOME_CASES, Field, Row, Table, rows_of
-from regsel_desktop.units import PLAIN
+from regsel_desktop.units import PERCENT, PLAIN
 
 PLOTS_VIEW = View("plots", "Plots")
 ROWS_VIEW = View("rows", "Rows and checks")
-COOKS_CONTOURS = (0.5, 1)
 ROW_FIELDS = (
     Field("row", "Row", "count", "The row of the data; 1 is the first below the header."),
     Field("name", "Name", "text", "From the column that names the rows."),
@@ -52,21 +50,22 @@ ROW_FIELDS = (
     Field("studentized", "Studentised", "number", "The same, with the noise estimated from the other rows."),
     Field("cooks", "Cook's D", "number", "How far all fitted values move without the row. Look into any near 0.5."),
 )
-CHECK_FIELDS = (
-    Field("name", "Test", "text", "The name of the check."),
-    Field("statistic", "Statistic", "number", "The test statistic."),
-    replace(fields.P, help="The chance of a statistic this extreme if the assumption holds."),
-    Field("reading", "Reading", "text", "With many rows even a harmless departure is significant: trust the plots."),
-)
+# What differs for a yes/no or count model, by key.
+DEVIANCE_FIELDS = {
+    "residual": Field("residual", "Deviance residual", "number", "The signed root of the row's part of the deviance."),
+    "studentized": Field("studentized", "Studentised", "number", "The signed root of the deviance lost without it."),
+}
+COUNT_METHOD = "The fit was checked with randomised quantile residuals, the dispersion and the number of zeros."
+METHODS = {
+    "gaussian": "Assumptions were checked with residual plots and tests of the residuals.",
+    "binomial": "The fit was checked with binned and randomised quantile residuals, and the Hosmer-Lemeshow test.",
+    "poisson": COUNT_METHOD,
+    "negbin": COUNT_METHOD,
+}
 ROWS_HELP = (
     "One line for each row of the data. A studentised residual beyond 3 either way marks a row that the model misses "
     "badly, and a Cook's D near 0.5 or above marks one that moves the model by itself. Check such rows for mistakes "
     "before you think of excluding them."
-)
-CHECKS_HELP = (
-    "Each row tests one assumption behind the p-values and intervals: equal spread, normal errors and independent "
-    "rows. A small p says that it does not hold exactly. The plots show whether the departure is large enough to "
-    "matter."
 )
 
 
@@ -74,17 +73,42 @@ class DiagnoseOptions(ModelOptions, frozen=True):
     most_rows: int | None = pydantic.Field(
         None, ge=1, description="list only this many rows, the most influential first"
     )
+    cutoff: Annotated[float, InView(ROC_VIEW)] = pydantic.Field(
+        0.5, ge=0, le=1, title="Cut-off", description="for a yes/no response, flag a case whose chance is at least this"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """All that stays the same while the cut-off moves."""
+
+    result: Result
+    roc: Roc | None  # of a yes/no response
+
+
+_DIAGNOSES = MemoTopic[str, Diagnosis](max_entries=1)
 
 
 def run(data: Dataset, options: DiagnoseOptions, progress: Progress) -> Result:
+    key = options.model_dump_json(exclude={"cutoff"})
+    diagnosis = data.remember(_DIAGNOSES, key, lambda: _diagnosis(data, options, progress))
+    if diagnosis.roc is None:
+        return diagnosis.result
+    sorting = (roc_section(diagnosis.roc, options.cutoff), lift_section(diagnosis.roc.ranking))
+    return replace(diagnosis.result, sections=(*diagnosis.result.sections, *sorting))
+
+
+def _diagnosis(data: Dataset, options: DiagnoseOptions, progress: Progress) -> Diagnosis:
     fit = fit_with_noise(data, options, progress)
     influence = influence_of(fit)
-    figures = tuple(_with_names(figure, data) for figure in _figures(fit, influence))
-    tables = (_checks_table(fit), _rows_table(fit, influence, options.most_rows))
+    if influence.has_full_leverage.all():
+        raise Refusal("The model has as many coefficients as rows, so it has no residuals to look into.")
+    figures = tuple(_with_names(figure, data) for figure in residual_figures(fit, influence))
+    tables = (checks_table(fit), _rows_table(fit, influence, options.most_rows))
     sections = (Section(PLOTS_VIEW, (), figures), Section(ROWS_VIEW, tables, figures[::-1]))
     notices = (*fit_notices(fit, options), *_full_leverage_notices(influence))
-    record = model_record(fit.design, "Assumptions were checked with residual plots and tests of the residuals.")
-    return Result(fit.n, sections, notices, record=record)
+    result = Result(fit.n, sections, notices, record=model_record(fit.design, METHODS[fit.spec.family]))
+    return Diagnosis(result, roc_of(fit) if isinstance(fit, GeneralizedFit) and fit.family.is_binomial else None)
 
 
 def _full_leverage_notices(influence: Influence) -> list[Notice]:
@@ -110,10 +134,19 @@ def _names(data: Dataset, row_numbers: list[int]) -> list[str] | None:
 def _with_names(figure: Figure, data: Dataset) -> Figure:
     layers = []
     for layer in figure.layers:
-        if isinstance(layer, Points):
-            layer = replace(layer, names=_names(data, layer.rows or []))
+        if isinstance(layer, Points) and layer.rows:
+            layer = replace(layer, names=_names(data, layer.rows))
         layers.append(layer)
     return replace(figure, layers=tuple(layers))
+
+
+def _row_fields(fit: Fit) -> list[Field]:
+    if fit.spec.is_least_squares:
+        units = {"fitted": response_unit(fit.design), "residual": residual_unit(fit)}
+        return [replace(field, unit=units.get(field.key, PLAIN)) for field in ROW_FIELDS]
+    unit = PERCENT if fit.spec.family == "binomial" else PLAIN
+    own = DEVIANCE_FIELDS | {"fitted": Field("fitted", "Fitted", "number", f"The {modelled(fit)}.", unit=unit)}
+    return [own.get(field.key, field) for field in ROW_FIELDS]
 
 
 def _rows_table(fit: Fit, influence: Influence, limit: int | None) -> Table:
@@ -135,9 +168,7 @@ def _rows_table(fit: Fit, influence: Influence, limit: int | None) -> Table:
         return rows_of(row=row_numbers, **cells)
 
     identifier = _identifier(frame.data)
-    units = {"fitted": response_unit(fit.design), "residual": residual_unit(fit)}
-    wanted = (field for field in ROW_FIELDS if field.key != "name" or identifier is not None)
-    shown = tuple(replace(field, unit=units.get(field.key, PLAIN)) for field in wanted)
+    shown = tuple(field for field in _row_fields(fit) if field.key != "name" or identifier is not None)
     if limit is None:
         return Table("rows", "Rows", shown, rows_at(np.arange(fit.n)), print_limit=SOME_CASES, help=ROWS_HELP)
     by_influence = np.argsort(-np.nan_to_num(influence.cooks_distance, nan=np.inf))
@@ -153,111 +184,41 @@ def _rows_table(fit: Fit, influence: Influence, limit: int | None) -> Table:
     )
 
 
-def _checks_table(fit: Fit) -> Table:
-    variance = _check_row(
-        "breusch_pagan",
-        "Breusch-Pagan",
-        equal_variance_test(fit),
-        holds="No sign of unequal spread",
-        fails="Unequal spread: try HC3",
-    )
-    normality = _check_row(
-        "shapiro_wilk",
-        "Shapiro-Wilk",
-        normality_test(fit),
-        holds="No sign of non-normal errors",
-        fails="Evidence of non-normal errors",
-    )
-    if fit.n > MAX_SHAPIRO_ROWS:
-        normality["reading"] = f"Not valid above {MAX_SHAPIRO_ROWS:,} rows: see the Q-Q plot"
-    independence = _check_row(
-        "durbin_watson",
-        "Durbin-Watson",
-        independence_test(fit),
-        holds="No clear pattern in the order of rows",
-        fails="Neighbouring rows are related",
-    )
-    return Table("checks", "Checks", CHECK_FIELDS, [variance, normality, independence], help=CHECKS_HELP)
-
-
-def _check_row(key: str, name: str, test: AssumptionTest, holds: str, fails: str) -> Row:
-    if np.isnan(test.p):
-        reading = "Not defined for this model"
-    elif test.p < 0.05:
-        reading = fails
-    else:
-        reading = holds
-    return {"check": key, "name": name, "statistic": test.statistic, "p": test.p, "reading": reading}
-
-
-def _figures(fit: Fit, influence: Influence) -> list[Figure]:
-    residual = "Residual" if fit.design.frame.weights is None else "Weighted residual"
-    residuals = (Rule("y", 0.0, colour="muted"), *_against_fitted(fit, fit.weighted_residuals))
-    sizes = _against_fitted(fit, np.sqrt(abs(influence.standardized)))
-    fitted = Axis("Fitted value", unit=response_unit(fit.design))
-    return [
-        Figure("residuals", "Residuals against fitted", fitted, Axis(residual, unit=residual_unit(fit)), residuals),
-        _normal_qq(fit, influence.standardized),
-        Figure("spread", "Scale-location", fitted, Axis("√|std. residual|"), sizes),
-        _leverage_figure(fit, influence.standardized),
-    ]
-
-
-def _against_fitted(fit: Fit, values: Floats) -> tuple[Layer, ...]:
-    fitted = fit.fitted
-    return scatter(fitted, values, fit.design.frame.rows), smoother(fitted, values)
-
-
-def _normal_qq(fit: Fit, standardized: Floats) -> Figure:
-    count = np.count_nonzero(np.isfinite(standardized))
-    order = np.argsort(standardized)[:count]
-    offset = 3 / 8 if count <= 10 else 1 / 2  # as in R's ppoints()
-    expected = special.ndtri((np.arange(1, count + 1) - offset) / (count + 1 - 2 * offset))
-    ends = numbers(expected[[0, -1]])
-    diagonal = Line(ends, ends, dashed=True, colour="muted")
-    points = scatter(expected, standardized[order], fit.design.frame.rows[order])
-    return Figure("qq", "Normal Q-Q", Axis("Normal quantile"), Axis("Std. residual"), (diagonal, points))
-
-
-def _leverage_figure(fit: Fit, standardized: Floats) -> Figure:
-    y_limit = float(np.nanmax(abs(standardized))) * 1.1
-    x_limit = float(fit.leverage[np.isfinite(standardized)].max())
-    grid = np.linspace(0, min(x_limit * 1.05, 0.999) or 1, 80)[1:]
-    layers: list[Layer] = [Rule("y", 0.0, colour="muted"), scatter(fit.leverage, standardized, fit.design.frame.rows)]
-    visible = []
-    for distance in COOKS_CONTOURS:
-        contour = cooks_contour(fit, distance, grid)
-        if contour[-1] < y_limit:
-            visible.append(str(distance))
-            both_sides = numbers(np.r_[contour, np.nan, -contour])
-            layers.append(Line(numbers(np.r_[grid, np.nan, grid]), both_sides, dashed=True, colour="alert"))
-    title = f"Leverage, with Cook's D of {listed(visible)} dashed" if visible else "Leverage: every Cook's D < 0.5"
-    x = Axis("Leverage", limits=(0, x_limit))
-    y = Axis("Std. residual", limits=(-y_limit, y_limit))
-    return Figure("leverage", title, x, y, tuple(layers))
-
-
-def check_in_r(checks: Checks, options: ModelOptions, result: Result) -> None:
+def check_in_r(checks: Checks, options: DiagnoseOptions, result: Result) -> None:
     use_model(checks, result, options.weights)
     rows = result.tables["rows"].rows
     checks.say(f"rows <- match({vector(row['row'] for row in rows)}, d$.row)")
-    checks.check("rows", "influences(m)[rows, ]", rows, "fitted residual leverage standardized studentized cooks")
+    in_r = "influences(m)[rows, ]" if checks.spec.is_least_squares else "glm_influences(m)[rows, ]"
+    # The root of a deviance near zero has only half of its digits.
+    within = 0 if checks.spec.is_least_squares else 1e-7
+    checks.check("rows", in_r, rows, "fitted residual leverage standardized studentized cooks", within)
     if len(rows) < result.n:
         checks.unchecked.append(f"all but the {len(rows):,} most influential rows")
     for row in result.tables["checks"].rows:
         if row["check"] != "shapiro_wilk" or can_test_normality(result.n):
-            within = 1e-7 if row["check"] == "durbin_watson" else 0  # both programs integrate numerically
+            # Both programs integrate numerically, or iterate.
+            within = 1e-7 if row["check"] == "durbin_watson" or not checks.spec.is_least_squares else 0
             checks.check(str(row["name"]), f"{row['check']}(m)", [row], "statistic p", within)
+    if "rates" in result.tables:
+        cutoff = number(options.cutoff)
+        rates = "sensitivity specificity precision accuracy auc"
+        checks.check("rates at the cut-off", f"rates_at(m, {cutoff})", result.tables["rates"].rows, rates)
+        checks.check("hits and misses", f"confusion(m, {cutoff})", result.tables["confusion"].rows, "flagged cleared")
+        checks.unchecked.append("the lift")
 
 
 ANALYSIS = Analysis(
     name="diagnose",
     options=DiagnoseOptions,
     run=run,
-    views=(PLOTS_VIEW, ROWS_VIEW),
+    views=(PLOTS_VIEW, ROWS_VIEW, ROC_VIEW, LIFT_VIEW),
     topics=(
         Topic("diagnostics", "Diagnostics", ("checks",), view=PLOTS_VIEW),
+        Topic("roc", "ROC curve and cut-off", ("rates", "confusion"), view=ROC_VIEW, optional=True),
+        Topic("lift", "Lift", ("lift",), view=LIFT_VIEW, optional=True),
         Topic("rows", "Influence of each row", ("rows",), optional=True),
     ),
     check_in_r=check_in_r,
+    needs_least_squares=None,
+    yes_no_views=(ROC_VIEW, LIFT_VIEW),
 )

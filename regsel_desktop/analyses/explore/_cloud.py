@@ -6,6 +6,7 @@ from regsel_desktop.analyses.shared.plots import MAX_POINTS, scatter
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.progress import Progress
+from regsel_desktop.results.amounts import amount
 from regsel_desktop.results.figures import Colour, Points
 from regsel_desktop.results.tables import Field
 
@@ -43,3 +44,10 @@ class Cloud:
             most = max(int(MAX_POINTS * own.mean()), MIN_POINTS)
             layers.append(scatter(across[own], up[own], self.rows[own], group.colour, most=most))
         return layers
+
+
+def span_text(column: Column) -> str:
+    """Such as `$10,500 to $16,700`, or the one value."""
+    ends = (column.values.min(), column.values.max())
+    texts = (column.text(end) if column.kind == "date" else amount(end, column.unit, digits=6) for end in ends)
+    return " to ".join(dict.fromkeys(texts))

@@ -40,13 +40,16 @@ class LevelMeans:
         return rows_of(group=labels, n=self.counts, mean=self.means, ci_low=self.low, ci_high=self.high)
 
 
+def has_own_order(factor: Column) -> bool:
+    return factor.order_is_chosen or factor.kind == "logical" or calendar_order(factor.levels) is not None
+
+
 def level_section(view: View, cloud: Cloud, level: float, progress: Progress) -> Section:
-    is_ordered = cloud.x.order_is_chosen or cloud.x.kind == "logical" or calendar_order(cloud.x.levels) is not None
     x = cloud.x.without_unused_levels()
     if len(x.levels) > MAX_LEVELS:
         raise Refusal(f"{cloud.x_label} has {len(x.levels):,} levels, too many to compare.")
     found = _level_means(x.codes, cloud.y.values, level)
-    order = np.arange(len(x.levels)) if is_ordered else np.argsort(-found.means, kind="stable")
+    order = np.arange(len(x.levels)) if has_own_order(cloud.x) else np.argsort(-found.means, kind="stable")
     y = cloud.y.values
     rows: list[Row] = [{**_overall_row(ALL_ROWS, y, level), "strong": True}]
     levels = found.rows(x.levels)

@@ -7,24 +7,30 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses.base import Analysis, Topic
-from regsel_desktop.analyses.explore._cloud import ALL_ROWS, GROUP, MEAN, ROWS, Cloud, Group
+from regsel_desktop.analyses.explore._cloud import ALL_ROWS, GROUP, MEAN, ROWS, Cloud, Group, span_text
 from regsel_desktop.analyses.explore._level_means import level_section
+from regsel_desktop.analyses.explore._rates import events_of, rate_section
 from regsel_desktop.analyses.options import Level, Pick, PlainOptions
 from regsel_desktop.analyses.shared.response_scale import column_axis
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.data.hints import names_rows
 from regsel_desktop.data.steps import Bin
+from regsel_desktop.design.exposure import exposure_of, exposure_offset
 from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.design.frame import Frame, build_frame
 from regsel_desktop.design.labels import variable_label
+from regsel_desktop.design.matrix import build_design
+from regsel_desktop.design.response import is_trials, outcomes_of
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.own_scale import logarithm_of
+from regsel_desktop.models.responses import family_for, refuse_categories
+from regsel_desktop.models.spec import FamilyChoice
 from regsel_desktop.progress import Progress
-from regsel_desktop.results.amounts import amount
 from regsel_desktop.results.figures import PALETTE, Colour, Figure, Layer, Line, numbers
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
@@ -47,6 +53,8 @@ class RelationOptions(PlainOptions, frozen=True):
         None, title="Colour by", description="a factor that groups the points; a number is cut into three groups"
     )
     level: Level = pydantic.Field(0.95, description="the confidence level of the levels' means")
+    family: FamilyChoice = pydantic.Field("auto", description="the kind of response")
+    weights: str | None = pydantic.Field(None, description="only for a response that is a share: its numbers of trials")
 
 
 def run(data: Dataset, options: RelationOptions, progress: Progress) -> Result:
@@ -54,9 +62,13 @@ def run(data: Dataset, options: RelationOptions, progress: Progress) -> Result:
     against = options.against or _first_variable(data, model)
     response = model.response
     is_factor = data.column(against).is_factor
-    if is_factor and (logarithm := logarithm_of(response)):
+    family = family_for(data, response, options.family)
+    if is_factor and family == "gaussian" and (logarithm := logarithm_of(response)):
         response = logarithm.argument  # the mean of a level is of use only in the column's own units
-    frame = build_frame(data, [Formula(response)], None, [Name(name) for name in (against, options.colour) if name])
+    exposure = None if family in ("gaussian", "binomial") else exposure_of(model)
+    drawn = Formula(response, offsets=(exposure_offset(exposure),) if exposure else ())
+    trials = options.weights if family == "binomial" and _is_share(data, response) else None
+    frame = build_frame(data, [drawn], trials, [Name(name) for name in (against, options.colour) if name])
     cloud = Cloud(
         x=data.column(against).take(frame.rows),
         y=frame.column(str(response)).take(frame.rows),
@@ -65,8 +77,17 @@ def run(data: Dataset, options: RelationOptions, progress: Progress) -> Result:
         rows=frame.rows,
         groups=tuple(_by_colour(frame, options.colour)) if options.colour else (),
     )
-    section = level_section(VIEW, cloud, options.level, progress) if is_factor else _line_section(cloud, progress)
+    if family != "gaussian":
+        section = rate_section(VIEW, cloud, events_of(drawn, frame, family == "binomial"), options.level)
+    else:
+        refuse_categories(build_design(drawn, frame))
+        section = level_section(VIEW, cloud, options.level, progress) if is_factor else _line_section(cloud, progress)
     return Result(frame.n, (section,), frame.notices)
+
+
+def _is_share(data: Dataset, response: Node) -> bool:
+    """Of a response that is modelled as yes/no."""
+    return not is_trials(response) and outcomes_of(Evaluator(data).column(response), data) is None
 
 
 def _first_variable(data: Dataset, model: Formula) -> str:
@@ -86,15 +107,9 @@ def _by_colour(frame: Frame, name: str) -> list[Group]:
     groups = []
     for code, level in enumerate(factor.levels):
         members = factor.values == code
-        text = level if source.kind != "number" else _span(source.take(members))
+        text = level if source.kind != "number" else span_text(source.take(members))
         groups.append(Group(f"{name} {text}", members, code))
     return groups
-
-
-def _span(column: Column) -> str:
-    """Such as `$10,500 to $16,700`, or the one value."""
-    ends = (amount(end, column.unit, digits=6) for end in (column.values.min(), column.values.max()))
-    return " to ".join(dict.fromkeys(ends))
 
 
 def _line_section(cloud: Cloud, progress: Progress) -> Section:
@@ -158,4 +173,5 @@ ANALYSIS = Analysis(
     run=run,
     views=(VIEW,),
     topics=(Topic("relation", "The response against one variable", ("groups",), view=VIEW, optional=True),),
+    needs_least_squares=None,
 )

@@ -10,6 +10,8 @@ from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared.coefficients import equation
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
+from regsel_desktop.analyses.shared.kinds import modelled
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.expressions.values import Basis
@@ -27,6 +29,11 @@ from regsel_desktop.results.tables import Field, Row, Table
 
 VIEW = View("equations", "Equations")
 MAX_COMBINATIONS = 1000
+# By the link.
+UNDOING: dict[str | None, str] = {
+    "logit": "The sum is the log of the odds. The chance is 1 / (1 + exp(−sum)).",
+    "log": "The sum is the log of the expected count, which is exp(sum).",
+}
 HELP = (
     "Find the row with your case's categories. Multiply each of its numbers by the coefficient in that row, and add "
     "the intercept. The sum is on the scale that the equation names, which may be a logarithm."
@@ -104,6 +111,8 @@ def _is_active(regressor: Regressor, code_of: dict[str, int]) -> bool:
 def _table(fit: Fit, equations: Equations) -> Table:
     formula = fit.design.formula
     offsets = "".join(f" + {offset}" for offset in formula.offsets)
+    link = vocabulary_of(fit.spec).link
+    left = f"{link}({modelled(fit)})" if link else str(formula.response)
     digits = equation_digits(fit)
     keys = [f"b:{slope or '(Intercept)'}" for slope in equations.slopes]
     rows: list[Row] = []
@@ -111,7 +120,7 @@ def _table(fit: Fit, equations: Equations) -> Table:
         row: Row = {f"level:{name}": level for name, level in each.levels.items()}
         if np.isfinite(each.coefficients).all():
             terms = linear_sum(zip(each.coefficients, equations.slopes, strict=True), digits=digits)
-            row["equation"] = f"{formula.response} = {terms}{offsets}"
+            row["equation"] = f"{left} = {terms}{offsets}"
         else:
             row["equation"] = "not estimable"
         row |= dict(zip(keys, each.coefficients, strict=True))
@@ -127,7 +136,7 @@ def _table(fit: Fit, equations: Equations) -> Table:
         ),
         Field("equation", "Equation", "text", "The fitted equation at these levels."),
     )
-    return Table("equations", "The equation at each level", shown, rows, help=HELP)
+    return Table("equations", "The equation at each level", shown, rows, UNDOING.get(link, ""), help=HELP)
 
 
 ANALYSIS = Analysis(
@@ -136,4 +145,5 @@ ANALYSIS = Analysis(
     run=run,
     views=(VIEW,),
     topics=(Topic("equations", "Equation at each level", ("equations",), optional=True),),
+    needs_least_squares=None,
 )

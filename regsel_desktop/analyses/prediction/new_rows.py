@@ -43,7 +43,8 @@ class PredictOptions(InferenceOptions, frozen=True):
     rows: WhichRows = pydantic.Field(
         "automatic",
         title="Rows",
-        description="automatic takes the new rows, or else those whose response is blank, or else the holdout",
+        description="automatic takes the new rows, or else those whose response is blank, or else the holdout; "
+        "all ranks the rows of the data",
     )
     most_rows: int | None = pydantic.Field(None, ge=1, description="list only this many rows")
 
@@ -53,7 +54,11 @@ def run(data: Dataset, options: PredictOptions, progress: Progress) -> Result:
     rows = rows_to_predict(fit, options.new, progress, options.rows)
     if rows is None:
         remedy = OPEN_NEW_ROWS if options.rows == "automatic" else Remedy("Predict other rows", AUTOMATIC)
-        raise Refusal(_why_no_rows(fit, options.rows), remedy=remedy)
+        message = _why_no_rows(fit, options.rows)
+        if options.rows == "automatic" and fit.spec.family == "binomial":
+            message += " Or list the data's own rows, with the highest chance first."
+            remedy = Remedy("List all rows by their chance", ChangeOptions({"rows": "all"}))
+        raise Refusal(message, remedy=remedy)
     shown = predicted(fit, rows, options.level, options.most_rows)
     notices = fit_notices(fit, options)
     record = model_record(fit.design)
@@ -101,8 +106,13 @@ def check_in_r(checks: Checks, options: PredictOptions, result: Result) -> None:
     formula = use_model(checks, result, options.weights)
     new = options.new.prepared(checks.progress) if options.new and options.rows == "automatic" else checks.data
     checks.new = _cells_for_r(checks, formula, new, rows)
-    in_r = f'predictions(m, new, "{options.se}", {number(options.level)})'
-    checks.check("predictions", in_r, rows, " ".join(PREDICTION_KEYS))
+    arguments = f'm, new, "{options.se}", {number(options.level)}'
+    if checks.spec.is_least_squares:
+        checks.check("predictions", f"predictions({arguments})", rows, " ".join(PREDICTION_KEYS))
+    else:
+        checks.check("predictions", f"glm_predictions({arguments})", rows, "fit ci_low ci_high")
+    if checks.spec.family in ("poisson", "negbin"):
+        checks.unchecked.append("the ranges for one case")
     checks.unchecked.append("the cautions")
     if isinstance(table, LongTable):
         checks.unchecked.append(f"all but the first {len(table.rows):,} rows")
@@ -131,4 +141,5 @@ ANALYSIS = Analysis(
     views=(VIEW,),
     topics=(Topic("predictions", "Predictions", ("predictions",), view=VIEW),),
     check_in_r=check_in_r,
+    needs_least_squares=None,
 )

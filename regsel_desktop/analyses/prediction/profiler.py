@@ -11,16 +11,8 @@ from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import InferenceOptions, Pick
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
-from regsel_desktop.analyses.shared.predictions import (
-    WEIGHT,
-    case_fields,
-    centre_fields,
-    centre_word,
-    prediction_columns,
-    prediction_help,
-    response_axis,
-    scale_notices,
-)
+from regsel_desktop.analyses.shared.prediction_words import PredictionWords, prediction_words
+from regsel_desktop.analyses.shared.predictions import WEIGHT, has_case_weights, prediction_columns, scale_notices
 from regsel_desktop.analyses.shared.records import model_record
 from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.arrays import Floats
@@ -42,7 +34,7 @@ from regsel_desktop.models.prediction import (
     typical_weight,
 )
 from regsel_desktop.progress import Progress
-from regsel_desktop.results.figures import Axis, Band, Boxes, Figure, Layer, Line, Points, bars, numbers
+from regsel_desktop.results.figures import Axis, Band, Boxes, Colour, Figure, Layer, Line, Points, bars, numbers
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
@@ -120,11 +112,14 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
     settings = _settings(fit, controls, given)
     profile = _profile(fit, controls, settings, _drawn(settings, given), options.level)
 
+    words = prediction_words(fit, profile.predictions.scale, options.level)
     tables = (
-        _prediction(fit, profile.predictions, settings, options.level),
+        _prediction(fit, profile.predictions, settings, words),
         Table("settings", "Settings", SETTING_FIELDS, [_row(setting) for setting in settings], help=SETTINGS_HELP),
     )
-    section = Section(VIEW, tables, _figures(fit, settings, profile), _legend(fit, controls, profile), tiled=True)
+    section = Section(
+        VIEW, tables, _figures(settings, profile, words), _legend(fit, controls, profile, words), tiled=True
+    )
     notices += scale_notices(profile.predictions.scale)
     return Result(fit.n, (section,), (*fit_notices(fit, options), *notices), record=model_record(fit.design))
 
@@ -170,11 +165,10 @@ def _profile(fit: Fit, controls: Controls, settings: list[Setting], drawn: list[
     return Profile(rows, predict(fit, rows, level), stretches)
 
 
-def _legend(fit: Fit, controls: Controls, profile: Profile) -> str:
-    sentences = [
-        f"Blue: the range for the {centre_word(profile.predictions.scale)}.",
-        _grey_sentence(fit, profile.rows),
-    ]
+def _legend(fit: Fit, controls: Controls, profile: Profile, words: PredictionWords) -> str:
+    sentences = [f"Blue: the range for the {words.centre}."]
+    if fit.spec.family != "binomial":
+        sentences.append(_grey_sentence(fit, profile.rows))
     if following := [name for name in predictors_of(fit) if controls.lineage.current[name] in controls.followers]:
         sentences.append(f"Worked out from the settings: {listed(following)}.")
     if len(profile.stretches) < len(controls.places):
@@ -216,12 +210,11 @@ def _drawn_limit(domains: Iterable[Domain]) -> int:
     return MAX_DRAWN_IF_CROWDED if any(domain.is_crowded for domain in domains) else MAX_DRAWN
 
 
-def _prediction(fit: Fit, predictions: Predictions, settings: list[Setting], level: float) -> Table:
+def _prediction(fit: Fit, predictions: Predictions, settings: list[Setting], words: PredictionWords) -> Table:
     outside = [setting.name for setting in settings if not setting.is_in_range]
     row: Row = {key: float(values[0]) for key, values in prediction_columns(predictions).items()}
-    data = fit.design.frame.data
-    fields = [*case_fields(predictions.scale, data, level), *centre_fields(predictions.scale, data, level)]
-    if fit.design.frame.weights_name:
+    fields = [*words.answer, *words.further]
+    if has_case_weights(fit):
         fields.append(WEIGHT)
         row["weight"] = float(predictions.weights[0])
     if predictions.incomplete[0]:
@@ -234,13 +227,12 @@ def _prediction(fit: Fit, predictions: Predictions, settings: list[Setting], lev
         row["flag"] = "Extrapolation: no row is like this."
     if "flag" in row:
         fields.append(Field("flag", "Caution", "text", "Why this prediction should not be trusted."))
-    about = prediction_help(predictions.scale, level)
-    return Table("prediction", "Prediction", tuple(fields), [row], facts=True, help=about)
+    return Table("prediction", "Prediction", tuple(fields), [row], facts=True, help=words.help)
 
 
 def _grey_sentence(fit: Fit, new: Dataset) -> str:
     weights = fit.design.frame.weights_name
-    if weights is None:
+    if not has_case_weights(fit):
         return "Grey: for one case."
     if np.isnan(own_weights(fit, new)[0]):
         return f"Grey: for one case of the median weight, {weights} = {typical_weight(fit):.6g}."
@@ -292,13 +284,15 @@ def _row(setting: Setting) -> Row:
     return {**row, "low": float(domain.stops[0]), "high": float(domain.stops[-1])}
 
 
-def _figures(fit: Fit, settings: list[Setting], profile: Profile) -> tuple[Figure, ...]:
+def _figures(settings: list[Setting], profile: Profile, words: PredictionWords) -> tuple[Figure, ...]:
     """In the response's own units. Those that stand upright share one scale."""
     limits = profile.predictions.own
     heights = np.array([limits.mean, limits.mean_low, limits.mean_high, limits.single_low, limits.single_high])
     finite = heights[np.isfinite(heights)]
     extent = (finite.min(), finite.max()) if len(finite) else None
-    y = replace(response_axis(profile.predictions.scale, fit.design.frame.data), limits=extent)
+    y = replace(words.axis, limits=extent)
+    if words.centre == "chance":  # a small chart has no room for the event, which the prediction above it names
+        y = replace(y, label="Chance")
     return tuple(
         _figure(setting, limits, profile.stretches[setting.name], y)
         for setting in settings
@@ -342,24 +336,27 @@ def _ranked_levels(setting: Setting, limits: Limits, stretch: slice, response: A
 
 def _boxes(limits: Limits, stretch: slice) -> tuple[Layer, ...]:
     mean = limits.mean[stretch]
-    known = np.flatnonzero(np.isfinite(limits.single_low[stretch]))
-    rows = stretch.start + known
-    left = numbers(known - 0.25)
-    right = numbers(known + 0.25)
     return (
-        Boxes(left, right, numbers(limits.single_low[rows]), numbers(limits.single_high[rows]), colour="grid"),
-        Boxes(left, right, numbers(limits.mean_low[rows]), numbers(limits.mean_high[rows]), colour=4),
+        _range_boxes(limits.single_low[stretch], limits.single_high[stretch], "grid"),
+        _range_boxes(limits.mean_low[stretch], limits.mean_high[stretch], 4),
         Points(numbers(np.arange(len(mean))), numbers(mean)),
     )
 
 
+def _range_boxes(low: Floats, high: Floats, colour: Colour) -> Boxes:
+    known = np.flatnonzero(np.isfinite(low))
+    return Boxes(numbers(known - 0.25), numbers(known + 0.25), numbers(low[known]), numbers(high[known]), colour=colour)
+
+
 def _bands(stops: Floats, limits: Limits, stretch: slice) -> tuple[Layer, ...]:
     x = numbers(stops)
-    return (
-        Band(x, numbers(limits.single_low[stretch]), numbers(limits.single_high[stretch]), colour="muted"),
+    layers = (
         Band(x, numbers(limits.mean_low[stretch]), numbers(limits.mean_high[stretch])),
         Line(x, numbers(limits.mean[stretch])),
     )
+    if np.isnan(limits.single_low[stretch]).all():
+        return layers
+    return Band(x, numbers(limits.single_low[stretch]), numbers(limits.single_high[stretch]), colour="muted"), *layers
 
 
 ANALYSIS = Analysis(
@@ -377,4 +374,5 @@ ANALYSIS = Analysis(
             optional=True,
         ),
     ),
+    needs_least_squares=None,
 )

@@ -94,6 +94,10 @@ def event_swap(formula: Formula, data: Dataset) -> Remedy | None:
     label = f"Model {outcomes.other} instead"
     if isinstance(response, Name):
         return Remedy(label, SetBaseline(column=response.name, level=outcomes.event).as_action())
+    match response:
+        case Call("I", ((_, Chain(left, (("==" | "!=" as sign, right),))),)):
+            opposite = Call("I", ((None, Chain(left, (("!=" if sign == "==" else "==", right),))),))
+            return Remedy(label, UseModel(str(replace(formula, response=opposite))))
     is_other = Chain(Group(response), (("==", _written(column, outcomes)),))
     return Remedy(label, UseModel(str(replace(formula, response=Call("I", ((None, is_other),))))))
 

@@ -1,4 +1,4 @@
-"""Which rows are to be predicted: new ones, those whose response is blank, or a holdout."""
+"""Which rows are to be predicted: new ones, those whose response is blank, a holdout, or all of the data's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -20,7 +20,8 @@ from regsel_desktop.models.own_scale import own_scale
 from regsel_desktop.models.prediction import predictors_of
 from regsel_desktop.progress import Progress
 
-WhichRows = Literal["automatic", "blank", "holdout"]
+WhichRows = Literal["automatic", "blank", "holdout", "all"]
+RowsKind = Literal["new", "blank", "holdout", "all"]
 ABSENT = "column-absent"
 OPEN_NEW_ROWS = Remedy("Open new rows…", WindowCommand("open-new-rows"))
 
@@ -41,11 +42,16 @@ NewRowsOption = Annotated[pydantic.InstanceOf[NewRows], pydantic.PlainSerializer
 @dataclass(frozen=True, eq=False)
 class RowsToPredict:
     data: Dataset  # of these rows alone
-    kind: Literal["new", "blank", "holdout"]
+    kind: RowsKind
     numbers: Ints  # from 1: in the new table, or else in the data
     description: str  # such as "New listings" or "the held-out rows"
     identifier: str | None  # the column that names them
     notices: tuple[Notice, ...] = ()
+
+    @property
+    def are_known(self) -> bool:
+        """Whether they have responses to set beside their predictions."""
+        return self.kind in ("holdout", "all")
 
     def names(self, places: Ints) -> list[str]:
         """What some of the rows are called. One without an identifier goes by its number."""
@@ -66,6 +72,10 @@ def rows_to_predict(
     if new and which == "automatic":
         return _new(fit, new, progress)
     data = fit.design.frame.data
+    if which == "all":
+        message = "The model was fitted to these rows, so it predicts them better than it will new ones."
+        notice = Notice("own-rows", "info", message)
+        return _of_data(fit, data.available, "all", "all rows, the highest first", (notice,))
     response = variable_label(own_scale(fit.design.formula.response, fit.design.frame).argument)
     usable = data.with_seal(False).available
     blank = usable & has_blank_response(data, fit.design.formula.response)
@@ -103,7 +113,7 @@ def _new(fit: Fit, new: NewRows, progress: Progress) -> RowsToPredict:
 
 
 def _of_data(
-    fit: Fit, chosen: Flags, kind: Literal["blank", "holdout"], description: str, notices: tuple[Notice, ...] = ()
+    fit: Fit, chosen: Flags, kind: RowsKind, description: str, notices: tuple[Notice, ...] = ()
 ) -> RowsToPredict:
     columns = _with_left_out(fit.design.frame.data)
     rows = Dataset({name: column.take(chosen) for name, column in columns.items()}, "")

@@ -13,14 +13,20 @@ MAX_DRAWN = 200
 
 
 def prediction_chart(
-    rows: RowsToPredict, limits: Limits, extrapolated: Flags, actual: Floats | None, level: float, response: Axis
+    rows: RowsToPredict,
+    limits: Limits,
+    extrapolated: Flags,
+    actual: Floats | None,
+    level: float,
+    response: Axis,
+    range_name: str,
 ) -> Figure:
     """In the order of the predictions, unless a few rows are named by their dates."""
     known = np.flatnonzero(np.isfinite(limits.mean))
     ranked = known[np.argsort(limits.mean[known], kind="stable")]
     title = f"Predictions, {percent(level)} ranges"
     if len(known) > MAX_NAMED:
-        return _curve(rows, limits, extrapolated, actual, ranked, title, response)
+        return _curve(rows, limits, extrapolated, actual, ranked, title, response, range_name)
     order = ranked[::-1]
     if rows.identifier and rows.data.columns[rows.identifier].kind == "date":
         order = known[np.argsort(rows.data.columns[rows.identifier].values[known], kind="stable")]
@@ -47,6 +53,7 @@ def _curve(
     ranked: Ints,
     title: str,
     response: Axis,
+    range_name: str,
 ) -> Figure:
     """Of very many rows, evenly spaced ranks give the same curve."""
     ranks = np.unique(np.linspace(1, len(ranked), MAX_DRAWN).round().astype(np.int64))
@@ -60,7 +67,7 @@ def _curve(
     low = numbers(_finite(limits.single_low[drawn]))
     high = numbers(_finite(limits.single_high[drawn]))
     layers: list[Layer] = [
-        Band(numbers(ranks), low, high, label="Range for one case"),
+        Band(numbers(ranks), low, high, label=range_name),
         points(limits.mean, ~extrapolated[drawn], 0, "Predicted"),
     ]
     if extrapolated[drawn].any():

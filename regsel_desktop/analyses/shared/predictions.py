@@ -8,22 +8,25 @@ from numpy.typing import NDArray
 from regsel_desktop.analyses.shared.cautions import cautions_of
 from regsel_desktop.analyses.shared.new_rows import RowsToPredict
 from regsel_desktop.analyses.shared.prediction_chart import prediction_chart
+from regsel_desktop.analyses.shared.prediction_words import SINGLE_RANGE, PredictionWords, own_key, prediction_words
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.design.exposure import exposure_of
+from regsel_desktop.design.frame import parts_of
 from regsel_desktop.design.labels import variable_label
+from regsel_desktop.design.response import is_trials
 from regsel_desktop.messages import Notice, counted
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.own_scale import OwnScale
 from regsel_desktop.models.prediction import Limits, Predictions, own_weights, predict, predictors_of, typical_weight
-from regsel_desktop.results.figures import Axis, Figure
-from regsel_desktop.results.formatting import percent
+from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.long_table import LongTable
 from regsel_desktop.results.tables import SOME_CASES, Cell, Field, Row, Table, rows_of
+from regsel_desktop.units import PERCENT
 
 PREDICTION_KEYS = ("fit", "ci_low", "ci_high", "pi_low", "pi_high")
-MEDIAN = "Back from the log scale, this estimates the median (the geometric mean), which lies below the mean."
 WEIGHT = Field("weight", "For a weight of", "number", "The range for one case is for a case of this weight.")
 FLAG = Field("flag", "Caution", "text", "Why the row has no prediction, or why its prediction deserves less trust.")
 
@@ -43,28 +46,58 @@ def predicted(fit: Fit, rows: RowsToPredict, level: float, most_rows: int | None
     cautions = cautions_of(fit, rows.data, predictions)
     columns = {key: Column(values) for key, values in prediction_columns(predictions).items()}
     columns |= {f"x:{name}": rows.data.columns[name] for name in _given_columns(fit, rows)}
-    if fit.spec.weights:
+    if has_case_weights(fit):
         columns["weight"] = Column(predictions.weights)
     actual = None
-    if rows.kind == "holdout":
-        frame = fit.design.frame
-        actual = predictions.scale.actual(frame, rows.data).values
-        columns["actual"] = Column(Evaluator(rows.data, dict(frame.memory)).column(fit.design.formula.response).values)
-        columns[_own_key("actual", predictions.scale)] = Column(actual)
+    if rows.are_known:
+        columns |= _actual_columns(fit, rows.data, predictions.scale)
+        if fit.spec.family != "binomial":
+            actual = columns[own_key("actual", predictions.scale)].values
 
+    words = prediction_words(fit, predictions.scale, level)
     shape = Table(
         "predictions",
         f"Predictions for {rows.description}",
-        _fields(fit, rows, predictions.scale, level),
+        _fields(fit, rows, predictions.scale, words),
         [],
         print_limit=SOME_CASES,
-        help=prediction_help(predictions.scale, level),
+        help=words.help,
     )
-    table = _filled(shape, columns, cautions.texts, rows, most_rows)
-    axis = response_axis(predictions.scale, fit.design.frame.data)
-    figure = prediction_chart(rows, predictions.own, cautions.extrapolated, actual, level, axis)
+    order = np.arange(rows.data.row_count)
+    if rows.kind == "all":  # they are listed to be ranked
+        order = np.argsort(-predictions.own.mean, kind="stable")
+    table = _filled(shape, columns, cautions.texts, rows, order, most_rows)
+    limits = predictions.own
+    range_name = SINGLE_RANGE
+    if fit.spec.family == "binomial":
+        limits = replace(limits, single_low=limits.mean_low, single_high=limits.mean_high)
+        range_name = "Range for the chance"
+    figure = prediction_chart(rows, limits, cautions.extrapolated, actual, level, words.axis, range_name)
     notices = (*cautions.notices, *rows.notices, *scale_notices(predictions.scale), *_weight_notices(fit, rows.data))
     return Predicted(table, figure, notices)
+
+
+def has_case_weights(fit: Fit) -> bool:
+    """Whether the range for one case depends on its weight."""
+    return fit.spec.weights is not None and fit.spec.is_least_squares
+
+
+def _actual_columns(fit: Fit, data: Dataset, scale: OwnScale) -> dict[str, Column]:
+    frame = fit.design.frame
+    column = parts_of(Evaluator(data, dict(frame.memory)).variable(fit.design.formula.response))[0]
+    if not fit.spec.is_least_squares:
+        return {"actual": column}
+    return {"actual": Column(column.values), own_key("actual", scale): Column(scale.actual(frame, data).values)}
+
+
+def _actual_field(fit: Fit, scale: OwnScale) -> Field:
+    about = "The response that the row really has."
+    response = fit.design.formula.response
+    if fit.spec.is_least_squares:
+        return Field(own_key("actual", scale), "Actual", "number", about, unit=scale.unit(fit.design.frame.data))
+    if is_trials(response):
+        return Field("actual", "Actual", "number", about, unit=PERCENT)
+    return Field("actual", "Actual", "text" if fit.design.frame.column(str(response)).is_factor else "given", about)
 
 
 def prediction_columns(predictions: Predictions) -> dict[str, Floats]:
@@ -78,51 +111,6 @@ def prediction_columns(predictions: Predictions) -> dict[str, Floats]:
 def _columns(limits: Limits) -> dict[str, Floats]:
     values = (limits.mean, limits.mean_low, limits.mean_high, limits.single_low, limits.single_high)
     return dict(zip(PREDICTION_KEYS, values, strict=True))
-
-
-def _own_key(key: str, scale: OwnScale) -> str:
-    return f"back_{key}" if scale.is_transformed else key
-
-
-def centre_word(scale: OwnScale) -> str:
-    """What a prediction estimates."""
-    return "median" if scale.is_transformed else "average"
-
-
-def case_fields(scale: OwnScale, data: Dataset, level: float) -> tuple[Field, ...]:
-    """The prediction, and the range for one case."""
-    unit = scale.unit(data)
-    estimate = f"The {centre_word(scale)} {variable_label(scale.argument)} that the model expects of such cases."
-    single = f"The {percent(level)} prediction interval: where the value of one such case is expected to lie."
-    return (
-        Field(_own_key("fit", scale), "Predicted", "number", estimate, unit=unit),
-        Field(_own_key("pi_low", scale), "Range for one case, low", "number", single, unit=unit),
-        Field(_own_key("pi_high", scale), "Range for one case, high", "number", single, unit=unit),
-    )
-
-
-def centre_fields(scale: OwnScale, data: Dataset, level: float) -> tuple[Field, ...]:
-    """The range for the average of all cases that are alike."""
-    centre = centre_word(scale)
-    about = f"The {percent(level)} confidence interval for the {centre} of all such cases."
-    return tuple(
-        Field(_own_key(f"ci_{end}", scale), f"{centre.capitalize()}, {end}", "number", about, unit=scale.unit(data))
-        for end in ("low", "high")
-    )
-
-
-def prediction_help(scale: OwnScale, level: float) -> str:
-    centre = centre_word(scale)
-    return (
-        f"Predicted is the {centre} {variable_label(scale.argument)} that the model expects for cases with these "
-        f"values. If the model holds, about {percent(level)} of single cases fall within their range for one case, so "
-        f"quote that range for a single row. The narrower range says how well the {centre} itself is known. A caution "
-        "says why a row has no prediction, or why its prediction deserves less trust."
-    )
-
-
-def response_axis(scale: OwnScale, data: Dataset) -> Axis:
-    return Axis(variable_label(scale.argument), unit=scale.unit(data))
 
 
 def scale_notices(scale: OwnScale) -> list[Notice]:
@@ -139,7 +127,7 @@ def scale_notices(scale: OwnScale) -> list[Notice]:
 
 def _weight_notices(fit: Fit, new: Dataset) -> list[Notice]:
     lacking = int(np.isnan(own_weights(fit, new)).sum())
-    if not fit.spec.weights or not lacking:
+    if not has_case_weights(fit) or not lacking:
         return []
     message = (
         f"For {counted(lacking, 'new row')} without a weight, the range for one case is for the median "
@@ -154,9 +142,8 @@ def _given_columns(fit: Fit, rows: RowsToPredict) -> list[str]:
     return list(dict.fromkeys([rows.identifier, *predictors])) if rows.identifier else predictors
 
 
-def _fields(fit: Fit, rows: RowsToPredict, scale: OwnScale, level: float) -> tuple[Field, ...]:
+def _fields(fit: Fit, rows: RowsToPredict, scale: OwnScale, words: PredictionWords) -> tuple[Field, ...]:
     """What names the row, and then the answer. All else follows, for those who scroll."""
-    data = fit.design.frame.data
     where = "the new table" if rows.kind == "new" else "the data"
     number = Field("new_row", "Row", "count", f"The row of {where}, counted from the first below the header.")
     inputs = [_given_field(name, rows.data.columns[name]) for name in _given_columns(fit, rows)]
@@ -164,11 +151,13 @@ def _fields(fit: Fit, rows: RowsToPredict, scale: OwnScale, level: float) -> tup
     if rows.identifier:
         fields = [replace(inputs[0], help="What the row is called.", is_input=False)]
         inputs[0] = replace(number, is_input=True)
-    if rows.kind == "holdout":
-        about = "The response that the row really has."
-        fields.append(Field(_own_key("actual", scale), "Actual", "number", about, unit=scale.unit(data)))
-    fields += [*case_fields(scale, data, level), FLAG, *centre_fields(scale, data, level)]
-    if fit.spec.weights:
+    exposure = None if fit.spec.is_least_squares else exposure_of(fit.design.formula)
+    fields += [replace(field, is_input=False) for field in inputs if field.key == f"x:{exposure}" and exposure]
+    inputs = [field for field in inputs if field.key not in {shown.key for shown in fields}]
+    if rows.are_known:
+        fields.append(_actual_field(fit, scale))
+    fields += [*words.answer, FLAG, *words.further]
+    if has_case_weights(fit):
         fields.append(WEIGHT)
     return (*fields, *inputs)
 
@@ -180,7 +169,12 @@ def _given_field(name: str, column: Column) -> Field:
 
 
 def _filled(
-    shape: Table, columns: dict[str, Column], flags: NDArray[np.object_], rows: RowsToPredict, limit: int | None
+    shape: Table,
+    columns: dict[str, Column],
+    flags: NDArray[np.object_],
+    rows: RowsToPredict,
+    order: Ints,
+    limit: int | None,
 ) -> Table:
     """The table with its rows. Beyond the limit, a row is made only when a sort brings it to the top."""
 
@@ -191,7 +185,7 @@ def _filled(
         return rows_of(new_row=rows.numbers[places], flag=flags[places], **cells)
 
     count = len(rows.numbers)
-    table = replace(shape, rows=rows_at(np.arange(count)[:limit]))
+    table = replace(shape, rows=rows_at(order[:limit]))
     if len(table.rows) == count:
         return table
     sort_keys = {key: column.values for key, column in columns.items()}

@@ -31,6 +31,8 @@ def predictions_chapter(source: ResultSource, whole: bool) -> Chapter:
     table = Table(full.name, full.title, fields, full.rows, note, print_limit=MAX_ROWS_PRINTED)
     level = percent(source.project.settings.level)
     reading = f"About {level} of cases should fall within their range, so quote the range with any one prediction."
+    if "pi_low" not in keys and "back_pi_low" not in keys:
+        reading = f"Each chance has a {level} interval, for how well it is known. Any one case can go either way."
     if "back_fit" in keys:
         reading = f"Each prediction is a middle value: a case is as likely to lie above it as below. {reading}"
     return Chapter("Predictions", paragraphs=(reading,), tables=(table,), notices=result.notices)

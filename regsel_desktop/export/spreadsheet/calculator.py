@@ -14,7 +14,8 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.analyses.inference.coefficients import FitOptions
 from regsel_desktop.analyses.shared.fitting import fit_model, own_notices
-from regsel_desktop.analyses.shared.predictions import MEDIAN
+from regsel_desktop.analyses.shared.prediction_words import heading_of
+from regsel_desktop.analyses.shared.predictions import scale_notices
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.expressions.functions import wrapped_by
 from regsel_desktop.data.expressions.nodes import Name, Node
@@ -27,7 +28,7 @@ from regsel_desktop.export.write import save, suffix_of
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.models.controls import Controls, controls_of
 from regsel_desktop.models.fit import Fit
-from regsel_desktop.models.own_scale import logarithm_of
+from regsel_desktop.models.own_scale import OwnScale, own_scale
 from regsel_desktop.models.prediction import predictors_of
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.requests import request_for
@@ -36,6 +37,7 @@ COEFFICIENT_ROW = 4
 FIRST_ROW = 6
 ROWS = 20
 MAX_FORMULA_LENGTH = 8192
+MAX_EXPONENT = 700  # a little more overflows
 HERE = "\0"  # stands for the number of the row
 INPUT = PatternFill("solid", fgColor="FFF4DA")
 HOW = "Type values in the shaded cells, and fill the last row down for more. #N/A marks a row that has no prediction."
@@ -89,7 +91,10 @@ def _add_predictions(book: Book, fit: Fit, layout: SheetColumns, progress: Progr
     for row in range(FIRST_ROW, FIRST_ROW + ROWS):
         progress.check()
         inputs = [_input(sheet, column, row == FIRST_ROW) for column in layout.inputs.values()]
-        sheet.append([*_in_row(before, row), *inputs, *_in_row(after, row)])
+        outputs = [WriteOnlyCell(sheet, formula) for formula in _in_row(before, row)]
+        if fit.spec.family == "binomial":
+            outputs[0].number_format = "0.0%"
+        sheet.append([*outputs, *inputs, *_in_row(after, row)])
     return sheet
 
 
@@ -117,8 +122,8 @@ def _layout_for(fit: Fit, controls: Controls) -> SheetColumns:
     frame = fit.design.frame
     response = fit.design.formula.response
     lineage = controls.lineage
-    log = logarithm_of(response)
-    first_input = 3 if log else 2
+    scale = own_scale(response, frame) if fit.spec.is_least_squares else OwnScale(response)
+    first_input = 3 if scale.is_transformed or not fit.spec.is_least_squares else 2
     places = [*controls.places.values(), *controls.followers]
     first_working = first_input + len(places)
     cells = {place: _at(column) for column, place in enumerate(places, first_input)}
@@ -131,9 +136,7 @@ def _layout_for(fit: Fit, controls: Controls) -> SheetColumns:
     regressors = list(_regressors(fit, translator))
     checks = [*_level_checks(fit, translator), *_estimability_checks(fit, first_working)]
     workings = regressors + checks
-    outputs = [FormulaColumn(f"Predicted {response}", _prediction(fit, translator, first_working, len(checks)))]
-    if log:
-        outputs.append(FormulaColumn(f"Median {log.argument}", f"{constant(log.base)}^{_at(1)}"))
+    outputs = _outputs(fit, scale, _prediction(fit, translator, first_working, len(checks)))
     optional = _may_be_blank(fit, controls)
     if controls.places:  # Excel would take an empty cell for zero
         typed = f"{_at(first_input)}:{_at(first_input + len(controls.places) - 1)}"
@@ -147,6 +150,29 @@ def _layout_for(fit: Fit, controls: Controls) -> SheetColumns:
     _refuse_long_formulas([*outputs, *derived, *workings])
     inputs = {name: controls.column(name).take(frame.rows) for name in controls.places}
     return SheetColumns(outputs, inputs, derived, workings, optional)
+
+
+def _outputs(fit: Fit, scale: OwnScale, total: str) -> list[FormulaColumn]:
+    """The sum of the terms, and what it stands for if that is something else. A chance or a count comes first."""
+    if fit.spec.family == "binomial":
+        chance = FormulaColumn(heading_of(fit), f"1/(1+EXP(MIN(-{_at(2)},{MAX_EXPONENT})))")
+        return [chance, FormulaColumn("Log of the odds", total)]
+    if not fit.spec.is_least_squares:
+        return [FormulaColumn(heading_of(fit), f"EXP({_at(2)})"), FormulaColumn("Log of the count", total)]
+    outputs = [FormulaColumn(f"Predicted {fit.design.formula.response}", total)]
+    if scale.is_transformed:
+        outputs.append(FormulaColumn(f"Median {scale.argument}", _undone(scale, _at(1))))
+    return outputs
+
+
+def _undone(scale: OwnScale, value: str) -> str:
+    """As `OwnScale.undo`, with #N/A where that is infinite."""
+    if scale.power == 0:
+        undone = f"{constant(scale.base)}^{value}"
+    else:
+        at_zero = "0" if scale.power > 0 else "NA()"
+        undone = f"IF({value}>0,{value}^{constant(1 / scale.power)},{at_zero})"
+    return f"{undone}-{constant(scale.shift)}" if scale.shift else undone
 
 
 def _regressors(fit: Fit, translator: Translator) -> Iterator[FormulaColumn]:
@@ -278,8 +304,10 @@ def _notes(fit: Fit, layout: SheetColumns) -> Iterator[str]:
         yield f"Worked out from the inputs: {listed(label for label, _ in layout.derived)}."
     if layout.optional:
         yield f"These may be left empty: {listed(layout.optional, len(layout.optional))}."
-    if logarithm_of(fit.design.formula.response):
-        yield MEDIAN
+    if fit.spec.is_least_squares:
+        yield from (
+            notice.message for notice in scale_notices(own_scale(fit.design.formula.response, fit.design.frame))
+        )
     yield from (notice.message for notice in (*fit.design.frame.notices, *own_notices(fit)))
     for name, column in layout.inputs.items():
         if not column.is_factor:

@@ -44,5 +44,7 @@ class DiagnosePanel(Panel):
 
     def refresh(self) -> None:
         super().refresh()
+        analysis = self.runner.analysis
+        shows_rows = analysis.name in ("diagnose", "additions", "partial") and self.view not in analysis.yes_no_views
         for control in (self._exclude, self.save):
-            control.setVisible(self.runner.analysis.name in ("diagnose", "additions", "partial"))
+            control.setVisible(shows_rows)

@@ -149,6 +149,7 @@ class Panel(Page):
                 is_offered = view not in runner.analysis.yes_no_views or (kind is not None and kind.is_yes_no)
                 if self.views.isTabVisible(place) != is_offered:
                     self.views.setTabVisible(place, is_offered)
+                    self.views.updateGeometry()
 
     def _follow(self) -> None:
         self._suit_views()
@@ -234,6 +235,7 @@ class Panel(Page):
         view.activated.connect(self.row_activated)
         view.model_chosen.connect(self._choose_model)
         view.remedy_chosen.connect(self.resolve)
+        view.dragged.connect(self._dragged)
         self._stack.addWidget(view)
         return view
 
@@ -260,6 +262,10 @@ class Panel(Page):
 
     def _set_option(self, analysis: AnyAnalysis, what: str, name: str, value: object) -> None:
         self.bench.set_options(analysis, what, **{name: value})
+
+    def _dragged(self, name: str, value: float) -> None:
+        analysis = self.runner.analysis
+        self._set_option(analysis, f"Change {analysis.options.model_fields[name].title}", name, value)
 
     def _run_or_cancel(self) -> None:
         if self.runner.is_running:

@@ -75,7 +75,7 @@ class FigureBlock(QWidget):
     def _draw(self, name: str) -> None:
         figure = next(figure for figure in self._figures if figure.name == name)
         if figure is not self.plot.figure:
-            self._title.setText(figure.caption)
+            self._title.setText(f"{figure.caption}: drag along it" if figure.drag else figure.caption)
             self._key.setVisible(any(isinstance(layer, Tiles) and layer.scale for layer in figure.layers))
             self.plot.draw(figure)
             self._show_names()

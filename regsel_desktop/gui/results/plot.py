@@ -13,7 +13,7 @@ from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import tip
 from regsel_desktop.gui.results.drawing import add_to_legend, colour_of, item_of
-from regsel_desktop.results.figures import Axis, Figure, Points, Rule, Tiles
+from regsel_desktop.results.figures import Axis, Drag, Figure, Points, Rule, Tiles
 from regsel_desktop.results.framing import corner_for_legend, extent
 from regsel_desktop.results.ticks import date_ticks, position_text, tick_texts
 from regsel_desktop.units import YEAR
@@ -119,6 +119,7 @@ def _widest(metrics: QFontMetrics, names: list[str] | None) -> int:
 class Plot(pg.PlotWidget):  # type: ignore[misc]
     rows_picked = Signal(object, bool)  # counted from 0, and whether they add to the selection
     scrolled = Signal(int)
+    dragged = Signal(str, float)  # an option, and its new value
 
     def __init__(self) -> None:
         self.figure: Figure | None = None
@@ -142,6 +143,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
     def draw(self, figure: Figure) -> None:
         self.figure = figure
         self.setAccessibleName(figure.title)
+        self.viewport().setCursor(Qt.CursorShape.OpenHandCursor if figure.drag else Qt.CursorShape.ArrowCursor)
         self.plotItem.clear()
         self._legend.clear()
         self.setBackground(theme.colour("card"))
@@ -209,8 +211,11 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 
     def pixels(self) -> Floats:
         """Where each point is in the widget."""
+        return self.pixels_of(self._xy)
+
+    def pixels_of(self, positions: Floats) -> Floats:
         to = self.getViewBox().childGroup.sceneTransform()
-        return np.asarray(self._xy * [to.m11(), to.m22()] + [to.dx(), to.dy()])
+        return np.asarray(positions * [to.m11(), to.m22()] + [to.dx(), to.dy()])
 
     def _nearest(self, at: QPoint) -> int | None:
         distances = np.nan_to_num(np.hypot(*(self.pixels() - [at.x(), at.y()]).T), nan=np.inf)
@@ -250,13 +255,24 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
                     return f"{_reading(figure.y, down)}\n{_reading(figure.x, across)}\n{value:.3g}"
         return ""
 
+    def _drag(self, drag: Drag, at: QPoint) -> None:
+        """The mark moves at once, and the figure follows when its analysis has run."""
+        stops = np.column_stack([drag.x, drag.y])
+        nearest = int(np.hypot(*(self.pixels_of(stops) - [at.x(), at.y()]).T).argmin())
+        self._marks.setData(pos=stops[[nearest]])
+        self.dragged.emit(drag.option, drag.values[nearest])
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton and (self._rows >= 0).any():
+        if event.button() == Qt.MouseButton.LeftButton and self.figure and self.figure.drag:
+            self._drag(self.figure.drag, event.position().toPoint())
+        elif event.button() == Qt.MouseButton.LeftButton and (self._rows >= 0).any():
             self._pressed = event.position().toPoint()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         at = event.position().toPoint()
-        if self._pressed is None:
+        if event.buttons() & Qt.MouseButton.LeftButton and self.figure and self.figure.drag:
+            self._drag(self.figure.drag, at)
+        elif self._pressed is None:
             QToolTip.showText(event.globalPosition().toPoint(), tip(self.describe(at)), self)
         else:
             self._band.setGeometry(QRect(self._pressed, at).normalized())

@@ -33,6 +33,7 @@ class SectionView(QWidget):
     activated = Signal(object)
     model_chosen = Signal(object, str)  # a `ModelAction`, and a formula
     remedy_chosen = Signal(object)
+    dragged = Signal(str, float)  # an option, and its new value
 
     def __init__(self, bench: Workbench, keeps: Callable[[Row], bool]) -> None:
         super().__init__()
@@ -111,6 +112,7 @@ class SectionView(QWidget):
         if self.is_drawing:
             place = len(self.figures)
             block = FigureBlock(self._bench)
+            block.plot.dragged.connect(self.dragged)
             self.figures.append(block)
             self._grid.addWidget(block, *divmod(place, 2 if len(self._groups) == 4 else 3))
             block.show_figures(self._groups[place])
