@@ -181,6 +181,18 @@ def test_a_command_gives_the_local_result(command, cluster, regsel, port, monkey
     assert "Could not connect" in regsel.refusal(*arguments, "--scheduler", address_of(port))
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("validate", "I(prestige > 50) ~ education + income + type", "--folds", 3),
+        ("luck", "round(prestige) ~ education + income + type", "--family", "negbin", "--trials", 20),
+    ],
+)
+def test_yes_no_and_count_models_validate_as_they_do_locally(command, cluster, regsel):
+    arguments = (command[0], DATA[0], *command[1:])
+    assert regsel(*arguments, "--scheduler", cluster.address) == regsel(*arguments)
+
+
 def test_a_project_does_not_keep_the_address(cluster, regsel, tmp_path):
     saved = tmp_path / "saved.regsel"
     regsel("sizes", *DATA, "--scheduler", cluster.address, "--save", saved)

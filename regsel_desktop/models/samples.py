@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.arrays import Ints
 from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.steps import FROM_A_FIT
 from regsel_desktop.design.frame import Frame
@@ -20,6 +20,7 @@ from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.models.candidates import Candidates, scorer_of
 from regsel_desktop.models.own_scale import own_scale
+from regsel_desktop.models.responses import response_of
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 
@@ -35,8 +36,19 @@ def sample_of(design: Design, scorer: Scorer, frame: Frame | None = None) -> Sam
     """The kind of sample that goes with the design's scorer, on its own rows or on a `frame` with test rows too."""
     if frame is not None:
         design = replace(design, frame=frame)
-    assert isinstance(scorer, ReducedScorer)
-    return _reduced_sample(design, scorer)
+    return _reduced_sample(design, scorer) if isinstance(scorer, ReducedScorer) else _generalized_sample(design, scorer)
+
+
+def _generalized_sample(design: Design, scorer: Scorer) -> Sample:
+    from regsel_desktop.engine.generalized_search.scorer import GeneralizedScorer  # least squares never loads these
+    from regsel_desktop.engine.resampling.generalized_sample import GeneralizedSample
+
+    assert isinstance(scorer, GeneralizedScorer)
+    _refuse_resampling(design)
+    if design.frame.n == scorer.n:  # there are no test rows
+        return GeneralizedSample(scorer.x, scorer.response, scorer, _levels(design))
+    response = response_of(design, ModelSpec(family=scorer.response.family.name))
+    return GeneralizedSample(matrix(design.frame, design.regressors), response, scorer, _levels(design))
 
 
 def least_squares_sample(design: Design, progress: Progress) -> ReducedSample:
@@ -47,21 +59,21 @@ def least_squares_sample(design: Design, progress: Progress) -> ReducedSample:
 def _reduced_sample(design: Design, scorer: ReducedScorer) -> ReducedSample:
     frame = design.frame
     problem = scorer.problem
-    cells = _cells(design)
+    _refuse_resampling(design)
+    cells = matrix(frame, design.columns)
     cells -= np.append(problem.means, problem.y_mean)
     cells[:, :-1] /= problem.scale
     weights = np.ones(frame.n) if frame.weights is None else frame.weights
     return ReducedSample(cells, weights, scorer, _levels(design))
 
 
-def _cells(design: Design) -> Floats:
-    """The columns and then the response, unless they cannot be resampled."""
+def _refuse_resampling(design: Design) -> None:
+    """Where the rows are too many, or a column holds the response."""
     refuse_too_large(design)
     used = {name for term in design.formula.terms for name in term.columns}
     fitted = {notice.column for notice in design.frame.notices if notice.code == FROM_A_FIT}
     if leaky := sorted(used & fitted):
         raise Refusal(f"{listed(leaky)} came from a fit to all rows, so no row would really be held out. Leave it out.")
-    return matrix(design.frame, design.columns)
 
 
 def _levels(design: Design) -> dict[str, Ints]:

@@ -13,6 +13,7 @@ class Validated:
     folds: tuple[tuple[int, ...], ...]
     lacks_columns: bool  # some fold lacked a level, or could not estimate a column
     failed: tuple[str, ...]  # the procedures that have no result
+    separated: tuple[str, ...] = ()  # those that needed Firth's fit in some fold
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """R repeats a validation on the project's holdout."""
 
+import numpy as np
 import pytest
 
 from regsel_desktop.data.steps import HoldOut
 from tests.export.support import made, needs, project_of
 from tests.export.test_r_script import KEPT, run, script_of
+from tests.support import project_from
 
 
 @needs("Rscript")
@@ -25,3 +27,26 @@ def test_r_agrees_on_the_typical_miss_of_a_transformed_response(response, tmp_pa
     done = run(script)
     assert done.returncode == 0, done.stderr
     assert "mape = c(" in script.read_text() and "ok held-out error" in done.stdout
+
+
+@needs("Rscript")
+@pytest.mark.parametrize(
+    ("formula", "family", "steps"),
+    [
+        ("left ~ a + b", "auto", ()),
+        ("cbind(claims, 2) ~ a + b", "auto", (HoldOut(),)),
+        ("claims ~ a + b + offset(log(years))", "poisson", ()),
+        ("claims ~ a + b + offset(log(years))", "count", ()),
+    ],
+)
+def test_r_agrees_on_yes_no_and_count_models(formula, family, steps, tmp_path):
+    random = np.random.default_rng(1)
+    a, b = random.normal(size=(2, 120))
+    years = random.uniform(1, 4, 120)
+    left = np.where(a + random.logistic(size=120) > 0, "Yes", "No")
+    claims = random.poisson(years * np.exp(a / 2) * random.exponential(size=120))
+    lines = [",".join(map(str, row)) for row in zip(left, claims, a, b, years, strict=True)]
+    project = project_from("\n".join(["left,claims,a,b,years", *lines]), formula=formula, family=family, steps=steps)
+    done = run(script_of(project, ["validation"], tmp_path))
+    assert done.returncode == 0, done.stderr
+    assert "ok held-out error" in done.stdout

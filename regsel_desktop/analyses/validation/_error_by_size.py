@@ -4,7 +4,7 @@ import numpy as np
 
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.searches import OPTIMISTIC, use_model
-from regsel_desktop.analyses.validation._repeated import error_band, rmse_axis, rmse_fields
+from regsel_desktop.analyses.validation._measure import error_band, measure_of
 from regsel_desktop.engine.resampling.scores import Scores
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.messages import Notice, counted
@@ -31,10 +31,10 @@ def sizes_section(
     scores = scores.take(sizes)
     picks = {"Best": scores.best, "Simplest within 1 SE": scores.simplest}
     marks = [", ".join(name for name, picked in picks.items() if picked == place) for place in range(len(sizes))]
+    measure = measure_of(candidates)
     rows = rows_of(
         size=sizes,
-        rmse=scores.root,
-        rmse_se=scores.root_standard_error,
+        **measure.columns(scores),
         pick=marks,
         terms=[candidates.names_in(models[size]) for size in sizes],
         formula=[candidates.formula_of(models[size]) for size in sizes],
@@ -43,20 +43,20 @@ def sizes_section(
     note = (
         f"By {how}. Each fold finds its own model of each size; the terms shown are those found on all folds together."
     )
-    shown = (fields.SIZE, *rmse_fields(candidates), PICK, fields.TERMS)
+    shown = (fields.SIZE, *measure.fields, PICK, fields.TERMS)
     table = Table("sizes", "Error at each size", shown, rows, note, help=HELP)
 
     best = int(sizes[scores.best])
     simplest = int(sizes[scores.simplest])
     message = f"The error is lowest with {counted(best, 'term')}, and within one standard error with {simplest}."
     notice = Notice(OPTIMISTIC.code, "info", message, use_model(candidates, models[simplest], "Use the simplest"))
-    return Section(VIEW, (table,), (_figure(numbers(sizes), scores, picks, rmse_axis(candidates)),)), notice
+    return Section(VIEW, (table,), (_figure(numbers(sizes), scores, picks, measure.axis),)), notice
 
 
 def _figure(sizes: list[float], scores: Scores, picks: dict[str, int], y: Axis) -> Figure:
-    rmse = numbers(scores.root)
-    layers: list[Layer] = [error_band(sizes, scores), Line(sizes, rmse)]
+    errors = numbers(scores.error)
+    layers: list[Layer] = [error_band(sizes, scores), Line(sizes, errors)]
     for colour, (name, place) in enumerate(picks.items(), 1):
-        layers.append(Points([sizes[place]], [rmse[place]], colour=colour, label=name, large=True))
+        layers.append(Points([sizes[place]], [errors[place]], colour=colour, label=name, large=True))
     x = Axis("Number of terms", whole=True)
     return Figure("sizes", "Error against size", x, y, tuple(layers))

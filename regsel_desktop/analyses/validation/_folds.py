@@ -7,11 +7,13 @@ import pydantic
 
 from regsel_desktop.analyses.options import Hidden, Pick, When
 from regsel_desktop.analyses.validation._repeated import SeededOptions
-from regsel_desktop.arrays import Ints
+from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.holdout import marked_rows
+from regsel_desktop.design.formula import read_formula
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.engine.resampling.folds import Folds, random_folds
 from regsel_desktop.messages import Notice, Refusal, counted
+from regsel_desktop.models.responses import family_for
 
 MAX_FOLDS = 5000
 MIN_ERROR_DF = 15
@@ -71,6 +73,14 @@ def groups_of(frame: Frame, options: RowOptions) -> Ints:
     return _codes(frame, options.group_column) if options.group_column else np.arange(frame.n)
 
 
+def _events(frame: Frame, options: RowOptions) -> Floats | None:
+    """The values of a yes/no response, whichever of them is the event."""
+    response = read_formula(options.candidates, frame.data).response
+    if family_for(frame.data, response, options.family) != "binomial":
+        return None
+    return frame.pick(frame.column(str(response)).values)
+
+
 def folds_of(frame: Frame, options: SplitOptions) -> Split:
     """The cross-validation of a frame's rows. A holdout is no part of it: its rows have been set aside before."""
     groups = groups_of(frame, options)
@@ -82,12 +92,16 @@ def folds_of(frame: Frame, options: SplitOptions) -> Split:
         how = f"leaving out one {options.group_column or 'row'} at a time"
         split = Split(Folds(groups[None]), how, frame, is_random=False)
     else:
+        events = _events(frame, options)
         how = f"{options.folds}-fold cross-validation"
+        if events is not None:
+            how = f"stratified {how}"
         if options.repeats > 1:
             how += f", repeated {options.repeats} times"
         if options.group_column:
             how += f", keeping each {options.group_column} together"
-        split = Split(random_folds(groups, options.folds, options.repeats, options.seed), how, frame, is_random=True)
+        folds = random_folds(groups, options.folds, options.repeats, options.seed, events)
+        split = Split(folds, how, frame, is_random=True)
     count = int(split.folds.labels.max()) + 1
     if count > MAX_FOLDS:
         raise Refusal(f"That makes {count:,} folds, and the limit is {MAX_FOLDS:,}. Use fewer folds.")

@@ -1,4 +1,4 @@
-"""The typical miss of each procedure, in the response's own units and in percent."""
+"""The plainer measures of each procedure: its typical miss, or for chances the Brier score and AUC."""
 
 from dataclasses import dataclass
 
@@ -7,16 +7,22 @@ import numpy as np
 from regsel_desktop.analyses.validation._folds import Split
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.engine.resampling.folds import NEVER
 from regsel_desktop.engine.resampling.misses import Actuals, Misses
+from regsel_desktop.engine.resampling.validation import ChanceScores
 from regsel_desktop.messages import Notice
 from regsel_desktop.models.own_scale import own_scale
 from regsel_desktop.results.tables import Field
 from regsel_desktop.units import PERCENT
 
 NO_MAPE = "mape-withheld"
+NO_AUC = "auc-withheld"
 UNBOUNDED = "misses-unbounded"
+MAX_FOLDS_FOR_AUC = 20
+BRIER = Field("brier", "Brier score", "number", "The mean squared gap between the chance and the outcome, 1 or 0.")
+AUC = Field("auc", "AUC", "number", "How often an event gets a higher chance than a non-event. A coin scores 0.5.")
 
 
 @dataclass(frozen=True)
@@ -24,13 +30,27 @@ class MissColumns:
     """NaN where a figure is withheld, and then a notice says why."""
 
     fields: tuple[Field, ...]
-    mae: Floats
-    mape: Floats
+    values: dict[str, Floats]  # by key
     note: str
     notices: list[Notice]
 
 
-def miss_columns(response: Node, split: Split, actuals: Actuals, misses: Misses) -> MissColumns:
+def chance_columns(split: Split, scores: ChanceScores) -> MissColumns:
+    """The first procedure is the mean alone."""
+    auc = scores.auc.copy()
+    notices = []
+    if np.isnan(auc).all():
+        message = "There is no AUC, since the held-out rows all have the same outcome."
+        notices.append(Notice(NO_AUC, "warning", message, table="error"))
+    auc[0] = np.nan  # it would rank the folds, and the wrong way round
+    note = _weights_note(split.frame)
+    if len(split.folds.each) > MAX_FOLDS_FOR_AUC * split.folds.repeats:
+        note += " With so many folds AUC is too low for weak models, since leaving out an event lowers its own chance."
+    return MissColumns((BRIER, AUC), {"brier": scores.brier, "auc": auc}, note, notices)
+
+
+def miss_columns(response: Node, split: Split, actuals: Actuals, misses: Misses, is_count: bool) -> MissColumns:
+    """A count has no miss in percent, since it may be zero."""
     frame = split.frame
     scale = own_scale(response, frame)
     name = variable_label(scale.argument)
@@ -39,6 +59,8 @@ def miss_columns(response: Node, split: Split, actuals: Actuals, misses: Misses)
     is_unbounded = np.isinf(misses.mae)
     mae = np.where(is_unbounded, np.nan, misses.mae)
     mape = np.where(is_unbounded, np.nan, misses.mape)
+    if is_count:
+        return MissColumns(tuple(fields), {"mae": mae}, _weights_note(frame), [])
     notices = []
     if reason := _why_no_percentage(actuals.own[split.folds.labels[0] != NEVER]):
         mape = np.full(len(mae), np.nan)
@@ -54,9 +76,11 @@ def miss_columns(response: Node, split: Split, actuals: Actuals, misses: Misses)
     note = ""
     if scale.is_transformed:
         note += f" The typical miss is in {name} itself; RMSE and R² are in {variable_label(response)}."
-    if frame.weights_name:
-        note += f" Each row counts by its weight, {frame.weights_name}, in every figure."
-    return MissColumns(tuple(fields), mae, mape, note, notices)
+    return MissColumns(tuple(fields), {"mae": mae, "mape": mape}, note + _weights_note(frame), notices)
+
+
+def _weights_note(frame: Frame) -> str:
+    return f" Each row counts by its weight, {frame.weights_name}, in every figure." if frame.weights_name else ""
 
 
 def _why_no_percentage(tested: Floats) -> str:

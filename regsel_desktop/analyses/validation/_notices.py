@@ -15,6 +15,9 @@ from regsel_desktop.messages import Notice, Refusal, counted, listed
 MEAN = "mean"
 SELECTED = "selected"
 MAX_NAMED = 4
+SEPARATED = "folds-separated"
+SEPARATION = "the terms predicted some outcomes perfectly, as when a level has no events"
+MIN_SANE_R2 = -1.0  # twice the loss of the mean alone
 
 
 def refuse_without_result(found: Validation) -> None:
@@ -46,7 +49,37 @@ def fold_notices(found: Validation, labels: Mapping[str, str], split: Split) -> 
         where = f"{found.folds_losing_rank:,} of {folds:,} folds" if folds > 1 else "the training rows"
         message = f"In {where} some column was not estimable, and the fit went on without it."
         notices.append(Notice("folds-lose-rank", "info", message))
-    return notices
+    return notices + _separation_notices(found, labels, len(split.folds.each)) + _wild_notices(found, labels)
+
+
+def _separation_notices(found: Validation, labels: Mapping[str, str], folds: int) -> list[Notice]:
+    models = [
+        f"{labels[key]} ({count:,} of {folds:,} folds)" if folds > 1 else labels[key]
+        for key, count in found.folds_separated.items()
+    ]
+    if found.are_sizes_separated:
+        models.append("some models of By size")
+    if not models:
+        return []
+    message = f"In training, {SEPARATION}. Firth's fit made the predictions there, for {listed(models)}."
+    return [Notice(SEPARATED, "info", message)]
+
+
+def _wild_notices(found: Validation, labels: Mapping[str, str]) -> list[Notice]:
+    """The mean alone is the first procedure."""
+    scores = found.procedures
+    if scores.is_squared:
+        return []
+    wild = [
+        label for label, r2 in zip(labels.values(), scores.share_explained(null=0), strict=True) if r2 < MIN_SANE_R2
+    ]
+    if not wild:
+        return []
+    message = (
+        f"{listed(wild)} did far worse than the mean, by being all but sure of outcomes that did not happen. That "
+        "comes of too many terms for the rows, or of a held-out row far beyond the others."
+    )
+    return [Notice("overconfident", "warning", message)]
 
 
 def resample_notices(repeats: Repeats) -> list[Notice]:
@@ -64,6 +97,9 @@ def resample_notices(repeats: Repeats) -> list[Notice]:
             "for these candidates."
         )
         notices.append(Notice("resamples-perfect", "warning", message))
+    if separated := int(repeats.is_firths.sum()):
+        message = f"In {separated:,} of {total:,} resamples {SEPARATION}. Their estimates are Firth's."
+        notices.append(Notice("resamples-separated", "info", message))
     return notices
 
 

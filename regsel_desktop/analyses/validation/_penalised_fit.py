@@ -1,5 +1,6 @@
 """A penalised fit on all training rows, with its λ chosen by cross-validation."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,6 +13,7 @@ from regsel_desktop.analyses.validation._repeated import frame_within_limit
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.engine.penalized.records import EXACT
+from regsel_desktop.engine.resampling.sample import Trained
 from regsel_desktop.engine.resampling.tuning import Tuning, cross_validate
 from regsel_desktop.engine.selection import terms_used
 from regsel_desktop.messages import Refusal
@@ -28,7 +30,9 @@ class PenalisedFit:
     lambda_: float
     coefficients: Floats
     terms: list[int]  # those that it keeps, with all that they need
+    refitted: Trained  # those terms without a penalty
     converged: bool
+    is_locked_separated: bool
 
 
 def read_folds(data: Dataset, options: SplitOptions, progress: Progress) -> tuple[Division, Split, Candidates]:
@@ -46,6 +50,10 @@ def fit_penalised(
     sample = sample_of(candidates.design, scorer)
     tuning = cross_validate(penalty_of(candidates, alpha), sample, split.folds, progress)
     lambda_ = _picked(tuning, choice) if isinstance(choice, str) else choice
+
+    def refitted(terms: Collection[int]) -> Trained:
+        return sample.trained(scorer.fit(terms).coefficients, terms, np.ones(sample.n, np.bool_), progress)
+
     converged = True
     if lambda_:
         path = tuning.solver.path(np.append(tuning.lambdas[tuning.lambdas > lambda_], lambda_), progress, EXACT)
@@ -55,9 +63,10 @@ def fit_penalised(
         unpenalised = set(range(scorer.term_count))
         if not candidates.rules.admits(unpenalised):
             unpenalised = terms_used(scorer, tuning.coefficients[-1])
-        coefficients = scorer.fit(unpenalised).coefficients
+        coefficients = refitted(unpenalised).coefficients
     terms = sorted(candidates.rules.completed(terms_used(scorer, coefficients)))
-    return PenalisedFit(tuning, lambda_, coefficients, terms, converged)
+    is_locked_separated = refitted(candidates.rules.forced).is_firths
+    return PenalisedFit(tuning, lambda_, coefficients, terms, refitted(terms), converged, is_locked_separated)
 
 
 def _picked(tuning: Tuning, rule: LambdaRule) -> float:

@@ -17,6 +17,8 @@ from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.spelling import number
 from regsel_desktop.results.result import Result
 
+KEYS = {"binomial": "log_loss brier auc", "poisson": "deviance mae", "negbin": "log_loss mae"}
+
 
 def check_in_r(checks: Checks, options: Options, result: Result) -> None:
     validated = result.record.validation
@@ -32,11 +34,9 @@ def check_in_r(checks: Checks, options: Options, result: Result) -> None:
 
     if has_holdout:
         checks.say("with_holdout <- d", "d <- droplevels(d[d$.fold1 == 0, ])")
-    checks.list_models(model for key, model in models.items() if key != MEAN)
-    fixed = result.tables["press"].rows_with_role("fixed")
-    if any("blank" in row for row in fixed):
-        checks.withhold("press", "a row has leverage 1")
-    checks.check("PRESS", "list(press = sapply(models, press))", fixed, "press")
+    if checks.spec.is_least_squares:
+        checks.list_models(model for key, model in models.items() if key != MEAN)
+        _check_press(checks, result)
     checks.unchecked.append("the procedures that select or penalise inside each fold, and all standard errors")
     if validated.lacks_columns:
         checks.unchecked.append("the held-out errors, since some folds lack a level or a column")
@@ -45,15 +45,33 @@ def check_in_r(checks: Checks, options: Options, result: Result) -> None:
     rows = [row for row in result.tables["error"].rows_with_role("fixed") if row["procedure"] not in validated.failed]
     if len(rows) < len(models):
         checks.unchecked.append("the held-out errors of models that are too large for the training rows")
+    if validated.separated:
+        checks.unchecked.append(
+            "the held-out errors of separated models, since R's standard packages have no Firth fit"
+        )
+        rows = [row for row in rows if row["procedure"] not in validated.separated]
     if has_holdout:
         checks.say("d <- with_holdout")
     checks.list_models(models[str(row["procedure"])] for row in rows)
+    in_folds = f'd[paste0(".fold", 1:{len(folds)})]'
+    if not checks.spec.is_least_squares:
+        checks.withhold("auc", "it is not defined for the mean alone, or for one outcome")
+        errors = f"do.call(rbind, lapply(models, held_out_likelihood, {in_folds}))"
+        checks.check("held-out error", errors, rows, KEYS[checks.spec.family])
+        return
     codes = {notice.code for notice in result.notices}
     if UNBOUNDED in codes:
         checks.withhold("mae mape", "a prediction is infinite")
     undo = _undo_in_r(own_scale(models[MEAN].response, checks.frame))
-    errors = f'do.call(rbind, lapply(models, held_out, d[paste0(".fold", 1:{len(folds)})], {undo}))'
+    errors = f"do.call(rbind, lapply(models, held_out, {in_folds}, {undo}))"
     checks.check("held-out error", errors, rows, "rmse mae" if NO_MAPE in codes else "rmse mae mape")
+
+
+def _check_press(checks: Checks, result: Result) -> None:
+    fixed = result.tables["press"].rows_with_role("fixed")
+    if any("blank" in row for row in fixed):
+        checks.withhold("press", "a row has leverage 1")
+    checks.check("PRESS", "list(press = sapply(models, press))", fixed, "press")
 
 
 def _undo_in_r(scale: OwnScale) -> str:

@@ -12,17 +12,11 @@ from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.coding import search_contrasts
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.frame import Frame, build_frame
-from regsel_desktop.design.labels import variable_label
 from regsel_desktop.design.matrix import build_design
-from regsel_desktop.engine.resampling.scores import Scores
 from regsel_desktop.engine.resampling.selector import By, Method, Selector
 from regsel_desktop.models.candidates import Candidates
-from regsel_desktop.models.own_scale import own_scale
 from regsel_desktop.models.samples import refuse_too_large
-from regsel_desktop.results.figures import Axis, Band, numbers
 from regsel_desktop.results.formatting import duration
-from regsel_desktop.results.tables import Field
-from regsel_desktop.units import PLAIN
 
 GROUP = "validate"
 
@@ -75,30 +69,3 @@ def repeats_estimate(
         each += costs.exact_search
     seconds = repeats * each + extra_seconds
     return TimeEstimate(f"{text}, which takes {duration(seconds)}.", seconds)
-
-
-def rmse_fields(candidates: Candidates) -> tuple[Field, Field]:
-    """The RMSE and its standard error. Both are on the scale that is modelled, and say so if that is transformed."""
-    response = candidates.design.formula.response
-    frame = candidates.design.frame
-    scale = own_scale(response, frame)
-    label = "RMSE"
-    if scale.is_transformed:
-        label += " (log scale)" if scale.power == 0 else f" ({variable_label(response)})"
-    unit = PLAIN if scale.is_transformed else scale.unit(frame.data).of_differences
-    about_rmse = f"The root mean square of all held-out errors in {variable_label(response)}."
-    about_error = "Its standard error, from the spread between folds or a holdout's rows."
-    return Field("rmse", label, "number", about_rmse, unit=unit), Field(
-        "rmse_se", "± SE", "number", about_error, unit=unit
-    )
-
-
-def rmse_axis(candidates: Candidates) -> Axis:
-    rmse, _ = rmse_fields(candidates)
-    return Axis(f"Held-out {rmse.label}", unit=rmse.unit)
-
-
-def error_band(x: list[float], scores: Scores) -> Band:
-    """One standard error on each side of the RMSE."""
-    margin = scores.root_standard_error
-    return Band(x, numbers(scores.root - margin), numbers(scores.root + margin), label="± 1 SE")

@@ -159,5 +159,6 @@ ANALYSIS = Analysis(
     arguments=("candidates",),
     estimate=estimate,
     compiled=True,
+    needs_least_squares=None,
     group=GROUP,
 )

@@ -20,7 +20,8 @@ from regsel_desktop.analyses.shared.searches import (
 from regsel_desktop.analyses.validation import _error_by_size
 from regsel_desktop.analyses.validation._folds import Split, SplitOptions, folds_of, groups_of, split_notices
 from regsel_desktop.analyses.validation._holdout import Division, divide, holdout_split
-from regsel_desktop.analyses.validation._misses import MissColumns, miss_columns
+from regsel_desktop.analyses.validation._measure import measure_of
+from regsel_desktop.analyses.validation._misses import MissColumns, chance_columns, miss_columns
 from regsel_desktop.analyses.validation._notices import MEAN, SELECTED, fold_notices, refuse_without_result
 from regsel_desktop.analyses.validation._r_check import check_in_r
 from regsel_desktop.analyses.validation._repeated import (
@@ -28,8 +29,6 @@ from regsel_desktop.analyses.validation._repeated import (
     SelectionOptions,
     frame_within_limit,
     repeats_estimate,
-    rmse_axis,
-    rmse_fields,
     search_name,
 )
 from regsel_desktop.arrays import Floats
@@ -37,6 +36,7 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import Formula, read_formulas
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.criteria import CRITERIA
+from regsel_desktop.engine.resampling.reduced_sample import ReducedSample
 from regsel_desktop.engine.resampling.sample import Sample, share_explained
 from regsel_desktop.engine.resampling.scores import Scores
 from regsel_desktop.engine.resampling.selector import By, Method, Selector
@@ -55,19 +55,26 @@ from regsel_desktop.results.tables import Field, Role, Row, Table, rows_of
 Rival = Literal["stepwise", "subsets", "lasso", "elastic", "ridge"]
 ERROR_VIEW = View("error", "Error")
 PENALTIES = {"lasso": ("Lasso", 1.0), "elastic": ("Elastic net", 0.5), "ridge": ("Ridge", 0.0)}
-HONEST = Field(
-    "r2",
-    "Held-out R²",
-    "share",
-    "1 less the held-out MSE over that of the mean alone. Below zero is worse than the mean.",
-)
 PROCEDURE = Field("label", "Procedure", "text", "Each is done anew on the training rows of every fold.")
 MEAN_TERMS = Field("mean_terms", "Terms", "number", "How many it used, on average over the folds.")
-ERROR_HELP = (
-    "Each row is a way to arrive at a model, judged on rows that it had not seen. The typical miss is the average gap "
-    "between prediction and truth; RMSE is like it, but counts large misses more. Lower is better, and a procedure is "
-    "of use only if it beats Mean only. Two RMSEs within about one SE of each other are as good as tied."
-)
+ABOUT_MISSES = "The typical miss is the average gap between prediction and truth; "
+ABOUT_MEASURES = {
+    "gaussian": f"{ABOUT_MISSES}RMSE is like it, but counts large misses more. Lower is better",
+    "binomial": (
+        "AUC tells how well it sorts the rows by risk, and higher is better. Log loss and the Brier score also ask "
+        "that the chances be right. Lower is better for those"
+    ),
+    "poisson": f"{ABOUT_MISSES}the deviance judges a miss by the size of the count. Lower is better",
+    "negbin": f"{ABOUT_MISSES}log loss tells how unlikely the model found the counts. Lower is better",
+}
+MEASURES_USED = {
+    "binomial": "The pooled held-out chances were scored by log loss, Brier score and area under the ROC curve.",
+    "poisson": "The pooled held-out predictions were scored by mean deviance and mean absolute error.",
+    "negbin": (
+        "The pooled held-out predictions were scored by mean negative log-likelihood, with θ from the training rows, "
+        "and by mean absolute error."
+    ),
+}
 PRESS_HELP = (
     "Each row of the data is predicted by the model fitted to all the others. A predicted R² far below R² means that "
     "the model follows noise. These figures do not allow for a search: the table of held-out error does."
@@ -134,7 +141,7 @@ class Measured:
     rank: int  # of all candidates
     chosen: list[int]  # by the search, on all training rows
     sizes: Scores  # within the training rows
-    leave_one_out: list[LeaveOneOut]
+    leave_one_out: list[LeaveOneOut]  # only least squares has it without a refit for every row
 
     @property
     def honest_r2(self) -> Floats:
@@ -192,8 +199,10 @@ def run(data: Dataset, options: ValidateOptions, progress: Progress) -> Result:
     candidates = inputs.candidates
     measured = _measure(inputs, options, progress)
     best = None if inputs.has_holdout else _winner(measured)  # no winner is picked on a holdout
-    tables = (_error_table(candidates, measured, best), _press_table(measured, inputs.has_holdout))
-    sections = [Section(ERROR_VIEW, tables, (_error_figure(candidates, measured, best),))]
+    tables = [_error_table(candidates, measured, best)]
+    if measured.leave_one_out:
+        tables.append(_press_table(measured, inputs.has_holdout))
+    sections = [Section(ERROR_VIEW, tuple(tables), (_error_figure(candidates, measured, best),))]
     notices = _notices(inputs, options, measured)
     if measured.has_sizes:
         selector = options.selector(candidates)
@@ -221,23 +230,30 @@ def _measure(inputs: Inputs, options: ValidateOptions, progress: Progress) -> Me
     }
     procedures = {key: entrant.procedure for key, entrant in entrants.items()}
     response = candidates.design.formula.response
-    actuals = actuals_of(response, split.frame)
+    actuals = actuals_of(response, split.frame) if sample.events is None else None
     found = validate(
         Trial(sample, split.folds, procedures, None if inputs.has_holdout else selector, actuals), progress
     )
     refuse_without_result(found)
-    assert found.misses is not None
-    misses = miss_columns(response, split, actuals, found.misses)
+    if found.chances:
+        misses = chance_columns(split, found.chances)
+    else:
+        assert actuals and found.misses
+        misses = miss_columns(response, split, actuals, found.misses, is_count=not candidates.spec.is_least_squares)
 
     sizes = found.sizes
     if inputs.has_holdout:  # from here on, only the training rows count
         sample = sample_of(candidates.design, candidates.scorer)
         fixed = _fixed_models(inputs, sample, inputs.folds, progress)
-        sizes = validate(Trial(sample, inputs.folds.folds, {SELECTED: selector}, selector), progress).sizes
-    leave_one_out = [_leave_one_out(entrant.label, "fixed", entrant.procedure) for entrant in fixed.values()]
-    where = "the training rows" if inputs.has_holdout else "all rows"
-    label = f"Chosen on {where} ({counted(len(chosen), 'term')})"
-    leave_one_out.append(_leave_one_out(label, "searched", Fixed(sample, chosen)))
+        within = validate(Trial(sample, inputs.folds.folds, {SELECTED: selector}, selector), progress)
+        sizes = within.sizes
+        found = replace(found, are_sizes_separated=within.are_sizes_separated)
+    leave_one_out = []
+    if candidates.spec.is_least_squares:
+        leave_one_out = [_leave_one_out(entrant.label, "fixed", entrant.procedure) for entrant in fixed.values()]
+        where = "the training rows" if inputs.has_holdout else "all rows"
+        label = f"Chosen on {where} ({counted(len(chosen), 'term')})"
+        leave_one_out.append(_leave_one_out(label, "searched", Fixed(sample, chosen)))
     return Measured(split, entrants, found, misses, sample.rank, chosen, sizes, leave_one_out)
 
 
@@ -270,9 +286,9 @@ def _rivals(candidates: Candidates, options: ValidateOptions, split: Split) -> d
 
 
 def _leave_one_out(label: str, role: Role, model: Procedure) -> LeaveOneOut:
-    assert isinstance(model, Fixed)
+    assert isinstance(model, Fixed) and isinstance(model.sample, ReducedSample)
     press = model.sample.leave_one_out_loss(model.terms)
-    deviance = model.sample.whole.fit(model.terms).deviance
+    deviance = model.sample.apparent_loss(model.terms)
     r2, predicted_r2 = share_explained(model.sample, np.array([deviance, press])).tolist()
     return LeaveOneOut(label, role, r2, press, predicted_r2)
 
@@ -281,19 +297,17 @@ def _winner(measured: Measured) -> int:
     """The place of the lowest error. The user's own model cannot win, since it may have been chosen on these rows."""
     losses = measured.found.procedures.mean_loss
     may_win = np.array([not entrant.is_users for entrant in measured.entrants.values()]) & np.isfinite(losses)
-    return int(np.argmin(np.where(may_win, measured.found.procedures.root, np.inf)))
+    return int(np.argmin(np.where(may_win, measured.found.procedures.error, np.inf)))
 
 
 def _error_table(candidates: Candidates, measured: Measured, best: int | None) -> Table:
     entrants = measured.entrants.values()
-    scores = measured.found.procedures
+    measure = measure_of(candidates)
     rows = rows_of(
         procedure=measured.entrants,
         label=[entrant.label for entrant in entrants],
-        mae=measured.misses.mae,
-        mape=measured.misses.mape,
-        rmse=scores.root,
-        rmse_se=scores.root_standard_error,
+        **measured.misses.values,
+        **measure.columns(measured.found.procedures),
         r2=measured.honest_r2,
         mean_terms=measured.found.terms,
         strong=[place == best for place in range(len(entrants))],
@@ -304,21 +318,33 @@ def _error_table(candidates: Candidates, measured: Measured, best: int | None) -
         note += " Each procedure was trained on the other rows."
     elif any(entrant.is_users for entrant in entrants):
         note += " Your own models are never marked as best, since their terms were not chosen anew in each fold."
-    shown = (PROCEDURE, *measured.misses.fields, *rmse_fields(candidates), HONEST, MEAN_TERMS)
-    return Table("error", "Held-out error", shown, rows, note + measured.misses.note, help=ERROR_HELP)
+    about_r2 = f"1 less the held-out {measure.loss} over that of the mean alone. Below zero is worse than the mean."
+    shown = (
+        PROCEDURE,
+        *measured.misses.fields,
+        *measure.fields,
+        Field("r2", "Held-out R²", "share", about_r2),
+        MEAN_TERMS,
+    )
+    about = (
+        "Each row is a way to arrive at a model, judged on rows that it had not seen. "
+        f"{ABOUT_MEASURES[candidates.spec.family]}, and a procedure is of use only if it beats Mean only. Two "
+        f"procedures whose {measure.name} is within about one SE are as good as tied."
+    )
+    return Table("error", "Held-out error", shown, rows, note + measured.misses.note, help=about)
 
 
 def _error_figure(candidates: Candidates, measured: Measured, best: int | None) -> Figure:
-    rmse = measured.found.procedures.root
-    margin = measured.found.procedures.root_standard_error
-    places = np.arange(len(rmse))
+    error = measured.found.procedures.error
+    margin = measured.found.procedures.error_se
+    places = np.arange(len(error))
     layers: list[Layer] = []
     if best is not None:
-        layers.append(Rule("x", float(rmse[best]), colour="muted"))
-    layers.append(segments(rmse - margin, places, rmse + margin, places))
-    layers.append(Points(numbers(rmse), numbers(places), large=True))
+        layers.append(Rule("x", float(error[best]), colour="muted"))
+    layers.append(segments(error - margin, places, error + margin, places))
+    layers.append(Points(numbers(error), numbers(places), large=True))
     labels = [entrant.label for entrant in measured.entrants.values()]
-    return Figure("error", "Held-out error ± 1 SE", rmse_axis(candidates), Axis("", labels), tuple(layers))
+    return Figure("error", "Held-out error ± 1 SE", measure_of(candidates).axis, Axis("", labels), tuple(layers))
 
 
 def _press_table(measured: Measured, has_holdout: bool) -> Table:
@@ -357,10 +383,10 @@ def _chosen_here(inputs: Inputs, measured: Measured) -> list[Notice]:
     names = [name for name, model in inputs.models.items() if set(model.terms) == terms]
     if not names:
         return []
-    rmse = float(measured.found.procedures.root[measured.place_of_search])
+    error = float(measured.found.procedures.error[measured.place_of_search])
     message = (
         f"{listed(names)} is what the search chooses on these very rows. If that is where it came from, its honest "
-        f"RMSE is that of the search, {number(rmse)}."
+        f"{measure_of(inputs.candidates).name} is that of the search, {number(error)}."
     )
     return [Notice("chosen-on-these-rows", "warning", message, table="error")]
 
@@ -373,6 +399,10 @@ def _record(inputs: Inputs, options: ValidateOptions, measured: Measured) -> Rec
     if rivals := [entrant.phrase for entrant in ran.values() if entrant.phrase]:
         sentence += f", beside {listed(rivals)} on the same split"
     sentence += "."
+    if not inputs.candidates.spec.is_least_squares:
+        sentence += f" {MEASURES_USED[inputs.candidates.spec.family]}"
+    if found.folds_separated:
+        sentence += " Where the training rows were separated, Firth's fit made the predictions."
     is_random = split.is_random or any(key in PENALTIES for key in ran)
     if inputs.has_holdout and measured.has_sizes:
         sentence += f" Sizes of model were compared within the training rows, by {inputs.folds.how}."
@@ -388,6 +418,7 @@ def _record(inputs: Inputs, options: ValidateOptions, measured: Measured) -> Rec
         folds=tuple(map(tuple, folds.tolist())),
         lacks_columns=bool(found.unseen or found.folds_losing_rank),
         failed=tuple(found.failures),
+        separated=tuple(found.folds_separated),
     )
     return replace(record, validation=validated)
 
@@ -406,5 +437,6 @@ ANALYSIS = Analysis(
     estimate=estimate,
     compiled=True,
     uses_cluster=True,
+    needs_least_squares=None,
     group=GROUP,
 )

@@ -11,6 +11,7 @@ from regsel_desktop.analyses.shared.plots import histogram
 from regsel_desktop.analyses.shared.searches import OPTIMISTIC, read_candidates, search_record, use_model
 from regsel_desktop.analyses.validation._folds import Split, SplitOptions, folds_of, groups_of, split_notices
 from regsel_desktop.analyses.validation._holdout import Division, divide, holdout_split
+from regsel_desktop.analyses.validation._measure import measure_of
 from regsel_desktop.analyses.validation._notices import (
     MEAN,
     SELECTED,
@@ -40,36 +41,18 @@ from regsel_desktop.results.result import Result, Section, Selection, View
 from regsel_desktop.results.tables import Field, Row, Table
 
 VIEW = View("luck", "Luck")
-FACTS = (
-    Field("apparent_r2", "Apparent R²", "share", "Of the selected model, on the rows that selected it."),
-    Field("honest_r2", "Honest R²", "share", "On held-out rows, with the whole search repeated in each fold."),
-    Field("same_model", "Share selecting it", "share", "The share of subsamples that select exactly these terms."),
-    Field(
-        "shuffled_r2",
-        "Shuffled R²",
-        "share",
-        "What the search typically reaches if no unlocked term matters.",
-    ),
-    Field(
-        "shuffled_p",
-        "Shuffle p",
-        "p",
-        "The share of shuffles, counting the data as one, that fit at least as well.",
-    ),
-)
-FACTS_HELP = (
-    "A search flatters the model that it picks. The honest R² is what to expect on new rows, and its gap below the "
-    "apparent R² is luck. A small shuffle p means that the search found more than it would in noise."
-)
-FOUND_HELP = (
-    "The same search was run with the response shuffled, so that there was nothing to find. The data should do "
-    "clearly better than the 95th percentile of those runs."
-)
-FOUND = (
-    Field("on", "Found on", "text", "The data, or the same data with the response shuffled."),
-    Field("size", "Terms", "count", "How many terms the search selects."),
-    fields.R2,
-)
+
+
+@dataclass(frozen=True)
+class NoiseWords:
+    """How responses of pure noise are made."""
+
+    noun: str
+    done: str
+
+
+SHUFFLES = NoiseWords("shuffle", "shuffled")
+SIMULATIONS = NoiseWords("simulation", "simulated")
 
 
 @dataclass(frozen=True)
@@ -112,7 +95,9 @@ def estimate(data: Dataset, options: LuckOptions, progress: Progress) -> TimeEst
 def run(data: Dataset, options: LuckOptions, progress: Progress) -> Result:
     division, split, candidates = _read(data, options, progress)
     luck = _measure(candidates, split, division, options, progress)
-    section = Section(VIEW, (_facts(luck, candidates), _found_in_noise(luck, split)), (_figure(luck),))
+    section = Section(
+        VIEW, (_facts(luck, candidates), _found_in_noise(luck, split, candidates)), (_figure(luck, candidates),)
+    )
     verdict = _verdict(luck, candidates, options)
     offer = Notice(OPTIMISTIC.code, "info", verdict, use_model(candidates, luck.chosen))
     notices = (offer, *luck.notices, *division.notices_of(candidates))
@@ -135,7 +120,8 @@ def _measure(
     found = validate(Trial(tested, split.folds, {MEAN: mean, SELECTED: selector}, None), progress)
     refuse_without_result(found)
     _, honest_r2 = found.procedures.share_explained(null=0).tolist()
-    notices = [*fold_notices(found, {MEAN: "The mean"}, split), *split_notices(split, options, sample.rank)]
+    labels = {MEAN: "The mean", SELECTED: search_name(options.method, options.by)}
+    notices = [*fold_notices(found, labels, split), *split_notices(split, options, sample.rank)]
 
     same_model = np.nan
     try:
@@ -149,20 +135,24 @@ def _measure(
 
     # A shuffle is judged by the share that it explains of what the locked terms leave, and shown on the data's scale.
     shuffled = shuffle_selection(sample, selector, groups, options.trials, options.seed, progress)
-    deviance = scorer.fit(choice.terms).deviance
-    locked_deviance = scorer.fit(candidates.rules.forced).deviance
-    shuffled_deviance = shuffled.unexplained * locked_deviance
-    rounding = 1e-10 * locked_deviance + scorer.perfect_deviance
+    loss = sample.apparent_loss(choice.terms)
+    locked_loss = sample.apparent_loss(candidates.rules.forced)
+    shuffled_loss = shuffled.unexplained * locked_loss
+    rounding = 1e-10 * locked_loss + max(scorer.perfect_deviance, 0.0)
     return Luck(
         chosen=choice.terms,
-        apparent_r2=max(float(share_explained(sample, deviance)), 0.0) if choice.terms else 0.0,
+        apparent_r2=max(float(share_explained(sample, loss)), 0.0) if choice.terms else 0.0,
         honest_r2=honest_r2,
         same_model=same_model,
         shuffled_sizes=shuffled.sizes,
-        shuffled_r2=np.maximum(share_explained(sample, shuffled_deviance), 0),
-        shuffles_as_good=int((shuffled_deviance <= deviance + rounding).sum()),
+        shuffled_r2=np.maximum(share_explained(sample, shuffled_loss), 0),
+        shuffles_as_good=int((shuffled_loss <= loss + rounding).sum()),
         notices=notices,
     )
+
+
+def _noise_words(candidates: Candidates) -> NoiseWords:
+    return SHUFFLES if candidates.spec.is_least_squares else SIMULATIONS
 
 
 def _facts(luck: Luck, candidates: Candidates) -> Table:
@@ -174,26 +164,71 @@ def _facts(luck: Luck, candidates: Candidates) -> Table:
         "shuffled_p": (luck.shuffles_as_good + 1) / (len(luck.shuffled_r2) + 1),
         "terms": candidates.names_in(luck.chosen),
     }
-    return Table("luck", "How much is luck", FACTS, [facts], facts=True, help=FACTS_HELP)
+    words = _noise_words(candidates)
+    shown = (
+        Field("apparent_r2", "Apparent R²", "share", "Of the selected model, on the rows that selected it."),
+        Field("honest_r2", "Honest R²", "share", "On held-out rows, with the whole search repeated in each fold."),
+        Field("same_model", "Share selecting it", "share", "The share of subsamples that select exactly these terms."),
+        Field(
+            "shuffled_r2",
+            f"{words.done.title()} R²",
+            "share",
+            "What the search typically reaches if no unlocked term matters.",
+        ),
+        Field(
+            "shuffled_p",
+            f"{words.noun.title()} p",
+            "p",
+            f"The share of {words.noun}s, counting the data as one, that fit at least as well.",
+        ),
+    )
+    about = (
+        "A search flatters the model that it picks. The honest R² is what to expect on new rows, and its gap below the "
+        f"apparent R² is luck. A small {words.noun} p means that the search found more than it would in noise."
+    )
+    return Table("luck", "How much is luck", shown, [facts], facts=True, help=about)
 
 
-def _found_in_noise(luck: Luck, split: Split) -> Table:
+def _found_in_noise(luck: Luck, split: Split, candidates: Candidates) -> Table:
+    words = _noise_words(candidates)
     rows: list[Row] = [{"on": "The data", "size": len(luck.chosen), "r2": luck.apparent_r2, "strong": True}]
-    for name, share in (("Shuffles: median", 0.5), ("Shuffles: 95th percentile", 0.95)):
+    for name, share in (("median", 0.5), ("95th percentile", 0.95)):
         size = int(np.quantile(luck.shuffled_sizes, share, method="nearest"))
-        rows.append({"on": name, "size": size, "r2": float(np.quantile(luck.shuffled_r2, share))})
+        rows.append(
+            {"on": f"{words.noun.title()}s: {name}", "size": size, "r2": float(np.quantile(luck.shuffled_r2, share))}
+        )
     note = f"The honest R² is by {split.how}."
-    return Table("shuffled", "What the search finds in noise", FOUND, rows, note, help=FOUND_HELP)
+    r2 = fields.R2
+    if not candidates.spec.is_least_squares:
+        r2 = Field(
+            "r2", "R²", "share", f"The share of the {measure_of(candidates).loss} of the mean alone that it removes."
+        )
+        note += f" Each R² is the share of the {measure_of(candidates).loss} that a model removes."
+    shown = (
+        Field("on", "Found on", "text", f"The data, or the same data with the response {words.done}."),
+        Field("size", "Terms", "count", "How many terms the search selects."),
+        r2,
+    )
+    about = (
+        f"The same search was run with the response {words.done}, so that there was nothing to find. The data should "
+        "do clearly better than the 95th percentile of those runs."
+    )
+    return Table("shuffled", "What the search finds in noise", shown, rows, note, help=about)
 
 
-def _figure(luck: Luck) -> Figure:
+def _figure(luck: Luck, candidates: Candidates) -> Figure:
     layers = (histogram(luck.shuffled_r2, "muted"), Rule("x", luck.apparent_r2, colour=0, label="In the data"))
     x = Axis("R² of the selected model")
-    return Figure("shuffled", "R² found in noise and in the data", x, Axis("Shuffles", whole=True), layers)
+    y = Axis(f"{_noise_words(candidates).noun.title()}s", whole=True)
+    return Figure("shuffled", "R² found in noise and in the data", x, y, layers)
 
 
 def _shuffled_part(candidates: Candidates) -> str:
     return "what the locked terms leave of the response" if candidates.rules.forced else "the response"
+
+
+def _simulated_from(candidates: Candidates) -> str:
+    return "from the locked terms alone" if candidates.rules.forced else "with no link to the candidates"
 
 
 def _verdict(luck: Luck, candidates: Candidates, options: LuckOptions) -> str:
@@ -207,8 +242,12 @@ def _verdict(luck: Luck, candidates: Candidates, options: LuckOptions) -> str:
         text += ". With "
     else:
         text += f". It selects the same model in {luck.same_model:.0%} of resamples, and with "
+    if candidates.spec.is_least_squares:
+        text += f"{_shuffled_part(candidates)} shuffled"
+    else:
+        text += f"responses simulated {_simulated_from(candidates)}"
     return (
-        f"{text}{_shuffled_part(candidates)} shuffled it typically finds an R² of {luck.typical_r2:.2f}, "
+        f"{text} it typically finds an R² of {luck.typical_r2:.2f}, "
         f"doing as well as on the data in {luck.shuffles_as_good:,} of {options.trials:,} tries."
     )
 
@@ -217,7 +256,10 @@ def _method(luck: Luck, split: Split, candidates: Candidates, options: LuckOptio
     ways = [split.how]
     if not np.isnan(luck.same_model):
         ways.append(resamples_phrase(options.trials, "subsample", options.group_column))
-    ways.append(f"{options.trials:,} shuffles of {_shuffled_part(candidates)}")
+    if candidates.spec.is_least_squares:
+        ways.append(f"{options.trials:,} shuffles of {_shuffled_part(candidates)}")
+    else:
+        ways.append(f"{options.trials:,} simulations of the response {_simulated_from(candidates)}")
     if options.group_column:
         ways[-1] += f" that kept to the groups of {options.group_column}"
     return f"The optimism of {options.phrase} was measured by {listed(ways)}."
@@ -233,6 +275,7 @@ ANALYSIS = Analysis(
     estimate=estimate,
     compiled=True,
     uses_cluster=True,
+    needs_least_squares=None,
     group=GROUP,
     self_test={"trials": 20},
 )

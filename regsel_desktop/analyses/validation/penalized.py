@@ -9,14 +9,13 @@ from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.options import When
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.searches import OPTIMISTIC, search_record, use_model
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.analyses.validation._folds import Split, SplitOptions
+from regsel_desktop.analyses.validation._measure import error_band, measure_of
 from regsel_desktop.analyses.validation._penalised_fit import LambdaRule, PenalisedFit, fit_penalised, read_folds
 from regsel_desktop.analyses.validation._repeated import (
     GROUP,
-    error_band,
     repeats_estimate,
-    rmse_axis,
-    rmse_fields,
 )
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.labels import coefficient_label
@@ -40,7 +39,7 @@ FACTS = (
 COEFFICIENTS = (
     fields.COEFFICIENT,
     Field("estimate", "Penalised", "number", "The shrunken estimate, in the data's units."),
-    Field("refit", "Refitted", "number", "By least squares on the chosen terms, with their margins added."),
+    Field("refit", "Refitted", "number", "The chosen terms without a penalty, with their margins added."),
 )
 FACTS_HELP = (
     "λ sets how hard the coefficients are pulled towards zero: the larger it is, the simpler the model. The best λ "
@@ -48,11 +47,11 @@ FACTS_HELP = (
 )
 COEFFICIENTS_HELP = (
     "The penalised estimates are pulled towards zero on purpose, which often predicts better, and a zero means that "
-    "the term is left out. Refitted is what ordinary least squares gives for the terms that are kept."
+    "the term is left out. Refitted is what the ordinary fit gives for the terms that are kept."
 )
 CURVE_HELP = (
-    "The error on unseen rows at each penalty, from the heaviest to the lightest. Look for the lowest RMSE; penalties"
-    " within one SE of it do about as well."
+    "The error on unseen rows at each penalty, from the heaviest to the lightest. Look for the lowest; penalties within"
+    " one SE of it do about as well."
 )
 LAMBDA_AXIS = Axis("λ (log scale)", log=True)
 MAX_PATHS_NAMED = 6
@@ -106,7 +105,7 @@ def _facts(fit: PenalisedFit, alpha: float) -> Table:
 
 
 def _coefficients(candidates: Candidates, fit: PenalisedFit, title: str) -> Table:
-    refitted = candidates.shown(candidates.scorer.fit(fit.terms).coefficients)
+    refitted = candidates.shown(fit.refitted.coefficients)
     rows = rows_of(
         term=[regressor.name for regressor in candidates.design.coefficients],
         estimate=candidates.shown(fit.coefficients),
@@ -123,11 +122,10 @@ def _coefficients(candidates: Candidates, fit: PenalisedFit, title: str) -> Tabl
 
 
 def _curve(candidates: Candidates, tuning: Tuning, split: Split) -> Table:
-    rows = rows_of(**{"lambda": tuning.lambdas}, rmse=tuning.scores.root, rmse_se=tuning.scores.root_standard_error)
+    measure = measure_of(candidates)
+    rows = rows_of(**{"lambda": tuning.lambdas}, **measure.columns(tuning.scores))
     note = f"By {split.how}. This chooses the penalty; the Error view measures the fit with that choice allowed for."
-    return Table(
-        "penalties", "Held-out error at each penalty", (LAMBDA, *rmse_fields(candidates)), rows, note, help=CURVE_HELP
-    )
+    return Table("penalties", "Held-out error at each penalty", (LAMBDA, *measure.fields), rows, note, help=CURVE_HELP)
 
 
 def _notices(candidates: Candidates, fit: PenalisedFit, title: str) -> list[Notice]:
@@ -136,6 +134,11 @@ def _notices(candidates: Candidates, fit: PenalisedFit, title: str) -> list[Noti
     if not fit.converged:
         message = "The solver did not fully converge, as happens with tiny penalties on collinear columns."
         notices.append(Notice("not-converged", "warning", message))
+    if fit.refitted.is_firths:
+        message = "The terms that are kept predict some outcomes perfectly (separation), so the refit is Firth's."
+        if fit.is_locked_separated:
+            message += " The locked terms do so alone, so they have Firth's correction in the penalised fit too."
+        notices.append(Notice("refit-separated", "warning", message))
     if unscored := candidates.scorer.n - fit.tuning.scores.rows:
         message = f"{counted(unscored, 'held-out row')} could not be scored, having a level that training lacked."
         notices.append(Notice("unseen-level", "warning", message))
@@ -144,7 +147,12 @@ def _notices(candidates: Candidates, fit: PenalisedFit, title: str) -> list[Noti
 
 def _method(options: PenalizedOptions, fit: PenalisedFit, split: Split, candidates: Candidates) -> str:
     name = {1.0: "A lasso", 0.0: "A ridge regression"}.get(options.alpha, f"An elastic net (α = {options.alpha:g})")
+    if not candidates.spec.is_least_squares:
+        kind = {1.0: "the lasso", 0.0: "a ridge penalty"}.get(options.alpha, f"an elastic net (α = {options.alpha:g})")
+        name = f"A {vocabulary_of(candidates.spec).model} with {kind}"
     text = f"{name} was fitted on standardised columns"
+    if candidates.spec.family == "negbin":
+        text += ", θ held at its estimate from all candidates"
     if candidates.has_wide_terms:
         text += ", each term penalised as a whole"
     text += f", with λ = {number(fit.lambda_)}"
@@ -171,8 +179,8 @@ def _paths(candidates: Candidates, tuning: Tuning, marks: list[Rule]) -> Figure:
 
 def _errors(candidates: Candidates, tuning: Tuning, marks: list[Rule]) -> Figure:
     x = numbers(np.log10(tuning.lambdas))
-    layers: tuple[Layer, ...] = (error_band(x, tuning.scores), Line(x, numbers(tuning.scores.root)), *marks)
-    return Figure("errors", "Error against penalty", LAMBDA_AXIS, rmse_axis(candidates), layers)
+    layers: tuple[Layer, ...] = (error_band(x, tuning.scores), Line(x, numbers(tuning.scores.error)), *marks)
+    return Figure("errors", "Error against penalty", LAMBDA_AXIS, measure_of(candidates).axis, layers)
 
 
 ANALYSIS = Analysis(
@@ -184,5 +192,6 @@ ANALYSIS = Analysis(
     arguments=("candidates",),
     estimate=estimate,
     uses_cluster=True,
+    needs_least_squares=None,
     group=GROUP,
 )

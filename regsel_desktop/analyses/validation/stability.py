@@ -193,6 +193,7 @@ ANALYSIS = Analysis(
     estimate=estimate,
     compiled=True,
     uses_cluster=True,
+    needs_least_squares=None,
     group=GROUP,
     self_test={"resamples": 20},
 )

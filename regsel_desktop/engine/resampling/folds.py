@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel_desktop.arrays import Flags, Ints
+from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.resampling.tasks import generator
 
 NEVER = -1
@@ -40,10 +40,27 @@ class Folds:
         return len(self.labels[0]) - largest
 
 
-def random_folds(groups: Ints, count: int, repeats: int, seed: int) -> Folds:
-    """A group's rows stay together. Groups are numbered from 0, with none skipped."""
+def random_folds(groups: Ints, count: int, repeats: int, seed: int, events: Floats | None = None) -> Folds:
+    """A group's rows stay together. Groups are numbered from 0, with none skipped.
+
+    With each row's share of `events`, the folds are stratified: each gets its part of both outcomes.
+    """
     labels = []
     for repeat in range(repeats):
-        fold_of_group = generator(seed, repeat).permutation(groups.max() + 1) % count
+        random = generator(seed, repeat)
+        if events is None:
+            fold_of_group = random.permutation(groups.max() + 1) % count
+        else:
+            fold_of_group = _dealt(np.bincount(groups, events) / np.bincount(groups), count, random)
         labels.append(fold_of_group[groups])
     return Folds(np.array(labels))
+
+
+def _dealt(shares: Floats, count: int, random: np.random.Generator) -> Ints:
+    """A fold for each share. They are dealt from the largest down, with one for every fold in each round."""
+    order = np.lexsort((random.random(len(shares)), -shares))
+    count = min(count, len(shares))
+    rounds = np.tile(np.arange(count), (len(shares) // count + 1, 1))
+    folds = np.empty(len(shares), np.int64)
+    folds[order] = random.permuted(rounds, axis=1).ravel()[: len(shares)]
+    return folds

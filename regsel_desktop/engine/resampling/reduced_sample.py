@@ -13,7 +13,15 @@ from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
 from regsel_desktop.engine.linear.reduction import BLOCK_CELLS, reduce_rows, row_blocks
 from regsel_desktop.engine.reduced_scorer import ReducedScorer
 from regsel_desktop.engine.resampling.noise import Noise, noise_of
-from regsel_desktop.engine.resampling.sample import NullModel, Repeats, Shuffles
+from regsel_desktop.engine.resampling.sample import (
+    NullModel,
+    Predicted,
+    Repeats,
+    Shuffles,
+    Trained,
+    unknown_coefficients,
+    unseen_levels,
+)
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.engine.stepwise.records import Strategy
@@ -48,10 +56,21 @@ class ReducedSample:
     def rank(self) -> int:
         return len(self._estimable) + self.whole.intercept
 
+    @property
+    def events(self) -> None:
+        return None
+
+    @property
+    def loss_is_squared(self) -> bool:
+        return True
+
     @cached_property
-    def null_deviance(self) -> float:
+    def null_loss(self) -> float:
         y = self.cells[:, -1]
         return float(self.weights @ (y - np.average(y, weights=self.weights)) ** 2)
+
+    def apparent_loss(self, terms: Collection[int]) -> float:
+        return self.whole.fit(terms).deviance
 
     def problems(self, counts: Floats, progress: Progress, responses: Floats | None = None) -> list[Problem]:
         """One for each row of `counts`, in the units of `cells`, and with a response of its own if those are given."""
@@ -127,18 +146,16 @@ class ReducedSample:
             return False
         return solve(problem).rank < self.rank
 
-    def residuals(self, coefficients: Floats, rows: Flags) -> Floats:
+    def trained(self, coefficients: Floats, terms: Collection[int], training: Flags, progress: Progress) -> Trained:
+        return Trained(coefficients)
+
+    def predict(self, coefficients: Floats, training: Flags, rows: Flags) -> Predicted:
         cells = self.cells[rows]
-        return cells[:, -1:] - coefficients[:, 0] - cells[:, :-1] @ coefficients[:, 1:].T
-
-    def losses(self, coefficients: Floats, rows: Flags) -> Floats:
-        return self.losses_of(self.residuals(coefficients, rows), rows)
-
-    def losses_of(self, residuals: Floats, rows: Flags) -> Floats:
-        return residuals**2 * self.weights[rows, None]
+        residuals = cells[:, -1:] - coefficients[:, 0] - cells[:, :-1] @ coefficients[:, 1:].T
+        return Predicted(residuals, residuals**2 * self.weights[rows, None])
 
     def leave_one_out_loss(self, terms: Collection[int]) -> float:
-        """PRESS, which follows from the leverages with no refitting."""
+        """PRESS, which follows from the leverages with no refitting. NaN if some row cannot be predicted."""
         whole = self.whole.problem
         columns = whole.columns_of(terms)
         solution = solve(whole, columns)
@@ -154,8 +171,7 @@ class ReducedSample:
         return total
 
     def unseen(self, training: Flags) -> dict[str, Flags]:
-        absent = {name: np.bincount(codes, training)[codes] == 0 for name, codes in self.levels.items()}
-        return {name: rows for name, rows in absent.items() if rows.any()}
+        return unseen_levels(self.levels, training)
 
     def choose(self, selector: Selector, counts: Floats, progress: Progress) -> Repeats:
         problems = self.problems(counts, progress)
@@ -163,9 +179,10 @@ class ReducedSample:
         coefficients = self._in_data_units(problems, slopes)
         lost_rank = np.array([self._loses_rank(problem) for problem in problems])
         for place in np.flatnonzero(lost_rank):
-            coefficients[place, self._unknown(problems[place], inside[place], slopes[place])] = np.nan
-        is_perfect = _sses(problems, slopes) < PERFECT_SHARE * self.null_deviance
-        return Repeats(inside, coefficients, is_perfect, lost_rank)
+            unknown = unknown_coefficients(problems[place], self._estimable, inside[place], slopes[place])
+            coefficients[place, unknown] = np.nan
+        is_perfect = _sses(problems, slopes) < PERFECT_SHARE * self.null_loss
+        return Repeats(inside, coefficients, is_perfect, lost_rank, is_firths=np.zeros_like(lost_rank))
 
     def _in_data_units(self, problems: list[Problem], slopes: Floats) -> Floats:
         """The coefficients, from a row of slopes for each problem."""
@@ -175,17 +192,6 @@ class ReducedSample:
         whole = self.whole.problem
         unscaled = slopes / whole.scale
         return np.column_stack([constants + whole.y_mean - unscaled @ whole.means, unscaled])
-
-    def _unknown(self, problem: Problem, inside: Flags, slopes: Floats) -> Flags:
-        """The coefficients of selected terms that a resample cannot give.
-
-        A level that was not drawn costs only its own. A baseline that was not drawn changes what the others mean.
-        """
-        lost = np.zeros(len(slopes), np.bool_)
-        lost[self._estimable] = True
-        lost &= inside[problem.term_of] & (slopes == 0)
-        shifted = np.isin(problem.term_of, problem.term_of[lost & problem.x.any(axis=0)])
-        return np.append(problem.intercept and shifted.any(), lost | shifted)
 
     def under_null(self, locked: Set[int], groups: Ints) -> NullModel:
         whole = self.whole.problem

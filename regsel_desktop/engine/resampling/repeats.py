@@ -49,6 +49,7 @@ def repeat_selection(
         coefficients=np.concatenate([part.coefficients for part in parts]),
         is_perfect=np.concatenate([part.is_perfect for part in parts]),
         lost_rank=np.concatenate([part.lost_rank for part in parts]),
+        is_firths=np.concatenate([part.is_firths for part in parts]),
     )
 
 
@@ -69,7 +70,7 @@ def shuffle_selection(
 ) -> Shuffles:
     """What the selection finds in each of `count` responses to which only the locked terms matter."""
     job = _Shuffling(sample.under_null(selector.rules.forced, groups), selector, seed)
-    parts = run_tasks(_shuffle_batch, job, batches(count, sample.cell_count), progress, "Shuffling the response")
+    parts = run_tasks(_shuffle_batch, job, batches(count, sample.cell_count), progress, "Searching in noise")
     return Shuffles(
         sizes=np.concatenate([part.sizes for part in parts]),
         unexplained=np.concatenate([part.unexplained for part in parts]),

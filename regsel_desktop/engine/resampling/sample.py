@@ -1,6 +1,6 @@
-"""What resampling asks of a kind of model. `reduced_sample` answers for least squares."""
+"""What resampling asks of a kind of model. `reduced_sample` and `generalized_sample` answer."""
 
-from collections.abc import Collection, Set
+from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.distributions import ratio
+from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.progress import Progress
@@ -21,6 +22,24 @@ class Repeats:
     coefficients: Floats  # as `Scorer` describes, in the data's units, but NaN where the resample cannot give one
     is_perfect: Flags
     lost_rank: Flags
+    is_firths: Flags
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model that is ready to predict."""
+
+    coefficients: Floats
+    is_firths: bool = False  # its rows were separated
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """Some rows, with a column for each of some models."""
+
+    residuals: Floats  # the response less the prediction
+    losses: Floats  # weighted
+    chances: Floats | None = None  # of a yes/no response
 
 
 @dataclass(frozen=True)
@@ -28,7 +47,7 @@ class Shuffles:
     """A selection on several responses of noise, with a value for each."""
 
     sizes: Ints
-    unexplained: Floats  # the selected model's deviance, as a share of that of the locked terms alone
+    unexplained: Floats  # the selected model's loss, as a share of that of the locked terms alone
 
 
 class NullModel(Protocol):
@@ -62,26 +81,31 @@ class Sample(Protocol):
         """Of all candidates on the rows of `whole`."""
 
     @property
-    def null_deviance(self) -> float:
-        """Of a constant alone, whether or not the candidates have an intercept."""
+    def events(self) -> Floats | None:
+        """Each row's share of events, if the response is yes/no."""
+
+    @property
+    def loss_is_squared(self) -> bool:
+        """Whether the error to report is the root of the mean loss."""
+
+    @property
+    def null_loss(self) -> float:
+        """Summed, of a constant alone, whether or not the candidates have an intercept."""
+
+    def apparent_loss(self, terms: Collection[int]) -> float:
+        """Summed, of a model on the rows that fit it. Like `null_loss`, it is for a sample without test rows."""
 
     def scorer(self, rows: Flags, progress: Progress) -> Scorer:
-        """Of some rows. Its units may be the sample's own, so its coefficients serve `losses` alone."""
+        """Of some rows. Its units may be the sample's own, so its coefficients serve `predict` alone."""
 
     def loses_rank(self, scorer: Scorer) -> bool:
         """Whether the rows of a `scorer` cannot estimate some column that those of `whole` can."""
 
-    def residuals(self, coefficients: Floats, rows: Flags) -> Floats:
-        """The response less the prediction in each of some rows, with a column for each row of coefficients."""
+    def trained(self, coefficients: Floats, terms: Collection[int], training: Flags, progress: Progress) -> Trained:
+        """A scorer's fit of some terms to these rows, or Firth's in its place if they are separated."""
 
-    def losses(self, coefficients: Floats, rows: Flags) -> Floats:
-        """The weighted loss of each of some rows, with a column for each row of coefficients."""
-
-    def losses_of(self, residuals: Floats, rows: Flags) -> Floats:
-        """The same, where the `residuals` are already known."""
-
-    def leave_one_out_loss(self, terms: Collection[int]) -> float:
-        """The summed loss of a fixed model when each row is predicted from all others. NaN if one cannot be."""
+    def predict(self, coefficients: Floats, training: Flags, rows: Flags) -> Predicted:
+        """From a row of coefficients for each model. Anything else that a loss needs is learnt from `training`."""
 
     def unseen(self, training: Flags) -> dict[str, Flags]:
         """By factor, the rows whose level no training row has."""
@@ -93,6 +117,25 @@ class Sample(Protocol):
         """Its responses keep to the groups, and to what the locked terms explain."""
 
 
-def share_explained(sample: Sample, deviance: Floats | float) -> Floats:
+def share_explained(sample: Sample, loss: Floats | float) -> Floats:
     """The R² of models of the sample, against a constant alone."""
-    return 1 - ratio(deviance, sample.null_deviance)
+    return 1 - ratio(loss, sample.null_loss)
+
+
+def unseen_levels(levels: Mapping[str, Ints], training: Flags) -> dict[str, Flags]:
+    """`Sample.unseen`, from each row's level of each factor."""
+    absent = {name: np.bincount(codes, training)[codes] == 0 for name, codes in levels.items()}
+    return {name: rows for name, rows in absent.items() if rows.any()}
+
+
+def unknown_coefficients(problem: Problem, estimable: Ints, inside: Flags, slopes: Floats) -> Flags:
+    """The coefficients of selected terms that a resample cannot give, though all rows have these `estimable` columns.
+
+    A level that was not drawn costs only its own. A baseline that was not drawn changes what the others mean.
+    """
+    lost = np.zeros(len(slopes), np.bool_)
+    lost[estimable] = True
+    lost &= inside[problem.term_of] & (slopes == 0)
+    varies = np.abs(problem.x).max(axis=0, initial=0) >= RANK_TOLERANCE * 1e-3
+    shifted = np.isin(problem.term_of, problem.term_of[lost & varies])
+    return np.append(problem.intercept and shifted.any(), lost | shifted)

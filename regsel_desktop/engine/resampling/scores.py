@@ -31,9 +31,10 @@ class Scores:
     mean_loss: Floats
     standard_error: Floats
     rows: int  # scored in each repeat
+    is_squared: bool  # the loss is a squared error
 
     @classmethod
-    def pool(cls, folds: Sequence[LossSums], repeats: int) -> "Scores":
+    def pool(cls, folds: Sequence[LossSums], repeats: int, is_squared: bool) -> "Scores":
         """The variance is between folds, or with one fold between rows. Repeats reuse rows, so add no precision."""
         totals = np.array([fold.total for fold in folds])
         weights = np.array([fold.weight for fold in folds])
@@ -45,19 +46,19 @@ class Scores:
         else:
             squares = np.maximum(folds[0].squares - ratio(totals[0] ** 2, rows), 0)
             variance = squares * ratio(rows, rows - 1)
-        return cls(mean_loss, ratio(np.sqrt(variance), weights.sum()), rows // repeats)
+        return cls(mean_loss, ratio(np.sqrt(variance), weights.sum()), rows // repeats, is_squared)
 
     def take(self, places: Ints) -> "Scores":
-        return Scores(self.mean_loss[places], self.standard_error[places], self.rows)
+        return Scores(self.mean_loss[places], self.standard_error[places], self.rows, self.is_squared)
 
     @property
-    def root(self) -> Floats:
-        """The square root of the mean loss, which for least squares is the RMSE."""
-        return np.sqrt(self.mean_loss)
+    def error(self) -> Floats:
+        """What is reported: the RMSE for least squares, and otherwise the mean loss."""
+        return np.sqrt(self.mean_loss) if self.is_squared else self.mean_loss
 
     @property
-    def root_standard_error(self) -> Floats:
-        return ratio(self.standard_error, 2 * self.root)
+    def error_se(self) -> Floats:
+        return ratio(self.standard_error, 2 * self.error) if self.is_squared else self.standard_error
 
     def share_explained(self, null: int) -> Floats:
         """The held-out R², against the procedure in this place."""
@@ -65,10 +66,10 @@ class Scores:
 
     @property
     def best(self) -> int:
-        return int(np.argmin(np.nan_to_num(self.root, nan=np.inf)))
+        return int(np.argmin(np.nan_to_num(self.error, nan=np.inf)))
 
     @property
     def simplest(self) -> int:
-        """The first whose root is within one standard error of the best."""
-        limit = self.root[self.best] + np.nan_to_num(self.root_standard_error[self.best])
-        return int(np.argmax(self.root <= limit))
+        """The first whose error is within one standard error of the best."""
+        limit = self.error[self.best] + np.nan_to_num(self.error_se[self.best])
+        return int(np.argmax(self.error <= limit))

@@ -47,12 +47,14 @@ class Tuned:
         if groups.max() < 1:
             raise Refusal("The training rows are all of one group, so the penalty cannot be cross-validated.")
         labels = np.full(sample.n, NEVER)
-        labels[rows] = random_folds(groups, INNER_FOLDS, 1, self.seed).labels[0]
+        events = None if sample.events is None else sample.events[rows]
+        labels[rows] = random_folds(groups, INNER_FOLDS, 1, self.seed, events).labels[0]
         folds = [labels == label for label in range(labels.max() + 1)]
 
         def score(lambdas: Floats) -> Scores:
             trial = _PathTrial(self.penalty, sample, lambdas)
-            return Scores.pool([trial.sums(rows & ~held_out, held_out, progress) for held_out in folds], 1)
+            sums = [trial.sums(rows & ~held_out, held_out, progress) for held_out in folds]
+            return Scores.pool(sums, 1, sample.loss_is_squared)
 
         tuning = _tune(self.penalty, scorer, score, progress)
         if not tuning.scores.rows:
@@ -71,14 +73,14 @@ class _PathTrial:
         sample = self.sample
         scored = held_out & ~np.logical_or.reduce([training, *sample.unseen(training).values()])
         path = sample.scorer(training, progress).penalised(self.penalty).path(self.lambdas, progress)
-        return LossSums.of(sample.losses(path.coefficients, scored), sample.weights[scored])
+        return LossSums.of(sample.predict(path.coefficients, training, scored).losses, sample.weights[scored])
 
 
 def cross_validate(penalty: Penalty, sample: Sample, folds: Folds, progress: Progress) -> Tuning:
     def score(lambdas: Floats) -> Scores:
         shared = (_PathTrial(penalty, sample, lambdas), folds)
         sums = run_tasks(_run_fold, shared, folds.each, progress, "Cross-validating the penalty")
-        return Scores.pool(sums, folds.repeats)
+        return Scores.pool(sums, folds.repeats, sample.loss_is_squared)
 
     return _tune(penalty, sample.whole, score, progress)
 

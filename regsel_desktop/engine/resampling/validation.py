@@ -1,14 +1,17 @@
 """The held-out loss of whole procedures, all on the same folds."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.engine.chances import auc, brier
 from regsel_desktop.engine.resampling.folds import Fold, Folds
 from regsel_desktop.engine.resampling.misses import Actuals, Misses, MissSums
-from regsel_desktop.engine.resampling.sample import Sample
+from regsel_desktop.engine.resampling.sample import Sample, Trained
 from regsel_desktop.engine.resampling.scores import LossSums, Scores
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.engine.resampling.tasks import run_tasks
@@ -43,6 +46,14 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class ChanceScores:
+    """Of all held-out chances together, with a value for each procedure."""
+
+    brier: Floats
+    auc: Floats
+
+
+@dataclass(frozen=True)
 class Validation:
     procedures: Scores
     sizes: Scores  # from no terms to all
@@ -51,6 +62,9 @@ class Validation:
     unseen: dict[str, Ints]  # the rows that could not be scored, by factor
     folds_losing_rank: int
     misses: Misses | None
+    chances: ChanceScores | None
+    folds_separated: dict[str, int]  # for a procedure that needed Firth's fit, in how many
+    are_sizes_separated: bool  # the model of some size needed it in some fold
 
 
 @dataclass(frozen=True)
@@ -64,6 +78,10 @@ class _FoldOutcome:
     unseen: dict[str, Ints]
     lost_rank: bool
     misses: MissSums | None
+    scored: Ints
+    chances: Floats | None  # of those rows, with a column for each procedure
+    separated: list[str]
+    are_sizes_separated: bool
 
 
 def validate(trial: Trial, progress: Progress) -> Validation:
@@ -73,14 +91,31 @@ def validate(trial: Trial, progress: Progress) -> Validation:
         for factor, rows in outcome.unseen.items():
             unseen.setdefault(factor, []).append(rows)
     misses = [outcome.misses for outcome in outcomes if outcome.misses]
+    is_squared = trial.sample.loss_is_squared
     return Validation(
-        procedures=Scores.pool([outcome.procedures for outcome in outcomes], trial.folds.repeats),
-        sizes=Scores.pool([outcome.sizes for outcome in outcomes], trial.folds.repeats),
+        procedures=Scores.pool([outcome.procedures for outcome in outcomes], trial.folds.repeats, is_squared),
+        sizes=Scores.pool([outcome.sizes for outcome in outcomes], trial.folds.repeats, is_squared),
         terms=np.mean([outcome.terms for outcome in outcomes], axis=0),
         failures={name: reason for outcome in outcomes for name, reason in outcome.failures.items()},
         unseen={factor: np.unique(np.concatenate(unseen[factor])) for factor in sorted(unseen)},
         folds_losing_rank=sum(outcome.lost_rank for outcome in outcomes),
         misses=Misses.pool(misses) if misses else None,
+        chances=_chance_scores(trial.sample, outcomes),
+        folds_separated=dict(Counter(name for outcome in outcomes for name in outcome.separated)),
+        are_sizes_separated=any(outcome.are_sizes_separated for outcome in outcomes),
+    )
+
+
+def _chance_scores(sample: Sample, outcomes: Sequence[_FoldOutcome]) -> ChanceScores | None:
+    rows = np.concatenate([outcome.scored for outcome in outcomes])
+    if sample.events is None or not len(rows):
+        return None
+    events = sample.events[rows]
+    weights = sample.weights[rows]
+    procedures = np.concatenate([outcome.chances for outcome in outcomes if outcome.chances is not None]).T
+    return ChanceScores(
+        brier=np.array([brier(events, chances, weights) for chances in procedures]),
+        auc=np.array([auc(events, chances, weights) for chances in procedures]),
     )
 
 
@@ -94,55 +129,73 @@ def _run_fold(trial: Trial, fold: Fold, progress: Progress) -> _FoldOutcome:
     scorer = sample.scorer(training, progress)
 
     residuals = np.full((int(scored.sum()), len(trial.procedures)), np.nan, order="F")
+    losses = residuals.copy(order="F")
+    chances = None if sample.events is None else residuals.copy()
     terms = np.full(len(trial.procedures), np.nan)
     failures = {}
+    separated = []
     sizing = trial.sizing
     for place, (name, procedure) in enumerate(trial.procedures.items()):
         try:
-            coefficients, terms[place] = _train(procedure, sample, scorer, training, progress)
+            model, terms[place] = _train(procedure, sample, scorer, training, progress)
         except Refusal as refusal:
             failures[name] = str(refusal)
             if procedure is sizing:
                 sizing = None
-        else:
-            own_sample = procedure.sample if isinstance(procedure, Fixed) else sample
-            residuals[:, place] = own_sample.residuals(coefficients[None], scored)[:, 0]
+            continue
+        own_sample = procedure.sample if isinstance(procedure, Fixed) else sample
+        predicted = own_sample.predict(model.coefficients[None], training, scored)
+        residuals[:, [place]] = predicted.residuals
+        losses[:, [place]] = predicted.losses
+        if chances is not None:
+            chances[:, [place]] = predicted.chances
+        if model.is_firths:
+            separated.append(name)
 
+    by_size = _models_by_size(sizing, sample, scorer, training, progress)
+    size_losses = sample.predict(np.array([model.coefficients for model in by_size]), training, scored).losses
     weights = sample.weights[scored]
     return _FoldOutcome(
-        procedures=LossSums.of(sample.losses_of(residuals, scored), weights),
-        sizes=LossSums.of(sample.losses(_coefficients_by_size(sizing, scorer, progress), scored), weights),
+        procedures=LossSums.of(losses, weights),
+        sizes=LossSums.of(size_losses, weights),
         terms=terms,
         failures=failures,
         unseen={factor: np.flatnonzero(rows) for factor, rows in unseen.items()},
         lost_rank=sample.loses_rank(scorer),
         misses=trial.actuals.sums(residuals, scored, weights) if trial.actuals else None,
+        scored=np.flatnonzero(scored),
+        chances=chances,
+        separated=separated,
+        are_sizes_separated=any(model.is_firths for model in by_size),
     )
 
 
 def _train(
     procedure: Procedure, sample: Sample, scorer: Scorer, training: Flags, progress: Progress
-) -> tuple[Floats, int]:
-    """The coefficients, and how many terms they are of. `scorer` is that of the sample's training rows."""
+) -> tuple[Trained, int]:
+    """The model, and how many terms it has. `scorer` is that of the sample's training rows."""
     if isinstance(procedure, Selector):
         choice = procedure.choose(scorer, progress)
-        return choice.coefficients, len(choice.terms)
+        return sample.trained(choice.coefficients, choice.terms, training, progress), len(choice.terms)
     if isinstance(procedure, Tuned):
         coefficients = procedure.coefficients(sample, scorer, training, progress)
-        return coefficients, len(terms_used(scorer, coefficients))
+        return Trained(coefficients), len(terms_used(scorer, coefficients))
     if procedure.sample is not sample:
         scorer = procedure.sample.scorer(training, progress)
     fit = scorer.fit(procedure.terms)
     if fit.rank >= scorer.n:
         raise Refusal(f"It has no residual degrees of freedom on {scorer.n:,} training rows.")
-    return fit.coefficients, len(procedure.terms)
+    return procedure.sample.trained(fit.coefficients, procedure.terms, training, progress), len(procedure.terms)
 
 
-def _coefficients_by_size(selector: Selector | None, scorer: Scorer, progress: Progress) -> Floats:
-    """A row for each number of terms, which is NaN unless the selector finds a model of that size."""
-    coefficients = np.full((scorer.term_count + 1, len(scorer.term_of) + 1), np.nan)
+def _models_by_size(
+    selector: Selector | None, sample: Sample, scorer: Scorer, training: Flags, progress: Progress
+) -> list[Trained]:
+    """One for each number of terms, with coefficients of NaN unless the selector finds a model of that size."""
+    models = [Trained(np.full(len(scorer.term_of) + 1, np.nan))] * (scorer.term_count + 1)
     if selector is not None:
         for size, terms in selector.by_size(scorer, progress).items():
             progress.check()
-            coefficients[size] = scorer.fit(terms).coefficients
-    return coefficients
+            with suppress(Refusal):  # a size whose fit does not converge has no error
+                models[size] = sample.trained(scorer.fit(terms).coefficients, terms, training, progress)
+    return models
