@@ -178,6 +178,7 @@ REFUSED = {
         ["moves", "stepwise", "subsets", "sizes", "luck", "validate", "stability", "agreement"], UNSEARCHABLE
     ),
     "penalized": UNSEARCHABLE | {"y ~ flat"},
+    "build": {formula for formula in AWKWARD if not formula.startswith(("y ~", "exact ~"))},
     "findings": EMPTY,
     "vif": EMPTY,
     "means": {formula for formula in AWKWARD if " g" not in formula},
@@ -211,6 +212,8 @@ def test_every_analysis_gives_well_formed_blocks_or_a_refusal(name):
             "confounder": "m",
             "new": NewRows("the same", lambda _: DATA),
         }
+        if name == "build":  # it takes a column, where the others take a formula
+            given = {"column": formula.split(" ~ ")[0], "new": given["new"]}
         options = {
             key: value
             for key, value in given.items()
