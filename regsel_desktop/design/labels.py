@@ -11,9 +11,10 @@ from regsel_desktop.data.expressions.nodes import Call, Node
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.coding import Regressor, RegressorPart
-from regsel_desktop.design.formula import Term
+from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import Design
+from regsel_desktop.messages import listed
 
 INTERCEPT = "Intercept"
 TIMES = " × "
@@ -100,6 +101,13 @@ def term_label(term: Term) -> str:
     if len(term.variables) == 1:
         return variable_label(term.variables[0])
     return TIMES.join(map(_operand_label, term.variables))
+
+
+def model_label(formula: Formula) -> str:
+    """Such as `log of Sale Price, explained by Area and Zone`."""
+    parts = [*map(term_label, formula.terms), *map(variable_label, formula.offsets)]
+    label = f"{variable_label(formula.response)}, explained by {listed(parts, len(parts)) or 'a constant'}"
+    return label if formula.intercept else f"{label}, without an intercept"
 
 
 def distinct_labels(names: Iterable[str], label: Callable[[str], str], full: Callable[[str], str]) -> dict[str, str]:

@@ -17,6 +17,8 @@ AMPLE_LEVEL_ROWS = 30  # in a large table, a level needs this many rows or 1% of
 MAX_LEVELS = 60  # the commonest are compared
 YEAR = 365.25
 MONTH = YEAR / 12
+CALENDAR_YEARS = 28  # after which every date has its weekday again
+MAX_SEASONAL_STOPS = 400
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Step:
 
     size: float
     is_relative: bool  # the size is a fraction of the value, since the line is straight in its logarithm
+    has_seasons: bool = False  # the line has the same ups and downs every year, so only whole years are alike
 
 
 class Shape(Enum):
@@ -222,7 +225,7 @@ class _Study:
             rows = self.rows_at(stops)
         step = self._step(stops)
         if step is None:
-            return self._of_curve(stops, rows)
+            return self._of_seasons(stops) or self._of_curve(stops, rows)
         start = float(stops[0])
         end = start * (1 + step.size) if step.is_relative else start + step.size
         before, after = self.rows_at(np.array([start, end]))
@@ -242,6 +245,21 @@ class _Study:
         if values[0] > 0 and _is_straight(np.log(values), rows):
             return Step(0.1 if stops[-1] / stops[0] >= 1.3 else 0.01, True)
         return None
+
+    def _of_seasons(self, stops: Floats) -> Effect | None:
+        """Of a date with a straight trend, and seasons about it. None for anything else."""
+        variable = self.variable
+        if variable.column.kind != "date" or np.ptp(variable.distinct) < 2 * YEAR or self._inputs():
+            return None
+        if len(variable.distinct) <= MAX_SEASONAL_STOPS:  # round stops would skip some seasons
+            stops = variable.distinct
+        rows = self.rows_at(stops)
+        yearly = (self.rows_at(stops + CALENDAR_YEARS * YEAR) - rows) / CALENDAR_YEARS
+        yearly[abs(yearly) <= 1e-9 * np.ptp(rows, axis=0)] = 0.0
+        if not yearly.any() or not _are_alike(yearly):
+            return None
+        move = Move(stops[0], stops[0] + YEAR, self.change(yearly[0], t_critical(self.level, self.df)))
+        return self._with_partners(stops, rows, Step(YEAR, is_relative=False, has_seasons=True), move)
 
     def _of_curve(self, stops: Floats, rows: Floats) -> Effect:
         count = len(stops)

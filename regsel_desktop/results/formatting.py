@@ -105,6 +105,8 @@ def field_text(cell: Cell, field: Field) -> str:
         return cell_text(labelled_cell(cell, field), field.kind)
     if field.kind == "given":
         return exact_amount(cell, unit)
+    if field.kind == "share" and unit.kind == "percent":
+        return "< 0.1%" if 0 < cell < 0.001 else f"{cell:z.1%}"
     return number_in(cell, unit)
 
 

@@ -29,6 +29,7 @@ class Field:
     may_differ: bool = False  # from what other programs print, as docs/other-programs.md explains
     is_input: bool = False  # it repeats the user's own data, so a page that is short of room leaves it out
     unit: Unit = PLAIN
+    is_date: bool = False  # its texts are the cells of a date column, which a workbook holds as dates
     # What people read in place of a text of this column. `analyses.shared.labelling` fills it in for R's names.
     labels: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
 

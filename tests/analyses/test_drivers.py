@@ -6,12 +6,14 @@ import math
 import numpy as np
 import pytest
 
+from regsel_desktop.analyses.answers.drivers import FIELDS
 from regsel_desktop.data.steps import Derive
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.models import shares
 from regsel_desktop.models.fitting import fit_models
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
+from regsel_desktop.results.formatting import row_text
 from tests.analyses.effects_support import NOISE, X, Z, table
 from tests.support import analyse, dataset, values
 
@@ -87,3 +89,8 @@ def test_sampled_shares_are_unbiased_and_their_errors_honest(monkeypatch):
     result = analyse("drivers", data, formula="y ~ .")
     assert result.tables["drivers"].note.endswith("They are estimated from 96 random orders of the variables.")
     assert result.tables["drivers"].fields[-1].label == "Sampling error"
+
+
+def test_shares_are_shown_to_a_tenth_of_a_percent():
+    texts = [row_text({"variable": "x", "share": share}, FIELDS)[1] for share in (0.41649, 0.0255001, 0.000715)]
+    assert texts == ["41.6%", "2.6%", "< 0.1%"]

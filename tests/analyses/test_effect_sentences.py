@@ -11,7 +11,7 @@ from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Line, Points
 from regsel_desktop.units import PERCENT, YEAR, currency
-from tests.analyses.effects_support import COLUMNS, ROW, G, X, Z, table
+from tests.analyses.effects_support import COLUMNS, NOISE, ROW, G, X, Z, table
 from tests.support import dataset
 
 DATA = table(exact=1 + 2 * X, twice=2 * X, gap=np.where(ROW % 10, X, np.nan), lone=np.where(ROW == 1, "odd", G))
@@ -29,18 +29,17 @@ def effect(formula, name, data=DATA, se="classical"):
     [
         (PLAIN, "x", "10 more x: line +297 (281 to 314)."),
         (PLAIN, "z", "10 more z: line −2,020 (−2,060 to −1,990)."),
-        (PLAIN, "flag", "flag: line +109 (14.2 to 204) for 1 (119 rows) against 0 (121 rows)."),
+        (PLAIN, "flag", "flag 1 against 0: line +109 (14.2 to 204)."),
         (
             "line ~ x + z + rare",  # the highest level of all has 3 rows
             "rare",
-            "rare: line +477 (340 to 614) for b (79 rows) against a (79 rows), "
-            "the highest and lowest of 3 levels compared.",
+            "b against a: line +477 (340 to 614), the widest gap of 3 levels compared.",
         ),
         ("sqrt(growth) ~ x + log(z) + g", "z", "10% more z: square root of growth −0.0861 (−0.0899 to −0.0822)."),
         (LOGGED, "x", "10 more x: growth +3% (2.7% to 3.3%)."),
         (LOGGED.replace("log(", "log10("), "z", "10% more z: growth −4.7% (−4.8% to −4.6%)."),
         (LOGGED, "day", "day a year later: growth +8% (6.9% to 9%)."),
-        (LOGGED, "g", "g: growth +148% (141% to 155%) for c (80 rows) against a (80 rows), the highest and lowest."),
+        (LOGGED, "g", "c against a: growth +148% (141% to 155%), the widest gap of 3 levels compared."),
         (
             "hill ~ x + I(x^2) + z",
             "z",
@@ -78,8 +77,44 @@ def test_the_sentence(formula, name, sentence):
 def test_an_uncertain_extreme_does_not_hide_a_clear_difference():
     data = table(near=(G == "c") + 0.003 * np.cos(ROW))
     assert effect("line ~ x + z + g + near", "g", data).sentence == (
-        "g: line +478 (337 to 618) for b (80 rows) against a (80 rows), the widest clear gap among 3 levels."
+        "b against a: line +478 (337 to 618), the widest clear gap of 3 levels compared."
     )
+
+
+def drawn(found):
+    (line,) = (layer for layer in found.figure.layers if isinstance(layer, Line))
+    return np.array(line.y)
+
+
+def test_one_turn_is_not_claimed_of_a_plot_with_two():
+    x = np.where(ROW <= 14, 0, 30 + X * 0.7)  # so few rows at 0 that the rise from there may be chance
+    y = np.interp(x, [0, 30, 60, 100], [8, 10, 0, 10]) + np.where(x == 0, 12, 1) * NOISE
+    found = effect("y ~ ns(x, 4)", "x", table(x=x, y=y), se="HC3")
+    assert np.count_nonzero(np.diff(np.sign(np.diff(drawn(found))))) == 2
+    assert found.sentence.startswith("y goes up and down with x.")
+
+
+def test_a_curve_is_steeper_only_where_its_plot_is():
+    data = table(y=np.exp(np.sqrt(X) + NOISE / 10), slight=X + X**2 / 1000 + NOISE / 10)
+    found = effect("log(y) ~ sqrt(x)", "x", data)  # the logarithm flattens, while y itself steepens
+    assert (np.diff(drawn(found), 2) > 0).all()
+    assert found.sentence.startswith("x from 5 to 95, along a curve: y +")
+    assert effect("slight ~ poly(x, 2)", "x", data).sentence.startswith("x from 5 to 95, along a curve: ")
+
+
+def test_a_trend_with_seasons_is_told_by_the_year():
+    days = COLUMNS["day"]
+    winter = days % 365.25 < 90
+    y = days / 10 + 80 * winter + 20 * NOISE
+    data = Derive(name="season", expression="day %% 365.25 < 90").apply(table(y=y))
+    slope = np.linalg.lstsq(np.column_stack([np.ones(240), days, winter]), y)[0][1]
+    sentence = effect("y ~ day + season", "day", data).sentence
+    assert sentence.startswith(f"day a year later, in the same season: y +{365.25 * slope:.1f} (")
+    assert effect("y ~ poly(day, 2) + season", "day", data).sentence.startswith("y goes up and down with day.")
+
+
+def test_a_shifted_response_is_named_in_brackets():
+    assert effect("log(growth + 1) ~ x", "x").sentence.startswith("10 more x: (growth + 1) +")
 
 
 def test_robust_errors_are_followed():

@@ -164,3 +164,28 @@ def test_only_a_very_large_table_waits_to_be_asked():
         levels = Column(np.arange(rows) % 100.0, "category", tuple(map(str, range(100))))
         data = replace(PRICES, columns={"y": Column(np.arange(rows) % 7.0), "g": levels})
         assert (findings.estimate(data, options, Progress()).seconds > 1) == waits
+
+
+def test_the_estimate_counts_building_again_in_each_fold():
+    data = replace(PRICES, columns={f"x{place}": Column(np.arange(20_000) % (7.0 + place)) for place in range(200)})
+    plain = findings.FindingsOptions(formula="x0 ~ x1")
+    built = findings.FindingsOptions(formula="x0 ~ x1", origin=BuildOrigin(column="x0"))
+    assert findings.estimate(data, plain, Progress()).seconds == 0
+    assert findings.estimate(data, built, Progress()).seconds > findings.MAX_UNASKED_SECONDS
+
+
+@pytest.mark.parametrize(
+    ("response", "scale"), [("sqrt(y)", "square root of y"), ("log(y + 1)", "(y + 1)"), ("log(y)", None), ("y", None)]
+)
+def test_the_headline_says_when_effects_are_on_another_scale(response, scale):
+    lines = text_of(analyse("findings", dataset(y=LINE + NOISE, x=X, z=Z), formula=f"{response} ~ x + z"))
+    assert lines[0].startswith("The model predicts y with a typical miss of 0.8")
+    assert lines[3:] == ([f"Effects are on another scale, that of {scale}, and not of y itself."] if scale else [])
+
+
+def test_rounding_is_not_given_as_a_miss():
+    assert text_of(analyse("findings", dataset(y=LINE, x=X, z=Z), formula="y ~ x + z")) == [
+        "The model reproduces y exactly, even on rows that it has not seen.",
+        "It rests on 2 variables and 300 rows. So close a fit usually means that one column was worked out from the "
+        "others.",
+    ]

@@ -47,8 +47,8 @@ def shown(result):
     remedies = [notice.remedy for notice in result.notices]
     yield from (notice.message for notice in result.notices)
     for section in result.sections:
-        if section.text != (result.selection and result.selection.formula):
-            yield section.text
+        chosen = result.selection and result.selection.formula
+        yield from (line for line in section.text.splitlines() if line != chosen)
     for table in result.tables.values():
         remedies += table.remedies
         yield from (table.title, table.note, table.help)

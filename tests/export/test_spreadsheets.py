@@ -155,6 +155,13 @@ def test_every_prediction_is_exported(tmp_path):
     assert [line[header.index("Predicted")] for line in lines[:1100]] == expected
 
 
+def test_exported_predictions_have_dates_as_dates_and_the_model_in_words(tmp_path):
+    write_predictions(tmp_path / "p.xlsx", source_for(project_of(made(), "log(y) ~ I(x^2) + day", made(3, 9))))
+    header, *lines = openpyxl.load_workbook(tmp_path / "p.xlsx").active.values
+    assert [line[header.index("day")].year for line in lines[:3]] == [2024] * 3
+    assert "Model: log of y, explained by x² and day" in [line[0] for line in lines]
+
+
 @pytest.mark.parametrize("name", ["d.xlsx", "d.csv"])
 def test_a_cancelled_export_leaves_no_rows_behind(name, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))

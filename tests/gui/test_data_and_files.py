@@ -55,7 +55,7 @@ def test_a_doubtful_file_gets_the_preview_where_it_can_be_settled(user, tmp_path
 def test_the_grid_sorts_finds_copies_edits_and_dims(user):
     user.open(BIRTHS, "weight ~ gained")
     grid = user.space.dock.grid
-    assert grid.cells.subtitle(grid.cells.names.index("gained")) == "number · 42 NA"
+    assert grid.cells.subtitle(grid.cells.names.index("gained")) == "number · 42 blank"
     grid.header.setSortIndicator(grid.cells.names.index("gained"), Qt.SortOrder.DescendingOrder)
     user.settle()
     assert shown(user, 0, "gained") == "98"

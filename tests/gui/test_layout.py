@@ -11,9 +11,11 @@ from PySide6.QtWidgets import QLabel, QPushButton, QWidget
 
 from regsel_desktop.actions import UseModel, WindowCommand
 from regsel_desktop.gui.results.notices import NoticeList
+from regsel_desktop.gui.results.section_view import SectionView
 from regsel_desktop.gui.results.table_block import TableBlock
 from regsel_desktop.gui.shell.base_window import BaseWindow
 from regsel_desktop.messages import Notice, Remedy
+from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Field, Table, rows_of
 from tests.gui.driver import pause
 
@@ -198,3 +200,12 @@ def test_a_model_first_appears_in_the_summary(wide, choosing, tmp_path):
     wide.trigger(wide.menu("File"), "Close project")
     wide.open(project)
     assert current_tab() == "Summary"
+
+
+def test_a_table_of_facts_that_becomes_one_of_rows_is_laid_out_anew(wide, qtbot):
+    view = SectionView(wide.bench, lambda _: True)
+    qtbot.addWidget(view)
+    facts = Table("same", "Same", (NAME,), rows_of(name=["a"]), facts=True)
+    for table in (facts, replace(facts, rows=rows_of(name=["a", "b"]), facts=False)):
+        view.show_section(Section(View("v", "V"), (table,)))
+    assert view.blocks["same"].grid.model().rowCount() == 2

@@ -7,9 +7,11 @@ import numpy as np
 import openpyxl
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QTextLayout
 from PySide6.QtTest import QTest
 
 from regsel_desktop.actions import WindowCommand
+from regsel_desktop.gui.panels.summary_effects import ShownEffect
 from tests.gui.driver import LEFT, Driver, pause, wait_until
 from tests.gui.keyboard import KeyboardDriver, reach
 from tests.support import EXAMPLES
@@ -69,6 +71,9 @@ def test_five_clicks_lead_from_a_workbook_to_a_brief(user, choosing, tmp_path):
     assert [effect.variable for effect in summary.effects.effects] == ["Floor Area", "Zone", "Age"]
 
     user.click("Predict the 6 rows of New listings")
+    views = user.panel.views
+    assert all(views.rect().contains(views.tabRect(place)) for place in range(3))
+    assert user.space.guide.advice.text().strip() == "Next: read the Summary, then export the brief."
     predicted = np.array([row["predicted"] for row in user.panel.runner.result.tables["predictions"].rows])
     assert np.isfinite(predicted).all()
     assert np.delete(predicted, [0, 1]) == pytest.approx(prices[2:], rel=0.25)
@@ -79,6 +84,8 @@ def test_five_clicks_lead_from_a_workbook_to_a_brief(user, choosing, tmp_path):
     assert summary.answer.text() in [paragraph.text for paragraph in document.paragraphs]
     cells = {cell.text for table in document.tables for row in table.rows for cell in row.cells}
     assert cells >= {f"H-{row}" for row in range(6)}
+    user.show(None, "Findings")
+    assert all(views.rect().contains(views.tabRect(place)) for place in range(3))
 
 
 def test_build_waits_to_be_asked_can_be_cancelled_and_is_one_edit_with_decisions_to_undo(user, tmp_path):
@@ -217,3 +224,20 @@ def test_rows_with_a_blank_response_are_offered_for_prediction(user, tmp_path):
     summed_up(user, table_file(tmp_path / "t.csv", y=np.where(PLACES < 3, None, SOUND), x=X, z=Z), "y ~ x + z")
     user.click("Predict the 3 rows with no y")
     assert [row["row"] for row in user.panel.runner.result.tables["predictions"].rows] == [1, 2, 3]
+
+
+def test_a_typed_formula_is_mended_in_one_click(user, tmp_path):
+    columns = {"y": SOUND, "x": np.where(PLACES < 2, None, X), "Water supply": np.where(PLACES < 2, "well", "mains")}
+    user.open(table_file(tmp_path / "t.csv", **columns), "log(y) ~ .")
+    assert user.space.formula.message.text().startswith('Water supply has only one level, "mains", in the rows used')
+    user.click("Remove Water supply")
+    assert user.settings.formula == user.space.formula.line.text() == "log(y) ~ x"
+
+
+def test_a_sign_stays_with_its_amount(user):
+    effect = ShownEffect("x", "y +$173,000", 0.5, None)
+    layout = QTextLayout(effect.drawn_sentence, user.window.font())
+    layout.beginLayout()
+    layout.createLine().setNumColumns(5)
+    layout.endLayout()
+    assert layout.lineAt(0).textLength() == len("y ")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from regsel_desktop.analyses.shared.response_scale import ResponseScale
+from regsel_desktop.arrays import Floats
 from regsel_desktop.messages import counted, listed
 from regsel_desktop.models.effects import MONTH, YEAR, Change, Curve, Effect, Extremes, Move, Obstacle, Shape, Step
 from regsel_desktop.models.variables import Variable
@@ -13,6 +14,8 @@ PERIODS = {YEAR: "a year", MONTH: "a month", 1.0: "a day"}
 MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 MAX_DIGITS = 5
 MAX_PARTNERS = 3
+MAX_UNSEEN_DIP = 0.05  # of a plot's height
+LEAST_BEND = 1.5  # how many times as steep one half of a curve must be drawn, to be called steeper
 
 
 def effect_sentence(effect: Effect, scale: ResponseScale) -> str:
@@ -30,11 +33,9 @@ def effect_sentence(effect: Effect, scale: ResponseScale) -> str:
             return f"{_step_phrase(effect.variable, step)}: {outcome}{caveats}."
         case Curve() as curve:
             return f"{_curve_phrase(effect, curve, effect.move, scale)}: {outcome}{caveats}."
-        case Extremes() as extremes if effect.dependence:
-            return f"{name}, {_pair(effect.variable, extremes)}: {outcome}."
         case Extremes() as extremes:
-            pair = _pair(effect.variable, extremes)
-            return f"{name}: {outcome} for {pair}{_how_picked(effect.variable, extremes)}{caveats}."
+            how = "" if effect.dependence else _how_picked(extremes)
+            return f"{_pair(effect.variable, extremes)}: {outcome}{how}{caveats}."
 
 
 def value_text(variable: Variable, value: float) -> str:
@@ -62,7 +63,8 @@ def _step_phrase(variable: Variable, step: Step) -> str:
         size = amount(step.size, PERCENT)
         return f"{name} higher by {size} of itself" if unit.kind == "percent" else f"{size} more {name}"
     if variable.column.kind == "date":
-        return f"{name} {PERIODS[step.size]} later"
+        later = f"{name} {PERIODS[step.size]} later"
+        return f"{later}, in the same season" if step.has_seasons else later
     if unit.kind == "year":
         return f"{name} {counted(round(step.size), 'year')} later"
     if unit.kind == "percent":
@@ -72,22 +74,17 @@ def _step_phrase(variable: Variable, step: Step) -> str:
 
 
 def _pair(variable: Variable, extremes: Extremes) -> str:
-    levels = variable.levels
-
-    def named(level: int) -> str:
-        return f"{value_text(variable, levels.values[level])} ({counted(int(levels.counts[level]), 'row')})"
-
-    return f"{named(extremes.highest)} against {named(extremes.lowest)}"
+    """The variable's name stands beside the sentence, and only bare numbers need it again."""
+    values = variable.levels.values
+    pair = f"{value_text(variable, values[extremes.highest])} against {value_text(variable, values[extremes.lowest])}"
+    return pair if variable.column.kind == "category" else f"{variable.name} {pair}"
 
 
-def _how_picked(variable: Variable, extremes: Extremes) -> str:
-    if extremes.is_clearer_pair:
-        return f", the widest clear gap among {extremes.compared} levels"
+def _how_picked(extremes: Extremes) -> str:
     if extremes.compared == 2:
         return ""
-    if extremes.compared == len(variable.levels.counts):
-        return ", the highest and lowest"
-    return f", the highest and lowest of {extremes.compared} levels compared"
+    gap = "clear gap" if extremes.is_clearer_pair else "gap"
+    return f", the widest {gap} of {extremes.compared} levels compared"
 
 
 def _curve_phrase(effect: Effect, curve: Curve, move: Move, scale: ResponseScale) -> str:
@@ -95,19 +92,43 @@ def _curve_phrase(effect: Effect, curve: Curve, move: Move, scale: ResponseScale
     subject = f"On average, {scale.label}" if effect.partners else scale.label
     name = variable.name
     span = f"{name} from {value_text(variable, move.start)} to {value_text(variable, move.end)}"
-    if curve.shape is Shape.PLAIN:
+    shape = _drawn_shape(effect, curve, scale)
+    if shape is Shape.PLAIN:
         return f"{span}, along a curve"
-    if curve.shape is Shape.WAVES:
+    if shape is Shape.WAVES:
         return f"{subject} goes up and down with {name}. {span}"
     at = value_text(variable, curve.at)
-    if curve.shape is Shape.PEAK:
+    if shape is Shape.PEAK:
         return f"{subject} rises with {name} until about {at}, then falls. {span}"
-    if curve.shape is Shape.TROUGH:
+    if shape is Shape.TROUGH:
         return f"{subject} falls with {name} until about {at}, then rises. {span}"
     below, above = ("before", "after") if variable.column.kind == "date" else ("below", "above")
-    steeper = "steeper" if scale.log_base is None else "steeper in percent"
-    side = below if curve.shape is Shape.STEEPER_BELOW else above
-    return f"{span}, on a curve that is {steeper} {side} {at}"
+    side = below if shape is Shape.STEEPER_BELOW else above
+    return f"{span}, on a curve that is steeper {side} {at}"
+
+
+def _drawn_shape(effect: Effect, curve: Curve, scale: ResponseScale) -> Shape:
+    """A curve's shape, or a vaguer one if its plot would belie that: the plot also has what is not beyond chance."""
+    if curve.shape in (Shape.PLAIN, Shape.WAVES):
+        return curve.shape
+    stops = effect.stops
+    heights = scale.shown(effect.margins.estimates(effect.rows - effect.rows[0]).estimate)
+    at = int(np.searchsorted(stops, curve.at))
+    unseen = MAX_UNSEEN_DIP * np.ptp(heights)
+    if curve.shape in (Shape.PEAK, Shape.TROUGH):
+        upward = heights if curve.shape is Shape.PEAK else -heights
+        has_one_turn = max(_deepest_dip(upward[: at + 1]), _deepest_dip(-upward[at:])) <= unseen
+        return curve.shape if has_one_turn else Shape.WAVES
+    upward = heights if heights[-1] > heights[0] else -heights
+    below = (upward[at] - upward[0]) / (stops[at] - stops[0])
+    above = (upward[-1] - upward[at]) / (stops[-1] - stops[at])
+    is_bent = below >= LEAST_BEND * above if curve.shape is Shape.STEEPER_BELOW else above >= LEAST_BEND * below
+    return curve.shape if is_bent and _deepest_dip(upward) <= unseen else Shape.PLAIN
+
+
+def _deepest_dip(heights: Floats) -> float:
+    """How far they ever lie below an earlier one."""
+    return float((np.maximum.accumulate(heights) - heights).max())
 
 
 # ---- What is found ----

@@ -6,12 +6,13 @@ import numpy as np
 
 from regsel_desktop.analyses.answers._accuracy import Accuracy
 from regsel_desktop.analyses.shared.plots import scatter
+from regsel_desktop.analyses.shared.response_scale import response_scale
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.models.fit import Fit
-from regsel_desktop.models.own_scale import own_scale
+from regsel_desktop.models.own_scale import logarithm_of, own_scale
 from regsel_desktop.models.prediction import predictors_of
 from regsel_desktop.results.amounts import amount
 from regsel_desktop.results.figures import Axis, Colour, Figure, Line
@@ -19,6 +20,7 @@ from regsel_desktop.results.tables import Field, Row, Table
 from regsel_desktop.units import PERCENT, PLAIN, Unit
 
 MAX_UNSCORED_UNSAID = 0.01  # of the rows
+MAX_EXACT_MISS = 1e-9  # of the average's miss; less is only rounding
 LEAST_LEAD = 1.5  # standard errors
 ALPHA = 0.05
 HELP = (
@@ -98,11 +100,17 @@ def sentences(headline: Headline) -> list[str]:
             f"On unseen rows it typically misses by {miss}, and guessing the average by {guess}.",
             f"It rests on {basis}, and its effects are not findings.",
         ]
+    if accuracy.mae < MAX_EXACT_MISS * accuracy.guess_mae:
+        return [
+            f"The model reproduces {name} exactly, even on rows that it has not seen.",
+            f"It rests on {basis}. So close a fit usually means that one column was worked out from the others.",
+        ]
     return [
         f"The model predicts {name} with a typical miss of {miss}.",
         f"That is on rows that it has not seen, where guessing the average misses by {guess}.",
         f"It rests on {basis}, {_explained(accuracy.r2)}.",
         *_unscored(accuracy),
+        *_other_scale(fit),
     ]
 
 
@@ -130,6 +138,17 @@ def _unscored(accuracy: Accuracy) -> list[str]:
     if accuracy.unscored <= MAX_UNSCORED_UNSAID * len(accuracy.rows):
         return []
     return [f"The test leaves out {counted(accuracy.unscored, 'row')} that could not be predicted from the rest."]
+
+
+def _other_scale(fit: Fit) -> list[str]:
+    """Misses are always on the response's own scale, but effects only if its transform is a plain logarithm."""
+    response = fit.design.formula.response
+    scale = own_scale(response, fit.design.frame)
+    logarithm = logarithm_of(response)
+    if not scale.is_transformed or (logarithm and not scale.shift):
+        return []
+    name = variable_label(scale.argument)
+    return [f"Effects are on another scale, that of {response_scale(fit.design).label}, and not of {name} itself."]
 
 
 def headline_table(headline: Headline) -> Table:

@@ -29,10 +29,10 @@ VIEW = View("drivers", "What matters")
 MAX_BARS = 12
 FIELDS = (
     Field("variable", "Variable", "text", "A column, with its curves and its part of any interactions."),
-    Field("share", "Share", "number", "The part of the response's variation that is credited to it.", unit=PERCENT),
+    Field("share", "Share", "share", "The part of the response's variation that is credited to it.", unit=PERCENT),
 )
 STD_ERROR = Field(
-    "std_error", "Sampling error", "number", "The standard error from trying only some of the orders.", unit=PERCENT
+    "std_error", "Sampling error", "share", "The standard error from trying only some of the orders.", unit=PERCENT
 )
 HELP = (
     "A variable's share is what it adds to R², averaged over every order in which the variables could enter the model. "

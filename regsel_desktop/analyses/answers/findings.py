@@ -69,8 +69,19 @@ def estimate(data: Dataset, options: FindingsOptions, progress: Progress) -> Tim
     design = build_design(formula, build_frame(data, [formula], options.weights))
     columns = len(design.coefficients)
     seconds = design.frame.n * (2e-6 + columns * (1e-6 + 5e-9 * columns)) + 3e-9 * columns**3
+    seconds += _choosing_seconds(data, options.origin, progress)
     text = f"The Summary of {counted(design.frame.n, 'row')} takes {duration(seconds)}."
     return TimeEstimate(text, seconds if seconds > MAX_UNASKED_SECONDS else 0.0)
+
+
+def _choosing_seconds(data: Dataset, origin: Origin | None, progress: Progress) -> float:
+    """To build the model anew in each fold, which any change to the data calls for."""
+    if not isinstance(origin, BuildOrigin):
+        return 0.0
+    try:
+        return build.estimate(data, build.BuildOptions(**origin.model_dump()), progress).seconds or 0.0
+    except Refusal:
+        return 0.0
 
 
 def run(data: Dataset, options: FindingsOptions, progress: Progress) -> Result:

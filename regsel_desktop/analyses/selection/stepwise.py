@@ -31,6 +31,7 @@ from regsel_desktop.analyses.shared.searches import (
 )
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import find_terms, read_formula
+from regsel_desktop.design.labels import model_label
 from regsel_desktop.engine.criteria import Criterion
 from regsel_desktop.engine.stepwise.records import Direction, Strategy, Walk
 from regsel_desktop.messages import Notice, listed
@@ -89,7 +90,7 @@ def run(data: Dataset, options: StepwiseOptions, progress: Progress) -> Result:
     selected = Table("selected", "Selected terms", (fields.TERM,), names, help=SELECTED_HELP)
     sections = (
         _path_section(candidates, found, strategy),
-        Section(SELECTED_VIEW, (selected,), text=formula),
+        Section(SELECTED_VIEW, (selected,), text=f"Model: {model_label(read_formula(formula, data))}\n{formula}"),
     )
     search = None
     if not options.whole_path and not options.start:  # Validate cannot repeat those

@@ -20,7 +20,7 @@ from regsel_desktop.models.prediction import Limits, Predictions, own_weights, p
 from regsel_desktop.results.figures import Axis, Figure
 from regsel_desktop.results.formatting import percent
 from regsel_desktop.results.long_table import LongTable
-from regsel_desktop.results.tables import SOME_CASES, Cell, Field, Row, Table, rows_of
+from regsel_desktop.results.tables import SOME_CASES, Cell, Field, Kind, Row, Table, rows_of
 
 PREDICTION_KEYS = ("fit", "ci_low", "ci_high", "pi_low", "pi_high")
 MEDIAN = "Back from the log scale, this estimates the median (the geometric mean), which lies below the mean."
@@ -174,9 +174,8 @@ def _fields(fit: Fit, rows: RowsToPredict, scale: OwnScale, level: float) -> tup
 
 
 def _given_field(name: str, column: Column) -> Field:
-    return Field(
-        f"x:{name}", name, "given" if column.kind == "number" else "text", "As given.", is_input=True, unit=column.unit
-    )
+    kind: Kind = "given" if column.kind == "number" else "text"
+    return Field(f"x:{name}", name, kind, "As given.", is_input=True, unit=column.unit, is_date=column.kind == "date")
 
 
 def _filled(

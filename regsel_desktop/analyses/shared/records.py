@@ -13,6 +13,8 @@ from regsel_desktop.models.spec import Errors
 from regsel_desktop.results.formatting import percent
 from regsel_desktop.results.record import MOST_NAMED, Record
 
+MAX_BASELINES = 4  # that a sentence names
+
 
 def model_record(design: Design, *sentences: str) -> Record:
     """Of one model, whose role is `model`."""
@@ -41,10 +43,12 @@ def model_sentences(design: Design) -> list[str]:
         sentences.append(f"{counted(lost, 'row')} {verb} left out for missing values in {causes}.")
     sentences += [notice.message for notice in frame.notices if notice.code == "zero-weights"]
     factors = [name for name in frame.levels if name != str(model.response)]
-    if factors and model.intercept:
+    if len(factors) > MAX_BASELINES and model.intercept:
+        sentences.append("Each category has a baseline level, which is marked among the model's coefficients.")
+    elif factors and model.intercept:
         baselines = (f"{frame.baselines[name]} for {name}" for name in factors)
         subject = "level was" if len(factors) == 1 else "levels were"
-        sentences.append(f"The baseline {subject} {listed(baselines, MOST_NAMED)}.")
+        sentences.append(f"The baseline {subject} {listed(baselines)}.")
     return sentences
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.column import Column
-from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.data.expressions.nodes import Chain, Name, Node
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.design.matrix import Design
 from regsel_desktop.models.own_scale import logarithm_of
@@ -47,8 +47,14 @@ def response_scale(design: Design) -> ResponseScale:
     base = logarithm.base if logarithm else None
     column = design.frame.data.columns.get(node.name) if isinstance(node, Name) else None
     if column is None:
-        return ResponseScale(variable_label(node), PLAIN, False, base)
+        # A change follows the label in a sentence, and `y + 1 +3%` cannot be read.
+        label = f"({variable_label(node)})" if _is_sum(node) else variable_label(node)
+        return ResponseScale(label, PLAIN, False, base)
     return ResponseScale(variable_label(node), column.unit, column.kind == "date", base)
+
+
+def _is_sum(node: Node) -> bool:
+    return isinstance(node, Chain) and node.rest[0][0] in ("+", "-")
 
 
 def column_axis(name: str, column: Column) -> Axis:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from regsel_desktop.analyses.options import ModelOptions
 from regsel_desktop.analyses.shared.coefficients import statistics
 from regsel_desktop.analyses.shared.fitting import fit_model
+from regsel_desktop.analyses.shared.labelling import labelling_refusals
 from regsel_desktop.arrays import Flags
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.design.formula import read_formula
+from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.labels import coefficient_label
 from regsel_desktop.design.matrix import build_design
@@ -23,14 +24,24 @@ class Status:
 
 
 def model_status(data: Dataset, formula: str, weights: str | None, progress: Progress) -> Status:
-    fit = fit_model(data, ModelOptions(formula=formula, weights=weights), progress)
+    with labelling_refusals(data):
+        fit = fit_model(data, ModelOptions(formula=formula, weights=weights), progress)
     labels = {regressor.name: coefficient_label(fit.design, regressor) for regressor in fit.estimable}
     return Status(fit.design.frame.used, statistics(fit), labels)
 
 
 def check_formula(data: Dataset, text: str, current: str | None) -> str:
     """Refuse what cannot be fitted. `. ~ . + x` builds on the current model, and comes back written out."""
-    builds_on = current is not None and text.lstrip(". ").startswith("~")
-    formula = read_formula(text, data, read_formula(current, data) if current and builds_on else None)
-    build_design(formula, build_frame(data, [formula], None))
-    return str(formula) if builds_on else text
+    formula = typed_formula(data, text, current)
+    with labelling_refusals(data):  # only a mistake in the typing itself is told in R's spelling
+        build_design(formula, build_frame(data, [formula], None))
+    return str(formula) if current and _builds_on(text) else text
+
+
+def typed_formula(data: Dataset, text: str, current: str | None) -> Formula:
+    """What a text means beside the current model, whether or not that can be fitted."""
+    return read_formula(text, data, read_formula(current, data) if current and _builds_on(text) else None)
+
+
+def _builds_on(text: str) -> bool:
+    return text.lstrip(". ").startswith("~")

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -100,6 +101,13 @@ def cell(sheet: Any, value: Cell, **style: object) -> Any:
     return made
 
 
+def date_of(text: str) -> date | str:
+    """From the text of a date column's cell. Excel has no dates before 1900."""
+    if text < "1900":
+        return text
+    return datetime.fromisoformat(text) if " " in text else date.fromisoformat(text)
+
+
 def workbook_of(document: Document, progress: Progress) -> bytes:
     with Book() as book:
         front = book.sheet("Report", [120])
@@ -149,8 +157,12 @@ def add_table(book: Book, table: Table, chapter: Chapter, progress: Progress) ->
     for place, row in enumerate(rows):
         progress.check()
         progress.report(f"Writing {table.title}", place / len(rows))
-        values = _values(row, fields)
-        sheet.append([cell(sheet, value, **style) for value, style in zip(values, styles, strict=True)])
+        sheet.append(
+            [
+                date_of(str(value)) if field.is_date and value else cell(sheet, value, **style)
+                for field, value, style in zip(fields, _values(row, fields), styles, strict=True)
+            ]
+        )
     sheet.append([])
     about = ": ".join(filter(None, [chapter.heading, table.title]))
     for text in filter(None, [about, *chapter.paragraphs[-1:], table.note, *map(str, chapter.remarks)]):

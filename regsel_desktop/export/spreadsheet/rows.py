@@ -3,20 +3,21 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime
 from pathlib import Path
 
 import numpy as np
 
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.export.formats.excel import BOLD, Book, add_table, cell, column_width
+from regsel_desktop.design.labels import model_label
+from regsel_desktop.export.formats.excel import BOLD, Book, add_table, cell, column_width, date_of
 from regsel_desktop.export.report.document import Chapter
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.spreadsheet.clipboard import inert
 from regsel_desktop.export.write import ROW_FORMATS, save, suffix_of
 from regsel_desktop.files import replacing
 from regsel_desktop.progress import Progress
+from regsel_desktop.project.terms import model_of
 from regsel_desktop.results.tables import Cell
 
 BLOCK_ROWS = 500
@@ -36,7 +37,7 @@ def write_data(path: Path, source: ResultSource) -> None:
         dates = [column.kind == "date" for column in data.columns.values()]
         for row in _rows(data, progress):
             pairs = zip(row, dates, strict=True)
-            sheet.append([_date(str(value)) if is_date and value else cell(sheet, value) for value, is_date in pairs])
+            sheet.append([date_of(str(value)) if is_date and value else cell(sheet, value) for value, is_date in pairs])
         save(path, book.content(), progress)
 
 
@@ -49,17 +50,10 @@ def write_predictions(path: Path, source: ResultSource) -> None:
         rows = ([row.get(field.key) for field in table.fields] for row in table.rows)
         _write_csv(path, [field.label for field in table.fields], rows, progress)
         return
-    chapter = Chapter("New rows", (f"Model: {source.project.settings.formula}",), notices=result.notices)
+    chapter = Chapter("New rows", (f"Model: {model_label(model_of(source.project))}",), notices=result.notices)
     with Book() as book:
         add_table(book, table, chapter, progress)
         save(path, book.content(), progress)
-
-
-def _date(text: str) -> date | str:
-    """Excel has no dates before 1900."""
-    if text < "1900":
-        return text
-    return datetime.fromisoformat(text) if " " in text else date.fromisoformat(text)
 
 
 def _rows(data: Dataset, progress: Progress) -> Iterator[Sequence[Cell]]:

@@ -103,7 +103,7 @@ class GridModel(QAbstractTableModel):
     def subtitle(self, place: int) -> str:
         column = self.columns[place]
         if column.missing_count:
-            return f"{column.kind} · {column.missing_count:,} NA"
+            return f"{column.kind} · {column.missing_count:,} blank"
         return column.kind
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
-from regsel_desktop.actions import ShowLedger
+from regsel_desktop.actions import RemoveVariable, ShowLedger
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.status import Status, check_formula
+from regsel_desktop.analyses.shared.status import Status, check_formula, typed_formula
 from regsel_desktop.gui.kit.expression_line import ExpressionLine
-from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, button, column, is_undo, row, styled
+from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, button, column, is_undo, literal, named, row, styled
 from regsel_desktop.gui.workbench import Workbench
-from regsel_desktop.messages import Refusal
+from regsel_desktop.messages import Refusal, Remedy
 from regsel_desktop.progress import Cancelled
 from regsel_desktop.project.storage import Saved
 from regsel_desktop.results.formatting import cell_text
@@ -39,7 +39,9 @@ class FormulaBar(QWidget):
         )
         self.message = OneLine(role="muted")
         self.message.setMinimumHeight(self.rows.sizeHint().height())
-        self.setLayout(column(row(self.line, self.keep), row(self.rows, self.message, STRETCH, spacing=12), spacing=2))
+        self._mend = button("", self._remove_variable, "link")
+        below = row(self.rows, self.message, self._mend, STRETCH, spacing=12)
+        self.setLayout(column(row(self.line, self.keep), below, spacing=2))
 
         self._pause = QTimer(self, singleShot=True, interval=PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._check)
@@ -164,6 +166,25 @@ class FormulaBar(QWidget):
         self._mistake = failure if isinstance(failure, Refusal) else None
         self._show_status()
 
+    def _removal(self) -> Remedy | None:
+        """The remedy for what is typed, if that is to do without a variable."""
+        remedy = self._mistake.remedy if self._mistake and not self.is_pending else None
+        return remedy if remedy and isinstance(remedy.action, RemoveVariable) else None
+
+    def _remove_variable(self) -> None:
+        """From what is typed, which is not yet the project's model."""
+        remedy = self._removal()
+        if remedy is None or not isinstance(remedy.action, RemoveVariable):
+            return
+        project = self._bench.project
+        try:
+            typed = typed_formula(project.data, self.line.text(), project.settings.formula)
+        except Refusal as refusal:  # the data have changed since
+            self._refuse(refusal)
+            return
+        self.resume(str(typed.with_terms(term for term in typed.terms if remedy.action.variable not in term.key)))
+        self.line.setCursorPosition(0)
+
     def _refresh(self) -> None:
         project = self._bench.project
         self.line.know(project.data.columns)
@@ -178,6 +199,10 @@ class FormulaBar(QWidget):
         self.line.underline(status.span if isinstance(status, Refusal) else None)
         styled(self.message, "error" if isinstance(status, Refusal) else "muted")
         self.rows.setVisible(isinstance(status, Status))
+        remedy = self._removal()
+        self._mend.setVisible(remedy is not None)
+        if remedy:
+            named(self._mend, remedy.label).setText(literal(remedy.label[:50]))
         if isinstance(status, Status):
             used = int(status.used.sum())
             self.rows.setText(

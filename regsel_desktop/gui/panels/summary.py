@@ -139,7 +139,7 @@ class SummaryPanel(Panel):
         else:
             self.bench.commit("Load new rows", with_new_rows(self.bench.project, offer.rows))
         self._has_predicted = True
-        self.views.setTabVisible(Part.PREDICTIONS, True)
+        self._offer_view(Part.PREDICTIONS, True)
         self.views.setCurrentIndex(Part.PREDICTIONS)
 
     def export_brief(self) -> None:
@@ -209,7 +209,7 @@ class SummaryPanel(Panel):
         for part, is_there in ((Part.DECISIONS, is_built), (Part.PREDICTIONS, has_rows or shows_predictions)):
             if not is_there and self.views.currentIndex() == part:
                 self.views.setCurrentIndex(Part.FINDINGS)
-            self.views.setTabVisible(part, is_there)
+            self._offer_view(part, is_there)
         self._rebuild.setVisible(not is_built)
         self.views.setVisible(is_built or has_rows or shows_predictions)
         self._start.setText("Building…" if self.builder.is_running else BUILD)
@@ -217,6 +217,12 @@ class SummaryPanel(Panel):
         self._save.setVisible(shows_predictions)
         if offer:
             named(self._predict, offer.text).setText(literal(offer.text))
+
+    def _offer_view(self, part: Part, is_there: bool) -> None:
+        """The bar grows at once: while too narrow it would scroll to its current tab, and never scroll back."""
+        self.views.setTabVisible(part, is_there)
+        self.views.resize(self.views.sizeHint().width(), self.views.height())
+        self.views.updateGeometry()  # Qt does not tell the layout that a tab has come or gone
 
     def show_section(self, section: Section) -> None:
         if self.views.currentIndex() == Part.FINDINGS and self.runner.result:

@@ -1,5 +1,6 @@
 """What matters and how: for each variable its share as a bar, its effect as a sentence, and a small plot."""
 
+import re
 from dataclasses import dataclass
 
 from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRect, QRectF, QSize, Qt, QTimer, Signal
@@ -40,6 +41,11 @@ class ShownEffect:
     sentence: str
     share: float  # of the variation
     figure: Figure | None
+
+    @property
+    def drawn_sentence(self) -> str:
+        """Qt would break a line between a sign and a currency's symbol."""
+        return re.sub(r"(?<=[+−])(?=[^\w\s])", "\N{WORD JOINER}", self.sentence)
 
     @property
     def share_text(self) -> str:
@@ -149,7 +155,7 @@ class _EffectPainter(QStyledItemDelegate):
         owner = self._owner
         width = owner.viewport().width()
         room = self._sentence_box(QRect(0, 0, max(width, 2 * NAME_WIDTH), 10_000))
-        needed = owner.fontMetrics().boundingRect(room, WRAPPED, owner.effects[index.row()].sentence).height()
+        needed = owner.fontMetrics().boundingRect(room, WRAPPED, owner.effects[index.row()].drawn_sentence).height()
         fair = min((owner.viewport().height() - 2 * GAP) // len(owner.effects), MAX_STRETCHED_HEIGHT)
         return QSize(width, max(needed + 2 * PADDING, fair, LEAST_HEIGHT))
 
@@ -163,7 +169,7 @@ class _EffectPainter(QStyledItemDelegate):
         painter.setPen(theme.colour("line"))
         painter.drawLine(row.topLeft(), row.topRight())
         painter.setPen(theme.colour("text"))
-        painter.drawText(self._sentence_box(row), WRAPPED, effect.sentence)
+        painter.drawText(self._sentence_box(row), WRAPPED, effect.drawn_sentence)
         if effect.figure and effect.figure.layers and self._owner.spark_width:
             box = QRectF(row.right() - SPARK_WIDTH - GAP / 2, row.top(), SPARK_WIDTH, row.height())
             paint_spark(painter, box.adjusted(0, PADDING, 0, -PADDING + 1), effect.figure)

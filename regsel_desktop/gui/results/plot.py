@@ -22,6 +22,7 @@ MAX_REACH = 8  # pixels from the pointer to the point that it means
 MAX_NAMES_SHARE = 0.55  # of a plot's width
 MAX_SLANTED_HEIGHT = 130
 NAME_MARGIN = 13  # pyqtgraph leaves out a name that reaches past its axis
+LEAST_TEXT_GAP = 3  # pixels
 SLANT = 0.71  # the height of a slanted name, as a share of its length
 
 
@@ -72,7 +73,18 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
             room = self.width() - NAME_MARGIN if self.orientation == "left" else self.width() / max(len(values), 1)
             texts = (names[round(value)] if 0 <= round(value) < len(names) else "" for value in values)
             return [_shortened(text, QFontMetrics(self.font()), int(room)) for text in texts]
-        return tick_texts(self.spec, values)
+        readings = tick_texts(self.spec, values)
+        return self._spaced(values, readings) if self.orientation == "bottom" else readings
+
+    def _spaced(self, values: list[float], texts: list[str]) -> list[str]:
+        """Where the texts of neighbouring ticks would run together, every other is blank."""
+        if len(values) < 2:
+            return texts
+        room = np.diff(values).min() / abs(self.range[1] - self.range[0]) * self.geometry().width()
+        widths = np.array([QFontMetrics(self.font()).horizontalAdvance(text) for text in texts])
+        if (widths[1:] + widths[:-1]).max() / 2 + LEAST_TEXT_GAP <= room:
+            return texts
+        return ["" if place % 2 else text for place, text in enumerate(texts)]
 
     def drawPicture(self, painter: QPainter, *specs: Any) -> None:
         """pyqtgraph cannot turn labels, so names too long to stand side by side are drawn here."""

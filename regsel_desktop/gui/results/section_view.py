@@ -67,7 +67,8 @@ class SectionView(QWidget):
 
     def show_section(self, section: Section) -> None:
         self.section = section
-        if list(self.blocks) != [table.name for table in section.tables]:
+        laid_out = [(name, block.table.facts) for name, block in self.blocks.items()]
+        if laid_out != [(table.name, table.facts) for table in section.tables]:
             clear(self._facts)
             clear(self._tables)
             self.blocks = {table.name: self._block_for(table) for table in section.tables}

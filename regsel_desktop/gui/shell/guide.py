@@ -15,7 +15,7 @@ from regsel_desktop.gui.data.holdout import HoldoutDialog, holdout_of, remove_ho
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, action, button, icon_button, row, with_menu
 from regsel_desktop.gui.workbench import Workbench
-from regsel_desktop.project.kept import find_kept
+from regsel_desktop.project.kept import find_kept, was_built
 from regsel_desktop.project.state import Purpose
 from regsel_desktop.project.terms import has_candidates, model_of
 from regsel_desktop.results.figures import PALETTE
@@ -72,7 +72,7 @@ def _progress_of(bench: Workbench) -> dict[Stage, bool]:
         Stage.VARIABLES: has_candidates(bench.project),
         Stage.EXPLORE: has_seen("relation", "correlations"),
         Stage.SPLIT: _is_split(bench),
-        Stage.CANDIDATES: has_seen("stepwise", "subsets", "sizes", "penalized", "effect"),
+        Stage.CANDIDATES: _is_built(bench) or has_seen("stepwise", "subsets", "sizes", "penalized", "effect"),
         Stage.EVALUATE: has_seen("diagnose") and has_seen("luck", "validate"),
         Stage.FINAL_MODEL: _is_kept(bench),
     }
@@ -81,6 +81,10 @@ def _progress_of(bench: Workbench) -> dict[Stage, bool]:
 def _is_kept(bench: Workbench) -> bool:
     project = bench.project
     return has_candidates(bench.project) and find_kept(project.settings, model_of(project), project.data) is not None
+
+
+def _is_built(bench: Workbench) -> bool:
+    return has_candidates(bench.project) and was_built(bench.project.settings, model_of(bench.project))
 
 
 def _is_split(bench: Workbench) -> bool:
@@ -97,6 +101,7 @@ class Guide(QWidget):
         super().__init__()
         self._bench = bench
         self.done: dict[Stage, bool] = {}
+        self._following: Stage | None = None
         self.buttons = {
             Stage.PURPOSE: with_menu(_button_for(Stage.PURPOSE), self._fill_purposes),
             Stage.VARIABLES: _button_for(Stage.VARIABLES, self._choose_variables),
@@ -160,10 +165,13 @@ class Guide(QWidget):
         following = next((stage for stage in Stage if not done[stage]), None)
         if not done[Stage.VARIABLES]:  # the shortest way to a model comes before its purpose
             following = Stage.VARIABLES
+        elif _is_built(self._bench):  # Build has searched and tested, so no step is owed
+            following = None
         self.advice.setText(f"  {self._advice_on(following)}")
-        if done == self.done:
+        if done == self.done and following is self._following:
             return
         self.done = done
+        self._following = following
         for stage, stage_button in self.buttons.items():
             if done[stage]:
                 icon = theme.icon("check-circle", PALETTE[2])
@@ -175,6 +183,8 @@ class Guide(QWidget):
             stage_button.setAccessibleDescription("done" if done[stage] else "to do")
 
     def _advice_on(self, following: Stage | None) -> str:
+        if _is_built(self._bench):
+            return "Next: read the Summary, then export the brief."
         if following is None:
             return "Every step is done."
         if following is not Stage.VARIABLES:
