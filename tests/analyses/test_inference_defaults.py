@@ -236,7 +236,7 @@ def test_the_record_of_an_effect_has_the_models_that_it_fitted():
     assert result.record.sentences[0] == "The effect of x on y was estimated on 60 rows, unadjusted and adjusted for z."
     assert result.record.models["Adjusted"] == result.record.models["direct"] == "y ~ z + x"
     assert result.record.seed == 7
-    assert notices(result)["terms-set-aside"].endswith("I(x^2) and x:z.")
+    assert notices(result)["terms-set-aside"].endswith("x² and x × z.")
     alone = analyse("effect", LONE, formula="y ~ x", of="x").record
     assert "chosen" not in " ".join(alone.sentences)
     assert alone.seed is None

@@ -9,7 +9,7 @@ from regsel_desktop.analyses.base import Topic
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.analyses.options import ModelOptions, Options, SearchOptions
 from regsel_desktop.design.formula import read_formula
-from regsel_desktop.design.labels import variable_label
+from regsel_desktop.design.labels import model_label, variable_label
 from regsel_desktop.export.report.brief import brief_of, checks_made
 from regsel_desktop.export.report.document import Chapter, Document
 from regsel_desktop.export.report.methods import EDITED, is_edited_since_build, methods_chapter
@@ -132,7 +132,7 @@ def _analysis_chapter(key: str, source: ResultSource, sections: Sequence[str], w
     if key == DECISIONS and is_edited_since_build(source):
         paragraphs.append(EDITED)
     if METHODS not in sections and key == _first_of_the_model(sections) and (model := model_if_any(source.project)):
-        paragraphs.insert(0, f"Model: {model}")
+        paragraphs.insert(0, f"Model: {model_label(model)}")
     view = result.section(topic.view) if topic.view else None
     equation = view.text if view and topic.with_text else ""
     return Chapter(
@@ -146,7 +146,7 @@ def _analysis_chapter(key: str, source: ResultSource, sections: Sequence[str], w
 
 
 def _first_of_the_model(sections: Sequence[str]) -> str | None:
-    """The section that states the formula, in a report without methods."""
+    """The section that states the model, in a report without methods."""
     for key in sections:
         section = report_sections().get(key)
         if key != BRIEF and section and section.analysis and analysis_named(section.analysis).takes("formula"):
