@@ -1,5 +1,6 @@
 """Redraw the tutorial's pictures by following it in the real window: python -m tests.screenshots"""
 
+from regsel_desktop.gui.files.examples import EXAMPLES
 from tests.gui.driver import pause, throwaway_window
 from tests.support import ROOT
 
@@ -12,7 +13,18 @@ def main():
             user.window.grab().save(str(ROOT / "docs" / "images" / f"{name}.png"), quality=0)
 
         picture("start")
-        user.click("Birth weights")
+        user.click("House prices in Ames")
+        user.click("Build a model")
+        picture("summary")
+        user.show(None, "How it was built")
+        picture("built")
+        user.show("Predict")
+        picture("predict")
+        user.show("Report")
+        picture("report")
+
+        user.bench.on_disk = user.space.formula.snapshot()  # so that nothing asks to be saved
+        user.open(next(example for example in EXAMPLES if example.title == "Birth weights"))
         picture("fit")
         user.show("ANOVA")
         picture("anova")
@@ -26,9 +38,8 @@ def main():
         user.click_point(user.plot("leverage"), 464)
         picture("diagnose")
         user.trigger(user.space.dock.selected.menu(), "Clear the selection")
-        for panel in ("Validate", "Predict", "Report"):
-            user.show(panel)
-            picture(panel.lower())
+        user.show("Validate")
+        picture("validate")
 
 
 if __name__ == "__main__":

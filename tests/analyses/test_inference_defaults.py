@@ -262,3 +262,10 @@ def test_each_analysis_records_what_it_did(name, options, sentence):
     assert record.sentences[0] == sentence
     assert record.variables == ("y", "x", "z")
     assert list(record.models.values()) == (["y ~ x + z", "y ~ x"] if several else ["y ~ x + z"])
+
+
+def test_the_methods_do_not_list_many_baselines():
+    random = np.random.default_rng(2)
+    factors = {name: random.choice(["a", "b"], 60).tolist() for name in "fghjk"}
+    sentences = analyse("fit", dataset(y=random.normal(size=60), **factors), formula="y ~ .").record.sentences
+    assert sentences[1] == "Each category has a baseline level, which is marked among the model's coefficients."
