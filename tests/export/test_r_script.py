@@ -197,7 +197,7 @@ def test_r_agrees_on_what_is_undefined(source, formula, tmp_path):
 def test_the_script_holds_only_the_cells_that_it_needs(tmp_path):
     x = [111.125, 222.125, 333.125, *range(77)]
     steps = (Exclude(rows=(3,), reason="A private reason"),)
-    project = project_of(made(x=x, g=["rare", *"ab" * 39, "a"]), "y ~ scale(x) + g + gappy", steps=steps)
+    project = project_of(made(x=x, g=["Zebra", *"ab" * 39, "a"]), "y ~ scale(x) + g + gappy", steps=steps)
     text = script_of(project, ["methods", "fit", "rows"], tmp_path).read_text()
     assert set(re.findall(r"^data\$(\w+)", text, re.MULTILINE)) == {"y", "scale_x", "g", "gappy"}
-    assert not re.search(r"(111|222|333)\.125|Person|rare|private", text)
+    assert not re.search(r"(111|222|333)\.125|Person|Zebra|private", text)
