@@ -21,6 +21,13 @@ class _Pair(NamedTuple):
     new: Floats
 
 
+class _Unmatched(NamedTuple):
+    """The rows of each table that have no partner yet."""
+
+    old: Ints
+    new: Ints
+
+
 class Differences:
     """Rows have no key, so a record is known by its cells: all of them, or failing that, most."""
 
@@ -43,15 +50,16 @@ class Differences:
         self._match_in_place(pairs)
         self._match_similar(pairs, wanted, progress)
 
-    def _unmatched(self) -> tuple[Ints, Ints]:
-        """The old rows and the new rows that have no partner yet."""
-        return np.flatnonzero(self.new_row < 0), np.setdiff1d(np.arange(self.new.row_count), self.new_row)
+    def _unmatched(self) -> _Unmatched:
+        old_rows = np.flatnonzero(self.new_row < 0)
+        new_rows = np.setdiff1d(np.arange(self.new.row_count), self.new_row)
+        return _Unmatched(old_rows, new_rows)
 
     def _match_identical(self, pairs: list[_Pair], repeats: bool) -> None:
         """Records that repeat are paired in their order, or not at all."""
-        old_rows, new_rows = self._unmatched()
-        old = _fingerprints([pair.old[old_rows] for pair in pairs])
-        new = _fingerprints([pair.new[new_rows] for pair in pairs])
+        unmatched = self._unmatched()
+        old = _fingerprints([pair.old[unmatched.old] for pair in pairs])
+        new = _fingerprints([pair.new[unmatched.new] for pair in pairs])
         old_order = np.argsort(old, kind="stable")
         new_order = np.argsort(new, kind="stable")
         old = old[old_order]
@@ -65,30 +73,40 @@ class Differences:
         if not repeats:
             old_stop = np.searchsorted(old, old, side="right")
             found &= (new_stop - new_start == 1) & (old_stop - old_start == 1)
-        self.new_row[old_rows[old_order[found]]] = new_rows[new_order[place[found]]]
+        old_rows = unmatched.old[old_order[found]]
+        new_rows = unmatched.new[new_order[place[found]]]
+        self.new_row[old_rows] = new_rows
 
     def _match_in_place(self, pairs: list[_Pair]) -> None:
         """Only if nearly all rows have kept their place does a row's place say anything."""
         count = min(self.old.row_count, self.new.row_count)
-        alike = sum((old[:count] == new[:count] for old, new in pairs), np.zeros(count)) >= len(pairs) / 2
-        if alike.mean() >= 0.9:
-            rows = np.intersect1d(*self._unmatched())
-            self.new_row[rows[alike[rows]]] = rows[alike[rows]]
+        equal_cells = np.zeros(count)
+        for pair in pairs:
+            equal_cells += pair.old[:count] == pair.new[:count]
+        is_alike = equal_cells >= len(pairs) / 2
+        if is_alike.mean() >= 0.9:
+            unmatched = self._unmatched()
+            rows = np.intersect1d(unmatched.old, unmatched.new)
+            rows = rows[is_alike[rows]]
+            self.new_row[rows] = rows
 
     def _match_similar(self, pairs: list[_Pair], wanted: Ints, progress: Progress) -> None:
         """Pair a record with the one new row that shares most of its cells."""
         lost, spare = self._unmatched()
         if not len(spare):
             return
-        new_cells = np.array([new[spare] for _, new in pairs])
+        new_cells = np.array([pair.new[spare] for pair in pairs])
         affordable = MAX_COMPARISONS // (max(len(spare), 1000) * len(pairs))
         sought = lost if len(lost) <= affordable else np.intersect1d(lost, wanted)
         for row in sought:
             progress.check()
-            shared = (new_cells == np.array([old[row] for old, _ in pairs])[:, None]).sum(axis=0)
-            if shared.max() > len(pairs) / 2 and np.count_nonzero(shared == shared.max()) == 1:
-                self.new_row[row] = spare[shared.argmax()]
-                new_cells[:, shared.argmax()] = np.nan
+            old_cells = np.array([pair.old[row] for pair in pairs])
+            shared = (new_cells == old_cells[:, None]).sum(axis=0)
+            best = shared.argmax()
+            has_no_rival = np.count_nonzero(shared == shared[best]) == 1
+            if shared[best] > len(pairs) / 2 and has_no_rival:
+                self.new_row[row] = spare[best]
+                new_cells[:, best] = np.nan  # so that it matches no other record
 
     def summary(self) -> list[str]:
         """The changes, a sentence to a line."""
@@ -105,21 +123,25 @@ class Differences:
             )
         elif (self.new_row != matched).any():
             lines.append("The rows are in another order.")
-        for how, first, second in (("New", new, old), ("Missing", old, new)):
-            if names := [name for name in first.columns if name not in second.columns]:
-                lines.append(f"{how} columns: {listed(names)}.")
-        for name, (before, after) in self.cells.items():
-            lines += self._column_changes(name, matched, before[matched] != after[self.new_row[matched]])
+        if new_columns := [name for name in new.columns if name not in old.columns]:
+            lines.append(f"New columns: {listed(new_columns)}.")
+        if missing_columns := [name for name in old.columns if name not in new.columns]:
+            lines.append(f"Missing columns: {listed(missing_columns)}.")
+        for name, pair in self.cells.items():
+            changed = pair.old[matched] != pair.new[self.new_row[matched]]
+            lines += self._column_changes(name, matched, changed)
         return lines or ["The table is the same as before."]
 
     def _column_changes(self, name: str, matched: Ints, changed: Flags) -> list[str]:
+        """Sentences on a column's type, levels and cells. `changed` has an entry for each `matched` old row."""
         before = self.old.columns[name]
         after = self.new.columns[name]
         lines = []
+        new_levels = sorted(set(after.levels) - set(before.levels))
         if before.kind != after.kind:
             lines.append(f"{name} was a {before.kind} and is now a {after.kind}.")
-        elif (levels := sorted(set(after.levels) - set(before.levels))) and not after.is_identifier:
-            lines.append(f"{name} has new levels: {listed(levels)}.")
+        elif new_levels and not after.is_identifier:
+            lines.append(f"{name} has new levels: {listed(new_levels)}.")
         if changed.any():
             row = matched[changed.argmax()]
             was = before.text(before.values[row])
@@ -137,12 +159,14 @@ def _comparable(old: Column, new: Column) -> _Pair:
         levels = [*old.as_category().levels, *new.as_category().levels]
         first = on_levels(old, levels)
         second = on_levels(new, levels)
-    return _Pair(np.where(old.missing, np.inf, first + 0.0), np.where(new.missing, np.inf, second + 0.0))
+    # Adding zero turns -0.0 into 0.0, which would otherwise have another hash.
+    return _Pair(old=np.where(old.missing, np.inf, first + 0.0), new=np.where(new.missing, np.inf, second + 0.0))
 
 
 def _fingerprints(columns: list[Floats]) -> Ints:
     """A hash of each row."""
     import pandas as pd  # slow to load, and needed only here
 
-    hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns)), copy=False), index=False)
+    table = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    hashes = pd.util.hash_pandas_object(table, index=False)
     return hashes.to_numpy().view(np.int64)

@@ -1,5 +1,7 @@
 """Which rows make up a holdout: a share at random, or those that a column marks."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from regsel_desktop.arrays import Flags
@@ -12,8 +14,13 @@ OPPOSITES = {"true": "false", "yes": "no", "1": "0"}
 MAX_MARKS = 12  # different values in a column that marks a holdout, spellings included
 
 
-def marked_rows(column: Column) -> tuple[Flags, str] | None:
-    """The rows marked as test rows and the mark as it is written, or None if the column marks no holdout."""
+class MarkedRows(NamedTuple):
+    rows: Flags
+    mark: str  # as it is written
+
+
+def marked_rows(column: Column) -> MarkedRows | None:
+    """The rows marked as test rows, or None if the column marks no holdout."""
     values = np.unique(column.values[~column.missing]).tolist()
     if len(values) > MAX_MARKS:
         return None
@@ -25,12 +32,15 @@ def marked_rows(column: Column) -> tuple[Flags, str] | None:
     if mark in OPPOSITES and not words <= {mark, OPPOSITES[mark]}:
         return None
     marked = [value for value in values if word_of[value] == mark]
-    return np.isin(column.values, marked), column.text(marked[0])
+    return MarkedRows(rows=np.isin(column.values, marked), mark=column.text(marked[0]))
 
 
 def random_rows(count: int, share: float, seed: int, groups: Column | None) -> Flags:
     """A share of the rows, or of the groups. Rows appended to a table leave nearly all others on their side."""
-    unit_of = np.arange(count) if groups is None else np.unique(groups.values, return_inverse=True)[1]
+    if groups is None:
+        unit_of = np.arange(count)
+    else:
+        _, unit_of = np.unique(groups.values, return_inverse=True)
     units = int(unit_of.max()) + 1
     size = min(max(round(share * units), 1), units - 1)
     draws = np.random.default_rng(seed).random(units)

@@ -56,7 +56,7 @@ def divide(data: Dataset, options: RowOptions, always: bool = False) -> Division
             data.remember(_DIVIDED, step, lambda: replace(step.apply(data), digest=f"{data.digest} {step}")), step
         )
     sealed = data.with_seal(True)
-    if marked and (others := marked[0] & sealed.available).any():  # test rows beside the project's own
+    if marked and (others := marked.rows & sealed.available).any():  # test rows beside the project's own
         excluded = others if sealed.excluded is None else others | sealed.excluded
         sealed = replace(sealed, excluded=excluded, digest=f"{sealed.digest} {name}")
     return Division(sealed, was_opened=not data.holdout.is_sealed)

@@ -76,7 +76,9 @@ def read_table(source: Source, options: ImportOptions, progress: Progress) -> Im
     body.columns.clear()  # so that each is freed once it has its type
     notices = [*sheet.notices, *layout.notices, *body.notices, *name_notices]
     context = Context(sheet.decided, layout.decimal, layout.decimal_is_certain, body.lines, progress, notices)
-    context.formats = {name: unit for name, place in places.items() if (unit := body.formats.get(letters(place)))}
+    for name, place in places.items():
+        if unit := body.formats.get(letters(place)):
+            context.formats[name] = unit
     columns = type_columns(table, context)
     decided = _with_layout(sheet.decided, layout)
     decided = decided.model_copy(update={"date_order": options.date_order or context.date_order})
@@ -102,7 +104,8 @@ def peek(source: Source, options: ImportOptions) -> Peek:
         rows = tuple((row.number, tuple(map(cell_text, row.cells))) for row in sheet.head[:PEEK_ROWS])
         seen = Peek(sheet.sheets, sheet.decided, rows)
         if rows:
-            seen = Peek(sheet.sheets, _with_layout(sheet.decided, find_layout(sheet.head, sheet.decided)), rows)
+            layout = find_layout(sheet.head, sheet.decided)
+            seen = Peek(sheet.sheets, _with_layout(sheet.decided, layout), rows)
     return seen
 
 
@@ -165,8 +168,10 @@ def _read_labelled(source: Source, options: ImportOptions, progress: Progress) -
         kind = dict(options.kinds).get(name)
         if columns[name].kind == "number" and kind != "number":
             column, notices = apply_labels(name, columns[name], labels)
-            columns[name] = column.as_category() if kind else column
-            if not kind:
+            if kind:
+                columns[name] = column.as_category()
+            else:
+                columns[name] = column
                 context.notices += notices
     return Imported(_dataset(source, options, columns, context.notices), options, ())
 
@@ -175,8 +180,10 @@ def _peek_labelled(source: Source, options: ImportOptions) -> Peek:
     from regsel_desktop.data.reading.labelled import read_labelled
 
     file = read_labelled(source, options.encoding, Progress(), PEEK_ROWS)
-    rows = [tuple(cell_text(cells.cell(row)) for cells in file.body.columns) for row in range(len(file.body.lines))]
-    return Peek((), options, tuple(enumerate([tuple(file.names), *rows])))
+    rows = [tuple(file.names)]
+    for row in range(len(file.body.lines)):
+        rows.append(tuple(cell_text(cells.cell(row)) for cells in file.body.columns))
+    return Peek((), options, tuple(enumerate(rows)))
 
 
 def _dataset(source: Source, options: ImportOptions, columns: dict[str, Column], notices: list[Notice]) -> Dataset:

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import PurePosixPath
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from regsel_desktop.data.reading.formats import units_of_columns, units_of_styles
@@ -26,6 +27,13 @@ _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>/]*><[^/]')
 _ODS_GAP = re.compile(rb'number-rows-repeated="\d{6,}"|</table:table>')
 _SHARED_PART = re.compile(r"\[Content_Types\]\.xml|(xl/)?_rels/.*|xl/(?!calcChain)[^/]+\.xml")
 _ROW = b'<row r="'
+
+
+class SheetSlice(NamedTuple):
+    """A small workbook that holds some rows of a large sheet."""
+
+    parts: dict[str, bytes]  # by their paths in the archive
+    share_done: float  # of the sheet, once these rows are read
 
 
 class Archive:
@@ -50,12 +58,16 @@ class Archive:
 
     def _find_sheets(self) -> None:
         links = ElementTree.fromstring(self.zip.read("xl/_rels/workbook.xml.rels"))
-        paths = {link.get("Id"): str(PurePosixPath("/xl", link.get("Target", "")))[1:].lower() for link in links}
+        paths = {}  # by the id of the link
+        for link in links:
+            target = PurePosixPath("/xl", link.get("Target", ""))
+            paths[link.get("Id")] = str(target).removeprefix("/").lower()
         by_path = {part.filename.lower().replace("\\", "/"): part for part in self.zip.infolist()}
-        for sheet in ElementTree.fromstring(self.zip.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
-            for key, link in sheet.items():
-                if key.endswith("}id") and paths.get(link) in by_path:
-                    self.parts[sheet.get("name", "")] = by_path[paths[link]]
+        workbook = ElementTree.fromstring(self.zip.read("xl/workbook.xml"))
+        for sheet in workbook.iterfind(".//{*}sheet"):
+            for attribute, link_id in sheet.items():
+                if attribute.endswith("}id") and paths.get(link_id) in by_path:
+                    self.parts[sheet.get("name", "")] = by_path[paths[link_id]]
 
     def _pieces(self, part: zipfile.ZipInfo, size: int = 1 << 20) -> Iterator[bytes]:
         with self.zip.open(part) as file:
@@ -68,7 +80,9 @@ class Archive:
         rest = b""
         for piece in self._pieces(part):
             piece = rest + piece
-            end = piece.rfind(b"row>") + 4 if b"row>" in piece else len(piece)
+            end = len(piece)
+            if b"row>" in piece:
+                end = piece.rfind(b"row>") + len(b"row>")
             yield piece[:end]
             rest = piece[end:]
 
@@ -77,27 +91,36 @@ class Archive:
         after_gap = False
         for piece in self._whole_tags(self.zip.getinfo("content.xml")):
             start = 0
-            for mark in [*_ODS_GAP.finditer(piece), None]:
-                if after_gap and piece.find(b"value-type", start, mark.start() if mark else None) >= 0:
-                    raise far_cell(self.name, "a cell beneath 100,000 empty rows")
-                if mark:
-                    after_gap = mark[0].startswith(b"number")
-                    start = mark.end()
+            for mark in _ODS_GAP.finditer(piece):
+                if after_gap:
+                    self._refuse_any_value(piece[start : mark.start()])
+                after_gap = mark[0].startswith(b"number-rows-repeated")  # or else a sheet ends here
+                start = mark.end()
+            if after_gap:
+                self._refuse_any_value(piece[start:])
+
+    def _refuse_any_value(self, beneath_gap: bytes) -> None:
+        if b"value-type" in beneath_gap:
+            raise far_cell(self.name, "a cell beneath 100,000 empty rows")
 
     def check_extent(self, sheet: str) -> None:
         """Refuse a sheet whose filled cells span too large a rectangle."""
         part = self.parts[sheet]
         # A filled cell takes some 30 bytes of XML, so a sheet with more cells than bytes is nearly empty.
         limit = min(MAX_SHEET_CELLS, max(MAX_SPARSE_CELLS, part.file_size))
-        rows = columns = 0
+        rows = 0
+        columns = 0
         for place, piece in enumerate(self._whole_tags(part)):
             # The stated dimension also covers cells that are merely formatted, so it can only clear a sheet.
-            stated = None if place else _DIMENSION.search(piece)
-            if stated and _column_number(stated[1]) * int(stated[2]) <= limit:
-                return
+            if place == 0 and (stated := _DIMENSION.search(piece)):
+                last_column, last_row = stated.groups()
+                if _column_number(last_column) * int(last_row) <= limit:
+                    return
             if cells := _FILLED_CELL.findall(piece):
-                rows = max(rows, int(cells[-1][1]))
-                columns = max(columns, *map(_column_number, {column for column, _ in cells}))
+                _, last_row = cells[-1]
+                rows = max(rows, int(last_row))
+                for column in {column for column, _ in cells}:
+                    columns = max(columns, _column_number(column))
             if rows * columns > limit:
                 raise far_cell(f"The sheet {sheet}", f"row {rows:,} and column {letters(columns - 1)}")
 
@@ -115,8 +138,8 @@ class Archive:
         with self.zip.open(self.parts[sheet]) as file:
             return units_of_columns(file.read(FORMAT_SAMPLE_BYTES), units, first_row)
 
-    def slices(self, sheet: str) -> Iterator[tuple[dict[str, bytes], float]]:
-        """The parts of small workbooks that each hold some rows of a large sheet, and the share done with each.
+    def slices(self, sheet: str) -> Iterator[SheetSlice]:
+        """A large sheet, cut between rows.
 
         calamine reads a sheet in one call, which uses one core and cannot be cancelled; slices mend both. There are
         none if the sheet is small, does not number its rows, or has so many shared strings that repeating them costs
@@ -128,19 +151,20 @@ class Archive:
         if size > min(part.file_size / 4, 1 << 24):
             return
         pieces = self._pieces(part, size)
-        opening, found, rest = next(pieces).partition(b"<sheetData>")
+        opening, data_tag, rest = next(pieces).partition(b"<sheetData>")
         if not rest.lstrip().startswith(_ROW):
             return
         parts = {other.filename: self.zip.read(other) for other in shared}
         waiting = [rest]
         for count, piece in enumerate(pieces, 1):
-            before, row, after = piece.partition(_ROW)
+            before, row_tag, after = piece.partition(_ROW)
             waiting.append(before)
-            if row:
-                xml = b"".join([opening, found, *waiting, b"</sheetData></worksheet>"])
-                yield parts | {part.filename: xml}, count * size / part.file_size
-                waiting = [row, after]
-        yield parts | {part.filename: b"".join([opening, found, *waiting])}, 1.0
+            if row_tag:
+                xml = b"".join([opening, data_tag, *waiting, b"</sheetData></worksheet>"])
+                yield SheetSlice(parts | {part.filename: xml}, share_done=count * size / part.file_size)
+                waiting = [row_tag, after]
+        xml = b"".join([opening, data_tag, *waiting])  # the last piece has the closing tags
+        yield SheetSlice(parts | {part.filename: xml}, share_done=1.0)
 
 
 def packed(parts: dict[str, bytes]) -> io.BytesIO:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, islice, zip_longest
+from math import isnan
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -33,7 +34,7 @@ def as_cell(value: Any) -> Cell:
     """A number, or else the text that a spreadsheet would show; dates are ISO text."""
     if isinstance(value, str):
         return tidy(value)
-    if value is None or value != value:
+    if value is None or (isinstance(value, float) and isnan(value)):
         return ""
     if isinstance(value, bool):
         return str(value).upper()
@@ -81,24 +82,37 @@ class RawColumn:
         return values
 
     def cell(self, row: int) -> Cell:
-        return self.texts[self.codes[row]] if self.codes[row] >= 0 else as_cell(float(self.numbers[row]))
+        code = int(self.codes[row])
+        if code >= 0:
+            return self.texts[code]
+        return as_cell(float(self.numbers[row]))
 
     def take(self, rows: Flags) -> "RawColumn":
-        again = self.verbatim
-        verbatim = (lambda: again().take(rows)) if again else None
-        return RawColumn(self.numbers[rows], self.codes[rows], self.texts, self.readings, self.units, verbatim)
+        """Only these rows."""
+        return replace(
+            self,
+            numbers=self.numbers[rows],
+            codes=self.codes[rows],
+            verbatim=self._verbatim_then(lambda column: column.take(rows)),
+        )
 
     def voided(self, rows: Flags) -> "RawColumn":
         """With an error in these rows: unlike empty rows they stay in the table, and count as missing."""
-        again = self.verbatim
         return RawColumn(
-            np.where(rows, np.nan, self.numbers),
-            np.where(rows, len(self.texts), self.codes),
-            [*self.texts, "#N/A"],
-            np.vstack([self.readings, [np.nan, np.nan]]),
-            [*self.units, ""],
-            (lambda: again().voided(rows)) if again else None,
+            numbers=np.where(rows, np.nan, self.numbers),
+            codes=np.where(rows, len(self.texts), self.codes),
+            texts=[*self.texts, "#N/A"],
+            readings=np.vstack([self.readings, [np.nan, np.nan]]),
+            units=[*self.units, ""],
+            verbatim=self._verbatim_then(lambda column: column.voided(rows)),
         )
+
+    def _verbatim_then(self, change: Callable[["RawColumn"], "RawColumn"]) -> Callable[[], "RawColumn"] | None:
+        """The `verbatim` of a changed column, which holds no reference to this one."""
+        read_again = self.verbatim
+        if read_again is None:
+            return None
+        return lambda: change(read_again())
 
 
 class _Piece(NamedTuple):
@@ -115,7 +129,7 @@ class RawColumnBuilder:
     def __init__(self) -> None:
         self._pieces: list[_Piece] = []
         self._length = 0
-        self._code_of: dict[str, int] = defaultdict(count().__next__)
+        self._code_of: dict[str, int] = defaultdict(count().__next__)  # a new text gets the next code
 
     def add_numbers(self, numbers: Floats) -> None:
         self._pieces.append(_Piece(len(numbers), numbers, None))
@@ -123,11 +137,12 @@ class RawColumnBuilder:
 
     def add_coded(self, codes: Ints, texts: Iterable[str], numbers: Floats | None = None) -> None:
         """Add cells given as indices into `texts`, with -1 for an empty one."""
-        own_codes = np.array([*map(self._code_of.__getitem__, texts), -1])
+        own_codes = np.array([self._code_of[text] for text in texts] + [-1])
         self._pieces.append(_Piece(len(codes), numbers, own_codes[codes]))
         self._length += len(codes)
 
     def add(self, values: Sequence[Any]) -> None:
+        """Add cells of any type."""
         types = set(map(type, values))
         if types <= {float, int, type(None)}:
             self.add_numbers(np.array(values, dtype=np.float64))
@@ -136,16 +151,12 @@ class RawColumnBuilder:
         else:
             cells = list(map(as_cell, values))
             numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells])
-            self.add_coded(np.arange(len(cells)), [cell if isinstance(cell, str) else "" for cell in cells], numbers)
+            texts = [cell if isinstance(cell, str) else "" for cell in cells]
+            self.add_coded(np.arange(len(cells)), texts, numbers)
 
     def finish(self, progress: Progress) -> RawColumn:
         """The whole column, in which texts that are the same once tidied share a code."""
-        code_of = {"": -1}
-        merged = [np.empty(0, dtype=np.int64)]
-        for batch in batches(self._code_of, progress):
-            merged.append(np.array([code_of.setdefault(tidy(text), len(code_of) - 1) for text in batch]))
-        new_code = np.concatenate([*merged, [-1]])
-        texts = list(code_of)[1:]
+        texts, new_code = self._tidied_texts(progress)
         readings, units = _read_numbers(texts, progress)
         numbers = np.empty(self._length)
         codes = np.full(self._length, -1, dtype=np.int32)
@@ -159,15 +170,25 @@ class RawColumnBuilder:
         self._pieces.clear()
         return RawColumn(numbers, codes, texts, readings, units)
 
+    def _tidied_texts(self, progress: Progress) -> tuple[list[str], Ints]:
+        """The distinct texts once tidied, and the new code for each old one. The last entry keeps -1 as it is."""
+        code_of = {"": -1}
+        new_codes = [np.empty(0, dtype=np.int64)]
+        for batch in batches(self._code_of, progress):
+            codes = [code_of.setdefault(tidy(text), len(code_of) - 1) for text in batch]
+            new_codes.append(np.array(codes))
+        texts = [text for text in code_of if text]
+        return texts, np.concatenate([*new_codes, [-1]])
+
 
 def _read_numbers(texts: list[str], progress: Progress) -> tuple[Floats, list[str]]:
     """The `readings` and the `units` of a column with these texts."""
     readings = [np.empty((0, 2))]
     units: list[str] = []
     for batch in batches(texts, progress):
-        point, comma, unit = zip(*map(read_number, batch), strict=True)
-        readings.append(np.column_stack([point, comma]))
-        units.extend(unit)
+        with_point, with_comma, batch_units = zip(*map(read_number, batch), strict=True)
+        readings.append(np.column_stack([with_point, with_comma]))
+        units.extend(batch_units)
     return np.concatenate(readings), units
 
 
@@ -198,7 +219,11 @@ def add_rows(builders: Sequence[RawColumnBuilder], rows: Sequence[Sequence[Any]]
     """Short rows are filled with empty cells."""
     columns = zip_longest(*rows, fillvalue="")
     for builder in builders:
-        builder.add(next(columns, ()) or [None] * len(rows))
+        values = next(columns, None)
+        if values is None:
+            builder.add([None] * len(rows))
+        else:
+            builder.add(values)
 
 
 def finish_all(builders: Sequence[RawColumnBuilder], progress: Progress) -> list[RawColumn]:

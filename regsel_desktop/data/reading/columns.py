@@ -44,7 +44,7 @@ def type_columns(table: dict[str, RawColumn], context: Context) -> dict[str, Col
     """Empties `table` as it goes, to free memory. Words come last: what NA means among them depends on the rest."""
     names = list(table)
     columns: dict[str, Column] = {}
-    wordy = []
+    categories = []
     for name in names:
         context.progress.report("Deciding the column types", 0.85 + 0.15 * len(columns) / len(names))
         context.progress.check()
@@ -52,8 +52,8 @@ def type_columns(table: dict[str, RawColumn], context: Context) -> dict[str, Col
         if column := reader.as_values():
             columns[name] = column
         else:
-            wordy.append(reader)
-    for reader in wordy:
+            categories.append(reader)
+    for reader in categories:
         context.progress.report("Deciding the column types", 0.85 + 0.15 * len(columns) / len(names))
         columns[reader.name] = reader.as_category()
     return {name: columns[name] for name in names}
@@ -62,7 +62,9 @@ def type_columns(table: dict[str, RawColumn], context: Context) -> dict[str, Col
 def _declared_numbers(options: ImportOptions, decimal: Decimal) -> list[float]:
     """The user's missing codes as numbers, so that -99 also covers -99.0."""
     readings = [read_number(code.strip()) for code in options.missing]
-    return [point if decimal == "." else comma for point, comma, _ in readings]
+    if decimal == ".":
+        return [reading.with_point for reading in readings]
+    return [reading.with_comma for reading in readings]
 
 
 class _ColumnReader:
@@ -81,6 +83,7 @@ class _ColumnReader:
         absent = []
         coded = []
         for batch in batches(cells.texts, self.context.progress):
+            # Looking at the first letter spares most texts the pattern.
             absent += [text in declared or (text[0] in "#E" and bool(ERROR.fullmatch(text))) for text in batch]
             coded += [text.lower() in MISSING_CODES for text in batch]
         self.present: Flags = (self.counts > 0) & ~np.array(absent, dtype=np.bool_)  # not surely missing
@@ -95,11 +98,22 @@ class _ColumnReader:
     def _texts(self, which: Flags) -> list[str]:
         return [self.cells.texts[code] for code in np.flatnonzero(which)]
 
+    def _rows_with(self, which: Flags) -> Ints:
+        """The rows that hold these texts."""
+        by_code = np.append(which, False)  # the last entry is for -1, a cell without text
+        return np.flatnonzero(by_code[self.cells.codes])
+
     def _examples(self, which: Flags, most: int = 3) -> str:
         """The first cells that hold these texts, with their rows, as a phrase."""
-        rows = np.flatnonzero(np.append(which, False)[self.cells.codes])
+        rows = self._rows_with(which)
         shown = [f"{excerpt(str(self.cells.cell(row)))} in row {self.context.lines[row]}" for row in rows[:most]]
-        return listed(shown if len(rows) <= most or most == 1 else [*shown, f"{len(rows) - most:,} more"])
+        if most > 1 and len(rows) > most:
+            shown.append(f"{len(rows) - most:,} more")
+        return listed(shown)
+
+    def _has_stored_numbers(self) -> bool:
+        """Whether some cells came as numbers, not as text."""
+        return not np.isnan(self.cells.numbers).all()
 
     def _say(self, code: str, message: str, *, warn: bool) -> None:
         notice = warning if warn else info
@@ -109,9 +123,12 @@ class _ColumnReader:
         """Numbers, dates or logical values; None if the column is a category."""
         if self.forced == "category":
             return None
-        column = self._as_dates() if self.forced == "date" else self._as_logical() or self._as_numbers()
-        if column is None and not self.forced:
+        if self.forced == "date":
             column = self._as_dates()
+        elif self.forced:
+            column = self._as_numbers()
+        else:
+            column = self._as_logical() or self._as_numbers() or self._as_dates()
         if column is not None:
             codes = self._texts(self.coded)
             self.context.missing_codes.update(codes)
@@ -120,10 +137,12 @@ class _ColumnReader:
         return column
 
     def _as_logical(self) -> Column | None:
-        if self.forced or not 0 < self.meant.sum() <= 6 or not np.isnan(self.cells.numbers).all():
+        if not 0 < self.meant.sum() <= 6 or self._has_stored_numbers():
             return None
         words = self._texts(self.meant)
-        if not ({word.upper() for word in words} <= set(LOGICAL_LEVELS) or set(words) == {"T", "F"}):
+        are_spelt_out = {word.upper() for word in words} <= set(LOGICAL_LEVELS)
+        are_initials = set(words) == {"T", "F"}
+        if not (are_spelt_out or are_initials):
             return None
         truth = np.full(len(self.meant), np.nan)
         truth[self.meant] = [word[0] in "Tt" for word in words]
@@ -161,32 +180,37 @@ class _ColumnReader:
     def _decimal_mark(self) -> tuple[Decimal, bool]:
         """This column's mark, and whether its own cells show it."""
         fits = ~np.isnan(self.cells.readings) & self.meant[:, None]
-        point, comma = self.counts @ fits
-        if point != comma:
-            return "." if point > comma else ",", True
+        point_count, comma_count = self.counts @ fits
+        if point_count > comma_count:
+            return ".", True
+        if comma_count > point_count:
+            return ",", True
         return self.context.decimal, False
 
     def _are_levels(self, values: Floats, strays: Flags) -> bool:
         """Whether the words among these values make a category, rather than being slips."""
-        words = int(self.counts[strays].sum())
-        if not words:
+        word_count = int(self.counts[strays].sum())
+        if not word_count:
             return False
         numbers = values[~np.isnan(values)]
-        if len(numbers) <= words:
-            if len(np.unique(numbers)) > _FEW_LEVELS and strays.sum() <= 5:
+        distinct = np.unique(numbers)
+        few_words_differ = strays.sum() <= 5
+        if len(numbers) <= word_count:
+            if len(distinct) > _FEW_LEVELS and few_words_differ:
                 self._report_mixture(strays, warn=True)
             return True
-        is_rare = words <= max(1, 0.1 * (words + len(numbers)))
-        distinct = np.unique(numbers)
-        if len(distinct) <= _FEW_LEVELS and (distinct == distinct.round()).all():
-            are_ranges = any(map(_RANGE_OR_CODE.fullmatch, self._texts(strays)))
-            if is_rare and not are_ranges:
+
+        words_are_rare = word_count <= max(1, 0.1 * (word_count + len(numbers)))
+        are_whole = bool((distinct == distinct.round()).all())
+        if len(distinct) <= _FEW_LEVELS and are_whole:
+            has_ranges = any(_RANGE_OR_CODE.fullmatch(text) for text in self._texts(strays))
+            if words_are_rare and not has_ranges:
                 return False
             self._report_mixture(strays, warn=len(distinct) > max(6, len(numbers) / 2))
             return True
-        if is_rare or strays.sum() <= 5:
+        if words_are_rare or few_words_differ:
             return False
-        self._report_mixture(strays, warn=bool(np.any(distinct != distinct.round())))
+        self._report_mixture(strays, warn=not are_whole)
         return True
 
     def _report_mixture(self, strays: Flags, *, warn: bool) -> None:
@@ -207,7 +231,8 @@ class _ColumnReader:
         if not padded.any():
             return False
         # A few slips such as 05 among numbers of any length do not make codes of them.
-        if len(set(map(len, texts))) > 1 and self.counts[padded].sum() <= 0.1 * self.counts[is_number].sum():
+        lengths_differ = len({len(text) for text in texts}) > 1
+        if lengths_differ and self.counts[padded].sum() <= 0.1 * self.counts[is_number].sum():
             return False
         self._say(
             "padded_codes",
@@ -218,18 +243,20 @@ class _ColumnReader:
         return True
 
     def _report_strays(self, strays: Flags, what: str) -> None:
-        if count := int(self.counts[strays].sum()):
-            self._say(
-                "stray_text",
-                f"{self.name} has {counted(count, 'cell')} that cannot be read as {what} and so "
-                f"{'counts' if count == 1 else 'count'} as missing: {self._examples(strays)} of the file. "
-                "Set its type to category to keep the text.",
-                warn=True,
-            )
-            if len(words := self._texts(strays)) <= MAX_STRAYS_DECLARED:
-                step = DeclareMissing(column=self.name, codes=tuple(words))
-                remedy = Remedy("Treat as missing", step.as_action())
-                self.context.notices[-1] = replace(self.context.notices[-1], remedy=remedy)
+        count = int(self.counts[strays].sum())
+        if not count:
+            return
+        verb = "counts" if count == 1 else "count"
+        message = (
+            f"{self.name} has {counted(count, 'cell')} that cannot be read as {what} and so {verb} as missing: "
+            f"{self._examples(strays)} of the file. Set its type to category to keep the text."
+        )
+        notice = warning("stray_text", message, self.name)
+        words = self._texts(strays)
+        if len(words) <= MAX_STRAYS_DECLARED:
+            step = DeclareMissing(column=self.name, codes=tuple(words))
+            notice = replace(notice, remedy=Remedy("Treat as missing", step.as_action()))
+        self.context.notices.append(notice)
 
     def _report_decimal_mark(self, mark: Decimal, is_shown: bool, is_number: Flags) -> None:
         """Warn if the mark is unlike the rest of the file's, or was a guess that matters."""
@@ -245,7 +272,8 @@ class _ColumnReader:
                 warn=True,
             )
         elif two_ways.any() and not (is_shown or context.decimal_is_certain):
-            code = self.cells.codes[np.argmax(np.append(two_ways, False)[self.cells.codes])]
+            first_row = self._rows_with(two_ways)[0]
+            code = self.cells.codes[first_row]
             taken = self.cells.reading(mark)[code]
             other = comma[code] if mark == "." else point[code]
             # Where commas separate the cells, 1.234 is what it seems.
@@ -260,24 +288,22 @@ class _ColumnReader:
     def _report_units(self, is_number: Flags) -> None:
         not_zero = self.cells.reading(".") != 0
         units = {self.cells.units[code] for code in np.flatnonzero(is_number & not_zero)}
-        if "%" in units and not np.isnan(self.cells.numbers).all():
+        if "%" in units and self._has_stored_numbers():
             units.add("")
         if len(units - {""}) > 1 or units == {"%", ""}:
             unit = max(units)
-            self._say(
-                "mixed_units",
-                f"Only some numbers in {self.name} have the sign {unit}, such as "
-                f"{self._examples(is_number & (np.array(self.cells.units) == unit), 1)}. "
-                + ("A percentage is read as its fraction: 5% is 0.05." if "%" in units else "Nothing was converted."),
-                warn=True,
-            )
+            example = self._examples(is_number & (np.array(self.cells.units) == unit), 1)
+            outcome = "A percentage is read as its fraction: 5% is 0.05." if "%" in units else "Nothing was converted."
+            message = f"Only some numbers in {self.name} have the sign {unit}, such as {example}. {outcome}"
+            self._say("mixed_units", message, warn=True)
 
     def _as_dates(self) -> Column | None:
         """None if too many cells are no dates, unless the user has said that they are."""
         readings = np.full((len(self.meant), 2), np.nan)
-        numbers = int(np.count_nonzero(~np.isnan(self.cells.numbers)))
-        allowed = np.inf if self.forced else max(1, 0.1 * (self.counts[self.meant].sum() + numbers))
-        failed = numbers
+        number_count = int(np.count_nonzero(~np.isnan(self.cells.numbers)))
+        cell_count = self.counts[self.meant].sum() + number_count
+        allowed = np.inf if self.forced else max(1, 0.1 * cell_count)
+        failed = number_count
         for batch in batches(np.flatnonzero(self.meant).tolist(), self.context.progress):
             readings[batch] = [read_date(self.cells.texts[code]) for code in batch]
             failed += self.counts[batch] @ np.isnan(readings[batch]).all(axis=1)
@@ -289,12 +315,12 @@ class _ColumnReader:
         order = self._date_order(readings, day_first, month_first)
         reading = readings[:, 1 if order == "mdy" else 0]
         self._report_strays(self.meant & np.isnan(reading), "a date")
-        if numbers:
+        if number_count:
             row = int(np.argmax(~np.isnan(self.cells.numbers)))
             self._say(
                 "stray_text",
-                f"{self.name} has {counted(numbers, 'number')} in place of dates, counted as missing; the first is in "
-                f"row {self.context.lines[row]} of the file.",
+                f"{self.name} has {counted(number_count, 'number')} in place of dates, counted as missing; the first "
+                f"is in row {self.context.lines[row]} of the file.",
                 warn=True,
             )
         return Column(np.append(reading, np.nan)[self.cells.codes], "date")
@@ -307,7 +333,8 @@ class _ColumnReader:
             self.context.date_order = order
         two_ways = (readings[:, 0] != readings[:, 1]) & ~np.isnan(readings.sum(axis=1))
         if not order and two_ways.any():
-            order = self.context.date_order or ("dmy" if self.context.decimal == "," else "mdy")
+            likelier: DateOrder = "dmy" if self.context.decimal == "," else "mdy"
+            order = self.context.date_order or likelier
             self.context.date_order = order
             self._say(
                 "ambiguous_date",
@@ -323,9 +350,11 @@ class _ColumnReader:
         texts = self.cells.texts
         is_level = self.present.copy()
         for code in np.flatnonzero(self.coded):
-            if texts[code] in _TEXT_CODES and texts[code] in context.missing_codes:
+            if texts[code] not in _TEXT_CODES:
+                continue
+            if texts[code] in context.missing_codes:
                 is_level[code] = False
-            elif texts[code] in _TEXT_CODES and not self.forced:
+            elif not self.forced:
                 self._say(
                     "na_is_a_level",
                     f"In {self.name}, {texts[code]} ({counted(int(self.counts[code]), 'row')}) is a level, because no "
@@ -336,31 +365,43 @@ class _ColumnReader:
         return is_level
 
     def as_category(self) -> Column:
+        """The column with each distinct text or number as a level."""
         self._reload_as_written()
         context = self.context
         is_level = self._level_texts()
         declared = _declared_numbers(context.options, context.decimal)
         is_level &= ~np.isin(self.cells.reading(context.decimal), declared)
-        # Cells that the file stores as numbers are levels too, and follow the texts in `labels`.
-        stored = Column(np.where(np.isin(self.cells.numbers, declared), np.nan, self.cells.numbers)).as_category()
-        labels = [*self._texts(is_level), *stored.levels]
-        reading = [*self.cells.reading(context.decimal)[is_level].tolist(), *map(float, stored.levels)]
-        levels = self._sorted(labels, reading)
+        text_labels = self._texts(is_level)
+        text_values = self.cells.reading(context.decimal)[is_level].tolist()
+
+        # Cells that the file stores as numbers are levels too.
+        numbers = np.where(np.isin(self.cells.numbers, declared), np.nan, self.cells.numbers)
+        stored = Column(numbers).as_category()
+        stored_values = [float(level) for level in stored.levels]
+        levels = self._sorted([*text_labels, *stored.levels], [*text_values, *stored_values])
         if not context.options.first_baseline:
             levels = calendar_order(levels) or levels
+
+        # Each of the two lookups ends with NaN, which is what the code -1 picks.
         place = {level: index for index, level in enumerate(levels)}
-        places = np.array([*(place[label] for label in labels), np.nan])
-        per_text = np.full(len(is_level) + 1, np.nan)
-        per_text[:-1][is_level] = places[: is_level.sum()]
-        values = np.where(self.cells.codes >= 0, per_text[self.cells.codes], places[is_level.sum() :][stored.codes])
+        place_of_text = np.full(len(is_level) + 1, np.nan)
+        place_of_text[np.flatnonzero(is_level)] = [place[label] for label in text_labels]
+        place_of_number = np.array([place[level] for level in stored.levels] + [np.nan])
+        is_text = self.cells.codes >= 0
+        values = np.where(is_text, place_of_text[self.cells.codes], place_of_number[stored.codes])
         return Column(values, "category", levels)
 
     def _sorted(self, labels: list[str], reading: list[float]) -> tuple[str, ...]:
         """Numeric levels by value, others alphabetically. Merging sorted batches lets the window run meanwhile."""
         by_value = not np.isnan(reading).any()
         progress = self.context.progress
-        runs = [
-            sorted((value if by_value else 0.0, *alphabetical(label), label) for label, value in batch)
-            for batch in batches(zip(labels, reading, strict=True), progress)
-        ]
-        return tuple(dict.fromkeys(key[-1] for batch in batches(heapq.merge(*runs), progress) for key in batch))
+        runs = []
+        for batch in batches(zip(labels, reading, strict=True), progress):
+            keys = [(value if by_value else 0.0, *alphabetical(label), label) for label, value in batch]
+            runs.append(sorted(keys))
+        levels: dict[str, None] = {}  # an ordered set
+        for merged in batches(heapq.merge(*runs), progress):
+            for key in merged:
+                label = key[-1]
+                levels[label] = None
+        return tuple(levels)

@@ -46,16 +46,28 @@ class _PlainNumbers(NamedTuple):
     digit_counts: dict[int, int]  # for those whose numbers are whole and all of one length
 
 
+class _ParserSettings(NamedTuple):
+    """How pandas reads the rows that follow `first_rows`."""
+
+    first_rows: list[Row]
+    width: int
+    decimal: str
+    trim: bool  # cut a row that is too long, instead of failing
+
+
 def open_text(source: Source, options: ImportOptions, progress: Progress) -> Sheet:
     """Settle the encoding and the separator, and read the first rows."""
     encoding = options.encoding or _detect_encoding(source)
     with _decoding(source, encoding):
-        sample = list(islice(filter(str.strip, _lines(source, _stream(source, encoding))), _SAMPLE_LINES))
+        lines = _lines(source, _stream(source, encoding))
+        filled_lines = (line for line in lines if line.strip())
+        sample = list(islice(filled_lines, _SAMPLE_LINES))
     if sample and re.match(r"\s*<(\?xml|!doctype|html|table)", sample[0], re.IGNORECASE):
         raise Refusal(
             f"{source.name} is a web page or XML, not a table. Open it in a spreadsheet and save it as .xlsx."
         )
     separator = _choose_separator(options.separator, source.name, sample)
+    _check_separator(separator)
     text = _TextReader(source, encoding, separator, progress)
     notices = []
     if encoding == "cp1252" and not options.encoding:
@@ -65,12 +77,16 @@ def open_text(source: Source, options: ImportOptions, progress: Progress) -> She
 
 
 def _choose_separator(given: str | None, file_name: str, first_lines: list[str]) -> str:
-    separator = _SEPARATOR_NAMES.get(given, given) if given else detect_separator(file_name, first_lines)
+    if not given:
+        return detect_separator(file_name, first_lines)
+    return _SEPARATOR_NAMES.get(given, given)
+
+
+def _check_separator(separator: str) -> None:
     if len(separator) != 1 or separator in '"\r\n\0':
         raise options_refusal(
             f"The separator must be one character other than a quote, or the word tab; not {separator!r}."
         )
-    return separator
 
 
 def _detect_encoding(source: Source) -> str:
@@ -106,10 +122,17 @@ def _stream(source: Source, encoding: str) -> _Stream:
 
 
 def _lines(source: Source, stream: _Stream) -> Iterator[str]:
-    for line in iter(partial(stream.readline, MAX_LINE_LENGTH), ""):
+    while line := stream.readline(MAX_LINE_LENGTH):
         if len(line) == MAX_LINE_LENGTH:
             raise Refusal(f"{source.name} has a line that is longer than the limit of {MAX_LINE_LENGTH:,} characters.")
         yield line.removeprefix("\ufeff")
+
+
+def _count_lines(content: bytes) -> int:
+    """Counted in pieces, so that no single call holds up the window."""
+    step = 1 << 22
+    line_end = b"\n" if b"\n" in content[:step] else b"\r"
+    return sum(content.count(line_end, start, start + step) for start in range(0, len(content), step))
 
 
 class _TextReader:
@@ -120,10 +143,7 @@ class _TextReader:
         self.encoding = encoding
         self.separator = separator
         self.progress = progress
-        content = source.content
-        step = 1 << 22
-        end = b"\n" if b"\n" in content[:step] else b"\r"
-        self.line_count = sum(content.count(end, start, start + step) for start in range(0, len(content), step))
+        self.line_count = _count_lines(source.content)
         check_table_size(source.name, self.line_count, 1)
         self.head: list[Row] = []
         try:
@@ -236,8 +256,8 @@ class _TextReader:
         records = (record for record in self._records(stream) if record.number >= layout.start)
         for batch in batches(records, self.progress, max(20, 50_000 // width)):
             self._report(stream)
-            lines.append(np.array([number for number, _ in batch]))
-            add_rows(builders, [fields for _, fields in batch])
+            lines.append(np.array([record.number for record in batch]))
+            add_rows(builders, [record.fields for record in batch])
         return Body(np.concatenate(lines), finish_all(builders, self.progress))
 
     def _read_quickly(self, layout: Layout, rows: list[Row], width: int, *, trim: bool) -> Body | None:
@@ -246,32 +266,38 @@ class _TextReader:
         is_sure = layout.decimal_is_certain or (self.separator == "," and layout.decimal == ".")
         decimal = layout.decimal if is_sure and layout.decimal != self.separator else _NO_DECIMAL_MARK
         plain = _plain_numbers(rows, decimal)
-        read = partial(self._read_columns, rows, width, decimal, trim)
-        columns = read(range(width), dict.fromkeys(plain.columns, plain.missing_codes))
+        settings = _ParserSettings(rows, width, decimal, trim)
+        columns = self._read_columns(settings, range(width), dict.fromkeys(plain.columns, plain.missing_codes))
         if columns is None:
             return None
 
         def verbatim(index: int) -> RawColumn:
-            again = read(range(index, index + 1), {})
-            assert again is not None
-            return again[0]
+            as_text = self._read_columns(settings, range(index, index + 1), numeric={})
+            assert as_text is not None
+            return as_text[0]
 
         for index in plain.columns:
             # Whole numbers of one length that get shorter further down may have lost leading zeros.
             length = plain.digit_counts.get(index, 1)
             is_shortened = length > 1 and (columns[index].numbers < 10.0 ** (length - 1)).any()
-            again = partial(verbatim, index)
-            columns[index] = again() if is_shortened else replace(columns[index], verbatim=again)
-        later = np.arange(len(columns[0].codes) - len(rows)) + rows[-1].number + 1
-        return Body(np.concatenate([[row.number for row in rows], later]), columns)
+            if is_shortened:
+                columns[index] = verbatim(index)
+            else:
+                columns[index] = replace(columns[index], verbatim=partial(verbatim, index))
+        first_lines = [row.number for row in rows]
+        later_count = len(columns[0].codes) - len(rows)
+        later_lines = first_lines[-1] + 1 + np.arange(later_count)
+        return Body(np.concatenate([first_lines, later_lines]), columns)
 
     def _read_columns(
-        self, rows: list[Row], width: int, decimal: str, trim: bool, wanted: range, numeric: dict[int, list[str]]
+        self, settings: _ParserSettings, wanted: range, numeric: dict[int, list[str]]
     ) -> list[RawColumn] | None:
         """The `wanted` columns. Those in `numeric`, which gives their missing codes, are parsed by pandas."""
         import pandas as pd
 
         stream = _stream(self.source, self.encoding)
+        rows = settings.first_rows
+        width = settings.width
         for record in self._records(stream):  # pandas goes on from where these rows end
             if record.number == rows[-1].number:
                 break
@@ -283,12 +309,12 @@ class _TextReader:
                 sep=self.separator,
                 header=None,
                 names=range(width),
-                usecols=range(width) if trim else None,
-                index_col=False if trim else None,
+                usecols=range(width) if settings.trim else None,
+                index_col=False if settings.trim else None,
                 dtype={index: object for index in wanted if index not in numeric},
                 na_values={index: numeric.get(index, [""]) for index in range(width)},
                 keep_default_na=False,
-                decimal=decimal,
+                decimal=settings.decimal,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
@@ -307,13 +333,15 @@ class _TextReader:
 
     def _swallowed_rows(self, body: Body) -> list[Notice]:
         """Two stray quotes make one cell of all the rows between them."""
+        separators_per_row = max(1, len(body.columns) - 1)
         for cells in body.columns:
             for code, text in enumerate(cells.texts):
-                if "\n" in text and text.count(self.separator) >= max(1, len(body.columns) - 1) * text.count("\n"):
+                line_breaks = text.count("\n")
+                if line_breaks and text.count(self.separator) >= separators_per_row * line_breaks:
                     row = body.lines[np.argmax(cells.codes == code)]
                     message = (
                         f"In row {row}, the quoted cell {excerpt(text)} runs on over "
-                        f"{counted(text.count(chr(10)), 'more line')} like rows. Check for a stray quote."
+                        f"{counted(line_breaks, 'more line')} like rows. Check for a stray quote."
                     )
                     return [warning("stray_quote", message)]
         return []
@@ -329,7 +357,8 @@ def _plain_numbers(rows: list[Row], decimal: str) -> _PlainNumbers:
         if not all(map(plain.fullmatch, values)):
             continue
         columns.append(index)
-        missing_codes.update(filter(is_missing_code, {row.text(index) for row in rows}))
+        texts = {row.text(index) for row in rows}
+        missing_codes.update(text for text in texts if is_missing_code(text))
         lengths = set(map(len, values))
         if len(lengths) == 1 and all(map(str.isdigit, values)):
             digit_counts[index] = lengths.pop()
@@ -360,10 +389,13 @@ def _name_extra_columns(body: Body, header: Row) -> None:
         return
     first = body.columns[0]
     # Row names are all different. Each text stands in as a fraction, which no row number equals.
-    values = np.where(first.codes >= 0, -1.5 - first.codes, first.numbers)[first.filled]
-    if len(body.columns) > named + 1 or len(np.unique(values)) < len(values):
+    values = np.where(first.codes >= 0, -1.5 - first.codes, first.numbers)
+    values = values[first.filled]
+    has_repeats = len(np.unique(values)) < len(values)
+    if len(body.columns) > named + 1 or has_repeats:
+        first_long_row = int(body.lines[extra][0])
         raise options_refusal(
-            f"{_too_many(body.lines[extra][:1].tolist(), named)} Check the separator and the header row; a number "
+            f"{_too_many([first_long_row], named)} Check the separator and the header row; a number "
             "with a comma needs quotes where commas separate the cells."
         )
     body.columns.append(body.columns.pop(0))

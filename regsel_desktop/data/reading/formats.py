@@ -51,10 +51,16 @@ def units_of_columns(sheet: bytes, styles: list[Unit], first_row: int) -> dict[s
     votes: defaultdict[bytes, Counter[Unit]] = defaultdict(Counter)
     for letters, row, attributes in _NUMBER_CELL.findall(sheet):
         if int(row) >= first_row:
-            style = int(found[1]) if (found := _STYLE.search(attributes)) else 0
-            votes[letters][styles[style] if style < len(styles) else PLAIN] += 1
-    commonest = {letters.decode(): units.most_common(1)[0][0] for letters, units in votes.items()}
-    return {letters: unit for letters, unit in commonest.items() if unit != PLAIN}
+            found = _STYLE.search(attributes)
+            style = int(found[1]) if found else 0
+            unit = styles[style] if style < len(styles) else PLAIN
+            votes[letters][unit] += 1
+    units = {}
+    for letters, counts in votes.items():
+        commonest, _ = counts.most_common(1)[0]
+        if commonest != PLAIN:
+            units[letters.decode()] = commonest
+    return units
 
 
 def are_years(name: str, values: Floats) -> bool:
@@ -62,4 +68,5 @@ def are_years(name: str, values: Floats) -> bool:
     if (values[:100] < first).any():  # most columns end here
         return False
     present = values[~np.isnan(values)]
-    return bool(len(present)) and bool(((present >= first) & (present <= last) & (present % 1 == 0)).all())
+    is_year = (present >= first) & (present <= last) & (present % 1 == 0)
+    return len(present) > 0 and bool(is_year.all())

@@ -9,10 +9,11 @@ from math import isnan
 
 from regsel_desktop.data.reading.cells import Body, Cell, cell_text
 from regsel_desktop.data.reading.options import Decimal, ImportOptions, excerpt, info, options_refusal, warning
-from regsel_desktop.data.reading.spelling import is_missing_code, read_date, read_number
+from regsel_desktop.data.reading.spelling import is_date, is_missing_code, read_number
 from regsel_desktop.messages import Notice, counted
 
 _UNIT = re.compile(r"\(.*\)|\[.*\]|[%$€£]|[kmcµ]?[gml]|°[CF]|units?|years|days", re.IGNORECASE)
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 class Row:
@@ -27,13 +28,19 @@ class Row:
         self.marks: dict[int, Decimal] = {}  # where a number can be read with only one decimal mark
         for index in self.filled:
             cell = cells[index]
-            point, comma, _ = read_number(cell) if isinstance(cell, str) else (cell, cell, "")
-            if isnan(point) != isnan(comma):
-                self.marks[index] = "," if isnan(point) else "."
-            if not (isnan(point) and isnan(comma) and all(map(isnan, read_date(str(cell))))):
+            if isinstance(cell, str):
+                self._add_text(index, cell)
+            elif not isnan(cell):
                 self.values.add(index)
-            elif not is_missing_code(str(cell)):
-                self.words.add(index)
+
+    def _add_text(self, index: int, text: str) -> None:
+        number = read_number(text)
+        if isnan(number.with_point) != isnan(number.with_comma):
+            self.marks[index] = "," if isnan(number.with_point) else "."
+        if number.is_number or is_date(text):
+            self.values.add(index)
+        elif not is_missing_code(text):
+            self.words.add(index)
 
     def text(self, index: int) -> str:
         return cell_text(self.cells[index]) if index < len(self.cells) else ""
@@ -78,13 +85,15 @@ def measured_columns(rows: Sequence[Row]) -> set[int]:
 def find_layout(head: list[Row], options: ImportOptions) -> Layout:
     """The header, the first row of data and the decimal mark, where the options do not give them."""
     measured = measured_columns(head)
-    usual_width = sorted(len(row.filled) for row in head)[len(head) * 3 // 4]
+    widths = sorted(len(row.filled) for row in head)
+    usual_width = widths[len(head) * 3 // 4]
     wide = [row for row in head if 2 * len(row.filled) > usual_width]  # the others may be titles or notes
     notices = []
     if options.header_row is None:
         header = _find_header(head, wide, measured)
         top = header or wide[0]
-        notices += _header_notices(header, [row for row in head if row.number < top.number], wide)
+        above = [row for row in head if row.number < top.number]
+        notices += _header_notices(header, above, wide)
     else:
         header = _given_header(head, options.header_row)
     if header:
@@ -123,18 +132,29 @@ def _find_header(head: list[Row], wide: list[Row], measured: set[int]) -> Row | 
     wide = _without_details(head, wide, measured)
     first = next((row for row in wide if len(row.values & measured) > len(row.words & measured)), None)
     if first is None:  # words alone
-        most = max(len(row.filled) for row in wide)
-        return next(row for row in wide if _name_count(row) >= 0.75 * most or len(row.filled) == most)
-    block = _rows_just_above(first, head, wide)
-    if block:
+        widest = max(len(row.filled) for row in wide)
+        return next(row for row in wide if _name_count(row) >= 0.75 * widest or len(row.filled) == widest)
+
+    if block := _rows_just_above(first, head, wide):
         best = max(block, key=lambda row: (bool(row.words & measured), _name_count(row)))
-        outdone = len(best.filled) < len(first.filled) - 1 or best.number < first.number - 1
-        return first if outdone and not best.words & measured and _are_labels(first, head, measured) else best
+        if best.words & measured:
+            return best
+        is_narrow = len(best.filled) < len(first.filled) - 1
+        is_apart = best.number < first.number - 1
+        if (is_narrow or is_apart) and _are_labels(first, head, measured):
+            return first
+        return best
     if first.words & measured or _are_labels(first, head, measured):
         return first
+
     # A header may leave many columns unnamed, but a title has only its first cell.
     above = [row for row in head if row.number < first.number]
-    return above[-1] if above and (above[-1].filled[-1] > first.filled[0] and above[-1].words & measured) else None
+    if not above:
+        return None
+    nearest = above[-1]
+    if nearest.filled[-1] > first.filled[0] and nearest.words & measured:
+        return nearest
+    return None
 
 
 def _rows_just_above(first: Row, head: list[Row], wide: list[Row]) -> list[Row]:
@@ -150,11 +170,17 @@ def _rows_just_above(first: Row, head: list[Row], wide: list[Row]) -> list[Row]:
 
 def _without_details(head: list[Row], wide: list[Row], measured: set[int]) -> list[Row]:
     """Above a narrow table, a detail such as `Year, 2024` is as wide as a row of data."""
-    for place, (previous, row) in enumerate(pairwise(head[: min(20, len(head) // 2 + 1)]), 1):
-        if len(previous.filled) > 2 or (place == 1 and len(row.filled) > 2 and not previous.filled[0]):
+    top = head[: min(20, len(head) // 2 + 1)]
+    for place, (previous, row) in enumerate(pairwise(top), 1):
+        if len(previous.filled) > 2:
             break
-        set_apart = len(row.filled) > 2 or (row.number > previous.number + 1 and len(row.filled) == 2)
-        if set_apart and measured and measured <= row.words and row in wide and _is_unique(row, head[place + 1 :]):
+        is_broad = len(row.filled) > 2
+        if place == 1 and is_broad and previous.filled[0] == 0:
+            break
+        follows_a_gap = row.number > previous.number + 1
+        is_set_apart = is_broad or (follows_a_gap and len(row.filled) == 2)
+        names_the_measured = bool(measured) and measured <= row.words
+        if is_set_apart and names_the_measured and row in wide and _is_unique(row, head[place + 1 :]):
             return wide[wide.index(row) :]
     return wide
 
@@ -168,28 +194,42 @@ def _is_unique(row: Row, below: Sequence[Row]) -> bool:
 def _name_count(row: Row) -> int:
     """An empty corner counts as a name, because R and pandas write one above their row names."""
     names = [row.text(index) for index in row.filled]
-    if names[0].startswith("# ") or (names[0].endswith(":") and len(names) <= 2):
+    is_comment = names[0].startswith("# ")
+    is_detail = names[0].endswith(":") and len(names) <= 2
+    if is_comment or is_detail:
         return 0
+    count = len(set(names))
     has_empty_corner = row.filled[0] == 1 and len(names) == row.filled[-1]
-    return len(set(names)) + 1 if has_empty_corner else len(set(names))
+    return count + 1 if has_empty_corner else count
 
 
 def _are_labels(row: Row, head: list[Row], measured: set[int]) -> bool:
     """Whether the values in a row name its columns: years or dates above other things, or 400, 410, 420."""
     below = [other for other in head if other.number > row.number]
 
-    def is_time(other: Row, index: int) -> bool:
-        text = other.text(index)
-        return bool(re.fullmatch(r"(19|20)\d\d", text)) or not all(map(isnan, read_date(text)))
+    def is_time_above_other_things(index: int) -> bool:
+        if not _is_time(row.text(index)):
+            return False
+        times_below = sum(_is_time(other.text(index)) for other in below)
+        return times_below < len(below) / 2
 
-    def is_series(other: Row) -> bool:
-        values = [read_number(other.text(index))[0] for index in sorted(other.values)]
-        steps = {round(after - before, 9) for before, after in pairwise(values)}
-        return len(values) >= 3 and len(steps) == 1 and steps != {0}
-
-    if all(is_time(row, index) and 2 * sum(is_time(it, index) for it in below) < len(below) for index in row.values):
+    if all(is_time_above_other_things(index) for index in row.values):
         return True
-    return is_series(row) and measured <= row.values and not any(map(is_series, below[:5]))
+    if not (_is_series(row) and measured <= row.values):
+        return False
+    return not any(_is_series(other) for other in below[:5])
+
+
+def _is_time(text: str) -> bool:
+    """Whether it is a year or a date."""
+    return _YEAR.fullmatch(text) is not None or is_date(text)
+
+
+def _is_series(row: Row) -> bool:
+    """Whether its values rise or fall in equal steps."""
+    values = [read_number(row.text(index)).with_point for index in sorted(row.values)]
+    steps = {round(after - before, 9) for before, after in pairwise(values)}
+    return len(values) >= 3 and len(steps) == 1 and steps != {0}
 
 
 def _is_second_header(row: Row, below: list[Row], measured: set[int]) -> bool:
@@ -199,7 +239,9 @@ def _is_second_header(row: Row, below: list[Row], measured: set[int]) -> bool:
     words = [row.text(index) for index in row.words & measured]
     if row.values & measured or not words:
         return False
-    return (len(set(words)) > 1 or all(map(_UNIT.fullmatch, words))) and _is_unique(row, below)
+    words_differ = len(set(words)) > 1
+    are_units = all(_UNIT.fullmatch(word) for word in words)
+    return (words_differ or are_units) and _is_unique(row, below)
 
 
 def _header_notices(header: Row | None, above: list[Row], wide: list[Row]) -> list[Notice]:
@@ -215,13 +257,13 @@ def _header_notices(header: Row | None, above: list[Row], wide: list[Row]) -> li
         )
     if above:
         notice = warning if any(row in wide for row in above) else info
-        notices.append(
-            notice(
-                "rows_above",
-                f"The {'header' if header else 'first row'} is row {(header or wide[0]).number}. Left out as titles "
-                f"above it: {counted(len(above), 'row')}, from {above[0].describe()}.",
-            )
+        what = "header" if header else "first row"
+        top = header or wide[0]
+        message = (
+            f"The {what} is row {top.number}. Left out as titles above it: {counted(len(above), 'row')}, "
+            f"from {above[0].describe()}."
         )
+        notices.append(notice("rows_above", message))
     return notices
 
 
@@ -229,14 +271,17 @@ def _decimal_mark(rows: list[Row], measured: set[int], options: ImportOptions) -
     """The mark that most columns show, and whether it is sure enough to settle a number such as 1.234."""
     if options.decimal:
         return options.decimal, True
-    shown = Counter((index, mark) for row in rows for index, mark in row.marks.items() if index in measured)
     votes: Counter[Decimal] = Counter()
-    for index, seen in shown:
-        if shown[index, seen] >= max(shown[index, "."], shown[index, ","]):
-            votes[seen] += 1
+    for index in measured:
+        shown = Counter(row.marks[index] for row in rows if index in row.marks)
+        highest = max(shown.values(), default=0)
+        votes.update(mark for mark, count in shown.items() if count == highest)
     if not votes:
         # Semicolons separate the cells where the comma is the decimal mark.
         has_commas = any("," in row.text(index) for row in rows for index in row.values & measured)
-        return "," if has_commas and options.separator == ";" else ".", False
+        if has_commas and options.separator == ";":
+            return ",", False
+        return ".", False
     mark: Decimal = "," if votes[","] > votes["."] else "."
-    return mark, len(votes) == 1 and mark != options.separator
+    is_certain = len(votes) == 1 and mark != options.separator
+    return mark, is_certain

@@ -53,7 +53,8 @@ def _read(source: Source, encoding: str | None, row_limit: int) -> Labelled:
         for batch in batches(data.pop(name), progress):
             builder.add([labels.get(value, value) for value in batch] if are_texts else batch)
     columns = finish_all(builders, progress)
-    lines = np.arange(len(columns[0].codes) if columns else 0) + 1
+    row_count = len(columns[0].codes) if columns else 0
+    lines = np.arange(1, row_count + 1)
     return Labelled(names, Body(lines, columns), about.variable_value_labels)
 
 
@@ -70,6 +71,8 @@ def apply_labels(name: str, column: Column, labels: dict[Any, str]) -> tuple[Col
             "missing to the missing codes."
         )
         return column, [warning("partly_labelled", message, name)]
-    is_shared = len(set(named.values())) < len(named)
-    levels = tuple(f"{label} ({number_text(code)})" if is_shared else label for code, label in named.items())
-    return Column(np.where(column.missing, np.nan, np.searchsorted(codes, column.values)), "category", levels), []
+    levels = tuple(named.values())
+    if len(set(levels)) < len(levels):  # codes that share a label stay apart
+        levels = tuple(f"{label} ({number_text(code)})" for code, label in named.items())
+    values = np.where(column.missing, np.nan, np.searchsorted(codes, column.values))
+    return Column(values, "category", levels), []

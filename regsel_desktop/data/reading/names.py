@@ -8,7 +8,10 @@ from regsel_desktop.messages import Notice
 
 def letters(index: int) -> str:
     """A column as a spreadsheet names it: 0 is A, 26 is AA."""
-    return (letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+    last = chr(ord("A") + index % 26)
+    if index < 26:
+        return last
+    return letters(index // 26 - 1) + last
 
 
 def column_names(written: dict[int, str]) -> tuple[list[str], list[Notice]]:
@@ -18,7 +21,8 @@ def column_names(written: dict[int, str]) -> tuple[list[str], list[Notice]]:
     names = []
     notices = []
     for index, text in written.items():
-        name = base = text or f"Column {letters(index)}"
+        base = text or f"Column {letters(index)}"
+        name = base
         uses[base] += 1
         if not text or uses[base] > 1:
             while name in taken:

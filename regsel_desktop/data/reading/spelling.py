@@ -5,6 +5,7 @@ import re
 import unicodedata
 from datetime import datetime, timedelta
 from math import isfinite, isnan, nan
+from typing import NamedTuple
 
 MAX_NUMBER_LENGTH = 300
 # Each of these means "no value" among numbers. Among words, most could be a level.
@@ -16,7 +17,7 @@ ERROR = re.compile(
 _INVISIBLE = "\0\x1a\u200b\u200e\u200f\u2060\ufeff"
 _ASCII_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("−–’", "--'")
 
-_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_PLAIN = re.compile(r"-?[0-9]+(?P<decimals>\.[0-9]+)?")
 _GROUPED_BY_POINT = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _CURRENCY = r"(?:US|[ACR]|AU|CA|NZ|HK)?\$|[€£¥￥₹₩₽₺₪₫₱฿]|USD|EUR|GBP|CHF|CAD|AUD|JPY|SEK|NOK|DKK|kr\.?|zł|Kč"
 _DRESSED = re.compile(
@@ -28,7 +29,29 @@ _ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) ?-|- ?({_CURRENCY})")
 # The third form is the Indian 12,34,567.
 _WITH_POINT = re.compile(r"(\d+|[1-9]\d{0,2}([,' ])\d{3}(\2\d{3})*|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?|\.\d+")
 _WITH_COMMA = re.compile(r"(\d+|[1-9]\d{0,2}([.' ])\d{3}(\2\d{3})*)(,\d+)?|,\d+")
-_NO_NUMBER = (nan, nan, "")
+
+
+class NumberReadings(NamedTuple):
+    """A text's value with each decimal mark; NaN where it is not a finite number with that mark."""
+
+    with_point: float
+    with_comma: float
+    unit: str = ""  # any currency or percent sign
+
+    @property
+    def is_number(self) -> bool:
+        return not (isnan(self.with_point) and isnan(self.with_comma))
+
+
+class DateReadings(NamedTuple):
+    """A text as days since 1970, in each order; NaN where there is no such date."""
+
+    day_first: float
+    month_first: float
+
+
+_NO_NUMBER = NumberReadings(nan, nan)
+_NO_DATE = DateReadings(nan, nan)
 
 
 def tidy(text: str) -> str:
@@ -42,22 +65,25 @@ def is_missing_code(text: str) -> bool:
 
 def is_number(text: str) -> bool:
     """Whether the text is a number with either decimal mark."""
-    point, comma, _ = read_number(text)
-    return not (isnan(point) and isnan(comma))
+    return read_number(text).is_number
 
 
-def read_number(text: str) -> tuple[float, float, str]:
-    """The value if the decimal mark is a point, the value if it is a comma, and any currency or percent sign.
+def is_date(text: str) -> bool:
+    """Whether the text is a date with either the day or the month first."""
+    readings = read_date(text)
+    return not (isnan(readings.day_first) and isnan(readings.month_first))
 
-    A value is NaN where the text is not a finite number with that mark.
-    """
+
+def read_number(text: str) -> NumberReadings:
     if len(text) > MAX_NUMBER_LENGTH:
         return _NO_NUMBER
     if plain := _PLAIN.fullmatch(text):
         value = float(text)
-        if not plain[1]:
-            return value, value, ""
-        return value, float(text.replace(".", "")) if _GROUPED_BY_POINT.fullmatch(text) else nan, ""
+        if not plain["decimals"]:
+            return NumberReadings(value, value)
+        if _GROUPED_BY_POINT.fullmatch(text):
+            return NumberReadings(value, float(text.replace(".", "")))
+        return NumberReadings(value, nan)
     if text[:1].isalpha() and not CURRENCY.match(text):  # most words end here
         return _NO_NUMBER
     if not text.isascii():
@@ -65,27 +91,39 @@ def read_number(text: str) -> tuple[float, float, str]:
     return _read_dressed_number(" ".join(text.split()))
 
 
-def _read_dressed_number(text: str) -> tuple[float, float, str]:
+def _read_dressed_number(text: str) -> NumberReadings:
     """As `read_number`, for one with grouped digits, brackets, an exponent, or a currency or percent sign."""
     parts = _DRESSED.fullmatch(text)
     if not parts:
-        zero = _ACCOUNTING_ZERO.fullmatch(text)
-        return (0.0, 0.0, zero[1] or zero[2]) if zero else _NO_NUMBER
+        if zero := _ACCOUNTING_ZERO.fullmatch(text):
+            return NumberReadings(0.0, 0.0, unit=zero[1] or zero[2])
+        return _NO_NUMBER
     sign, before, late_sign, digits, exponent, close, after, late_close = parts.groups("")
     signs = sign + late_sign + close + late_close
+    if signs not in ("", "+", "-", "()") or (before and after):
+        return _NO_NUMBER
     # A trailing minus is an accountant's in 12.50- and a teacher's in 2-.
-    if signs not in ("", "+", "-", "()") or (before and after) or (close == "-" and digits.isdigit()):
+    if close == "-" and digits.isdigit():
         return _NO_NUMBER
     # Moving the exponent keeps a percentage correctly rounded, which dividing by 100 would not.
     power = int(exponent or 0)
     if after == "%":
         power -= 2
     minus = "-" if signs in ("-", "()") else ""
-    form = f"{minus}{{}}e{power}"
-    bare = digits.replace(" ", "").replace("'", "")
-    point = float(form.format(bare.replace(",", ""))) if _WITH_POINT.fullmatch(digits) else nan
-    comma = float(form.format(bare.replace(".", "").replace(",", "."))) if _WITH_COMMA.fullmatch(digits) else nan
-    return point if isfinite(point) else nan, comma if isfinite(comma) else nan, before or after
+    unspaced = minus + digits.replace(" ", "").replace("'", "")
+    with_point = nan
+    if _WITH_POINT.fullmatch(digits):
+        with_point = _finite_number(unspaced.replace(",", ""), power)
+    with_comma = nan
+    if _WITH_COMMA.fullmatch(digits):
+        with_comma = _finite_number(unspaced.replace(".", "").replace(",", "."), power)
+    return NumberReadings(with_point, with_comma, unit=before or after)
+
+
+def _finite_number(digits: str, power_of_ten: int) -> float:
+    """NaN if it overflows."""
+    value = float(f"{digits}e{power_of_ten}")
+    return value if isfinite(value) else nan
 
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -100,30 +138,30 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d)?")
 _EPOCH = datetime(1970, 1, 1)
 
 
-def read_date(text: str) -> tuple[float, float]:
-    """Days since 1970 if the day comes first, and if the month does; NaN where there is no such date."""
+def read_date(text: str) -> DateReadings:
     if _ISO_DATE.fullmatch(text):  # the commonest form takes a shorter way
         with contextlib.suppress(ValueError):
             days = (datetime.fromisoformat(text) - _EPOCH).total_seconds() / 86400
-            return days, days
+            return DateReadings(days, days)
     parts = _DATE.fullmatch(text.lower())
     if not parts:
-        return nan, nan
+        return _NO_DATE
     first, mark, second, third = parts.group("first", "mark", "second", "third")
     if len(first) == 4 and first.isdigit():
         days = _days(first, second, third, parts)
-        return days, days
+        return DateReadings(days, days)
     if first.isalpha():
         days = _days(third, first, second, parts)
-        return days, days
+        return DateReadings(days, days)
     if second.isalpha():
         days = _days(third, second, first, parts)
-        return days, days
-    if mark == " " or (mark != "/" and len(third) == 2 and len(first + second) < 4):  # 1.2.10 is a version
-        return nan, nan
+        return DateReadings(days, days)
+    is_version = mark != "/" and len(third) == 2 and len(first + second) < 4  # such as 1.2.10
+    if mark == " " or is_version:
+        return _NO_DATE
     day_first = _days(third, second, first, parts)
     month_first = nan if mark == "." else _days(third, first, second, parts)
-    return day_first, month_first
+    return DateReadings(day_first, month_first)
 
 
 def _days(year: str, month: str, day: str, time: re.Match[str]) -> float:
@@ -139,13 +177,11 @@ def _days(year: str, month: str, day: str, time: re.Match[str]) -> float:
     elif time["half"] == "pm":
         hour = hour % 12 + 12
     zone = time["zone"] or "+0"
-    shift = timedelta(
-        hours=-int(zone),
-        minutes=int(time["minute"] or 0) - int(zone[0] + (time["zone_minutes"] or "0")),
-        seconds=float(time["seconds"] or 0),
-    )
+    zone_sign = zone[0]
+    zone_offset = timedelta(hours=int(zone), minutes=int(zone_sign + (time["zone_minutes"] or "0")))
+    past_the_hour = timedelta(minutes=int(time["minute"] or 0), seconds=float(time["seconds"] or 0))
     try:
         start = datetime(century + int(year), _MONTHS.get(month) or int(month), int(day), hour)
     except ValueError:
         return nan
-    return (start - _EPOCH + shift) / timedelta(days=1)
+    return (start - _EPOCH + past_the_hour - zone_offset) / timedelta(days=1)

@@ -22,8 +22,8 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from regsel_desktop.data.reading.archive import Archive, far_cell, packed
-from regsel_desktop.data.reading.cells import Body, RawColumnBuilder, add_rows, as_cell, batches, finish_all
+from regsel_desktop.data.reading.archive import Archive, SheetSlice, far_cell, packed
+from regsel_desktop.data.reading.cells import Body, Cell, RawColumnBuilder, add_rows, as_cell, batches, finish_all
 from regsel_desktop.data.reading.header import Layout, Row, Sheet, head_length
 from regsel_desktop.data.reading.options import ImportOptions, info, options_refusal
 from regsel_desktop.data.reading.source import Source
@@ -74,6 +74,12 @@ class Workbook:
                 raise far_cell(name, "its last cell") from error
             raise Refusal(f"{name} is damaged or incomplete, or is not a workbook ({error}).") from error
 
+    def _archive_with(self, name: str) -> Archive | None:
+        """The archive that has this sheet as a part of its own, which only Excel's newer formats do."""
+        if self.archive and name in self.archive.parts:
+            return self.archive
+        return None
+
     def open(self, options: ImportOptions) -> Sheet:
         """The sheet that the options name, or else the likeliest."""
         notices = []
@@ -96,59 +102,72 @@ class Workbook:
         """The first sheet with a table of numbers, or else the fullest."""
         heads = {}
         for name in self.visible or self.sheets:
-            heads[name] = head = self._head(name)
-            rows = sum(len(row.filled) > 1 and bool(row.values) for row in head)
-            if rows >= 5 and 2 * rows > len(head):
+            head = self._head(name)
+            heads[name] = head
+            data_rows = sum(len(row.filled) > 1 and bool(row.values) for row in head)
+            if data_rows >= 5 and data_rows > len(head) / 2:
                 return name, head
         if not heads:
             raise Refusal(f"{self.source.name} has no sheet with data.")
-        return max(heads.items(), key=lambda item: sum(len(row.filled) + len(row.values) for row in item[1]))
+        fullest = max(heads, key=lambda name: _fullness(heads[name]))
+        return fullest, heads[fullest]
 
     def _head(self, name: str) -> list[Row]:
         """The first rows of a sheet that are not empty."""
         self.progress.report(f"Opening the sheet {name}")
-        if self.archive and name in self.archive.parts:
+        if archive := self._archive_with(name):
             with self._reading():
-                self.archive.check_extent(name)
+                archive.check_extent(name)
         head = []
         for block in self._blocks(name, threads=1):
             for number, cells in enumerate(block.rows, block.first_row):
-                if cells.count(None) < len(cells):
-                    row = Row(number, [""] * block.first_column + list(map(as_cell, cells)))
-                    if row.filled:
-                        head.append(row)
-                    if len(head) >= head_length(len(cells)):
-                        return head
+                if cells.count(None) == len(cells):
+                    continue
+                padding: list[Cell] = [""] * block.first_column
+                row = Row(number, padding + [as_cell(value) for value in cells])
+                if row.filled:
+                    head.append(row)
+                if len(head) >= head_length(len(cells)):
+                    return head
         return head
 
     def _read_body(self, name: str, layout: Layout) -> Body:
-        builders = [RawColumnBuilder() for _ in (layout.header.cells if layout.header else ())]
+        header_width = len(layout.header.cells) if layout.header else 0
+        builders = [RawColumnBuilder() for _ in range(header_width)]
         lines = [np.empty(0, dtype=np.int64)]
-        for first_row, first_column, rows, share_done in self._blocks(name, _THREADS):
-            self.progress.report("Reading the rows", 0.7 * share_done)
-            if rows := rows[max(0, layout.start - first_row) :]:
-                while len(builders) < first_column + len(rows[0]):
-                    builders.append(RawColumnBuilder())
-                    builders[-1].add_numbers(np.full(sum(map(len, lines)), np.nan))
-                add_rows(builders[:first_column], [()] * len(rows))
-                add_rows(builders[first_column:], rows)
-                lines.append(max(first_row, layout.start) + np.arange(len(rows)))
+        row_count = 0
+        for block in self._blocks(name, _THREADS):
+            self.progress.report("Reading the rows", 0.7 * block.share_done)
+            first_row = max(block.first_row, layout.start)
+            rows = block.rows[first_row - block.first_row :]
+            if not rows:
+                continue
+            width = block.first_column + len(rows[0])
+            while len(builders) < width:  # a column that begins here was empty so far
+                builder = RawColumnBuilder()
+                builder.add_numbers(np.full(row_count, np.nan))
+                builders.append(builder)
+            empty_rows = [()] * len(rows)
+            add_rows(builders[: block.first_column], empty_rows)
+            add_rows(builders[block.first_column :], rows)
+            lines.append(first_row + np.arange(len(rows)))
+            row_count += len(rows)
         self._loaded = None
         body = Body(np.concatenate(lines), finish_all(builders, self.progress))
-        if self.archive and name in self.archive.parts:
+        if archive := self._archive_with(name):
             with self._reading():
-                body.formats = self.archive.column_units(name, layout.start)
+                body.formats = archive.column_units(name, layout.start)
         return body
 
     def _blocks(self, name: str, threads: int) -> Iterator[_Block]:
         """The sheet's rows in order; a large sheet is read in slices, on several threads."""
         with self._reading(), ThreadPoolExecutor(threads) as pool:
             jobs: deque[Future[_Block]] = deque()
-            slices = self.archive.slices(name) if self.archive and name in self.archive.parts else ()
-            for parts, share in slices:
-                jobs.append(pool.submit(_read_slice, parts, name, share))
-                if len(jobs) >= 2 * threads:
-                    yield jobs.popleft().result()
+            if archive := self._archive_with(name):
+                for sheet_slice in archive.slices(name):
+                    jobs.append(pool.submit(_read_slice, sheet_slice, name))
+                    if len(jobs) >= 2 * threads:
+                        yield jobs.popleft().result()
             if not jobs:
                 yield from self._unsliced_blocks(name)
             for job in jobs:
@@ -158,16 +177,26 @@ class Workbook:
         if self._loaded is None or self._loaded.name != name:
             self._loaded = self.book.get_sheet_by_name(name, load_merged_cells=False)
         sheet = self._loaded
+        if not (sheet.start and sheet.end):
+            return
+        _, first_column = sheet.start
+        last_row, _ = sheet.end
+        # These begin at the sheet's first row, but at its first column that holds something.
+        rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
         done = 0
-        if sheet.start and sheet.end:
-            # These begin at the sheet's first row, but at its first column that holds something.
-            rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
-            for batch in batches(rows, self.progress, max(20, 40_000 // sheet.width)):
-                yield _Block(done + 1, sheet.start[1], batch, done / (sheet.end[0] + 1))
-                done += len(batch)
+        for batch in batches(rows, self.progress, max(20, 40_000 // sheet.width)):
+            yield _Block(done + 1, first_column, batch, share_done=done / (last_row + 1))
+            done += len(batch)
 
 
-def _read_slice(parts: dict[str, bytes], name: str, share_done: float) -> _Block:
-    sheet = CalamineWorkbook.from_filelike(packed(parts)).get_sheet_by_name(name, load_merged_cells=False)
+def _fullness(head: list[Row]) -> int:
+    """The number of filled cells, with values counting twice."""
+    return sum(len(row.filled) + len(row.values) for row in head)
+
+
+def _read_slice(sheet_slice: SheetSlice, name: str) -> _Block:
+    book = CalamineWorkbook.from_filelike(packed(sheet_slice.parts))
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     row, column = sheet.start or (0, 0)
-    return _Block(row + 1, column, sheet.to_python(preserve_errors=True, empty_as_none=True), share_done)
+    rows = sheet.to_python(preserve_errors=True, empty_as_none=True)
+    return _Block(row + 1, column, rows, sheet_slice.share_done)

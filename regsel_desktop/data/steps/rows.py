@@ -98,8 +98,7 @@ class HoldOut(BaseStep, frozen=True):
         if marked is None:
             found = listed(map(column.text, np.unique(column.values[~column.missing])[:100]), 5) or "no values"
             raise Refusal(f"To mark a holdout, {name} needs test, TRUE or 1 (beside 0) in those rows. It has {found}.")
-        rows, mark = marked
-        return rows, f"the rows where {name} is {mark}"
+        return marked.rows, f"the rows where {name} is {marked.mark}"
 
     def _random(self, data: Dataset) -> tuple[Flags, str]:
         groups = data.column(self.groups) if self.groups else None

@@ -1,7 +1,16 @@
 """A row of widgets that wraps, so that a strip of options never forces the window wider."""
 
+from typing import NamedTuple
+
 from PySide6.QtCore import QPoint, QRect, QSize
 from PySide6.QtWidgets import QLayout, QLayoutItem
+
+LINE_GAP = 4
+
+
+class _Place(NamedTuple):
+    item: QLayoutItem
+    rect: QRect  # from the layout's top left corner
 
 
 class FlowLayout(QLayout):
@@ -27,17 +36,18 @@ class FlowLayout(QLayout):
         return True
 
     def heightForWidth(self, width: int) -> int:
-        return max((place.bottom() + 1 for _, place in self._places(width)), default=0)
+        return max((place.rect.bottom() + 1 for place in self._places(width)), default=0)
 
     def sizeHint(self) -> QSize:
         return QSize(200, self.heightForWidth(10_000))
 
     def setGeometry(self, rect: QRect) -> None:
         super().setGeometry(rect)
-        for item, place in self._places(rect.width()):
-            item.setGeometry(place.translated(rect.topLeft()))
+        for place in self._places(rect.width()):
+            place.item.setGeometry(place.rect.translated(rect.topLeft()))
 
-    def _places(self, width: int) -> list[tuple[QLayoutItem, QRect]]:
+    def _places(self, width: int) -> list[_Place]:
+        """Where each shown item goes, in lines of this width."""
         shown = [item for item in self._items if not item.isEmpty()]
         height = max((item.sizeHint().height() for item in shown), default=0)
         x = 0
@@ -45,9 +55,9 @@ class FlowLayout(QLayout):
         places = []
         for item in shown:
             size = QSize(min(item.sizeHint().width(), width), height)
-            if x and x + size.width() > width:
+            if x > 0 and x + size.width() > width:
                 x = 0
-                y = y + height + 4
-            places.append((item, QRect(QPoint(x, y), size)))
+                y += height + LINE_GAP
+            places.append(_Place(item, QRect(QPoint(x, y), size)))
             x += size.width() + self._gap
         return places

@@ -14,6 +14,7 @@ from regsel_desktop.gui.kit.screen import within_screen
 from regsel_desktop.gui.kit.widgets import STRETCH, button, column, named, row
 
 PICTURE_WIDTH = 1000
+PICTURE_CHARACTER = "\ufffc"  # stands for a picture in a document's text
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "pyqtgraph")
 
 
@@ -27,7 +28,8 @@ class Manual(QDialog):
         self.browser.setOpenLinks(False)
         self.browser.anchorClicked.connect(self._follow)
         self.browser.document().setDocumentMargin(20)
-        self.browser.sourceChanged.connect(self._tidy)
+        self.browser.sourceChanged.connect(self._pad_tables)
+        self.browser.sourceChanged.connect(self._scale_pictures)
         back = button("Back", self.browser.backward, icon="arrow-left")
         self.browser.backwardAvailable.connect(back.setEnabled)
         contents = button("Contents", lambda: self.go_to("index"), icon="format-list-bulleted")
@@ -43,10 +45,9 @@ class Manual(QDialog):
         else:
             _open_outside(link)
 
-    def _tidy(self) -> None:
-        """Qt draws Markdown's tables cramped and its pictures at full size."""
-        document = self.browser.document()
-        for table in document.rootFrame().childFrames():
+    def _pad_tables(self) -> None:
+        """Qt draws Markdown's tables cramped."""
+        for table in self.browser.document().rootFrame().childFrames():
             if isinstance(table, QTextTable):
                 layout = table.format()
                 layout.setCellPadding(4)
@@ -54,18 +55,22 @@ class Manual(QDialog):
                 layout.setTopMargin(6)
                 layout.setBottomMargin(6)
                 table.setFormat(layout)
-        cursor = QTextCursor(document)
-        while not (cursor := document.find("\ufffc", cursor)).isNull():
+
+    def _scale_pictures(self) -> None:
+        """Qt would draw them at full size, or scale them coarsely."""
+        document = self.browser.document()
+        pixels = round(PICTURE_WIDTH * self.devicePixelRatioF())
+        cursor = document.find(PICTURE_CHARACTER, QTextCursor(document))
+        while not cursor.isNull():
             picture = cursor.charFormat().toImageFormat()
-            # Scaled here, since Qt would do it coarsely.
-            pixels = round(PICTURE_WIDTH * self.devicePixelRatioF())
-            image = QImage(str(MANUAL / picture.name())).scaledToWidth(
-                pixels, Qt.TransformationMode.SmoothTransformation
-            )
-            document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(f"scaled:{picture.name()}"), image)
-            picture.setName(f"scaled:{picture.name()}")
+            image = QImage(str(MANUAL / picture.name()))
+            scaled = image.scaledToWidth(pixels, Qt.TransformationMode.SmoothTransformation)
+            name = f"scaled:{picture.name()}"
+            document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), scaled)
+            picture.setName(name)
             picture.setWidth(PICTURE_WIDTH)
             cursor.setCharFormat(picture)
+            cursor = document.find(PICTURE_CHARACTER, cursor)
 
 
 def show_manual(parent: QWidget, page: str = "index") -> None:
@@ -77,7 +82,8 @@ def show_manual(parent: QWidget, page: str = "index") -> None:
 
 
 def _open_outside(url: QUrl) -> None:
-    if not (sys.platform == "linux" and getattr(sys, "frozen", False)):
+    is_linux_bundle = sys.platform == "linux" and getattr(sys, "frozen", False)
+    if not is_linux_bundle:
         QDesktopServices.openUrl(url)
         return
     # The bundle's own libraries and plug-ins could crash the system's browser or file manager.

@@ -8,20 +8,27 @@ from PySide6.QtWidgets import QWidget
 
 
 def _reading_order(first: QWidget, second: QWidget) -> int:
+    """Negative if the first is read before the second, and positive if after."""
     one = first.geometry()
     other = second.geometry()
     side_by_side = one.top() < other.bottom() and other.top() < one.bottom()
-    return one.left() - other.left() if side_by_side else one.top() - other.top()
+    if side_by_side:
+        return one.left() - other.left()
+    return one.top() - other.top()
 
 
-def _counts(widget: QWidget) -> bool:
+def _has_a_place(widget: QWidget) -> bool:
     """A widget that is being hidden still marks the place from which the focus moves on."""
-    return widget.isVisible() or widget.isAncestorOf(widget.window().focusWidget() or widget.window())
+    window = widget.window()
+    focused = window.focusWidget() or window
+    return widget.isVisible() or widget.isAncestorOf(focused)
 
 
 def _in_order(parent: QWidget) -> Iterator[QWidget]:
-    shown = [child for child in parent.children() if isinstance(child, QWidget) and _counts(child)]
-    for child in sorted((child for child in shown if not child.isWindow()), key=cmp_to_key(_reading_order)):
+    """The widgets within it, depth first and in reading order."""
+    children = [child for child in parent.children() if isinstance(child, QWidget)]
+    placed = [child for child in children if _has_a_place(child) and not child.isWindow()]
+    for child in sorted(placed, key=cmp_to_key(_reading_order)):
         yield child
         yield from _in_order(child)
 
