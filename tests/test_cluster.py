@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from dataclasses import asdict
+from typing import NamedTuple
 
 import numpy as np
 import psutil
@@ -69,8 +70,9 @@ class Cluster:
         code = f"{preamble}\nfrom distributed.cli.dask_{kind} import main; main()"
         command = [sys.executable, "-c", code, "--scheduler-file", self._file, *LOOPBACK, *self._flags, *flags]
         with (self._folder / f"{kind}.log").open("a") as log:
-            self.processes.append(subprocess.Popen(command, stdout=log, stderr=log, cwd=self._folder))
-        return self.processes[-1]
+            process = subprocess.Popen(command, stdout=log, stderr=log, cwd=self._folder)
+        self.processes.append(process)
+        return process
 
     def _wait_for_log(self, words, times):
         wait_until(lambda: (self._folder / "scheduler.log").read_text().count(words) >= times)
@@ -83,14 +85,23 @@ class Cluster:
 
     def remove(self, worker):
         worker.kill()
-        self._wait_for_log("Remove worker", sum(each.returncode is not None for each in self.processes) + 1)
+        removed_before = sum(process.returncode is not None for process in self.processes)
+        self._wait_for_log("Remove worker", removed_before + 1)
         worker.wait()
+
+
+def is_partly_done(fraction):
+    return fraction is not None and 0.1 < fraction < 1
+
+
+def has_begun(fraction):
+    return fraction is not None and fraction > 0
 
 
 class Midway(Progress):
     """A job on the cluster, which acts once when `is_due`: by default, when it is partly done."""
 
-    def __init__(self, cluster, act, is_due=lambda fraction: 0.1 < (fraction or 0) < 1):
+    def __init__(self, cluster, act, is_due=is_partly_done):
         super().__init__()
         self.scheduler = scheduler_at(cluster.address)
         self._act = act
@@ -105,7 +116,8 @@ class Midway(Progress):
 
 def resample(progress, count=1500, terms=12, method="backward"):
     case = noisy_case(150, terms)
-    cells = np.column_stack([(case.x - case.problem.means) / case.problem.scale, case.y - case.problem.y_mean])
+    scaled = (case.x - case.problem.means) / case.problem.scale
+    cells = np.column_stack([scaled, case.y - case.problem.y_mean])
     sample = ReducedSample(cells, np.ones(150), ReducedScorer(case.problem), {})
     selector = Selector.of(case.rules, method, "aic")
     return asdict(repeat_selection(sample, selector, "bootstrap", np.arange(150), count, 1, progress))
@@ -175,7 +187,8 @@ def address_of(port):
     ],
 )
 def test_a_command_gives_the_local_result(command, cluster, regsel, port, monkeypatch):
-    arguments = (command[0], *DATA, *command[1:])
+    name, *flags = command
+    arguments = (name, *DATA, *flags)
     assert regsel(*arguments, "--scheduler", cluster.address) == regsel(*arguments)
     monkeypatch.setattr(connection, "CONNECT_TIMEOUT", 0.05)
     assert "Could not connect" in regsel.refusal(*arguments, "--scheduler", address_of(port))
@@ -200,10 +213,11 @@ def test_a_lost_worker_loses_nothing(job, cluster):
     older = cluster.processes[-1]
     cluster.add_workers(1)
     assert describe(scheduler_at(cluster.address), Progress()) == "Connected: 2 workers with 2 threads."
-    progress = Midway(cluster, lambda: cluster.remove(older))
     if job is prove:  # which reports no fraction
         due = time.monotonic() + 0.3
         progress = Midway(cluster, lambda: cluster.remove(older), lambda _: time.monotonic() > due)
+    else:
+        progress = Midway(cluster, lambda: cluster.remove(older))
     np.testing.assert_equal(job(progress), job(Progress()))
     assert progress.acted
 
@@ -213,14 +227,16 @@ def test_a_cancelled_search_keeps_its_best_so_far(cluster, monkeypatch):
     case = noisy_case(400, 150)
     progress = Progress()
     progress.scheduler = scheduler_at(cluster.address)
-    outcome = search.rank_models(
-        case.problem, case.rules, "aic", 5, progress, on_leaders=lambda best: best.models[4:] and progress.cancel()
-    )
+
+    def cancel_once_full(incumbents):
+        if len(incumbents.models) >= 5:
+            progress.cancel()
+
+    outcome = search.rank_models(case.problem, case.rules, "aic", 5, progress, on_leaders=cancel_once_full)
     assert not outcome.proved
     assert len(outcome.models) == 5
-    assert [model.deviance for model in outcome.models] == pytest.approx(
-        [case.fit(m.terms).sse for m in outcome.models]
-    )
+    refitted = [case.fit(model.terms).sse for model in outcome.models]
+    assert [model.deviance for model in outcome.models] == pytest.approx(refitted)
 
 
 def test_cancel_frees_a_worker_from_an_endless_task(cluster):
@@ -229,7 +245,7 @@ def test_cancel_frees_a_worker_from_an_endless_task(cluster):
     timer = threading.Timer(1, progress.cancel)
     timer.start()
     with pytest.raises(Cancelled):
-        resample(progress, 1, 120, "subsets")
+        resample(progress, count=1, terms=120, method="subsets")
     timer.join()
     case = noisy_case(30, 5)
     after = Progress()
@@ -247,7 +263,7 @@ def test_a_task_refuses_as_it_does_locally(cluster, regsel):
 def test_an_unfit_worker_is_refused_whenever_it_joins(preamble, words, cluster, regsel):
     try:
         with pytest.raises(Refusal, match=f"A worker .* {words}"):
-            resample(Midway(cluster, lambda: cluster.add_workers(1, preamble), lambda done: done), 20_000)
+            resample(Midway(cluster, lambda: cluster.add_workers(1, preamble), has_begun), count=20_000)
         message = regsel.refusal("subsets", *DATA, "--scheduler", cluster.address)
         assert "The worker at tcp://127.0.0.1:" in message
         assert words in message
@@ -279,7 +295,9 @@ def test_a_port_that_never_answers(port, regsel, monkeypatch):
 def test_an_unreachable_scheduler_prints_one_line(port):
     command = [sys.executable, "-m", "regsel_desktop", "subsets", *DATA, "--scheduler", address_of(port)]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert done.returncode == 1
+    assert done.stdout == ""
+    assert done.stderr.count("\n") == 1
     assert done.stderr.startswith(f"regsel: Could not connect to a scheduler at {address_of(port)}")
 
 
@@ -310,24 +328,38 @@ def test_tls_files_are_never_ignored(port, regsel):
         assert words in regsel.refusal("subsets", *DATA, *flags)
 
 
+class TlsFlags(NamedTuple):
+    """Each is a flag with its file."""
+
+    authority: tuple
+    certificate: tuple
+    key: tuple
+
+    @property
+    def all(self):
+        return (*self.authority, *self.certificate, *self.key)
+
+
 def tls_flags(folder, name):
+    """For a new certificate that is its own authority."""
     certificate = folder / f"{name}.pem"
     key = folder / f"{name}.key"
     making = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"]
     subprocess.run([*making, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    return "--tls-ca-file", certificate, "--tls-cert", certificate, "--tls-key", key
+    return TlsFlags(("--tls-ca-file", certificate), ("--tls-cert", certificate), ("--tls-key", key))
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificates")
 def test_tls(tmp_path, regsel, monkeypatch):
     ours = tls_flags(tmp_path, "ours")
     other = tls_flags(tmp_path, "other")
-    with Cluster(tmp_path, "--protocol", "tls", *ours) as secure:
+    with Cluster(tmp_path, "--protocol", "tls", *ours.all) as secure:
         secure.add_workers(1)
         arguments = ("sizes", *DATA, "--scheduler", secure.address)
-        assert regsel(*arguments, *ours) == regsel("sizes", *DATA)
-        assert "certificate verify failed" in regsel.refusal(*arguments, *other)
-        assert "must be a pair" in regsel.refusal(*arguments, *ours[:4], *other[4:])
+        assert regsel(*arguments, *ours.all) == regsel("sizes", *DATA)
+        assert "certificate verify failed" in regsel.refusal(*arguments, *other.all)
+        assert "must be a pair" in regsel.refusal(*arguments, *ours.authority, *ours.certificate, *other.key)
         monkeypatch.setattr(connection, "CONNECT_TIMEOUT", 0.3)
-        assert "accepts these TLS files" in regsel.refusal(*arguments, *ours[:2], *other[2:])
+        unknown_client = (*ours.authority, *other.certificate, *other.key)
+        assert "accepts these TLS files" in regsel.refusal(*arguments, *unknown_client)
         assert "need tls://" in regsel.refusal("sizes", *DATA, "--scheduler", secure.address.replace("tls", "tcp"))

@@ -1,5 +1,7 @@
 """Seeded random problems, against plain refits of the raw rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,6 +13,16 @@ from regsel_desktop.engine.stepwise.pricing import log_p
 from tests.support import analyse, dataset, values
 
 TERMS = ["a", "b", "c", "g", "h", "s", "a:g", "g:h"]
+
+
+class Refit(NamedTuple):
+    rank: int
+    sse: float  # weighted
+
+
+def is_within(term, other):
+    """Whether the other term has every variable of this one."""
+    return set(term.split(":")) <= set(other.split(":"))
 
 
 class Case:
@@ -41,14 +53,13 @@ class Case:
         self.data = dataset(y=self.y, a=a, b=b, c=c, s=a + c, **factors, w=self.weights)
 
     def fit(self, terms):
-        """The rank and the weighted sum of squared residuals."""
         root = np.sqrt(self.weights)
         x = np.column_stack([np.ones(len(self.y)), *(self.blocks[term] for term in terms)]) * root[:, None]
         y = self.y * root
         basis, sizes, _ = np.linalg.svd(x, full_matrices=False)
         basis = basis[:, sizes > 1e-11 * sizes[0]]
         residuals = y - basis @ (basis.T @ y)
-        return basis.shape[1], float(residuals @ residuals)
+        return Refit(rank=basis.shape[1], sse=float(residuals @ residuals))
 
 
 @settings(max_examples=40)
@@ -75,11 +86,12 @@ def test_every_row_of_a_stepwise_trace_is_a_refit(seed, direction, by):
     for row in result.tables["rounds"].rows:
         before = models[row["step"] - 1]
         after = before ^ {row["term"]}
-        assert "c" in after and all(set(term.split(":")) <= after for term in after)
-        old_rank, _ = case.fit(before)
-        rank, sse = case.fit(after)
-        assert row["df"] == abs(rank - old_rank)
-        assert row["sse"] == pytest.approx(sse, rel=1e-7)
+        assert "c" in after
+        for term in after:
+            assert set(term.split(":")) <= after
+        refit = case.fit(after)
+        assert row["df"] == abs(refit.rank - case.fit(before).rank)
+        assert row["sse"] == pytest.approx(refit.sse, rel=1e-7)
         if row["step"] == len(models) and by != "p":
             assert row["change"] > -1e-7
 
@@ -90,11 +102,11 @@ def test_type_two_compares_refitted_models(seed):
     case = Case(seed)
     rows = analyse("anova", case.data, formula="y ~ " + " + ".join(TERMS), weights="w", type=2).tables["anova"].rows
     for term, row in zip(TERMS, rows, strict=False):
-        others = [other for other in TERMS if not set(term.split(":")) <= set(other.split(":"))]
-        small_rank, small_sse = case.fit(others)
-        rank, sse = case.fit([*others, term])
-        assert row["df"] == rank - small_rank
-        assert row["ss"] == pytest.approx(small_sse - sse, rel=1e-6, abs=1e-7)
+        others = [other for other in TERMS if not is_within(term, other)]
+        small = case.fit(others)
+        large = case.fit([*others, term])
+        assert row["df"] == large.rank - small.rank
+        assert row["ss"] == pytest.approx(small.sse - large.sse, rel=1e-6, abs=1e-7)
 
 
 @settings(max_examples=300)
@@ -114,19 +126,31 @@ def test_many_blocks_reduce_like_one(closeness):
     x[:, 1] = x[:, 0] + closeness * random.normal(size=len(x))
     reduction = reduce_matrix(x, weights)
     means = np.average(x, axis=0, weights=weights)
-    expected = np.linalg.qr(np.column_stack([np.ones(len(x)), x - 1e4]) * np.sqrt(weights)[:, None], mode="r")[1:, 1:]
+    weighted = np.column_stack([np.ones(len(x)), x - 1e4]) * np.sqrt(weights)[:, None]
+    expected = np.linalg.qr(weighted, mode="r")[1:, 1:]  # without the intercept
     assert reduction.means == pytest.approx(means, rel=1e-13)
     assert abs(reduction.centred.diagonal()) == pytest.approx(abs(expected.diagonal()), rel=1e-8)
+
+
+def inflation_factors(columns):
+    """By name: the diagonal of the inverse of the correlation matrix."""
+    correlations = np.corrcoef(list(columns.values()))
+    return dict(zip(columns, np.linalg.inv(correlations).diagonal(), strict=True))
 
 
 def test_pruning_takes_the_worst_unlocked_term_each_time():
     a, b, c, d = np.random.default_rng(2).normal(size=(4, 50))
     columns = {"a": a, "b": a + 0.1 * b, "c": a + 0.3 * c, "d": d}
+    data = dataset(y=columns["c"] + d + b, **columns)
     removed = []
-    while max(inflation := np.linalg.inv(np.corrcoef(list(columns.values()))).diagonal()[1:]) > 5:
-        removed.append(list(columns)[1 + inflation.argmax()])
-        last = columns.pop(removed[-1])
-    data = dataset(y=last + d + b, a=a, b=a + 0.1 * b, c=a + 0.3 * c, d=d)
+    while True:
+        inflation = inflation_factors(columns)
+        del inflation["a"]  # which is locked
+        worst = max(inflation, key=inflation.get)
+        if inflation[worst] <= 5:
+            break
+        removed.append(worst)
+        del columns[worst]
     result = analyse("vif", data, formula="y ~ .", prune=5, force=("a",))
     assert values(result, "removed", "term") == removed == ["b", "c"]
 
@@ -134,12 +158,16 @@ def test_pruning_takes_the_worst_unlocked_term_each_time():
 def test_the_added_variable_plot_has_the_residuals_of_two_regressions():
     case = Case(1)
     points = analyse("partial", case.data, formula="y ~ a + c", coefficient="c").figures["added"].layers[0]
+    a = case.blocks["a"]
     for drawn, column in ((points.x, case.blocks["c"]), (points.y, case.y)):
-        assert drawn == pytest.approx(column - np.polyval(np.polyfit(case.blocks["a"], column, 1), case.blocks["a"]))
+        line = np.polyfit(a, column, 1)
+        assert drawn == pytest.approx(column - np.polyval(line, a))
 
 
 def test_a_large_scatter_is_thinned_but_keeps_its_outlier():
     x, y = np.random.default_rng(0).normal(size=(2, 100_000))
     y[777] = 9
     points = analyse("relation", dataset(y=y, x=x), formula="y ~ x").figures["relation"].layers[0]
-    assert len(points.x) < 6000 and points.thinned and 778 in points.rows
+    assert len(points.x) < 6000
+    assert points.thinned
+    assert 778 in points.rows

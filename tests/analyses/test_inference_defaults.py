@@ -1,6 +1,7 @@
 """Defaults that a plain formula would get wrong, against refits of the raw rows."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -20,14 +21,23 @@ G = ["rare", *["a", "b"] * 29, "a"]
 LONE = dataset(y=Y, x=X, z=Z, g=G)
 
 
+class Refit(NamedTuple):
+    coefficients: np.ndarray  # with the intercept first
+    residuals: np.ndarray
+
+    @property
+    def first_slope(self):
+        return self.coefficients[1]
+
+
 def refit(y, *columns):
-    """The coefficients, with the intercept first, and the residuals."""
     x = np.column_stack([np.ones(len(y)), *columns])
     coefficients = np.linalg.lstsq(x, y)[0]
-    return coefficients, y - x @ coefficients
+    return Refit(coefficients, y - x @ coefficients)
 
 
 def blanks(result, table, key):
+    """Whether each value in a column is withheld."""
     return [bool(np.isnan(value)) for value in values(result, table, key) if value is not None]
 
 
@@ -53,9 +63,8 @@ def test_what_rests_on_a_row_of_leverage_one_is_withheld(se):
     assert blanks(joint, "equations", "p") == [False, True]
     assert joint.tables["test"].note == ""
     assert blanks(run("compare", formulas=("y ~ x", model, "y ~ x + g + z")), "tests", "p") == [True, False]
-    assert re.fullmatch(
-        r"\S+\d \(withheld\)", values(run("publication", formulas=(model,)), "publication", "model0")[3]
-    )
+    published = values(run("publication", formulas=(model,)), "publication", "model0")
+    assert re.fullmatch(r"\S+\d \(withheld\)", published[3])
     assert blanks(run("exclusion", formula=model, without=(9,)), "exclusion", "p_after") == [False, False, False, True]
     effect = run("effect", formula=model, of="g", mediator="z", resamples=20)
     assert blanks(effect, "effects", "ci_low") == [False, True] * 3
@@ -63,10 +72,13 @@ def test_what_rests_on_a_row_of_leverage_one_is_withheld(se):
 
 def test_a_prediction_for_the_lone_level_has_no_robust_error():
     fit = fit_model(LONE, FitOptions(formula="y ~ x + g", se="HC0"), Progress())
-    errors = fit.standard_errors(fit.rotate(np.array([[1, 0.5, 1, 0], [1, 0.5, 0, 1]])))
+    in_b = [1, 0.5, 1, 0]
+    in_rare = [1, 0.5, 0, 1]
+    errors = fit.standard_errors(fit.rotate(np.array([in_b, in_rare])))
     x = np.column_stack([np.ones(N), X, np.array(G) == "b"])[1:]
     influence = np.array([1, 0.5, 1]) @ np.linalg.pinv(x)
-    assert errors[0] == pytest.approx(np.linalg.norm(influence * refit(Y[1:], x[:, 1:])[1]))
+    residuals = refit(Y[1:], x[:, 1:]).residuals
+    assert errors[0] == pytest.approx(np.linalg.norm(influence * residuals))
     assert np.isnan(errors[1])
 
 
@@ -87,7 +99,7 @@ def slopes_at(moderator, form="m"):
 def test_slopes_are_those_within_each_group(moderator, form, labels):
     result = slopes_at(moderator, form)
     groups = moderator if len(set(moderator)) < 5 else moderator > 20
-    within = [refit(Y[groups == group], X[groups == group])[0][1] for group in np.unique(groups)]
+    within = [refit(Y[groups == group], X[groups == group]).first_slope for group in np.unique(groups)]
     assert values(result, "slopes", "at") == labels
     assert values(result, "slopes", "estimate") == pytest.approx(within)
     assert values(result, "interaction", "df") == [len(labels) - 1]
@@ -110,10 +122,11 @@ def test_the_term_of_interest_and_the_mediator_keep_their_form():
 
 @pytest.mark.parametrize(("power", "noise"), [(5, 1), (-4, 1), (0.3, 1), (0.7, 1e-4), (3, 1e-3), (1, 300)])
 def test_box_cox_finds_the_true_maximum_and_interval(power, noise):
-    y = (20 + 4 * X + NOISE) ** (1 / power) if noise == 1 else (5000 + 1200 * X + noise * NOISE) ** (1 / power)
+    linear = 20 + 4 * X + NOISE if noise == 1 else 5000 + 1200 * X + noise * NOISE
+    y = linear ** (1 / power)
 
     def log_likelihood(at):
-        residuals = refit(special.boxcox(y / stats.gmean(y), at), X)[1]
+        residuals = refit(special.boxcox(y / stats.gmean(y), at), X).residuals
         return -N / 2 * np.log(residuals @ residuals)
 
     best = optimize.minimize_scalar(lambda at: -log_likelihood(at), bracket=(power, power + 0.1), tol=1e-12).x
@@ -134,14 +147,16 @@ def test_durbin_watson_across_many_blocks_of_rows():
     n = 400_000
     x, y = np.random.default_rng(1).normal(size=(2, n))
     row = analyse("diagnose", dataset(y=y, x=x), formula="y ~ x", most_rows=1).tables["checks"].rows[2]
-    assert row["p"] == pytest.approx(2 * stats.norm.sf(abs(row["statistic"] - 2) * np.sqrt(n) / 2), abs=1e-4)
+    z = (row["statistic"] - 2) / np.sqrt(4 / n)
+    assert row["p"] == pytest.approx(2 * stats.norm.sf(abs(z)), abs=1e-4)
 
 
 @pytest.mark.parametrize("terms", ["t + I(t^2)", "t + I(t * t)", "t * z", "t + I(t^2) + I(t^3)"])
 def test_pruning_does_not_count_the_overlap_of_a_term_with_its_parts(terms):
     result = analyse("vif", dataset(y=Y, t=50 + X, z=Z), formula=f"y ~ {terms}", prune=5)
     assert values(result, "removed", "term") == []
-    assert "vif" in result.tables and "pruned" not in notices(result)
+    assert "vif" in result.tables
+    assert "pruned" not in notices(result)
 
 
 def test_derived_powers_count_as_forms_of_their_source(regsel, tmp_path):
@@ -153,8 +168,10 @@ def test_derived_powers_count_as_forms_of_their_source(regsel, tmp_path):
     tables = regsel("effect", *model, "--of", "x", "--moderator", "t")["tables"]
     assert tables["interaction"][0]["df"] == 3
     for row in tables["slopes"]:
-        powers = [(t - float(row["at"].removeprefix("t = "))) ** power for power in (1, 2, 3)]
-        assert row["estimate"] == pytest.approx(refit(Y, X, *powers, *(X * power for power in powers))[0][1])
+        centred = t - float(row["at"].removeprefix("t = "))
+        powers = [centred, centred**2, centred**3]
+        products = [X * power for power in powers]
+        assert row["estimate"] == pytest.approx(refit(Y, X, *powers, *products).first_slope)
 
 
 def test_a_column_made_from_the_response_is_not_offered_as_an_addition(regsel, tmp_path):
@@ -177,7 +194,10 @@ def test_the_printed_equation_of_a_cubic_in_years_gives_the_fitted_values(name):
     result = analyse(name, dataset(y=y, t=years), formula="y ~ t + I(t^2) + I(t^3)")
     text = result.sections[0].text or values(result, "equations", "equation")[0]
     printed = re.findall(r"([=+−]) ?([\d,.]+)(?= |$)", text.replace("= −", "−"))
-    coefficients = [float(size.replace(",", "")) * (-1 if sign == "−" else 1) for sign, size in printed]
+    coefficients = []
+    for sign, digits in printed:
+        size = float(digits.replace(",", ""))
+        coefficients.append(-size if sign == "−" else size)
     fitted = np.polynomial.Polynomial.fit(years, y, 3)(years)
     assert np.polyval(coefficients[::-1], years) == pytest.approx(fitted, abs=1e-3)
 
@@ -186,8 +206,8 @@ def test_standardising_never_changes_the_model():
     x = X + 3
     z = Z + 5
     result = analyse("fit", dataset(y=Y, x=x, z=z), formula="y ~ x:z", standardized=True)
-    scaled = refit(Y / Y.std(ddof=1), x * z / x.std(ddof=1) / z.std(ddof=1))[0]
-    assert values(result, "coefficients", "standardized")[1] == pytest.approx(scaled[1])
+    scaled = refit(Y / Y.std(ddof=1), x * z / x.std(ddof=1) / z.std(ddof=1))
+    assert values(result, "coefficients", "standardized")[1] == pytest.approx(scaled.first_slope)
 
 
 def test_an_unknown_coefficient_is_not_replaced_by_another():
@@ -223,7 +243,9 @@ def test_the_record_of_a_fit():
         "The baseline level was a for g.",
         "Tests and 90% intervals use heteroscedasticity-consistent (HC3) standard errors.",
     )
-    assert (record.variables, record.models, record.seed) == (("y", "x", "g", "w"), {"model": "y ~ x + g"}, None)
+    assert record.variables == ("y", "x", "g", "w")
+    assert record.models == {"model": "y ~ x + g"}
+    assert record.seed is None
 
 
 def test_a_recorded_formula_keeps_the_order_within_its_products():
@@ -256,12 +278,16 @@ def test_the_record_of_an_effect_has_the_models_that_it_fitted():
     ],
 )
 def test_each_analysis_records_what_it_did(name, options, sentence):
-    several = name in ("compare", "publication")
-    models = {"formulas": ("y ~ x + z", ". ~ . - z")} if several else {"formula": "y ~ x + z"}
+    if name in ("compare", "publication"):
+        models = {"formulas": ("y ~ x + z", ". ~ . - z")}
+        recorded = ["y ~ x + z", "y ~ x"]
+    else:
+        models = {"formula": "y ~ x + z"}
+        recorded = ["y ~ x + z"]
     record = analyse(name, dataset(y=Y + 9, x=X, z=Z), **models, **options).record
     assert record.sentences[0] == sentence
     assert record.variables == ("y", "x", "z")
-    assert list(record.models.values()) == (["y ~ x + z", "y ~ x"] if several else ["y ~ x + z"])
+    assert list(record.models.values()) == recorded
 
 
 def test_the_methods_do_not_list_many_baselines():

@@ -29,7 +29,7 @@ class Refit:
         df = len(y) - x.shape[1]
         self.covariance = inverse * self.sse / df
         self.errors = np.sqrt(self.covariance.diagonal())
-        self.t = stats.t.ppf(0.975, df)
+        self.critical_t = stats.t.ppf(0.975, df)
         self.leverage = (x @ inverse * x).sum(axis=1)
         self.standardized = self.residuals / np.sqrt(self.sse / df * (1 - self.leverage))
 
@@ -45,20 +45,23 @@ def intervals(result, figure):
     """The low end, the estimate and the high end drawn for each name, from the top."""
     drawn = {}
     for line, points in zip(layers(result, figure, Line), layers(result, figure, Points), strict=True):
-        drawn |= {
-            y: (low, x, high) for y, low, x, high in zip(points.y, line.x[::3], points.x, line.x[1::3], strict=True)
-        }
+        # One line draws all the intervals: a low end, a high end and a gap for each.
+        lows = line.x[::3]
+        highs = line.x[1::3]
+        for y, low, estimate, high in zip(points.y, lows, points.x, highs, strict=True):
+            drawn[y] = (low, estimate, high)
     return np.array([drawn[y] for y in sorted(drawn)])
 
 
 def around(estimates, margins):
+    """What `intervals` should give for these estimates and margins of error."""
     return pytest.approx(np.column_stack([estimates - margins, estimates, estimates + margins]))
 
 
 def test_the_coefficient_plot_shows_slopes_per_standard_deviation():
     sd = np.array([X.std(ddof=1), Z.std(ddof=1)])
     drawn = intervals(analyse("fit", DATA, formula=MODEL), "coefficients")
-    assert drawn == around(FULL.b[1:] * sd, FULL.t * FULL.errors[1:] * sd)
+    assert drawn == around(FULL.b[1:] * sd, FULL.critical_t * FULL.errors[1:] * sd)
 
 
 def test_the_anova_figure_divides_the_total():
@@ -92,9 +95,10 @@ def test_the_publication_table_stars_only_what_is_significant():
 def test_the_verdicts_and_departures_of_a_hypothesis():
     false = analyse("hypothesis", DATA, formula=MODEL, equations=("x = z",))
     assert false.tables["test"].note == "The data are evidence against x = z (p < 0.001)."
-    error = np.sqrt([0, 1, -1] @ FULL.covariance @ [0, 1, -1])
+    contrast = np.array([0, 1, -1])
+    error = np.sqrt(contrast @ FULL.covariance @ contrast)
     assert values(false, "equations", "std_error") == pytest.approx([error])
-    assert intervals(false, "departures") == around(np.array([(FULL.b[1] - FULL.b[2]) / error]), FULL.t)
+    assert intervals(false, "departures") == around(np.array([(FULL.b[1] - FULL.b[2]) / error]), FULL.critical_t)
     true = analyse("hypothesis", DATA, formula=MODEL, equations=("x = 2", "z = -1"))
     assert true.tables["test"].note.startswith("The data do not rule out x = 2 and z = -1, taken together (p = ")
 
@@ -102,18 +106,23 @@ def test_the_verdicts_and_departures_of_a_hypothesis():
 def test_the_verdicts_and_figures_of_an_effect():
     result = analyse("effect", DATA, formula=MODEL, of="x", confounder="z", moderator="g", mediator="z", resamples=200)
     alone = Refit(Y, X)
-    both = around(np.array([alone.b[1], FULL.b[1]]), np.array([alone.t * alone.errors[1], FULL.t * FULL.errors[1]]))
+    estimates = np.array([alone.b[1], FULL.b[1]])
+    margins = np.array([alone.critical_t * alone.errors[1], FULL.critical_t * FULL.errors[1]])
+    both = around(estimates, margins)
     for figure in ("adjustment", "confounding", "mediation"):
         assert intervals(result, figure)[:2] == both
     low, indirect, high = intervals(result, "mediation")[2]
-    assert low < indirect == pytest.approx(Refit(Z, X).b[1] * FULL.b[2]) and indirect < high < 0
+    assert indirect == pytest.approx(Refit(Z, X).b[1] * FULL.b[2])
+    assert low < indirect < high < 0
     in_b = GROUP == "b"
-    crossed = Refit(Y, X * ~in_b, X * in_b, Z, in_b)
-    assert intervals(result, "slopes") == around(crossed.b[1:3], crossed.t * crossed.errors[1:3])
+    x_in_a = np.where(in_b, 0, X)
+    x_in_b = np.where(in_b, X, 0)
+    crossed = Refit(Y, x_in_a, x_in_b, Z, in_b)
+    assert intervals(result, "slopes") == around(crossed.b[1:3], crossed.critical_t * crossed.errors[1:3])
     assert "moves by more than 10%" in result.tables["confounding"].note
     assert result.tables["interaction"].note.startswith("The effect of x is not shown to differ with g")
 
-    data = dataset(y=Y + 3 * X * in_b, x=X, g=GROUP, idle=IDLE)
+    data = dataset(y=Y + 3 * x_in_b, x=X, g=GROUP, idle=IDLE)
     moderated = analyse("effect", data, formula="y ~ x", of="x", moderator="g", confounder="idle")
     assert moderated.tables["interaction"].note == "The effect of x differs with g (p < 0.001)."
     assert "moves by 10% or less" in moderated.tables["confounding"].note
@@ -169,8 +178,8 @@ def test_the_partial_residuals():
 
 def test_the_lines_of_a_relation_and_their_reversal():
     in_b = GROUP == "b"
-    x = X + 8 * in_b
-    y = NOISE - X + 16 * in_b
+    x = X + np.where(in_b, 8, 0)
+    y = NOISE - X + np.where(in_b, 16, 0)
     result = analyse("relation", dataset(y=y, x=x, g=GROUP), formula="y ~ x", colour="g")
     lines = [np.polyfit(x[rows], y[rows], 1) for rows in (slice(None), ~in_b, in_b)]
     assert values(result, "groups", "slope") == pytest.approx([line[0] for line in lines])
@@ -183,9 +192,10 @@ def test_the_lines_of_a_relation_and_their_reversal():
 def test_the_verdicts_and_bars_of_inflation():
     twin = X + IDLE / 10
     result = analyse("vif", dataset(y=Y, x=X, z=Z, twin=twin), formula="y ~ .")
-    logs = np.log10(np.linalg.inv(np.corrcoef([X, Z, twin])).diagonal())
+    inflation = np.linalg.inv(np.corrcoef([X, Z, twin])).diagonal()
+    of_x, of_z, of_twin = np.log10(inflation)
     low, high = layers(result, "vif", Boxes)
-    assert [*low.right, *high.right] == pytest.approx(logs[[1, 0, 2]])
+    assert [*low.right, *high.right] == pytest.approx([of_z, of_x, of_twin])
     assert result.tables["vif"].note.startswith("Above 5: x and twin.")
     assert values(result, "conditioning", "entangled")[0] == "x and twin"
     assert analyse("vif", DATA, formula=MODEL).tables["vif"].note == "No term is above 5."
@@ -220,7 +230,8 @@ def test_the_residuals_are_drawn_against_the_best_addition():
 def test_the_distribution_of_a_column():
     (bins,) = layers(analyse("summary", DATA, column="x"), "distribution", Boxes)
     centres = (np.array(bins.left) + bins.right) / 2
-    assert bins.top == np.bincount(abs(X[:, None] - centres).argmin(axis=1)).tolist()
+    nearest_bin = abs(X[:, None] - centres).argmin(axis=1)
+    assert bins.top == np.bincount(nearest_bin).tolist()
     assert sum(bins.top) == N
     levels = analyse("summary", dataset(g=["b", "a", "b", None]), column="g")
     assert levels.figures["distribution"].y.names == ["a", "b"]

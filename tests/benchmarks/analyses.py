@@ -7,8 +7,11 @@ import argparse
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from workloads import EXAMPLES, chained, workload
@@ -32,8 +35,20 @@ def tables(data, formula=ALL):
     return sse
 
 
-def stepwise(data, **options):
-    return run("stepwise", data, **options)["path"].rows[-1]["sse"]
+def stepwise(data):
+    return run("stepwise", data, candidates=ALL, start=ALL)["path"].rows[-1]["sse"]
+
+
+def ames(data):
+    return run("stepwise", data, candidates="log(Sale_Price) ~ .", by="bic")["path"].rows[-1]["sse"]
+
+
+def diagnose(data):
+    return run("diagnose", data, formula=ALL, most_rows=1000)["rows"].rows[0]["cooks"]
+
+
+def robust(data):
+    return run("fit", data, formula=ALL, se="HC3")["coefficients"].rows[1]["std_error"]
 
 
 def bootstrap(data):
@@ -41,32 +56,61 @@ def bootstrap(data):
     return sum(row["frequency"] for row in rows)
 
 
-# The workload of each job, the job itself, and how close R's answer must be.
+class Job(NamedTuple):
+    workload: str
+    run: Callable  # from the data to one number, which R must give too
+    tolerance: float = 1e-8  # relative
+
+
 JOBS = {
-    "tables": ("tall1m", tables, 1e-8),
-    "stepwise": ("tall20k", lambda data: stepwise(data, candidates=ALL, start=ALL), 1e-8),
-    "ames": ("ames", lambda data: stepwise(data, candidates="log(Sale_Price) ~ .", by="bic"), 1e-8),
-    "diagnose": (
-        "tall1m",
-        lambda data: run("diagnose", data, formula=ALL, most_rows=1000)["rows"].rows[0]["cooks"],
-        1e-8,
-    ),
-    "robust": (
-        "tall1m",
-        lambda data: run("fit", data, formula=ALL, se="HC3")["coefficients"].rows[1]["std_error"],
-        1e-8,
-    ),
-    "bootstrap": ("small", bootstrap, 0.05),
+    "tables": Job("tall1m", tables),
+    "stepwise": Job("tall20k", stepwise),
+    "ames": Job("ames", ames),
+    "diagnose": Job("tall1m", diagnose),
+    "robust": Job("tall1m", robust),
+    "bootstrap": Job("small", bootstrap, tolerance=0.05),
 }
 
 
-def best_of_three(job):
+class Timing(NamedTuple):
+    seconds: float
+    answer: float
+
+
+def best_of_three(work):
     times = []
     for _ in range(3):
         began = time.perf_counter()
-        answer = job()
+        answer = work()
         times.append(time.perf_counter() - began)
-    return min(times), answer
+    return Timing(min(times), answer)
+
+
+def time_in_r(name, path):
+    script = Path(__file__).with_name("analyses_peers.R")
+    seconds, answer = subprocess.check_output(["Rscript", script, name, path], text=True).split()
+    return Timing(float(seconds), float(answer))
+
+
+def compare(name, path):
+    """Check one job's answer against R's, and print the times."""
+    job = JOBS[name]
+    data = read_table(Source.from_path(path), ImportOptions(), Progress()).dataset
+    ours = best_of_three(lambda: job.run(replace(data)))  # a copy remembers nothing
+    theirs = time_in_r(name, path)
+    assert abs(ours.answer - theirs.answer) <= job.tolerance * abs(theirs.answer), (name, ours.answer, theirs.answer)
+    print(
+        f"{name:10} {path.stem:8} RegSel {ours.seconds:7.3f} s   R {theirs.seconds:7.2f} s   "
+        f"ratio {theirs.seconds / ours.seconds:6.0f}",
+        flush=True,
+    )
+    if name == "tables":
+        tables(data)
+        again = best_of_three(partial(tables, data, "y ~ . - x7")).seconds
+        print(
+            f"{'  less x7':19} RegSel {again:7.3f} s   {ours.seconds / again:.0f} times faster than the first, "
+            f"ratio {theirs.seconds / again:.0f}"
+        )
 
 
 def file_for(name, folder, options):
@@ -94,26 +138,8 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for name in options.jobs or JOBS:
-            source, job, tolerance = JOBS[name]
-            path = file_for(source, Path(folder), options)
-            data = read_table(Source.from_path(path), ImportOptions(), Progress()).dataset
-            ours, answer = best_of_three(lambda data=data, job=job: job(replace(data)))  # a copy remembers nothing
-            output = subprocess.check_output(
-                ["Rscript", Path(__file__).with_name("analyses_peers.R"), name, path], text=True
-            )
-            theirs, expected = map(float, output.split())
-            assert abs(answer - expected) <= tolerance * abs(expected), (name, answer, expected)
-            print(
-                f"{name:10} {path.stem:8} RegSel {ours:7.3f} s   R {theirs:7.2f} s   ratio {theirs / ours:6.0f}",
-                flush=True,
-            )
-            if name == "tables":
-                tables(data)
-                again, _ = best_of_three(lambda data=data: tables(data, "y ~ . - x7"))
-                print(
-                    f"{'  less x7':19} RegSel {again:7.3f} s   {ours / again:.0f} times faster than the first, "
-                    f"ratio {theirs / again:.0f}"
-                )
+            path = file_for(JOBS[name].workload, Path(folder), options)
+            compare(name, path)
 
 
 if __name__ == "__main__":

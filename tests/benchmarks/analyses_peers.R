@@ -1,16 +1,47 @@
 # Times one job in R, reading excluded: Rscript analyses_peers.R JOB FILE. Prints seconds and an answer to compare.
-arguments <- commandArgs(TRUE)
-d <- read.csv(arguments[2], stringsAsFactors = TRUE, colClasses = if (!startsWith(arguments[1], "ames")) "numeric" else NA)
+arguments <- commandArgs(trailingOnly = TRUE)
+job <- arguments[1]
+column_classes <- if (job == "ames") NA else "numeric"
+table <- read.csv(arguments[2], stringsAsFactors = TRUE, colClasses = column_classes)
 suppressMessages(library(car))
+
 jobs <- list(
-  tables = function() { m <- lm(y ~ ., d); summary(m); Anova(m); vif(m); deviance(m) },
-  stepwise = function() deviance(step(lm(y ~ ., d), direction = "both", trace = 0)),
-  ames = function() deviance(step(lm(log(Sale_Price) ~ 1, d), formula(terms(log(Sale_Price) ~ ., data = d)), k = log(nrow(d)), trace = 0)),
-  diagnose = function() { m <- lm(y ~ ., d); rstudent(m); lmtest::bptest(m); max(cooks.distance(m)) },
-  robust = function() lmtest::coeftest(m <- lm(y ~ ., d), sandwich::vcovHC(m, "HC3"))[2, 2],
-  bootstrap = function() mean(replicate(1000, {
-    drawn <- d[sample(nrow(d), replace = TRUE), ]
-    step(lm(y ~ ., drawn), direction = "backward", trace = 0)$rank - 1
-  })))
-seconds <- system.time(answer <- jobs[[arguments[1]]]())[["elapsed"]]
+  tables = function() {
+    model <- lm(y ~ ., table)
+    summary(model)
+    Anova(model)
+    vif(model)
+    deviance(model)
+  },
+  stepwise = function() {
+    largest <- lm(y ~ ., table)
+    deviance(step(largest, direction = "both", trace = 0))
+  },
+  ames = function() {
+    smallest <- lm(log(Sale_Price) ~ 1, table)
+    scope <- formula(terms(log(Sale_Price) ~ ., data = table))
+    deviance(step(smallest, scope, k = log(nrow(table)), trace = 0))
+  },
+  diagnose = function() {
+    model <- lm(y ~ ., table)
+    rstudent(model)
+    lmtest::bptest(model)
+    max(cooks.distance(model))
+  },
+  robust = function() {
+    model <- lm(y ~ ., table)
+    tests <- lmtest::coeftest(model, sandwich::vcovHC(model, "HC3"))
+    tests[2, "Std. Error"]
+  },
+  bootstrap = function() {
+    sizes <- replicate(1000, {
+      drawn <- table[sample(nrow(table), replace = TRUE), ]
+      selected <- step(lm(y ~ ., drawn), direction = "backward", trace = 0)
+      selected$rank - 1
+    })
+    mean(sizes)
+  }
+)
+
+seconds <- system.time(answer <- jobs[[job]]())[["elapsed"]]
 cat(seconds, format(answer, digits = 12), "\n")

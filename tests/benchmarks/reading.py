@@ -10,6 +10,7 @@ import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,9 +24,9 @@ REPEATS = 3
 
 def write(path):
     """14 measurements, 3 counts and 3 factors. A gappy table has NA in 2% of its cells."""
-    kind, rows = path.stem.split("-")
+    kind, digits = path.stem.split("-")
+    rows = int(digits)
     random = np.random.default_rng(7)
-    rows = int(rows)
     columns = {f"x{index}": random.normal(50, 20, rows).round(4) for index in range(14)}
     columns |= {f"n{index}": random.poisson(10 ** (index + 1), rows) for index in range(3)}
     columns |= {f"g{index}": random.choice(["north", "south", "east", "west"], rows) for index in range(3)}
@@ -42,10 +43,15 @@ def read(path, progress):
     return read_table(Source.from_path(path), ImportOptions(), progress)
 
 
+class Timing(NamedTuple):
+    seconds: float  # to read in a thread
+    longest_pause: float  # that another thread, such as the window's, had to wait
+
+
 def timed(path):
-    """Seconds to read in a thread, and the longest that another thread, such as the window's, had to wait."""
     with ThreadPoolExecutor(1) as pool:
-        start = last = time.perf_counter()
+        start = time.perf_counter()
+        last = start
         job = pool.submit(read, path, Progress())
         pause = 0.0
         while not job.done():
@@ -53,29 +59,31 @@ def timed(path):
             pause = max(pause, time.perf_counter() - last)
             last = time.perf_counter()
         job.result()
-    return last - start, pause
+    return Timing(last - start, pause)
 
 
 def peak_megabytes(path):
     tracemalloc.start()
     read(path, Progress())
-    peak = tracemalloc.get_traced_memory()[1]
+    _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return peak / 1e6
 
 
 def main(folder):
     print(f"{'file':<20}{'RegSel s':>10}{'R s':>8}{'ratio':>8}{'pause ms':>10}{'peak MB':>9}")
-    for path in (folder / name for name in FILES):
+    for name in FILES:
+        path = folder / name
         if not path.exists():
             write(path)
-        seconds, pauses = zip(*(timed(path) for _ in range(REPEATS)), strict=True)
+        timings = [timed(path) for _ in range(REPEATS)]
+        ours = min(timing.seconds for timing in timings)
+        pause = np.median([timing.longest_pause for timing in timings])
         peer = ["Rscript", Path(__file__).with_name("reading_peers.R"), path, str(REPEATS)]
-        ours = min(seconds)
         theirs = float(subprocess.run(peer, capture_output=True, check=True).stdout)
         print(
             f"{path.name:<20}{ours:>10.3f}{theirs:>8.2f}{theirs / ours:>8.1f}"
-            f"{1000 * np.median(pauses):>10.0f}{peak_megabytes(path):>9.0f}",
+            f"{1000 * pause:>10.0f}{peak_megabytes(path):>9.0f}",
             flush=True,
         )
 

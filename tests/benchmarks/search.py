@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,16 @@ from regsel_desktop.engine.stepwise.records import Strategy
 from regsel_desktop.progress import Progress
 from tests.benchmarks.workloads import EXAMPLES, workload
 
+
+class Rate(NamedTuple):
+    """dredge cannot finish the large formula, so its rate and the check of the answers come from the small one."""
+
+    workload: str
+    large_formula: str
+    small_formula: str
+
+
+# A job, which is the best of each size or a ranking by a criterion, and its workload.
 PROOFS = [
     ("sizes", "independent50"),
     ("sizes", "chained50"),
@@ -37,10 +48,9 @@ PROOFS = [
     ("bic", "independent200"),
     ("bic", "diabetes64"),
 ]
-# dredge cannot finish the large formula, so its rate and the check of the answers come from the small one.
 RATES = [
-    ("chained20", "y ~ .", "y ~ " + " + ".join(f"x{number}" for number in range(1, 13))),
-    ("factorial", "y ~ (a + b + c + d + e + f + g)^2", "y ~ (a + b + e + f + g)^2"),
+    Rate("chained20", "y ~ .", "y ~ " + " + ".join(f"x{number}" for number in range(1, 13))),
+    Rate("factorial", "y ~ (a + b + c + d + e + f + g)^2", "y ~ (a + b + e + f + g)^2"),
 ]
 TOP = 20
 REPEATS = 3
@@ -57,6 +67,7 @@ def timed(function):
 
 
 def printed(*command, limit=None):
+    """The numbers that a command prints within `limit` seconds."""
     output = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True, timeout=limit)
     return [float(word) for word in output.stdout.split()]
 
@@ -65,12 +76,13 @@ def r_peer(*arguments, limit=None):
     return printed("Rscript", Path(__file__).with_name("search_peers.R"), *arguments, limit=limit)
 
 
-def agree(ours, theirs, what):
+def check_agreement(ours, theirs, what):
     if not math.isclose(ours, theirs, rel_tol=1e-8):
         sys.exit(f"{what}: RegSel has {ours!r} and its peer {theirs!r}")
 
 
 def written(name, options):
+    """The path of a CSV file with this workload."""
     path = options.folder / f"{name}.csv"
     workload(name, options.seed).to_csv(path, index=False)
     return path
@@ -108,14 +120,14 @@ def prove(job, name, options):
     line = f"{job:5} {name:15} RegSel {seconds:6.3f} s"
     ratios = {}
     if options.baseline:
-        theirs, answer = printed(sys.executable, options.baseline, job, path)
-        agree(sse, answer, name)
+        theirs, their_sse = printed(sys.executable, options.baseline, job, path)
+        check_agreement(sse, their_sse, name)
         ratios["baseline"] = theirs / seconds
         line += f"   baseline {theirs:6.3f} s {theirs / seconds:5.1f}x"
     if "lmSubsets" in options.peers:
         try:
-            theirs, _, answer = r_peer(job, path, limit=options.patience)
-            agree(sse, answer, name)
+            theirs, _, their_sse = r_peer(job, path, limit=options.patience)
+            check_agreement(sse, their_sse, name)
         except subprocess.TimeoutExpired:
             theirs = options.patience
         ratios["lmSubsets"] = theirs / seconds
@@ -127,45 +139,53 @@ def prove(job, name, options):
 
 
 def weigh(options):
+    """Print the time to weigh every model of 30 terms."""
     path = written("chained30", options)
     matrix = pd.read_csv(path).to_numpy()
     seconds, outcome = timed(lambda: search_matrix("aic", matrix))
     line = f"weigh {'chained30':15} RegSel {seconds:6.3f} s"
     if options.baseline:
         theirs, importance = printed(sys.executable, options.baseline, "weigh", path)
-        agree(outcome.weighing.importance[0], importance, "chained30")
+        check_agreement(outcome.weighing.importance[0], importance, "chained30")
         line += f"   baseline {theirs:6.3f} s {theirs / seconds:5.1f}x (target 1.5x)"
     print(line, flush=True)
 
 
-def rate(name, large, small, options):
+def time_rate(rate, options):
+    """Print the time for each model, beside dredge's."""
+    name = rate.workload
     path = written(name, options)
     data = dataset(path)
-    seconds, outcome = timed(lambda: search_formula(data, large, "aic"))
+    seconds, outcome = timed(lambda: search_formula(data, rate.large_formula, "aic"))
     assert outcome.weighing is not None
-    ours = seconds / outcome.admissible
-    line = f"weigh {name:15} RegSel {seconds:6.3f} s, {outcome.admissible:,} models, {1e9 * ours:.1f} ns each"
+    our_rate = seconds / outcome.admissible
+    line = f"weigh {name:15} RegSel {seconds:6.3f} s, {outcome.admissible:,} models, {1e9 * our_rate:.1f} ns each"
     if "dredge" in options.peers:
-        theirs, models, sse = r_peer("dredge", path, small)
-        check = search_formula(data, small, "aic")
-        agree(check.admissible, models, name)
-        agree(sum(model.deviance for model in check.models), sse, name)
-        line += f"   dredge {1e3 * theirs / models:.2f} ms each {theirs / models / ours:,.0f}x (target 10,000x)"
+        theirs, models, sse = r_peer("dredge", path, rate.small_formula)
+        check = search_formula(data, rate.small_formula, "aic")
+        check_agreement(check.admissible, models, name)
+        check_agreement(sum(model.deviance for model in check.models), sse, name)
+        their_rate = theirs / models
+        line += f"   dredge {1e3 * their_rate:.2f} ms each {their_rate / our_rate:,.0f}x (target 10,000x)"
     print(line, flush=True)
 
 
 def ames(options):
+    """Print the time to weigh every subset of the terms that a stepwise search picks."""
     path = EXAMPLES / "ames.csv"
     response = "log(Sale_Price)"
     data = dataset(path)
     everything = candidates_of(data, f"{response} ~ .")
-    steps = everything.scorer.walk(everything.rules, Strategy("both", "bic", 0.05, 0.1, False), None, Progress())
+    strategy = Strategy(direction="both", by="bic")
+    steps = everything.scorer.walk(everything.rules, strategy, None, Progress())
     picked = everything.names_of(steps.rounds[steps.selected].terms)
     seconds, outcome = timed(lambda: search_formula(data, f"{response} ~ {' + '.join(picked)}", "bic"))
-    line = f"weigh {f'ames, {len(picked)} terms':15} RegSel {seconds:6.3f} s"
+    label = f"ames, {len(picked)} terms"
+    line = f"weigh {label:15} RegSel {seconds:6.3f} s"
     if "step" in options.peers:
         theirs, _, sse = r_peer("step", path, f"{response} ~ .")
-        agree(max(outcome.models, key=lambda model: len(model.terms)).deviance, sse, "ames")
+        largest = max(outcome.models, key=lambda model: len(model.terms))
+        check_agreement(largest.deviance, sse, "ames")
         line += f"   step {theirs:.1f} s {theirs / seconds:.0f}x (target 1x)"
     print(line, flush=True)
 
@@ -182,13 +202,14 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         options.folder = Path(folder)
         weigh(options)
-        for row in RATES:
-            rate(*row, options)
+        for rate in RATES:
+            time_rate(rate, options)
         ames(options)
         rows = [prove(job, name, options) for job, name in PROOFS]
     for peer in rows[0]:
         target = "1.75x" if peer == "baseline" else "100x, and 25x on each row"
-        print(f"Geometric mean against {peer}: {statistics.geometric_mean(row[peer] for row in rows):.1f}x ({target})")
+        mean = statistics.geometric_mean(row[peer] for row in rows)
+        print(f"Geometric mean against {peer}: {mean:.1f}x ({target})")
 
 
 if __name__ == "__main__":

@@ -9,13 +9,17 @@ timed <- function(work) {
   seconds <- system.time(result <- work)[["elapsed"]]
   list(seconds = seconds, result = result)
 }
-report <- function(run, models, sse) cat(run$seconds, models, sprintf("%.15g", sum(sse)), "\n")
+
+report <- function(run, models, sse) {
+  cat(run$seconds, models, sprintf("%.15g", sum(sse)), "\n")
+}
 
 if (peer == "dredge") {
   invisible(loadNamespace("MuMIn"))
   largest <- lm(as.formula(arguments[3]), table)
   run <- timed(suppressMessages(MuMIn::dredge(largest, rank = "AIC")))
-  report(run, nrow(run$result), sapply(MuMIn::get.models(run$result, 1:20), deviance))
+  best <- MuMIn::get.models(run$result, 1:20)
+  report(run, nrow(run$result), sapply(best, deviance))
 } else if (peer == "step") {
   largest <- formula(terms(as.formula(arguments[3]), data = table))
   smallest <- lm(update(largest, . ~ 1), table)

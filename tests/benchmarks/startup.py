@@ -19,7 +19,8 @@ from pathlib import Path
 ROUNDS = 15
 BARE = """
 from PySide6.QtWidgets import QApplication, QLabel, QMainWindow
-application, window = QApplication([]), QMainWindow()
+application = QApplication([])
+window = QMainWindow()
 window.setCentralWidget(QLabel("Hello"))
 window.resize(1440, 900)
 window.show()
@@ -38,12 +39,13 @@ def freeze_bare(folder):
 def is_painted(screen):
     """Whether a pixel well inside an XWD image is no longer black."""
     header = struct.unpack_from(">25I", screen)
-    size = header[0]
+    header_bytes = header[0]
     width = header[4]
     height = header[5]
-    line = header[12]
-    colours = header[19]
-    place = size + 12 * colours + line * (height // 2) + 4 * (width // 3)
+    line_bytes = header[12]
+    colour_count = header[19]
+    first_pixel = header_bytes + 12 * colour_count
+    place = first_pixel + line_bytes * (height // 2) + 4 * (width // 3)
     return any(screen[place : place + 3])
 
 
@@ -60,23 +62,32 @@ def seconds_to_paint(executable, screen, environment):
     return seconds
 
 
+def median_seconds(programs, folder):
+    """For each program by name. They take turns on one virtual screen, whose memory is a file in the folder."""
+    seconds = {name: [] for name in programs}
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1440x900x24", "-br", "-noreset", "-fbdir", folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            display = server.stdout.readline().strip()
+            environment = os.environ | {"DISPLAY": f":{display}", "HOME": folder}
+            with Path(folder, "Xvfb_screen0").open("rb") as file:
+                screen = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            for _ in range(ROUNDS):
+                for name, program in programs.items():
+                    seconds[name].append(seconds_to_paint(program, screen, environment))
+        finally:
+            server.terminate()
+    return {name: statistics.median(times) for name, times in seconds.items()}
+
+
 def main():
-    regsel = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[2] / "dist" / "RegSel" / "regsel-desktop"
+    regsel = Path(__file__).parents[2] / "dist" / "RegSel" / "regsel-desktop"
+    if len(sys.argv) > 1:
+        regsel = Path(sys.argv[1])
     with tempfile.TemporaryDirectory() as folder:
-        programs = {"bare": freeze_bare(Path(folder)), "RegSel": regsel}
-        command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1440x900x24", "-br", "-noreset", "-fbdir", folder]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                environment = os.environ | {"DISPLAY": f":{server.stdout.readline().strip()}", "HOME": folder}
-                with Path(folder, "Xvfb_screen0").open("rb") as file:
-                    screen = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-                rounds = [
-                    [seconds_to_paint(program, screen, environment) for program in programs.values()]
-                    for _ in range(ROUNDS)
-                ]
-            finally:
-                server.terminate()
-    bare, ours = map(statistics.median, zip(*rounds, strict=True))
+        medians = median_seconds({"bare": freeze_bare(Path(folder)), "RegSel": regsel}, folder)
+    bare = medians["bare"]
+    ours = medians["RegSel"]
     print(f"bare {bare:.3f} s, RegSel {ours:.3f} s, ratio {ours / bare:.2f} (medians of {ROUNDS})")
 
 

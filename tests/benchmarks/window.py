@@ -6,7 +6,9 @@ For each: the seconds until its result is on screen, and the longest time that t
 import argparse
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,24 +20,37 @@ from tests.gui.driver import pause, throwaway_window, wait_until
 PATIENCE_SECONDS = 20
 
 
-def with_factors(table, levels, random):
-    codes = {f"g{place}": random.integers(count, size=len(table)) for place, count in enumerate(levels)}
-    labels = {name: pd.Series(drawn).map("level {}".format) for name, drawn in codes.items()}
-    return table.assign(**labels, y=table.y + sum(drawn % 3 for drawn in codes.values()) + 30)
+class Shape(NamedTuple):
+    rows: int
+    numeric_columns: int
+    levels: tuple  # of each factor
+    formula: str = "y ~ ."
 
 
-# Rows, numeric columns, the levels of each factor, and the model.
 SHAPES = {
-    "typical": (10_000, 16, (3, 5), "y ~ ."),
-    "long": (100_000, 16, (3, 5), "y ~ ."),
-    "tall": (1_000_000, 16, (3, 5), "y ~ ."),
-    "wide": (3000, 500, (), "y ~ ."),
-    "levels": (20_000, 12, (100, 100, 100), "y ~ ."),
-    "crossed": (10_000, 16, (3, 5), "y ~ .^2"),
+    "typical": Shape(10_000, 16, (3, 5)),
+    "long": Shape(100_000, 16, (3, 5)),
+    "tall": Shape(1_000_000, 16, (3, 5)),
+    "wide": Shape(3000, 500, ()),
+    "levels": Shape(20_000, 12, (100, 100, 100)),
+    "crossed": Shape(10_000, 16, (3, 5), "y ~ .^2"),
 }
 
 
+def table_of(shape, seed):
+    random = np.random.default_rng(seed)
+    table = chained(shape.numeric_columns, shape.rows, random)
+    for place, count in enumerate(shape.levels):
+        codes = random.integers(count, size=shape.rows)
+        table[f"g{place}"] = pd.Series(codes).map("level {}".format)
+        table["y"] += codes % 3
+    table["y"] += 30
+    return table
+
+
 class Stalls:
+    """Notes the longest gap between the ticks of a timer on the window's thread."""
+
     def __init__(self):
         self._last = time.perf_counter()
         self.longest = 0.0
@@ -49,22 +64,27 @@ class Stalls:
         self._last = now
 
     def measure(self, user, label, act):
+        """Act, wait for the jobs that follow, and print the time and the longest stall."""
+        bridge = user.window.bridge
         pause(0.05)
         began = time.perf_counter()
         self.longest = 0.0
         act()
-        idle = 0
-        note = ""
+        idle_turns = 0
         # One job's result may start the next a few turns of the event loop later.
-        while idle < 4 and time.perf_counter() - began < PATIENCE_SECONDS:
-            pause(0.001 if user.window.bridge.jobs.running else 0)
-            idle = 0 if user.window.bridge.jobs.running else idle + 1
+        while idle_turns < 4 and time.perf_counter() - began < PATIENCE_SECONDS:
+            pause(0.001 if bridge.jobs.running else 0)
+            if bridge.jobs.running:
+                idle_turns = 0
+            else:
+                idle_turns += 1
         seconds = time.perf_counter() - began
-        if user.window.bridge.jobs.running:
-            began = time.perf_counter()
-            user.window.bridge.cancel()
-            wait_until(lambda: not user.window.bridge.jobs.running)
-            note = f"cancelled, in {time.perf_counter() - began:.2f} s"
+        note = ""
+        if bridge.jobs.running:
+            cancelled_at = time.perf_counter()
+            bridge.cancel()
+            wait_until(lambda: not bridge.jobs.running)
+            note = f"cancelled, in {time.perf_counter() - cancelled_at:.2f} s"
         pause(0.02)
         print(f"  {label:36} {seconds:7.3f} s   stall {self.longest * 1000:4.0f} ms   {note}", flush=True)
 
@@ -73,16 +93,14 @@ def visit_views(user, stalls):
     for title, page in user.space.pages.items():
         if title == "Report":
             continue
-        stalls.measure(user, f"{title} (opening)", lambda page=page: user.space.tabs.setCurrentWidget(page))
+        stalls.measure(user, f"{title} (opening)", partial(user.space.tabs.setCurrentWidget, page))
         panel = page.panel
         if title == "Effect":
-            stalls.measure(
-                user, "Effect of x1", lambda panel=panel: user.bench.set_options(panel.runner.analysis, "", of="x1")
-            )
+            stalls.measure(user, "Effect of x1", partial(user.bench.set_options, panel.runner.analysis, "", of="x1"))
         for place in range(panel.views.count()):
             view = f"{title}: {panel.views.tabText(place)}"
             if place:
-                stalls.measure(user, view, lambda panel=panel, place=place: panel.views.setCurrentIndex(place))
+                stalls.measure(user, view, partial(panel.views.setCurrentIndex, place))
             if panel.runner.estimate and panel.runner.estimate.text != "Cancelled.":
                 stalls.measure(user, f"{view}, Run", panel.runner.run)
 
@@ -113,12 +131,14 @@ def main():
         stalls = Stalls()
         pause(3)  # as long as it takes to choose a file
         for name in options.shapes or SHAPES:
-            rows, columns, levels, formula = SHAPES[name]
-            random = np.random.default_rng(options.seed)
+            shape = SHAPES[name]
             path = Path(folder, f"{name}.csv")
-            with_factors(chained(columns, rows, random), levels, random).to_csv(path, index=False, float_format="%.6g")
-            print(f"{name}: {rows:,} rows, {columns} numbers, factors of {levels} levels, {formula}")
-            time_shape(user, stalls, path, formula)
+            table_of(shape, options.seed).to_csv(path, index=False, float_format="%.6g")
+            print(
+                f"{name}: {shape.rows:,} rows, {shape.numeric_columns} numbers, factors of {shape.levels} levels, "
+                f"{shape.formula}"
+            )
+            time_shape(user, stalls, path, shape.formula)
 
 
 if __name__ == "__main__":

@@ -13,8 +13,10 @@ EXAMPLES = Path(__file__).parents[2] / "resources" / "examples"
 def _with_response(x, sizes, noise, rng):
     """Effects of the given sizes and random signs fall on random columns."""
     active = rng.choice(x.shape[1], len(sizes), replace=False)
-    y = x[:, active] @ (sizes * rng.choice([-1, 1], len(sizes))) + rng.normal(0, noise, len(x))
-    return pd.DataFrame(x, columns=[f"x{number}" for number in range(1, x.shape[1] + 1)]).assign(y=y)
+    signs = rng.choice([-1, 1], len(sizes))
+    y = x[:, active] @ (sizes * signs) + rng.normal(0, noise, len(x))
+    names = [f"x{number}" for number in range(1, x.shape[1] + 1)]
+    return pd.DataFrame(x, columns=names).assign(y=y)
 
 
 def independent(columns, rows, rng):
@@ -34,9 +36,10 @@ def diabetes64(rng):
     """Ten standardised predictors, their products, and their squares but for the binary one. No seed changes it."""
     table = pd.read_csv(EXAMPLES / "diabetes.csv")
     y = table.pop("y")
-    columns = dict(((table - table.mean()) / table.std()).items())
+    standardised = (table - table.mean()) / table.std()
+    columns = dict(standardised.items())
     for first, second in itertools.combinations_with_replacement(table.columns, 2):
-        if not first == second == "sex":
+        if (first, second) != ("sex", "sex"):
             columns[f"{first}_{second}"] = columns[first] * columns[second]
     return pd.DataFrame(columns).assign(y=y)
 
@@ -44,8 +47,10 @@ def diabetes64(rng):
 def factorial(rng, rows=500):
     """Four numbers, a to d, and the factors e, f and g, of three, three and four levels."""
     a, b, c, d = rng.standard_normal((4, rows))
-    e, f, g = (rng.integers(levels, size=rows) for levels in (3, 3, 4))
-    y = a + 0.5 * b + 0.3 * a * c + 0.4 * e + 0.3 * b * (g == 1) + 0.2 * f + rng.normal(0, 2, rows)
+    e = rng.integers(3, size=rows)
+    f = rng.integers(3, size=rows)
+    g = rng.integers(4, size=rows)
+    y = a + 0.5 * b + 0.3 * a * c + 0.4 * e + np.where(g == 1, 0.3 * b, 0) + 0.2 * f + rng.normal(0, 2, rows)
     names = np.array(list("pqrs"))
     return pd.DataFrame({"a": a, "b": b, "c": c, "d": d, "e": names[e], "f": names[f], "g": names[g], "y": y})
 

@@ -23,7 +23,11 @@ EXPECTED = {name: [row[index] for row in ROWS] for index, name in enumerate(NAME
 
 
 def as_text(rows, separator=",", end="\n"):
-    return "".join(separator.join("" if cell is None else str(cell) for cell in row) + end for row in rows)
+    lines = []
+    for row in rows:
+        texts = ["" if cell is None else str(cell) for cell in row]
+        lines.append(separator.join(texts) + end)
+    return "".join(lines)
 
 
 def as_workbook(**sheets):
@@ -37,12 +41,15 @@ def as_workbook(**sheets):
 
 
 def saved(book):
+    """The bytes of an openpyxl workbook."""
     file = io.BytesIO()
     book.save(file)
     return file.getvalue()
 
 
 def as_ods(rows, beneath=""):
+    """The bytes of an OpenDocument workbook, with the XML `beneath` after its rows."""
+
     def cell(value):
         if isinstance(value, str):
             return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
@@ -65,11 +72,14 @@ def as_ods(rows, beneath=""):
 
 
 def imported(content, name="data.csv", **options):
-    source = Source(name, content.encode() if isinstance(content, str) else content)
+    if isinstance(content, str):
+        content = content.encode()
+    source = Source(name, content)
     return read_table(source, ImportOptions(**options), Progress())
 
 
 def read(content, name="data.csv", **options):
+    """The dataset in a file with this content."""
     return imported(content, name, **options).dataset
 
 
@@ -87,6 +97,7 @@ def _plain(column, value):
 
 
 def warnings(dataset):
+    """The codes of its warnings."""
     return [notice.code for notice in dataset.notices if notice.severity == "warning"]
 
 

@@ -76,11 +76,16 @@ def test_rows_between_stray_quotes_are_pointed_out():
 
 
 def long_table(rows):
+    """A header and so many rows."""
     numbers = random.Random(1)
-    return [
-        ["x", "y", "code", "g"],
-        *([repr(numbers.gauss(0, 1)), numbers.randrange(9), 100 + row % 7, "ab"[row % 2]] for row in range(rows)),
-    ]
+    table = [["x", "y", "code", "g"]]
+    for row in range(rows):
+        x = repr(numbers.gauss(0, 1))
+        y = numbers.randrange(9)
+        code = 100 + row % 7
+        group = "b" if row % 2 else "a"
+        table.append([x, y, code, group])
+    return table
 
 
 @pytest.mark.parametrize("place", [201, 202, 50_201, 50_300])
@@ -102,12 +107,12 @@ def test_both_readers_of_text_agree(monkeypatch, row, place):
     """pandas takes over at row 201 and starts a new chunk 50,000 rows later."""
     rows = long_table(place + 20)
     rows[place - 1] = row
-    results = []
-    for small_file in 0, 10**9:
-        monkeypatch.setattr(delimited, "SMALL_FILE", small_file)
-        dataset = read(as_text(rows))
-        results.append((cells(dataset), dataset.notices))
-    assert results[0] == results[1]
+    monkeypatch.setattr(delimited, "SMALL_FILE", 0)
+    by_pandas = read(as_text(rows))
+    monkeypatch.setattr(delimited, "SMALL_FILE", 10**9)
+    by_python = read(as_text(rows))
+    assert cells(by_pandas) == cells(by_python)
+    assert by_pandas.notices == by_python.notices
 
 
 def test_a_large_file_is_correctly_rounded_and_keeps_its_spelling():
@@ -125,7 +130,8 @@ def test_a_sheet_read_in_slices_is_the_same(monkeypatch):
     content = as_workbook(About=[["Notes"]], Data=rows)
     whole = read(content)
     monkeypatch.setattr(archive, "SLICE_BYTES", 1)
-    assert len(list(archive.Archive(Source("a", content), Progress()).slices("Data"))) > 4
+    slices = list(archive.Archive(Source("a", content), Progress()).slices("Data"))
+    assert len(slices) > 4
     sliced = read(content)
     assert cells(sliced) == cells(whole)
     assert sliced.notices == whole.notices
@@ -145,7 +151,8 @@ def labelled(request, tmp_path):
     )
     labels = {"dose": {1: "low", 2: "mid", 3: "high"}, "age": {99: "refused"}}
     path = tmp_path / f"trial.{request.param}"
-    getattr(pyreadstat, f"write_{request.param}")(frame, path, variable_value_labels=labels)
+    write = pyreadstat.write_sav if request.param == "sav" else pyreadstat.write_dta
+    write(frame, path, variable_value_labels=labels)
     return Source.from_path(path)
 
 
@@ -224,7 +231,9 @@ def test_the_preview_shows_a_file_that_is_refused():
 
 def test_the_digest_follows_the_bytes_and_the_options():
     assert read(CLEAN).digest == read(CLEAN).digest
-    assert len({read(CLEAN).digest, read(CLEAN, missing=["31"]).digest, read(CLEAN.replace("31", "32")).digest}) == 3
+    other_options = read(CLEAN, missing=["31"])
+    other_bytes = read(CLEAN.replace("31", "32"))
+    assert len({read(CLEAN).digest, other_options.digest, other_bytes.digest}) == 3
 
 
 class CancelsOnRows(Progress):
@@ -258,4 +267,6 @@ def test_cancel_stops_pyreadstat(labelled):
     ],
 )
 def test_the_separator_is_found_among_other_marks(name, text):
-    assert list(cells(read(text, name)).values())[:2] == [[1.5, 2.5, 3.5], [2, 3, 4]]
+    first, second, *_ = cells(read(text, name)).values()
+    assert first == [1.5, 2.5, 3.5]
+    assert second == [2, 3, 4]

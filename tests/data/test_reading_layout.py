@@ -22,6 +22,7 @@ SUBTOTALS = [NAMES, *ROWS[:3], ["East Total", 3722.5, 102], *ROWS[3:], ["West To
 
 @pytest.fixture(params=[as_text, lambda rows: as_workbook(Data=rows)], ids=["csv", "xlsx"])
 def save(request):
+    """Makes the content of a file from rows."""
     return request.param
 
 
@@ -109,18 +110,21 @@ def test_numbers_can_be_names(save, names, above):
 
 @pytest.mark.parametrize("first", [["a", 2000], ["a", "NA"], ["a", None], ["a", "pending"]])
 def test_an_odd_first_row_is_not_the_header(save, first):
-    dataset = read(save([["Plot", "Rain"], first, *([row[0] * 2, row[2]] for row in ROWS)]))
+    others = [[plot * 2, rain] for plot, _, rain, _ in ROWS]
+    dataset = read(save([["Plot", "Rain"], first, *others]))
     assert list(dataset.columns) == ["Plot", "Rain"]
     assert dataset.row_count == 7
 
 
 def test_details_above_a_narrow_table(save):
-    dataset = read(save([["Site", "Hill"], ["Year", 2024], [], *(row[1:3] for row in TABLE)]))
+    narrow = [[crop_yield, rain] for _, crop_yield, rain, _ in TABLE]
+    dataset = read(save([["Site", "Hill"], ["Year", 2024], [], *narrow]))
     assert cells(dataset) == {"Yield": EXPECTED["Yield"], "Rain": EXPECTED["Rain"]}
 
 
 def test_a_table_of_words(save):
-    assert cells(read(save([["Survey"], [], ["a", "b"], ["x", "y"], ["z", "y"]]))) == {"a": ["x", "z"], "b": ["y", "y"]}
+    rows = [["Survey"], [], ["a", "b"], ["x", "y"], ["z", "y"]]
+    assert cells(read(save(rows))) == {"a": ["x", "z"], "b": ["y", "y"]}
 
 
 def test_a_table_without_a_header_keeps_its_first_row(save):

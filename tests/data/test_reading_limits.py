@@ -87,7 +87,8 @@ def huge_when_unpacked(path):
     ],
 )
 def test_limits_refuse_under_a_memory_cap(tmp_path, write, cause):
-    write(path := tmp_path / "data")
+    path = tmp_path / "data"
+    write(path)
     command = [sys.executable, "-c", UNDER_A_CAP, path]
     run = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
     assert cause in run.stdout, run.stderr
@@ -101,5 +102,5 @@ def test_a_far_cell_that_is_only_formatted_does_no_harm():
 
 def test_the_package_imports_no_reader_until_one_is_needed():
     code = "import sys, regsel_desktop.data.reading; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "pyreadstat", "python_calamine", "chardet"} & set(loaded)

@@ -24,7 +24,7 @@ def column(texts, separator="\t", **options):
         (["1,5 €", "-2 €", "3,25€"], [1.5, -2, 3.25]),
         (["1.1%", "14.3 %", "-7%"], [0.011, 0.143, -0.07]),
         (["−1.5", "+2", "3.50-", ".5", "7.", "1e-3", "\uff11\uff12"], [-1.5, 2, -3.5, 0.5, 7, 0.001, 12]),
-        (["1", "NA", "n/a", "NaN", "#DIV/0!", "-", "", "2"], [1, *[None] * 6, 2]),
+        (["1", "NA", "n/a", "NaN", "#DIV/0!", "-", "", "2"], [1, None, None, None, None, None, None, 2]),
     ],
 )
 def test_spellings_of_numbers(texts, values):
@@ -52,13 +52,17 @@ def test_every_double_comes_back_exactly(values, mark):
 def test_an_ambiguous_mark_is_named(text, separator, value, warned):
     dataset = column([text, "877"], separator)
     assert cells(dataset)["x"][0] == value
-    assert warnings(dataset) == (["ambiguous_number"] if warned else [])
     if warned:
+        assert warnings(dataset) == ["ambiguous_number"]
         assert f'"{text}" in row 2' in message(dataset, "ambiguous_number")
+    else:
+        assert warnings(dataset) == []
 
 
 def test_the_option_or_another_column_settles_the_mark():
-    for dataset in column(["1.234", "877"], decimal=","), read("x;y\n1.234;0,5\n877;2\n"):
+    by_option = column(["1.234", "877"], decimal=",")
+    by_other_column = read("x;y\n1.234;0,5\n877;2\n")
+    for dataset in (by_option, by_other_column):
         assert cells(dataset)["x"] == [1234, 877]
         assert not warnings(dataset)
 

@@ -12,12 +12,14 @@ from tests.support import analyse, notices, values
 
 
 def prepared(cells, *chosen, **options):
+    """A table with these cells in the column g, after the chosen steps."""
     text = "y,g,row\n" + "".join(f"{row % 7},{cell},{row}\n" for row, cell in enumerate(cells))
     table = import_table(Source("table.csv", text.encode()), ImportOptions(**options), Progress())
     return start_project(table, Settings(steps=chosen), Progress()).prepared.refuse_faults().data
 
 
 def levels(text, *chosen, **options):
+    """The levels that the words of the text make, in their order."""
     return " ".join(prepared(text.split() * 2, *chosen, **options).columns["g"].levels)
 
 
@@ -53,8 +55,9 @@ def roofs(clay=4, slate=100, metal=20):
 
 
 def contrasts(data, term="g"):
+    """The levels that have a coefficient, which are all but the baseline."""
     names = values(analyse("fit", data, formula=f"y ~ {term}"), "coefficients", "term")
-    return [name[-5:].lstrip("g)") for name in names[1:]]
+    return [name.removeprefix(term) for name in names[1:]]
 
 
 def test_a_rare_first_level_gives_way_to_the_commonest():
@@ -68,13 +71,13 @@ def test_a_rare_first_level_gives_way_to_the_commonest():
     assert notices(result)["baseline-moved"] == (
         'The baseline of g is its commonest level, "slate" (100 rows), since the first, "clay", has only 4 rows.'
     )
-    assert values(analyse("profiler", prepared(roofs()), formula="y ~ g"), "prediction", "fit") == pytest.approx(
-        [slate]
-    )
+    profile = analyse("profiler", prepared(roofs()), formula="y ~ g")
+    assert values(profile, "prediction", "fit") == pytest.approx([slate])
 
 
 def test_the_rule_has_thresholds_and_counts_the_rows_used():
-    assert contrasts(prepared(roofs(clay=5))) == contrasts(prepared(roofs(slate=99))) == ["metal", "slate"]
+    assert contrasts(prepared(roofs(clay=5))) == ["metal", "slate"]
+    assert contrasts(prepared(roofs(slate=99))) == ["metal", "slate"]
     assert contrasts(prepared(roofs(metal=0))) == ["slate"]
     assert contrasts(prepared(roofs(clay=5), steps.Exclude(rows=(1,), reason=""))) == ["clay", "metal"]
 
@@ -82,7 +85,8 @@ def test_the_rule_has_thresholds_and_counts_the_rows_used():
 def test_an_order_that_the_user_chose_stands():
     baseline = steps.SetBaseline(column="g", level="clay")
     merge = steps.MergeLevels(column="g", levels=("tin",), into="metal")
-    for chosen in ([baseline], [baseline, merge], [steps.OrderLevels(column="g", levels=("clay", "metal"))]):
+    order = steps.OrderLevels(column="g", levels=("clay", "metal"))
+    for chosen in ([baseline], [baseline, merge], [order]):
         assert contrasts(prepared(roofs(), *chosen)) == ["metal", "slate"]
     assert contrasts(prepared(roofs(), baseline), "factor(g)") == ["metal", "slate"]
     assert contrasts(prepared(roofs()), 'factor(g, c("clay", "metal", "slate"))') == ["metal", "slate"]

@@ -36,7 +36,7 @@ BASES = {
 RANDOM = np.random.default_rng(2)
 X, Z, U, NOISE = RANDOM.uniform(-2, 2, (4, 120))
 GAPPY = np.where(np.arange(120) % 9 == 0, np.nan, U)
-G = [*"ab" * 53, *"cccdde", *[None] * 8]
+G = ["a", "b"] * 53 + list("cccdde") + [None] * 8
 H = list("pqr") * 40
 DATA = dataset(y=X**2 + Z + NOISE / 4, x=X, z=Z, u=U, gappy=GAPPY, g=G, h=H)
 
@@ -121,7 +121,8 @@ def test_a_filled_column_is_not_reused_for_another_response():
 
     data = table()
     analyse("fit", data, formula="y ~ v + fill(x)")
-    again, fresh = (analyse("fit", each, formula="v ~ fill(x)") for each in (data, table()))
+    again = analyse("fit", data, formula="v ~ fill(x)")
+    fresh = analyse("fit", table(), formula="v ~ fill(x)")
     assert values(again, "coefficients", "estimate") == pytest.approx(values(fresh, "coefficients", "estimate"))
 
 
@@ -138,7 +139,8 @@ def test_an_undefined_value_is_no_blank():
 
 def test_levels_that_are_called_other_or_blank_already_are_joined():
     data = dataset(y=NOISE[:8], g=["Other", "Other", "a", "a", "a", "z", "(blank)", None], k=[1, 1, 1, 5, 5, 5, 7, 9])
-    assert cells(variable(data, "lump(fill(g), 2)")) == [*["Other"] * 2, *"aaa", "Other", "(blank)", "(blank)"]
+    lumped = cells(variable(data, "lump(fill(g), 2)"))
+    assert lumped == ["Other", "Other", "a", "a", "a", "Other", "(blank)", "(blank)"]
     assert variable(data, "lump(k, 2)").levels == ("1", "5", "Other")
     assert variable(data, 'fill(g == "a")').levels == ("FALSE", "TRUE", "(blank)")
 
@@ -161,8 +163,11 @@ def test_a_new_blank_or_level_gets_a_prediction_and_is_reported(term, new, like,
     expected = predict(fit, dataset(**like), 0.95)
     assert found.limits.mean == pytest.approx(expected.limits.mean)
     assert not expected.substitutions
-    (made,) = found.substitutions
-    assert (made.columns, made.cause, made.level, made.is_guess) == (tuple(new), cause, level, is_guess)
+    (substitution,) = found.substitutions
+    assert substitution.columns == tuple(new)
+    assert substitution.cause == cause
+    assert substitution.level == level
+    assert substitution.is_guess == is_guess
 
 
 def test_a_derived_column_is_filled_without_a_marker():
@@ -194,7 +199,8 @@ def test_all_subsets_have_each_model_once_and_either_form_as_a_margin():
 def test_without_the_line_an_interaction_needs_the_curve():
     result = analyse("subsets", DATA, candidates="y ~ fill(ns(gappy, 3)) + z + fill(gappy):z")
     crossed = [formula for formula in values(result, "ranking", "formula") if ":" in formula]
-    assert len(crossed) == 1 and "ns(" in crossed[0]
+    assert len(crossed) == 1
+    assert "ns(" in crossed[0]
 
 
 def test_type_two_tests_a_curve_without_the_interactions_of_its_line():

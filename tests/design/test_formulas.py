@@ -26,11 +26,13 @@ DATA = dataset(y=RANDOM.normal(size=12), x=range(1, 13), z=RANDOM.normal(size=12
 
 def columns_of(text, data=DATA):
     formula = read_formula(text, data)
-    return [regressor.name for regressor in build_design(formula, build_frame(data, [formula], None)).coefficients]
+    design = build_design(formula, build_frame(data, [formula], None))
+    return [coefficient.name for coefficient in design.coefficients]
 
 
 def test_random_formulas_give_the_columns_of_r():
-    for text, expected in json.loads((ROOT / "tests" / "reference" / "formulas.json").read_text(encoding="utf-8")):
+    reference = ROOT / "tests" / "reference" / "formulas.json"
+    for text, expected in json.loads(reference.read_text(encoding="utf-8")):
         assert columns_of(text) == expected, text
         formula = read_formula(text, DATA)
         assert read_formula(str(formula), DATA) == formula
@@ -79,7 +81,8 @@ def test_expressions(text, expected):
 def test_a_mistake_is_named_and_placed(text, words, underlined):
     with pytest.raises(Refusal, match=words) as caught:
         columns_of(text)
-    assert text[slice(*caught.value.span)] == underlined
+    start, end = caught.value.span
+    assert text[start:end] == underlined
 
 
 @pytest.mark.parametrize(
@@ -112,7 +115,9 @@ def test_the_dot_skips_identifiers_and_loses_no_rows_to_what_is_subtracted():
 
 def test_a_dot_beside_another_model_means_that_model():
     formulas = read_formulas([". ~ . - x", "log(x) ~ 0 + x + z + offset(y)", "~ . - offset(y) + g"], DATA)
-    assert [str(formula) for formula in formulas[::2]] == ["log(x) ~ 0 + z + offset(y)", "log(x) ~ 0 + x + z + g"]
+    assert len(formulas) == 3
+    assert str(formulas[0]) == "log(x) ~ 0 + z + offset(y)"
+    assert str(formulas[2]) == "log(x) ~ 0 + x + z + g"
 
 
 def test_a_power_needs_its_lower_powers_only_on_request():
@@ -128,7 +133,8 @@ def test_any_name_can_be_written(name):
 
 @given(st.floats(min_value=0, allow_infinity=False))
 def test_any_number_keeps_its_value_when_written(value):
-    assert parse_expression(str(parse_expression(repr(abs(value))))).value == value
+    written = str(parse_expression(repr(abs(value))))
+    assert parse_expression(written).value == value
 
 
 ATOMS = st.sampled_from(
@@ -138,23 +144,25 @@ SIGNS = st.sampled_from(["+", "-", "*", "/", ":", "^", "%in%", "%%", "==", ">", 
 CALLS = st.sampled_from(
     ["I", "log", "poly", "scale", "cut", "factor", "ifelse", "c", "offset", "round", "mean", "is.na", "exp"]
 )
-EXPRESSIONS = st.recursive(
-    ATOMS,
-    lambda inner: (
-        st.builds("({} {} {})".format, inner, SIGNS, inner)
-        | st.builds(
-            lambda name, arguments: f"{name}({', '.join(arguments)})", CALLS, st.lists(inner, min_size=1, max_size=3)
-        )
-    ),
-    max_leaves=6,
-)
+
+
+def call_text(name, arguments):
+    return f"{name}({', '.join(arguments)})"
+
+
+def compounds_of(inner):
+    operations = st.builds("({} {} {})".format, inner, SIGNS, inner)
+    calls = st.builds(call_text, CALLS, st.lists(inner, min_size=1, max_size=3))
+    return operations | calls
+
+
+EXPRESSIONS = st.recursive(ATOMS, compounds_of, max_leaves=6)
+FORMULAS = st.builds("{} ~ {}".format, st.just("y") | EXPRESSIONS, EXPRESSIONS)
+JUMBLES = st.text("yxg~+-*:/^()`\"'., 12=!\\%e\n", max_size=15)
 
 
 @settings(max_examples=1500)
-@given(
-    st.builds("{} ~ {}".format, st.just("y") | EXPRESSIONS, EXPRESSIONS)
-    | st.text("yxg~+-*:/^()`\"'., 12=!\\%e\n", max_size=15)
-)
+@given(FORMULAS | JUMBLES)
 def test_any_text_is_fitted_or_clearly_refused(text):
     with contextlib.suppress(Refusal):
         assert 1 <= analyse("fit", DATA, formula=text).n <= 12

@@ -24,7 +24,9 @@ Y = (X + Z + NOISE) / 3
     ],
 )
 def test_a_size_beyond_the_limits_is_refused_by_name(formula, scales, words):
-    columns = {name: cells * scales.get(name, 1) for name, cells in {"y": Y, "x": X, "z": Z, "w": Z}.items()}
+    columns = {"y": Y, "x": X, "z": Z, "w": Z}
+    for name, scale in scales.items():
+        columns[name] = columns[name] * scale
     with pytest.raises(Refusal, match=words):
         analyse("fit", dataset(**columns), formula=formula, weights="w")
 
@@ -34,14 +36,16 @@ def test_a_size_beyond_the_limits_is_refused_by_name(formula, scales, words):
 def test_within_the_limits_the_units_change_no_test(name, table, y, x, w):
     plain = analyse(name, dataset(y=Y, x=X, w=Z), formula="y ~ x", weights="w")
     scaled = analyse(name, dataset(y=Y * y, x=X * x, w=Z * w), formula="y ~ x", weights="w")
-    found, expected = (np.array(values(result, table, "p"), float) for result in (scaled, plain))
+    found = np.array(values(scaled, table, "p"), float)
+    expected = np.array(values(plain, table, "p"), float)
     assert found == pytest.approx(expected, rel=1e-6, nan_ok=True)
 
 
 @pytest.mark.parametrize("term", ["scale(x)", "poly(x, 2)"])
 @pytest.mark.parametrize("size", [1e200, 1e-170])
 def test_standardising_brings_any_size_within_the_limits(term, size):
-    plain, scaled = (analyse("fit", dataset(y=Y, x=x), formula=f"y ~ {term}") for x in (X, X * size))
+    plain = analyse("fit", dataset(y=Y, x=X), formula=f"y ~ {term}")
+    scaled = analyse("fit", dataset(y=Y, x=X * size), formula=f"y ~ {term}")
     assert values(scaled, "coefficients", "estimate") == pytest.approx(values(plain, "coefficients", "estimate"))
 
 
@@ -49,7 +53,7 @@ def test_every_row_and_level_that_is_lost_is_accounted_for():
     data = dataset(
         y=Y[:10],
         x=[None, None, -1, *X[3:10]],
-        g=list("ccababab") + list("ab"),
+        g=list("ccabababab"),
         w=[1] * 9 + [0],
         name=list("klmnopqrst"),
     )

@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -23,6 +24,8 @@ class BruteForceFit:
 
 @dataclass
 class Case:
+    """The rows and the rules of a search. `term_of` gives the term of each column of x."""
+
     x: np.ndarray
     y: np.ndarray
     term_of: np.ndarray
@@ -50,26 +53,35 @@ class Case:
             q, r = np.linalg.qr(design[:, kept])
             lengths = np.linalg.norm(design[:, kept], axis=0)
             weak = np.flatnonzero(np.abs(r.diagonal()) <= 1e-11 * lengths[: len(r)])
-            if not len(weak) and len(kept) <= len(r):
+            if len(weak):
+                kept = np.delete(kept, weak[0])
+            elif len(kept) > len(r):  # more columns than rows
+                kept = kept[: len(r)]
+            else:
                 break
-            kept = np.delete(kept, weak[0]) if len(weak) else kept[: len(r)]
-        effects = q.T @ (self.y * root)
+        response = self.y * root
+        effects = q.T @ response
         inverse = np.linalg.inv(r)
-        estimates, variances = np.full((2, design.shape[1]), np.nan)
+        estimates = np.full(design.shape[1], np.nan)
         estimates[kept] = inverse @ effects
+        variances = np.full(design.shape[1], np.nan)
         variances[kept] = (inverse**2).sum(axis=1)
-        sse = np.sum((self.y * root - q @ effects) ** 2)
-        return BruteForceFit(
-            terms, sse if sse > 1e-24 * np.sum((self.y * root) ** 2) else 0.0, len(kept), estimates, variances
-        )
+        sse = np.sum((response - q @ effects) ** 2)
+        if sse <= 1e-24 * np.sum(response**2):  # nothing but rounding
+            sse = 0.0
+        return BruteForceFit(terms, sse, len(kept), estimates, variances)
 
     @cached_property
     def fits(self):
         """Every admissible model, by size."""
         terms = range(len(self.rules.needs))
         largest = len(terms) if self.rules.max_terms is None else self.rules.max_terms
-        subsets = itertools.chain.from_iterable(itertools.combinations(terms, size) for size in range(largest + 1))
-        return [self.fit(subset) for subset in subsets if self.rules.admits(set(subset))]
+        fits = []
+        for size in range(largest + 1):
+            for subset in itertools.combinations(terms, size):
+                if self.rules.admits(set(subset)):
+                    fits.append(self.fit(subset))
+        return fits
 
     @cached_property
     def largest(self):
@@ -79,7 +91,8 @@ class Case:
         """A number that orders models as the criterion does, lowest first; NaN if it is undefined."""
         n = len(self.y)
         k = fit.rank + 1
-        if fit.sse == 0 or n - fit.rank <= (2 if by == "aicc" else 0):
+        df_needed = 3 if by == "aicc" else 1
+        if fit.sse == 0 or n - fit.rank < df_needed:
             return np.nan
         if by == "adj_r2":
             return n * np.log(fit.sse / (n - fit.rank))
@@ -95,14 +108,18 @@ class Case:
         return deviance + 2 * k
 
     def scored(self, by):
+        """The admissible models for which the criterion is defined."""
         return [fit for fit in self.fits if not np.isnan(self.score(fit, by))]
 
     def ranking(self, by, top):
         return best_first(self.scored(by), lambda fit: self.score(fit, by) / len(self.y))[:top]
 
     def sizes(self, top):
-        groups = itertools.groupby(self.fits, lambda fit: len(fit.terms))
-        return [fit for _, fits in groups for fit in best_first(fits, lambda fit: np.log(fit.sse or 1e-300))[:top]]
+        """The `top` models of each size."""
+        best = []
+        for _, fits in itertools.groupby(self.fits, lambda fit: len(fit.terms)):
+            best += best_first(fits, log_sse)[:top]
+        return best
 
     def averages(self, fits, by):
         """The fields of a `Weighing` over these fits."""
@@ -110,28 +127,43 @@ class Case:
         estimates = np.array([fit.estimates for fit in fits])
         variances = np.array([fit.unit_variances * fit.sse / (len(self.y) - fit.rank) for fit in fits])
         weights = np.exp(logs - logsumexp(logs))
-        result = {
+        terms = range(len(self.rules.needs))
+        has_term = [[term in fit.terms for term in terms] for fit in fits]
+        full = []
+        conditional = []
+        for estimate, variance in zip(estimates.T, variances.T, strict=True):
+            full.append(mixture(logs, np.nan_to_num(estimate), np.nan_to_num(variance)))
+            held = ~np.isnan(estimate)
+            if held.any():
+                conditional.append(mixture(logs[held], estimate[held], variance[held]))
+            else:
+                conditional.append(Mixture(np.nan, np.nan))
+        return {
             "log_total": logsumexp(logs),
-            "importance": weights @ [[term in fit.terms for term in range(len(self.rules.needs))] for fit in fits],
+            "importance": weights @ has_term,
+            "full": np.array([each.mean for each in full]),
+            "full_se": np.array([each.sd for each in full]),
+            "conditional": np.array([each.mean for each in conditional]),
+            "conditional_se": np.array([each.sd for each in conditional]),
         }
-        full, conditional = np.full((2, 2, estimates.shape[1]), np.nan)
-        for column, (estimate, variance) in enumerate(zip(estimates.T, variances.T, strict=True)):
-            full[:, column] = mixture(logs, np.nan_to_num(estimate), np.nan_to_num(variance))
-            if (held := ~np.isnan(estimate)).any():
-                conditional[:, column] = mixture(logs[held], estimate[held], variance[held])
-        return result | {
-            "full": full[0],
-            "full_se": full[1],
-            "conditional": conditional[0],
-            "conditional_se": conditional[1],
-        }
+
+
+def log_sse(fit):
+    """Finite even for a perfect fit."""
+    return np.log(fit.sse or 1e-300)
+
+
+class Mixture(NamedTuple):
+    mean: float
+    sd: float
 
 
 def mixture(logs, estimates, variances):
     """The mean and standard deviation of a mixture with these log weights."""
     weights = np.exp(logs - logs.max())
     mean = np.average(estimates, weights=weights)
-    return mean, np.sqrt(np.average(variances + (estimates - mean) ** 2, weights=weights))
+    variance = np.average(variances + (estimates - mean) ** 2, weights=weights)
+    return Mixture(mean, np.sqrt(variance))
 
 
 def assert_same_averages(result, expected, within):
@@ -140,9 +172,8 @@ def assert_same_averages(result, expected, within):
     for name in ("full", "conditional"):
         se = expected[name + "_se"]
         np.testing.assert_allclose(getattr(result, name + "_se"), se, rtol=10 * within, atol=1e-100)
-        np.testing.assert_allclose(
-            getattr(result, name) / (se + 1e-100), expected[name] / (se + 1e-100), rtol=within, atol=10 * within
-        )
+        scale = se + 1e-100
+        np.testing.assert_allclose(getattr(result, name) / scale, expected[name] / scale, rtol=within, atol=10 * within)
 
 
 def best_first(fits, key):
@@ -154,7 +185,10 @@ def best_first(fits, key):
             groups.append([])
         groups[-1].append(fit)
         last = key(fit)
-    return [fit for group in groups for fit in sorted(group, key=lambda fit: (len(fit.terms), fit.terms))]
+    ordered = []
+    for group in groups:
+        ordered += sorted(group, key=lambda fit: (len(fit.terms), fit.terms))
+    return ordered
 
 
 def no_rules(terms, **changes):
@@ -175,26 +209,32 @@ def noisy_case(rows, terms, **changes):
 def random_rules(rng, needs):
     count = len(needs)
     forced = frozenset()
-    for term in rng.choice(count, rng.choice([0, 0, 1, 2]), replace=False).tolist():
+    forced_count = rng.choice([0, 0, 1, 2])
+    for term in rng.choice(count, forced_count, replace=False).tolist():
         forced |= {term} | needs[term]
-    pairs = [tuple(rng.choice(count, 2, replace=False).tolist()) for _ in range(rng.choice([0, 0, 1, 3]))]
-    cap = int(rng.integers(len(forced), count + 1)) if rng.random() < 0.35 else None
-    return Rules(tuple(needs), forced, tuple(pair for pair in pairs if not set(pair) <= forced), cap)
+    apart = []
+    for _ in range(rng.choice([0, 0, 1, 3])):
+        pair = tuple(rng.choice(count, 2, replace=False).tolist())
+        if not set(pair) <= forced:
+            apart.append(pair)
+    cap = None
+    if rng.random() < 0.35:
+        cap = int(rng.integers(len(forced), count + 1))
+    return Rules(tuple(needs), forced, tuple(apart), cap)
 
 
-def random_case(seed, kind, count=9):
-    """`kind` is plain, factors, aliased, wide, exact, or the condition number that near copies of columns give."""
-    rng = np.random.default_rng(seed)
-    n = int(rng.integers(5, 12) if kind == "wide" else rng.integers(40, 120))
+def random_terms(rng, n, count, only_numbers):
+    """Each term's block of columns, and the terms that each needs."""
     common = rng.standard_normal((n, 1)) * rng.uniform(0, 1.5)
     blocks = []
     needs = []
     for term in range(count):
-        style = "number" if kind == "plain" else rng.choice(["number", "number", "factor", "product"])
+        style = "number" if only_numbers else rng.choice(["number", "number", "factor", "product"])
         needed = frozenset()
         if style == "factor":
             levels = rng.integers(2, 5)
-            block = np.eye(levels)[rng.integers(levels, size=n)][:, 1:]
+            codes = rng.integers(levels, size=n)
+            block = np.eye(levels)[codes, 1:]
         elif style == "product" and term >= 2:
             first, second = rng.choice(term, 2, replace=False).tolist()
             block = (blocks[first][:, :2, None] * blocks[second][:, None, :2]).reshape(n, -1)
@@ -203,17 +243,43 @@ def random_case(seed, kind, count=9):
             block = (rng.standard_normal((n, 1)) + common + rng.normal()) * 10 ** rng.uniform(-2, 2)
         blocks.append(block)
         needs.append(needed)
-    if kind == "aliased" or not isinstance(kind, str):
-        changed = rng.choice(count, 3, replace=False)
-        for term in changed:
-            sources = rng.choice(np.setdiff1d(range(count), changed), rng.integers(kind != "aliased", 3), replace=False)
-            copy = sum((blocks[source][:, 0] / (blocks[source].std() or 1) for source in sources), np.zeros(n))
-            blocks[term][:, -1] = copy + (0 if kind == "aliased" else 3 * rng.standard_normal(n) / kind)
-    shuffle = rng.permutation(count) if rng.random() < 0.4 else np.arange(count)
-    blocks = [blocks[term] for term in shuffle]
-    needs = [frozenset(np.argsort(shuffle)[list(needs[term])].tolist()) for term in shuffle]
+    return blocks, needs
+
+
+def make_dependent(rng, blocks, condition_number=None):
+    """Turn a column of three terms into a sum of other terms' columns: exactly, or else to this condition number."""
+    count = len(blocks)
+    n = len(blocks[0])
+    changed = rng.choice(count, 3, replace=False)
+    unchanged = np.setdiff1d(range(count), changed)
+    fewest_sources = 0 if condition_number is None else 1
+    for term in changed:
+        copy = np.zeros(n)
+        for source in rng.choice(unchanged, rng.integers(fewest_sources, 3), replace=False):
+            copy += blocks[source][:, 0] / (blocks[source].std() or 1)
+        if condition_number is not None:
+            copy += 3 * rng.standard_normal(n) / condition_number
+        blocks[term][:, -1] = copy
+
+
+def random_case(seed, kind, count=9):
+    """`kind` is plain, factors, aliased, wide, exact, or the condition number that near copies of columns give."""
+    rng = np.random.default_rng(seed)
+    n = int(rng.integers(5, 12) if kind == "wide" else rng.integers(40, 120))
+    blocks, needs = random_terms(rng, n, count, only_numbers=kind == "plain")
+    if kind == "aliased":
+        make_dependent(rng, blocks)
+    elif not isinstance(kind, str):
+        make_dependent(rng, blocks, condition_number=kind)
+    if rng.random() < 0.4:
+        order = rng.permutation(count)
+        new_place = np.argsort(order)
+        blocks = [blocks[term] for term in order]
+        needs = [frozenset(new_place[list(needs[term])].tolist()) for term in order]
     x = np.column_stack(blocks)
-    slopes = rng.standard_normal(x.shape[1]) * (rng.random(x.shape[1]) < 0.4) / np.maximum(x.std(axis=0), 1e-3)
+    effects = rng.standard_normal(x.shape[1])
+    is_active = rng.random(x.shape[1]) < 0.4
+    slopes = np.where(is_active, effects, 0) / np.maximum(x.std(axis=0), 1e-3)
     intercept = bool(rng.random() < 0.8)
     y = x @ slopes
     if intercept:

@@ -25,8 +25,10 @@ def assert_near(found, exact):
     usual = np.abs(exact["full"]) > 0.05 * np.abs(np.nan_to_num(exact["conditional"], nan=np.inf))
     for name in ("full", "conditional"):
         se = exact[f"{name}_se"][usual]
-        assert getattr(found, name)[usual] / se == pytest.approx(exact[name][usual] / se, abs=0.1)
-        assert np.median(np.abs(getattr(found, f"{name}_se")[usual] / se - 1)) < 0.05
+        found_estimates = getattr(found, name)[usual]
+        found_se = getattr(found, f"{name}_se")[usual]
+        assert found_estimates / se == pytest.approx(exact[name][usual] / se, abs=0.1)
+        assert np.median(np.abs(found_se / se - 1)) < 0.05
 
 
 @pytest.mark.parametrize("kind", ["plain", "factors", "aliased", "wide", "exact", 1e8])
@@ -43,19 +45,26 @@ def twins(rng, noise, **rules):
     return plain_case(x, 5 * x[:, 0] + rng.normal(size=len(x)), **rules)
 
 
+def sse_of(y, block):
+    design = np.column_stack([np.ones(len(y)), block])
+    _, (sse,), *_ = np.linalg.lstsq(design, y)
+    return sse
+
+
 def tied_rivals(rng, noise, first, second):
-    """A response that two blocks of columns explain equally well."""
+    """The columns, and a response that their first two blocks explain equally well."""
     signals = [block.sum(axis=1) / block.sum(axis=1).std() for block in (first, second)]
     x = np.column_stack([first, second, noise])
     error = 0.3 * rng.normal(size=len(x))
 
-    def lead(share):
-        y = share * signals[0] + (1 - share) * signals[1] + error
-        sses = [np.linalg.lstsq(np.column_stack([np.ones(len(y)), b]), y)[1][0] for b in (first, second)]
-        return sses[0] - sses[1]
+    def response(share):
+        return share * signals[0] + (1 - share) * signals[1] + error
 
-    share = brentq(lead, 0, 1)
-    return x, share * signals[0] + (1 - share) * signals[1] + error
+    def sse_difference(share):
+        y = response(share)
+        return sse_of(y, first) - sse_of(y, second)
+
+    return x, response(brentq(sse_difference, 0, 1))
 
 
 def with_product(rng, rows):
@@ -70,8 +79,11 @@ def hard_case(name):
     if name == "near copies":
         return twins(rng, noise)
     if name in ("kept apart", "cap"):
-        x, y = tied_rivals(rng, noise, *rng.normal(size=(2, rows, 1)))
-        return plain_case(x, y, apart=((0, 1),)) if name == "kept apart" else plain_case(x, y, max_terms=1)
+        first, second = rng.normal(size=(2, rows, 1))
+        x, y = tied_rivals(rng, noise, first, second)
+        if name == "kept apart":
+            return plain_case(x, y, apart=((0, 1),))
+        return plain_case(x, y, max_terms=1)
     x, y = tied_rivals(rng, noise, with_product(rng, rows), with_product(rng, rows))
     needs = [frozenset()] * x.shape[1]
     needs[2] = frozenset({0, 1})

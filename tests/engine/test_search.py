@@ -32,7 +32,10 @@ def terms_of(models):
 
 
 def pairwise_rules(mains, **changes):
-    return Rules((frozenset(),) * mains + tuple(map(frozenset, itertools.combinations(range(mains), 2))), **changes)
+    """So many main effects, followed by all their products, each of which needs its two."""
+    needs = [frozenset()] * mains
+    needs += [frozenset(pair) for pair in itertools.combinations(range(mains), 2)]
+    return Rules(tuple(needs), **changes)
 
 
 def test_averages_are_those_of_mumin():
@@ -100,13 +103,16 @@ def test_no_candidates_leave_one_model(intercept):
     fitted = y.mean() if intercept else 0
     only = [search.Found((), pytest.approx(np.sum((y - fitted) ** 2)), int(intercept))]
     for outcome in (rank(case), rank(case, "cp"), rank(case, weigh=False), sizes(case)):
-        assert (list(outcome.models), outcome.proved, outcome.admissible) == (only, True, 1)
+        assert list(outcome.models) == only
+        assert outcome.proved
+        assert outcome.admissible == 1
     assert rank(case).weighing.full == pytest.approx([y.mean()] if intercept else [])
 
 
 def test_forcing_every_term_leaves_one_model():
     case = noisy_case(30, 4, forced=frozenset(range(4)))
-    assert terms_of(rank(case).models) == terms_of(sizes(case).models) == [(0, 1, 2, 3)]
+    assert terms_of(rank(case).models) == [(0, 1, 2, 3)]
+    assert terms_of(sizes(case).models) == [(0, 1, 2, 3)]
     assert rank(case).weighing.importance.tolist() == [1] * 4
 
 
@@ -133,31 +139,36 @@ def test_countless_perfect_fits_do_not_hold_up_the_best_of_each_size():
 
 def test_more_candidates_than_rows_under_a_cap():
     case = noisy_case(15, 60, max_terms=2)
-    assert terms_of(rank(case).models) == terms_of(rank(case, weigh=False).models) == terms_of(case.ranking("aic", 5))
+    expected = terms_of(case.ranking("aic", 5))
+    assert terms_of(rank(case).models) == expected
+    assert terms_of(rank(case, weigh=False).models) == expected
 
 
 @pytest.mark.parametrize("cap", [None, 0, 3, 7])
 @pytest.mark.parametrize("mains", [4, 7, 12])
 def test_models_with_pairwise_interactions_are_counted(mains, cap):
-    expected = sum(
-        comb(mains, held) * comb(comb(held, 2), products)
-        for held in range(mains + 1)
-        for products in range(comb(held, 2) + 1)
-        if cap is None or held + products <= cap
-    )
+    expected = 0
+    for held in range(mains + 1):
+        possible_products = comb(held, 2)
+        for products in range(possible_products + 1):
+            if cap is None or held + products <= cap:
+                expected += comb(mains, held) * comb(possible_products, products)
     assert count_admissible(pairwise_rules(mains, max_terms=cap)) == expected
 
 
 def test_counting_gives_up_on_a_tangle_of_pairs():
-    pairs = np.random.default_rng(4).permutation(list(itertools.combinations(range(200), 2)))[:600]
-    assert count_admissible(no_rules(200, apart=tuple(map(tuple, pairs.tolist())))) is None
+    every_pair = list(itertools.combinations(range(200), 2))
+    chosen = np.random.default_rng(4).permutation(every_pair)[:600]
+    apart = tuple(tuple(pair) for pair in chosen.tolist())
+    assert count_admissible(no_rules(200, apart=apart)) is None
 
 
 def test_the_plan_names_the_method():
     small = noisy_case(100, 30)
     large = noisy_case(100, 31)
     planned = search.plan(small.problem, small.rules, "aic")
-    assert (planned.admissible, planned.weighs_all) == (2**30, True)
+    assert planned.admissible == 2**30
+    assert planned.weighs_all
     assert planned.seconds > 0
     assert not search.plan(small.problem, small.rules, "cp").weighs_all
     assert not search.plan(small.problem, small.rules, None).weighs_all

@@ -1,8 +1,7 @@
 """Each method of search equals brute force on seeded random problems."""
 
-from functools import cache
+from functools import cache, partial
 
-import numpy as np
 import pytest
 
 from regsel_desktop.engine import search
@@ -12,7 +11,7 @@ from regsel_desktop.engine.search.exhaustive import ordering
 from regsel_desktop.engine.search.scheduling import subproblems
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
-from tests.engine.search_oracle import assert_same_averages, random_case
+from tests.engine.search_oracle import assert_same_averages, log_sse, random_case
 
 KINDS = ["plain", "factors", "aliased", "wide", "exact", 1e3, 1e5, 1e7, 1e9]
 SEEDS = range(20)
@@ -64,9 +63,10 @@ def test_weighing_equals_brute_force(kind, weighing_method):
         by = CRITERIA[seed % 3]
         outcome = search.rank_models(case.problem, case.rules, by, 7, Progress())
         scored = case.scored(by)
-        assert (outcome.proved, outcome.admissible) == (True, len(case.fits))
+        assert outcome.proved
+        assert outcome.admissible == len(case.fits)
         assert outcome.unscored == len(case.fits) - len(scored)
-        assert_same_models(outcome.models, case.ranking(by, 7), case, kind, lambda fit, c=case, by=by: c.score(fit, by))
+        assert_same_models(outcome.models, case.ranking(by, 7), case, kind, partial(case.score, by=by))
         if scored:
             assert_same_averages(outcome.weighing, case.averages(scored, by), tolerance(kind))
         else:
@@ -87,9 +87,7 @@ def test_bounded_ranking_equals_brute_force(kind, bounded_method):
         assert outcome.proved
         assert outcome.weighing is None
         assert outcome.unscored in (None, len(case.fits) - len(case.scored(by)))
-        assert_same_models(
-            outcome.models, case.ranking(by, top), case, kind, lambda fit, c=case, by=by: c.score(fit, by)
-        )
+        assert_same_models(outcome.models, case.ranking(by, top), case, kind, partial(case.score, by=by))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -99,4 +97,4 @@ def test_best_of_each_size_equals_brute_force(kind, bounded_method):
         top = [1, 4][seed % 2]
         outcome = search.best_of_each_size(case.problem, case.rules, top, Progress())
         assert outcome.proved
-        assert_same_models(outcome.models, case.sizes(top), case, kind, lambda fit: np.log(fit.sse or 1e-300))
+        assert_same_models(outcome.models, case.sizes(top), case, kind, log_sse)

@@ -35,14 +35,19 @@ def every_search(case, scheduler=None):
     ]
 
 
+def every_outcome(case, scheduler=None):
+    """As dictionaries, whose arrays numpy can compare."""
+    return [asdict(outcome) for outcome in every_search(case, scheduler)]
+
+
 @pytest.mark.parametrize("case", [with_copies(80, 21), with_copies(80, 32), random_case(5, "factors", 22)])
 def test_results_do_not_depend_on_the_number_of_threads(case, monkeypatch):
     monkeypatch.setattr(on_threads, "SINGLE_THREAD_SECONDS", 0)
-    results = []
-    for cores in (1, 2, 7):
+    monkeypatch.setattr(threads, "CORES", 1)
+    alone = every_outcome(case)
+    for cores in (2, 7):
         monkeypatch.setattr(threads, "CORES", cores)
-        results.append([asdict(outcome) for outcome in every_search(case)])
-    np.testing.assert_equal(results[1:], results[:1] * 2)
+        np.testing.assert_equal(every_outcome(case), alone)
 
 
 def test_heuristic_passes_change_no_result(monkeypatch):
@@ -54,13 +59,22 @@ def test_heuristic_passes_change_no_result(monkeypatch):
 
 def test_subproblems_can_be_worked_on_as_copies(monkeypatch):
     case = with_copies(60, 16)
-    expected = [asdict(outcome) for outcome in every_search(case)]
+    expected = every_outcome(case)
 
     def advance_on_copies(*given, **options):
         return copy.deepcopy(subproblems.advance(*copy.deepcopy(given), **options))
 
     monkeypatch.setattr(on_threads, "advance", advance_on_copies)
-    np.testing.assert_equal([asdict(outcome) for outcome in every_search(case)], expected)
+    np.testing.assert_equal(every_outcome(case), expected)
+
+
+def take_tasks(work):
+    """A packed task for each of three workers, while there are any."""
+    tasks = []
+    for room in (3, 2, 1):
+        if task := work.take(room):
+            tasks.append(packed(task))
+    return tasks
 
 
 @pytest.mark.parametrize("kind", ["plain", "factors", "aliased", "wide", "exact", 1e6])
@@ -68,17 +82,19 @@ def test_a_search_can_be_put_back_into_states_at_any_step(kind, monkeypatch):
     """A cluster's time slices, cut as short as they can be."""
 
     def run_workload(scheduler, work, should_continue):
-        while tasks := [packed(task) for room in (3, 2, 1) if (task := work.take(room))]:
+        while tasks := take_tasks(work):
             for task in tasks:
-                work.absorb(unpacked(packed(work.function(unpacked(packed(work.shared)), unpacked(task), Progress()))))
+                shared = unpacked(packed(work.shared))
+                result = work.function(shared, unpacked(task), Progress())
+                work.absorb(unpacked(packed(result)))
         return True
 
     cases = [random_case(seed, kind, 10) for seed in range(12)]
-    expected = [[asdict(outcome) for outcome in every_search(case)] for case in cases]
+    expected = [every_outcome(case) for case in cases]
     monkeypatch.setattr(cluster, "run_workload", run_workload)
     monkeypatch.setattr(on_cluster, "MAX_SLICE_SECONDS", 0)
     monkeypatch.setattr(on_threads, "MAX_SLICE_SECONDS", 3e-7)
-    found = [[asdict(outcome) for outcome in every_search(case, Scheduler("unused"))] for case in cases]
+    found = [every_outcome(case, Scheduler("unused")) for case in cases]
     np.testing.assert_equal(found, expected)
 
 
@@ -99,9 +115,11 @@ def test_a_cancelled_search_keeps_its_incumbents(rows, terms, monkeypatch):
     assert not shown[0].proved
     assert outcome.weighing is None
     assert progress.text
-    fits = [case.fit(model.terms) for model in (*outcome.models, shown[0].models[0])]
-    assert [model.deviance for model in outcome.models] == pytest.approx([fit.sse for fit in fits[:5]], rel=1e-4)
-    assert case.score(fits[0], "aic") <= case.score(fits[5], "aic")
+    fits = [case.fit(model.terms) for model in outcome.models]
+    assert len(fits) == 5
+    assert [model.deviance for model in outcome.models] == pytest.approx([fit.sse for fit in fits], rel=1e-4)
+    best_when_shown = case.fit(shown[0].models[0].terms)
+    assert case.score(fits[0], "aic") <= case.score(best_when_shown, "aic")
 
 
 def test_a_time_limit_ends_a_search_and_its_threads():

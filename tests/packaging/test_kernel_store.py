@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from typing import NamedTuple
 
 import pytest
 
@@ -56,26 +57,33 @@ def test_kernels_run_where_nothing_can_be_kept(tmp_path, cache):
     cache.write_text("a file in the folder's place")
     assert call(install(tmp_path / "first", 1), cache) == "1 compiled"
     assert not list(tmp_path.rglob("*.nb[ci]"))
-    assert started_by(compiler.Compiler)[1] == []
+    assert start_compiler().children == []
 
 
 def test_only_long_unused_stores_are_removed(cache):
     current = files.kernel_folder()
     for folder, days in ((current, 90), (current.with_name("old"), 31), (current.with_name("recent"), 29)):
         folder.mkdir(exist_ok=True)
-        os.utime(folder, (time.time() - days * 86400,) * 2)
+        last_used = time.time() - days * 86400
+        os.utime(folder, (last_used, last_used))
     assert files.kernel_folder() == current
     assert {folder.name for folder in current.parent.iterdir()} == {current.name, "recent"}
 
 
-def started_by(make):
+class Started(NamedTuple):
+    compiler: compiler.Compiler
+    children: list  # the processes that it started
+
+
+def start_compiler():
     before = set(multiprocessing.active_children())
-    return make(), list(set(multiprocessing.active_children()) - before)
+    started = compiler.Compiler()
+    return Started(started, list(set(multiprocessing.active_children()) - before))
 
 
 def test_no_process_starts_once_the_store_is_full():
     compiler.compile_kernels()
-    assert started_by(compiler.Compiler)[1] == []
+    assert start_compiler().children == []
 
 
 def test_a_store_that_has_lost_a_file_is_filled_again_and_the_wait_is_explained(cache):
@@ -85,19 +93,22 @@ def test_a_store_that_has_lost_a_file_is_filled_again_and_the_wait_is_explained(
             self.cancel()
 
     compiler._inventory(files.kernel_folder()).write_text("search/gone.nbc")
-    filling, (child,) = started_by(compiler.Compiler)
+    started = start_compiler()
+    (child,) = started.children
+    progress = Impatient()
     with pytest.raises(Cancelled):
-        filling.wait(progress := Impatient())
+        started.compiler.wait(progress)
     assert "first time" in progress.text
-    filling.close()
+    started.compiler.close()
     assert not child.is_alive()
 
 
 def test_searches_work_after_the_process_has_died(cache, regsel):
-    filling, (child,) = started_by(compiler.Compiler)
+    started = start_compiler()
+    (child,) = started.children
     child.kill()
-    filling.wait(Progress())
-    filling.close()
+    started.compiler.wait(Progress())
+    started.compiler.close()
     cement = ROOT / "resources" / "examples" / "cement.csv"
     selected = regsel("stepwise", cement, "y ~ .", "--direction", "backward", "--by", "aic")["tables"]["selected"]
     assert {row["term"] for row in selected} == {"x1", "x2", "x4"}  # as R's step() has it

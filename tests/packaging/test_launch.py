@@ -8,9 +8,15 @@ from regsel_desktop.gui import application
 
 @pytest.fixture
 def opened(monkeypatch, tmp_path):
+    """The paths with which the window would have been opened."""
     paths = []
+
+    def run_window(path):
+        paths.append(path)
+        return 0
+
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(application, "run_window", lambda path: paths.append(path) or 0)
+    monkeypatch.setattr(application, "run_window", run_window)
     return paths
 
 
@@ -18,7 +24,8 @@ def opened(monkeypatch, tmp_path):
 def test_a_file_opens_the_window_with_or_without_a_suffix(regsel, opened, name):
     if "missing" not in name:
         Path(name).write_text("x,y\n1,2\n")
-    assert regsel.run(name)[0] == 0
+    status, *_ = regsel.run(name)
+    assert status == 0
     assert opened == [Path(name)]
 
 

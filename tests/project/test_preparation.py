@@ -83,9 +83,10 @@ def test_the_ledger_accounts_for_every_row():
     assert result.tables["ledger"].rows == [
         {"read": 6, "filtered": 1, "excluded": 1, "held_out": 0, "missing": 2, "zero_weight": 0, "used": 2}
     ]
-    assert [(row["variable"], row["alone"], row["levels_lost"]) for row in result.tables["costs"].rows] == [
-        ("x", 2, "g = c")
-    ]
+    (cost,) = result.tables["costs"].rows
+    assert cost["variable"] == "x"
+    assert cost["alone"] == 2
+    assert cost["levels_lost"] == "g = c"
 
 
 def test_saved_residuals_stand_on_the_rows_that_the_model_used():
@@ -160,7 +161,9 @@ def test_a_renamed_column_is_followed_everywhere():
         options={"effect": {"of": "log(x)", "mediator": "x"}},
     )
     renamed = with_column_renamed(settings, "x", "a b")
-    assert (renamed.formula, renamed.locked, renamed.weights) == ('x2 ~ log(`a b`) + I(g == "x")', ("`a b`:g",), "a b")
+    assert renamed.formula == 'x2 ~ log(`a b`) + I(g == "x")'
+    assert renamed.locked == ("`a b`:g",)
+    assert renamed.weights == "a b"
     assert renamed.kept == (KeptModel(name="x", formula="`a b` ~ ."),)
     assert renamed.options == {"effect": {"of": "log(`a b`)", "mediator": "a b"}}
 
@@ -240,9 +243,11 @@ def test_labels_of_a_factor_stay_with_their_training_levels(regsel, tmp_path):
 
 
 def predicted(new, *chosen, formula="y ~ x"):
+    """The predictions for the new rows in a pasted text, after the chosen steps."""
     project = project_from(TABLE.replace("-99", "30"), steps=chosen, formula=formula)
     project = replace(project, new_rows=import_new_rows(project, Source.from_text(new), Progress()))
-    return values(request_for(project, analysis_named("predict")).run(Progress()), "predictions", "fit")
+    result = request_for(project, analysis_named("predict")).run(Progress())
+    return values(result, "predictions", "fit")
 
 
 def test_a_column_that_takes_over_an_imported_name_is_still_worked_out_for_new_rows():
@@ -261,9 +266,13 @@ def test_new_rows_that_lack_a_source_column_are_refused():
 
 
 def records(rows, digits=6):
-    return "y,x,g,s\n" + "".join(
-        f"{y:.{digits}f},{x:.{digits}f},{'ab'[int(x) % 2]},{'uv'[int(y) % 2]}\n" for y, x in rows
-    )
+    """A CSV text of the pairs y and x, with two categories that follow from them."""
+    lines = ["y,x,g,s\n"]
+    for y, x in rows:
+        g = "b" if int(x) % 2 else "a"
+        s = "v" if int(y) % 2 else "u"
+        lines.append(f"{y:.{digits}f},{x:.{digits}f},{g},{s}\n")
+    return "".join(lines)
 
 
 def test_an_exclusion_is_never_moved_to_a_record_that_merely_shares_its_categories():
@@ -279,7 +288,8 @@ def test_an_exclusion_finds_its_record_among_too_many_changes_to_compare(monkeyp
     rows = np.random.default_rng(0).uniform(0, 8, (60, 2))
     project = project_from(records(rows), steps=(steps.Exclude(rows=(5,), reason=""),))
     rows[:20, 0] += 2
-    assert replace_table(project, table_from(records(rows[::-1])), Progress()).project.settings.steps[0].rows == (56,)
+    replaced = replace_table(project, table_from(records(rows[::-1])), Progress())
+    assert replaced.project.settings.steps[0].rows == (56,)
 
 
 def test_a_rename_that_is_made_a_second_time_is_followed_again():
@@ -288,8 +298,10 @@ def test_a_rename_that_is_made_a_second_time_is_followed_again():
     project = project_from(
         TABLE, steps=(there, back), formula="y ~ x + k", options={"hypothesis": {"equations": ["x = 2*k"]}}
     )
-    settings = with_prepared(project, prepare(project.table.data, (there, back, there), Progress())).settings
-    assert (settings.formula, settings.options["hypothesis"]["equations"]) == ("y ~ u + k", ["u = 2*k"])
+    prepared = prepare(project.table.data, (there, back, there), Progress())
+    settings = with_prepared(project, prepared).settings
+    assert settings.formula == "y ~ u + k"
+    assert settings.options["hypothesis"]["equations"] == ["u = 2*k"]
 
 
 @pytest.mark.parametrize(
@@ -300,7 +312,12 @@ def test_a_filter_never_compares_unlike_things_in_silence(condition, kept):
     project = project_from(
         "x,d,b\n1,2024-02-01,TRUE\n2,2024-03-01,TRUE\n3,2024-04-01,FALSE\n", steps=(steps.Filter(condition=condition),)
     )
-    assert (None if project.prepared.faults[0] else project.data.available.sum()) == kept
+    (fault,) = project.prepared.faults
+    if kept is None:
+        assert fault
+    else:
+        assert not fault
+        assert project.data.available.sum() == kept
 
 
 def test_saved_fitted_values_cannot_leak_into_a_validation():
