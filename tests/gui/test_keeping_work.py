@@ -99,7 +99,7 @@ def test_whatever_uses_the_model_takes_the_formula_as_typed(user, path, choosing
     start_typing(user, "y ~ log(x2)")
     report = choosing(tmp_path / "report.md")
     user.trigger(user.window.menus.export, "Report…")
-    assert "y on log(x2)" in report.read_text("utf-8").replace("\\", "")
+    assert "y on log of x2" in report.read_text("utf-8").replace("\\", "")
     start_typing(user, "y ~ x2 + x3")
     user.click("Keep model")
     assert [kept.formula for kept in user.settings.kept] == ["y ~ x2 + x3"]
@@ -186,7 +186,7 @@ def test_leaving_out_a_column_takes_its_terms_along_in_one_edit(user):
     assert (settings.formula, settings.candidates, settings.locked) == ("y ~ x2", ("x2", "x3"), ("x2",))
     assert settings.apart == (("x2", "x3"),)
     assert (settings.kept[0].formula, settings.kept[0].compared) == (before.kept[0].formula, False)
-    assert [row["Term"] for row in user.table("coefficients")] == ["(Intercept)", "x2"]
+    assert [row["Term"] for row in user.table("coefficients")] == ["Intercept", "x2"]
     user.click("Undo")
     assert user.settings == before
 
