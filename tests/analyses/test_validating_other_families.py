@@ -5,9 +5,11 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import expit
 
+from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.engine import threads
 from regsel_desktop.engine.resampling.folds import random_folds
 from regsel_desktop.messages import Refusal
+from regsel_desktop.progress import Progress
 from tests.support import analyse, dataset, notices, values
 
 ROWS = 150
@@ -149,7 +151,7 @@ def test_every_view_finds_the_one_real_term(model):
     (facts,) = luck.tables["luck"].rows
     assert facts["shuffled_p"] == 1 / 21
     assert facts["apparent_r2"] - 0.1 < facts["honest_r2"] < facts["apparent_r2"] + 0.01
-    assert "with responses simulated with no link to the candidates it" in notices(luck)["selected-model"]
+    assert "with responses simulated as pure noise it" in notices(luck)["selected-model"]
 
 
 def test_the_result_does_not_depend_on_the_cores(monkeypatch):
@@ -159,6 +161,19 @@ def test_the_result_does_not_depend_on_the_cores(monkeypatch):
     usual = found()
     monkeypatch.setattr(threads, "CORES", 1)
     assert found() == usual
+
+
+def test_a_search_by_tests_is_named_by_its_own_test():
+    result = analyse("validate", DATA, **LOGISTIC, by="p", folds=3, rivals=())
+    assert row_of(result, "selected")["label"] == "Stepwise by likelihood-ratio test"
+
+
+def test_a_long_search_is_not_started_unasked():
+    random = np.random.default_rng(0)
+    data = dataset(y=YES * 1.0, **{f"x{place}": random.normal(size=ROWS) for place in range(28)})
+    assert "subsets-skipped" in notices(analyse("validate", data, candidates="y ~ .", folds=2, rivals=("subsets",)))
+    analysis = analysis_named("validate")
+    assert analysis.estimate(data, analysis.options(candidates="y ~ .", method="subsets"), Progress()).seconds is None
 
 
 def test_rankings_of_least_squares_are_refused():
@@ -189,10 +204,11 @@ def without_signal(kind, seed):
     return dataset(y=y * 1.0, z=locked, e=exposure, g=groups, **noise), options
 
 
+def simulated_p(data, options):
+    return values(analyse("luck", data, **options, trials=24, folds=2, method="forward"), "luck", "shuffled_p")[0]
+
+
 @pytest.mark.parametrize("kind", ["plain", "overdispersed", "grouped", "trials"])
 def test_luck_finds_nothing_in_noise_more_often_than_its_level(kind):
-    p = []
-    for seed in range(50):
-        data, options = without_signal(kind, seed)
-        p += values(analyse("luck", data, **options, trials=24, folds=2, method="forward"), "luck", "shuffled_p")
+    p = [simulated_p(*without_signal(kind, seed)) for seed in range(50)]
     assert 4 <= np.count_nonzero(np.array(p) <= 0.2) <= 17  # 10 are expected, with a standard deviation of 2.8

@@ -7,6 +7,7 @@ import pydantic
 from regsel_desktop.analyses.base import TimeEstimate
 from regsel_desktop.analyses.options import AlphaOptions, SearchOptions, Seed, value_label
 from regsel_desktop.analyses.shared.searches import scope_of, search_phrase
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.coding import search_contrasts
@@ -16,9 +17,13 @@ from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.resampling.selector import By, Method, Selector
 from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.models.samples import refuse_too_large
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.results.formatting import duration
 
 GROUP = "validate"
+# Firth's fit of a separated resample takes about this long, and as long again as setting up so many resamples.
+FIRTH_SECONDS = 0.01
+FIRTH_RESAMPLES = 10
 
 
 class SeededOptions(SearchOptions, frozen=True):
@@ -39,9 +44,10 @@ class SelectionOptions(SeededOptions, AlphaOptions, frozen=True):
         return search_phrase(self.method, self.by, self.enter, self.leave)
 
 
-def search_name(method: Method, by: By) -> str:
+def search_name(method: Method, by: By, spec: ModelSpec) -> str:
     """As a table names it, such as `Forward by AIC`."""
-    return f"{'Stepwise' if method == 'both' else value_label(method)} by {value_label(by)}"
+    judge = vocabulary_of(spec).test_name if by == "p" else value_label(by)
+    return f"{'Stepwise' if method == 'both' else value_label(method)} by {judge}"
 
 
 def frame_within_limit(
@@ -67,5 +73,8 @@ def repeats_estimate(
         if not candidates.can_search_all:
             return TimeEstimate(f"{text}. Each is an exact search of many terms, which may take long.", None)
         each += costs.exact_search
+    scorer = candidates.scorer
+    if methods and not candidates.spec.is_least_squares and scorer.fit(range(scorer.term_count)).unbounded:
+        each += FIRTH_SECONDS + FIRTH_RESAMPLES * costs.resample
     seconds = repeats * each + extra_seconds
     return TimeEstimate(f"{text}, which takes {duration(seconds)}.", seconds)

@@ -36,7 +36,7 @@ TERMS_HELP = (
     "A term that every search selects does not depend on the method. They all saw the same rows, so Stability is the "
     "better test of whether it would come up again."
 )
-SEARCH = Field("search", "Search", "text", "A method and what it goes by. F tests enter at 0.05 and leave at 0.10.")
+SEARCH = Field("search", "Search", "text", "A method and what it goes by. Tests enter at 0.05 and leave at 0.10.")
 VOTES = Field("share", "Selected by", "share", "The share of these searches that select the term.")
 
 
@@ -88,7 +88,7 @@ def _run_searches(candidates: Candidates, split: Split, progress: Progress) -> A
     skipped: dict[str, list[str]] = {}
     for place, (method, by) in enumerate(SEARCHES):
         progress.report("Searching", place / len(SEARCHES))
-        name = search_name(method, by)
+        name = search_name(method, by, candidates.spec)
         try:
             if method == "subsets" and not candidates.can_search_all:
                 raise Refusal("An exact search of so many candidates could take long; run it in the Subsets panel.")

@@ -225,7 +225,7 @@ def _measure(inputs: Inputs, options: ValidateOptions, progress: Progress) -> Me
     entrants = {
         MEAN: _mean_only(candidates, split, progress),
         **fixed,
-        SELECTED: Entrant(search_name(options.method, options.by), selector),
+        SELECTED: Entrant(search_name(options.method, options.by, candidates.spec), selector),
         **_rivals(candidates, options, split),
     }
     procedures = {key: entrant.procedure for key, entrant in entrants.items()}
@@ -277,7 +277,7 @@ def _rivals(candidates: Candidates, options: ValidateOptions, split: Split) -> d
     by: By = options.by if options.by in CRITERIA else "aic"
     for key, method in _rival_searches(candidates, options).items():
         selector = Selector.of(candidates.rules, method, by)
-        rivals[key] = Entrant(search_name(method, by), selector, phrase=search_phrase(method, by))
+        rivals[key] = Entrant(search_name(method, by, candidates.spec), selector, phrase=search_phrase(method, by))
     for key, (label, alpha) in PENALTIES.items():
         if key in options.rivals:
             tuned = Tuned(penalty_of(candidates, alpha), groups_of(split.frame, options), options.seed)

@@ -120,7 +120,7 @@ def _measure(
     found = validate(Trial(tested, split.folds, {MEAN: mean, SELECTED: selector}, None), progress)
     refuse_without_result(found)
     _, honest_r2 = found.procedures.share_explained(null=0).tolist()
-    labels = {MEAN: "The mean", SELECTED: search_name(options.method, options.by)}
+    labels = {MEAN: "The mean", SELECTED: search_name(options.method, options.by, candidates.spec)}
     notices = [*fold_notices(found, labels, split), *split_notices(split, options, sample.rank)]
 
     same_model = np.nan
@@ -228,12 +228,13 @@ def _shuffled_part(candidates: Candidates) -> str:
 
 
 def _simulated_from(candidates: Candidates) -> str:
-    return "from the locked terms alone" if candidates.rules.forced else "with no link to the candidates"
+    return "from the locked terms alone" if candidates.rules.forced else "as pure noise"
 
 
 def _verdict(luck: Luck, candidates: Candidates, options: LuckOptions) -> str:
+    search = search_name(options.method, options.by, candidates.spec)
     text = (
-        f"{search_name(options.method, options.by)} selects {counted(len(luck.chosen), 'term')} with an R² of "
+        f"{search} selects {counted(len(luck.chosen), 'term')} with an R² of "
         f"{luck.apparent_r2:.2f}, and reaches {luck.honest_r2:z.2f} on rows that it has not seen"
     )
     if luck.honest_r2 <= -0.005:

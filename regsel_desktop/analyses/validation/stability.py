@@ -96,7 +96,7 @@ def run(data: Dataset, options: StabilityOptions, progress: Progress) -> Result:
         drawn = _widened(drawn, int(groups.max()) + 1)
     estimates = candidates.shown(choice.coefficients)
     resamples = resamples_phrase(options.resamples, options.scheme, options.group_column)
-    note = f"{search_name(options.method, options.by)}, on {resamples}."
+    note = f"{search_name(options.method, options.by, candidates.spec)}, on {resamples}."
     sections = (_inclusion(candidates, repeats, choice.inside, note), _spread(candidates, drawn, estimates))
     notices = (*resample_notices(repeats), *overlap_notices(candidates), *division.notices_of(candidates), OPTIMISTIC)
     record = search_record(

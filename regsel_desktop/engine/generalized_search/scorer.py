@@ -19,7 +19,7 @@ from regsel_desktop.engine.generalized_search.rows import rows_of
 from regsel_desktop.engine.generalized_search.sampling import GeneralizedChains
 from regsel_desktop.engine.generalized_search.space import ModelSpace
 from regsel_desktop.engine.linear.problem import Problem
-from regsel_desktop.engine.penalized.generalized import GeneralizedPathSolver
+from regsel_desktop.engine.penalized.generalized import GeneralizedPathSolver, path_seconds
 from regsel_desktop.engine.penalized.records import PathSolver, Penalty
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.search import Found, Outcome, Plan, Ranking, Weighing
@@ -86,13 +86,13 @@ class GeneralizedScorer:
     def costs(self) -> Costs:
         width = len(self.term_of) + 1
         one_fit = fit_seconds(self._space.rows, width)
-        path = 0.05 + self.n * width * (width + 200) * 3e-8
+        path = path_seconds(self.n, width)
         return Costs(
             resample=5e-4 + self.n * width * (width + 100) * 1e-10 + one_fit,
             search=self.term_count * (2e-4 + 0.3 * self.term_count * one_fit),
             exact_search=self._proof_seconds,
             penalised_path=path,
-            tuned_penalty=11 * path,
+            tuned_penalty=7 * path,
         )
 
     @cached_property

@@ -196,6 +196,11 @@ class GeneralizedPathSolver:
         return Blocks(quadratic.gram, quadratic.gram @ point.coefficients[free:] + pull / quadratic.scale, self._sizes)
 
 
+def path_seconds(n: int, width: int) -> float:
+    """About how long one core takes over a path."""
+    return 0.035 + n * width * (width + 150) * 3e-9 + width**2 * 2e-6
+
+
 def _finite_start(free: Floats, response: Response) -> tuple[Response, Floats]:
     """The fit of the columns that are not penalised, and the response to go on with.
 
