@@ -32,6 +32,17 @@ def chained(columns, rows, rng):
     return _with_response(x.T, np.arange(1, 13) ** -0.5, 2, rng)
 
 
+def outcomes(family, columns, rows, strength, rng):
+    """Yes/no or counts. Neighbouring columns correlate at 0.6, and ten have effects that taper off."""
+    x = rng.standard_normal((columns, rows))
+    for previous, column in itertools.pairwise(x):
+        column[:] = 0.6 * previous + 0.8 * column
+    table = _with_response(x.T, strength * np.arange(1, 11) ** -0.5, 0, rng)
+    if family == "binomial":
+        return table.assign(y=rng.binomial(1, 1 / (1 + np.exp(1 - table.y))))
+    return table.assign(y=rng.poisson(np.exp(0.5 + table.y)))
+
+
 def diabetes64(rng):
     """Ten standardised predictors, their products, and their squares but for the binary one. No seed changes it."""
     table = pd.read_csv(EXAMPLES / "diabetes.csv")
@@ -62,6 +73,10 @@ WORKLOADS = {
     "factorial": factorial,
     "tall20k": partial(chained, 50, 20_000),
     "tall1m": partial(chained, 50, 1_000_000),
+    **{f"logistic{columns}": partial(outcomes, "binomial", columns, 1000, 0.7) for columns in (12, 30, 40)},
+    "logistic30short": partial(outcomes, "binomial", 30, 300, 0.7),
+    "logistic30tall": partial(outcomes, "binomial", 30, 20_000, 0.3),
+    "poisson30": partial(outcomes, "poisson", 30, 1000, 0.25),
 }
 
 
