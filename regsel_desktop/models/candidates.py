@@ -91,6 +91,12 @@ class Candidates:
         """Whether some term has several columns."""
         return len(self.scorer.term_of) > self.scorer.term_count
 
+    @property
+    def has_overlap(self) -> bool:
+        """Whether some of the candidates' columns repeat others, with rows enough to tell."""
+        width = len(self.design.coefficients)
+        return width < self.scorer.n and self.scorer.fit(range(len(self.names))).rank < width
+
     @cached_property
     def can_search_all(self) -> bool:
         """Whether an exact search is sure to be quick enough to repeat unasked."""
@@ -125,8 +131,11 @@ class Candidates:
     def baseline_of(self, terms: Sequence[int]) -> Baseline:
         if self.scorer.intercept or not terms or not self.full.spans_constant:
             return Baseline(self.scorer.null_deviance, self.scorer.intercept)
-        fit = fit_design(self._design_of(terms), self.spec, Progress())
+        fit = self.fit_of(terms)
         return Baseline(fit.null_deviance, fit.spans_constant)
+
+    def fit_of(self, terms: Sequence[int]) -> Fit:
+        return fit_design(self._design_of(terms), self.spec, Progress())
 
     def _design_of(self, terms: Sequence[int]) -> Design:
         """Of some terms, in ascending order, coded as they are in the search."""

@@ -52,6 +52,29 @@ def test_r_agrees_on_the_rows_and_their_predictions(case, tmp_path):
     assert ": all. " not in done.stdout
 
 
+SEARCHES = {
+    "yes/no": ("won", "", {}, "aic"),
+    "weighted": ("won", "", {"weights": "w"}, "bic"),
+    "trials": ("cbind(hits, 40 - hits)", "", {}, "p"),
+    "poisson": ("hits", " + offset(log(w))", {"family": "poisson"}, "aicc"),
+    "negbin": ("hits", "", {"family": "count"}, "aic"),
+}
+
+
+@needs("Rscript")
+@pytest.mark.parametrize("case", SEARCHES)
+def test_r_agrees_with_the_searches(case, tmp_path):
+    response, offset, settings, by = SEARCHES[case]
+    random = np.random.default_rng(5)
+    source = made(won=random.choice(["Yes", "No"], 80), hits=random.negative_binomial(2, 0.35, 80))
+    options = {"stepwise": {"direction": "backward", "by": by}, "subsets": {"top": 5}}
+    project = project_of(source, f"{response} ~ x * h + g{offset}", options=options, **settings)
+    done = run(script_of(project, ["stepwise", "moves", "ranking", "averaging", "sizes"], tmp_path))
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert int(re.search(r"R agrees with RegSel on all (\d+) numbers", done.stdout)[1]) > 70
+    assert ("no model outside the list" in done.stdout) == (case in ("weighted", "poisson"))
+
+
 def test_a_separated_fit_is_not_checked(tmp_path):
     project = project_of(made(), "I(x > 5) ~ x + z")
     with pytest.raises(Refusal, match="no analysis that an R script can check"):

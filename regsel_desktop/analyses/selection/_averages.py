@@ -6,6 +6,7 @@ from scipy.special import expit
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.plots import clearest, most_important
 from regsel_desktop.analyses.shared.searches import overlap_notices
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.engine.criteria import Criterion, of_likelihood
 from regsel_desktop.engine.search import Found, Weighing
 from regsel_desktop.messages import Notice, listed
@@ -116,8 +117,10 @@ def _intervals(candidates: Candidates, weighing: Weighing, names: list[str]) -> 
     first = int(scorer.intercept)
     indicators = [regressor.is_indicator for regressor in candidates.design.regressors]
     units = np.where(indicators, 1, scorer.column_sds)
-    averages = Estimates(weighing.full[first:], weighing.full_se[first:], scorer.n).scaled(units)
-    x = Axis(f"Change in {candidates.design.formula.response}, per SD or level")
+    df = scorer.n if candidates.spec.is_least_squares else np.inf
+    averages = Estimates(weighing.full[first:], weighing.full_se[first:], df).scaled(units)
+    scale = {None: "", "logit": "the log odds of ", "log": "the log of expected "}[vocabulary_of(candidates.spec).link]
+    x = Axis(f"Change in {scale}{candidates.design.formula.response}, per SD or level")
     chosen = clearest(averages, 0.95)
     averages = averages.take(chosen.places)
     layers = interval_layers(averages.estimate, *averages.interval(0.95))
@@ -125,9 +128,15 @@ def _intervals(candidates: Candidates, weighing: Weighing, names: list[str]) -> 
     return Figure("averaged", title, x, Axis("", chosen.names(names[first:])), layers)
 
 
-def averaging_notices(candidates: Candidates) -> list[Notice]:
+def averaging_notices(candidates: Candidates, weighing: Weighing) -> list[Notice]:
     rules = candidates.rules
     notices = list(overlap_notices(candidates))
+    if not candidates.spec.is_least_squares and np.isnan(weighing.full).any():
+        message = (
+            "A coefficient that is left blank has no finite estimate in some of the models that carry weight, "
+            "because they predict some outcomes perfectly (separation)."
+        )
+        notices.append(Notice("averaged-separation", "warning", message, table="averaged"))
     mixed = {margin for term, margins in enumerate(rules.needs) if term not in rules.forced for margin in margins}
     if mixed:
         message = (

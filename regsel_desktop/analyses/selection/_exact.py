@@ -7,6 +7,7 @@ import pydantic
 
 from regsel_desktop.analyses.base import TimeEstimate
 from regsel_desktop.analyses.options import SearchOptions
+from regsel_desktop.analyses.selection._kinds import listed_separation_notices
 from regsel_desktop.analyses.shared.searches import OPTIMISTIC_WITH_BUTTON
 from regsel_desktop.engine.criteria import CRITERIA
 from regsel_desktop.engine.search import Found, Outcome, Ranking
@@ -67,21 +68,28 @@ def showing_leaders(present: Callable[[Outcome], Result], progress: Progress) ->
 
 def search_notices(candidates: Candidates, outcome: Outcome) -> list[Notice]:
     notices = [*candidates.notices, OPTIMISTIC_WITH_BUTTON]
-    return notices if outcome.proved else [CUT_SHORT, *notices]
+    if not outcome.proved:
+        return [CUT_SHORT, *notices]
+    return [*notices, *listed_separation_notices(candidates, outcome.models)]
 
 
 def model_rows(candidates: Candidates, models: Sequence[Found], statistics: ModelStatistics) -> list[Row]:
     """Everything that a table may say about each model found."""
+    own = {"deviance": statistics.deviance, "r2": statistics.r2}
+    if candidates.spec.is_least_squares:
+        own = {
+            "sse": statistics.deviance,
+            "r2": statistics.r2,
+            "adj_r2": statistics.adjusted_r2,
+            "common_adj_r2": statistics.common_adjusted_r2,
+            "cp": statistics.cp,
+        }
     return rows_of(
         size=[len(model.terms) for model in models],
         terms=[candidates.names_in(model.terms) for model in models],
         formula=[candidates.formula_of(model.terms) for model in models],
         k=statistics.likelihoods.k,
-        sse=statistics.deviance,
         loglik=statistics.likelihoods.log_likelihood,
-        r2=statistics.r2,
-        adj_r2=statistics.adjusted_r2,
-        common_adj_r2=statistics.common_adjusted_r2,
-        cp=statistics.cp,
+        **own,
         **{by: statistics.likelihoods.criterion(by) for by in CRITERIA},
     )

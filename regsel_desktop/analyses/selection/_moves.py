@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regsel_desktop.analyses.selection._kinds import misfit_field
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.arrays import Ints
 from regsel_desktop.engine import criteria
@@ -19,12 +20,24 @@ STEP_AIC = Field(
     may_differ=True,
 )
 CLASSICAL_F = Field("f", "F", "number", "The classical test of the term, against the larger of the two models.")
+LIKELIHOOD_RATIO = Field("chi2", "χ²", "number", "Twice the log-likelihood that the term adds to the smaller model.")
 
 
-def move_fields(by: criteria.Criterion) -> tuple[Field, ...]:
-    tests = (fields.DF, fields.SS, fields.SSE, CLASSICAL_F, fields.P)
-    shown = (ACTION, fields.TERM, *tests, fields.CRITERIA[by], CHANGE)
-    return (*shown, STEP_AIC) if by == "aic" else shown
+def tested_fields(candidates: Candidates) -> tuple[Field, ...]:
+    """The fit after a move, and the move's test."""
+    statistic = CLASSICAL_F if candidates.spec.is_least_squares else LIKELIHOOD_RATIO
+    return (misfit_field(candidates), statistic, fields.P)
+
+
+def step_aic_fields(candidates: Candidates, by: criteria.Criterion) -> tuple[Field, ...]:
+    """For least squares alone does R's step() print another number under the name of AIC."""
+    return (STEP_AIC,) if by == "aic" and candidates.spec.is_least_squares else ()
+
+
+def move_fields(candidates: Candidates, by: criteria.Criterion) -> tuple[Field, ...]:
+    sizes = (fields.DF, fields.SS) if candidates.spec.is_least_squares else (fields.DF,)
+    judged = (fields.CRITERIA[by], CHANGE, *step_aic_fields(candidates, by))
+    return (ACTION, fields.TERM, *sizes, *tested_fields(candidates), *judged)
 
 
 def ordered_moves(moves: Moves, by: criteria.Criterion, by_p: bool = False) -> Ints:
@@ -37,18 +50,22 @@ def ordered_moves(moves: Moves, by: criteria.Criterion, by_p: bool = False) -> I
 
 def move_rows(candidates: Candidates, moves: Moves, order: Ints, by: criteria.Criterion) -> list[Row]:
     scores = {name: moves.after.criterion(name)[order] for name in criteria.CRITERIA}
+    if candidates.spec.is_least_squares:
+        tests = {"ss": moves.drop, "sse": moves.deviance_after, "f": moves.statistic}
+        step_aic = {"step_aic": scores["aic"] - candidates.scorer.step_aic_offset}
+    else:
+        tests = {"deviance": moves.deviance_after, "loglik": moves.after.log_likelihood, "chi2": moves.statistic}
+        step_aic = {}
     return rows_of(
         step=moves.round[order] + 1,
         action=np.where(moves.is_drop[order], "drop", "add"),
         term=candidates.names_of(moves.term[order].tolist()),
         df=moves.df[order],
-        ss=moves.drop[order],
-        sse=moves.deviance_after[order],
-        f=moves.statistic[order],
+        **{key: values[order] for key, values in tests.items()},
         p=moves.p[order],
         change=moves.change(by)[order],
         **scores,
-        step_aic=scores["aic"] - candidates.scorer.step_aic_offset,
+        **step_aic,
     )
 
 

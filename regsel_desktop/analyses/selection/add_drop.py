@@ -5,12 +5,17 @@ import pydantic
 
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import ModelOptions, RuleOptions
+from regsel_desktop.analyses.selection._kinds import (
+    introduced,
+    separation_notices,
+)
 from regsel_desktop.analyses.selection._moves import move_fields, move_label, move_rows, ordered_moves
-from regsel_desktop.analyses.selection._r_checks import refit_listed, withhold_perfect_fits
+from regsel_desktop.analyses.selection._r_checks import names_in_r, refit_listed, withhold_perfect_fits
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.records import model_phrase
 from regsel_desktop.analyses.shared.searches import prepare_candidates, search_record
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.arrays import Ints
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import read_formulas
@@ -39,7 +44,7 @@ class MovesOptions(ModelOptions, RuleOptions, frozen=True):
 def run(data: Dataset, options: MovesOptions, progress: Progress) -> Result:
     model, scope = read_formulas([options.formula, options.scope or options.formula], data)
     formula = model.with_terms([*model.terms, *scope.terms])
-    candidates = prepare_candidates(data, formula, options, progress, start=model.terms)
+    candidates = introduced(prepare_candidates(data, formula, options, progress, start=model.terms), options.family)
     inside = {formula.terms.index(term) for term in model.terms}
     inside.update(*(candidates.held_lines[term] for term in list(inside)))
     current = candidates.scorer.moves(candidates.rules, inside)
@@ -50,15 +55,18 @@ def run(data: Dataset, options: MovesOptions, progress: Progress) -> Result:
     for row, term in zip(rows, moves.term[order].tolist(), strict=True):
         row["formula"] = candidates.formula_of(sorted(inside ^ {term}))
     note = _verdict(candidates, current, moves, order, options.by)
-    table = Table("moves", "Moves from the current model", move_fields(options.by), rows, note, help=MOVES_HELP)
+    table = Table(
+        "moves", "Moves from the current model", move_fields(candidates, options.by), rows, note, help=MOVES_HELP
+    )
     section = Section(VIEW, (table,), (_figure(candidates, moves, order, options.by),))
 
-    notices = [*candidates.notices, *scope.notices]
+    notices = [*candidates.notices, *scope.notices, *separation_notices(candidates, inside, "the current model")]
     if current.deviance <= candidates.scorer.perfect_deviance:
         notices.append(Notice("perfect-fit", "warning", "The model fits perfectly, so tests are withheld."))
     label = fields.CRITERIA[options.by].label
+    test = vocabulary_of(candidates.spec).test_name
     sentence = (
-        f"Each single addition to or deletion from {model_phrase(model)} was judged by {label} and by its F test."
+        f"Each single addition to or deletion from {model_phrase(model)} was judged by {label} and by its {test}."
     )
     record = search_record(candidates, sentence, current=str(model))
     return Result(candidates.scorer.n, (section,), tuple(dict.fromkeys(notices)), record=record, selection=Selection())
@@ -98,8 +106,9 @@ def check_in_r(checks: Checks, options: MovesOptions, result: Result) -> None:
     checks.say(f"m <- {checks.lm(models['current'])}")
     withhold_perfect_fits(checks, models["candidates"])
     rows = refit_listed(checks, result.tables["moves"].rows)
-    checks.check("tests", "do.call(rbind, lapply(models, nested, m))", rows, "df ss f p")
-    checks.check("criteria", "statistics(models)", rows, "sse aic aicc bic step_aic")
+    names = names_in_r(checks)
+    checks.check("tests", f"do.call(rbind, lapply(models, {names.test}, m))", rows, names.test_keys)
+    checks.check("criteria", f"{names.statistics}(models)", rows, names.move_keys)
 
 
 ANALYSIS = Analysis(
@@ -110,4 +119,5 @@ ANALYSIS = Analysis(
     topics=(Topic("moves", "Adding or dropping one term", ("moves",)),),
     check_in_r=check_in_r,
     compiled=True,
+    needs_least_squares=None,
 )

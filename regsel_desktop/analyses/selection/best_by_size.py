@@ -12,10 +12,15 @@ from regsel_desktop.analyses.selection._exact import (
     search_size,
     showing_leaders,
 )
+from regsel_desktop.analyses.selection._kinds import (
+    introduced,
+    misfit_field,
+)
 from regsel_desktop.analyses.selection._r_checks import refit_listed, search_again, use_search
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.labelling import labelled
 from regsel_desktop.analyses.shared.searches import MAX_TERMS_IN_NOTICE, read_candidates, search_record, use_model
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.engine.search import Found, Outcome, Ranking
@@ -26,10 +31,15 @@ from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.results.figures import Axis, Figure, Line, Points, numbers
 from regsel_desktop.results.formatting import NO_TERMS
 from regsel_desktop.results.result import Result, Search, Section, Selection, View
-from regsel_desktop.results.tables import Table
+from regsel_desktop.results.tables import Field, Table
 
 VIEW = View("sizes", "Best of each size")
 JUDGES: tuple[Ranking, ...] = ("bic", "adj_r2", "cp")
+LIKELIHOOD_JUDGES: tuple[Ranking, ...] = ("bic", "aic")
+LIKELIHOOD_HELP = (
+    "For each number of terms, the model that fits these rows best. The fit always improves with size, so choose by a "
+    "low BIC or AIC. The best by BIC is in bold."
+)
 SIZES_HELP = (
     "For each number of terms, the model that fits these rows best. R² always rises with size, so choose by a low "
     "BIC, a low Cp or a high adjusted R². The best by BIC is in bold."
@@ -45,7 +55,7 @@ def estimate(data: Dataset, options: SizesOptions, progress: Progress) -> TimeEs
 
 
 def run(data: Dataset, options: SizesOptions, progress: Progress) -> Result:
-    candidates = read_candidates(data, options, progress)
+    candidates = introduced(read_candidates(data, options, progress), options.family)
     deadline = Deadline(options.time_limit)
     show = showing_leaders(lambda leaders: labelled(_result(candidates, leaders, options.top), data), progress)
     outcome = candidates.scorer.best_of_each_size(
@@ -57,7 +67,7 @@ def run(data: Dataset, options: SizesOptions, progress: Progress) -> Result:
 def _unlisted_favourite(
     candidates: Candidates, outcome: Outcome, progress: Progress, deadline: Deadline
 ) -> Found | None:
-    """The best model by BIC, if the list lacks it: among as many terms, a factor's many columns buy a lower SSE."""
+    """The best model by BIC, if the list lacks it: among as many terms, a factor's many columns buy a closer fit."""
     if not outcome.proved or not candidates.has_wide_terms:
         return None
     best = candidates.scorer.rank(candidates.rules, "bic", 1, progress, time_limit=deadline.left(), weigh=False)
@@ -71,7 +81,8 @@ def _result(candidates: Candidates, outcome: Outcome, top: int, unlisted: Found 
     rows = model_rows(candidates, outcome.models, statistics)
     figures = []
     favourites = []
-    for by in JUDGES:
+    is_linear = candidates.spec.is_least_squares
+    for by in JUDGES if is_linear else LIKELIHOOD_JUDGES:
         scores = statistics.score(by)
         if np.isnan(scores).all():
             continue
@@ -80,10 +91,10 @@ def _result(candidates: Candidates, outcome: Outcome, top: int, unlisted: Found 
             rows[best]["strong"] = True
         favourites.append(f"{fields.CRITERIA[by].label} favours {counted(len(outcome.models[best].terms), 'term')}")
         figures.append(_figure(candidates, outcome, by, scores, best))
-    shown = (fields.SIZE, fields.TERMS, fields.SSE, fields.R2, fields.ADJ_R2, fields.CP, fields.BIC)
     title = VIEW.title if outcome.proved else "Leaders of each size so far"
     note = f"Of these models, {'; '.join(favourites)}." if favourites else ""
-    section = Section(VIEW, (Table("sizes", title, shown, rows, note, help=SIZES_HELP),), tuple(figures))
+    table = Table("sizes", title, _fields(candidates), rows, note, help=SIZES_HELP if is_linear else LIKELIHOOD_HELP)
+    section = Section(VIEW, (table,), tuple(figures))
     notices = _notices(candidates, outcome, unlisted)
     sought = "best model of each size" if top == 1 else f"{top} best models of each size"
     sentence = f"An exact search found the {sought}."
@@ -93,6 +104,15 @@ def _result(candidates: Candidates, outcome: Outcome, top: int, unlisted: Found 
     return Result(
         candidates.scorer.n, (section,), tuple(notices), outcome.proved, search_record(candidates, sentence), selection
     )
+
+
+def _fields(candidates: Candidates) -> tuple[Field, ...]:
+    first = (fields.SIZE, fields.TERMS, misfit_field(candidates))
+    if candidates.spec.is_least_squares:
+        return (*first, fields.R2, fields.ADJ_R2, fields.CP, fields.BIC)
+    if candidates.spec.family == "negbin":
+        return (*first, fields.AIC, fields.BIC)
+    return (*first, vocabulary_of(candidates.spec).r2, fields.AIC, fields.BIC)
 
 
 def _figure(candidates: Candidates, outcome: Outcome, by: Ranking, values: Floats, best: int) -> Figure:
@@ -116,6 +136,8 @@ def _notices(candidates: Candidates, outcome: Outcome, unlisted: Found | None) -
         terms = listed(candidates.names_in(unlisted.terms), MAX_TERMS_IN_NOTICE) or NO_TERMS
         message = f"By BIC, the best model is one with fewer columns than the leader of its size: {terms}."
         notices.append(Notice("best-not-listed", "info", message, use_model(candidates, unlisted.terms)))
+    if not candidates.spec.is_least_squares:
+        return notices
     if np.isnan(candidates.full.dispersion):
         message = "Cp is undefined, because all candidates together fit perfectly."
         notices.append(Notice("cp-undefined", "info", message))
@@ -129,10 +151,15 @@ def check_in_r(checks: Checks, options: SizesOptions, result: Result) -> None:
     use_search(checks, options, result)
     candidates = read_candidates(checks.data, options, checks.progress)
     rows = result.tables["sizes"].rows
-    shares = " r2 adj_r2" if candidates.design.formula.intercept else ""
-    checks.check("listed models", "statistics(models, m)", refit_listed(checks, rows), f"sse cp bic{shares}")
+    refitted = refit_listed(checks, rows)
+    if checks.spec.is_least_squares:
+        shares = " r2 adj_r2" if candidates.design.formula.intercept else ""
+        checks.check("listed models", "statistics(models, m)", refitted, f"sse cp bic{shares}")
+    else:
+        checks.check("listed models", "likelihoods(models)", refitted, "deviance loglik aic bic")
     if package := search_again(checks, candidates, options, None, result.finished, options.top):
-        checks.check(f"the best by {package}", f"best_of_sizes(found, {options.top})", rows, "size sse")
+        keys = "size sse" if checks.spec.is_least_squares else "size loglik"
+        checks.check(f"the best by {package}", f"best_of_sizes(found, {options.top})", rows, keys)
 
 
 ANALYSIS = Analysis(
@@ -145,5 +172,6 @@ ANALYSIS = Analysis(
     arguments=("candidates",),
     estimate=estimate,
     compiled=True,
+    needs_least_squares=None,
     uses_cluster=True,
 )

@@ -8,16 +8,20 @@ import pydantic
 
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import AlphaOptions, Pick
+from regsel_desktop.analyses.selection._kinds import (
+    introduced,
+    separation_notices,
+)
 from regsel_desktop.analyses.selection._moves import (
     ACTION,
-    CLASSICAL_F,
-    STEP_AIC,
     move_fields,
     move_label,
     move_rows,
     ordered_moves,
+    step_aic_fields,
+    tested_fields,
 )
-from regsel_desktop.analyses.selection._r_checks import is_plain_search, use_search
+from regsel_desktop.analyses.selection._r_checks import is_plain_search, names_in_r, use_search
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.searches import (
@@ -29,6 +33,7 @@ from regsel_desktop.analyses.shared.searches import (
     search_record,
     use_model,
 )
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import find_terms, read_formula
 from regsel_desktop.design.labels import model_label
@@ -72,7 +77,9 @@ class StepwiseOptions(AlphaOptions, frozen=True):
     direction: Direction = pydantic.Field("both", title="Direction", description="which moves are allowed")
     by: Literal["aic", "aicc", "bic", "p"] = pydantic.Field("aic", title="By", description="what decides a move")
     whole_path: bool = pydantic.Field(
-        False, title="Whole path", description="take the best move by SSE to the very end, then pick by the criterion"
+        False,
+        title="Whole path",
+        description="take the move that fits best to the very end, then pick by the criterion",
     )
     start: Annotated[str | None, Pick("model", "Default")] = pydantic.Field(
         None, title="Start from", description="the formula of the starting model"
@@ -81,7 +88,7 @@ class StepwiseOptions(AlphaOptions, frozen=True):
 
 def run(data: Dataset, options: StepwiseOptions, progress: Progress) -> Result:
     strategy = Strategy(options.direction, options.by, options.enter, options.leave, options.whole_path)
-    candidates = read_candidates(data, options, progress)
+    candidates = introduced(read_candidates(data, options, progress), options.family)
     start, start_notices = _start(data, options.start, candidates)
     found = candidates.scorer.walk(candidates.rules, strategy, start, progress)
 
@@ -113,15 +120,15 @@ def _path_section(candidates: Candidates, found: Walk, strategy: Strategy) -> Se
             formula = candidates.formula_of(found.rounds[step + 1].terms)
             path.append({**row, "formula": formula, "strong": step + 1 == found.selected})
 
-    shown = [STEP, ACTION, fields.TERM, fields.DF, fields.SSE, CLASSICAL_F, fields.P, fields.CRITERIA[by]]
-    if by == "aic":
-        shown.append(STEP_AIC)
+    judged = (fields.CRITERIA[by], *step_aic_fields(candidates, by))
+    shown = (STEP, ACTION, fields.TERM, fields.DF, *tested_fields(candidates), *judged)
+    note = "" if path else _why_no_move(candidates, found, strategy)
     tables = (
-        Table("path", "Moves made", tuple(shown), path, "" if path else _why_no_move(found, strategy), help=PATH_HELP),
+        Table("path", "Moves made", shown, path, note, help=PATH_HELP),
         Table(
             "rounds",
             "Every candidate",
-            (STEP, *move_fields(by)),
+            (STEP, *move_fields(candidates, by)),
             rows,
             follows=Follows("path", "step"),
             help=ROUNDS_HELP,
@@ -131,7 +138,7 @@ def _path_section(candidates: Candidates, found: Walk, strategy: Strategy) -> Se
 
 
 def _notices(candidates: Candidates, found: Walk, options: StepwiseOptions, search: Search | None) -> list[Notice]:
-    notices = []
+    notices = separation_notices(candidates, found.chosen, "the selected model")
     if found.ending in ENDINGS:
         notices.append(_ending(found, options))
     names = listed(candidates.names_in(found.chosen), MAX_TERMS_IN_NOTICE) or NO_TERMS
@@ -150,19 +157,20 @@ def _ending(found: Walk, options: StepwiseOptions) -> Notice:
     return Notice("stopped-cap", "info", ENDINGS["cap"])
 
 
-def _why_no_move(found: Walk, strategy: Strategy) -> str:
+def _why_no_move(candidates: Candidates, found: Walk, strategy: Strategy) -> str:
     if not found.rounds[0].has_open_move:
         return "No move is open from the starting model."
     if found.ending == "no-room":
         return "There are too few rows for a further term."
     if strategy.by == "p":
-        return "No open move passes its F test."
+        return f"No open move passes its {vocabulary_of(candidates.spec).test_name}."
     return "No open move improves on the starting model."
 
 
 def _record(candidates: Candidates, found: Walk, options: StepwiseOptions) -> Record:
     start = candidates.formula_of(found.rounds[0].terms)
-    search = search_phrase(options.direction, options.by, options.enter, options.leave)
+    test = vocabulary_of(candidates.spec).test_name
+    search = search_phrase(options.direction, options.by, options.enter, options.leave, test)
     asides = []
     if options.start:
         terms = listed(candidates.names_of(found.rounds[0].terms), MOST_NAMED) or "no terms"
@@ -218,24 +226,30 @@ def check_in_r(checks: Checks, options: StepwiseOptions, result: Result) -> None
     models = use_search(checks, options, result)
     path = result.tables["path"].rows
     checks.list_models([models["start"], *(row["formula"] for row in path)])
-    checks.check("each move", "do.call(rbind, Map(nested, head(models, -1), models[-1]))", path, "df ss f p")
-    checks.check("each model", "statistics(models[-1])", path, "sse aic aicc bic step_aic")
+    names = names_in_r(checks)
+    checks.check("each move", f"do.call(rbind, Map({names.test}, head(models, -1), models[-1]))", path, names.test_keys)
+    checks.check("each model", f"{names.statistics}(models[-1])", path, names.move_keys)
     is_plain = is_plain_search(checks, models["candidates"], options)
     if options.whole_path or options.max_terms is not None or result.record.stopped_short or not is_plain:
         checks.unchecked.append("that each move was the best one")
         return
     lowest = checks.speller.formula(models["locked"])
     arguments = f'models[[1]], list(lower = {lowest}, upper = formula(m)), direction = "{options.direction}"'
-    if options.by in ("aic", "bic"):
+    # R's step() holds theta fixed in a round, and rounds the weights of a yes/no model.
+    can_step = checks.spec.is_least_squares or (checks.spec.family != "negbin" and not options.weights)
+    if options.by in ("aic", "bic") and can_step:
         penalty = "2" if options.by == "aic" else "log(nobs(m))"
-        checks.say(f'sse <- step({arguments}, k = {penalty}, trace = 0)$anova[["Resid. Dev"]][-1]')
+        checks.say(f'left <- step({arguments}, k = {penalty}, trace = 0)$anova[["Resid. Dev"]][-1]')
+    elif options.by == "p":
+        checks.say(f"left <- walk({arguments}, by_p({options.enter}, {options.leave}, {names.test}))")
     else:
-        rule = f"by_p({options.enter}, {options.leave})" if options.by == "p" else "by_aicc"
-        checks.say(f"sse <- walk({arguments}, {rule})")
-    checks.check("R's own search", "list(moves = length(sse))", [{"moves": len(path)}], "moves")
-    checks.check("R's own path", "list(sse = sse)", path, "sse")
+        checks.say(f'left <- walk({arguments}, by_criterion("{options.by}", {names.statistics}))')
+    checks.check("R's own search", "list(moves = length(left))", [{"moves": len(path)}], "moves")
+    checks.check("R's own path", f"list({names.loss} = left)", path, names.loss)
     chosen = [row for row in path if row["formula"] == result.record.models["chosen"]]
-    checks.check("the chosen model", f"list(sse = deviance({checks.lm(models['chosen'])}))", chosen, "sse")
+    checks.check(
+        "the chosen model", f"list({names.loss} = deviance({checks.lm(models['chosen'])}))", chosen, names.loss
+    )
 
 
 ANALYSIS = Analysis(
@@ -250,4 +264,5 @@ ANALYSIS = Analysis(
     check_in_r=check_in_r,
     arguments=("candidates",),
     compiled=True,
+    needs_least_squares=None,
 )

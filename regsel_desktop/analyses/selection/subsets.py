@@ -19,11 +19,13 @@ from regsel_desktop.analyses.selection._exact import (
     search_size,
     showing_leaders,
 )
+from regsel_desktop.analyses.selection._kinds import introduced, misfit_field
 from regsel_desktop.analyses.selection._r_checks import refit_listed, search_again, use_search
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.labelling import labelled
 from regsel_desktop.analyses.shared.plots import most_important
 from regsel_desktop.analyses.shared.searches import read_candidates, search_record
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.engine.criteria import CRITERIA, Criterion
 from regsel_desktop.engine.search import LEADERS, Outcome, Ranking
@@ -94,7 +96,7 @@ def estimate(data: Dataset, options: SubsetsOptions, progress: Progress) -> Time
 
 
 def run(data: Dataset, options: SubsetsOptions, progress: Progress) -> Result:
-    candidates = read_candidates(data, options, progress)
+    candidates = introduced(read_candidates(data, options, progress), options.family)
     deadline = Deadline(options.time_limit)
     # The best models guide the sample, which should not depend on how many of them are listed.
     top = max(options.top, LEADERS) if _wants_averages(options) else options.top
@@ -148,12 +150,13 @@ def _result(
     notices = [*search_notices(candidates, outcome), *_scoring_notices(candidates, outcome, by)]
     if refitting:
         judged = [field for field in ranking.fields if field.key in ("score", "delta", "weight")]
-        shown = (RANK, fields.K, fields.LOGLIK, *judged)
+        words = vocabulary_of(candidates.spec)
+        shown = (RANK, words.k, words.loglik, *judged)
         sections.append(_coefficients(candidates, outcome, ranking.rows, shown, refitting))
     if weighing and _has_weights(by) and not options.ranking_only:
         sections.append(_averages.importance_section(candidates, weighing, by, outcome.models[0]))
         sections.append(_averages.averaged_section(candidates, weighing))
-        notices += _averages.averaging_notices(candidates)
+        notices += _averages.averaging_notices(candidates, weighing)
     if _awaits_sample(outcome, options):
         notices.insert(0, NOT_SAMPLED)
     finished = outcome.proved and refitting is not None and not _awaits_sample(outcome, options)
@@ -187,7 +190,8 @@ def _ranking(candidates: Candidates, outcome: Outcome, by: Ranking) -> Table:
         note = f"The first holds {listed(first, MAX_TERMS_IN_NOTE)}."
         for row, model in zip(rows, outcome.models, strict=True):
             row["difference"] = _difference(candidates.names_in(model.terms), first)
-    shown = (RANK, which, fields.K, *judged, fields.LOGLIK, fields.SSE)
+    words = vocabulary_of(candidates.spec)
+    shown = (RANK, which, words.k, *judged, *dict.fromkeys((words.loglik, misfit_field(candidates))))
     return Table("ranking", f"Models by {fields.CRITERIA[by].label}", shown, rows, note, help=RANKING_HELP)
 
 
@@ -218,15 +222,17 @@ def _scoring_notices(candidates: Candidates, outcome: Outcome, by: Ranking) -> l
         message = f"There is no intercept. So that they compare, every R² here is {centring}, like the first model's."
         notices.append(Notice("uncentred", "info", message))
     if outcome.unscored:
+        or_perfect = " or fit perfectly" if candidates.spec.is_least_squares else ""
         message = (
             f"{label} is undefined for {count(outcome.unscored)} of the models, which have too few residual "
-            "degrees of freedom or fit perfectly. They are left out."
+            f"degrees of freedom{or_perfect}. They are left out."
         )
         notices.append(Notice("unscored-models", "warning", message))
     elif outcome.proved and outcome.unscored is None:
+        or_perfect = " or fits perfectly" if candidates.spec.is_least_squares else ""
         message = (
             f"{label} is undefined for all candidates together. Any model that likewise has too few residual "
-            "degrees of freedom or fits perfectly is left out."
+            f"degrees of freedom{or_perfect} is left out."
         )
         notices.append(Notice("unscored-models", "warning", message))
     return notices
@@ -300,9 +306,9 @@ def _coefficients(
             progress.check()
         fit = candidates.scorer.fit(model.terms)
         constant, *estimates = fit.coefficients.tolist()
-        estimable = set(fit.estimable.tolist())
+        estimable = set(fit.estimable.tolist()) - {place - 1 for place in fit.unbounded}
         row: Row = {"formula": ranked["formula"], **{field.key: ranked[field.key] for field in shown}}
-        row["intercept"] = constant if candidates.scorer.intercept else None
+        row["intercept"] = constant if candidates.scorer.intercept and 0 not in fit.unbounded else None
         for term in model.terms:
             key = f"b:{candidates.names[term]}"
             if term not in slope_columns:
@@ -341,9 +347,11 @@ def check_in_r(checks: Checks, options: SubsetsOptions, result: Result) -> None:
     candidates = read_candidates(checks.data, options, checks.progress)
     ranking = result.tables["ranking"].rows
     (facts,) = result.tables["search"].rows
-    checks.check(
-        "listed models", "statistics(models, m)", refit_listed(checks, ranking), "k sse loglik aic aicc bic cp"
-    )
+    refitted = refit_listed(checks, ranking)
+    if checks.spec.is_least_squares:
+        checks.check("listed models", "statistics(models, m)", refitted, "k sse loglik aic aicc bic cp")
+    else:
+        checks.check("listed models", "likelihoods(models)", refitted, "k deviance loglik aic aicc bic")
     package = search_again(checks, candidates, options, options.by, bool(facts["proved"]), options.top)
     if package:
         order = "-found$adj_r2" if options.by == "adj_r2" else f"found${options.by}"
@@ -385,5 +393,6 @@ ANALYSIS = Analysis(
     arguments=("candidates",),
     estimate=estimate,
     compiled=True,
+    needs_least_squares=None,
     uses_cluster=True,
 )

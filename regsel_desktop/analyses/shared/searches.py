@@ -155,6 +155,8 @@ def _costly(formula: Formula, frame: Frame) -> list[Notice]:
 
 def overlap_notices(candidates: Candidates) -> list[Notice]:
     """For a result that shares support out among the terms."""
+    if not candidates.spec.is_least_squares and not candidates.has_overlap:  # spares a fit that may be long
+        return []
     full = candidates.full
     remedy = spare_term_removal(full)
     adding = set(full.estimable_terms.tolist()).union(*candidates.held_lines)  # a curve repeats its line by design

@@ -62,8 +62,10 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
 entry = kernel(_nrt=False, no_cfunc_wrapper=True)
 # Part of an entry. It cannot be called from Python.
 inlined = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
-# Called only by other kernels, like the next, which may allocate.
+# Called only by other kernels, like the next, which may allocate even under an entry.
 internal = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 allocating = kernel(_nrt=True, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+# Pasted into its caller before compiling. Every level of calls would otherwise optimise all below it once more.
+pasted = kernel(inline="always")
 # A constant argument would otherwise have the callee compiled once more, for that very value.
 any_int = cast(Callable[[int], int], np.int64)

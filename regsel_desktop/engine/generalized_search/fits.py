@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.kernel import allocating, internal, kernel
+from regsel_desktop.engine.compiled.kernel import allocating, entry, internal, pasted
 from regsel_desktop.engine.generalized_search.newton import (
     Basis,
     basis_of,
@@ -19,8 +19,8 @@ from regsel_desktop.engine.generalized_search.rows import Rows
 from regsel_desktop.engine.generalized_search.triangles import factorise, invert
 
 MAX_BOUNDED_VARIANCE = 1e4  # of a standardised slope in a separated fit, for rows of weight 1
-# On one core of the machine that docs/search.md names.
-SECONDS_PER_MULTIPLICATION = 3.5e-11
+# On one core of an AMD EPYC with AVX2.
+SECONDS_PER_MULTIPLICATION = 8e-11
 SECONDS_PER_FIT = 3e-6
 
 
@@ -88,13 +88,13 @@ def own_coefficients(rows: Rows, fits: Fits) -> Floats:
     return np.asarray(coefficients)
 
 
-@kernel(no_cfunc_wrapper=True)
+@entry
 def fit_each(rows: Rows, fits: Fits, follows: bool, scratch: Scratch) -> None:
     """Fill in the fits. If it `follows`, each starts from the one before, and otherwise from its own coefficients."""
     for model in range(len(fits.loss)):
         if follows and model > 0:
             start_from(rows, fits, model - 1, fits, model)
-        fit_one(rows, fits, model, scratch)
+        fit_one(rows, fits, model, np.inf, scratch)
 
 
 @internal
@@ -108,20 +108,20 @@ def start_from(rows: Rows, source: Fits, model: int, target: Fits, place: int) -
 
 
 @allocating
-def fit_one(rows: Rows, fits: Fits, model: int, scratch: Scratch) -> None:
-    """Fill in one of the fits, starting from its coefficients."""
+def fit_one(rows: Rows, fits: Fits, model: int, ceiling: float, scratch: Scratch) -> None:
+    """Fill in one of the fits, starting from its coefficients. `maximize` explains the ceiling."""
     columns = np.empty(len(rows.x), np.int64)
     columns[0] = 0
     count = list_columns(rows, fits.terms[model], columns, int(rows.intercept))
     basis = basis_of(rows, columns[:count])
-    fit_in_basis(rows, basis, fits, model, scratch)
+    fit_in_basis(rows, basis, fits, model, ceiling, scratch)
     if fits.variances.shape[1]:
         _fill_variances(rows, basis, fits, model, scratch)
 
 
-@allocating
-def fit_in_basis(rows: Rows, basis: Basis, fits: Fits, model: int, scratch: Scratch) -> None:
-    optimum = maximize(rows, basis, fits.coefficients[model], fits.theta[model], scratch)
+@pasted
+def fit_in_basis(rows: Rows, basis: Basis, fits: Fits, model: int, ceiling: float, scratch: Scratch) -> None:
+    optimum = maximize(rows, basis, fits.coefficients[model], fits.theta[model], ceiling, scratch)
     fits.loss[model] = optimum.loss
     fits.rank[model] = len(basis.columns)
     fits.theta[model] = optimum.theta

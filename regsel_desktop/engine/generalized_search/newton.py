@@ -7,6 +7,7 @@ import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.compiled.kernel import allocating, any_int, internal
+from regsel_desktop.engine.compiled.simd import LANES, count_less, load, repeat
 from regsel_desktop.engine.generalized_search.passes import TILE, Scratch, combine, cross_products, evaluate
 from regsel_desktop.engine.generalized_search.rows import MIN_PLAIN_PIVOT, Rows
 from regsel_desktop.engine.generalized_search.theta import best_theta, gamma_terms
@@ -16,6 +17,7 @@ from regsel_desktop.engine.linear.problem import RANK_TOLERANCE
 MAX_EVALUATIONS = 1000
 SETTLED_GAIN = 1e-10  # in the loss, for rows of weight 1
 FAST_FALL = 2e-3  # while each step gains less than this share of the last, the old cross-products will do
+MIN_SOUND_PIVOT = 1e-7  # squared, as a share of the diagonal
 MAX_STARTING_SLOPE = 8.0  # standardised. A steeper one comes of separation, and is a bad place to start.
 
 
@@ -125,10 +127,16 @@ def _start(rows: Rows, basis: Basis, coefficients: Floats, estimates: Floats) ->
 
 
 @allocating
-def maximize(rows: Rows, basis: Basis, coefficients: Floats, theta: float, scratch: Scratch) -> Optimum:
-    """Fit from these coefficients, one for each of the rows' columns, and replace them. Theta is estimated anew."""
+def maximize(rows: Rows, basis: Basis, coefficients: Floats, theta: float, ceiling: float, scratch: Scratch) -> Optimum:
+    """Fit from these coefficients, one for each of the rows' columns, and replace them. Theta is estimated anew.
+
+    A fit whose loss is proved to stay above the ceiling may be left unfinished.
+    """
     count = len(basis.columns)
-    estimates, gradient, step, pivots = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
+    estimates = np.empty(count)
+    gradient = np.empty(count)
+    step = np.empty(count)
+    pivots = np.empty(count)
     factor = np.empty((count + TILE, count + TILE))
     _start(rows, basis, coefficients, estimates)
     settled = SETTLED_GAIN * rows.mean_weight + 1e-3 * rows.rounding
@@ -151,6 +159,8 @@ def maximize(rows: Rows, basis: Basis, coefficients: Floats, theta: float, scrat
             cross_products(basis.x, basis.columns, scratch, factor)
             factorise(factor, count, pivots)
             gain = solve(factor, gradient, step)
+            if loss - 2.01 * gain > ceiling and not rows.has_theta and _is_short(rows, basis, step, pivots, scratch):
+                break
         last_gain = gain
         if gain < settled and tried - loss < settled + rows.rounding:
             is_finite = _has_settled(step, pivots)
@@ -168,6 +178,20 @@ def maximize(rows: Rows, basis: Basis, coefficients: Floats, theta: float, scrat
 def _loss(rows: Rows, basis: Basis, estimates: Floats, theta: float, scratch: Scratch, gradient: Floats) -> float:
     loss = evaluate(rows, basis.x, basis.columns, estimates, theta, scratch, gradient)
     return loss - 2 * gamma_terms(rows, theta)[0]
+
+
+@internal
+def _is_short(rows: Rows, basis: Basis, step: Floats, pivots: Floats, scratch: Scratch) -> bool:
+    """Whether the step moves no eta by more than 1. By duality, the whole fit then gains at most twice its gain."""
+    for pivot in pivots:
+        if not pivot > MIN_SOUND_PIVOT:
+            return False
+    moves = scratch.covered
+    combine(basis.x, basis.columns, step, any_int(0), len(moves), moves)
+    short = 0
+    for at in range(0, len(moves), LANES):
+        short += count_less(load(moves, at) * load(moves, at), repeat(1.0))
+    return short == len(moves)
 
 
 @internal

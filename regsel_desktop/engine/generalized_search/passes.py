@@ -20,10 +20,11 @@ from regsel_desktop.engine.compiled.simd import (
 )
 from regsel_desktop.engine.generalized_search.rows import STRIDE, Rows
 
-BLOCK = 32 * STRIDE  # rows that stay in the processor's cache from one loop to the next
-TILE = 4  # columns
+BLOCK = 16 * STRIDE  # rows that stay in the processor's cache from one loop to the next
+TILE = 3  # columns. Six sums, three by two, fill the registers of a processor without AVX-512.
 MIN_CURVATURE_PER_SCORE = 1e-9  # so that a row that is far off cannot ask for an endless step
 
+Three = tuple[Vector, Vector, Vector]
 Four = tuple[Vector, Vector, Vector, Vector]
 
 
@@ -68,6 +69,17 @@ def _plus(sums: Four, factor: Vector, values: Four) -> Four:
         sums[2] + factor * values[2],
         sums[3] + factor * values[3],
     )
+
+
+@inlined
+def _three_zeros() -> Three:
+    zero = repeat(0.0)
+    return zero, zero, zero
+
+
+@inlined
+def _three_plus(sums: Three, factor: Vector, values: Three) -> Three:
+    return sums[0] + factor * values[0], sums[1] + factor * values[1], sums[2] + factor * values[2]
 
 
 @inlined
@@ -152,48 +164,28 @@ def _respond(rows: Rows, theta: float, first: int, stop: int, scratch: Scratch) 
 def cross_products(x: Floats, columns: Ints, scratch: Scratch, products: Floats) -> None:
     """Fill in the lower triangle, with the curvatures as weights. `products` has TILE rows and columns to spare."""
     count = len(columns)
+    last = count - 1
     for row in range(count + TILE):
         for column in range(count + TILE):
             products[row, column] = 0.0
     for first in range(0, x.shape[1], BLOCK):
         stop = min(first + BLOCK, x.shape[1])
-        for row in range(0, count, TILE):
-            left = _tile(x, columns, row)
-            for column in range(0, row + 1, TILE):
-                right = _tile(x, columns, column)
-                sums0 = sums1 = sums2 = sums3 = _zeros()
+        for column in range(0, count, 2):
+            one = x[columns[column]]
+            other = x[columns[min(column + 1, last)]]
+            for row in range(column, count, TILE):
+                # The last column stands in for those beyond it.
+                tile = (x[columns[row]], x[columns[min(row + 1, last)]], x[columns[min(row + 2, last)]])
+                ones = others = _three_zeros()
                 for at in range(first, stop, LANES):
                     weight = load(scratch.curvature, at)
-                    values = (load(right[0], at), load(right[1], at), load(right[2], at), load(right[3], at))
-                    sums0 = _plus(sums0, weight * load(left[0], at), values)
-                    sums1 = _plus(sums1, weight * load(left[1], at), values)
-                    sums2 = _plus(sums2, weight * load(left[2], at), values)
-                    sums3 = _plus(sums3, weight * load(left[3], at), values)
-                _add_totals(products[row], column, sums0)
-                _add_totals(products[row + 1], column, sums1)
-                _add_totals(products[row + 2], column, sums2)
-                _add_totals(products[row + 3], column, sums3)
+                    values = (load(tile[0], at), load(tile[1], at), load(tile[2], at))
+                    ones = _three_plus(ones, weight * load(one, at), values)
+                    others = _three_plus(others, weight * load(other, at), values)
+                for place in range(TILE):
+                    products[row + place, column] += total(ones[place])
+                    products[row + place, column + 1] += total(others[place])
     scratch.work[0] += (count + TILE) ** 2 * (0.6 + count / x.shape[1])
-
-
-@inlined
-def _tile(x: Floats, columns: Ints, first: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """Four columns. The last one stands in for those beyond it."""
-    last = len(columns) - 1
-    return (
-        x[columns[first]],
-        x[columns[min(first + 1, last)]],
-        x[columns[min(first + 2, last)]],
-        x[columns[min(first + 3, last)]],
-    )
-
-
-@inlined
-def _add_totals(row: Floats, first: int, sums: Four) -> None:
-    row[first] += total(sums[0])
-    row[first + 1] += total(sums[1])
-    row[first + 2] += total(sums[2])
-    row[first + 3] += total(sums[3])
 
 
 @internal
@@ -203,17 +195,16 @@ def leverages(x: Floats, columns: Ints, inverse: Floats, fixed: int, scratch: Sc
     `inverse` is that of the cross-products' Cholesky factor, with TILE rows of zeros to spare.
     """
     count = len(columns)
-    for at in range(0, x.shape[1], STRIDE):
-        squares = _zeros()
+    for at in range(0, x.shape[1], 2 * LANES):
+        early = late = repeat(0.0)
         for row in range(fixed, count, TILE):
-            sums0 = sums1 = sums2 = sums3 = _zeros()
+            earlies = lates = _three_zeros()
             for place in range(min(row + TILE, count)):
-                values = _stride(x[columns[place]], at)
-                sums0 = _plus(sums0, repeat(inverse[row, place]), values)
-                sums1 = _plus(sums1, repeat(inverse[row + 1, place]), values)
-                sums2 = _plus(sums2, repeat(inverse[row + 2, place]), values)
-                sums3 = _plus(sums3, repeat(inverse[row + 3, place]), values)
-            squares = _plus_products(_plus_products(squares, sums0, sums0), sums1, sums1)
-            squares = _plus_products(_plus_products(squares, sums2, sums2), sums3, sums3)
-        _store_stride(scratch.leverage, at, squares)
+                shares = (repeat(inverse[row, place]), repeat(inverse[row + 1, place]), repeat(inverse[row + 2, place]))
+                earlies = _three_plus(earlies, load(x[columns[place]], at), shares)
+                lates = _three_plus(lates, load(x[columns[place]], at + LANES), shares)
+            early += earlies[0] * earlies[0] + earlies[1] * earlies[1] + earlies[2] * earlies[2]
+            late += lates[0] * lates[0] + lates[1] * lates[1] + lates[2] * lates[2]
+        store(scratch.leverage, at, early)
+        store(scratch.leverage, at + LANES, late)
     scratch.work[0] += (count + TILE) * (count - fixed) * 0.6

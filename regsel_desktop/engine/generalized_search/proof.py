@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.cluster import Workload
 from regsel_desktop.engine.generalized_search.fits import SECONDS_PER_MULTIPLICATION, Fits, fit_models, joined, unfitted
 from regsel_desktop.engine.generalized_search.leaders import Goal, Leaders
@@ -18,7 +18,8 @@ from regsel_desktop.engine.generalized_search.tree import FOUND, HEIGHT, Tree, a
 from regsel_desktop.engine.search.states import CLASHES, IN, NEEDS, OPEN, OUT, Codes, PackedRules
 from regsel_desktop.progress import Progress
 
-MAX_SURVIVORS = 24  # refit so many; with more, branch
+MAX_SURVIVORS = 32  # refit so many; with more, branch
+MAX_KNOWN = 100
 MAX_SCOUTS = 2000
 SPARE_SCOUTS = 4
 SPARE_FOUND = 64
@@ -47,6 +48,7 @@ class _Slice(NamedTuple):
     goal: Goal
     nodes: Nodes
     bar: float
+    known: Flags  # the leaders, which need no refit
     seconds: float
     scouts: bool = False
 
@@ -72,7 +74,7 @@ class Proof:
         """Find good models quickly, so that the proof starts with low bars and there is something to show."""
         for number, leaders in enumerate(self._lists):
             if should_continue():
-                first = _Slice(number, leaders.goal, self._root, np.inf, 0.0, scouts=True)
+                first = _Slice(number, leaders.goal, self._root, np.inf, leaders.fits.terms, 0.0, scouts=True)
                 leaders.add(search_slice(self._shared, first, Progress()).found)
         if not all(len(leaders.fits.loss) for leaders in self._lists):
             self._go_forward(should_continue)
@@ -105,7 +107,9 @@ class Proof:
                 seconds = min(max((time.perf_counter() - self._began) / 10, MIN_SLICE_SECONDS), MAX_SLICE_SECONDS)
                 leaders = self._lists[number]
                 nodes = waiting.pick(np.flatnonzero(is_taken))
-                return _Slice(number, leaders.goal, nodes, leaders.bar, seconds * self._stretch)
+                return _Slice(
+                    number, leaders.goal, nodes, leaders.bar, leaders.fits.terms[:MAX_KNOWN], seconds * self._stretch
+                )
         return None
 
     def _absorb(self, searched: _Searched) -> None:
@@ -133,7 +137,7 @@ def search_slice(shared: _Shared, task: _Slice, _progress: Progress) -> _Searche
         found=unfitted(rows, np.zeros((survivors + SPARE_FOUND, term_count), np.bool_)),
         counts=np.array([height, 0], np.int64),
         priority=shared.priority,
-        quadratic=new_quadratic(np.diff(rows.starts), opened, survivors),
+        quadratic=new_quadratic(np.diff(rows.starts), opened, survivors, task.known),
         scratch=new_scratch(rows),
     )
     advance_tree(rows, shared.rules, task.goal, tree, task.bar, task.seconds / SECONDS_PER_MULTIPLICATION, task.scouts)

@@ -31,9 +31,10 @@ class Quadratic(NamedTuple):
     excess: Floats
     survivors: Flags  # a row for each model listed
     costs: Floats
+    known: Flags  # models that need not be listed
 
 
-def new_quadratic(widths: Ints, open_terms: int, room: int) -> Quadratic:
+def new_quadratic(widths: Ints, open_terms: int, room: int, known: Flags) -> Quadratic:
     most = min(open_terms, MAX_QUADRATIC_TERMS)
     depth = most + 2
     return Quadratic(
@@ -50,6 +51,7 @@ def new_quadratic(widths: Ints, open_terms: int, room: int) -> Quadratic:
         excess=np.zeros(most),
         survivors=np.zeros((room, len(widths)), np.bool_),
         costs=np.zeros(room),
+        known=known,
     )
 
 
@@ -71,6 +73,8 @@ def list_survivors(tree: Quadratic, rules: PackedRules, goal: Goal, limit: float
             depth -= 1
         elif tree.opened[depth] > 0:
             depth = _branch(tree, rules, depth)
+        elif _is_known(tree.known, tree.states[depth]):
+            depth -= 1
         elif found == room and not tightens:
             return TOO_MANY
         else:
@@ -83,6 +87,17 @@ def list_survivors(tree: Quadratic, rules: PackedRules, goal: Goal, limit: float
                 limit = tree.costs[_costliest(tree.costs)]
             depth -= 1
     return found if tightens else TOO_MANY
+
+
+@internal
+def _is_known(known: Flags, state: Codes) -> bool:
+    for model in range(len(known)):
+        term = 0
+        while term < len(state) and known[model, term] == (state[term] == IN):
+            term += 1
+        if term == len(state):
+            return True
+    return False
 
 
 @internal

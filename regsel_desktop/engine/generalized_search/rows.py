@@ -54,7 +54,7 @@ def rows_of(x: Floats, response: Response, problem: Problem) -> Rows:
     means = problem.means if intercept else np.zeros(width)
     units = problem.scale / np.sqrt(total)
 
-    length = -(-n // STRIDE) * STRIDE
+    length = (-(-n // STRIDE) | 1) * STRIDE  # odd, lest all columns compete for one place in the cache
     columns = aligned_zeros(width + 1, length)
     columns[0, :n] = 1
     np.subtract(x.T, means[:, None], out=columns[1:, :n])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.kernel import allocating, kernel
+from regsel_desktop.engine.compiled.kernel import entry, internal
 from regsel_desktop.engine.criteria import Criterion
 from regsel_desktop.engine.generalized_search.averaging import add_constant, add_term, no_moments, weighing_of
 from regsel_desktop.engine.generalized_search.fits import (
@@ -77,7 +77,7 @@ class GeneralizedChains(Chains[Chain]):
         return weighing_of(self._space, moments)
 
 
-@kernel(no_cfunc_wrapper=True)
+@entry
 def advance_chain(
     rows: Rows, chain: Chain, rules: PackedRules, jumps: Jumps, first: int, uniforms: Floats, tilts: Floats
 ) -> float:
@@ -121,7 +121,7 @@ def advance_chain(
     return distance
 
 
-@allocating
+@internal
 def _log_weight(rows: Rows, chain: Chain) -> float:
     """Of the chain's model, which is fitted unless it is known, and becomes the latest."""
     known = chain.known
@@ -136,6 +136,6 @@ def _log_weight(rows: Rows, chain: Chain) -> float:
         known.terms[place, term] = chain.inside[term]
     if not is_known:
         start_from(rows, known, chain.latest[0], known, place)
-        fit_one(rows, known, place, chain.scratch)
+        fit_one(rows, known, place, np.inf, chain.scratch)
     chain.latest[0] = place
     return float(-(known.loss[place] + chain.penalties[known.rank[place]]) / 2)

@@ -83,8 +83,15 @@ class ModelSpace:
         return np.asarray(np.maximum(2 * (np.array(saturated) - self.log_likelihoods(fits)), 0))
 
     def found(self, fits: Fits) -> tuple[Found, ...]:
-        listed = zip(fits.terms, self.deviances(fits), fits.rank, self.log_likelihoods(fits), strict=True)
+        deviances = self.deviances(fits)
+        log_likelihoods = self.log_likelihoods(fits)
         return tuple(
-            Found(tuple(np.flatnonzero(terms).tolist()), float(deviance), int(rank), float(log_likelihood))
-            for terms, deviance, rank, log_likelihood in listed
+            Found(
+                terms=tuple(np.flatnonzero(terms).tolist()),
+                deviance=float(deviances[model]),
+                rank=int(fits.rank[model]),
+                log_likelihood=float(log_likelihoods[model]),
+                is_separated=not fits.is_finite[model],
+            )
+            for model, terms in enumerate(fits.terms)
         )

@@ -5,11 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.kernel import allocating, any_int, internal, kernel
+from regsel_desktop.engine.compiled.kernel import allocating, any_int, entry, internal, pasted
 from regsel_desktop.engine.generalized_search.fits import Fits, fit_in_basis, fit_one, start_from
 from regsel_desktop.engine.generalized_search.flattening import drop_separated_rows, flatten, scale_within
 from regsel_desktop.engine.generalized_search.leaders import Goal
-from regsel_desktop.engine.generalized_search.newton import Basis, basis_of, list_columns, to_own_columns
+from regsel_desktop.engine.generalized_search.newton import (
+    MIN_SOUND_PIVOT,
+    Basis,
+    basis_of,
+    list_columns,
+    to_own_columns,
+)
 from regsel_desktop.engine.generalized_search.passes import TILE, Scratch, cross_products, evaluate, leverages
 from regsel_desktop.engine.generalized_search.quadratic import MAX_QUADRATIC_TERMS, TOO_MANY, Quadratic, list_survivors
 from regsel_desktop.engine.generalized_search.rows import Rows
@@ -17,7 +23,6 @@ from regsel_desktop.engine.generalized_search.triangles import factorise, invert
 from regsel_desktop.engine.search.states import IN, OPEN, OUT, Codes, PackedRules, copy_state, leave, take
 
 MAX_QUADRATIC_NODES = 20_000
-MIN_SOUND_PIVOT = 1e-7  # squared, like the next
 MAX_IDLE_PIVOT = 1e-11  # of a column that only the separated rows set apart from the others
 MARGIN = 1e-4  # of the slack, for rounding and for fits that stop just short
 WORK_PER_NODE = 2e5  # besides the passes over the rows
@@ -49,7 +54,7 @@ class _Curvature(NamedTuple):
     pivots: Floats
 
 
-@kernel(no_cfunc_wrapper=True)
+@entry
 def advance_tree(rows: Rows, rules: PackedRules, goal: Goal, tree: Tree, bar: float, work: float, scouts: bool) -> None:
     """Visit nodes for about so many multiplications, or until the room for models found runs short.
 
@@ -92,7 +97,7 @@ def _visit(rows: Rows, rules: PackedRules, goal: Goal, tree: Tree, bar: float, s
     fixed = _count_fixed(rows, basis, inside)
     if largest.loss[node] + goal.penalties[fixed] >= bar:
         return
-    _fit_largest(rows, basis, tree)
+    _fit_largest(rows, basis, tree, bar - goal.penalties[fixed])
     slack = bar - largest.loss[node] - goal.penalties[fixed]
     if not slack > 0:
         return
@@ -156,8 +161,8 @@ def _count_fixed(rows: Rows, basis: Basis, inside: Flags) -> int:
     return fixed
 
 
-@allocating
-def _fit_largest(rows: Rows, basis: Basis, tree: Tree) -> None:
+@pasted
+def _fit_largest(rows: Rows, basis: Basis, tree: Tree, ceiling: float) -> None:
     """Fit the node's largest model, unless its parent has, and leave the rows' curvatures in the scratch."""
     node = tree.counts[HEIGHT]
     largest = tree.largest
@@ -166,24 +171,27 @@ def _fit_largest(rows: Rows, basis: Basis, tree: Tree) -> None:
         is_held = tree.states[node, term] != OUT
         is_fitted = is_fitted and largest.terms[node, term] == is_held
         largest.terms[node, term] = is_held
-    if not is_fitted:
+    if is_fitted:
+        estimates = np.empty(len(basis.columns))
+        for place in range(len(estimates)):
+            estimates[place] = largest.coefficients[node, basis.columns[place]]
+        evaluate(rows, basis.x, basis.columns, estimates, largest.theta[node], tree.scratch, np.empty(len(estimates)))
+    else:
         start_from(rows, largest, node, largest, node)
-        fit_in_basis(rows, basis, largest, node, tree.scratch)
-        return
-    estimates = np.empty(len(basis.columns))
-    for place in range(len(estimates)):
-        estimates[place] = largest.coefficients[node, basis.columns[place]]
-    evaluate(rows, basis.x, basis.columns, estimates, largest.theta[node], tree.scratch, np.empty(len(estimates)))
+        fit_in_basis(rows, basis, largest, node, ceiling, tree.scratch)
 
 
-@allocating
+@pasted
 def _refit(rows: Rows, goal: Goal, tree: Tree, terms: Flags, bar: float) -> None:
     """Fit a model from the start that waits after those found, and keep it if it is below the bar."""
     found = tree.found
     place = tree.counts[FOUND]
+    rank = int(rows.intercept)
     for term in range(len(terms)):
         found.terms[place, term] = terms[term]
-    fit_one(rows, found, place, tree.scratch)
+        if terms[term] and rows.is_plain:  # aliasing may leave a lower rank
+            rank += tree.quadratic.widths[term]
+    fit_one(rows, found, place, bar - goal.penalties[rank] if bar < np.inf else bar, tree.scratch)
     if found.loss[place] + goal.penalties[found.rank[place]] < bar:
         tree.counts[FOUND] += 1
 

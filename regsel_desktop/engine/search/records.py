@@ -16,6 +16,7 @@ class Found:
     deviance: float  # for least squares, the residual sum of squares
     rank: int  # counts the intercept
     log_likelihood: float | None = None  # None where the deviance gives it
+    is_separated: bool = False  # so its likelihood is a supremum
 
 
 @dataclass(frozen=True)

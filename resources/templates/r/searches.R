@@ -1,6 +1,6 @@
 # ---- Searches ----
 
-# Stepwise by a rule that step() does not have. Gives the SSE after each move.
+# Stepwise by a rule that step() does not have. Gives the SSE, or the deviance, after each move.
 walk <- function(m, scope, direction, rule) {
   drops <- if (direction != "forward") drop.scope(terms(m), terms(scope$lower))
   adds <- if (direction != "backward") add.scope(terms(m), terms(scope$upper))
@@ -10,17 +10,24 @@ walk <- function(m, scope, direction, rule) {
   if (length(best)) c(deviance(tried[[best]]), walk(tried[[best]], scope, direction, rule))
 }
 
-# A rule for walk(): the place of the move that lowers AICc most, if any does.
-by_aicc <- function(m, tried) {
-  aicc <- statistics(tried)$aicc
-  if (min(aicc) < statistics(list(m))$aicc) which.min(aicc)
+# The likelihood-ratio test of two nested models, in either order.
+nested_ratio <- function(one, other) if (one$rank > other$rank) ratio_test(other, one) else ratio_test(one, other)
+
+# Makes a rule for walk(): the place of the move that lowers a criterion most, if any does.
+by_criterion <- function(name, describe) function(m, tried) {
+  scores <- describe(tried)[[name]]
+  if (min(scores) < describe(list(m))[[name]]) which.min(scores)
 }
 
 # Makes a rule for walk(): drop the weakest term above `leave`, or else add the strongest below `enter`.
-by_p <- function(enter, leave) function(m, tried) {
-  tests <- do.call(rbind, lapply(tried, nested, m))
+by_p <- function(enter, leave, test) function(m, tried) {
+  tests <- do.call(rbind, lapply(tried, test, m))
   ranks <- sapply(tried, function(each) each$rank)
-  log_p <- pf(tests$f, tests$df, nobs(m) - pmax(ranks, m$rank), lower.tail = FALSE, log.p = TRUE)
+  log_p <- if (inherits(m, "glm")) {
+    pchisq(tests$chi2, tests$df, lower.tail = FALSE, log.p = TRUE)
+  } else {
+    pf(tests$f, tests$df, nobs(m) - pmax(ranks, m$rank), lower.tail = FALSE, log.p = TRUE)
+  }
   worst <- which.max(ifelse(ranks < m$rank & log_p > log(leave), log_p, NA))
   if (length(worst)) worst else which.min(ifelse(ranks > m$rank & log_p < log(enter), log_p, NA))
 }
@@ -47,12 +54,22 @@ scored <- function(size, sse, k, m) {
              adj_r2 = 1 - sse / (n - k + 1) / sigma(m)^2 * (1 - summary(m)$adj.r.squared))
 }
 
+# The number of terms in each model that MuMIn ranked.
+dredged_sizes <- function(ranked) rowSums(!is.na(as.data.frame(ranked)[attr(ranked, "terms")])) - 1
+
 # The criteria of the models that MuMIn ranked.
 from_dredge <- function(ranked, m) {
-  coefficients <- as.data.frame(ranked)[attr(ranked, "terms")]
-  size <- rowSums(!is.na(coefficients)) - 1
   sse <- deviance(m) * exp(2 * (as.numeric(logLik(m)) - ranked$logLik) / nobs(m))
-  scored(size, sse, ranked$df, m)
+  scored(dredged_sizes(ranked), sse, ranked$df, m)
+}
+
+# The same for yes/no and count models.
+dredged_likelihoods <- function(ranked, m) {
+  n <- nobs(m)
+  k <- ranked$df
+  loglik <- as.numeric(ranked$logLik)
+  data.frame(size = dredged_sizes(ranked), loglik, aic = 2 * k - 2 * loglik,
+             aicc = 2 * k * n / (n - k - 1) - 2 * loglik, bic = log(n) * k - 2 * loglik)
 }
 
 # The criteria of the `top` best models of each size, by leaps, and of the smallest model.
@@ -66,10 +83,10 @@ from_leaps <- function(m, forced, most, top) {
   scored(size, c(sum(least$weights * least$residuals^2), best$rss), size + 2, m)
 }
 
-# The `top` models of each size with the least SSE.
+# The `top` models of each size with the least SSE, or the highest likelihood.
 best_of_sizes <- function(found, top) {
-  found <- found[order(found$size, found$sse), ]
-  found[ave(found$sse, found$size, FUN = seq_along) <= top, ]
+  found <- found[order(found$size, if (is.null(found$sse)) -found$loglik else found$sse), ]
+  found[ave(found$size, found$size, FUN = seq_along) <= top, ]
 }
 
 # The model-averaged coefficients, in the order of m's.

@@ -1,0 +1,56 @@
+"""What the searches show and say differently for yes/no and count models."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from regsel_desktop.analyses.shared.kinds import kind_notices
+from regsel_desktop.analyses.shared.searches import MAX_TERMS_IN_NOTICE
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
+from regsel_desktop.design.labels import coefficient_label
+from regsel_desktop.engine.search import Found
+from regsel_desktop.messages import Notice, listed
+from regsel_desktop.models.candidates import Candidates
+from regsel_desktop.models.spec import FamilyChoice
+from regsel_desktop.results.tables import Field
+
+
+def introduced(candidates: Candidates, asked: FamilyChoice) -> Candidates:
+    """With a notice of which event is modelled, or of which distribution `count` chose."""
+    if candidates.spec.family == "binomial":
+        fit = candidates.fit_of([])
+    elif asked == "count":
+        fit = candidates.full
+    else:
+        return candidates
+    return replace(candidates, notices=(*candidates.notices, *kind_notices(fit, asked)))
+
+
+def misfit_field(candidates: Candidates) -> Field:
+    """What compares the fit of models. Negative binomial deviances do not, since each is at its own theta."""
+    words = vocabulary_of(candidates.spec)
+    return words.loglik if candidates.spec.family == "negbin" else words.loss
+
+
+def separation_notices(candidates: Candidates, terms: Iterable[int], where: str) -> list[Notice]:
+    """If the likelihood of this model has no maximum. `where` names the model."""
+    if candidates.spec.is_least_squares:
+        return []
+    unbounded = candidates.scorer.fit(terms).unbounded
+    if not unbounded:
+        return []
+    design = candidates.design
+    slopes = (coefficient_label(design, design.regressors[place - 1]) for place in unbounded if place)
+    message = (
+        f"In {where}, some outcomes are predicted perfectly, as when a level has no events (separation), so there is "
+        f"no finite estimate for {listed(slopes, MAX_TERMS_IN_NOTICE) or 'the intercept'}. The search goes by the "
+        "value that the likelihood tends to. Fit gives Firth's estimates for such a model."
+    )
+    return [Notice("separated-models", "warning", message)]
+
+
+def listed_separation_notices(candidates: Candidates, models: Sequence[Found]) -> list[Notice]:
+    """It names the estimates of the first of the models that is separated."""
+    separated = [model for model in models if model.is_separated]
+    if not separated:
+        return []
+    return separation_notices(candidates, separated[0].terms, f"{len(separated):,} of the models listed")
