@@ -23,7 +23,7 @@ from regsel_desktop.engine.generalized_search.scorer import GeneralizedScorer, w
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.stepwise.records import Strategy
 from regsel_desktop.progress import Progress
-from tests.benchmarks.search import REPEATS, TOP, agree, printed, written
+from tests.benchmarks.search import REPEATS, TOP, check_agreement, printed, written
 
 PROOFS = [
     ("logistic30", "aic"),
@@ -80,7 +80,7 @@ def prove(name, by, options):
     if options.baseline:
         command = [sys.executable, options.baseline, path, family_of(path), by]
         words = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.split()
-        agree(score, float(words[1]), name)
+        check_agreement(score, float(words[1]), name)
         ratio = float(words[0]) / seconds
         line += f"   baseline {float(words[0]):6.3f} s {ratio:5.1f}x"
     print(line, flush=True)
@@ -93,7 +93,7 @@ def against_r(peer, name, search, options):
     line = f"{peer:6} {name:16} RegSel {seconds:6.3f} s"
     if peer in options.peers:
         theirs, answer = printed("Rscript", Path(__file__).with_name("generalized_search_peers.R"), peer, path)
-        agree(score, answer, name)
+        check_agreement(score, answer, name)
         line += f"   {peer} {theirs:.1f} s {theirs / seconds:.0f}x (target 100x)"
     print(line, flush=True)
 

@@ -8,6 +8,7 @@ from regsel_desktop.actions import ChangeOptions, RemoveVariable, UseModel
 from regsel_desktop.analyses.options import RuleOptions, SearchOptions, value_label
 from regsel_desktop.analyses.shared.fitting import dependencies_text, spare_term_removal
 from regsel_desktop.analyses.shared.remedies import ADD_ALL, HOW_MUCH_IS_LUCK
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.design.coding import refuse_shifting_terms, search_contrasts
@@ -33,10 +34,10 @@ METHOD_PHRASES = {
 }
 
 
-def search_phrase(method: str, by: str, enter: float = 0.05, leave: float = 0.10) -> str:
+def search_phrase(method: str, by: str, enter: float = 0.05, leave: float = 0.10, test: str = "F test") -> str:
     """A search as the methods paragraph names it, such as `forward selection by BIC`."""
     if by == "p":
-        return f"{METHOD_PHRASES[method]} by F tests (α to enter {enter:g}, α to leave {leave:g})"
+        return f"{METHOD_PHRASES[method]} by {test}s (α to enter {enter:g}, α to leave {leave:g})"
     return f"{METHOD_PHRASES[method]} by {value_label(by)}"
 
 
@@ -174,6 +175,9 @@ def search_record(candidates: Candidates, sentence: str, seed: int | None = None
     """What an analysis of these candidates did: their own sentences, and then its."""
     among = f"{counted(len(candidates.names), 'candidate term')} ({listed(candidates.names, MOST_NAMED)})"
     sentences = [f"Searches ran over {among} on the {candidates.scorer.n:,} rows complete in all."]
+    if not candidates.spec.is_least_squares:
+        theta = ", with θ estimated for each model" if candidates.spec.family == "negbin" else ""
+        sentences.append(f"The models were fitted by {vocabulary_of(candidates.spec).method}{theta}.")
     if clauses := _rule_clauses(candidates):
         sentences.append(f"In these searches, {'; '.join(clauses)}.")
     formulas = {"candidates": str(candidates.design.formula), **models}
