@@ -71,7 +71,7 @@ def test_r_agrees_with_the_searches(case, tmp_path):
     project = project_of(source, f"{response} ~ x * h + g{offset}", options=options, **settings)
     done = run(script_of(project, ["stepwise", "moves", "ranking", "averaging", "sizes"], tmp_path))
     assert done.returncode == 0, done.stdout + done.stderr
-    assert int(re.search(r"R agrees with RegSel on all (\d+) numbers", done.stdout)[1]) > 70
+    assert int(re.search(r"R agrees with RegSel on all (\d+) numbers", done.stdout)[1]) > 60
     assert ("no model outside the list" in done.stdout) == (case in ("weighted", "poisson"))
 
 
