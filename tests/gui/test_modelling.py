@@ -178,6 +178,8 @@ def test_every_view_fits_a_small_screen_names_its_controls_and_keeps_text_as_tex
     for title in map(user.space.tabs.tabText, range(user.space.tabs.count())):
         panel = user.show(title)
         for place in range(panel.views.count() if hasattr(panel, "views") else 0):
+            if not panel.views.isTabVisible(place):  # it is for another kind of response
+                continue
             user.show(title, panel.views.tabText(place) if panel.views.isVisible() else None)
             pause()
             if panel.runner.refusal:

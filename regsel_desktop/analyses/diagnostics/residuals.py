@@ -21,6 +21,7 @@ from regsel_desktop.arrays import Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.memo import MemoTopic
+from regsel_desktop.design.formula import read_formula
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted
 from regsel_desktop.models.assumptions import (
     can_test_normality,
@@ -28,6 +29,7 @@ from regsel_desktop.models.assumptions import (
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.influence import Influence, influence_of
+from regsel_desktop.models.responses import family_for
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.models import use_model
@@ -55,6 +57,8 @@ DEVIANCE_FIELDS = {
     "residual": Field("residual", "Deviance residual", "number", "The signed root of the row's part of the deviance."),
     "studentized": Field("studentized", "Studentised", "number", "The signed root of the deviance lost without it."),
 }
+# The figures of a report, of which each kind of model has some.
+REPORTED = ("binned", "calibration", "residuals", "qq", "spread", "frequencies", "leverage", "roc", "lift")
 COUNT_METHOD = "The fit was checked with randomised quantile residuals, the dispersion and the number of zeros."
 METHODS = {
     "gaussian": "Assumptions were checked with residual plots and tests of the residuals.",
@@ -90,10 +94,11 @@ _DIAGNOSES = MemoTopic[str, Diagnosis](max_entries=1)
 
 
 def run(data: Dataset, options: DiagnoseOptions, progress: Progress) -> Result:
+    if family_for(data, read_formula(options.formula, data).response, options.family) != "binomial":
+        return _diagnosis(data, options, progress).result
     key = options.model_dump_json(exclude={"cutoff"})
     diagnosis = data.remember(_DIAGNOSES, key, lambda: _diagnosis(data, options, progress))
-    if diagnosis.roc is None:
-        return diagnosis.result
+    assert diagnosis.roc
     sorting = (roc_section(diagnosis.roc, options.cutoff), lift_section(diagnosis.roc.ranking))
     return replace(diagnosis.result, sections=(*diagnosis.result.sections, *sorting))
 
@@ -213,9 +218,9 @@ ANALYSIS = Analysis(
     run=run,
     views=(PLOTS_VIEW, ROWS_VIEW, ROC_VIEW, LIFT_VIEW),
     topics=(
-        Topic("diagnostics", "Diagnostics", ("checks",), view=PLOTS_VIEW),
-        Topic("roc", "ROC curve and cut-off", ("rates", "confusion"), view=ROC_VIEW, optional=True),
-        Topic("lift", "Lift", ("lift",), view=LIFT_VIEW, optional=True),
+        Topic(
+            "diagnostics", "Diagnostics", ("checks", "rates", "confusion"), figures=REPORTED, workbook_tables=("lift",)
+        ),
         Topic("rows", "Influence of each row", ("rows",), optional=True),
     ),
     check_in_r=check_in_r,

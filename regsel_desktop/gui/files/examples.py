@@ -75,7 +75,7 @@ EXAMPLES = (
         "churn.csv",
         "churn ~ international_plan + voice_mail_plan + total_day_minutes + total_eve_minutes + total_intl_calls"
         " + number_customer_service_calls",
-        ShowView("findings"),
+        ShowView("diagnose", "roc"),
     ),
     Example(
         "Damage to ships",

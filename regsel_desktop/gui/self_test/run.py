@@ -35,6 +35,7 @@ from regsel_desktop.gui.self_test.files import WRITERS, Failure, read_back
 from regsel_desktop.gui.shell.workspace import Workspace
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal
+from regsel_desktop.models.spec import FamilyChoice
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.new_rows import import_new_rows
 from regsel_desktop.project.requests import with_options
@@ -44,6 +45,12 @@ Value = TypeVar("Value")
 Writer = Callable[[Path, ResultSource], list[str] | None]  # gives what it had to leave out
 STEP_SECONDS = 600  # past this a step has hung
 EXAMPLE = EXAMPLES[0]
+# The second is separated, which needs a library that nothing else loads.
+OTHER_KINDS: tuple[tuple[str, FamilyChoice], ...] = (
+    ("lowbirthweight ~ weeks + habit", "binomial"),
+    ("I(weeks < 37) ~ weeks", "binomial"),
+    ("visits ~ mage + habit", "count"),
+)
 SECTIONS = ("summary", "brief", "methods", "fit", "anova", "stepwise")
 EXPORTS: dict[str, tuple[Iterable[str], Writer]] = {
     "Report": (FORMATS, lambda path, results: write_report(path, results, SECTIONS)),
@@ -101,6 +108,7 @@ class SelfTest(logging.Handler):
         for place, page in enumerate(space.pages):
             yield f"Panel {space.tabs.tabText(place)}", partial(self._show_panel, page)
         yield "Every analysis", partial(self._in_background, self._run_analyses)
+        yield "Yes/no and counts", partial(self._in_background, self._run_other_kinds)
         for name, (suffixes, write) in EXPORTS.items():
             for suffix in suffixes:
                 export = partial(self._export, write, self._folder / f"{name}{suffix}")
@@ -187,6 +195,13 @@ class SelfTest(logging.Handler):
                 self._results(progress).get(name)
             except Refusal as refusal:
                 raise Refusal(f"{name}: {refusal}") from refusal
+
+    def _run_other_kinds(self, progress: Progress) -> None:
+        project = self._open[0].project
+        for formula, family in OTHER_KINDS:
+            other = replace(project, settings=project.settings.but(formula=formula, family=family))
+            for name in ("fit", "diagnose", "predict"):
+                ResultSource(other, progress, lambda _: None).get(name)
 
     def _export(self, write: Writer, path: Path, progress: Progress) -> None:
         omissions = write(path, self._results(progress))
