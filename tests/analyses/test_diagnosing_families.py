@@ -120,6 +120,13 @@ def test_an_expected_count_follows_its_exposure():
     assert ends == list(stats.poisson.interval(0.95, 10))
 
 
+def test_the_profiler_sets_the_exposure_but_does_not_draw_it():
+    result = analyse("profiler", table("ships"), formula=SHIPS, family="poisson")
+    assert values(result, "settings", "variable") == ["type", "period", "service"]
+    assert list(result.figures) == ["profile:type", "profile:period"]
+    assert result.sections[0].text.endswith("The expected count is in proportion to service.")
+
+
 def test_all_rows_are_listed_by_their_chance_but_never_a_sealed_one():
     held = project("birthwt", formula=LOW, steps=(HoldOut(),)).data
     with pytest.raises(Refusal) as refusal:

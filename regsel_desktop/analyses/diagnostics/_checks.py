@@ -112,7 +112,7 @@ def _count_dispersion(fit: GeneralizedFit) -> Row:
         with contextlib.suppress(Refusal):  # the negative binomial may not converge
             test = replace(test, p=overdispersion(fit.design, fit.spec, fit.progress).p)
     fails = "Too much spread: try the negative binomial"
-    row = _check_row("dispersion", "Dispersion", test, "No sign of extra spread", fails)
+    row = _check_row("dispersion", "Dispersion", test, "A negative binomial would fit no better", fails)
     if fit.spec.family == "negbin":
         row["reading"] = "The model's θ allows for extra spread"
     return row

@@ -21,6 +21,7 @@ from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Call
 from regsel_desktop.data.memo import MemoTopic
+from regsel_desktop.design.exposure import exposure_of
 from regsel_desktop.messages import Notice, Refusal, Remedy, listed, suggestion
 from regsel_desktop.models.controls import Controls, controls_of
 from regsel_desktop.models.fit import Fit
@@ -110,7 +111,9 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
     controls = controls_of(data, predictors, given, options.weights)
     notices = _check_settings(controls, given)
     settings = _settings(fit, controls, given)
-    profile = _profile(fit, controls, settings, _drawn(settings, given), options.level)
+    # The exposure's chart is a straight line, and would flatten the others on their common scale.
+    drawable = [setting for setting in settings if setting.name != _plain_exposure(fit)] or settings
+    profile = _profile(fit, controls, settings, _drawn(drawable, given), options.level)
 
     words = prediction_words(fit, profile.predictions.scale, options.level)
     tables = (
@@ -122,6 +125,13 @@ def run(data: Dataset, options: ProfilerOptions, progress: Progress) -> Result:
     )
     notices += scale_notices(profile.predictions.scale)
     return Result(fit.n, (section,), (*fit_notices(fit, options), *notices), record=model_record(fit.design))
+
+
+def _plain_exposure(fit: Fit) -> str | None:
+    """The exposure of a count model, if no term uses it too."""
+    formula = fit.design.formula
+    name = exposure_of(formula) if fit.spec.family in ("poisson", "negbin") else None
+    return None if any(name in term.columns for term in formula.terms) else name
 
 
 def _settings(fit: Fit, controls: Controls, given: dict[str, str]) -> list[Setting]:
@@ -171,7 +181,10 @@ def _legend(fit: Fit, controls: Controls, profile: Profile, words: PredictionWor
         sentences.append(_grey_sentence(fit, profile.rows))
     if following := [name for name in predictors_of(fit) if controls.lineage.current[name] in controls.followers]:
         sentences.append(f"Worked out from the settings: {listed(following)}.")
-    if len(profile.stretches) < len(controls.places):
+    exposure = _plain_exposure(fit)
+    if exposure:
+        sentences.append(f"The expected count is in proportion to {exposure}.")
+    if controls.places.keys() - profile.stretches.keys() - {exposure}:
         sentences.append("Those that matter most come first; move any other to see its chart.")
     return " ".join(sentences)
 
