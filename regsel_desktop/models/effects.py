@@ -6,7 +6,7 @@ from enum import Enum, auto
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.distributions import f_critical, t_critical
+from regsel_desktop.engine.distributions import chi_square_critical, f_critical, t_critical
 from regsel_desktop.models.margins import Margins
 from regsel_desktop.models.multiple_comparisons import Tukey
 from regsel_desktop.models.spread import bulk, round_step, stops_between
@@ -28,6 +28,7 @@ class Change:
     estimate: float
     low: float
     high: float
+    critical: float  # the standard errors from the estimate to a limit
 
     @property
     def is_clear(self) -> bool:
@@ -141,8 +142,8 @@ class _Study:
     level: float
 
     @property
-    def df(self) -> int:
-        return self.margins.fit.df_residual
+    def df(self) -> float:
+        return self.margins.fit.df_inference
 
     @property
     def rounding(self) -> float:
@@ -169,7 +170,7 @@ class _Study:
         if self.margins.fit.is_perfect and abs(estimate) <= self.rounding:
             estimate = 0.0
         margin = critical * float(found.std_error[0])
-        return Change(estimate, estimate - margin, estimate + margin)
+        return Change(estimate, estimate - margin, estimate + margin, critical)
 
     # ---- Levels ----
 
@@ -295,7 +296,10 @@ class _Study:
     def _curve_critical(self, rows: Floats) -> float:
         """For any two points of a curve, picked after seeing it: the smaller of Scheffé's and Bonferroni's."""
         dimensions = max(int(np.count_nonzero(np.ptp(rows[:, :-1], axis=0))), 1)
-        scheffe = np.sqrt(dimensions * f_critical(self.level, dimensions, self.df))
+        if np.isinf(self.df):
+            scheffe = np.sqrt(chi_square_critical(self.level, dimensions))
+        else:
+            scheffe = np.sqrt(dimensions * f_critical(self.level, dimensions, self.df))
         return float(min(scheffe, self._bonferroni(len(rows) * (len(rows) - 1) // 2)))
 
     def _bonferroni(self, comparisons: int) -> float:

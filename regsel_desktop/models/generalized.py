@@ -128,6 +128,11 @@ class GeneralizedFit(Fit):
         return 1.0
 
     @property
+    def has_single_outcomes(self) -> bool:
+        """Whether each row is just a yes or a no, and so cannot vary more than the model says."""
+        return self.family.is_binomial and bool(self.response.bounds.all())
+
+    @property
     def pearson_dispersion(self) -> float:
         """Pearson's χ² for each residual degree of freedom: near 1 if the rows vary as the family says."""
         return float(ratio(self.weighted_residuals @ self.weighted_residuals, self.df_residual))

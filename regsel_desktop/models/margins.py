@@ -75,10 +75,11 @@ class Piece:
         for block in row_blocks(count, size * len(self.places)):
             cells = {place: np.repeat(values[block], size) for place, values in settings.items()}
             cells |= {place: np.tile(values, block.stop - block.start) for place, values in cases.cells.items()}
-            parts.append(cases.weights @ self._values(cells).reshape(-1, size, len(self.places)))
+            parts.append(cases.weights @ self.values(cells).reshape(-1, size, len(self.places)))
         return np.concatenate(parts)
 
-    def _values(self, cells: Cells) -> Floats:
+    def values(self, cells: Cells) -> Floats:
+        """Its part of a row for each case; NaN where it is undefined."""
         new = Dataset({name: _worked_out(self.lineage, place, cells) for name, place in self.columns.items()}, "")
         rows = model_rows(self.design, new)
         if self.design.formula.offsets:
@@ -166,7 +167,8 @@ class Margins:
         return replace(combined, estimate=combined.estimate + rows[:, -1])
 
     @cached_property
-    def _sample(self) -> Ints:
+    def sample(self) -> Ints:
+        """The places of the rows that are averaged over."""
         rows = np.arange(self.fit.n) if self.among is None else np.flatnonzero(self.among)
         return rows if len(rows) <= MAX_ROWS else np.random.default_rng(0).choice(rows, MAX_ROWS, replace=False)
 
@@ -175,8 +177,8 @@ class Margins:
         if not places:
             return Cases({}, np.ones(1))
         frame = self.fit.design.frame
-        rows = frame.rows[self._sample]
+        rows = frame.rows[self.sample]
         cells = np.column_stack([frame.data.lineage.origins[place].column.values[rows] for place in places])
         _, first, case_of = np.unique(np.nan_to_num(cells, nan=np.inf), return_index=True, return_inverse=True, axis=0)
-        weights = np.bincount(case_of, None if frame.weights is None else frame.weights[self._sample])
+        weights = np.bincount(case_of, None if frame.weights is None else frame.weights[self.sample])
         return Cases(dict(zip(places, cells[first].T, strict=True)), weights / weights.sum())

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from regsel_desktop.arrays import Flags, Floats
-from regsel_desktop.engine.distributions import f_tail, t_critical, t_tails
+from regsel_desktop.engine.distributions import chi_square_tail, f_tail, t_critical, t_tails
 
 DIRECTIONS = 200_000  # sampled for Dunnett's distribution, which gives p-values to about 0.001
 RANGES = np.linspace(0, 20, 2001)  # in standard deviations; nothing lies beyond
@@ -56,6 +56,8 @@ class Tukey(Family):
     @cached_property
     def _scales(self) -> tuple[Floats, Floats]:
         """Values of the estimated standard deviation over the true one, and their chances."""
+        if np.isinf(self.df):
+            return np.ones(1), np.ones(1)
         ends = np.log(special.chdtri(self.df, np.array([1 - 1e-12, 1e-12])) / self.df) / 2
         logs = np.linspace(ends[0], ends[1], 400)
         density = np.exp(self.df * (logs - np.expm1(2 * logs) / 2))
@@ -86,7 +88,9 @@ class Dunnett(Family):
 
     def p(self, t: Floats) -> Floats:
         count = len(self.correlations)
-        return np.asarray(f_tail(np.outer(t, 1 / self._reaches) ** 2 / count, count, self.df).mean(axis=1))
+        squares = np.outer(t, 1 / self._reaches) ** 2
+        tails = chi_square_tail(squares, count) if np.isinf(self.df) else f_tail(squares / count, count, self.df)
+        return np.asarray(tails.mean(axis=1))
 
     @cached_property
     def _reaches(self) -> Floats:

@@ -1,4 +1,4 @@
-"""Each variable's Shapley share of R²: what it adds, averaged over every order in which the variables could enter."""
+"""Each variable's Shapley share of R², or of the deviance: what it adds, averaged over every order of entry."""
 
 import math
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from regsel_desktop.design.matrix import Design, build_design, reduce
 from regsel_desktop.engine.linear.least_squares import echelon, solve
 from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.generalized import GeneralizedFit
+from regsel_desktop.models.refits import Refits
 from regsel_desktop.models.variables import variables_of
 from regsel_desktop.progress import Progress
 
@@ -22,6 +24,10 @@ MIN_ORDERS = 252  # enough for every set of ten variables
 MIN_BATCHES = 8
 RIDGE = 1e-11  # lets a Cholesky factorisation pass over a dependent column
 MAX_RIDGE_ERROR = 1e-8  # in R²
+MAX_REFITTED_CELLS = 40_000_000  # rows times columns, of all the refits of a yes/no or count model together
+REFIT_OVERHEAD_CELLS = 30_000
+MIN_REFITS = 64  # enough for every set of six variables
+MIN_PAIRS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,24 +72,76 @@ def shapley_shares(fit: Fit, seed: int) -> Shares:
     if not count or not fit.df_model or np.isnan(fit.r2):
         return Shares(tuple(variable.name for variable in variables), np.full(count, fit.r2), np.zeros(count), 0)
     uses = [[bool(term.columns & variable.members) for variable in variables] for term in fit.design.formula.terms]
-    entries = _entries(fit, np.array(uses))
+    if isinstance(fit, GeneralizedFit):
+        found = _of_deviance(fit, np.array(uses), seed)
+    else:
+        found = _of_squares(fit, np.array(uses), seed)
+    ranked = np.argsort(-found.shares.round(9), kind="stable")
+    names = tuple(variables[place].name for place in ranked)
+    return Shares(names, found.shares[ranked], found.std_errors[ranked], found.sampled_orders)
+
+
+@dataclass(frozen=True, eq=False)
+class _Unranked:
+    shares: Floats
+    std_errors: Floats
+    sampled_orders: int = 0
+
+    @classmethod
+    def of_worths(cls, worth: Floats, count: int) -> "_Unranked":
+        """From the worth of each set, whose members are the bits of its index."""
+        sets = np.arange(2**count)
+        weight_by_size = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
+        shares = np.empty(count)
+        for variable in range(count):
+            without = sets[sets & (1 << variable) == 0]
+            gains = worth[without | 1 << variable] - worth[without]
+            shares[variable] = weight_by_size[np.bitwise_count(without)] @ gains
+        return cls(np.maximum(shares, 0.0), np.zeros(count))
+
+    @classmethod
+    def of_batches(cls, batches: Floats, orders_each: int) -> "_Unranked":
+        std_errors = batches.std(axis=0, ddof=1) / np.sqrt(len(batches))
+        return cls(batches.mean(axis=0), std_errors, orders_each * len(batches))
+
+
+def _of_squares(fit: Fit, term_uses: Flags, seed: int) -> _Unranked:
+    count = term_uses.shape[1]
+    entries = _entries(fit, term_uses)
     affordable = MAX_CELLS // (len(entries.uses) ** 2 + OVERHEAD_CELLS)
     if math.comb(count, count // 2) <= max(affordable, MIN_ORDERS):
-        shares = _exact(entries, count)
-        std_errors = np.zeros(count)
-        sampled_orders = 0
-    else:
-        random = np.random.default_rng(seed)
-        batches = np.array([_batch(entries, count, random) for _ in range(max(affordable // count, MIN_BATCHES))])
-        shares = batches.mean(axis=0)
-        std_errors = batches.std(axis=0, ddof=1) / np.sqrt(len(batches))
-        sampled_orders = count * len(batches)
-    ranked = np.argsort(-shares.round(9), kind="stable")
-    return Shares(tuple(variables[place].name for place in ranked), shares[ranked], std_errors[ranked], sampled_orders)
+        worth = np.zeros(2**count)
+        for order in np.array(_covering_orders(count)):
+            worth[np.cumsum(1 << order)] = np.cumsum(entries.gains(order))
+        return _Unranked.of_worths(worth, count)
+    random = np.random.default_rng(seed)
+    batches = [_batch(entries, count, random) for _ in range(max(affordable // count, MIN_BATCHES))]
+    return _Unranked.of_batches(np.array(batches), count)
+
+
+def refit_count(rows: int, columns: int, variables: int) -> int:
+    """How many models the shares of a yes/no or count model take. They are exact if that is one for every set."""
+    affordable = MAX_REFITTED_CELLS // (rows * columns + REFIT_OVERHEAD_CELLS)
+    every_set = 1 << variables
+    return every_set if every_set <= max(affordable, MIN_REFITS) else max(affordable // 2, 2 * variables * MIN_PAIRS)
+
+
+def _of_deviance(fit: GeneralizedFit, term_uses: Flags, seed: int) -> _Unranked:
+    """A sampled order goes with its reverse, which cancels the luck of which of two variables comes first."""
+    count = term_uses.shape[1]
+    design = _recoded(fit)
+    refits = Refits(fit, design, term_uses[design.term_of])
+    budget = refit_count(fit.n, len(design.coefficients), count)
+    if budget == 1 << count:
+        sets = (np.arange(budget)[:, None] >> np.arange(count)) & 1 == 1
+        return _Unranked.of_worths(np.array([refits.worth(inside) for inside in sets]), count)
+    random = np.random.default_rng(seed)
+    orders = (random.permutation(count) for _ in range(budget // (2 * count)))
+    return _Unranked.of_batches(np.array([(refits.gains(each) + refits.gains(each[::-1])) / 2 for each in orders]), 2)
 
 
 def _entries(fit: Fit, term_uses: Flags) -> _Entries:
-    problem = _problem(fit)
+    problem = _problem_of(fit, _recoded(fit))
     patterns, pattern_of = np.unique(term_uses[problem.term_of], axis=0, return_inverse=True)
     # Columns that always enter together give way to a basis, which removes the ill conditioning of raw powers.
     bases = [_orthonormal(problem.x[:, pattern_of == place]) for place in range(len(patterns))]
@@ -94,21 +152,21 @@ def _entries(fit: Fit, term_uses: Flags) -> _Entries:
     return _Entries(columns, uses, products if is_accurate else None, fit.progress)
 
 
-def _problem(fit: Fit) -> Problem:
-    """Centred if R² is, and coded so that a term keeps its meaning without the terms of other variables."""
+def _problem_of(fit: Fit, design: Design) -> Problem:
+    """Centred if R² is."""
+    reduced = reduce(design.frame, design.columns, fit.progress)
+    *columns, response = reduced.places(design.columns)
+    return reduced.reduction.problem(columns, response, design.term_of, fit.spans_constant)
 
-    def problem_of(design: Design) -> Problem:
-        reduced = reduce(design.frame, design.columns, fit.progress)
-        *columns, response = reduced.places(design.columns)
-        return reduced.reduction.problem(columns, response, design.term_of, fit.spans_constant)
 
+def _recoded(fit: Fit) -> Design:
+    """Coded so that a term keeps its meaning without the terms of other variables."""
     formula = fit.design.formula
     recoded = build_design(formula, fit.design.frame, search_contrasts(formula, fit.design.frame))
-    if recoded.regressors != fit.design.regressors:
-        problem = problem_of(recoded)
-        if solve(problem).rank == fit.rank:  # R's coding of x:z + x:g leaves out a slope, which must stay out
-            return problem
-    return problem_of(fit.design)
+    # R's coding of x:z + x:g leaves out a slope, which must stay out.
+    if recoded.regressors != fit.design.regressors and solve(_problem_of(fit, recoded)).rank == fit.rank:
+        return recoded
+    return fit.design
 
 
 def _orthonormal(columns: Floats) -> Floats:
@@ -120,19 +178,6 @@ def _cholesky_effects(products: Floats) -> Floats:
     """Squared, each column's sequential sum of squares for the last column."""
     factor, _ = lapack.dpotrf(products.T, lower=True, clean=False)
     return np.asarray(factor[-1, :-1])
-
-
-def _exact(entries: _Entries, count: int) -> Floats:
-    worth = np.zeros(2**count)  # of each set, whose members are the bits of its index
-    for order in np.array(_covering_orders(count)):
-        worth[np.cumsum(1 << order)] = np.cumsum(entries.gains(order))
-    sets = np.arange(2**count)
-    weight_by_size = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
-    shares = np.empty(count)
-    for variable in range(count):
-        without = sets[sets & (1 << variable) == 0]
-        shares[variable] = weight_by_size[np.bitwise_count(without)] @ (worth[without | 1 << variable] - worth[without])
-    return np.maximum(shares, 0.0)
 
 
 def _covering_orders(count: int) -> list[list[int]]:

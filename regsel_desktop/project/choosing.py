@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from regsel_desktop.actions import MeasureLuck
 from regsel_desktop.analyses.catalogue import analysis_named
+from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.messages import Notice, Refusal, Remedy
+from regsel_desktop.models.responses import family_for
 from regsel_desktop.project import terms
 from regsel_desktop.project.kept import find_kept, keep, searched_rows_of, with_built, with_searched_rows
 from regsel_desktop.project.requests import request_for, with_options
@@ -23,6 +25,8 @@ def use_model(project: Project, formula: str, source: Result | None) -> Settings
     if source and source.selection:
         if source.selection.is_built:
             settings = settings.but(candidates=None)  # earlier ones would be other forms of the same variables
+            # Taking or dropping a log makes a new response, which would otherwise start from the default kind.
+            settings = settings.but(family="count" if source.selection.is_count else project.settings.family)
         settings = with_built(validating(settings, source), model, source.selection.is_built)
         return with_searched_rows(settings, model, source.n)
     if known := find_kept(settings, model, project.data):
@@ -42,12 +46,16 @@ def keep_model(project: Project, formula: str | None, source: Result | None) -> 
 def with_build_response(project: Project) -> Settings:
     """The settings under which Build works on the current response. What was undone for another one is forgotten."""
     settings = project.settings
-    columns = [name for name in terms.model_of(project).response.names() if name in project.data.columns]
+    response = terms.model_of(project).response
+    columns = [name for name in response.names() if name in project.data.columns]
     if len(set(columns)) != 1:
         raise Refusal("Build needs one column as the response. Derive a column for this one, and choose that.")
-    if settings.options.get("build", {}).get("column") == columns[0]:
+    is_question = not isinstance(response, Name) and family_for(project.data, response, settings.family) == "binomial"
+    wanted = {"column": columns[0], "event": str(response) if is_question else None}
+    stored = settings.options.get("build", {})
+    if all(stored.get(name) == value for name, value in wanted.items()):
         return settings
-    return with_options(settings, analysis_named("build"), column=columns[0], keep=(), without=())
+    return with_options(settings, analysis_named("build"), **wanted, keep=(), without=())
 
 
 def validating(settings: Settings, source: Result | None) -> Settings:

@@ -50,6 +50,7 @@ class Selection:
     formula: str | None = None  # of the one model chosen
     verdict: str | None = None  # how much of that model's fit is luck, where this was measured
     is_built: bool = False  # by Build a model
+    is_count: bool = False  # Build chose to model the response as a count
 
 
 @dataclass(frozen=True)

@@ -35,3 +35,23 @@ def table(units=None, **more):
     for name, unit in (units or {}).items():
         columns[name] = replace(columns[name], unit=unit)
     return replace(data, columns=columns)
+
+
+UNIFORM = ((7919 * ROW**2 + 104729 * ROW) % 1009 + 0.5) / 1009
+HOURS = 1 + ROW % 5
+
+
+def chances_table(**more):
+    """With the yes/no and count responses that tests/reference/chances.R makes too."""
+
+    def happens(log_odds):
+        return np.where(1 / (1 + np.exp(-log_odds)) > UNIFORM, "Yes", "No")
+
+    return table(
+        hours=HOURS,
+        left=happens(-2.5 + 0.03 * X + 1.2 * (G == "c") - 0.02 * Z),
+        crossed=happens((X - 50) * np.where(G == "c", -0.05, 0.05)),
+        humped=happens(1.5 - (X - 50) ** 2 / 400),
+        claims=np.floor(-np.log(UNIFORM) * HOURS * np.exp(0.015 * X + 0.7 * (G == "b") - 1)),
+        **more,
+    )

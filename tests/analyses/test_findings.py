@@ -27,7 +27,7 @@ def text_of(result):
 
 
 def verdicts(data, formula):
-    (fit,) = fit_models(data, [read_formula(formula, data)], ModelSpec(), Progress())
+    (fit,) = fit_models(data, [read_formula(formula, data)], ModelSpec(family="gaussian"), Progress())
     return {check.key: check.verdict for check in checks_of(fit, None)}
 
 
@@ -145,7 +145,7 @@ def test_lopsided_misses_without_a_log_to_mend_them_are_described():
     assert message.endswith("times as far above the prediction, so ranges for one case are off.")
 
 
-def test_a_yes_or_no_response_gets_a_caution():
+def test_least_squares_on_a_yes_or_no_response_gets_a_caution():
     message = failures(dataset(y=X + NOISE > 0, x=X), "y ~ x")["yes_or_no"]
     assert message.startswith("The response is only 0 or 1, which least squares suits poorly")
 

@@ -1,7 +1,8 @@
-# Rscript build_peers.R FOLDER: write four train/test splits of each table, with cv.glmnet's error on them.
+# Rscript build_peers.R FOLDER [yes-no]: write four train/test splits of each table, with cv.glmnet's error on them.
 suppressMessages(library(glmnet))
 options(warn = -1)
 folder <- commandArgs(TRUE)[1]
+is_yes_no <- "yes-no" %in% commandArgs(TRUE)
 
 table_from <- function(package, name, response, without = character()) {
   found <- new.env()
@@ -11,7 +12,15 @@ table_from <- function(package, name, response, without = character()) {
 }
 
 # None of these was used to tune the recipe. Names of cases, and other outcomes of the same study, are left out.
-tables <- list(
+tables <- if (is_yes_no) list(
+  labour = table_from("AER", "SwissLabor", "participation"),
+  mortgages = table_from("AER", "HMDA", "deny"),
+  attrition = table_from("modeldata", "attrition", "Attrition"),
+  credit = table_from("modeldata", "credit_data", "Status"),
+  titanic = table_from("carData", "TitanicSurvival", "survived"),
+  wells = table_from("carData", "Wells", "switch"),
+  wives = table_from("carData", "Mroz", "lfp", "lwg")
+) else list(
   wages = table_from("AER", "CPS1985", "wage"),
   houses = table_from("AER", "HousePrices", "price"),
   schools = table_from("AER", "CASchools", "read", c("district", "school", "math")),
@@ -49,6 +58,12 @@ prepared <- function(x, seen) {
 lasso_error <- function(rows, response, seen) {
   y <- rows[[response]]
   x <- model.matrix(~ ., prepared(rows[names(rows) != response], seen))[, -1]
+  if (is_yes_no) {
+    y <- y == max(as.character(y))  # the later of the two in the alphabet
+    path <- cv.glmnet(x[seen, ], y[seen], family = "binomial")
+    chance <- predict(path, x[!seen, ], s = "lambda.min", type = "response")
+    return(-mean(log(ifelse(y[!seen], chance, 1 - chance))))
+  }
   predicted <- predict(cv.glmnet(x[seen, ], y[seen]), x[!seen, ], s = "lambda.min")
   mean(abs(y[!seen] - predicted))
 }

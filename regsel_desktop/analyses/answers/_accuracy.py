@@ -8,15 +8,20 @@ from typing import Literal
 import numpy as np
 
 from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin, SearchOrigin
-from regsel_desktop.analyses.answers._recipe import build, response_rows
+from regsel_desktop.analyses.answers._recipe import build
+from regsel_desktop.analyses.answers._target import target_of
 from regsel_desktop.analyses.shared.searches import read_candidates
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
-from regsel_desktop.data.expressions.nodes import Name, Node
+from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.formula import Formula
+from regsel_desktop.design.frame import build_frame
+from regsel_desktop.design.matrix import build_design
+from regsel_desktop.engine.chances import log_loss
 from regsel_desktop.engine.distributions import ratio
+from regsel_desktop.engine.families import Family
 from regsel_desktop.engine.resampling.folds import random_folds
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.messages import Refusal
@@ -25,6 +30,7 @@ from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_models
 from regsel_desktop.models.own_scale import own_scale
 from regsel_desktop.models.prediction import predict
+from regsel_desktop.models.responses import response_of
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import ChildProgress, Progress
 
@@ -39,17 +45,21 @@ Repeated = Literal["fit", "search", "build"]
 
 @dataclass(frozen=True, eq=False)
 class Accuracy:
-    """Held-out predictions. Errors are on the scale of `response`, and weighted as the rows are."""
+    """Held-out predictions. Errors are on the scale of `response`, and weighted as the rows are.
+
+    For a yes/no response, `actual` is 1 for the event, or a share of trials, and the predictions are chances.
+    """
 
     response: Node  # the model's own, with a logarithm or a power undone
     rows: Ints  # those of the data that were scored
     actual: Floats
     predicted: Floats
-    guessed: Floats  # the mean of the training rows
+    guessed: Floats  # the mean of the training rows, allowing for the exposure of a count
     weights: Floats
     unscored: int  # held-out rows without a prediction, as when their level is in no training row
     how: str  # such as "10-fold cross-validation"
     repeated: Repeated  # what was done anew in each fold
+    is_of_chances: bool = False
 
     def _mean(self, values: Floats) -> float:
         return float(np.average(values, weights=self.weights))
@@ -77,10 +87,34 @@ class Accuracy:
         return self._relative_error(self.guessed)
 
     @property
+    def loss(self) -> float:
+        """By which two models are compared: the log loss of chances, and otherwise the typical miss."""
+        return log_loss(self.actual, self.predicted, self.weights) if self.is_of_chances else self.mae
+
+    @property
+    def guess_loss(self) -> float:
+        return replace(self, predicted=self.guessed).loss
+
+    def errors(self, predictions: Floats) -> Floats:
+        """Each row's squared miss, or for chances its deviance."""
+        if self.is_of_chances:
+            return Family("binomial").unit_deviance(self.actual, predictions)
+        return (self.actual - predictions) ** 2
+
+    @property
     def r2(self) -> float:
-        """Below zero is worse than the mean."""
-        errors = self._mean((self.actual - self.predicted) ** 2)
-        return 1 - float(ratio(errors, self._mean((self.actual - self.guessed) ** 2)))
+        """The share of the errors of guessing that the model removes. Below zero is worse than the mean."""
+        return 1 - float(ratio(self._mean(self.errors(self.predicted)), self._mean(self.errors(self.guessed))))
+
+
+@dataclass(frozen=True, eq=False)
+class _Outcomes:
+    """A value for every row of the data. It may be NaN in those that no model can use."""
+
+    response: Node
+    actual: Floats
+    weights: Floats
+    exposure: Floats  # what a count is in proportion to, by its offset; otherwise 1
 
 
 _OF_MODELS = MemoTopic[tuple[str, ModelSpec], Accuracy]()
@@ -96,8 +130,9 @@ def held_out_accuracy(fit: Fit, origin: Origin | None, progress: Progress) -> Ac
     formula = fit.design.formula
     data = fit.design.frame.data
     spec = replace(fit.spec, se="classical")
-    response = own_scale(formula.response, fit.design.frame).argument
-    validate = partial(_cross_validate, data, spec, response, progress)
+    outcomes = _outcomes(fit)
+    response = outcomes.response
+    validate = partial(_cross_validate, data, spec, outcomes, progress)
     rows = fit.design.frame.rows
     own = data.remember(_OF_MODELS, (str(formula), spec), lambda: validate(rows, lambda *_: formula, "fit"))
     if origin is None or not formula.terms:
@@ -106,19 +141,42 @@ def held_out_accuracy(fit: Fit, origin: Origin | None, progress: Progress) -> Ac
     try:
         if isinstance(origin, SearchOrigin):
             chosen = data.remember(_OF_PROCEDURES, key, lambda: validate(rows, partial(_search, origin), "search"))
-        elif response == Name(origin.column):
-            rows = response_rows(data, origin)
+        elif str(response) == str(origin.response) and (spec.is_least_squares or not formula.offsets):
+            rows = target_of(data, origin).rows
             chosen = data.remember(_OF_PROCEDURES, key, lambda: validate(rows, partial(_build, origin), "build"))
         else:
             return own
     except Refusal:
         return own
-    return chosen if chosen.mae >= own.mae else replace(own, repeated=chosen.repeated)
+    return chosen if chosen.loss >= own.loss else replace(own, repeated=chosen.repeated)
+
+
+def _outcomes(fit: Fit) -> _Outcomes:
+    """Also in the rows that the model loses to a blank, since a search that is repeated may not lose them."""
+    frame = fit.design.frame
+    data = frame.data
+    formula = fit.design.formula
+    ones = np.ones(data.row_count)
+    if fit.spec.is_least_squares:
+        response = own_scale(formula.response, frame).argument
+        weights = data.columns[fit.spec.weights].values if fit.spec.weights else ones
+        return _Outcomes(response, Evaluator(data).column(response).values, weights, ones)
+    bare = formula.with_terms([])
+    design = build_design(bare, build_frame(data, [bare], fit.spec.weights))
+    given = response_of(design, fit.spec)
+
+    def in_every_row(values: Floats) -> Floats:
+        spread = np.full(data.row_count, np.nan)
+        spread[design.frame.rows] = values
+        return spread
+
+    exposure = ones if given.family.is_binomial else in_every_row(np.exp(given.offset))
+    return _Outcomes(formula.response, in_every_row(given.y), in_every_row(given.weights), exposure)
 
 
 def is_validated(data: Dataset, origin: BuildOrigin) -> bool:
     """Whether the slow part of Build has been done for these data."""
-    return data.memo.has(_OF_PROCEDURES, (origin, str(Name(origin.column))))
+    return data.memo.has(_OF_PROCEDURES, (origin, str(origin.response)))
 
 
 def fold_count(n: int) -> int:
@@ -144,12 +202,20 @@ def _search(origin: SearchOrigin, training: Dataset, testing: Dataset, progress:
 
 
 def _cross_validate(
-    data: Dataset, spec: ModelSpec, response: Node, progress: Progress, rows: Ints, choose: Choose, repeated: Repeated
+    data: Dataset,
+    spec: ModelSpec,
+    outcomes: _Outcomes,
+    progress: Progress,
+    rows: Ints,
+    choose: Choose,
+    repeated: Repeated,
 ) -> Accuracy:
     count = fold_count(len(rows))
-    labels = random_folds(np.arange(len(rows)), max(count, 5), 1, SEED).labels[0]
-    actual = Evaluator(data).column(response).values[rows]
-    weights = data.columns[spec.weights].values[rows] if spec.weights else np.ones(len(rows))
+    actual = outcomes.actual[rows]
+    weights = outcomes.weights[rows]
+    exposure = outcomes.exposure[rows]
+    is_of_chances = spec.family == "binomial"
+    labels = random_folds(np.arange(len(rows)), max(count, 5), 1, SEED, actual if is_of_chances else None).labels[0]
     predicted = np.full(len(rows), np.nan)
     guessed = np.full(len(rows), np.nan)
     for fold in range(count):
@@ -158,7 +224,9 @@ def _cross_validate(
         is_held = labels == fold
         if is_held.all():
             continue
-        guessed[is_held] = np.average(actual[~is_held], weights=weights[~is_held])
+        training_weights = weights[~is_held]
+        rate = (training_weights @ actual[~is_held]) / (training_weights @ exposure[~is_held])
+        guessed[is_held] = rate * exposure[is_held]
         try:
             predicted[is_held] = _predict_held_out(data, spec, rows[is_held], choose, ChildProgress(progress))
         except Refusal:
@@ -169,7 +237,7 @@ def _cross_validate(
     how = "a random fifth of the rows" if count == 1 else f"{count}-fold cross-validation"
     unscored = int(np.count_nonzero((labels < count) & ~scored))
     return Accuracy(
-        response,
+        outcomes.response,
         rows[scored],
         actual[scored],
         predicted[scored],
@@ -178,6 +246,7 @@ def _cross_validate(
         unscored,
         how,
         repeated,
+        is_of_chances,
     )
 
 

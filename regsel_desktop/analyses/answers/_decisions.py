@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from regsel_desktop.actions import ChangeOptions
+from regsel_desktop.analyses.answers._kind import may_be_counts
 from regsel_desktop.analyses.answers._origin import BuildOrigin, Move
 from regsel_desktop.analyses.answers._predictors import Reason
 from regsel_desktop.analyses.answers._recipe import Built
@@ -45,10 +46,23 @@ class Decision:
 
 
 def decisions_table(data: Dataset, built: Built, origin: BuildOrigin) -> Table:
-    decisions = [*_set_aside(built, origin), *_made(data, built, origin), *_undone(origin)]
+    decisions = [*_kind(data, built, origin), *_set_aside(built, origin), *_made(data, built, origin), *_undone(origin)]
     rows: list[Row] = [{"kind": each.kind, "decision": each.text, "reason": each.reason} for each in decisions]
     remedies = tuple(each.remedy for each in decisions)
     return Table("decisions", "How it was built", FIELDS, rows, remedies=remedies, help=HELP)
+
+
+def _kind(data: Dataset, built: Built, origin: BuildOrigin) -> Iterator[Decision]:
+    if built.target.event:
+        why = "The response has two outcomes, so the model is a logistic regression."
+        yield Decision("yes-no", f"Modelled the chance of {built.target.event}", why)
+    elif not built.target.spec.is_least_squares:
+        why = "It holds whole numbers from 0 up. A count model never predicts below zero, and allows for the skew."
+        undo = Remedy("Undo", ChangeOptions({"family": "gaussian"}))
+        yield Decision("count", f"Modelled {built.column} as a count", why, undo)
+    elif origin.family == "gaussian" and may_be_counts(data, origin):
+        redo = Remedy("Redo", ChangeOptions({"family": "auto"}))
+        yield Decision("without-count", f"Modelled {built.column} as a number, not a count", ASKED, redo)
 
 
 def _set_aside(built: Built, origin: BuildOrigin) -> Iterator[Decision]:

@@ -31,8 +31,13 @@ def check_rows(fit: Fit, is_built: bool) -> Verdict:
     if fit.n >= LEAST_ROWS_EACH * fit.df_model:
         return Verdict(True, f"There are {sizes}, which is enough.")
     message = f"Only {sizes}. With under {LEAST_ROWS_EACH} rows for each, a model can mistake noise for a pattern."
+    return Verdict(False, message, shrinking(fit, is_built))
+
+
+def shrinking(fit: Fit, is_built: bool) -> Remedy | None:
+    """The way to a smaller model, if there is one."""
     can_shrink = len(fit.design.formula.terms) > 1 and not is_built
-    return Verdict(False, message, Remedy("Build a model", WindowCommand("build-model")) if can_shrink else None)
+    return Remedy("Build a model", WindowCommand("build-model")) if can_shrink else None
 
 
 def check_blanks(fit: Fit) -> Verdict:

@@ -7,9 +7,12 @@ import numpy as np
 from regsel_desktop.analyses.answers._effect_sentences import value_text
 from regsel_desktop.analyses.shared.plots import mean_intervals
 from regsel_desktop.analyses.shared.response_scale import ResponseScale, column_axis
-from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.arrays import Ints
+from regsel_desktop.models.average_means import AverageMeans
 from regsel_desktop.models.effects import Effect, Extremes, Obstacle, well_filled
-from regsel_desktop.models.margins import Margins
+from regsel_desktop.models.generalized import GeneralizedFit
+from regsel_desktop.models.inference import Estimates
+from regsel_desktop.models.margins import Cells, Margins
 from regsel_desktop.results.figures import Axis, Band, Figure, Layer, Line, numbers
 
 MAX_LEVELS = 8
@@ -30,25 +33,28 @@ def effect_figure(effect: Effect, scale: ResponseScale, level: float) -> Figure:
 def _of_number(figure: Figure, effect: Effect, margins: Margins, scale: ResponseScale, level: float) -> Figure:
     """One line; or two, at the ends of the variable on which the effect depends."""
     variable = effect.variable
-    lines = {"": effect.rows}
+    lines: dict[str, Cells] = {"": {variable.place: effect.stops}}
     if dependence := effect.dependence:
         partner = dependence.partner
         lines = {}
         for end in (dependence.most, dependence.least):
             settings = {variable.place: effect.stops, partner.place: np.full(len(effect.stops), end.value)}
-            lines[f"{partner.name}: {value_text(partner, end.value)}"] = margins.rows_at(settings)
+            lines[f"{partner.name}: {value_text(partner, end.value)}"] = settings
     y = scale.axis
-    if not all(_are_estimable(margins, rows) for rows in lines.values()):
-        lines = {label: rows - rows[0] for label, rows in lines.items()}
+    shown = scale.shown
+    estimates = {label: _average_predictions(margins, settings) for label, settings in lines.items()}
+    if not all(np.isfinite(found.estimate).all() for found in estimates.values()):
+        rows = {label: margins.rows_at(settings) for label, settings in lines.items()}
+        estimates = {label: margins.estimates(own - own[0]) for label, own in rows.items()}
         y = scale.relative_axis(value_text(variable, effect.stops[0]))
+        shown = scale.compared
     x = numbers(effect.stops)
     layers: list[Layer] = []
-    for colour, (label, rows) in enumerate(lines.items()):
-        found = margins.estimates(rows)
+    for colour, (label, found) in enumerate(estimates.items()):
         low, high = found.interval(level)
         if np.isfinite(low).all():
-            layers.append(Band(x, numbers(scale.shown(low)), numbers(scale.shown(high)), colour=colour))
-        layers.append(Line(x, numbers(scale.shown(found.estimate)), colour=colour, label=label))
+            layers.append(Band(x, numbers(shown(low)), numbers(shown(high)), colour=colour))
+        layers.append(Line(x, numbers(shown(found.estimate)), colour=colour, label=label))
     return replace(figure, x=column_axis(variable.name, variable.column), y=y, layers=tuple(layers))
 
 
@@ -57,14 +63,15 @@ def _of_levels(
 ) -> Figure:
     levels = effect.variable.levels
     shown = _shown_levels(effect, extremes, margins)
-    rows = effect.rows[shown]
+    found = _average_predictions(margins, {effect.variable.place: effect.stops[shown]})
     x = scale.axis
-    if not _are_estimable(margins, rows):
-        rows = rows - effect.rows[extremes.lowest]
+    placed = scale.shown
+    if not np.isfinite(found.estimate).all():
+        found = margins.estimates(effect.rows[shown] - effect.rows[extremes.lowest])
         x = scale.relative_axis(levels.labels[extremes.lowest])
-    found = margins.estimates(rows)
+        placed = scale.compared
     low, high = found.interval(level)
-    layers = mean_intervals(scale.shown(found.estimate), scale.shown(low), scale.shown(high))
+    layers = mean_intervals(placed(found.estimate), placed(low), placed(high))
     names = [f"{levels.labels[place]} ({levels.counts[place]:,})" for place in shown]
     title = figure.title
     if len(shown) < len(levels.counts):
@@ -80,5 +87,8 @@ def _shown_levels(effect: Effect, extremes: Extremes, margins: Margins) -> Ints:
     return np.asarray(shown[np.argsort(-heights[shown], kind="stable")])
 
 
-def _are_estimable(margins: Margins, rows: Floats) -> bool:
-    return bool(np.isfinite(margins.estimates(rows).estimate).all())
+def _average_predictions(margins: Margins, settings: Cells) -> Estimates:
+    """On the model's scale."""
+    if isinstance(margins.fit, GeneralizedFit):
+        return AverageMeans(margins.fit, margins).linked(settings)
+    return margins.estimates(margins.rows_at(settings))

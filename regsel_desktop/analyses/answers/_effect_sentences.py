@@ -1,17 +1,36 @@
 """An effect in words. They speak of differences between cases, never of causes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from regsel_desktop.analyses.shared.response_scale import ResponseScale
 from regsel_desktop.arrays import Floats
 from regsel_desktop.messages import counted, listed
-from regsel_desktop.models.effects import MONTH, YEAR, Change, Curve, Effect, Extremes, Move, Obstacle, Shape, Step
+from regsel_desktop.models.average_means import AverageMeans
+from regsel_desktop.models.effects import (
+    MONTH,
+    YEAR,
+    Change,
+    Curve,
+    Dependence,
+    Effect,
+    Extremes,
+    Move,
+    Obstacle,
+    Shape,
+    Step,
+)
+from regsel_desktop.models.generalized import GeneralizedFit
+from regsel_desktop.models.margins import Cells
 from regsel_desktop.models.variables import Variable
 from regsel_desktop.results.amounts import amount
+from regsel_desktop.results.tables import Field
 from regsel_desktop.units import PERCENT, PLAIN
 
 PERIODS = {YEAR: "a year", MONTH: "a month", 1.0: "a day"}
 MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+POINTS = " points"
 MAX_DIGITS = 5
 MAX_PARTNERS = 3
 MAX_UNSEEN_DIP = 0.05  # of a plot's height
@@ -26,8 +45,11 @@ def effect_sentence(effect: Effect, scale: ResponseScale) -> str:
         return f"{name}: these data cannot separate its effect from the rest of the model."
     if effect.move.change.estimate == 0 and effect.margins.fit.is_perfect and not effect.partners:
         return f"{name}: no difference in {scale.label}, in a model that fits perfectly."
-    outcome = _outcome(effect, effect.move.change, scale)
-    caveats = _caveats(effect, effect.move.change)
+    if scale.family and not scale.is_chance and effect.margins.fit.design.formula.offsets:
+        scale = replace(scale, log_base=np.e)  # an amount would depend on the exposure, and a percent does not
+    change = _told_change(effect, effect.move, scale)
+    outcome = _outcome(effect, effect.move, change, scale)
+    caveats = "" if effect.dependence else _ratio_beside(effect.move.change, change, scale) + _caveats(effect, change)
     match effect.form:
         case Step() as step:
             return f"{_step_phrase(effect.variable, step)}: {outcome}{caveats}."
@@ -36,6 +58,14 @@ def effect_sentence(effect: Effect, scale: ResponseScale) -> str:
         case Extremes() as extremes:
             how = "" if effect.dependence else _how_picked(extremes)
             return f"{_pair(effect.variable, extremes)}: {outcome}{how}{caveats}."
+
+
+def _told_change(effect: Effect, move: Move, scale: ResponseScale, beside: Cells | None = None) -> Change:
+    """For a yes/no or count model, that in the average chance or count, which is NaN if only a ratio is known."""
+    fit = effect.margins.fit
+    if not isinstance(fit, GeneralizedFit) or scale.log_base is not None:
+        return move.change
+    return AverageMeans(fit, effect.margins).change(effect, move, beside)
 
 
 def value_text(variable: Variable, value: float) -> str:
@@ -89,7 +119,7 @@ def _how_picked(extremes: Extremes) -> str:
 
 def _curve_phrase(effect: Effect, curve: Curve, move: Move, scale: ResponseScale) -> str:
     variable = effect.variable
-    subject = f"On average, {scale.label}" if effect.partners else scale.label
+    subject = f"On average, {scale.label}" if effect.partners else scale.heading
     name = variable.name
     span = f"{name} from {value_text(variable, move.start)} to {value_text(variable, move.end)}"
     shape = _drawn_shape(effect, curve, scale)
@@ -112,7 +142,7 @@ def _drawn_shape(effect: Effect, curve: Curve, scale: ResponseScale) -> Shape:
     if curve.shape in (Shape.PLAIN, Shape.WAVES):
         return curve.shape
     stops = effect.stops
-    heights = scale.shown(effect.margins.estimates(effect.rows - effect.rows[0]).estimate)
+    heights = _drawn_heights(effect, scale)
     at = int(np.searchsorted(stops, curve.at))
     unseen = MAX_UNSEEN_DIP * np.ptp(heights)
     if curve.shape in (Shape.PEAK, Shape.TROUGH):
@@ -126,6 +156,16 @@ def _drawn_shape(effect: Effect, curve: Curve, scale: ResponseScale) -> Shape:
     return curve.shape if is_bent and _deepest_dip(upward) <= unseen else Shape.PLAIN
 
 
+def _drawn_heights(effect: Effect, scale: ResponseScale) -> Floats:
+    """At its stops, up to a shift or a factor."""
+    margins = effect.margins
+    if isinstance(margins.fit, GeneralizedFit):
+        averages = AverageMeans(margins.fit, margins).linked({effect.variable.place: effect.stops}).estimate
+        if np.isfinite(averages).all():
+            return scale.shown(averages)
+    return scale.compared(margins.estimates(effect.rows - effect.rows[0]).estimate)
+
+
 def _deepest_dip(heights: Floats) -> float:
     """How far they ever lie below an earlier one."""
     return float((np.maximum.accumulate(heights) - heights).max())
@@ -134,23 +174,60 @@ def _deepest_dip(heights: Floats) -> float:
 # ---- What is found ----
 
 
-def _outcome(effect: Effect, change: Change, scale: ResponseScale) -> str:
+def _outcome(effect: Effect, move: Move, change: Change, scale: ResponseScale) -> str:
     if dependence := effect.dependence:
         partner = dependence.partner
         ends = (dependence.least, dependence.most)
-        texts = _distinct_texts([end.change for end in ends], scale, signed=True)
+        texts = _changes_at(effect, move, dependence, scale)
         where = "for" if partner.is_category else "at"
         least, most = (
             f"{text} {where} {value_text(partner, end.value)}" for text, end in zip(texts, ends, strict=True)
         )
         return f"the difference in {scale.label} depends on {partner.name}, from {least} to {most}"
-    text = f"{scale.label} {_with_interval(change, scale)}"
+    if scale.ratio and np.isnan(change.estimate):
+        low, high = (_ratio_number(limit) for limit in (move.change.low, move.change.high))
+        text = _ratio_text(move.change.estimate, scale.ratio)
+        return f"{text} ({low} to {high})" if move.change.has_interval else text
+    subject = f"{scale.label} differs by" if scale.is_chance else scale.label  # `y = 1 +3` would read as a sum
+    text = f"{subject} {_with_interval(change, scale)}"
     return f"{text} on average" if effect.partners else text
 
 
-def _caveats(effect: Effect, change: Change) -> str:
-    if effect.dependence:
+def _changes_at(effect: Effect, move: Move, dependence: Dependence, scale: ResponseScale) -> list[str]:
+    """Where the change is least, and where it is most."""
+    ends = (dependence.least, dependence.most)
+    if scale.ratio is None or scale.log_base is not None:
+        return _distinct_texts([end.change for end in ends], scale, signed=True)
+    texts = []
+    for end in ends:
+        change = _told_change(effect, move, scale, {dependence.partner.place: np.array([end.value])}).estimate
+        ratio = _ratio_text(end.change, scale.ratio)
+        size = _change_text(change, scale, _usual_digits(scale), signed=True)
+        texts.append(ratio if np.isnan(change) else f"{size} ({ratio})")
+    return texts
+
+
+def _ratio_beside(linked: Change, change: Change, scale: ResponseScale) -> str:
+    """The interval of a ratio and that of a difference can disagree where there are few events."""
+    if scale.ratio is None or np.isnan(change.estimate):
         return ""
+    text = f"; {_ratio_text(linked.estimate, scale.ratio)}"
+    return f"{text}, whose interval includes 1" if change.is_clear and not linked.is_clear else text
+
+
+def _ratio_text(linked: float, ratio: Field) -> str:
+    return f"{ratio.label.lower()} {_ratio_number(linked)}"
+
+
+def _ratio_number(linked: float) -> str:
+    """With the digits that set it apart from 1."""
+    with np.errstate(over="ignore"):
+        return amount(float(np.exp(linked)), PLAIN, 3 if -0.05 < linked < np.log(2) else 2)
+
+
+def _caveats(effect: Effect, change: Change) -> str:
+    if effect.move and np.isnan(change.estimate):
+        change = effect.move.change
     text = ""
     if not change.has_interval:
         text += "; there is no interval to judge it by"
@@ -168,11 +245,13 @@ def _with_interval(change: Change, scale: ResponseScale) -> str:
         return _change_text(change.estimate, scale, _usual_digits(scale), signed=True)
     limits = [change.low, change.high]
     low, high = _distinct_texts(limits, scale, signed=change.low <= 0)
+    if scale.is_chance:  # the estimate has said what they are
+        low, high = (text.removesuffix(POINTS) for text in (low, high))
     return f"{_change_text(change.estimate, scale, _digits_apart(limits, scale), signed=True)} ({low} to {high})"
 
 
 def _usual_digits(scale: ResponseScale) -> int:
-    return 3 if scale.log_base is None else 2
+    return 3 if scale.log_base is None and scale.family is None else 2
 
 
 def _digits_apart(changes: list[float], scale: ResponseScale) -> int:
@@ -189,12 +268,12 @@ def _distinct_texts(changes: list[float], scale: ResponseScale, signed: bool) ->
 
 def _change_text(change: float, scale: ResponseScale, digits: int, signed: bool) -> str:
     if scale.log_base is not None:
-        fraction = float(scale.shown(np.array(change))) - 1
+        fraction = float(scale.compared(np.array(change))) - 1
         if not -0.99 < fraction < 1:  # so as not to round 125% to 120%, or a fall of 99.6% to all there is
             digits += 1
         return amount(fraction, PERCENT, digits, signed)
     if scale.unit.kind == "percent":
-        return f"{amount(change * 100, PLAIN, digits, signed)} points"
+        return f"{amount(change * 100, PLAIN, digits, signed)}{POINTS}"
     if scale.is_date:
         return f"{amount(change, PLAIN, digits, signed)} days"
     return amount(change, scale.unit.of_differences, digits, signed)

@@ -20,6 +20,11 @@ METHOD = (
     "Effects are differences between the model's average predictions with one variable set and the others as "
     "observed. Intervals allow for having picked the highest and lowest levels, or points on a curve."
 )
+RATIOS_HELP = (
+    "A change in a chance or a count differs from case to case, so it is averaged over the rows. Points are percentage "
+    "points. The ratio is what the odds of the event, or the expected count, are multiplied by."
+)
+RATIOS_METHOD = "The link was undone in each row before averaging, and intervals are by the delta method."
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class VariableEffect:
 def variable_effects(fit: Fit, variables: Sequence[str], level: float) -> list[VariableEffect]:
     """Of these variables, which are named as in the table `drivers`."""
     margins = Margins(fit)
-    scale = response_scale(fit.design)
+    scale = response_scale(fit)
     by_name = {variable.name: variable for variable in variables_of(fit.design)}
     described = []
     for name in variables:

@@ -5,13 +5,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regsel_desktop.analyses.answers._accuracy import Accuracy
+from regsel_desktop.analyses.answers._chances import (
+    CHANCE_FIELDS,
+    CHANCE_HELP,
+    calibration_figure,
+    chance_cells,
+    finding_sentences,
+    overall_rate,
+    ranking_sentence,
+)
 from regsel_desktop.analyses.shared.plots import scatter
-from regsel_desktop.analyses.shared.response_scale import response_scale
+from regsel_desktop.analyses.shared.response_scale import event_label, response_scale
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.own_scale import logarithm_of, own_scale
 from regsel_desktop.models.prediction import predictors_of
 from regsel_desktop.results.amounts import amount
@@ -23,6 +33,7 @@ MAX_UNSCORED_UNSAID = 0.01  # of the rows
 MAX_EXACT_MISS = 1e-9  # of the average's miss; less is only rounding
 LEAST_LEAD = 1.5  # standard errors
 ALPHA = 0.05
+TITLE = "Accuracy on unseen rows"
 HELP = (
     "Each row was predicted by a model fitted without it. The typical miss is the mean size of those errors. "
     "A model is useful as far as its miss is below that of guessing the average for every row."
@@ -49,8 +60,14 @@ class Headline:
         return self.accuracy.repeated == "fit" or _lead_in_errors(self.accuracy) >= LEAST_LEAD
 
     @property
+    def is_of_chances(self) -> bool:
+        return self.fit.spec.family == "binomial"
+
+    @property
     def name(self) -> str:
-        """Of the response, on the scale of the errors."""
+        """Of the response, on the scale of the errors; or of the event."""
+        if self.is_of_chances:
+            return event_label(self.fit.design)
         if isinstance(self.accuracy, Accuracy):
             return variable_label(self.accuracy.response)
         return variable_label(own_scale(self.fit.design.formula.response, self.fit.design.frame).argument)
@@ -64,15 +81,16 @@ class Headline:
 
 
 def _is_ahead(accuracy: Accuracy) -> bool:
-    return accuracy.r2 > 0 or accuracy.mae < accuracy.guess_mae
+    return accuracy.r2 > 0 or accuracy.loss < accuracy.guess_loss
 
 
 def _lead_in_errors(accuracy: Accuracy) -> float:
-    """By how many standard errors the model beats the average, in squared or in absolute misses."""
-    misses = abs(accuracy.actual - accuracy.predicted)
-    guess_misses = abs(accuracy.actual - accuracy.guessed)
-    gains = accuracy.weights * np.array([guess_misses - misses, guess_misses**2 - misses**2])
-    leads = ratio(gains.mean(axis=1), gains.std(axis=1)) * np.sqrt(len(misses))
+    """By how many standard errors the model beats the average: in squared or absolute misses, or in deviance."""
+    measures = [accuracy.errors(accuracy.guessed) - accuracy.errors(accuracy.predicted)]
+    if not accuracy.is_of_chances:
+        measures.append(abs(accuracy.actual - accuracy.guessed) - abs(accuracy.actual - accuracy.predicted))
+    gains = accuracy.weights * np.array(measures)
+    leads = ratio(gains.mean(axis=1), gains.std(axis=1)) * np.sqrt(len(accuracy.actual))
     return float(np.nan_to_num(leads).max())
 
 
@@ -85,6 +103,8 @@ def sentences(headline: Headline) -> list[str]:
     if not isinstance(accuracy, Accuracy):
         unknown = "How well it predicts unseen rows is not known yet."
         return [f"A model of {name}, from {basis}.", unknown if accuracy is None else str(accuracy)]
+    if accuracy.is_of_chances:
+        return _chance_sentences(headline, accuracy, basis)
 
     miss = _miss(accuracy.mae, accuracy.mape, headline.unit)
     guess = _miss(accuracy.guess_mae, accuracy.guess_mape, headline.unit)
@@ -112,6 +132,25 @@ def sentences(headline: Headline) -> list[str]:
         *_unscored(accuracy),
         *_other_scale(fit),
     ]
+
+
+def _chance_sentences(headline: Headline, accuracy: Accuracy, basis: str) -> list[str]:
+    event = headline.name
+    if not headline.fit.design.formula.terms:
+        return [
+            f"Nothing was found: no variable predicts {event} better than luck would.",
+            f"On these {counted(headline.fit.n, 'row')}, the overall rate is {overall_rate(accuracy)}.",
+        ]
+    if not headline.has_findings:
+        clearly = "clearly " if _is_ahead(accuracy) else ""
+        rate = overall_rate(accuracy)
+        return [
+            f"The model does not predict {event} {clearly}better than its overall rate of {rate} does.",
+            ranking_sentence(accuracy),
+            f"That is on unseen rows. It rests on {basis}, and its effects are not findings.",
+        ]
+    tested = f"All that is on rows that it has not seen. It rests on {basis}."
+    return [*finding_sentences(accuracy, event), tested, *_unscored(accuracy)]
 
 
 def _miss(size: float, share: float, unit: Unit) -> str:
@@ -148,7 +187,7 @@ def _other_scale(fit: Fit) -> list[str]:
     if not scale.is_transformed or (logarithm and not scale.shift):
         return []
     name = variable_label(scale.argument)
-    return [f"Effects are on another scale, that of {response_scale(fit.design).label}, and not of {name} itself."]
+    return [f"Effects are on another scale, that of {response_scale(fit).label}, and not of {name} itself."]
 
 
 def headline_table(headline: Headline) -> Table:
@@ -165,21 +204,27 @@ def headline_table(headline: Headline) -> Table:
     row: Row = {"response": headline.name, "rows": fit.n, "variables": len(predictors_of(fit))}
     accuracy = headline.accuracy
     if isinstance(accuracy, Accuracy):
+        row |= {"unscored": accuracy.unscored, "beats_average": headline.has_findings}
+    if headline.is_of_chances:
+        row |= {"response": variable_label(fit.design.formula.response), "event": headline.name}
+        row |= chance_cells(accuracy) if isinstance(accuracy, Accuracy) else {}
+        return Table("headline", TITLE, (*fields[:2], *CHANCE_FIELDS), [row], facts=True, help=CHANCE_HELP)
+    if isinstance(accuracy, Accuracy):
         row |= {
             "mae": accuracy.mae,
             "mape": accuracy.mape,
             "guess_mae": accuracy.guess_mae,
             "guess_mape": accuracy.guess_mape,
             "r2": accuracy.r2,
-            "unscored": accuracy.unscored,
-            "beats_average": headline.has_findings,
         }
-    return Table("headline", "Accuracy on unseen rows", fields, [row], facts=True, help=HELP)
+    return Table("headline", TITLE, fields, [row], facts=True, help=HELP)
 
 
 def accuracy_figure(headline: Headline) -> Figure:
     """Until held-out predictions are ready the fitted values stand in, greyed and named as such."""
     accuracy = headline.accuracy
+    if headline.is_of_chances:
+        return _calibration(headline)
     if isinstance(accuracy, Accuracy):
         figure = _against(headline, accuracy.predicted, accuracy.actual, accuracy.rows, 0)
         return replace(figure, title="Actual against predicted", x=replace(figure.x, label="Predicted when unseen"))
@@ -189,6 +234,17 @@ def accuracy_figure(headline: Headline) -> Figure:
     actual = frame.pick(scale.actual(frame, frame.data).values)
     figure = _against(headline, scale.undo(fit.fitted), actual, frame.rows, "muted")
     return replace(figure, title="Actual against fitted", x=replace(figure.x, label="Fitted, and not yet tested"))
+
+
+def _calibration(headline: Headline) -> Figure:
+    accuracy = headline.accuracy
+    if isinstance(accuracy, Accuracy):
+        figure = calibration_figure(accuracy.actual, accuracy.predicted, accuracy.weights, headline.name, 0)
+        return replace(figure, title="Do the chances come true?", x=replace(figure.x, label="Chance given when unseen"))
+    fit = headline.fit
+    assert isinstance(fit, GeneralizedFit)
+    figure = calibration_figure(fit.response.y, fit.fitted, fit.response.weights, headline.name, "muted")
+    return replace(figure, title="Rate against fitted chance", x=replace(figure.x, label="Fitted, and not yet tested"))
 
 
 def _against(headline: Headline, predicted: Floats, actual: Floats, rows: Ints, colour: Colour) -> Figure:

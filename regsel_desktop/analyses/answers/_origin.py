@@ -5,6 +5,9 @@ from typing import Literal
 import pydantic
 
 from regsel_desktop.analyses.options import AlphaOptions, Options
+from regsel_desktop.data.expressions.nodes import Name, Node
+from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.models.spec import FamilyChoice
 
 # The things that Build does unless it is told not to.
 Move = Literal["fill", "lump", "log", "log-variables", "curves", "interactions", "selection"]
@@ -14,6 +17,15 @@ class BuildOrigin(Options, frozen=True):
     column: str = pydantic.Field(description="the response")
     keep: tuple[str, ...] = pydantic.Field((), description="a column to consider although it would be set aside")
     without: tuple[Move, ...] = pydantic.Field((), description="something that is not to be done")
+    event: str | None = pydantic.Field(None, description="a yes/no question on the column, to model in its place")
+
+    @property
+    def response(self) -> Node:
+        """Before any log is taken."""
+        return Name(self.column) if self.event is None else parse_expression(self.event)
+
+    def of_family(self, family: FamilyChoice) -> "BuildOrigin":
+        return self.model_copy(update={"family": family})
 
 
 class SearchOrigin(AlphaOptions, frozen=True):

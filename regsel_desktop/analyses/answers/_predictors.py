@@ -6,15 +6,19 @@ from typing import Literal
 import numpy as np
 
 from regsel_desktop.analyses.answers._origin import BuildOrigin
-from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.analyses.answers._target import Target
+from regsel_desktop.arrays import Floats
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.data.hints import names_rows
 from regsel_desktop.design.leaks import leaking_columns
 from regsel_desktop.design.sizes import is_in_range
+from regsel_desktop.engine.chances import auc
 
 MIN_LEVEL_ROWS = 10
+MAX_LEVEL_ROWS_WANTED = 50
+MAX_FEW_LEVELS = 10
 MAX_LEVELS = 100
 MIN_CURVED_VALUES = 11
 MIN_ROWS_FOR_FINE_CURVES = 100
@@ -67,9 +71,8 @@ class Screening:
     set_aside: dict[str, Reason]
 
 
-def screen(data: Dataset, rows: Ints, origin: BuildOrigin) -> Screening:
-    """Of the columns, as they are on these training rows."""
-    response = data.columns[origin.column].values[rows]
+def screen(data: Dataset, target: Target, origin: BuildOrigin) -> Screening:
+    """Of the columns, as they are on the target's rows."""
     leaks = leaking_columns(data, Name(origin.column))
     spoken_for = {origin.column, origin.weights, data.holdout and data.holdout.column}
     predictors = []
@@ -77,8 +80,8 @@ def screen(data: Dataset, rows: Ints, origin: BuildOrigin) -> Screening:
     for name, whole in data.columns.items():
         if name in spoken_for:
             continue
-        column = whole.take(rows)
-        predictor = _category(name, column, origin) if column.is_factor else _number(name, column, origin)
+        column = whole.take(target.rows)
+        predictor = _category(name, column, target, origin) if column.is_factor else _number(name, column, origin)
         if name in leaks:
             set_aside[name] = "derived"
         elif name not in origin.keep and names_rows(name, whole):
@@ -87,7 +90,7 @@ def screen(data: Dataset, rows: Ints, origin: BuildOrigin) -> Screening:
             set_aside[name] = "extreme"
         elif predictor is None:
             set_aside[name] = "uninformative"
-        elif name not in origin.keep and _likeness(column, response) > MAX_LIKENESS:
+        elif name not in origin.keep and _restates(column, target):
             set_aside[name] = "restates"
         else:
             predictors.append(predictor)
@@ -98,13 +101,13 @@ def _levels_in(column: Column) -> set[str]:
     return {column.text(value) for value in np.unique(column.values[~column.missing])}
 
 
-def _category(name: str, column: Column, origin: BuildOrigin) -> Predictor | None:
+def _category(name: str, column: Column, target: Target, origin: BuildOrigin) -> Predictor | None:
     """None if a single level would be left."""
     is_filled = bool(column.missing_count) and "fill" not in origin.without
     counts = np.bincount(column.codes + 1)[0 if is_filled else 1 :]
     counts = np.sort(counts[counts > 0])[::-1]
     # In a small table every level is small, and pooling them all would lose the variable.
-    enough = min(MIN_LEVEL_ROWS, max(len(column.values) // 20, 2))
+    enough = min(_least_level_rows(target, len(counts)), max(len(column.values) // 20, 2))
     if len(counts) > MAX_LEVELS:
         enough = max(enough, int(counts[MAX_LEVELS - 1]) + 1)
     rare = int(np.count_nonzero(counts < enough))
@@ -114,6 +117,14 @@ def _category(name: str, column: Column, origin: BuildOrigin) -> Predictor | Non
     if not common or (common == 1 and counts[1:].sum() < enough):
         return None
     return Predictor(name, True, common, is_filled, lump_below=enough)
+
+
+def _least_level_rows(target: Target, levels: int) -> int:
+    """Where an outcome is rare, many small levels would each have too few of it, and their test would flatter them."""
+    if levels <= MAX_FEW_LEVELS:
+        return MIN_LEVEL_ROWS
+    wanted = MIN_LEVEL_ROWS * len(target.rows) / target.telling_rows
+    return min(round(wanted), MAX_LEVEL_ROWS_WANTED)
 
 
 def _number(name: str, column: Column, origin: BuildOrigin) -> Predictor | None:
@@ -156,6 +167,21 @@ def _curve_df(values: Floats) -> int | None:
         if (np.diff(np.quantile(values, np.linspace(0, 1, df + 1))) > 0).all():
             return df
     return None
+
+
+def _restates(column: Column, target: Target) -> bool:
+    """A yes/no response can also be given away by a threshold on a number, or by which cells are blank."""
+    y = target.values
+    if _likeness(column, y) > MAX_LIKENESS:
+        return True
+    if target.event is None or target.telling_rows < 2 * MIN_LEVEL_ROWS:
+        return False
+    if _likeness(Column(column.missing.astype(np.float64)), y) > MAX_LIKENESS:
+        return True
+    present = ~column.missing
+    if column.is_factor or min(y[present].sum(), (1 - y[present]).sum()) < MIN_LEVEL_ROWS:
+        return False
+    return (2 * auc(y[present], column.values[present], np.ones(present.sum())) - 1) ** 2 > MAX_LIKENESS
 
 
 def _likeness(column: Column, response: Floats) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 
 from regsel_desktop.analyses.answers._origin import BuildOrigin
 from regsel_desktop.analyses.answers._predictors import Predictor, Reason, screen
+from regsel_desktop.analyses.answers._target import Target, target_of
 from regsel_desktop.arrays import Ints
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name
@@ -19,15 +20,15 @@ from regsel_desktop.design.matrix import Design, build_design, reduce
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.engine.stepwise.records import Strategy
-from regsel_desktop.messages import Refusal, counted
+from regsel_desktop.messages import Refusal
 from regsel_desktop.models.candidates import scorer_of
 from regsel_desktop.models.collinearity import inflation_of
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_on
+from regsel_desktop.models.signal import cautious_overall_p
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 
-MIN_ROWS = 10
 MIN_ROWS_PER_TERM = 5
 SIGNAL_ALPHA = 0.025  # for each of two tests of whether anything matters at all
 CURVE_ALPHA = 0.005
@@ -54,13 +55,27 @@ Product = tuple[Form, ...]  # a term
 
 @dataclass(frozen=True)
 class Built:
-    column: str
+    origin: BuildOrigin
+    target: Target
     is_logged: bool
     predictors: Mapping[str, Predictor]  # all that were considered
     terms: tuple[Product, ...]
     set_aside: Mapping[str, Reason]
-    rows: Ints  # that it was built on
     pairs_tried: int = 0
+
+    @property
+    def column(self) -> str:
+        return self.origin.column
+
+    @property
+    def rows(self) -> Ints:
+        """Those that it was built on."""
+        return self.target.rows
+
+    @property
+    def multiplies(self) -> bool:
+        """Whether a prediction is the exponential of a sum."""
+        return self.is_logged or self.target.spec.family in ("poisson", "negbin")
 
     @property
     def used(self) -> list[Predictor]:
@@ -68,7 +83,7 @@ class Built:
 
     def formula(self, terms: Sequence[Product] | None = None) -> Formula:
         """Of the model, or of other terms for the same response."""
-        response = f"log({Name(self.column)})" if self.is_logged else str(Name(self.column))
+        response = f"log({Name(self.column)})" if self.is_logged else str(self.origin.response)
         products = self.terms if terms is None else terms
         return Formula(parse_expression(response), tuple(self._term(product) for product in products))
 
@@ -90,44 +105,34 @@ class Built:
         return replace(self, predictors=predictors)
 
 
-def response_rows(data: Dataset, origin: BuildOrigin) -> Ints:
-    """The rows to build on. It refuses a response that cannot be modelled."""
-    rows = build_frame(data, [Formula(Name(origin.column))], origin.weights).rows
-    if len(rows) < MIN_ROWS:
-        have = counted(len(rows), "row")
-        raise Refusal(f"Building a model takes at least {MIN_ROWS} rows, and {origin.column} has a value in {have}.")
-    if not np.ptp(data.columns[origin.column].values[rows]):
-        raise Refusal(f"{origin.column} does not vary in the rows used, so there is nothing to explain.")
-    return rows
-
-
 def build(data: Dataset, origin: BuildOrigin, progress: Progress) -> Built:
-    rows = response_rows(data, origin)
-    screening = screen(data, rows, origin)
+    target = target_of(data, origin)
+    screening = screen(data, target, origin)
     predictors = {predictor.name: predictor for predictor in screening.predictors}
-    empty = Built(origin.column, False, predictors, (), screening.set_aside, rows)
+    empty = Built(origin, target, False, predictors, (), screening.set_aside)
     if not predictors:
         return empty
     forms = _main_forms(screening.predictors)
     scales = [empty]
-    response = data.columns[origin.column]
-    if "log" not in origin.without and response.kind == "number" and response.values[rows].min() > 0:
+    can_be_logged = target.spec.is_least_squares and data.columns[origin.column].kind == "number"
+    if "log" not in origin.without and can_be_logged and target.values.min() > 0:
         scales.append(replace(empty, is_logged=True))
     frame = build_frame(data, [scale.formula(forms) for scale in scales], origin.weights)
     designs = [build_design(scale.formula(forms), frame) for scale in scales]
-    reduce(frame, [column for design in designs for column in design.columns], progress)  # one pass serves both
+    if target.spec.is_least_squares:
+        reduce(frame, [column for design in designs for column in design.columns], progress)  # one pass serves both
 
-    searches = [_Search(design, forms, origin.spec, progress) for design in designs]
+    searches = [_Search(design, forms, target, progress) for design in designs]
     found = [replace(scale, terms=_main_terms(search, origin)) for scale, search in zip(scales, searches, strict=True)]
-    best = 1 if len(found) > 1 and _log_helps(found[0], found[1], frame, origin.spec, progress) else 0
+    best = 1 if len(found) > 1 and _log_helps(found[0], found[1], frame, target.spec, progress) else 0
     built = found[best]
     if "selection" not in origin.without and not _has_signal(searches[best], built):
         return empty
-    built = _without_overlaps(_without_twin_markers(built, frame), frame, origin, progress)
-    built = _without_needless_logs(built, frame, origin, progress)
+    built = _without_overlaps(_without_twin_markers(built, frame), frame, progress)
+    built = _without_needless_logs(built, frame, progress)
     if "interactions" in origin.without:
         return built
-    return _with_interactions(built, frame, origin, progress)
+    return _with_interactions(built, frame, progress)
 
 
 def _main_forms(predictors: Sequence[Predictor]) -> list[Product]:
@@ -144,31 +149,35 @@ def _main_forms(predictors: Sequence[Predictor]) -> list[Product]:
 
 
 class _Search:
-    """Stepwise searches by F tests among some terms, which are the design's."""
+    """Stepwise searches by F or likelihood-ratio tests among some terms, which are the design's."""
 
-    def __init__(self, design: Design, terms: Sequence[Product], spec: ModelSpec, progress: Progress) -> None:
+    def __init__(self, design: Design, terms: Sequence[Product], target: Target, progress: Progress) -> None:
         self.design = design
         self.terms = list(terms)
-        self.spec = spec
+        self.target = target
         self.progress = progress
-        self.scorer: Scorer = scorer_of(design, spec, progress)
+        self.scorer: Scorer = scorer_of(design, target.spec, progress)
+
+    @property
+    def telling_rows(self) -> float:
+        return min(self.scorer.n, self.target.telling_rows)
 
     def rules(self, forced: Sequence[Product] = ()) -> Rules:
         place = {term: at for at, term in enumerate(self.terms)}
-        cap = max(self.scorer.n // MIN_ROWS_PER_TERM, len(forced))
+        cap = max(int(self.telling_rows) // MIN_ROWS_PER_TERM, len(forced))
         return Rules((frozenset[int](),) * len(self.terms), frozenset(place[term] for term in forced), (), cap)
 
     def among(self, terms: Sequence[Product]) -> "_Search":
         """The search of some of these terms, on the same rows."""
         formula = self.design.formula
         kept = formula.with_terms(formula.terms[self.terms.index(term)] for term in terms)
-        return _Search(build_design(kept, self.design.frame), terms, self.spec, self.progress)
+        return _Search(build_design(kept, self.design.frame), terms, self.target, self.progress)
 
     def walk(self, alpha: float, rules: Rules) -> list[Product]:
         """The terms that it ends with: the forced ones, and then the others in the order that they entered."""
         if self.scorer.fit(rules.forced).deviance <= self.scorer.perfect_deviance:
             return [self.terms[term] for term in sorted(rules.forced)]
-        walk = self.scorer.walk(rules, Strategy("both", "p", alpha, alpha), None, self.progress)
+        walk = self.scorer.walk(rules, Strategy("both", "p", alpha, alpha, shortlist=True), None, self.progress)
         order = dict.fromkeys([*sorted(rules.forced), *walk.moved])
         return [self.terms[term] for term in order if term in walk.chosen]
 
@@ -182,7 +191,7 @@ def _main_terms(search: _Search, origin: BuildOrigin) -> tuple[Product, ...]:
     if "selection" in origin.without:
         return (*curves, *lines)
     columns = int(np.isin(search.scorer.term_of, [search.terms.index(term) for term in lines]).sum())
-    alpha = min(LINE_ALPHA, search.scorer.n / (ROWS_PER_COLUMN_AT_ALPHA_1 * max(columns, 1)))
+    alpha = min(LINE_ALPHA, search.telling_rows / (ROWS_PER_COLUMN_AT_ALPHA_1 * max(columns, 1)))
     rest = search.among([*curves, *lines])
     chosen = rest.walk(alpha, rest.rules(curves))
     first = list(dict.fromkeys(term[0].name for term in (*strong, *chosen)))
@@ -214,13 +223,16 @@ def _log_helps(plain: Built, logged: Built, frame: Frame, spec: ModelSpec, progr
 def _has_signal(search: _Search, built: Built) -> bool:
     """Whether one term alone, or all variables together, explain more than a search of noise would."""
     scorer = search.scorer
+    spec = search.target.spec
     alone = scorer.judge([scorer.moves(search.rules(), set())])
-    if (alone.deviance_after <= scorer.perfect_deviance).any():
+    if spec.is_least_squares and (alone.deviance_after <= scorer.perfect_deviance).any():
         return True
     if (alone.p < SIGNAL_ALPHA / len(search.terms)).any():
         return True
     lines = built.formula([term for term in search.terms if not term[0].curved])
-    together = fit_on(search.design.frame, lines, search.spec, search.progress)
+    if not spec.is_least_squares:
+        return cautious_overall_p(build_design(lines, search.design.frame), spec, search.progress) < SIGNAL_ALPHA
+    together = fit_on(search.design.frame, lines, spec, search.progress)
     if together.is_perfect:
         return together.df_residual > 0
     return together.overall_test().p < SIGNAL_ALPHA
@@ -245,11 +257,11 @@ def _without_twin_markers(built: Built, frame: Frame) -> Built:
     return replace(built, predictors=predictors)
 
 
-def _without_overlaps(built: Built, frame: Frame, origin: BuildOrigin, progress: Progress) -> Built:
+def _without_overlaps(built: Built, frame: Frame, progress: Progress) -> Built:
     """Where terms repeat each other in part, neither's effect can be told. The weakest goes, if it adds little."""
     frame = _widened(frame, [built.formula()])
     while True:
-        fit = fit_on(frame, built.formula(), origin.spec, progress)
+        fit = fit_on(frame, built.formula(), built.target.spec, progress)
         shares = {term: fit.term_test(fit.design.term_of == term).share for term in _overlapping_terms(fit)}
         weak = [term for term, share in shares.items() if not share > MAX_SHARE_GIVEN_UP]
         if not weak:
@@ -269,7 +281,7 @@ def _overlapping_terms(fit: Fit) -> list[int]:
     return sorted(terms, reverse=True)
 
 
-def _without_needless_logs(built: Built, frame: Frame, origin: BuildOrigin, progress: Progress) -> Built:
+def _without_needless_logs(built: Built, frame: Frame, progress: Progress) -> Built:
     """A variable was logged for its shape alone. It goes back to a plain line where that fits better, by AIC."""
     logged = [predictor.name for predictor in built.used if predictor.log_shift is not None]
     if not logged:
@@ -277,17 +289,17 @@ def _without_needless_logs(built: Built, frame: Frame, origin: BuildOrigin, prog
     extremes = [built.formula(), built.with_plain_lines(logged).formula()]
     frame = _widened(frame, extremes)
     reduce(frame, [column for formula in extremes for column in build_design(formula, frame).columns], progress)
-    best = fit_on(frame, built.formula(), origin.spec, progress)
+    best = fit_on(frame, built.formula(), built.target.spec, progress)
     for name in logged:
         trial = built.with_plain_lines([name])
-        fit = fit_on(frame, trial.formula(), origin.spec, progress)
+        fit = fit_on(frame, trial.formula(), built.target.spec, progress)
         if fit.is_perfect or fit.criterion("aic") < best.criterion("aic"):
             built = trial
             best = fit
     return built
 
 
-def _with_interactions(built: Built, frame: Frame, origin: BuildOrigin, progress: Progress) -> Built:
+def _with_interactions(built: Built, frame: Frame, progress: Progress) -> Built:
     leading = [term[0] for term in built.terms[:MAX_CROSSED]]
     pairs = (_product(built, frame, first, second) for first, second in itertools.combinations(leading, 2))
     products = [product for product in pairs if product]
@@ -297,8 +309,8 @@ def _with_interactions(built: Built, frame: Frame, origin: BuildOrigin, progress
         return built
     formula = built.formula(terms)
     wider = _widened(frame, [formula])
-    search = _Search(build_design(formula, wider), terms, origin.spec, progress)
-    if search.scorer.fit(range(len(built.terms))).rank * 2 > search.scorer.n:
+    search = _Search(build_design(formula, wider), terms, built.target, progress)
+    if search.scorer.fit(range(len(built.terms))).rank * 2 > search.telling_rows:
         return built
     chosen = search.walk(INTERACTION_ALPHA / len(products), search.rules(built.terms))
     return replace(built, terms=tuple(chosen), pairs_tried=len(products))
@@ -310,7 +322,7 @@ def _product(built: Built, frame: Frame, first: Form, second: Form) -> Product |
     if any(predictor.is_filled and not predictor.is_category for predictor in predictors):
         return None
     # Far out in a tail, a product grows twice as fast as a line, and undoing the log then makes a wild prediction.
-    if built.is_logged and any(predictor.has_long_tail for predictor in predictors):
+    if built.multiplies and any(predictor.has_long_tail for predictor in predictors):
         return None
     factors = [predictor for predictor in predictors if predictor.is_category]
     if not factors:  # a product of two curves would swing wildly where there are few rows

@@ -1,8 +1,9 @@
 """The report card: whether a model can be trusted, a line for each way in which it might not be."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,13 +12,24 @@ from regsel_desktop.analyses.answers._check import Verdict
 from regsel_desktop.analyses.answers._dependence_check import check_dependence
 from regsel_desktop.analyses.answers._design_checks import check_blanks, check_overlap, check_rare_levels, check_rows
 from regsel_desktop.analyses.answers._headline import Headline
+from regsel_desktop.analyses.answers._likelihood_checks import (
+    check_calibration,
+    check_dispersion,
+    check_events,
+    check_separation,
+    check_sway,
+    check_zeros,
+)
 from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin
 from regsel_desktop.analyses.answers._residual_checks import check_curvature, check_influence, check_skew, check_spread
 from regsel_desktop.analyses.shared.remedies import HOW_MUCH_IS_LUCK
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.own_scale import own_scale
+from regsel_desktop.models.responses import AS_YES_NO
+from regsel_desktop.models.separated import FirthFit
 from regsel_desktop.results.tables import Field, Row, Table
 
 LEAST_RESIDUAL_DF = 5
@@ -44,36 +56,65 @@ YES_OR_NO = Check(
     "yes_or_no",
     "Yes or no",
     Verdict(
-        False, "The response is only 0 or 1, which least squares suits poorly: predictions can fall outside 0 to 1."
+        False,
+        "The response is only 0 or 1, which least squares suits poorly: predictions can fall outside 0 to 1.",
+        AS_YES_NO,
     ),
 )
+AnyFit = TypeVar("AnyFit", bound=Fit)
 
 
 def checks_of(fit: Fit, origin: Origin | None) -> list[Check]:
-    """All but the check of a search, which waits for the held-out accuracy."""
-
-    def made(key: str, name: str, check: Callable[[Fit], Verdict], needs_noise: bool = False) -> Check:
-        fit.progress.check()
-        if needs_noise and fit.is_perfect:
-            return Check(key, name, Verdict(None, "The model fits perfectly, so it has no misses to check."))
-        if needs_noise and fit.df_residual < LEAST_RESIDUAL_DF:
-            return Check(key, name, Verdict(None, "There are too few rows to check this."))
-        try:
-            return Check(key, name, check(fit))
-        except Refusal as refusal:
-            return Check(key, name, Verdict(None, f"This could not be checked. {refusal}"))
-
+    """All but those that wait for the held-out accuracy."""
+    is_built = isinstance(origin, BuildOrigin)
+    if isinstance(fit, GeneralizedFit):
+        name = "Enough events" if fit.family.is_binomial else "Enough rows"
+        size = _made(fit, "rows", name, partial(check_events, is_built=is_built))
+        own = _likelihood_checks(fit)
+    else:
+        size = _made(fit, "rows", "Enough rows", partial(check_rows, is_built=is_built))
+        own = _least_squares_checks(fit)
     return [
-        made("rows", "Enough rows", partial(check_rows, is_built=isinstance(origin, BuildOrigin))),
-        made("blanks", "Blanks", check_blanks),
-        made("rare_levels", "Rare levels", check_rare_levels),
-        YES_OR_NO if _is_yes_or_no(fit) else made("skew", "Skew", check_skew, needs_noise=True),
-        made("curvature", "Curves", check_curvature, needs_noise=True),
-        made("spread", "Spread", check_spread, needs_noise=True),
-        made("influence", "Unusual rows", check_influence, needs_noise=True),
-        made("collinearity", "Overlap", check_overlap),
-        made("dependence", "Related rows", check_dependence, needs_noise=True),
+        size,
+        _made(fit, "blanks", "Blanks", check_blanks),
+        _made(fit, "rare_levels", "Rare levels", check_rare_levels),
+        *own,
+        _made(fit, "collinearity", "Overlap", check_overlap),
+        _made(fit, "dependence", "Related rows", check_dependence, needs_noise=True),
     ]
+
+
+def _least_squares_checks(fit: Fit) -> list[Check]:
+    return [
+        YES_OR_NO if _is_yes_or_no(fit) else _made(fit, "skew", "Skew", check_skew, needs_noise=True),
+        _made(fit, "curvature", "Curves", check_curvature, needs_noise=True),
+        _made(fit, "spread", "Spread", check_spread, needs_noise=True),
+        _made(fit, "influence", "Unusual rows", check_influence, needs_noise=True),
+    ]
+
+
+def _likelihood_checks(fit: GeneralizedFit) -> list[Check]:
+    checks = [_made(fit, "separation", "Separation", check_separation)]
+    if not fit.has_single_outcomes:
+        checks.append(_made(fit, "dispersion", "Extra spread", check_dispersion, needs_noise=True))
+    if not fit.family.is_binomial:
+        checks.append(_made(fit, "zeros", "Zeros", check_zeros))
+    checks.append(_made(fit, "curvature", "Curves", check_curvature, needs_noise=True))
+    checks.append(_made(fit, "influence", "Unusual rows", check_sway, needs_noise=True))
+    return checks
+
+
+def _made(fit: AnyFit, key: str, name: str, check: Callable[[AnyFit], Verdict], needs_noise: bool = False) -> Check:
+    fit.progress.check()
+    is_perfect = fit.is_perfect or (isinstance(fit, FirthFit) and fit.separation.rows.all())
+    if needs_noise and is_perfect:
+        return Check(key, name, Verdict(None, "The model fits perfectly, so it has no misses to check."))
+    if needs_noise and fit.df_residual < LEAST_RESIDUAL_DF:
+        return Check(key, name, Verdict(None, "There are too few rows to check this."))
+    try:
+        return Check(key, name, check(fit))
+    except Refusal as refusal:
+        return Check(key, name, Verdict(None, f"This could not be checked. {refusal}"))
 
 
 def _is_yes_or_no(fit: Fit) -> bool:
@@ -82,8 +123,11 @@ def _is_yes_or_no(fit: Fit) -> bool:
     return bool(np.isin(response, (0, 1)).all() and np.ptp(response))
 
 
-def search_check(headline: Headline, origin: Origin | None) -> Check:
-    return Check("optimism", "Luck", _optimism(headline, origin))
+def held_out_checks(headline: Headline, origin: Origin | None) -> list[Check]:
+    luck = Check("optimism", "Luck", _optimism(headline, origin))
+    if not headline.is_of_chances:
+        return [luck]
+    return [Check("calibration", "Calibration", check_calibration(headline.accuracy)), luck]
 
 
 def _optimism(headline: Headline, origin: Origin | None) -> Verdict:
@@ -109,8 +153,14 @@ def _optimism(headline: Headline, origin: Origin | None) -> Verdict:
 
 def _fitted_r2(fit: Fit, accuracy: Accuracy) -> float:
     """On the same scale as the held-out R²."""
-    if accuracy.response == fit.design.formula.response:
+    is_of_counts = fit.spec.family in ("poisson", "negbin")
+    if accuracy.response == fit.design.formula.response and not is_of_counts:
         return fit.r2
+    if is_of_counts:
+        fitted = np.full(fit.design.frame.data.row_count, np.nan)
+        fitted[fit.design.frame.rows] = fit.fitted
+        seen = fitted[accuracy.rows]
+        return replace(accuracy, predicted=np.where(np.isnan(seen), accuracy.predicted, seen)).r2
     frame = fit.design.frame
     scale = own_scale(fit.design.formula.response, frame)
     actual = frame.pick(scale.actual(frame, frame.data).values)

@@ -6,7 +6,7 @@ import numpy as np
 
 from regsel_desktop.actions import ChangeOptions, ShowView
 from regsel_desktop.analyses.answers._check import MAX_NAMED, Verdict, labels_of, rewritten, using, variables_of
-from regsel_desktop.arrays import Floats
+from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.functions import wrapped_by
 from regsel_desktop.data.expressions.nodes import Call, Name, Node
@@ -16,10 +16,12 @@ from regsel_desktop.design.forms import parts_of_terms
 from regsel_desktop.design.frame import build_frame, parts_of
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.design.wrapping import wrapped
+from regsel_desktop.engine.distributions import chi_square_tail
 from regsel_desktop.messages import Refusal, Remedy, counted, listed
 from regsel_desktop.models.assumptions import equal_variance_test
 from regsel_desktop.models.box_cox import log_gain
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.influence import influence_of
 from regsel_desktop.models.own_scale import logarithm_of
 from regsel_desktop.models.residual_patterns import spread_ratio, tail_ratio, thirds
@@ -30,6 +32,7 @@ ALPHA = 0.005  # for each check, so that a sound model seldom fails any
 LEAST_GAIN = 0.05  # the share of the miss that another scale must save
 MAX_TAIL_RATIO = 2.0
 LEAST_CURVE_SHARE = 0.04  # of what is left unexplained
+LEAST_CURVE_SHARE_OF_CHANCES = 0.01  # most of the deviance of yes/no outcomes is luck
 LEAST_CURVE_VALUES = 6
 MAX_SPREAD_RATIO = 1.75
 HIGH_COOKS = 0.5
@@ -84,8 +87,9 @@ def check_curvature(fit: Fit) -> Verdict:
     gains = {node: gain for node, gain in zip(curves, _gains(fit, list(curves.values())), strict=True) if gain}
     if not gains:
         return Verdict(None, "There are too few rows to test for curves.")
-    clear = [node for node, gain in gains.items() if gain.test.p * len(gains) < ALPHA]
-    curved = [node for node in clear if gains[node].test.share >= LEAST_CURVE_SHARE]
+    clear = [node for node, gain in gains.items() if _curve_p(fit, gain) * len(gains) < ALPHA]
+    least = LEAST_CURVE_SHARE_OF_CHANCES if fit.spec.family == "binomial" else LEAST_CURVE_SHARE
+    curved = [node for node in clear if gains[node].test.share >= least]
     if not curved:
         return Verdict(True, "No straight line would do much better as a curve.")
     curved.sort(key=lambda node: -gains[node].test.share)
@@ -94,6 +98,18 @@ def check_curvature(fit: Fit) -> Verdict:
     return Verdict(
         False, message, using(label, rewritten(fit.design.formula, {str(node): curves[node] for node in curved}))
     )
+
+
+def _curve_p(fit: Fit, gain: Gain) -> float:
+    """For a yes/no or count model, the drop is the score statistic."""
+    if isinstance(fit, GeneralizedFit):
+        return float(chi_square_tail(gain.test.drop / excess_spread(fit), gain.test.df))
+    return gain.test.p
+
+
+def excess_spread(fit: GeneralizedFit) -> float:
+    """How many times as much the rows vary as the model allows for, which would otherwise look like other faults."""
+    return 1.0 if fit.has_single_outcomes else max(fit.pearson_dispersion, 1.0)
 
 
 def _possible_curves(fit: Fit) -> dict[Node, Node]:
@@ -184,7 +200,11 @@ def check_influence(fit: Fit) -> Verdict:
     size = np.where(influence.has_full_leverage, 0, np.nan_to_num(abs(influence.studentized), nan=np.inf))
     pulls = (distance > HIGH_COOKS) & (size > OUTLYING)
     is_wild = (size > WILD) & (influence.standardized**2 > MAX_ROW_SHARE * fit.df_residual)
-    places = np.flatnonzero(pulls | is_wild)
+    return sway_verdict(fit, np.flatnonzero(pulls | is_wild), distance)
+
+
+def sway_verdict(fit: Fit, places: Ints, distance: Floats) -> Verdict:
+    """On the rows at these places, given every row's Cook's distance."""
     if not len(places):
         return Verdict(True, "No row that the model misses by far has much sway over it.")
     rows = (fit.design.frame.rows[places[np.argsort(-distance[places])]] + 1).tolist()

@@ -7,18 +7,24 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses.answers._accuracy import Accuracy, fold_count, held_out_accuracy, is_validated
+from regsel_desktop.analyses.answers._chances import CHANCE_FIELDS, chance_cells
 from regsel_desktop.analyses.answers._decisions import decisions_table
+from regsel_desktop.analyses.answers._kind import built_on, with_kind
 from regsel_desktop.analyses.answers._origin import BuildOrigin
-from regsel_desktop.analyses.answers._recipe import Built, build, response_rows
+from regsel_desktop.analyses.answers._recipe import Built
+from regsel_desktop.analyses.answers._target import target_of
 from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.options import Pick
+from regsel_desktop.analyses.shared.kinds import kind_notices, likelihood_notices
 from regsel_desktop.analyses.shared.new_rows import NewRowsOption, rows_to_predict
 from regsel_desktop.analyses.shared.predictions import predicted
+from regsel_desktop.analyses.shared.records import likelihood_sentences
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.messages import Notice, counted
+from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_models
-from regsel_desktop.progress import ChildProgress, Progress
+from regsel_desktop.progress import Progress
 from regsel_desktop.results.formatting import duration
 from regsel_desktop.results.record import Record
 from regsel_desktop.results.result import Result, Section, Selection, View
@@ -32,8 +38,8 @@ MODEL_FIELDS = (
     Field("guess_mae", "Miss of the average", "number", "The same, when the average is guessed for every row."),
     Field("r2", "Held-out R²", "share", "The share of the variation that is explained on held-out rows."),
 )
+LIKELIHOOD_SECONDS = 1e-8  # what the refits of a search add, for each row and squared column
 MODEL_HELP = "These figures come from rows that were held out while the whole of Build was done again."
-_BUILT = MemoTopic[BuildOrigin, Built]()
 
 
 class BuildOptions(BuildOrigin, frozen=True):
@@ -41,24 +47,25 @@ class BuildOptions(BuildOrigin, frozen=True):
     keep: Annotated[tuple[str, ...], Pick("column")] = pydantic.Field(
         (), description="a column to consider although it would be set aside"
     )
+    event: Annotated[str | None, Pick("term")] = pydantic.Field(
+        None, description="""a yes/no question on the column, to model in its place, such as 'I(type == "bc")'"""
+    )
     new: NewRowsOption | None = pydantic.Field(None, description="a file with rows to predict")
 
     @property
     def origin(self) -> BuildOrigin:
-        return BuildOrigin(weights=self.weights, column=self.column, keep=self.keep, without=self.without)
+        return BuildOrigin.model_validate(self.model_dump(include=set(BuildOrigin.model_fields)))
 
 
 def estimate(data: Dataset, options: BuildOptions, progress: Progress) -> TimeEstimate:
-    n = len(response_rows(data, options.origin))
+    target = target_of(data, options.origin)
+    n = len(target.rows)
     columns = min(sum(min(len(column.levels), 100) or 5 for column in data.columns.values()), 2000)
     each = 0.03 + n * columns * (2e-8 + 1e-10 * columns) + 1e-8 * columns**2 * min(n, columns)
+    if not target.spec.is_least_squares:
+        each += n * columns**2 * LIKELIHOOD_SECONDS
     seconds = 0.0 if is_validated(data, options.origin) else each * (fold_count(n) + 1)
     return TimeEstimate(f"Building the model and testing it takes {duration(seconds)}.", seconds)
-
-
-def built_on(data: Dataset, origin: BuildOrigin, progress: Progress) -> Built:
-    """Remembered with the data."""
-    return data.remember(_BUILT, origin, lambda: build(data, origin, ChildProgress(progress)))
 
 
 def run(data: Dataset, options: BuildOptions, progress: Progress) -> Result:
@@ -66,36 +73,35 @@ def run(data: Dataset, options: BuildOptions, progress: Progress) -> Result:
     for name in origin.keep:
         data.column(name)
     progress.report("Building the model")
+    origin = with_kind(data, origin, progress)
     built = built_on(data, origin, progress)
     waiting = np.flatnonzero(data.available & data.columns[origin.column].missing)
     built = built.covering(data, Dataset({name: column.take(waiting) for name, column in data.columns.items()}, ""))
     if options.new:
         built = built.covering(data, options.new.prepared(progress))
     formula = built.formula()
-    (fit,) = fit_models(data, [formula], options.spec, progress)
+    (fit,) = fit_models(data, [formula], origin.spec, progress)
     accuracy = held_out_accuracy(fit, origin, progress)
 
     tables = [_model_table(built, accuracy, data.columns[origin.column].unit), decisions_table(data, built, origin)]
-    notices = [*_verdict(built, accuracy), *fit.design.frame.notices]
+    notices = [*_verdict(built, accuracy), *fit.design.frame.notices, *_kind_notices(fit, origin)]
     if rows := rows_to_predict(fit, options.new, progress, "automatic" if options.new else "blank"):
         predictions = predicted(fit, rows, level=0.95)
         tables.append(predictions.table)
         notices += predictions.notices
     section = Section(VIEW, tuple(tables), text=str(formula))
-    record = Record(_sentences(built, origin, accuracy), tuple(fit.design.frame.variables), {"model": str(formula)})
-    selection = Selection(formula=str(formula), is_built=True)
+    sentences = (*likelihood_sentences(fit, origin.family), *_sentences(built, origin, accuracy))
+    record = Record(sentences, tuple(fit.design.frame.variables), {"model": str(formula)})
+    selection = Selection(formula=str(formula), is_built=True, is_count=origin.family != options.family)
     return Result(fit.n, (section,), tuple(notices), record=record, selection=selection)
 
 
 def _model_table(built: Built, accuracy: Accuracy, unit: Unit) -> Table:
-    row: Row = {
-        "formula": str(built.formula()),
-        "variables": len(built.used),
-        "mae": accuracy.mae,
-        "mape": accuracy.mape,
-        "guess_mae": accuracy.guess_mae,
-        "r2": accuracy.r2,
-    }
+    row: Row = {"formula": str(built.formula()), "variables": len(built.used)}
+    if accuracy.is_of_chances:
+        row |= chance_cells(accuracy)
+        return Table("model", "The model", (MODEL_FIELDS[0], *CHANCE_FIELDS), [row], facts=True, help=MODEL_HELP)
+    row |= {"mae": accuracy.mae, "mape": accuracy.mape, "guess_mae": accuracy.guess_mae, "r2": accuracy.r2}
     shown = tuple(replace(field, unit=unit) if field.key in ("mae", "guess_mae") else field for field in MODEL_FIELDS)
     return Table("model", "The model", shown, [row], facts=True, help=MODEL_HELP)
 
@@ -107,10 +113,15 @@ def _verdict(built: Built, accuracy: Accuracy) -> list[Notice]:
     if not built.terms:
         message = f"Nothing was found: no variable explains more of {built.column} than chance would."
         return [Notice("nothing-found", "warning", f"{message} The model is only its average.")]
-    if accuracy.mae >= accuracy.guess_mae:
+    if accuracy.loss >= accuracy.guess_loss:
         message = f"On held-out rows the model predicts {built.column} no better than its average does."
         return [Notice("no-better-than-average", "warning", message)]
     return []
+
+
+def _kind_notices(fit: Fit, origin: BuildOrigin) -> list[Notice]:
+    """Their buttons would change the model, which a decision's Undo does here."""
+    return [replace(each, remedy=None) for each in (*kind_notices(fit, origin.family), *likelihood_notices(fit))]
 
 
 def _sentences(built: Built, origin: BuildOrigin, accuracy: Accuracy) -> tuple[str, ...]:
@@ -119,7 +130,8 @@ def _sentences(built: Built, origin: BuildOrigin, accuracy: Accuracy) -> tuple[s
     if "selection" in origin.without:
         sentence = f"The model was built from all {offered} that could be used"
     else:
-        sentence = f"The model was built by stepwise F tests among {offered}"
+        test = vocabulary_of(built.target.spec).test_name
+        sentence = f"The model was built by stepwise {test}s among {offered}"
     if tried:
         sentence += f", with stricter tests for {' and '.join(tried)}"
     tested = f"Its accuracy was measured on held-out rows by {accuracy.how}"
@@ -137,5 +149,6 @@ ANALYSIS = Analysis(
     arguments=("column",),
     estimate=estimate,
     compiled=True,
+    needs_least_squares=None,
     self_test={"column": "weight"},
 )

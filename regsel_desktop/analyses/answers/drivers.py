@@ -16,6 +16,7 @@ from regsel_desktop.design.labels import variable_label
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.shares import Shares, shapley_shares
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.models import can_check_r2, use_model
@@ -35,12 +36,12 @@ STD_ERROR = Field(
     "std_error", "Sampling error", "share", "The standard error from trying only some of the orders.", unit=PERCENT
 )
 HELP = (
-    "A variable's share is what it adds to R², averaged over every order in which the variables could enter the model. "
+    "A variable's share is what it adds to {whole}, averaged over every order in which the variables could enter. "
     "Variables that carry the same information split the credit. A share does not say which way the response goes, "
     "nor that the variable causes it."
 )
 
-_SHARES = MemoTopic[tuple[str, str | None, int], Shares]()
+_SHARES = MemoTopic[tuple[str, ModelSpec, int], Shares]()
 
 
 class DriversOptions(ModelOptions, frozen=True):
@@ -52,7 +53,7 @@ def run(data: Dataset, options: DriversOptions, progress: Progress) -> Result:
     shares = shares_of(fit, options.seed)
     if not shares.variables:
         raise Refusal("The model has no variables to share its fit.", remedy=ADD_ALL)
-    record = model_record(fit.design, shares_sentence(shares))
+    record = model_record(fit.design, shares_sentence(fit, shares))
     if not shares.is_exact:
         record = replace(record, seed=options.seed)
     return Result(fit.n, (drivers_section(fit, options.seed),), fit_notices(fit, options), record=record)
@@ -60,14 +61,18 @@ def run(data: Dataset, options: DriversOptions, progress: Progress) -> Result:
 
 def shares_of(fit: Fit, seed: int) -> Shares:
     """Remembered with the data."""
-    key = (str(fit.design.formula), fit.spec.weights, seed)
+    key = (str(fit.design.formula), replace(fit.spec, se="classical"), seed)
     return fit.design.frame.data.remember(_SHARES, key, lambda: shapley_shares(fit, seed))
 
 
-def shares_sentence(shares: Shares) -> str:
+def shares_sentence(fit: Fit, shares: Shares) -> str:
     """For the methods paragraph."""
     how = "exactly" if shares.is_exact else f"from {shares.sampled_orders:,} random orders of entry"
-    return f"Each variable's share of R² is its Shapley value, computed {how}."
+    return f"Each variable's share of {_whole(fit)} is its Shapley value, computed {how}."
+
+
+def _whole(fit: Fit) -> str:
+    return "R²" if fit.spec.is_least_squares else "the deviance explained"
 
 
 def drivers_section(fit: Fit, seed: int) -> Section:
@@ -75,14 +80,15 @@ def drivers_section(fit: Fit, seed: int) -> Section:
     shares = shares_of(fit, seed)
     rows = rows_of(variable=shares.variables, share=shares.shares, std_error=shares.std_errors)
     shown = FIELDS if shares.is_exact else (*FIELDS, STD_ERROR)
-    table = Table("drivers", "What matters", shown, rows, _note(fit, shares), help=HELP)
+    table = Table("drivers", "What matters", shown, rows, _note(fit, shares), help=HELP.format(whole=_whole(fit)))
     return Section(VIEW, (table,), (_figure(fit, shares),))
 
 
 def _note(fit: Fit, shares: Shares) -> str:
     if np.isnan(fit.r2):
         return "The response does not vary, so there is nothing to share."
-    note = f"The shares add up to the model's R², {amount(fit.r2, PERCENT)}."
+    whole = "the model's R²" if fit.spec.is_least_squares else _whole(fit)
+    note = f"The shares add up to {whole}, {amount(fit.r2, PERCENT)}."
     if shares.is_exact:
         return note
     return f"{note} They are estimated from {shares.sampled_orders:,} random orders of the variables."
@@ -99,15 +105,18 @@ def _figure(fit: Fit, shares: Shares) -> Figure:
     title = "What matters"
     if count < len(shares.variables):
         title += f" most: {count} of {len(shares.variables)} variables"
-    x = Axis(f"Share of the variation in {variable_label(fit.design.formula.response)}", unit=PERCENT)
+    shared = "variation" if fit.spec.is_least_squares else "deviance"
+    x = Axis(f"Share of the {shared} in {variable_label(fit.design.formula.response)}", unit=PERCENT)
     return Figure("drivers", title, x, Axis("", list(shares.variables[:count])), tuple(layers))
 
 
 def check_in_r(checks: Checks, options: DriversOptions, result: Result) -> None:
     formula = use_model(checks, result, options.weights)
-    if not formula.offsets and can_check_r2(checks, [formula]):
+    is_comparable = not formula.offsets if checks.spec.is_least_squares else formula.intercept
+    if is_comparable and can_check_r2(checks, [formula]):
         total = float(np.array([row["share"] for row in result.tables["drivers"].rows], dtype=np.float64).sum())
-        checks.check("the sum of the shares", "list(r2 = summary(m)$r.squared)", [{"r2": total}], "r2")
+        in_r = "list(r2 = summary(m)$r.squared)" if checks.spec.is_least_squares else "likelihoods(list(m))"
+        checks.check("the sum of the shares", in_r, [{"r2": total}], "r2")
     checks.unchecked.append("each variable's share")
 
 
@@ -118,4 +127,5 @@ ANALYSIS = Analysis(
     views=(VIEW,),
     topics=(Topic("drivers", "Each variable's share of the fit", ("drivers",), view=VIEW, optional=True),),
     check_in_r=check_in_r,
+    needs_least_squares=None,
 )

@@ -9,20 +9,24 @@ from regsel_desktop.analyses.answers import _effects, _headline, build
 from regsel_desktop.analyses.answers._accuracy import Accuracy, held_out_accuracy
 from regsel_desktop.analyses.answers._decisions import decisions_table
 from regsel_desktop.analyses.answers._headline import Headline
+from regsel_desktop.analyses.answers._kind import built_on
 from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin
 from regsel_desktop.analyses.answers._recipe import Built
-from regsel_desktop.analyses.answers._report_card import Check, checks_of, report_card, search_check
+from regsel_desktop.analyses.answers._report_card import Check, checks_of, held_out_checks, report_card
 from regsel_desktop.analyses.answers.drivers import drivers_section, shares_of, shares_sentence
 from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.options import InferenceOptions, Seed
 from regsel_desktop.analyses.shared.fitting import fit_model, own_notices
-from regsel_desktop.analyses.shared.records import errors_sentence, model_record, model_sentences
+from regsel_desktop.analyses.shared.records import errors_sentence, fit_sentences, model_record
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.responses import family_for
+from regsel_desktop.models.shares import refit_count
+from regsel_desktop.models.variables import variables_of
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.formatting import duration, percent
@@ -36,8 +40,12 @@ EFFECT_FIELDS = (
     Field("sentence", "Effect", "text", "How the response differs with it, when the other variables are alike."),
 )
 # The report card says these in its own words, or they are about coefficients, which the Summary does not show.
-LEFT_TO_THE_CARD = ("rows-left-out", "blanks-filled", "baseline-moved", "not-estimable")
+LEFT_TO_THE_CARD = ("rows-left-out", "blanks-filled", "baseline-moved", "not-estimable", "separation", "overdispersed")
 MAX_UNASKED_SECONDS = 15
+# Of a yes/no or count model, whose shares, checks and folds each take a fit.
+OTHER_REFITS = 30
+REFIT_SECONDS = 2e-3
+REFIT_CELL_SECONDS = 6e-8
 
 
 class FindingsOptions(InferenceOptions, frozen=True):
@@ -69,6 +77,9 @@ def estimate(data: Dataset, options: FindingsOptions, progress: Progress) -> Tim
     design = build_design(formula, build_frame(data, [formula], options.weights))
     columns = len(design.coefficients)
     seconds = design.frame.n * (2e-6 + columns * (1e-6 + 5e-9 * columns)) + 3e-9 * columns**3
+    if family_for(data, formula.response, options.family) != "gaussian":
+        refits = refit_count(design.frame.n, columns, len(variables_of(design))) + OTHER_REFITS
+        seconds += refits * (REFIT_SECONDS + design.frame.n * columns * REFIT_CELL_SECONDS)
     seconds += _choosing_seconds(data, options.origin, progress)
     text = f"The Summary of {counted(design.frame.n, 'row')} takes {duration(seconds)}."
     return TimeEstimate(text, seconds if seconds > MAX_UNASKED_SECONDS else 0.0)
@@ -107,7 +118,7 @@ def _rebuilt(data: Dataset, origin: Origin | None, progress: Progress) -> Built 
     if not isinstance(origin, BuildOrigin):
         return None
     try:
-        return build.built_on(data, origin, progress)
+        return built_on(data, origin, progress)
     except Refusal:
         return None
 
@@ -130,7 +141,11 @@ def _explanation(fit: Fit, options: FindingsOptions) -> _Explanation:
     note = f"Associations, not causes. Brackets hold {percent(options.level)} intervals."
     table = Table("effects", "Effects", EFFECT_FIELDS, rows, note, help=_effects.HELP)
     figures = (*drivers.figures, *(effect.figure for effect in effects))
-    methods = (shares_sentence(shares), _effects.METHOD, errors_sentence(options.se, options.level))
+    how = _effects.METHOD
+    if not fit.spec.is_least_squares:
+        table = replace(table, help=f"{_effects.HELP} {_effects.RATIOS_HELP}")
+        how += f" {_effects.RATIOS_METHOD}"
+    methods = (shares_sentence(fit, shares), how, errors_sentence(options.se, options.level))
     return _Explanation((*drivers.tables, table), figures, methods)
 
 
@@ -149,12 +164,12 @@ def _decisions(fit: Fit, built: Built | None, origin: Origin | None) -> tuple[Se
 def _result(headline: Headline, parts: _Parts, options: FindingsOptions) -> Result:
     fit = headline.fit
     explanation = parts.explanation if headline.has_findings else _Explanation()
-    card = report_card([*parts.checks, search_check(headline, options.origin)])
+    card = report_card([*parts.checks, *held_out_checks(headline, options.origin)])
     tables = (_headline.headline_table(headline), *explanation.tables, card)
     figures = (_headline.accuracy_figure(headline), *explanation.figures)
     section = Section(VIEW, tables, figures, "\n".join(_headline.sentences(headline)), text_leads=True)
-    record = model_record(fit.design, *model_sentences(fit.design), *explanation.methods, *_accuracy_method(headline))
-    return Result(fit.n, (section, *parts.decisions), _notices(fit), record=record)
+    sentences = (*fit_sentences(fit, options.family), *explanation.methods, *_accuracy_method(headline))
+    return Result(fit.n, (section, *parts.decisions), _notices(fit), record=model_record(fit.design, *sentences))
 
 
 def _accuracy_method(headline: Headline) -> list[str]:
@@ -182,4 +197,5 @@ ANALYSIS = Analysis(
     topics=(Topic("report_card", "Report card", ("report_card",), optional=True),),
     estimate=estimate,
     compiled=lambda options: options.origin is not None,  # to repeat a search
+    needs_least_squares=None,
 )

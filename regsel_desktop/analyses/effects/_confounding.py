@@ -1,5 +1,7 @@
 """The effect of interest without and with a possible confounder."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from regsel_desktop.analyses.effects._interest import Interest, effect_figure, values_of
@@ -11,6 +13,11 @@ from regsel_desktop.results.tables import Field, Row, Table
 VIEW = View("confounder", "Confounder")
 MODEL = Field("model", "Model", "text", "Without the third variable, or with it.")
 CHANGE = Field("change", "Change (%)", "score", "How much the estimate moves, as a percentage of the one without.")
+ODDS_CAUTION = (
+    "An odds ratio moves away from 1 when any strong predictor is added, even one that confounds nothing. So the usual "
+    "rule of a 10% change cannot show that {name} is a confounder. Decide by what causes what, which data cannot show."
+)
+ODDS_HELP = "The same odds ratio, from the model without the third variable and from the model with it."
 HELP = "If the estimate moves much once the third variable is in the model, part of it was that variable's."
 
 
@@ -27,10 +34,14 @@ def confounding(interest: Interest, name: str | None) -> Section:
         rows.append({"model": f"With {name}", **row, "change": change})
     if np.isnan(new).any():
         note = f"{interest.label} depends exactly on {name} and the other terms, so their effects cannot be told apart."
+    elif interest.spec.family == "binomial":
+        note = ODDS_CAUTION.format(name=name)
     else:
         note = _verdict(name, changes)
     title = f"{interest.label} without and with {name}"
     table = Table("confounding", title, (MODEL, *interest.shown, CHANGE), rows, note, help=HELP)
+    if interest.spec.family == "binomial":
+        table = replace(table, fields=(MODEL, *interest.shown), help=ODDS_HELP)
     return Section(VIEW, (table,), (effect_figure(interest, "confounding", rows, "model"),))
 
 

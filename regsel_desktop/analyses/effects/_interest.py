@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.coefficients import estimate_columns, explain_blanks
+from regsel_desktop.analyses.shared.coefficients import estimate_columns, explain_blanks, ratio_columns, ratio_fields
 from regsel_desktop.analyses.shared.fitting import own_notices
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.forms import with_derived
@@ -16,6 +17,7 @@ from regsel_desktop.design.labels import coefficient_label, term_label, variable
 from regsel_desktop.messages import Notice
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_on
+from regsel_desktop.models.inference import Estimates
 from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Axis, Figure, interval_layers
@@ -30,7 +32,7 @@ class Interest:
     term: Term
     covariates: Formula
     frame: Frame
-    spec: ModelSpec
+    spec: ModelSpec  # resolved, so that every model is of one family
     level: float
     progress: Progress
     models: dict[str, str] = field(default_factory=dict)  # each formula fitted so far, by its role
@@ -55,11 +57,17 @@ class Interest:
         """The estimates of the term of interest beside these covariates, or those of another `term`."""
         fit = self.fit(role, others)
         places = places_of(fit, term or self.term)
-        columns = estimate_columns(fit.coefficients().take(places), self.level)
+        # Firth's intervals belong to the whole table of coefficients, so the rows are picked last.
+        columns = {key: values[places] for key, values in self.columns(fit.coefficients()).items()}
         rows = rows_of(term=[fit.design.coefficients[place].name for place in places], **columns)
         explain_blanks(fit, rows)
         model: Row = {"terms": [str(each) for each in others.terms], "formula": str(fit.design.formula)}
         return [{**row, **model} for row in rows]
+
+    def columns(self, estimates: Estimates) -> dict[str, Floats]:
+        """With the odds or rate ratios, if the model has them."""
+        columns = estimate_columns(estimates, self.level)
+        return columns if self.spec.is_least_squares else columns | ratio_columns(columns)
 
     def without(self, name: str) -> Formula:
         """The covariates, less every form of the variable."""
@@ -80,6 +88,9 @@ class Interest:
     def shown(self) -> tuple[Field, ...]:
         """The columns of a table of estimates from the models fitted so far."""
         coefficient = replace(fields.COEFFICIENT, labels=dict(self.labels))
+        words = vocabulary_of(self.spec)
+        if words.ratio:
+            return (coefficient, words.estimate, *ratio_fields(words.ratio, self.level), fields.P)
         return (coefficient, fields.ESTIMATE, *fields.interval(self.level), fields.P)
 
 
@@ -98,4 +109,7 @@ def effect_figure(interest: Interest, name: str, rows: list[Row], key: str) -> F
     names = [f"{row[key]}: {interest.labels[str(row['term'])]}" if several else str(row[key]) for row in rows]
     layers = interval_layers(*(values_of(rows, column) for column in ("estimate", "ci_low", "ci_high")))
     x = Axis(f"Effect on {variable_label(interest.covariates.response)}")
+    if ratio := vocabulary_of(interest.spec).ratio:
+        x = Axis(ratio.label, log=True)
+        layers = interval_layers(*(values_of(rows, key) / np.log(10) for key in ("estimate", "ci_low", "ci_high")))
     return Figure(name, f"Estimates with {percent(interest.level)} intervals", x, Axis("", names), layers)

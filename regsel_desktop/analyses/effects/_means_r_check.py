@@ -8,6 +8,7 @@ from regsel_desktop.analyses.options import TestOptions
 from regsel_desktop.analyses.shared.response_scale import response_scale
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.means import crossed_labels
 from regsel_desktop.models.variables import Variable, variables_of
 from regsel_desktop.rcode.checks import Checks
@@ -20,10 +21,9 @@ TUKEY_ACCURACY = 1e-4  # of R's ptukey, at its worst
 
 
 def check_means(
-    checks: Checks, chosen: Sequence[Variable], result: Result, options: TestOptions, is_tukey: bool
+    checks: Checks, fit: Fit, chosen: Sequence[Variable], result: Result, options: TestOptions, is_tukey: bool
 ) -> None:
-    design = chosen[0].design
-    others = variables_of(design)
+    others = variables_of(fit.design)
     if not all(variable.factors for variable in chosen) or not all(_can_follow(checks, each) for each in others):
         checks.unchecked.append("the adjusted means, since R gets some of the model's columns ready made")
         return
@@ -40,7 +40,7 @@ def check_means(
         return f"h[{vector(places[str(row[key])] for row in rows)}, , drop = FALSE]"
 
     means = [row for row in result.tables["means"].rows if not is_undefined(row["mean"])]
-    in_r = f"adjusted_means({settings}, {rows_at(means, 'level')}, base = {number(response_scale(design).log_base)})"
+    in_r = f"adjusted_means({settings}, {rows_at(means, 'level')}, base = {number(response_scale(fit).log_base)})"
     checks.check("adjusted means", in_r, means, "mean ci_low ci_high")
 
     pairs = [row for row in result.tables["pairs"].rows if not is_undefined(row["estimate"])]
@@ -56,7 +56,7 @@ def check_means(
 
 def _check_tukey(checks: Checks, pairs: list[Row]) -> None:
     count = len({str(row[key]) for row in pairs for key in ("level", "against")})
-    checks.check("Tukey's p-values", f"tukey(pairs$t, {count}, m$df.residual)", pairs, "p", within=TUKEY_ACCURACY)
+    checks.check("Tukey's p-values", f"tukey(pairs$t, {count}, df_of(m))", pairs, "p", within=TUKEY_ACCURACY)
 
 
 def _can_follow(checks: Checks, variable: Variable) -> bool:

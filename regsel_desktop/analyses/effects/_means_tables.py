@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.coefficients import ratio_columns, ratio_fields
 from regsel_desktop.analyses.shared.plots import MAX_AXIS_LEVELS, mean_intervals
 from regsel_desktop.analyses.shared.response_scale import ResponseScale, response_scale
 from regsel_desktop.design.labels import TIMES
@@ -30,7 +31,7 @@ MEANS_HELP = (
 )
 PAIRS_HELP = (
     "Each row is one level's adjusted mean set against another's. The intervals and p-values allow for the number of "
-    "comparisons, so a difference is clear if its interval leaves out zero."
+    "comparisons, so a difference is clear if its interval leaves out {none}."
 )
 
 
@@ -61,38 +62,48 @@ def means_table(means: Means, letters: list[str] | None, control: int | None, le
         notes.append(f"The control is {means.labels[control]}.")
     if scale.log_base is not None:
         notes.append("With the logarithm undone, these are geometric means.")
+    if scale.family and means.margins.fit.design.formula.offsets:
+        notes.append("The offset is held at its mean.")
     if np.isnan(found.estimate).any():
         notes.append("A mean is not estimable if it needs a combination of values that the data lack.")
     if len(rows) > MAX_UNSORTED:
         rows = [rows[place] for place in np.argsort(-found.estimate, kind="stable")]
     picks = None if control is None else "control"
-    title = f"{scale.label} by {name}, adjusted"
+    title = f"{scale.heading} by {name}, adjusted"
     return Table("means", title, tuple(shown), rows, " ".join(notes), picks=picks, help=MEANS_HELP)
 
 
 def pairs_table(means: Means, pairs: Comparisons, control: int | None, level: float) -> Table:
-    """`estimate` and its interval are on the model's scale. For a log response, people read `change` instead."""
+    """`estimate` and its interval are on the model's scale. For a log response, people read `change` instead.
+
+    With a link they read `ratio`.
+    """
     scale = _scale(means)
     labels = np.array(means.labels, dtype=object)
     is_clear = pairs.p < 1 - level
+    linear = {"estimate": pairs.differences.estimate, "ci_low": pairs.low, "ci_high": pairs.high}
     columns = {
         "level": labels[pairs.level],
         "against": labels[pairs.against],
-        "estimate": pairs.differences.estimate,
+        **linear,
         "std_error": pairs.differences.std_error,
-        "ci_low": pairs.low,
-        "ci_high": pairs.high,
         "p": pairs.p,
         "strong": is_clear,
     }
     difference = Field("estimate", "Difference", "number", "The level's adjusted mean less the other's.")
     low, high = fields.interval(level)
-    if scale.log_base is None:
+    text = PAIRS_HELP.format(none="1" if scale.ratio else "zero")
+    if scale.ratio:
+        columns |= ratio_columns(linear)
+        amounts = list(
+            ratio_fields(replace(scale.ratio, help="The level against the other. 1 is no difference."), level)
+        )
+    elif scale.log_base is None:
         amounts = [replace(each, unit=scale.unit.of_differences) for each in (difference, fields.STD_ERROR, low, high)]
     else:
-        columns["change"] = scale.shown(pairs.differences.estimate) - 1
-        columns["change_low"] = scale.shown(pairs.low) - 1
-        columns["change_high"] = scale.shown(pairs.high) - 1
+        columns["change"] = scale.compared(pairs.differences.estimate) - 1
+        columns["change_low"] = scale.compared(pairs.low) - 1
+        columns["change_high"] = scale.compared(pairs.high) - 1
         amounts = [
             Field("change", "Difference", "number", "How far the level lies above the other.", unit=PERCENT),
             replace(low, key="change_low", unit=PERCENT),
@@ -109,10 +120,9 @@ def pairs_table(means: Means, pairs: Comparisons, control: int | None, level: fl
         )
     if control is None:
         title = "All pairs, by Tukey's method"
-        text = PAIRS_HELP
     else:
         title = f"Each level against {labels[control]}, by Dunnett's method"
-        text = f"{PAIRS_HELP} Click a level in the table of means to make it the control."
+        text += " Click a level in the table of means to make it the control."
     return Table("pairs", title, (LEVEL, AGAINST, *amounts, P), rows, note, help=text)
 
 
@@ -124,10 +134,12 @@ def means_figure(means: Means, letters: list[str] | None, level: float) -> Figur
     found = means.estimates
     title = f"Adjusted means with {percent(level)} intervals"
     x = scale.axis
+    placed = scale.shown
     if np.isnan(found.estimate).all():
         found = means.margins.estimates(means.rows - means.rows[commonest[0]])
         title = f"Adjusted differences with {percent(level)} intervals"
         x = scale.relative_axis(labels[commonest[0]])
+        placed = scale.compared
     shown = commonest[np.isfinite(found.estimate[commonest])]
     if len(shown) > MAX_AXIS_LEVELS:
         shown = shown[:MAX_AXIS_LEVELS]
@@ -135,7 +147,7 @@ def means_figure(means: Means, letters: list[str] | None, level: float) -> Figur
     shown = shown[np.argsort(-found.estimate[shown], kind="stable")]
     found = found.take(shown)
     low, high = found.interval(level)
-    layers = mean_intervals(scale.shown(found.estimate), scale.shown(low), scale.shown(high))
+    layers = mean_intervals(placed(found.estimate), placed(low), placed(high))
     if letters and max(map(len, letters)) > MAX_LETTERS_DRAWN:
         letters = None
     names = [f"{labels[at]} ({letters[at]})" if letters and letters[at] else labels[at] for at in shown]
@@ -143,7 +155,7 @@ def means_figure(means: Means, letters: list[str] | None, level: float) -> Figur
 
 
 def _scale(means: Means) -> ResponseScale:
-    return response_scale(means.margins.fit.design)
+    return response_scale(means.margins.fit)
 
 
 def _mark_blanks(rows: list[Row], key: str) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.effects._interest import Interest, effect_figure, values_of
 from regsel_desktop.analyses.shared.plots import histogram
 from regsel_desktop.arrays import Floats
@@ -11,7 +12,7 @@ from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.formula import Term
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.engine.resampling.mediation import indirect_effects
-from regsel_desktop.messages import Refusal, counted
+from regsel_desktop.messages import Refusal, Remedy, counted
 from regsel_desktop.models.samples import least_squares_sample
 from regsel_desktop.results.figures import Axis, Figure, Rule
 from regsel_desktop.results.result import Section, View
@@ -22,6 +23,10 @@ EFFECT = Field("effect", "Effect", "text", "Total = direct + indirect, the part 
 STEP = Field("step", "Step", "text", "Baron and Kenny's conditions for mediation.")
 HELP = "The direct effect is what is left with the mediator held fixed. The indirect effect is the rest of the total."
 STEPS_HELP = "Mediation is suggested if the first three estimates are clear of zero, and the fourth is nearer zero."
+NEEDS_LEAST_SQUARES = (
+    "Mediation is only for least squares. In a yes/no or count model, the direct and the indirect effect do not add up "
+    "to the total, so their split would mislead."
+)
 
 
 @dataclass(frozen=True)
@@ -35,10 +40,13 @@ class Paths:
 
 
 def mediation(interest: Interest, name: str | None, resamples: int, seed: int) -> Section:
+    if name is not None and not interest.spec.is_least_squares:
+        raise Refusal(NEEDS_LEAST_SQUARES, remedy=Remedy("Use no mediator", ChangeOptions({"mediator": None})))
     if name is None:
         rows: list[Row] = [{"effect": "total", **row} for row in interest.rows("Adjusted", interest.covariates)]
         table = Table("effects", f"The effect of {interest.label}", (EFFECT, *interest.shown), rows, help=HELP)
-        return Section(VIEW, (table,), text="Choose a variable through which the effect may run.")
+        text = "Choose a variable through which the effect may run."
+        return Section(VIEW, (table,), text=text if interest.spec.is_least_squares else NEEDS_LEAST_SQUARES)
     mediator = _mediator_term(interest, name)
     paths = _paths(interest, name, mediator)
     draws = _bootstrap(interest, name, mediator, resamples, seed)

@@ -5,7 +5,8 @@ import numpy as np
 from regsel_desktop.analyses.effects._interest import Interest, effect_figure, places_of
 from regsel_desktop.analyses.effects._moderator_values import ModeratorValues, moderator_values
 from regsel_desktop.analyses.shared import fields
-from regsel_desktop.analyses.shared.coefficients import cells_of_test, estimate_columns, explain_blanks
+from regsel_desktop.analyses.shared.coefficients import cells_of_test, explain_blanks
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.design.coding import Regressor
 from regsel_desktop.design.forms import with_derived
@@ -44,12 +45,17 @@ def moderation(interest: Interest, name: str | None) -> Section:
 
 
 def _test_table(interest: Interest, name: str, products: list[Term], test: Test) -> Table:
+    words = vocabulary_of(interest.spec)
     note = ""
     if not np.isnan(test.p):
         verdict = "differs" if test.p < 1 - interest.level else "is not shown to differ"
-        note = f"The effect of {interest.label} {verdict} with {name} ({p_phrase(test.p)})."
-    row: Row = {**cells_of_test(test), "df_residual": test.df_denominator}
-    shown = (fields.F, fields.DF, fields.DF_RESIDUAL, fields.P)
+        effect = words.ratio.label.lower() if words.ratio else "effect"
+        note = f"The {effect} of {interest.label} {verdict} with {name} ({p_phrase(test.p)})."
+    row = cells_of_test(test)
+    shown: tuple[Field, ...] = (words.test, fields.DF, fields.P)
+    if not test.is_chi_square:
+        row["df_residual"] = test.df_denominator
+        shown = (words.test, fields.DF, fields.DF_RESIDUAL, fields.P)
     return Table(
         "interaction", f"Test of {listed(map(term_label, products))}", shown, [row], note, facts=True, help=TEST_HELP
     )
@@ -81,7 +87,7 @@ def _simple_slopes(interest: Interest, fit: Fit, moderator: ModeratorValues) -> 
     rows = rows_of(
         at=[label for label in moderator.labels for _ in main],
         term=[coefficients[place].name for _ in moderator.labels for place in main],
-        **estimate_columns(fit.combine_padded(flat), interest.level),
+        **interest.columns(fit.combine_padded(flat)),
     )
     explain_blanks(fit, rows)
     return rows

@@ -13,21 +13,25 @@ from regsel_desktop.analyses.effects._mediation import mediation
 from regsel_desktop.analyses.effects._moderation import moderation
 from regsel_desktop.analyses.options import InferenceOptions, InView, Pick, RuleOptions, Seed
 from regsel_desktop.analyses.shared.fitting import own_notices, selection_notices
-from regsel_desktop.analyses.shared.records import errors_sentence
+from regsel_desktop.analyses.shared.kinds import kind_notices
+from regsel_desktop.analyses.shared.records import errors_sentence, likelihood_sentences
 from regsel_desktop.analyses.shared.searches import prepare_candidates, search_phrase
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.forms import with_derived
 from regsel_desktop.design.formula import Formula, Term, read_formulas, read_terms
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.labels import term_label, variable_label
+from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.criteria import Criterion
 from regsel_desktop.engine.resampling.selector import Method, Selector
 from regsel_desktop.messages import Notice, Refusal, counted, listed
 from regsel_desktop.models.candidates import chosen_terms
+from regsel_desktop.models.fitting import resolved
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
-from regsel_desktop.rcode.models import INFERENCE
+from regsel_desktop.rcode.models import INFERENCE, inference_keys, refuse_unsettled
 from regsel_desktop.results.record import MOST_NAMED, Record
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
@@ -95,7 +99,9 @@ def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
     pool = model.with_terms(other for other in scope.terms if not other.columns & own)
     also = [*covariates.variables, *pool.variables, *term.variables, *map(Name, thirds)]
     frame = build_frame(data, [covariates], options.weights, also)
-    interest = Interest(term, covariates, frame, options.spec, options.level, progress)
+    adjusted = replace(covariates, intercept=True).with_terms([*covariates.terms, term])
+    spec = resolved(build_design(adjusted, frame), options.spec, progress)
+    interest = Interest(term, covariates, frame, spec, options.level, progress)
 
     notices = [*frame.notices, *selection_notices(options.searched_rows, frame.n)]
     all_terms = dict.fromkeys([*model.terms, *scope.terms])
@@ -108,9 +114,11 @@ def run(data: Dataset, options: EffectOptions, progress: Progress) -> Result:
         moderation(interest, options.moderator),
         mediation(interest, options.mediator, options.resamples, options.seed),
     ]
-    notices += [*own_notices(interest.fit("Adjusted", covariates)), *interest.notices]
+    fit = interest.fit("Adjusted", covariates)
+    notices += [*kind_notices(fit, options.family), *own_notices(fit), *interest.notices]
     seed = options.seed if options.mediator else None
-    record = Record(_sentences(interest, pool, options), tuple(frame.variables), interest.models, seed)
+    sentences = (*_sentences(interest, pool, options), *likelihood_sentences(fit, options.family))
+    record = Record(sentences, tuple(frame.variables), interest.models, seed)
     return Result(frame.n, tuple(sections), tuple(dict.fromkeys(notices)), record=record)
 
 
@@ -125,6 +133,8 @@ def _sentences(interest: Interest, pool: Formula, options: EffectOptions) -> tup
     frame = interest.frame
     response = variable_label(covariates.response)
     subject = f"The effect of {interest.label} on {response} was estimated on {counted(frame.n, 'row')}"
+    if not interest.spec.is_least_squares:
+        subject += f" by {vocabulary_of(interest.spec).method}"
     if covariates.terms:
         sentences = [f"{subject}, unadjusted and adjusted for {listed(map(term_label, covariates.terms), MOST_NAMED)}."]
     else:
@@ -157,6 +167,8 @@ def _adjustment(interest: Interest, pool: Formula, options: EffectOptions) -> Se
                 models[approach] = _chosen(interest, pool, options, locked)
             except Refusal as refusal:
                 notes.append(f"{approach}: {refusal}")
+    if interest.spec.family == "binomial":
+        notes.append("An odds ratio moves away from 1 as strong predictors are added, even without confounding.")
     rows: list[Row] = [
         {"approach": approach, **row} for approach, model in models.items() for row in interest.rows(approach, model)
     ]
@@ -178,6 +190,7 @@ def _chosen(interest: Interest, pool: Formula, options: EffectOptions, locked: b
     rules = {
         "force": (*filter(applies, options.force), *(each.text for each in locked_terms)),
         "apart": tuple(pair for pair in options.apart if applies(*pair)),
+        "family": interest.spec.family,
         "max_terms": None if options.max_terms is None else options.max_terms + len(locked_terms),
     }
     candidates = prepare_candidates(
@@ -188,7 +201,10 @@ def _chosen(interest: Interest, pool: Formula, options: EffectOptions, locked: b
 
 
 def check_in_r(checks: Checks, options: EffectOptions, result: Result) -> None:
+    refuse_unsettled(result)
     models = checks.use_record(result.record, options.weights)
+    adjusted = build_design(models["Adjusted"], checks.frame)
+    checks.spec = resolved(adjusted, replace(checks.spec, family=options.family), checks.progress)
     (term,) = models["Unadjusted"].terms
 
     def of_term(role: str) -> str:
@@ -198,13 +214,15 @@ def check_in_r(checks: Checks, options: EffectOptions, result: Result) -> None:
     for name, key in (("adjustment", "approach"), ("confounding", "model")):
         rows = result.tables[name].rows if name in result.tables else []
         for role in dict.fromkeys(str(row[key]) for row in rows):
-            checks.check(role, of_term(role), [row for row in rows if row[key] == role], INFERENCE)
+            checks.check(role, of_term(role), [row for row in rows if row[key] == role], inference_keys(checks))
     checks.unchecked.append("which covariates the searches chose")
     if options.moderator:
         test = result.tables["interaction"].rows
         if test[0]["df"]:
             pair = f"{checks.lm(models['unmoderated'])}, {checks.lm(models['moderated'])}"
-            checks.check("moderation", f'nested_wald({pair}, "{options.se}")', test, "df f p")
+            is_by_likelihood = options.se == "classical" and not checks.spec.is_least_squares
+            in_r = f"ratio_test({pair})" if is_by_likelihood else f'nested_wald({pair}, "{options.se}")'
+            checks.check("moderation", in_r, test, f"df {vocabulary_of(checks.spec).test.key} p")
         checks.unchecked.append("the simple slopes")
     if options.mediator:
         checks.say(f"total <- {of_term('total')}", f"direct <- {of_term('direct')}")
@@ -234,5 +252,6 @@ ANALYSIS = Analysis(
     check_in_r=check_in_r,
     estimate=estimate,
     compiled=True,
+    needs_least_squares=None,
     self_test={"of": "mage", "confounder": "visits", "moderator": "sex", "mediator": "weeks"},
 )

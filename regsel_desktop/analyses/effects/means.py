@@ -12,7 +12,8 @@ from regsel_desktop.analyses.effects._means_r_check import check_means
 from regsel_desktop.analyses.effects._means_tables import means_figure, means_table, pairs_table
 from regsel_desktop.analyses.options import InferenceOptions, Pick
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
-from regsel_desktop.analyses.shared.records import errors_sentence, model_record
+from regsel_desktop.analyses.shared.records import errors_sentence, likelihood_sentences, model_record
+from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import read_terms
 from regsel_desktop.design.labels import TIMES
@@ -62,7 +63,8 @@ def run(data: Dataset, options: MeansOptions, progress: Progress) -> Result:
         letters = letters_of(means, pairs, options.level)
     tables = (means_table(means, letters, control, options.level), pairs_table(means, pairs, control, options.level))
     section = Section(VIEW, tables, (means_figure(means, letters, options.level),))
-    record = model_record(fit.design, *_sentences(means, control), errors_sentence(options.se, options.level))
+    sentences = [*likelihood_sentences(fit, options.family), *_sentences(means, control)]
+    record = model_record(fit.design, *sentences, errors_sentence(options.se, options.level))
     return Result(fit.n, (section,), (*fit_notices(fit, options), *_interaction_notices(means)), record=record)
 
 
@@ -120,7 +122,10 @@ def _interaction_notices(means: Means) -> list[Notice]:
 
 def _sentences(means: Means, control: int | None) -> list[str]:
     how = "with other numbers at their means and the levels of other categories weighted equally"
-    if logarithm_of(means.margins.fit.design.formula.response):
+    fit = means.margins.fit
+    if link := vocabulary_of(fit.spec).link:
+        how += f", on the {link} scale and then transformed back"
+    elif logarithm_of(fit.design.formula.response):
         how += ", on the log scale and then transformed back"
     if control is None:
         compared = "All pairs were compared, with Tukey's adjustment."
@@ -130,8 +135,8 @@ def _sentences(means: Means, control: int | None) -> list[str]:
 
 
 def check_in_r(checks: Checks, options: MeansOptions, result: Result) -> None:
-    design = solved(checks, use_model(checks, result, options.weights)).design
-    check_means(checks, _chosen(design, options.of), result, options, is_tukey=options.adjust == "tukey")
+    fit = solved(checks, use_model(checks, result, options.weights))
+    check_means(checks, fit, _chosen(fit.design, options.of), result, options, is_tukey=options.adjust == "tukey")
 
 
 ANALYSIS = Analysis(
@@ -141,4 +146,5 @@ ANALYSIS = Analysis(
     views=(VIEW,),
     topics=(Topic("means", "Adjusted means", ("means", "pairs"), view=VIEW),),
     check_in_r=check_in_r,
+    needs_least_squares=None,
 )

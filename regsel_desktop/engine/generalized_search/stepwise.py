@@ -8,6 +8,7 @@ from scipy import special
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.generalized_search.fits import Fits
+from regsel_desktop.engine.generalized_search.shortlist import shortlisted
 from regsel_desktop.engine.generalized_search.space import ModelSpace
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.stepwise.pricing import TIE
@@ -107,6 +108,8 @@ def _neighbours(space: ModelSpace, rules: Rules, strategy: Strategy, here: Fits,
             is_open[term] = all((term, margin) in lines for margin in lacking)
             for margin in lacking:
                 models[term, margin] = True
+    if strategy.shortlist:
+        is_open = shortlisted(space, here, is_open, strategy.leave)
     moved = np.flatnonzero(is_open)
     return _Neighbours(here, moved, space.fit_all(models[moved], here, progress))
 

@@ -22,6 +22,7 @@ class Strategy:
     enter: float = 0.05
     leave: float = 0.10
     whole_path: bool = False
+    shortlist: bool = False  # by p, where each move takes a refit, only the promising ones need be tried
 
     def __post_init__(self) -> None:
         if self.by == "p" and self.direction == "both" and self.enter > self.leave:

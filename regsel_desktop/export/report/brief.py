@@ -17,6 +17,7 @@ from regsel_desktop.project.terms import model_of
 from regsel_desktop.results.figures import Boxes, Figure
 from regsel_desktop.results.result import Result
 from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table
+from regsel_desktop.units import PERCENT
 
 MAX_PAGES = 3
 MAX_EFFECTS = 6
@@ -28,6 +29,12 @@ EFFECT_HEIGHT = 1.25
 AXIS_HEIGHT = 0.5
 LEGEND_HEIGHT = 0.2
 ACCURACY_HEIGHT = 2.1
+CALIBRATION = (
+    "The model was tested on rows that were kept from it, as new cases would be. Each point is a group of such rows "
+    "that were given much the same chance, and shows how often the outcome then happened.",
+    "Points on the dashed line mean that the chances can be taken at face value. The further they spread along it, the "
+    "better the model tells cases apart.",
+)
 UNTESTED = "How well it predicts new cases could not be measured."
 
 
@@ -56,7 +63,7 @@ def brief_of(source: ResultSource, before: Sequence[Chapter], whole: bool = Fals
     predictions = None
     if awaits_predictions(project):
         try:
-            predictions = predictions_chapter(source, whole)
+            predictions = predictions_chapter(source, whole, findings.event)
         except Refusal as refusal:
             omissions.append(f"Left out of the report: Predictions. {refusal}")
         else:  # a notice is in the analyst's words, so it waits for the appendix
@@ -108,7 +115,12 @@ class _Findings:
 
     @property
     def is_tested(self) -> bool:
-        return "mae" in self.headline
+        return "beats_average" in self.headline
+
+    @property
+    def event(self) -> str | None:
+        """Of a yes/no model."""
+        return str(self.headline["event"]) if "event" in self.headline else None
 
     @property
     def effects(self) -> list[Row]:
@@ -173,13 +185,18 @@ def _effects(findings: _Findings, count: int) -> Chapter:
     for row in findings.effects:
         figure = findings.result.figures.get(f"effect:{row['variable']}")
         if figure and figure.layers and len(exhibits) < count:
+            if findings.event and figure.y.unit == PERCENT:  # the event's name is too long for so low a plot
+                figure = replace(figure, y=replace(figure.y, label="Chance"))
             exhibits.append(Exhibit((str(row["sentence"]),), figure, _height(figure), heading=figure.title))
     if not exhibits:
         return Chapter("Effects")
-    introduction = f"How {findings.headline['response']} differs between cases"
+    subject = f"the chance of {findings.event}" if findings.event else findings.headline["response"]
+    introduction = f"How {subject} differs between cases"
     if len(findings.effects) > 1:
         introduction += " that are alike in the model's other variables"
     introduction += ". A range in brackets, like a band or a line in a plot, shows the margin of error."
+    if findings.event:
+        introduction += " Points are percentage points, on average over all cases. An odds ratio of 1 is no difference."
     if any(exhibit.figure.y.names for exhibit in exhibits):
         introduction += " The number after a category is how many rows it has."
     if others := len(findings.effects) - len(exhibits):
@@ -190,11 +207,14 @@ def _effects(findings: _Findings, count: int) -> Chapter:
 def _accuracy(findings: _Findings) -> Chapter:
     if not findings.is_tested:
         return Chapter("Accuracy")
-    paragraphs = (
-        "The model was tested on rows that were kept from it, as new cases would be. Each point is one such row, "
-        "and a perfect prediction would lie on the dashed line.",
-        f"The typical miss is the average gap between the predicted and the actual value. {_gain(findings.headline)}",
-    )
+    paragraphs = CALIBRATION
+    if not findings.event:
+        paragraphs = (
+            "The model was tested on rows that were kept from it, as new cases would be. Each point is one such row, "
+            "and a perfect prediction would lie on the dashed line.",
+            "The typical miss is the average gap between the predicted and the actual value. "
+            f"{_gain(findings.headline)}",
+        )
     return Chapter("Accuracy", exhibits=(Exhibit(paragraphs, findings.result.figures["accuracy"], ACCURACY_HEIGHT),))
 
 

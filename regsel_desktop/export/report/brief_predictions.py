@@ -21,8 +21,8 @@ def awaits_predictions(project: Project) -> bool:
     return project.new_rows is not None or bool(is_blank.any())
 
 
-def predictions_chapter(source: ResultSource, whole: bool) -> Chapter:
-    """Raises the refusal of the prediction."""
+def predictions_chapter(source: ResultSource, whole: bool, event: str | None) -> Chapter:
+    """Raises the refusal of the prediction. `event` is that of a yes/no model."""
     _, result = source.get("predict", every_row=whole)
     full = result.tables["predictions"]
     keys = [field.key for field in full.fields]
@@ -31,8 +31,11 @@ def predictions_chapter(source: ResultSource, whole: bool) -> Chapter:
     table = Table(full.name, full.title, fields, full.rows, note, print_limit=MAX_ROWS_PRINTED)
     level = percent(source.project.settings.level)
     reading = f"About {level} of cases should fall within their range, so quote the range with any one prediction."
-    if "pi_low" not in keys and "back_pi_low" not in keys:
-        reading = f"Each chance has a {level} interval, for how well it is known. Any one case can go either way."
+    if event:
+        reading = (
+            f"Each prediction is the chance of {event}: of 100 cases with a chance of 30%, expect it in about 30. "
+            f"Its {level} interval says how well that chance is known."
+        )
     if "back_fit" in keys:
         reading = f"Each prediction is a middle value: a case is as likely to lie above it as below. {reading}"
     return Chapter("Predictions", paragraphs=(reading,), tables=(table,), notices=result.notices)

@@ -9,11 +9,18 @@ SAME_KIND = "The results hold for cases like those in the data, and for as long 
 SEARCHED = "The variables were picked for how well they fit these data, so effects are a little less sure than stated."
 # By the check that failed. Each is true of every way in which its check can fail.
 FAILED = {
-    "rows": "There are few rows for a model of this size, so some of its patterns may be chance.",
+    "rows": "There is little data for a model of this size, so some of its patterns may be chance.",
     "rare_levels": "Some categories have only a handful of rows. What is said about those is little more than a guess.",
     "skew": (
         "The model's misses do not follow the even pattern that it assumes, so the range for one case is only rough."
     ),
+    "separation": (
+        "For some kinds of case the outcome was always the same. That may not hold in future, and the size of such an "
+        "effect is unknown."
+    ),
+    "dispersion": "The cases vary more than the model allows for, so the results are less sure than they look.",
+    "zeros": "More cases have none at all than the model expects, so the range for one case is only rough.",
+    "calibration": "The chances are not accurate at face value. Use them to rank cases, not to forecast totals.",
     "curvature": "The model is straight where the data bend, so it runs high for some values and low for others.",
     "spread": "The model misses some kinds of case by more than others, so a range may be too narrow or too wide.",
     "influence": "One or more unusual rows sway the results, and are worth checking against the records.",

@@ -86,7 +86,8 @@ class Builder(QFrame):
         """A late answer must not replace a model that the user has made since."""
         then = self._began_with
         now = self._bench.project
-        is_same_model = now.settings.formula == then.settings.formula and now.settings.weights == then.settings.weights
+        parts = {"formula", "weights", "family"}
+        is_same_model = now.settings.model_dump(include=parts) == then.settings.model_dump(include=parts)
         if now.data is not then.data or not is_same_model:
             self._cancel()
 

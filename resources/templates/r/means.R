@@ -32,9 +32,10 @@ adjusted_rows <- function(m, of, first_rows) {
   cbind(h[, !is.na(coef(m)), drop = FALSE], if (is.null(m$offset)) 0 else mean(m$offset))
 }
 
-# With their intervals. `base` is that of a logarithm to undo, or NA.
+# With their intervals. `base` is that of a logarithm to undo, or NA. A link is always undone.
 adjusted_means <- function(m, se, level, h, base) {
   found <- with(each_equation(m, se, level, h), data.frame(mean = estimate, ci_low, ci_high))
+  if (inherits(m, "glm")) return(data.frame(lapply(found, family(m)$linkinv)))
   if (is.na(base)) found else base^found
 }
 

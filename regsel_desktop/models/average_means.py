@@ -1,0 +1,79 @@
+"""Average chances and expected counts with some variables set. The link is undone in each row, before the average."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from regsel_desktop.arrays import Floats
+from regsel_desktop.design.matrix import matrix
+from regsel_desktop.models.effects import Change, Effect, Move, Step
+from regsel_desktop.models.generalized import GeneralizedFit
+from regsel_desktop.models.inference import Estimates
+from regsel_desktop.models.margins import Cells, Margins
+
+
+@dataclass(frozen=True, eq=False)
+class _Average:
+    mean: float
+    gradient: Floats  # by every coefficient
+
+
+@dataclass(frozen=True, eq=False)
+class AverageMeans:
+    """Errors are by the delta method. Whatever is not estimable is NaN."""
+
+    fit: GeneralizedFit
+    margins: Margins
+
+    def linked(self, settings: Cells) -> Estimates:
+        """The link of the average at each setting, so that an interval transformed back stays within bounds."""
+        count = len(next(iter(settings.values())))
+        averages = [self._at({place: own[at : at + 1] for place, own in settings.items()}) for at in range(count)]
+        links = self.fit.family.link(np.array([average.mean for average in averages]))
+        errors = self.fit.combine_padded(np.array([average.gradient for average in averages])).std_error
+        links[np.isnan(errors)] = np.nan
+        return Estimates(links, errors / self.fit.family.mean_derivative(links), self.fit.df_inference)
+
+    def change(self, effect: Effect, move: Move, beside: Cells | None = None) -> Change:
+        """A step is taken from each row's own value. `beside` gives one value for each of some other columns."""
+        start = np.array([move.start])
+        end = np.array([move.end])
+        if isinstance(step := effect.form, Step):
+            start = effect.variable.values[self.margins.sample]
+            end = start * (1 + step.size) if step.is_relative else start + step.size
+        before = self._at({**(beside or {}), effect.variable.place: start})
+        after = self._at({**(beside or {}), effect.variable.place: end})
+        found = self.fit.combine_padded((after.gradient - before.gradient)[None])
+        estimate = after.mean - before.mean if np.isfinite(found.estimate[0]) else np.nan
+        margin = move.change.critical * float(found.std_error[0])
+        most = 1.0 if self.fit.family.is_binomial else np.inf
+        low, high = np.clip([estimate - margin, estimate + margin], -most, most).tolist()
+        return replace(move.change, estimate=estimate, low=low, high=high)
+
+    @cached_property
+    def _rows(self) -> Floats:
+        """As `Margins` holds predictions: a factor for every coefficient, and last the offset."""
+        design = self.fit.design
+        sample = self.margins.sample
+        frame = replace(design.frame, rows=design.frame.rows[sample])
+        return np.column_stack([matrix(frame, design.coefficients), self.fit.response.offset[sample]])
+
+    def _at(self, cells: Cells) -> _Average:
+        """Each column has one value for all the rows, or one for each."""
+        fit = self.fit
+        fit.progress.check()
+        frame = fit.design.frame
+        sample = self.margins.sample
+        origins = frame.data.lineage.origins
+        rows = self._rows.copy()
+        for piece in self.margins.pieces:
+            if piece.follows(cells):
+                others = {at: origins[at].column.values[frame.rows[sample]] for at in piece.other_inputs(cells)}
+                inputs = {**cells, **others}
+                size = max(map(len, inputs.values()))
+                rows[:, piece.places] = piece.values({at: np.resize(own, size) for at, own in inputs.items()})
+        linear = rows @ np.append(np.nan_to_num(fit.padded(fit.estimates)), 1)
+        weights = fit.response.weights[sample] / fit.response.weights[sample].sum()
+        gradient = (weights * fit.family.mean_derivative(linear)) @ rows[:, :-1]
+        return _Average(float(weights @ fit.mean_at(linear)), gradient)
