@@ -166,6 +166,7 @@ def test_the_result_does_not_depend_on_the_cores(monkeypatch):
 def test_a_search_by_tests_is_named_by_its_own_test():
     result = analyse("validate", DATA, **LOGISTIC, by="p", folds=3, rivals=())
     assert row_of(result, "selected")["label"] == "Stepwise by likelihood-ratio test"
+    assert "in both directions by likelihood-ratio tests (α to enter 0.05" in result.record.sentences[-1]
 
 
 def test_a_long_search_is_not_started_unasked():

@@ -39,9 +39,8 @@ class SelectionOptions(SeededOptions, AlphaOptions, frozen=True):
     def selector(self, candidates: Candidates) -> Selector:
         return Selector.of(candidates.rules, self.method, self.by, self.enter, self.leave)
 
-    @property
-    def phrase(self) -> str:
-        return search_phrase(self.method, self.by, self.enter, self.leave)
+    def phrase(self, spec: ModelSpec) -> str:
+        return search_phrase(self.method, self.by, self.enter, self.leave, vocabulary_of(spec).test_name)
 
 
 def search_name(method: Method, by: By, spec: ModelSpec) -> str:

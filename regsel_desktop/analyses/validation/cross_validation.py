@@ -395,7 +395,8 @@ def _record(inputs: Inputs, options: ValidateOptions, measured: Measured) -> Rec
     split = measured.split
     found = measured.found
     ran = {key: entrant for key, entrant in measured.entrants.items() if key not in found.failures}
-    sentence = f"Prediction error was estimated by {split.how}, with {options.phrase} redone on the training rows alone"
+    search = options.phrase(inputs.candidates.spec)
+    sentence = f"Prediction error was estimated by {split.how}, with {search} redone on the training rows alone"
     if rivals := [entrant.phrase for entrant in ran.values() if entrant.phrase]:
         sentence += f", beside {listed(rivals)} on the same split"
     sentence += "."

@@ -263,7 +263,7 @@ def _method(luck: Luck, split: Split, candidates: Candidates, options: LuckOptio
         ways.append(f"{options.trials:,} simulations of the response {_simulated_from(candidates)}")
     if options.group_column:
         ways[-1] += f" that kept to the groups of {options.group_column}"
-    return f"The optimism of {options.phrase} was measured by {listed(ways)}."
+    return f"The optimism of {options.phrase(candidates.spec)} was measured by {listed(ways)}."
 
 
 ANALYSIS = Analysis(

@@ -99,9 +99,8 @@ def run(data: Dataset, options: StabilityOptions, progress: Progress) -> Result:
     note = f"{search_name(options.method, options.by, candidates.spec)}, on {resamples}."
     sections = (_inclusion(candidates, repeats, choice.inside, note), _spread(candidates, drawn, estimates))
     notices = (*resample_notices(repeats), *overlap_notices(candidates), *division.notices_of(candidates), OPTIMISTIC)
-    record = search_record(
-        candidates, f"To judge its stability, {options.phrase} was repeated on {resamples}.", options.seed
-    )
+    search = options.phrase(candidates.spec)
+    record = search_record(candidates, f"To judge its stability, {search} was repeated on {resamples}.", options.seed)
     return Result(sample.n, sections, notices, record=record, selection=Selection())
 
 
