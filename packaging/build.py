@@ -14,7 +14,8 @@ from regsel_desktop import __version__
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
-DIST, WORK = ROOT / "dist", ROOT / "build"
+DIST = ROOT / "dist"
+WORK = ROOT / "build"
 FOLDER = DIST / "RegSel"
 ICON = ROOT / "resources" / "icons" / "regsel.svg"
 MOST_LINUX_BYTES = 200_000_000
@@ -72,7 +73,8 @@ def pack_for_windows() -> list[Path]:
 
 
 def pack_for_macos() -> list[Path]:
-    image, content = download("macos", ".dmg"), WORK / "image"
+    image = download("macos", ".dmg")
+    content = WORK / "image"
     shutil.rmtree(content, ignore_errors=True)
     run("ditto", DIST / "RegSel.app", content / "RegSel.app")
     (content / "Applications").symlink_to("/Applications")

@@ -41,12 +41,15 @@ def is_installed(package: str) -> bool:
 
 
 def system_packages(building: bool) -> list[str]:
-    packages, python = list(QT_PACKAGES), f"python3.{sys.version_info.minor}"
+    packages = list(QT_PACKAGES)
+    python = f"python3.{sys.version_info.minor}"
     # Debian packs the means to make an environment, and the library that a bundle needs, apart from Python itself.
     if importlib.util.find_spec("ensurepip") is None:
         packages.append(f"{python}-venv")
     if building:
-        packages += ["binutils", "xz-utils", *[f"lib{python}"] * (sys.base_prefix == "/usr")]
+        packages += ["binutils", "xz-utils"]
+        if sys.base_prefix == "/usr":
+            packages.append(f"lib{python}")
     return packages
 
 

@@ -44,7 +44,7 @@ def run_command(arguments: list[str]) -> int:
 
 def _parser(wanted: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "regsel", description="Build, test and select linear models. `regsel` and `regsel FILE` open the window."
+        "regsel", description="Build, test and select regression models. `regsel` and `regsel FILE` open the window."
     )
     parser.add_argument("--version", action="version", version=f"RegSel {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

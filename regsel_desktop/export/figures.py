@@ -120,7 +120,8 @@ def draw(
                 titled,
             )
         sheet.savefig(out, format=kind[1:], dpi=dpi, metadata=METADATA[kind])
-    return Picture(out.getvalue(), "; ".join(_caption(each, most_names) for each in figures), width, height)
+    captions = (_caption(each, most_names) or f"{each.y.label} against {each.x.label}" for each in figures)
+    return Picture(out.getvalue(), "; ".join(captions), width, height)
 
 
 def _caption(figure: Figure, most_names: int) -> str:
