@@ -6,7 +6,7 @@ import pytest
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models import shares
 from regsel_desktop.results.figures import Points
-from tests.analyses.effects_support import chances_table
+from tests.analyses.effects_support import ROW, G, chances_table
 from tests.support import analyse, values
 
 DATA = chances_table()
@@ -109,3 +109,9 @@ def test_an_odds_ratio_is_not_judged_by_the_ten_percent_rule():
 def test_mediation_is_refused():
     with pytest.raises(Refusal, match="do not add up to the total"):
         analyse("effect", DATA, formula="left ~ x", of="x", mediator="z")
+
+
+def test_an_extreme_ratio_is_given_as_a_bound():
+    data = chances_table(y=(G == "a") ^ np.isin(ROW, (1, 3)))  # one exception on each side: 79 × 159 to 1
+    result = analyse("findings", data, formula='y ~ I(g == "a")')
+    assert values(result, "effects", "sentence")[0].endswith("; odds ratio over 1,000.")

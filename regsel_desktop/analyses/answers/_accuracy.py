@@ -21,7 +21,7 @@ from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.matrix import build_design
 from regsel_desktop.engine.chances import log_loss
 from regsel_desktop.engine.distributions import ratio
-from regsel_desktop.engine.families import Family
+from regsel_desktop.engine.families import SMALLEST_MEAN, Family
 from regsel_desktop.engine.resampling.folds import random_folds
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.messages import Refusal
@@ -89,7 +89,10 @@ class Accuracy:
     @property
     def loss(self) -> float:
         """By which two models are compared: the log loss of chances, and otherwise the typical miss."""
-        return log_loss(self.actual, self.predicted, self.weights) if self.is_of_chances else self.mae
+        if not self.is_of_chances:
+            return self.mae
+        # A chance that has been rounded to 0 or 1 would make one miss infinite.
+        return log_loss(self.actual, np.clip(self.predicted, SMALLEST_MEAN, 1 - SMALLEST_MEAN), self.weights)
 
     @property
     def guess_loss(self) -> float:

@@ -33,6 +33,7 @@ MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "O
 POINTS = " points"
 MAX_DIGITS = 5
 MAX_PARTNERS = 3
+MAX_RATIO = 1000
 MAX_UNSEEN_DIP = 0.05  # of a plot's height
 LEAST_BEND = 1.5  # how many times as steep one half of a curve must be drawn, to be called steeper
 
@@ -220,9 +221,10 @@ def _ratio_text(linked: float, ratio: Field) -> str:
 
 
 def _ratio_number(linked: float) -> str:
-    """With the digits that set it apart from 1."""
-    with np.errstate(over="ignore"):
-        return amount(float(np.exp(linked)), PLAIN, 3 if -0.05 < linked < np.log(2) else 2)
+    """With the digits that set it apart from 1. The size of an extreme one means little."""
+    if abs(linked) > np.log(MAX_RATIO):
+        return f"over {MAX_RATIO:,}" if linked > 0 else f"under {1 / MAX_RATIO}"
+    return amount(float(np.exp(linked)), PLAIN, 3 if -0.05 < linked < np.log(2) else 2)
 
 
 def _caveats(effect: Effect, change: Change) -> str:

@@ -45,7 +45,7 @@ MAX_UNASKED_SECONDS = 15
 # Of a yes/no or count model, whose shares, checks and folds each take a fit.
 OTHER_REFITS = 30
 REFIT_SECONDS = 2e-3
-REFIT_CELL_SECONDS = 6e-8
+REFIT_CELL_SECONDS = 1e-7
 
 
 class FindingsOptions(InferenceOptions, frozen=True):
