@@ -6,6 +6,7 @@ from dataclasses import replace
 from regsel_desktop.actions import MeasureLuck
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.design.exposure import exposure_of
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.messages import Notice, Refusal, Remedy
 from regsel_desktop.models.responses import family_for
@@ -46,13 +47,17 @@ def keep_model(project: Project, formula: str | None, source: Result | None) -> 
 def with_build_response(project: Project) -> Settings:
     """The settings under which Build works on the current response. What was undone for another one is forgotten."""
     settings = project.settings
-    response = terms.model_of(project).response
+    model = terms.model_of(project)
+    response = model.response
     columns = [name for name in response.names() if name in project.data.columns]
     if len(set(columns)) != 1:
         raise Refusal("Build needs one column as the response. Derive a column for this one, and choose that.")
     is_question = not isinstance(response, Name) and family_for(project.data, response, settings.family) == "binomial"
     wanted = {"column": columns[0], "event": str(response) if is_question else None}
     stored = settings.options.get("build", {})
+    exposure = exposure_of(model) if settings.family in ("count", "poisson", "negbin") else None
+    if stored.get("exposure") != exposure:
+        settings = with_options(settings, analysis_named("build"), exposure=exposure)
     if all(stored.get(name) == value for name, value in wanted.items()):
         return settings
     return with_options(settings, analysis_named("build"), **wanted, keep=(), without=())

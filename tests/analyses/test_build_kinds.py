@@ -144,3 +144,15 @@ def test_a_shortlist_of_moves_ends_where_refitting_them_all_does(family, monkeyp
         found.append(set(build(data, BuildOrigin(column="y", family=family), Progress()).terms))
     assert found[0] == found[1]
     assert len(found[0]) >= 4
+
+
+def test_the_exposure_of_a_count_is_kept():
+    random = np.random.default_rng(0)
+    x = random.normal(size=200).round(3)
+    hours = random.integers(1, 50, 200)
+    project = project_of("y ~ offset(log(hours))", y=random.poisson(hours * np.exp(0.5 * x - 2)), x=x, hours=hours)
+    project = built(replace(project, settings=project.settings.but(family="poisson")))
+    assert (project.settings.formula, project.settings.family) == ("y ~ x + offset(log(hours))", "poisson")
+    result = summary_of(project)
+    assert decisions(result)["count"][0] == "Modelled y as a count, in proportion to hours"
+    assert "every decision made anew" in result.record.sentences[-1]

@@ -144,7 +144,7 @@ def held_out_accuracy(fit: Fit, origin: Origin | None, progress: Progress) -> Ac
     try:
         if isinstance(origin, SearchOrigin):
             chosen = data.remember(_OF_PROCEDURES, key, lambda: validate(rows, partial(_search, origin), "search"))
-        elif str(response) == str(origin.response) and (spec.is_least_squares or not formula.offsets):
+        elif str(response) == str(origin.response) and (spec.is_least_squares or _has_same_offsets(formula, origin)):
             rows = target_of(data, origin).rows
             chosen = data.remember(_OF_PROCEDURES, key, lambda: validate(rows, partial(_build, origin), "build"))
         else:
@@ -152,6 +152,10 @@ def held_out_accuracy(fit: Fit, origin: Origin | None, progress: Progress) -> Ac
     except Refusal:
         return own
     return chosen if chosen.loss >= own.loss else replace(own, repeated=chosen.repeated)
+
+
+def _has_same_offsets(formula: Formula, origin: BuildOrigin) -> bool:
+    return list(map(str, formula.offsets)) == list(map(str, origin.offsets))
 
 
 def _outcomes(fit: Fit) -> _Outcomes:

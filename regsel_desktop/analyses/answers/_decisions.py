@@ -58,8 +58,9 @@ def _kind(data: Dataset, built: Built, origin: BuildOrigin) -> Iterator[Decision
         yield Decision("yes-no", f"Modelled the chance of {built.target.event}", why)
     elif not built.target.spec.is_least_squares:
         why = "It holds whole numbers from 0 up. A count model never predicts below zero, and allows for the skew."
+        per = f", in proportion to {origin.exposure}" if origin.offsets else ""
         undo = Remedy("Undo", ChangeOptions({"family": "gaussian"}))
-        yield Decision("count", f"Modelled {built.column} as a count", why, undo)
+        yield Decision("count", f"Modelled {built.column} as a count{per}", why, undo)
     elif origin.family == "gaussian" and may_be_counts(data, origin):
         redo = Remedy("Redo", ChangeOptions({"family": "auto"}))
         yield Decision("without-count", f"Modelled {built.column} as a number, not a count", ASKED, redo)

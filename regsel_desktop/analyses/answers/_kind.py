@@ -31,7 +31,12 @@ def may_be_counts(data: Dataset, origin: BuildOrigin) -> bool:
 
 
 def with_kind(data: Dataset, origin: BuildOrigin, progress: Progress) -> BuildOrigin:
-    """With the family `count`, if none was asked for and a model built for counts beats one built for a number."""
+    """With the family `count`, if none was asked for and a model built for counts beats one built for a number.
+
+    An exposure settles it.
+    """
+    if origin.family == "auto" and origin.exposure:
+        return origin.of_family("count")
     if origin.family != "auto" or not may_be_counts(data, origin):
         return origin
     as_count = origin.of_family("count")

@@ -7,6 +7,7 @@ import pydantic
 from regsel_desktop.analyses.options import AlphaOptions, Options
 from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.data.expressions.parser import parse_expression
+from regsel_desktop.design.exposure import exposure_offset
 from regsel_desktop.models.spec import FamilyChoice
 
 # The things that Build does unless it is told not to.
@@ -18,6 +19,14 @@ class BuildOrigin(Options, frozen=True):
     keep: tuple[str, ...] = pydantic.Field((), description="a column to consider although it would be set aside")
     without: tuple[Move, ...] = pydantic.Field((), description="something that is not to be done")
     event: str | None = pydantic.Field(None, description="a yes/no question on the column, to model in its place")
+    exposure: str | None = pydantic.Field(None, description="a column that a count is in proportion to")
+
+    @property
+    def offsets(self) -> tuple[Node, ...]:
+        """Only a count has its exposure as an offset."""
+        if self.exposure is None or self.family not in ("count", "poisson", "negbin"):
+            return ()
+        return (exposure_offset(self.exposure),)
 
     @property
     def response(self) -> Node:

@@ -75,6 +75,8 @@ def screen(data: Dataset, target: Target, origin: BuildOrigin) -> Screening:
     """Of the columns, as they are on the target's rows."""
     leaks = leaking_columns(data, Name(origin.column))
     spoken_for = {origin.column, origin.weights, data.holdout and data.holdout.column}
+    if origin.offsets:
+        spoken_for.add(origin.exposure)
     predictors = []
     set_aside: dict[str, Reason] = {}
     for name, whole in data.columns.items():

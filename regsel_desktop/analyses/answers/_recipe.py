@@ -85,7 +85,8 @@ class Built:
         """Of the model, or of other terms for the same response."""
         response = f"log({Name(self.column)})" if self.is_logged else str(self.origin.response)
         products = self.terms if terms is None else terms
-        return Formula(parse_expression(response), tuple(self._term(product) for product in products))
+        written = tuple(self._term(product) for product in products)
+        return Formula(parse_expression(response), written, offsets=self.origin.offsets)
 
     def _term(self, product: Product) -> Term:
         return Term(tuple(parse_expression(self.predictors[form.name].text(form.curved)) for form in product))

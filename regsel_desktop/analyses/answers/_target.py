@@ -40,7 +40,7 @@ def target_of(data: Dataset, origin: BuildOrigin) -> Target:
     response = origin.response
     if {name for name in response.names() if name in data.columns} - {origin.column}:
         raise Refusal(f"The event must be a question on {origin.column} alone, and {response} is not.")
-    formula = Formula(response)
+    formula = Formula(response, offsets=origin.offsets)
     frame = build_frame(data, [formula], origin.weights)
     if frame.n < MIN_ROWS:
         have = counted(frame.n, "row")

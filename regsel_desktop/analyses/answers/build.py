@@ -50,6 +50,9 @@ class BuildOptions(BuildOrigin, frozen=True):
     event: Annotated[str | None, Pick("term")] = pydantic.Field(
         None, description="""a yes/no question on the column, to model in its place, such as 'I(type == "bc")'"""
     )
+    exposure: Annotated[str | None, Pick("column")] = pydantic.Field(
+        None, description="a column that a count is in proportion to"
+    )
     new: NewRowsOption | None = pydantic.Field(None, description="a file with rows to predict")
 
     @property
