@@ -156,3 +156,9 @@ def test_the_exposure_of_a_count_is_kept():
     result = summary_of(project)
     assert decisions(result)["count"][0] == "Modelled y as a count, in proportion to hours"
     assert "every decision made anew" in result.record.sentences[-1]
+
+
+def test_weights_that_would_inflate_the_tests_are_refused():
+    data = dataset(y=[0, 1, 1] * 10, x=range(30), w=[20] * 30)
+    with pytest.raises(Refusal, match="a weight counts its row that many times"):
+        analyse("build", data, column="y", weights="w")

@@ -57,4 +57,12 @@ def target_of(data: Dataset, origin: BuildOrigin) -> Target:
     if spec.is_least_squares:
         refuse_categories(design)
         return Target(frame.rows, values, spec)
-    return Target(frame.rows, response_of(design, spec).y, spec, event_label(design) if family == "binomial" else None)
+    modelled = response_of(design, spec)
+    are_trials = family == "binomial" and modelled.trials is None and not modelled.bounds.all()
+    if origin.weights and not are_trials:
+        message = (
+            "In a yes/no or count model a weight counts its row that many times, so Build's tests would take noise for "
+            "a pattern. Build without the weights, and set them again afterwards."
+        )
+        raise Refusal(message)
+    return Target(frame.rows, modelled.y, spec, event_label(design) if family == "binomial" else None)
