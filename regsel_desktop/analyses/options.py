@@ -24,7 +24,7 @@ VALUE_LABELS = {
     "bic": "BIC",
     "cp": "Mallows' Cp",
     "adj_r2": "Adjusted R²",
-    "p": "F test",
+    "p": "p-value",
     "both": "Both ways",
     "subsets": "All subsets",
     "kfold": "Folds",

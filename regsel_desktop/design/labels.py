@@ -178,6 +178,8 @@ def _call_label(call: Call) -> str:
         return variable_label(first)
     if call.function == "c":
         return ", ".join(map(variable_label, call.children))
+    if call.function == "cbind" and len(call.children) == 2:
+        return f"share of {_operand_label(first)}"
     if call.function == "ifelse" and len(call.children) == 3:
         test = variable_label(_argument(call, 0, "test") or first)
         yes = _operand_label(_argument(call, 1, "yes") or first)

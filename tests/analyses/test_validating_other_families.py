@@ -50,7 +50,7 @@ def test_held_out_chances_are_scored_together():
     assert full["brier"] == pytest.approx(np.mean((YES - chances) ** 2), rel=1e-5)
     assert full["auc"] == pytest.approx(np.mean(chances[YES, None] > chances[~YES]))
     labels = [field.label for field in result.tables["error"].fields]
-    assert labels == ["Procedure", "Brier score", "AUC", "Log loss", "± SE", "Held-out R²", "Terms"]
+    assert labels == ["Procedure", "Brier score", "AUC", "Log loss", "± SE", "Held-out pseudo-R²", "Terms"]
     assert "press" not in result.tables
     assert values(result, "sizes", "log_loss")[3] == pytest.approx(loss, rel=1e-5)
     assert "scored by log loss, Brier score and area under the ROC curve" in result.record.sentences[-1]

@@ -85,7 +85,7 @@ def test_the_default_report_is_the_brief_and_then_its_appendix(prestige):
         "Checks and notes",
         "Methods",
         "Fitted model",
-        "Analysis of variance",
+        "ANOVA",
     ]
     assert not document.omissions
 
@@ -226,7 +226,7 @@ def test_the_appendix_says_how_a_model_was_built_and_whether_it_was_edited():
     assert headings(document.appendix)[-3:] == ["Methods", "How the model was built", "Fitted model"]
     methods = " ".join(chapter(document, "Methods").paragraphs)
     assert "built by stepwise F tests" in methods and "10-fold cross-validation" in methods and EDITED not in methods
-    assert "p-values and R² are optimistic" in methods
+    assert "p-values and fit are optimistic" in methods
     assert not [remark for each in document.appendix for remark in each.remarks if "optimistic" in remark.message]
     edited = document_of(changed(project, project.settings.but(formula="y ~ x + v")))
     assert EDITED in chapter(edited, "How the model was built").paragraphs

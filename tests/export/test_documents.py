@@ -166,7 +166,7 @@ def test_the_table_of_models():
     assert cells["education"] == ["5.388*** (0.3168)", "4.573*** (0.6716)"]
     assert (cells["typewc"], cells["n"], cells["R²"]) == (["", "-5.458* (2.691)"], ["98", "98"], ["0.751", "0.798"])
     assert "Baselines: type = bc." in table.note
-    assert chapter.remarks[-1].message.endswith("optimistic p-values and R²: Small.")
+    assert chapter.remarks[-1].message.endswith("optimistic p-values and fit: Small.")
 
 
 def test_the_methods_say_what_was_done():

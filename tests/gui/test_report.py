@@ -37,7 +37,7 @@ def headings(path):
 
 def test_the_outline_is_edited_by_keyboard_undone_saved_and_exported(user, report, saving, tmp_path):
     QTest.keyClicks(report.title, "Mine & <b>")
-    report.show_heading("Analysis of variance")
+    report.show_heading("ANOVA")
     report.list.setFocus()
     QTest.keyClick(report.list, Qt.Key.Key_Up, Qt.KeyboardModifier.AltModifier)
     report.show_heading("Collinearity")
@@ -51,7 +51,7 @@ def test_the_outline_is_edited_by_keyboard_undone_saved_and_exported(user, repor
     out = saving("r.docx")
     user.trigger(user.find("Export report").menu(), "Word document (.docx)…")
     assert headings(out)[:2] == ["Mine & <b>", "Main finding"]
-    assert headings(out)[-4:] == ["Methods", "Analysis of variance", "Fitted model", "Collinearity"]
+    assert headings(out)[-4:] == ["Methods", "ANOVA", "Fitted model", "Collinearity"]
     assert user.window.statusBar().currentMessage() == "Wrote r.docx"
     save_project(tmp_path / "p.regsel", user.bench.snapshot(), Progress())
     assert load_project(tmp_path / "p.regsel", Progress()).project.settings.report == user.settings.report

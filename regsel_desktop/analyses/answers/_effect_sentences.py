@@ -1,5 +1,6 @@
 """An effect in words. They speak of differences between cases, never of causes."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -47,7 +48,7 @@ def effect_sentence(effect: Effect, scale: ResponseScale) -> str:
     if effect.move.change.estimate == 0 and effect.margins.fit.is_perfect and not effect.partners:
         return f"{name}: no difference in {scale.label}, in a model that fits perfectly."
     if scale.family and not scale.is_chance and effect.margins.fit.design.formula.offsets:
-        scale = replace(scale, log_base=np.e)  # an amount would depend on the exposure, and a percent does not
+        scale = replace(scale, log_base=math.e)  # an amount would depend on the exposure, and a percent does not
     change = _told_change(effect, effect.move, scale)
     outcome = _outcome(effect, effect.move, change, scale)
     caveats = "" if effect.dependence else _ratio_beside(effect.move.change, change, scale) + _caveats(effect, change)

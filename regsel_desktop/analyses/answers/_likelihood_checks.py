@@ -86,6 +86,8 @@ def check_zeros(fit: GeneralizedFit) -> Verdict:
     zeros = zeros_test(fit)
     rows = counted(round(zeros.observed), "row")
     finding = f"The count is 0 in {rows}, and the model expects that in {zeros.expected:,.0f}"
+    if fit.spec.weights:
+        finding += ", counting each row by its weight"
     extra = zeros.observed - zeros.expected
     if extra <= max(MAX_EXTRA_ZEROS * fit.response.weights.sum(), LEAST_EXTRA_ZEROS) or zeros.p >= ALPHA:
         return Verdict(True, f"{finding}.")

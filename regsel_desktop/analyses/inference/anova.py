@@ -30,7 +30,7 @@ from regsel_desktop.results.figures import Axis, Figure, bars
 from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Role, Row, Table
 
-VIEW = View("squares", "Sums of squares")
+VIEW = View("squares", "Tests of terms")
 SOURCE = Field("source", "Source", "text", "A term, and after the bar what is already in the model when it is tested.")
 MS = Field("ms", "MS", "number", "Mean square: the sum of squares per degree of freedom.")
 FIELDS = (SOURCE, fields.DF, fields.SS, MS, fields.F, fields.P, fields.PARTIAL_R2)
@@ -143,8 +143,10 @@ def _sequential_table(name: str, fit: Fit, tests: list[Test]) -> Table:
     if fit.spec.family != "negbin":
         rows.append(_untested_row(fit, "total", "Total", fit.n - int(formula.intercept), total) | {"strong": True})
     note = _note(fit, 1)
-    if not formula.intercept:
+    if not formula.intercept and fit.spec.is_least_squares:
         note += " Without an intercept, the total is about zero."
+    elif not formula.intercept:
+        note += " Without an intercept, the first term is tested against a model with no coefficients."
     return _table(name, fit, 1, rows, note)
 
 
@@ -232,7 +234,7 @@ ANALYSIS = Analysis(
     options=AnovaOptions,
     run=run,
     views=(VIEW,),
-    topics=(Topic("anova", "Analysis of variance", ("anova", "type1", "type2")),),
+    topics=(Topic("anova", "ANOVA", ("anova", "type1", "type2")),),
     check_in_r=check_in_r,
     needs_least_squares=None,
 )

@@ -69,7 +69,7 @@ def named_notices(models: Sequence[NamedFit], searched: Sequence[str]) -> list[N
         for notice in own_notices(model.fit)
     ]
     if searched:
-        message = f"Chosen by a search on these data, so with optimistic p-values and R²: {listed(searched)}."
+        message = f"Chosen by a search on these data, so with optimistic p-values and fit: {listed(searched)}."
         notices.append(Notice("selected-model", "info", message))
     return notices
 
@@ -77,7 +77,7 @@ def named_notices(models: Sequence[NamedFit], searched: Sequence[str]) -> list[N
 def selection_notices(searched_rows: int | None, n: int) -> list[Notice]:
     if searched_rows is None:
         return []
-    message = "A search chose this model on these data, so its p-values and R² are optimistic."
+    message = "A search chose this model on these data, so its p-values and fit are optimistic."
     notices = [Notice("selected-model", "info", message, HOW_MUCH_IS_LUCK)]
     if searched_rows != n:
         message = f"The search used {counted(searched_rows, 'row')}; the model is now fitted on {n:,}."

@@ -134,7 +134,7 @@ def other_kind_notices(fit: Fit, asked: FamilyChoice) -> list[Notice]:
 
 
 def likelihood_notices(fit: Fit) -> list[Notice]:
-    """On separation, and on counts or trials that vary more or less than the model allows for."""
+    """On separation, weights, and counts or trials that vary more or less than the model allows for."""
     if not isinstance(fit, GeneralizedFit):
         return []
     notices = []
@@ -143,6 +143,7 @@ def likelihood_notices(fit: Fit) -> list[Notice]:
     if fit.spec.family == "negbin" and np.isinf(fit.family.theta):
         message = "The counts vary no more than Poisson's would, so θ is infinite and the fit is the same as Poisson's."
         notices.append(Notice("infinite-theta", "info", message, AS_POISSON))
+    notices += _weight_notices(fit)
     if _is_overdispersed(fit):
         times = fit.pearson_dispersion
         message = (
@@ -152,6 +153,20 @@ def likelihood_notices(fit: Fit) -> list[Notice]:
         remedy = ROBUST_ERRORS if fit.family.is_binomial else AS_NEGATIVE_BINOMIAL
         notices.append(Notice("overdispersed", "warning", message, remedy))
     return notices
+
+
+def _weight_notices(fit: GeneralizedFit) -> list[Notice]:
+    """Least squares ignores the scale of the weights, so its users do not expect that to matter."""
+    response = fit.response
+    are_trials = fit.family.is_binomial and response.trials is None and not response.bounds.all()
+    if not fit.spec.weights or are_trials or fit.spec.se != "classical":
+        return []
+    total = response.weights.sum() if response.trials is None else (response.weights / response.trials).sum()
+    message = (
+        f"Each row counts as many times as its weight, so {counted(fit.n, 'row')} count as {total:,.0f}. If the "
+        "weights are not numbers of cases, as in a survey, then intervals, tests and searches will mislead."
+    )
+    return [Notice("weights-are-cases", "info", message, ROBUST_ERRORS)]
 
 
 def _is_overdispersed(fit: GeneralizedFit) -> bool:

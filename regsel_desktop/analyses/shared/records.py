@@ -53,7 +53,9 @@ def likelihood_sentences(fit: Fit, asked: FamilyChoice) -> list[str]:
         sentences.append("The dispersion parameter θ was estimated by maximum likelihood, anew for each model.")
     if isinstance(fit, FirthFit):
         intervals = "profile" if len(fit.profiled) else "Wald"
-        sentences.append(f"Because of separation, we used Firth's penalised likelihood, with {intervals} intervals.")
+        sentences.append(
+            f"Because of separation, we used Firth's penalised likelihood, with {intervals} intervals for coefficients."
+        )
     return sentences
 
 

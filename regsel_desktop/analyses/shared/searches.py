@@ -41,7 +41,7 @@ def search_phrase(method: str, by: str, enter: float = 0.05, leave: float = 0.10
     return f"{METHOD_PHRASES[method]} by {value_label(by)}"
 
 
-OPTIMISTIC = Notice("selected-model", "info", "A model chosen by a search has optimistic p-values and R².")
+OPTIMISTIC = Notice("selected-model", "info", "A model chosen by a search has optimistic p-values and fit.")
 
 
 OPTIMISTIC_WITH_BUTTON = replace(OPTIMISTIC, remedy=HOW_MUCH_IS_LUCK)  # for a search that Validate can repeat

@@ -19,6 +19,7 @@ class Measure:
     field: Field
     name: str  # within a sentence
     loss: str  # whose share an R² is
+    r2: str = "pseudo-R²"  # what that share is called
 
     @property
     def fields(self) -> tuple[Field, Field]:
@@ -65,7 +66,7 @@ def measure_of(candidates: Candidates) -> Measure:
         label += " (log scale)" if scale.power == 0 else f" ({variable_label(response)})"
     unit = PLAIN if scale.is_transformed else scale.unit(frame.data).of_differences
     about = f"The root mean square of all held-out errors in {variable_label(response)}."
-    return Measure(Field("rmse", label, "number", about, unit=unit), "RMSE", "MSE")
+    return Measure(Field("rmse", label, "number", about, unit=unit), "RMSE", "MSE", "R²")
 
 
 def error_band(x: list[float], scores: Scores) -> Band:

@@ -323,7 +323,7 @@ def _error_table(candidates: Candidates, measured: Measured, best: int | None) -
         PROCEDURE,
         *measured.misses.fields,
         *measure.fields,
-        Field("r2", "Held-out R²", "share", about_r2),
+        Field("r2", f"Held-out {measure.r2}", "share", about_r2),
         MEAN_TERMS,
     )
     about = (

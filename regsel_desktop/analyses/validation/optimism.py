@@ -165,13 +165,14 @@ def _facts(luck: Luck, candidates: Candidates) -> Table:
         "terms": candidates.names_in(luck.chosen),
     }
     words = _noise_words(candidates)
+    r2 = measure_of(candidates).r2
     shown = (
-        Field("apparent_r2", "Apparent R²", "share", "Of the selected model, on the rows that selected it."),
-        Field("honest_r2", "Honest R²", "share", "On held-out rows, with the whole search repeated in each fold."),
+        Field("apparent_r2", f"Apparent {r2}", "share", "Of the selected model, on the rows that selected it."),
+        Field("honest_r2", f"Honest {r2}", "share", "On held-out rows, with the whole search repeated in each fold."),
         Field("same_model", "Share selecting it", "share", "The share of subsamples that select exactly these terms."),
         Field(
             "shuffled_r2",
-            f"{words.done.title()} R²",
+            f"{words.done.title()} {r2}",
             "share",
             "What the search typically reaches if no unlocked term matters.",
         ),
@@ -183,8 +184,8 @@ def _facts(luck: Luck, candidates: Candidates) -> Table:
         ),
     )
     about = (
-        "A search flatters the model that it picks. The honest R² is what to expect on new rows, and its gap below the "
-        f"apparent R² is luck. A small {words.noun} p means that the search found more than it would in noise."
+        f"A search flatters the model that it picks. The honest {r2} is what to expect on new rows, and its gap below "
+        f"the apparent {r2} is luck. A small {words.noun} p means that the search found more than it would in noise."
     )
     return Table("luck", "How much is luck", shown, [facts], facts=True, help=about)
 
@@ -197,13 +198,12 @@ def _found_in_noise(luck: Luck, split: Split, candidates: Candidates) -> Table:
         rows.append(
             {"on": f"{words.noun.title()}s: {name}", "size": size, "r2": float(np.quantile(luck.shuffled_r2, share))}
         )
-    note = f"The honest R² is by {split.how}."
+    measure = measure_of(candidates)
+    note = f"The honest {measure.r2} is by {split.how}."
     r2 = fields.R2
     if not candidates.spec.is_least_squares:
-        r2 = Field(
-            "r2", "R²", "share", f"The share of the {measure_of(candidates).loss} of the mean alone that it removes."
-        )
-        note += f" Each R² is the share of the {measure_of(candidates).loss} that a model removes."
+        r2 = Field("r2", "Pseudo-R²", "share", f"The share of the {measure.loss} of the mean alone that it removes.")
+        note += f" A pseudo-R² is the share of the {measure.loss} that a model removes."
     shown = (
         Field("on", "Found on", "text", f"The data, or the same data with the response {words.done}."),
         Field("size", "Terms", "count", "How many terms the search selects."),
@@ -218,9 +218,10 @@ def _found_in_noise(luck: Luck, split: Split, candidates: Candidates) -> Table:
 
 def _figure(luck: Luck, candidates: Candidates) -> Figure:
     layers = (histogram(luck.shuffled_r2, "muted"), Rule("x", luck.apparent_r2, colour=0, label="In the data"))
-    x = Axis("R² of the selected model")
+    r2 = "R²" if candidates.spec.is_least_squares else "Pseudo-R²"
+    x = Axis(f"{r2} of the selected model")
     y = Axis(f"{_noise_words(candidates).noun.title()}s", whole=True)
-    return Figure("shuffled", "R² found in noise and in the data", x, y, layers)
+    return Figure("shuffled", f"{r2} found in noise and in the data", x, y, layers)
 
 
 def _shuffled_part(candidates: Candidates) -> str:
@@ -233,8 +234,9 @@ def _simulated_from(candidates: Candidates) -> str:
 
 def _verdict(luck: Luck, candidates: Candidates, options: LuckOptions) -> str:
     search = search_name(options.method, options.by, candidates.spec)
+    an_r2 = "an R²" if candidates.spec.is_least_squares else "a pseudo-R²"
     text = (
-        f"{search} selects {counted(len(luck.chosen), 'term')} with an R² of "
+        f"{search} selects {counted(len(luck.chosen), 'term')} with {an_r2} of "
         f"{luck.apparent_r2:.2f}, and reaches {luck.honest_r2:z.2f} on rows that it has not seen"
     )
     if luck.honest_r2 <= -0.005:
@@ -248,7 +250,7 @@ def _verdict(luck: Luck, candidates: Candidates, options: LuckOptions) -> str:
     else:
         text += f"responses simulated {_simulated_from(candidates)}"
     return (
-        f"{text} it typically finds an R² of {luck.typical_r2:.2f}, "
+        f"{text} it typically finds {an_r2} of {luck.typical_r2:.2f}, "
         f"doing as well as on the data in {luck.shuffles_as_good:,} of {options.trials:,} tries."
     )
 
