@@ -206,6 +206,16 @@ def test_yes_no_and_count_models_validate_as_they_do_locally(command, cluster, r
     assert regsel(*arguments, "--scheduler", cluster.address) == regsel(*arguments)
 
 
+@pytest.mark.parametrize("command", [("subsets",), ("sizes", "--top", 2)])
+def test_yes_no_models_are_searched_as_they_are_locally(command, cluster, regsel):
+    arguments = (command[0], DATA[0], "I(prestige > 50) ~ education + income + women + census", *command[1:])
+    name = "ranking" if command[0] == "subsets" else "sizes"
+    local = regsel(*arguments)["tables"][name]
+    remote = regsel(*arguments, "--scheduler", cluster.address)["tables"][name]
+    assert [row["terms"] for row in remote] == [row["terms"] for row in local]
+    assert [row["deviance"] for row in remote] == pytest.approx([row["deviance"] for row in local])
+
+
 def test_a_project_does_not_keep_the_address(cluster, regsel, tmp_path):
     saved = tmp_path / "saved.regsel"
     regsel("sizes", *DATA, "--scheduler", cluster.address, "--save", saved)

@@ -16,6 +16,7 @@ from regsel_desktop.analyses.shared.labelling import labelled, labelling_refusal
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.design.formula import Formula, Term, read_formula
+from regsel_desktop.models.responses import family_for
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.kept import find_kept, searched_rows_of, was_built
 from regsel_desktop.project.new_rows import new_rows_of
@@ -66,6 +67,11 @@ class Request:
         reason = self.analysis.needs_least_squares
         if reason and isinstance(self.options, Options) and (response := self.response()):
             require_least_squares(self.data, response, self.options.family, reason)
+
+    def is_least_squares(self) -> bool:
+        if isinstance(self.options, Options) and (response := self.response()):
+            return family_for(self.data, response, self.options.family) == "gaussian"
+        return True
 
     def response(self) -> Node | None:
         """Of the model or the models that it asks about."""

@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import multiprocessing.connection
 import platform
+from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from regsel_desktop.files import kernel_folder, replacing
 from regsel_desktop.progress import Progress
 
 
-def compile_kernels() -> None:
-    """Fill the store on disk, and list what it then holds."""
+def compile_kernels(halfway: Connection | None = None) -> None:
+    """Fill the store on disk, and list what it then holds. `halfway` is told when least squares has its kernels."""
     from regsel_desktop.engine import search
     from regsel_desktop.engine.compiled.kernel import FOLDER
     from regsel_desktop.engine.generalized_search import scorer as generalized
@@ -20,6 +21,8 @@ def compile_kernels() -> None:
 
     stepwise.warm_up()
     search.warm_up()
+    if halfway:
+        halfway.send_bytes(b"ready")
     generalized.warm_up()
     if FOLDER:
         with replacing(_inventory(FOLDER)) as file:
@@ -45,16 +48,23 @@ class Compiler:
     def __init__(self) -> None:
         self._process: BaseProcess | None = None
         if (folder := kernel_folder()) and not _is_full(folder):
-            process = multiprocessing.get_context("spawn").Process(target=compile_kernels, daemon=True)
+            self._halfway, self._sender = multiprocessing.Pipe(duplex=False)
+            context = multiprocessing.get_context("spawn")
+            process = context.Process(target=compile_kernels, args=(self._sender,), daemon=True)
             try:
                 process.start()
                 self._process = process
             except OSError as error:
                 logging.getLogger("regsel").warning("The compiler's process did not start: %s", error)
 
-    def wait(self, progress: Progress) -> None:
-        """Block until the other process, if any, has ended."""
-        while self._process and not multiprocessing.connection.wait([self._process.sentinel], 0.02):
+    def wait(self, progress: Progress, is_least_squares: bool = True) -> None:
+        """Block until the other process, if any, has compiled the kernels of this kind of model, or has ended."""
+        if not self._process:
+            return
+        signs: list[Connection | int] = [self._process.sentinel]
+        if is_least_squares:
+            signs.append(self._halfway)
+        while not multiprocessing.connection.wait(signs, 0.02):
             progress.check()
             progress.report("Preparing the search engine; this is slow only the first time")
 

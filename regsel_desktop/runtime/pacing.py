@@ -25,5 +25,6 @@ def wait_for_kernels(request: Request, compiler: Compiler, progress: Progress) -
     """Returns at once for an analysis that needs none."""
     compiled = request.analysis.compiled
     if compiled(request.options) if callable(compiled) else compiled:
-        compiler.wait(progress)
+        with labelling_refusals(request.data):
+            compiler.wait(progress, request.is_least_squares())
         progress.report("")

@@ -103,6 +103,17 @@ def test_a_store_that_has_lost_a_file_is_filled_again_and_the_wait_is_explained(
     assert not child.is_alive()
 
 
+def test_least_squares_does_not_wait_for_the_kernels_of_other_models(monkeypatch, tmp_path):
+    halfway, sender = multiprocessing.Pipe(duplex=False)
+    was_told = []
+    monkeypatch.setattr(
+        "regsel_desktop.engine.generalized_search.scorer.warm_up", lambda: was_told.append(halfway.poll())
+    )
+    monkeypatch.setattr(compiler, "_inventory", lambda folder: tmp_path / "inventory.txt")
+    compiler.compile_kernels(sender)
+    assert was_told == [True]
+
+
 def test_searches_work_after_the_process_has_died(cache, regsel):
     started = start_compiler()
     (child,) = started.children

@@ -68,7 +68,7 @@ def list_survivors(tree: Quadratic, rules: PackedRules, goal: Goal, limit: float
     for _ in range(max_nodes):
         if depth < 0:
             return found
-        bound = _bound(tree, goal, depth, limit)
+        bound = _bound(tree, goal, depth, limit, tightens)
         if bound >= limit:
             depth -= 1
         elif tree.opened[depth] > 0:
@@ -110,10 +110,11 @@ def _costliest(costs: Floats) -> int:
 
 
 @internal
-def _bound(tree: Quadratic, goal: Goal, depth: int, limit: float) -> float:
+def _bound(tree: Quadratic, goal: Goal, depth: int, limit: float, guesses: bool) -> float:
     """No model of the node costs less. Each open term costs its penalty if it is kept, and at least its share if not.
 
-    docs/search.md explains the shares, under the least-squares tree.
+    docs/search.md explains the shares, under the least-squares tree. If it `guesses`, they are raised beyond
+    what is sure, which rules out far more and seldom a good model.
     """
     count = tree.opened[depth]
     size = tree.size[depth]
@@ -135,7 +136,8 @@ def _bound(tree: Quadratic, goal: Goal, depth: int, limit: float) -> float:
         positive = repeat(0.0)
         for at in range(0, count, LANES):
             positive += larger(load(covariance[place], at) * load(tree.units, at) * unit, repeat(0.0))
-        share = (estimates[place] * tree.units[place]) ** 2 / total(positive)
+        overlap = total(positive)
+        share = (estimates[place] * tree.units[place]) ** 2 / (math.sqrt(overlap) if guesses else overlap)
         penalty = per_column * tree.widths[tree.terms[depth, place]]
         bound += min(share, penalty)
         tree.excess[place] = max(share - penalty, 0.0)

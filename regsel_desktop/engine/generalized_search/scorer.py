@@ -7,11 +7,12 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import special
 
+from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine import threads
 from regsel_desktop.engine.criteria import Criterion, Likelihoods
 from regsel_desktop.engine.families import Family, Response
-from regsel_desktop.engine.generalized.irls import Columns
+from regsel_desktop.engine.generalized.irls import Columns, Maximum, fit_matrix
 from regsel_desktop.engine.generalized_search import stepwise, subsets
 from regsel_desktop.engine.generalized_search.enumeration import enumeration_seconds
 from regsel_desktop.engine.generalized_search.fits import fit_seconds, own_coefficients
@@ -28,9 +29,13 @@ from regsel_desktop.engine.search.sampled.paths import sample
 from regsel_desktop.engine.search.scheduling.deadline import SearchMonitor
 from regsel_desktop.engine.selection import Choice, Costs, Scored, ShowLeaders
 from regsel_desktop.engine.stepwise.records import Moves, Round, Strategy, Walk
-from regsel_desktop.messages import Refusal
+from regsel_desktop.messages import Refusal, Remedy
 from regsel_desktop.progress import Progress
 
+MAX_WEIGHING_SECONDS = 8.0  # of one core
+SEPARATED_SLOWDOWN = 3.0  # since such a fit takes many more steps
+MIN_SECONDS_CHECKED = 0.1  # for separation
+MIN_DEVIANCE_LEFT = 0.01  # of the null deviance. With less, very many models may tie.
 MAX_SECONDS_UNASKED = 0.5  # of one core, for one exact search
 MIN_EVENTS_PER_COLUMN = 4  # with fewer, the quadratic bound rules out little
 
@@ -71,7 +76,7 @@ class GeneralizedScorer:
 
     @cached_property
     def null_deviance(self) -> float:
-        return float(self._space.deviances(self._space.fit([]))[0])
+        return fit_matrix(self.x[:, :0], self.response, self.intercept).deviance
 
     @property
     def perfect_deviance(self) -> float:
@@ -96,6 +101,20 @@ class GeneralizedScorer:
         )
 
     @cached_property
+    def _largest(self) -> Maximum:
+        """Fitted without the kernels, since a time estimate must not wait for them to compile."""
+        return fit_matrix(self.x, self.response, self.intercept)
+
+    def _weighing_seconds(self, rules: Rules) -> float | None:
+        """The time on one core, or None if weighing every model is out of reach."""
+        seconds = enumeration_seconds(self._space.rows, rules)
+        if seconds is None or seconds > MAX_WEIGHING_SECONDS:
+            return None
+        if seconds > MIN_SECONDS_CHECKED and (len(self.term_of) >= self.n or not self._largest.is_finite):
+            seconds *= SEPARATED_SLOWDOWN
+        return seconds if seconds <= MAX_WEIGHING_SECONDS else None
+
+    @cached_property
     def _proof_seconds(self) -> float:
         """A generous guess, for one core. Where the quadratic bound fails, most models may have to be fitted."""
         rows = self._space.rows
@@ -104,12 +123,15 @@ class GeneralizedScorer:
         events = np.count_nonzero(self.response.y > 0)
         if rows.is_binomial:
             events = min(events, np.count_nonzero(self.response.y < 1))
-        if not rows.is_plain or events < MIN_EVENTS_PER_COLUMN * width:
-            fits = 2.0**terms
-        elif rows.has_theta or not self._space.fit(range(self.term_count)).is_finite[0]:
-            fits = min(2.0**terms, 20 * 1.5**terms)
+        if events < width or 2 * width > self.n or self._largest.deviance < MIN_DEVIANCE_LEFT * self.null_deviance:
+            growth = 2.0
+        elif (
+            events < MIN_EVENTS_PER_COLUMN * width or rows.has_theta or not (rows.is_plain and self._largest.is_finite)
+        ):
+            growth = 1.4
         else:
-            fits = min(2.0**terms, 10 * 1.2**terms)
+            growth = 1.2
+        fits = min(2.0**terms, 10 * growth**terms)
         return 0.002 + fits * fit_seconds(rows, 0.75 * width)
 
     def fit(self, terms: Iterable[int]) -> Scored:
@@ -170,12 +192,12 @@ class GeneralizedScorer:
     def plan(self, rules: Rules, by: Ranking | None) -> Plan:
         if by is not None:
             _criterion(by)
-        core_seconds = subsets.weighing_seconds(self._space, rules)
+        core_seconds = self._weighing_seconds(rules)
         seconds = None if core_seconds is None else core_seconds / threads.CORES
         return Plan(count_admissible(rules), core_seconds is not None and by is not None, seconds)
 
     def can_search_all(self, rules: Rules) -> bool:
-        seconds = enumeration_seconds(self._space.rows, rules)
+        seconds = self._weighing_seconds(rules)
         return (seconds is not None and seconds <= MAX_SECONDS_UNASKED) or self._proof_seconds <= MAX_SECONDS_UNASKED
 
     def rank(
@@ -190,7 +212,8 @@ class GeneralizedScorer:
         weigh: bool = True,
     ) -> Outcome:
         monitor = SearchMonitor(progress, time_limit, on_leaders)
-        return subsets.rank_models(self._space, rules, _criterion(by), top, monitor, weigh)
+        weighs_all = weigh and self._weighing_seconds(rules) is not None
+        return subsets.rank_models(self._space, rules, _criterion(by), top, monitor, weighs_all)
 
     def best_of_each_size(
         self,
@@ -222,9 +245,8 @@ class GeneralizedScorer:
 def _criterion(by: Ranking) -> Criterion:
     if by == "cp" or by == "adj_r2":
         name = "Cp" if by == "cp" else "Adjusted R²"
-        raise Refusal(
-            f"{name} rests on sums of squares, which a yes/no or count model lacks. Rank by AIC, AICc or BIC."
-        )
+        message = f"{name} rests on sums of squares, which a yes/no or count model lacks. Rank by AIC, AICc or BIC."
+        raise Refusal(message, remedy=Remedy("Rank by AIC", ChangeOptions({"by": "aic"})))
     return by
 
 

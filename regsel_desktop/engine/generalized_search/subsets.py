@@ -7,7 +7,7 @@ import numpy as np
 
 from regsel_desktop.engine.criteria import Criterion
 from regsel_desktop.engine.generalized_search.averaging import weighing_of
-from regsel_desktop.engine.generalized_search.enumeration import Enumeration, enumeration_seconds
+from regsel_desktop.engine.generalized_search.enumeration import Enumeration
 from regsel_desktop.engine.generalized_search.fits import joined
 from regsel_desktop.engine.generalized_search.leaders import Goal, Leaders
 from regsel_desktop.engine.generalized_search.proof import Proof
@@ -22,21 +22,13 @@ from regsel_desktop.engine.search.scheduling.deadline import SearchMonitor
 from regsel_desktop.engine.search.states import OUT, pack_rules
 from regsel_desktop.messages import counted
 
-MAX_WEIGHING_SECONDS = 8.0  # of one core
-
-
-def weighing_seconds(space: ModelSpace, rules: Rules) -> float | None:
-    """The time on one core, or None if weighing every model is out of reach."""
-    seconds = enumeration_seconds(space.rows, rules)
-    return seconds if seconds is not None and seconds <= MAX_WEIGHING_SECONDS else None
-
 
 def rank_models(
-    space: ModelSpace, rules: Rules, by: Criterion, top: int, monitor: SearchMonitor, weigh: bool
+    space: ModelSpace, rules: Rules, by: Criterion, top: int, monitor: SearchMonitor, weighs_all: bool
 ) -> Outcome:
     check_size(space.problem, rules, top, top)
     leaders = Leaders(space.rows, Goal(space.penalties(by), 0, rules.largest_size, top))
-    if weigh and weighing_seconds(space, rules) is not None:
+    if weighs_all:
         return _weigh(space, rules, leaders, monitor)
     outcome = _prove(space, rules, [leaders], monitor)
     columns = space.problem.columns_of(np.flatnonzero(pack_rules(rules).start != OUT))

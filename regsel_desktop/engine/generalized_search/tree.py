@@ -23,6 +23,7 @@ from regsel_desktop.engine.generalized_search.triangles import factorise, invert
 from regsel_desktop.engine.search.states import IN, OPEN, OUT, Codes, PackedRules, copy_state, leave, take
 
 MAX_QUADRATIC_NODES = 20_000
+MAX_SCOUTED_NODES = 150_000
 MAX_IDLE_PIVOT = 1e-11  # of a column that only the separated rows set apart from the others
 MARGIN = 1e-4  # of the slack, for rounding and for fits that stop just short
 WORK_PER_NODE = 2e5  # besides the passes over the rows
@@ -129,7 +130,8 @@ def _visit(rows: Rows, rules: PackedRules, goal: Goal, tree: Tree, bar: float, s
     survivors = TOO_MANY
     if has_bound or scouts:
         limit = slack + goal.penalties[fixed]
-        survivors = list_survivors(tree.quadratic, rules, goal, limit, any_int(MAX_QUADRATIC_NODES))
+        nodes = any_int(MAX_SCOUTED_NODES if scouts else MAX_QUADRATIC_NODES)
+        survivors = list_survivors(tree.quadratic, rules, goal, limit, nodes)
     for survivor in range(survivors):
         start_from(rows, largest, node, tree.found, tree.counts[FOUND])
         terms = tree.quadratic.survivors[survivor]
