@@ -128,9 +128,13 @@ def test_every_section_can_be_set():
     source = source_for(project_of(made(), "y ~ x * h + z", made(5), **settings))
     document = build_document(source, list(report_sections()))
     assert not document.omissions
+    other_kinds = [source_for(project_of(made(), "h ~ x")), source_for(project_of(made(), "k ~ x", family="poisson"))]
     for topic, name in report_sections().values():
         if name:
             result = source.get(name)[1]
+            if name == "diagnose":  # each kind of model has tables and figures of its own
+                for other in other_kinds:
+                    result = replace(result, sections=(*result.sections, *other.get(name)[1].sections))
             assert set(topic.tables) - {"type1", "levels"} <= set(result.tables)  # those two need other options
             assert set(topic.figures) <= set(result.figures)
             assert topic.view in (None, *analysis_named(name).views)
