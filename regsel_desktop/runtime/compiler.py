@@ -4,6 +4,9 @@ import logging
 import multiprocessing
 import multiprocessing.connection
 import platform
+import threading
+from enum import IntEnum
+from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -12,18 +15,26 @@ from regsel_desktop.files import kernel_folder, replacing
 from regsel_desktop.progress import Progress
 
 
-def compile_kernels(halfway: Connection | None = None) -> None:
-    """Fill the store on disk, and list what it then holds. `halfway` is told when least squares has its kernels."""
+class Stage(IntEnum):
+    """In the order of compiling, so that what is most often wanted first is ready first."""
+
+    STEPWISE = 1
+    EXACT_SEARCH = 2
+    GENERALIZED = 3
+
+
+def compile_kernels(finished: Connection | None = None) -> None:
+    """Fill the store on disk, and list what it then holds. `finished` gets a message at the end of each stage."""
     from regsel_desktop.engine import search
     from regsel_desktop.engine.compiled.kernel import FOLDER
     from regsel_desktop.engine.generalized_search import scorer as generalized
     from regsel_desktop.engine.stepwise import search as stepwise
 
-    stepwise.warm_up()
-    search.warm_up()
-    if halfway:
-        halfway.send_bytes(b"ready")
-    generalized.warm_up()
+    for warm_up in (stepwise.warm_up, partial(search.warm_up, with_sampler=False), generalized.warm_up):
+        warm_up()
+        if finished:
+            finished.send_bytes(b"ready")
+    search.warm_up()  # few searches are large enough to need the sampler, and one that is compiles it for itself
     if FOLDER:
         with replacing(_inventory(FOLDER)) as file:
             file.write("\n".join(path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob("*.nb[ci]")).encode())
@@ -47,8 +58,10 @@ class Compiler:
 
     def __init__(self) -> None:
         self._process: BaseProcess | None = None
+        self._stages_done = 0
+        self._lock = threading.Lock()  # several jobs may wait at once
         if (folder := kernel_folder()) and not _is_full(folder):
-            self._halfway, self._sender = multiprocessing.Pipe(duplex=False)
+            self._finished, self._sender = multiprocessing.Pipe(duplex=False)
             context = multiprocessing.get_context("spawn")
             process = context.Process(target=compile_kernels, args=(self._sender,), daemon=True)
             try:
@@ -57,16 +70,20 @@ class Compiler:
             except OSError as error:
                 logging.getLogger("regsel").warning("The compiler's process did not start: %s", error)
 
-    def wait(self, progress: Progress, is_least_squares: bool = True) -> None:
-        """Block until the other process, if any, has compiled the kernels of this kind of model, or has ended."""
-        if not self._process:
-            return
-        signs: list[Connection | int] = [self._process.sentinel]
-        if is_least_squares:
-            signs.append(self._halfway)
-        while not multiprocessing.connection.wait(signs, 0.02):
+    def wait(self, progress: Progress, stage: Stage = Stage.EXACT_SEARCH) -> None:
+        """Block until the other process, if any, has finished this stage, or has ended."""
+        while self._process and not self._has_finished(stage):
+            if multiprocessing.connection.wait([self._process.sentinel], 0.02):
+                return
             progress.check()
             progress.report("Preparing the search engine; this is slow only the first time")
+
+    def _has_finished(self, stage: Stage) -> bool:
+        with self._lock:
+            while self._finished.poll():
+                self._finished.recv_bytes()
+                self._stages_done += 1
+            return self._stages_done >= stage
 
     def close(self) -> None:
         if self._process:

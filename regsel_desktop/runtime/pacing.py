@@ -4,7 +4,7 @@ from regsel_desktop.analyses.base import TimeEstimate
 from regsel_desktop.analyses.shared.labelling import labelling_refusals
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.requests import Request
-from regsel_desktop.runtime.compiler import Compiler
+from regsel_desktop.runtime.compiler import Compiler, Stage
 
 MAX_UNASKED_SECONDS = 1.0
 
@@ -26,5 +26,11 @@ def wait_for_kernels(request: Request, compiler: Compiler, progress: Progress) -
     compiled = request.analysis.compiled
     if compiled(request.options) if callable(compiled) else compiled:
         with labelling_refusals(request.data):
-            compiler.wait(progress, request.is_least_squares())
+            compiler.wait(progress, _stage_for(request))
         progress.report("")
+
+
+def _stage_for(request: Request) -> Stage:
+    if not request.is_least_squares():
+        return Stage.GENERALIZED
+    return Stage.STEPWISE if request.analysis.is_stepwise else Stage.EXACT_SEARCH

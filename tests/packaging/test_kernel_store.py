@@ -114,6 +114,26 @@ def test_least_squares_does_not_wait_for_the_kernels_of_other_models(monkeypatch
     assert was_told == [True]
 
 
+def stop_after_one_stage(finished):
+    finished.send_bytes(b"ready")
+    time.sleep(60)
+
+
+def test_a_stepwise_search_waits_for_its_own_kernels_alone(cache, monkeypatch):
+    class Impatient(Progress):
+        def report(self, text, fraction=None):
+            self.cancel()
+
+    monkeypatch.setattr(compiler, "compile_kernels", stop_after_one_stage)
+    started = start_compiler()
+    try:
+        started.compiler.wait(Progress(), compiler.Stage.STEPWISE)
+        with pytest.raises(Cancelled):
+            started.compiler.wait(Impatient(), compiler.Stage.EXACT_SEARCH)
+    finally:
+        started.compiler.close()
+
+
 def test_searches_work_after_the_process_has_died(cache, regsel):
     started = start_compiler()
     (child,) = started.children

@@ -26,10 +26,10 @@ class Selector:
     def of(cls, rules: Rules, method: Method, by: By, enter: float = 0.05, leave: float = 0.10) -> "Selector":
         if method == "subsets":
             if by == "p":
-                raise Refusal("All subsets are ranked by a criterion, not by F tests.")
+                raise Refusal("All subsets are ranked by a criterion, not by p-values.")
             return cls(rules, by)
         if by == "cp" or by == "adj_r2":
-            raise Refusal("A stepwise search goes by AIC, AICc, BIC or F tests.")
+            raise Refusal("A stepwise search goes by AIC, AICc, BIC or p-values.")
         return cls(rules, Strategy(method, by, enter, leave))
 
     def choose(self, scorer: Scorer, progress: Progress) -> Choice:

@@ -84,14 +84,15 @@ def best_of_each_size(
     return _search(spec, count_admissible(rules), has_weights=False, monitor=monitor)
 
 
-def warm_up() -> None:
+def warm_up(with_sampler: bool = True) -> None:
     """Compile every kernel, or load it from the disk."""
     data = np.random.default_rng(0).standard_normal((20, 5))
     problem = reduce_matrix(data).problem(range(4), 4, np.arange(4), intercept=True)
     rules = Rules((frozenset(),) * 4)
     for weigh in (True, False):
         best = rank_models(problem, rules, "aic", 1, Progress(), weigh=weigh).models
-    sample_models(problem, rules, "aic", best, 1, Progress())
+    if with_sampler:
+        sample_models(problem, rules, "aic", best, 1, Progress())
     packed_rules = pack_rules(rules)
     divide(packed_rules, packed_rules.start, 0)
 
