@@ -107,3 +107,16 @@ def test_equal_chances_stay_together():
     groups = Calibration.of(y, chances, np.ones(10))
     assert groups.observed == pytest.approx([1 / 6, 0.75])
     assert [end[1] for end in groups.interval(0.95)] == pytest.approx([0.3006418, 0.9544127])  # Wilson, 3 of 4
+
+
+def test_a_difference_never_stands_beside_a_ratio_that_points_the_other_way():
+    # Where z is low, the average log count falls with x. The average count rises, since large counts have a high w.
+    random = np.random.default_rng(0)
+    x, w = random.uniform(-1, 1, (2, 3000))
+    z = random.integers(0, 2, 3000)
+    y = random.poisson(np.exp(2 + 2 * w + x * (-0.1 + 1.5 * z + 0.4 * w)))
+    result = analyse("findings", dataset(y=y, x=x, z=z, w=w), formula="y ~ x * z + x * w", family="poisson")
+    (sentence,) = [row["sentence"] for row in result.tables["effects"].rows if row["variable"] == "x"]
+    assert "depends on z, from +" in sentence
+    assert "rate ratio 0." not in sentence
+    assert "rate ratio 1." in sentence or "rate ratio 2" in sentence

@@ -205,16 +205,24 @@ def _changes_at(effect: Effect, move: Move, dependence: Dependence, scale: Respo
         change = _told_change(effect, move, scale, {dependence.partner.place: np.array([end.value])}).estimate
         ratio = _ratio_text(end.change, scale.ratio)
         size = _change_text(change, scale, _usual_digits(scale), signed=True)
-        texts.append(ratio if np.isnan(change) else f"{size} ({ratio})")
+        if np.isnan(change):
+            texts.append(ratio)
+        else:
+            texts.append(size if _disagree(change, end.change) else f"{size} ({ratio})")
     return texts
 
 
 def _ratio_beside(linked: Change, change: Change, scale: ResponseScale) -> str:
     """The interval of a ratio and that of a difference can disagree where there are few events."""
-    if scale.ratio is None or np.isnan(change.estimate):
+    if scale.ratio is None or np.isnan(change.estimate) or _disagree(change.estimate, linked.estimate):
         return ""
     text = f"; {_ratio_text(linked.estimate, scale.ratio)}"
     return f"{text}, whose interval includes 1" if change.is_clear and not linked.is_clear else text
+
+
+def _disagree(difference: float, linked: float) -> bool:
+    """Beside an interaction, the average of the ratios can point against the average difference, and is left out."""
+    return difference * linked < 0
 
 
 def _ratio_text(linked: float, ratio: Field) -> str:
