@@ -25,7 +25,7 @@ def use_model(project: Project, formula: str, source: Result | None) -> Settings
     model = read_formula(formula, project.data)
     if source and source.selection:
         if source.selection.is_built:
-            settings = settings.but(candidates=None)  # earlier ones would be other forms of the same variables
+            settings = settings.but(candidates=source.selection.candidates or None)
             # Taking or dropping a log makes a new response, which would otherwise start from the default kind.
             settings = settings.but(family="count" if source.selection.is_count else project.settings.family)
         settings = with_built(validating(settings, source), model, source.selection.is_built)

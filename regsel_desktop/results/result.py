@@ -51,6 +51,7 @@ class Selection:
     verdict: str | None = None  # how much of that model's fit is luck, where this was measured
     is_built: bool = False  # by Build a model
     is_count: bool = False  # Build chose to model the response as a count
+    candidates: tuple[str, ...] = ()  # the terms that Build chose among
 
 
 @dataclass(frozen=True)

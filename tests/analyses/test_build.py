@@ -215,3 +215,14 @@ def test_the_model_has_no_column_that_repeats_others():
     formula = analyse("build", data, column="y").selection.formula
     assert all(name in formula for name in ("style", "fill(a)", "fill(b)"))
     assert "not-estimable" not in notices(analyse("fit", data, formula=formula))
+
+
+def test_validate_repeats_its_search_among_the_variables_that_build_left_out_too(regsel, tmp_path):
+    columns = noise(np.random.default_rng(8), 100, 12)
+    columns["y"] += columns["x0"]
+    data = workbook(tmp_path / "noise.xlsx", [list(columns), *zip(*columns.values(), strict=True)])
+    (model,) = regsel("build", data, "y", "--save", tmp_path / "p.regsel")["tables"]["model"]
+    project = load_project(tmp_path / "p.regsel", Progress()).project
+    candidates = request_for(project, analysis_named("luck")).options.candidates
+    assert model["variables"] < 6
+    assert all(f"x{at}" in candidates for at in range(12))

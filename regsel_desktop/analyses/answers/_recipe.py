@@ -88,6 +88,13 @@ class Built:
         written = tuple(self._term(product) for product in products)
         return Formula(parse_expression(response), written, offsets=self.origin.offsets)
 
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        """The model's terms and the variables that it left out. Validating the winners alone would flatter them."""
+        used = {predictor.name for predictor in self.used}
+        left_out = [(Form(name),) for name in self.predictors if name not in used]
+        return tuple(self._term(product).text for product in (*self.terms, *left_out))
+
     def _term(self, product: Product) -> Term:
         return Term(tuple(parse_expression(self.predictors[form.name].text(form.curved)) for form in product))
 

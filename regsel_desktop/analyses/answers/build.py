@@ -95,7 +95,9 @@ def run(data: Dataset, options: BuildOptions, progress: Progress) -> Result:
     section = Section(VIEW, tuple(tables), text=str(formula))
     sentences = (*likelihood_sentences(fit, origin.family), *_sentences(built, origin, accuracy))
     record = Record(sentences, tuple(fit.design.frame.variables), {"model": str(formula)})
-    selection = Selection(formula=str(formula), is_built=True, is_count=origin.family != options.family)
+    selection = Selection(
+        formula=str(formula), is_built=True, is_count=origin.family != options.family, candidates=built.candidates
+    )
     return Result(fit.n, (section,), tuple(notices), record=record, selection=selection)
 
 
