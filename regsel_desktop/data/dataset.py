@@ -80,6 +80,10 @@ class Dataset:
     def available_rows(self) -> Ints:
         return np.flatnonzero(self.available)
 
+    def take(self, rows: Ints) -> "Dataset":
+        """These rows as a plain table of their own, to be predicted. It has no marks, notices or digest."""
+        return Dataset({name: column.take(rows) for name, column in self.columns.items()}, "")
+
     def column(self, name: str, span: tuple[int, int] | None = None) -> Column:
         """The column of this name. `span` places the refusal of an unknown one in a formula."""
         if name not in self.columns:

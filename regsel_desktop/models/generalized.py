@@ -17,7 +17,6 @@ from regsel_desktop.engine import chances
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.families import Family, Response
 from regsel_desktop.engine.generalized.irls import Columns, Maximum, Working, all_coefficients, maximize
-from regsel_desktop.engine.generalized.theta import ThetaEstimator
 from regsel_desktop.engine.linear.extra_squares import extra_squares, sequential_squares, wald
 from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.messages import Refusal
@@ -136,12 +135,6 @@ class GeneralizedFit(Fit):
     def pearson_dispersion(self) -> float:
         """Pearson's χ² for each residual degree of freedom: near 1 if the rows vary as the family says."""
         return float(ratio(self.weighted_residuals @ self.weighted_residuals, self.df_residual))
-
-    @property
-    def theta_error(self) -> float:
-        """NaN unless there is a finite estimate of theta."""
-        estimator = ThetaEstimator(self.response.y, self.response.weights)
-        return estimator.standard_error(self.mean_at(self.maximum.eta), self.family.theta)
 
     @cached_property
     def auc(self) -> float:

@@ -13,6 +13,11 @@ from regsel_desktop.project.storage import load_project, save_project
 from tests.gui.driver import wait_until
 
 
+def show_heading(report, title):
+    (item,) = report.list.findItems(title, Qt.MatchFlag.MatchExactly)
+    report.list.setCurrentItem(item)
+
+
 @pytest.fixture
 def saving(monkeypatch, tmp_path):
     """Gives the name that the user will type in the next file dialog."""
@@ -37,10 +42,10 @@ def headings(path):
 
 def test_the_outline_is_edited_by_keyboard_undone_saved_and_exported(user, report, saving, tmp_path):
     QTest.keyClicks(report.title, "Mine & <b>")
-    report.show_heading("ANOVA")
+    show_heading(report, "ANOVA")
     report.list.setFocus()
     QTest.keyClick(report.list, Qt.Key.Key_Up, Qt.KeyboardModifier.AltModifier)
-    report.show_heading("Collinearity")
+    show_heading(report, "Collinearity")
     QTest.keyClick(report.list, Qt.Key.Key_Space)
     user.settle()
     report.note.setFocus()
@@ -69,7 +74,7 @@ def test_the_panel_opens_on_the_brief_with_the_summary_at_its_top(user, report, 
     lines = report.preview.toPlainText().splitlines()
     assert (lines[0], lines[2:5]) == ("A model of weight", ["Summary", "Mine", "Main finding"])
 
-    report.show_heading("Comparison of models")
+    show_heading(report, "Comparison of models")
     QTest.keyClick(report.list, Qt.Key.Key_Space)
     user.settle()
     out = saving("b.docx")
@@ -93,7 +98,7 @@ def test_a_table_and_a_figure_are_added_as_shown_and_removed(user):
     assert figure == plot.plot.figure
 
     report = user.show("Report")
-    report.show_heading(table.title)
+    show_heading(report, table.title)
     user.settle()
     assert f"Table 1. {table.title}" in report.preview.toPlainText()
     user.click("Remove from the report", report)
@@ -111,7 +116,7 @@ def test_a_result_that_is_out_of_date_is_not_added(user):
 
 
 def test_the_preview_never_shows_an_earlier_model(user, report):
-    report.show_heading("Fitted model")
+    show_heading(report, "Fitted model")
     user.settle()
     assert "habit: smoker" in report.preview.toPlainText()
     user.bench.use_model("weight ~ visits")
@@ -123,7 +128,7 @@ def test_the_preview_never_shows_an_earlier_model(user, report):
 def test_a_long_search_waits_for_the_export_which_can_be_cancelled(user, saving):
     user.open(EXAMPLES[2])
     report = user.show("Report")
-    report.show_heading("Ranking of subsets")
+    show_heading(report, "Ranking of subsets")
     QTest.keyClick(report.list, Qt.Key.Key_Space)
     user.settle()
     assert "Exporting the report will run it" in report.preview.toPlainText()

@@ -262,7 +262,7 @@ def _predict_held_out(data: Dataset, spec: ModelSpec, rows: Ints, choose: Choose
     excluded = np.zeros(data.row_count, np.bool_) if data.excluded is None else data.excluded.copy()
     excluded[rows] = True
     training = replace(data, excluded=excluded, digest="")
-    testing = Dataset({name: column.take(rows) for name, column in data.columns.items()}, "")
+    testing = data.take(rows)
     (fit,) = fit_models(training, [choose(training, testing, progress)], spec, progress)
     predictions = predict(fit, testing, level=0.95)
     return predictions.own.mean

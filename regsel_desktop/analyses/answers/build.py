@@ -79,7 +79,7 @@ def run(data: Dataset, options: BuildOptions, progress: Progress) -> Result:
     origin = with_kind(data, origin, progress)
     built = built_on(data, origin, progress)
     waiting = np.flatnonzero(data.available & data.columns[origin.column].missing)
-    built = built.covering(data, Dataset({name: column.take(waiting) for name, column in data.columns.items()}, ""))
+    built = built.covering(data, data.take(waiting))
     if options.new:
         built = built.covering(data, options.new.prepared(progress))
     formula = built.formula()

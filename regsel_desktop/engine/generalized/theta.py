@@ -50,13 +50,6 @@ class ThetaEstimator:
                 break
         return float(np.exp(place))
 
-    def standard_error(self, mu: Floats, theta: float) -> float:
-        """Of the estimate, with the means taken as known."""
-        if np.isinf(theta):
-            return np.nan
-        _, curvature = self._derivatives(mu, theta)
-        return float(theta / np.sqrt(-curvature)) if curvature < 0 else np.nan
-
     def _derivatives(self, mu: Floats, theta: float) -> tuple[float, float]:
         """The first two of the log-likelihood, by the logarithm of theta."""
         shifted = self._values + theta

@@ -115,10 +115,6 @@ class ReportPanel(Page):
     def _chosen(self) -> tuple[str, ...]:
         return sections_of(self.bench.project.settings, self.bench.analyses)
 
-    def show_heading(self, title: str) -> None:
-        for item in self.list.findItems(title, Qt.MatchFlag.MatchExactly):
-            self.list.setCurrentItem(item)
-
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         return event.type() == QEvent.Type.ShortcutOverride and is_undo(event)
 
