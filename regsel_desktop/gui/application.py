@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 from regsel_desktop import __version__
 from regsel_desktop.files import RESOURCES, log_path
 from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.turns import in_own_turn
 from regsel_desktop.gui.shell.window import Window
 
 FIRST_PAINT_MILLISECONDS = 30  # loading libraries would hold up the first paint, so it starts this much later
@@ -44,7 +45,7 @@ def prepare_application(application: QApplication) -> None:
     # The cycle collector could destroy a widget on a worker's thread, so it runs only from this timer.
     gc.disable()
     timer = QTimer(application, interval=1000)
-    timer.timeout.connect(_collect)
+    timer.timeout.connect(lambda: in_own_turn(application, _collect))
     timer.start()
 
 

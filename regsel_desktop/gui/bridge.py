@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
+from regsel_desktop.gui.kit.turns import in_own_turn
 from regsel_desktop.gui.kit.widgets import OneLine, button, named, row
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
@@ -55,8 +56,8 @@ class Bridge(QObject):
         self.jobs.close()
 
     def _poll(self) -> None:
-        # Qt does not fire a timer again while its handler runs, and a delivery may open a dialog.
-        QTimer.singleShot(0, self, self.jobs.deliver)
+        if self.jobs.can_deliver:
+            in_own_turn(self, self.jobs.deliver)
         self.ticked.emit()
         if not self.jobs.running:
             self._timer.stop()

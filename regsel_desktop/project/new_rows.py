@@ -10,6 +10,7 @@ from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.parser import parse_formula
 from regsel_desktop.data.lags import with_lags
+from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.data.reading import ImportOptions, Source, read_table, sheet_names
 from regsel_desktop.data.stacking import joined
 from regsel_desktop.data.steps import Bin, Derive, HoldOut, Rename, SaveFit
@@ -24,6 +25,8 @@ from regsel_desktop.project.terms import model_of
 
 # The warnings of a guess, and the import option that settles each.
 AMBIGUOUS = {"ambiguous_date": "date_order", "ambiguous_number": "decimal"}
+
+_SHEETS = MemoTopic[str, ImportedTable](max_entries=1)
 
 
 def has_rows_to_predict(project: Project) -> bool:
@@ -65,7 +68,9 @@ def import_sheet(project: Project, sheet: str, progress: Progress) -> ImportedTa
             f"A project keeps its table, but not the other sheets of {project.table.name}. Open that file for them.",
             remedy=OPEN_NEW_ROWS,
         )
-    return import_new_rows(project, project.table.source, progress, sheet)
+    return project.data.remember(
+        _SHEETS, sheet, partial(import_new_rows, project, project.table.source, progress, sheet)
+    )
 
 
 def with_new_rows(project: Project, rows: ImportedTable) -> Project:

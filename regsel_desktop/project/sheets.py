@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from regsel_desktop.data.dataset import UnknownColumn
 from regsel_desktop.data.memo import MemoTopic
@@ -13,7 +15,15 @@ from regsel_desktop.progress import Progress
 from regsel_desktop.project.state import Project
 from regsel_desktop.project.table import DataFile, ImportedTable
 
+
+class _Workbook(NamedTuple):
+    sheets: tuple[str, ...]
+    training: str | None
+    headers: dict[str, list[str]]  # the names of each sheet's columns
+
+
 _NAMES_BY_SHEET = MemoTopic[None, dict[str, list[str]]]()
+_OWN_WORKBOOK = MemoTopic[None, _Workbook]()  # the Summary asks about it after every edit
 
 
 @dataclass(frozen=True)
@@ -36,20 +46,26 @@ class SheetUnclear(Refusal):
 
 def sheets_of(project: Project, source: Source, formula: str | None, progress: Progress) -> Sheets:
     """From the top of each sheet. Without a formula, a sheet fits if it has most of the data's columns."""
-    names = sheet_names(source)
-    if len(names) < 2:
-        return Sheets(names)
-    training = _training_sheet(project, source)
+    is_own = source is project.table.source
+    read = partial(_read_workbook, project, source, progress)
+    names, training, headers = project.table.data.remember(_OWN_WORKBOOK, None, read) if is_own else read()
     known = project.data.columns.keys() | project.table.data.columns.keys()
     fitting = []
     related = []
-    for name, header_names in names_by_sheet(source, progress).items():
+    for name, header_names in headers.items():
         header = set() if name == training else set(header_names)
         if header & known:
             related.append(name)
             if _has_columns(project, formula, header):
                 fitting.append(name)
     return Sheets(names, training, tuple(fitting), tuple(related))
+
+
+def _read_workbook(project: Project, source: Source, progress: Progress) -> _Workbook:
+    names = sheet_names(source)
+    if len(names) < 2:
+        return _Workbook(names, None, {})
+    return _Workbook(names, _training_sheet(project, source), names_by_sheet(source, progress))
 
 
 def likely_sheet(project: Project, source: Source, formula: str | None, progress: Progress) -> str | None:

@@ -63,18 +63,22 @@ class Jobs:
         self._jobs.append(job)
         return job
 
+    @property
+    def can_deliver(self) -> bool:
+        return any(job.future.done() for job in self._jobs)
+
     def deliver(self) -> None:
-        """Hand over what is done, on the calling thread."""
-        # A callback may open a dialog whose event loop comes back here, so the list is read anew each time.
-        while job := next((job for job in self._jobs if job.future.done()), None):
-            self._jobs.remove(job)
-            error = job.future.exception()
-            if job.superseded:
-                continue
-            if error is None:
-                job.on_done(job.future.result())
-            else:
-                job.on_fail(error if isinstance(error, Refusal | Cancelled) else unexpected(error))
+        """Hand over the oldest job that is done, on the calling thread. Showing several at once would stall it."""
+        self._jobs = [job for job in self._jobs if not (job.superseded and job.future.done())]
+        job = next((job for job in self.running if job.future.done()), None)
+        if job is None:
+            return
+        self._jobs.remove(job)
+        error = job.future.exception()
+        if error is None:
+            job.on_done(job.future.result())
+        else:
+            job.on_fail(error if isinstance(error, Refusal | Cancelled) else unexpected(error))
 
     def supersede_all(self) -> None:
         """A save is left to finish."""

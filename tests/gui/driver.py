@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMenu, QMe
 
 from regsel_desktop.gui.application import prepare_application
 from regsel_desktop.gui.data.column_menu import fill_column_menu
+from regsel_desktop.gui.kit.turns import is_work_waiting
 from regsel_desktop.gui.kit.widgets import Choice
-from regsel_desktop.gui.results.section_view import SectionView
 from regsel_desktop.gui.shell.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
@@ -69,9 +69,8 @@ class Driver:
 
     def settle(self):
         for _ in range(3):
-            wait_until(lambda: not self.window.bridge.jobs.running)
+            wait_until(lambda: not self.window.bridge.jobs.running and not is_work_waiting())
             pause()
-        wait_until(lambda: not any(view.is_drawing for view in self.window.findChildren(SectionView)))
 
     def open(self, what, formula=None):
         self.window.open(what)

@@ -21,6 +21,7 @@ from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
 from regsel_desktop.analyses.options import ChosenModelOptions, Seed
 from regsel_desktop.analyses.shared.dependence import unheeded_dependence
 from regsel_desktop.analyses.shared.fitting import fit_model, own_notices, seen_holdout_notice
+from regsel_desktop.analyses.shared.labelling import labelled
 from regsel_desktop.analyses.shared.records import errors_sentence, fit_sentences, inference_sentence, model_record
 from regsel_desktop.analyses.shared.time_notices import AUTOCORRELATED
 from regsel_desktop.data.dataset import Dataset
@@ -77,11 +78,11 @@ class _Explanation:
 
 @dataclass(frozen=True)
 class _Parts:
-    """All that does not wait for the held-out accuracy."""
+    """All that comes between the fit and the held-out accuracy, as far as it is known."""
 
-    explanation: _Explanation
-    checks: list[Check]
-    decisions: tuple[Section, ...]
+    explanation: _Explanation = _Explanation()
+    checks: list[Check] | None = None
+    decisions: tuple[Section, ...] = ()
 
 
 def estimate(data: Dataset, options: FindingsOptions, progress: Progress) -> TimeEstimate:
@@ -109,15 +110,21 @@ def _choosing_seconds(data: Dataset, origin: Origin | None, progress: Progress) 
 
 
 def run(data: Dataset, options: FindingsOptions, progress: Progress) -> Result:
+    """Its partial results are the headline alone, and then all but the decisions and the held-out accuracy."""
     fit = fit_model(data, options, progress)
     origin = options.origin
-    built = _rebuilt(data, origin, progress)
+
+    def show_early(parts: _Parts) -> None:
+        progress.partial = labelled(replace(_result(Headline(fit, None), parts, options), finished=False), data)
+
     if not fit.design.formula.terms:
-        _refuse_unless_searched(built)
+        _refuse_unless_searched(_rebuilt(data, origin, progress))
+    show_early(_Parts())
     explanation = _explanation(fit, options)
     progress.report("Checking the model")
-    parts = _Parts(explanation, checks_of(fit, origin), _decisions(fit, built, origin))
-    progress.partial = replace(_result(Headline(fit, None), parts, options), finished=False)
+    parts = _Parts(explanation, checks_of(fit, origin))
+    show_early(parts)
+    parts = replace(parts, decisions=_decisions(fit, _rebuilt(data, origin, progress), origin))
     accuracy: Accuracy | Refusal
     try:
         accuracy = held_out_accuracy(fit, origin, progress)
@@ -192,8 +199,9 @@ def _decisions(fit: Fit, built: Built | None, origin: Origin | None) -> tuple[Se
 def _result(headline: Headline, parts: _Parts, options: FindingsOptions) -> Result:
     fit = headline.fit
     explanation = parts.explanation if headline.has_findings else _Explanation()
-    card = report_card([*parts.checks, *held_out_checks(headline, options.origin)])
-    tables = (_headline.headline_table(headline), *explanation.tables, card)
+    tables = (_headline.headline_table(headline), *explanation.tables)
+    if parts.checks is not None:
+        tables += (report_card([*parts.checks, *held_out_checks(headline, options.origin)]),)
     figures = (accuracy_figure(headline), *explanation.figures)
     section = Section(VIEW, tables, figures, "\n".join(_headline.sentences(headline)), text_leads=True)
     sentences = (*fit_sentences(fit, options.family), *explanation.methods, *_accuracy_method(headline))

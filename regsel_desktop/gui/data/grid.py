@@ -16,6 +16,7 @@ from regsel_desktop.gui.data.column_menu import fill_column_menu
 from regsel_desktop.gui.data.grid_model import GridModel
 from regsel_desktop.gui.data.step_dialog import exclude_selection
 from regsel_desktop.gui.kit import clipboard, theme
+from regsel_desktop.gui.kit.turns import Pieces, Work, in_turns
 from regsel_desktop.gui.kit.widgets import action, named, selected_ranges, with_context_menu
 from regsel_desktop.gui.results.table_model import LEFT, RIGHT
 from regsel_desktop.gui.workbench import Workbench
@@ -56,6 +57,18 @@ class ColumnHeader(QHeaderView):
             line.translate(0, line.height())
 
 
+class RowHeader(QHeaderView):
+    """The grid sets its width. Qt would measure hundreds of rows for it."""
+
+    def __init__(self) -> None:
+        super().__init__(Qt.Orientation.Vertical)
+        self.setSectionsClickable(True)
+        self.setHighlightSections(True)
+
+    def sizeHint(self) -> QSize:
+        return QSize(0, 0)
+
+
 class DataGrid(QTableView):
     narrowed = Signal(str)  # which rows alone are shown; empty for all
     searched = Signal(int)  # how many cells match
@@ -68,9 +81,11 @@ class DataGrid(QTableView):
         self._only: Ints | None = None
         self._wanted: Dataset = bench.project.data
         self._job: Job[Ints] | None = None
+        self._measuring: Work | None = None
         self.cells = GridModel(bench.project.data, self)
         self.header = ColumnHeader(self.cells)
         self.setHorizontalHeader(self.header)
+        self.setVerticalHeader(RowHeader())
         self.setModel(self.cells)
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked | QAbstractItemView.EditTrigger.EditKeyPressed)
@@ -139,13 +154,18 @@ class DataGrid(QTableView):
             self.selectionModel().setCurrentIndex(index, QItemSelectionModel.SelectionFlag.NoUpdate)
 
     def _measure(self) -> None:
+        widest = f"{self.cells.dataset.row_count:,}"
+        self.verticalHeader().setFixedWidth(self.fontMetrics().horizontalAdvance(widest) + 20)
+        self._measuring = in_turns(self, self._measure_columns(), replacing=self._measuring)
+
+    def _measure_columns(self) -> Pieces:
         width = self.fontMetrics().horizontalAdvance
         cells = self.cells
-        self.verticalHeader().setFixedWidth(width(f"{cells.dataset.row_count:,}") + 20)
         for place, name in enumerate(cells.names):
             sample = (cells.text(row, place) for row in cells.order[:MAX_ROWS_MEASURED])
             texts = (f"↑ {name}", cells.subtitle(place), max(sample, key=len, default=""))
             self.header.resizeSection(place, min(max(map(width, texts)) + 18, 220))
+            yield
 
     def _dim(self) -> None:
         self.cells.used = self._bench.status.used if isinstance(self._bench.status, Status) else None

@@ -15,6 +15,7 @@ class _Place(NamedTuple):
 
 class FlowLayout(QLayout):
     def __init__(self, gap: int = 14) -> None:
+        self._heights: dict[int, int] = {}  # by width, since Qt asks many times in one pass
         super().__init__()
         self._items: list[QLayoutItem] = []
         self._gap = gap
@@ -36,7 +37,13 @@ class FlowLayout(QLayout):
         return True
 
     def heightForWidth(self, width: int) -> int:
-        return max((place.rect.bottom() + 1 for place in self._places(width)), default=0)
+        if width not in self._heights:
+            self._heights[width] = max((place.rect.bottom() + 1 for place in self._places(width)), default=0)
+        return self._heights[width]
+
+    def invalidate(self) -> None:
+        self._heights = {}
+        super().invalidate()
 
     def sizeHint(self) -> QSize:
         return QSize(200, self.heightForWidth(10_000))

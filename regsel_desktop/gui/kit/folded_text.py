@@ -31,7 +31,7 @@ class FoldedText(QWidget):
     def say(self, text: str, folds: bool = True) -> None:
         is_long = len(text) > MAX_UNFOLDED_CHARACTERS or len(text.splitlines()) > MAX_UNFOLDED_LINES
         self._may_fold = folds and is_long
-        self.whole.say(text)
+        self.whole.say(text, is_shown=not self._is_folded)
         self._first_line.setText(" ".join(text.split()))
         self._arrange()
         self.setVisible(bool(text))
@@ -40,8 +40,12 @@ class FoldedText(QWidget):
         self._is_opened = not self._is_opened
         self._arrange()
 
+    @property
+    def _is_folded(self) -> bool:
+        return self._may_fold and not self._is_opened
+
     def _arrange(self) -> None:
-        is_folded = self._may_fold and not self._is_opened
+        is_folded = self._is_folded
         self._first_line.setVisible(is_folded)
         self.whole.setVisible(not is_folded)
         title = "Show all" if is_folded else "Fold"

@@ -8,7 +8,7 @@ from string import Template
 
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPalette, QPixmap
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMainWindow
 
 from regsel_desktop.files import RESOURCES
 
@@ -78,12 +78,22 @@ def chosen_scheme() -> str:
     return str(QSettings().value("theme", SCHEMES[0]))
 
 
+def _chosen_colours() -> dict[str, str]:
+    system_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    dark = {"Light": False, "Dark": True}.get(chosen_scheme(), system_is_dark)
+    return {name: pair[dark] for name, pair in COLOURS.items()}
+
+
+def style_sheet() -> str:
+    """For the main window. Under a sheet of the application's, Qt restyles a widget each time that it is nested."""
+    sheet = Template((RESOURCES / "style.qss").read_text(encoding="utf-8"))
+    return sheet.substitute(_chosen_colours(), icons=(RESOURCES / "icons").as_posix())
+
+
 def apply_theme(scheme: str | None = None) -> None:
     if scheme:
         QSettings().setValue("theme", scheme)
-    system_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-    dark = {"Light": False, "Dark": True}.get(chosen_scheme(), system_is_dark)
-    colours = {name: pair[dark] for name, pair in COLOURS.items()}
+    colours = _chosen_colours()
     palette = QPalette(QColor(colours["card"]), QColor(colours["window"]))
     role = QPalette.ColorRole
     roles = {
@@ -96,8 +106,8 @@ def apply_theme(scheme: str | None = None) -> None:
     for name, parts in roles.items():
         for part in parts:
             palette.setColor(part, QColor(colours[name]))
-    application = QApplication.instance()
-    assert isinstance(application, QApplication)
-    application.setPalette(palette)
-    sheet = Template((RESOURCES / "style.qss").read_text(encoding="utf-8"))
-    application.setStyleSheet(sheet.substitute(colours, icons=(RESOURCES / "icons").as_posix()))
+    palette.setColor(role.HighlightedText, Qt.GlobalColor.white)
+    QApplication.setPalette(palette)
+    for window in QApplication.topLevelWidgets():
+        if isinstance(window, QMainWindow):
+            window.setStyleSheet(style_sheet())

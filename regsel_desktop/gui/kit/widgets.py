@@ -109,9 +109,9 @@ class Paragraph(QLabel):
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, is_shown: bool = True) -> None:
         self.setText(text)
-        self.setVisible(bool(text))
+        self.setVisible(is_shown and bool(text))
         self._fit()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -135,6 +135,11 @@ def button(text: str, handler: Handler | None, role: str = "", icon: str = "", h
     if handler:
         made.clicked.connect(lambda: handler())
     return made
+
+
+def link_height(widget: QWidget) -> int:
+    """That of a link button under resources/style.qss, which a widget does not know until it is in the window."""
+    return widget.fontMetrics().height() + 4
 
 
 def icon_button(icon: str, name: str, handler: Handler | None) -> QToolButton:
@@ -220,9 +225,12 @@ class Choice(QComboBox):
             self._options = options
             self.clear()
             self.addItems([text[:90] for text, _ in options])
-            self.view().setMinimumWidth(super().sizeHint().width())
         self.setCurrentIndex(next((place for place, (_, value) in enumerate(options) if value == current), -1))
         return self
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(super().sizeHint().width())
+        super().showPopup()
 
     def grey(self, reasons: Mapping[Any, str]) -> None:
         """The values that cannot be picked, each with the reason that its tooltip gives."""

@@ -11,7 +11,18 @@ from regsel_desktop.actions import RemoveVariable, SetGroupsTo, SetTimeTo, ShowL
 from regsel_desktop.analyses.shared.status import Status, check_formula, typed_formula
 from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.gui.kit.expression_line import ExpressionLine
-from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, button, column, is_undo, literal, named, row, styled
+from regsel_desktop.gui.kit.widgets import (
+    STRETCH,
+    OneLine,
+    button,
+    column,
+    is_undo,
+    link_height,
+    literal,
+    named,
+    row,
+    styled,
+)
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.messages import Refusal, Remedy
 from regsel_desktop.progress import Cancelled, Progress
@@ -45,7 +56,7 @@ class FormulaBar(QWidget):
             "", lambda: bench.wanted.emit(ShowLedger("model")), "link", help_text="Show where every row went"
         )
         self.message = OneLine(role="muted")
-        self.message.setMinimumHeight(self.rows.sizeHint().height())
+        self.message.setMinimumHeight(link_height(self))
         self._mend = button("", self._apply_remedy, "link")
         below = row(self.rows, self.message, self._mend, STRETCH, spacing=12)
         self.setLayout(column(row(self.line, self.keep), below, spacing=2))

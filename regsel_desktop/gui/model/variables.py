@@ -15,6 +15,7 @@ from regsel_desktop.design.formula import Term
 from regsel_desktop.design.leaks import predictor_columns
 from regsel_desktop.gui.data.column_menu import KIND_ICONS, add_form_actions, add_time_actions, fill_column_menu
 from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.turns import Pieces, Work, in_turns
 from regsel_desktop.gui.kit.widgets import (
     STRETCH,
     FlatList,
@@ -55,11 +56,23 @@ def describe(values: Column) -> str:
     return ", ".join(facts)
 
 
+def _item_for(name: str, data: Dataset) -> QTreeWidgetItem:
+    values = data.columns[name]
+    roles = {data.groups: "groups", data.time: "time"}
+    item = QTreeWidgetItem([name, roles.get(name) or describe(values)])
+    item.setIcon(0, theme.icon(KIND_ICONS[values.kind]))
+    item.setToolTip(0, tip(f"{name}: {values.kind}\n{listed(values.levels[:1000])}".strip()))
+    item.setForeground(1, QColor(theme.ICON_COLOUR))
+    item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    return item
+
+
 class Variables(QWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._bench = bench
         self._data: Dataset | None = None
+        self._filling: Work | None = None
         self.search = named(QLineEdit(placeholderText="Find", clearButtonEnabled=True), "Find a variable")
         self.search.textChanged.connect(self._filter)
         self.list = FlatList("Variables", 2)
@@ -162,20 +175,23 @@ class Variables(QWidget):
         data = self._bench.project.data
         if data is not self._data:
             self._data = data
-            chosen = set(self.selected)
-            self.list.clear()
-            icons = {kind: theme.icon(name) for kind, name in KIND_ICONS.items()}
-            roles = {data.groups: "groups", data.time: "time"}
-            for name, values in data.columns.items():
-                item = QTreeWidgetItem(self.list, [name, roles.get(name) or describe(values)])
-                item.setIcon(0, icons[values.kind])
-                item.setToolTip(0, tip(f"{name}: {values.kind}\n{listed(values.levels[:1000])}".strip()))
-                item.setForeground(1, QColor(theme.ICON_COLOUR))
-                item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-                item.setSelected(name in chosen)
-            self.list.resizeColumnToContents(1)
-            self._filter()
+            self._filling = in_turns(self, self._fill(data), replacing=self._filling)
         self._enable()
+
+    def _fill(self, data: Dataset) -> Pieces:
+        items = []
+        for name in data.columns:
+            items.append(_item_for(name, data))
+            yield
+        chosen = set(self.selected)
+        self.list.clear()
+        self.list.addTopLevelItems(items)
+        for item in items:
+            if item.text(0) in chosen:
+                item.setSelected(True)
+        self._filter()
+        yield
+        self.list.resizeColumnToContents(1)
 
     def _filter(self) -> None:
         for item in self.list.entries():

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QTabBar
 
@@ -14,6 +14,7 @@ from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.shared.kinds import NOT_FOR_MIXED
 from regsel_desktop.analyses.shared.remedies import ADD_ALL
 from regsel_desktop.gui.kit.flow_layout import FlowLayout
+from regsel_desktop.gui.kit.veil import Veil
 from regsel_desktop.gui.kit.widgets import (
     STRETCH,
     action,
@@ -42,8 +43,6 @@ from regsel_desktop.project.structure import has_random_intercept
 from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Row, Table
 
-VEIL_MILLISECONDS = 100  # dimming a result that is replaced sooner than this would only flicker
-
 
 class ViewTab(NamedTuple):
     runner: Runner
@@ -51,6 +50,8 @@ class ViewTab(NamedTuple):
 
 
 class Panel(Page):
+    has_early_notices = False  # those of an unfinished result already hold for the finished one
+
     def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, analyses)
         self.runners = {analysis.name: Runner(bench, analysis, self) for analysis in analyses}
@@ -64,11 +65,11 @@ class Panel(Page):
         self._make_run_bar()
         self.notices = NoticeList(self.resolve)
         self._make_stack()
-        self._make_veil()
+        self.veil = Veil(self._stack, "Out of date")
+        self.veil.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         layout = column(self.strip, self.top, self._run_bar, self.notices, self._stack, margin=5)
         layout.setStretch(4, 1)
         self.setLayout(layout)
-        self._stack.installEventFilter(self)
 
         action(self, "Run", self._run_or_cancel, "Ctrl+R").setShortcutContext(Qt.ShortcutContext.WindowShortcut)
         self.views.currentChanged.connect(self._follow)
@@ -107,16 +108,6 @@ class Panel(Page):
         self._stack = QStackedWidget()
         self._stack.addWidget(self._empty)
 
-    def _make_veil(self) -> None:
-        """It dims a result that no longer answers the question."""
-        self.veil = label("Out of date", "veil")
-        self.veil.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.veil.setParent(self._stack)
-        self.veil.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.veil.hide()
-        self._veil_timer = QTimer(self, singleShot=True, interval=VEIL_MILLISECONDS)
-        self._veil_timer.timeout.connect(self._cover)
-
     @property
     def runner(self) -> Runner:
         """That of the view which is shown."""
@@ -134,11 +125,6 @@ class Panel(Page):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._follow()
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Resize:
-            self.veil.resize(self._stack.size())
-        return False
 
     def _suit_views(self) -> None:
         """To the kind of response. A view that cannot serve it is greyed, with the reason as its tooltip."""
@@ -164,7 +150,8 @@ class Panel(Page):
             self.views.setVisible(sum(map(self.views.isTabVisible, range(len(self._tabs)))) > 1)
 
     def _follow(self) -> None:
-        self._suit_views()
+        if self.isVisible():
+            self._suit_views()
         for runner in self.runners.values():
             runner.follow(self.isVisible() and runner is self.runner)
         if self.isVisible():
@@ -200,7 +187,8 @@ class Panel(Page):
         """While a result is being replaced, its notices stay with it."""
         runner = self.runner
         if runner.is_current and runner.result:
-            notices = [] if runner.is_running else notices_in_view(runner.analysis, runner.result, self.view)
+            is_too_early = runner.is_running and not self.has_early_notices
+            notices = [] if is_too_early else notices_in_view(runner.analysis, runner.result, self.view)
             notices += notes_on_reading(runner.analysis, self.bench.project)
             self.notices.show_notices(self.bench.with_verdict(notices, runner.result))
         elif not has_section:
@@ -211,16 +199,11 @@ class Panel(Page):
     def _refresh_veil(self, has_section: bool) -> None:
         runner = self.runner
         if not has_section or runner.is_current:
-            self._veil_timer.stop()
-            self.veil.hide()
-        elif not runner.is_running:
-            self._cover()
-        elif not self._veil_timer.isActive():
-            self._veil_timer.start()
-
-    def _cover(self) -> None:
-        self.veil.show()
-        self.veil.raise_()
+            self.veil.lift()
+        elif runner.is_running:
+            self.veil.cover_soon()
+        else:
+            self.veil.cover()
 
     def _show_empty(self) -> None:
         runner = self.runner

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QTextBrowser
 
@@ -63,6 +64,7 @@ class Preview(QTextBrowser):
         named(self, "Preview")
         self.setStyleSheet("QTextBrowser { background: white; color: #1b2230; }")
         self.setTabChangesFocus(True)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)  # or each long page is laid out twice
         self.document().setDocumentMargin(18)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

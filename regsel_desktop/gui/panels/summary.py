@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property, partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 
 from regsel_desktop.actions import ChangeOptions, ShowView, WindowCommand
 from regsel_desktop.analyses.base import AnyAnalysis
@@ -13,6 +13,7 @@ from regsel_desktop.analyses.prediction import new_rows
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.gui.files.exports import Exports
+from regsel_desktop.gui.kit.turns import in_own_turn
 from regsel_desktop.gui.kit.widgets import STRETCH, button, column, frame, label, literal, named, row
 from regsel_desktop.gui.model.sidebar import ABOUT_BUILD, BUILD
 from regsel_desktop.gui.panels.panel import Panel
@@ -50,6 +51,8 @@ class Part(IntEnum):
 class SummaryPanel(Panel):
     """Predictions are shown here too, so that the brief is one click from them."""
 
+    has_early_notices = True
+
     def __init__(self, bench: Workbench, analyses: Sequence[AnyAnalysis]) -> None:
         super().__init__(bench, [*analyses, new_rows.ANALYSIS])
         self.decisions = DecisionList()
@@ -65,7 +68,7 @@ class SummaryPanel(Panel):
         self.decisions.remedy_chosen.connect(self.resolve)
         self.builder.changed.connect(self.refresh)
         self._offers.changed.connect(self._offer_found)
-        QTimer.singleShot(0, self, lambda: self.summary)
+        in_own_turn(self, lambda: self.summary)
 
     @cached_property
     def summary(self) -> SummaryView:
@@ -179,6 +182,9 @@ class SummaryPanel(Panel):
         findings = self.runners["findings"]
         if findings is self.runner and findings.is_running:
             self._run_text.setText("Summing up the model…")
+            if self._awaits_decisions():
+                self._stack.setCurrentWidget(self.decisions)
+                self.veil.cover()
         refusal = findings.refusal
         invites = refusal is not None and refusal.remedy is not None and refusal.remedy.action == BUILD_MODEL
         model = self._model()
@@ -189,6 +195,12 @@ class SummaryPanel(Panel):
             self._offers.follow()
         self._refresh_buttons(model)
 
+    def _awaits_decisions(self) -> bool:
+        """Whether the earlier decisions are on view, which only the finished findings will replace."""
+        result = self.runner.result
+        is_early = result is not None and not result.finished
+        return is_early and self.views.currentIndex() == Part.DECISIONS and self.decisions.table is not None
+
     def _model(self) -> Formula | None:
         try:
             return model_of(self.bench.project)
@@ -198,7 +210,7 @@ class SummaryPanel(Panel):
     def _invite(self, response: str) -> None:
         self.views.setCurrentIndex(Part.FINDINGS)
         self.notices.show_notices([])
-        self.veil.hide()
+        self.veil.lift()
         self._question.setText(f"What explains {response[:80]}?")
         self._stack.setCurrentWidget(self._invitation)
 
@@ -228,7 +240,7 @@ class SummaryPanel(Panel):
 
     def show_section(self, section: Section) -> None:
         if self.views.currentIndex() == Part.FINDINGS and self.runner.result:
-            self.summary.show_findings(self.runner.result, section)
+            self.summary.show_findings(self.runner.result, section, self.runner.is_running)
             self._stack.setCurrentWidget(self.summary)
         elif self.views.currentIndex() == Part.DECISIONS:
             self.decisions.show_table(section.tables[0])

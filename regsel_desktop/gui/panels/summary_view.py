@@ -4,6 +4,7 @@ from PySide6.QtCore import QEvent, QObject, QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
+from regsel_desktop.gui.kit.veil import Veil
 from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, Paragraph, column, frame, label, named, row, scrolling, tip
 from regsel_desktop.gui.panels.summary_card import ReportCard
 from regsel_desktop.gui.panels.summary_effects import EffectList, effects_in
@@ -16,6 +17,7 @@ SIDE_SHARE = 0.33
 LEAST_SIDE_WIDTH = 320
 MAX_SIDE_WIDTH = 520
 LEAST_FIGURE_HEIGHT = 190
+LEAST_CARD_HEIGHT = 100
 
 
 class SummaryView(QWidget):
@@ -23,6 +25,7 @@ class SummaryView(QWidget):
         super().__init__()
         self._section: Section | None = None
         self._accuracy: Figure | None = None
+        self._is_finished = True
         self.answer = Paragraph("answer")
         self.detail = Paragraph()
         self._title = label("What matters", "heading")
@@ -31,10 +34,11 @@ class SummaryView(QWidget):
         self._matters = frame(column(row(self._title, self._caution, STRETCH, spacing=10), self.effects, spacing=4))
         self.nothing = label("No effects are shown, since they could be chance alone.", "muted", wrap=True)
         self.nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        headline = frame(column(self.answer, self.detail, margin=9, spacing=2), "headline")
-        left = column(headline, self._matters, self.nothing, spacing=8)
+        self._headline = frame(column(self.answer, self.detail, STRETCH, margin=9, spacing=2), "headline")
+        explanation = frame(column(self._matters, self.nothing))
+        self.nothing.hide()
+        left = column(self._headline, explanation, spacing=8)
         left.setStretch(1, 1)
-        left.setStretch(2, 1)
 
         self.figure = FigureBlock(bench)
         self.card = ReportCard()
@@ -45,31 +49,58 @@ class SummaryView(QWidget):
         layout = row(left, self._side, spacing=16)
         layout.setStretch(0, 1)
         self.setLayout(layout)
+        self.effects_veil = Veil(explanation)
+        self.card_veil = Veil(self._card_area)
         self.card.installEventFilter(self)
         self.effects.enlarged.connect(self._show_figure)
 
-    def show_findings(self, result: Result, section: Section) -> None:
+    def show_findings(self, result: Result, section: Section, is_running: bool) -> None:
+        """A part that an unfinished result lacks keeps its place and its earlier contents, under a veil."""
+        for veil in (self.effects_veil, self.card_veil):
+            veil.setText("Working…" if is_running else "Not worked out")
         if section is self._section:
             return
         self._section = section
+        self._is_finished = result.finished
+        self._show_headline(result, section)
+        self._accuracy = result.figures["accuracy"]
+        self._show_figure(None)
+        card = result.tables.get("report_card")
+        if card:
+            self.card.show_table(card)
+            self.card_veil.lift()
+        else:
+            self.card_veil.cover()
+        self._fit_card()
+        # Where there were no findings there are likely to be none again, and effects would only flash by.
+        if result.finished or (card and self.nothing.isHidden()):
+            self._show_effects(result)
+            self.effects_veil.lift()
+        else:
+            self.effects_veil.cover()
+
+    def _show_headline(self, result: Result, section: Section) -> None:
+        """Its first words are few, and it keeps its height for the rest."""
+        has_height = self._headline.isVisible() and not result.finished
+        self._headline.setMinimumHeight(self._headline.height() if has_height else 0)
         answer, _, detail = section.text.partition("\n")
         self.answer.say(answer)
         self.detail.say(detail.replace("\n", " "))
-        tables = result.tables
-        self.detail.setToolTip(tip(tables["headline"].help))
+        self.detail.setToolTip(tip(result.tables["headline"].help))
+
+    def _show_effects(self, result: Result) -> None:
         effects = effects_in(result)
         self.effects.show_effects(effects)
         self._matters.setVisible(bool(effects))
         self.nothing.setVisible(not effects)
         if effects:
-            self._caution.setText(tables["effects"].note)
-            named(self._title, self._title.text(), tables["effects"].help)
-        self._accuracy = result.figures["accuracy"]
-        self._show_figure(None)
-        self.card.show_table(tables["report_card"])
+            self._caution.setText(result.tables["effects"].note)
+            named(self._title, self._title.text(), result.tables["effects"].help)
 
     def _show_figure(self, effect: Figure | None) -> None:
         """An effect's plot borrows the place of the accuracy's."""
+        if self.effects_veil.isVisible():
+            effect = None
         if figure := effect or self._accuracy:
             self.figure.show_figures([figure])
 
@@ -87,7 +118,10 @@ class SummaryView(QWidget):
     def _fit_card(self) -> None:
         """The card gets the height that it needs, and scrolls only once the plot can give no more."""
         room = max(self.height() - LEAST_FIGURE_HEIGHT, 0)
-        height = min(self.card.sizeHint().height(), room)
+        needed = self.card.sizeHint().height()
+        if not self._is_finished:  # its last checks are still to come
+            needed = max(needed, self._card_area.minimumHeight(), LEAST_CARD_HEIGHT)
+        height = min(needed, room)
         self._card_area.setMaximumHeight(height)
         self._card_area.setMinimumHeight(height)
 

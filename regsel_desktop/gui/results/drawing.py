@@ -99,6 +99,14 @@ def _tiles(values: Floats) -> Any:
     return image
 
 
+def empty_legend() -> Any:
+    backing = theme.colour("card")
+    backing.setAlphaF(0.8)
+    legend = pg.LegendItem(horSpacing=4, verSpacing=-4, labelTextColor=theme.colour("text"), brush=backing)
+    legend.setEnabled(False)
+    return legend
+
+
 def add_to_legend(legend: Any, layer: Layer) -> None:
     colour = colour_of(layer.colour, 0.3 if isinstance(layer, Band) else 1.0)
     if isinstance(layer, Line):

@@ -58,6 +58,9 @@ class FigureBlock(QWidget):
         layout.setStretch(1, 1)
         layout.addStretch(0)
         self.setLayout(layout)
+        self._key.hide()
+        self._bar.hide()
+        self.plot.drawn.connect(self._show_heading)
         self._bar.valueChanged.connect(self._show_names)
         self.plot.scrolled.connect(lambda by: self._bar.setValue(self._bar.value() + by))
         self.plot.rows_picked.connect(self._pick)
@@ -74,11 +77,12 @@ class FigureBlock(QWidget):
 
     def _draw(self, name: str) -> None:
         figure = next(figure for figure in self._figures if figure.name == name)
-        if figure is not self.plot.figure:
-            self._title.setText(f"{figure.caption}: drag along it" if figure.drag else figure.caption)
-            self._key.setVisible(any(isinstance(layer, Tiles) and layer.scale for layer in figure.layers))
-            self.plot.draw(figure)
-            self._show_names()
+        self.plot.draw(figure)
+
+    def _show_heading(self, figure: Figure) -> None:
+        self._title.setText(f"{figure.caption}: drag along it" if figure.drag else figure.caption)
+        self._key.setVisible(any(isinstance(layer, Tiles) and layer.scale for layer in figure.layers))
+        self._show_names()
 
     def _fill_menu(self, menu: QMenu) -> None:
         if figure := self.plot.figure:

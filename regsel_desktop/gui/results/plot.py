@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
-from PySide6.QtGui import QFontMetrics, QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, Signal
+from PySide6.QtGui import QFontMetrics, QMouseEvent, QPainter, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QRubberBand, QToolTip
 
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.gui.kit import theme
+from regsel_desktop.gui.kit.turns import Pieces, Work, in_own_turn, in_turns
 from regsel_desktop.gui.kit.widgets import tip
-from regsel_desktop.gui.results.drawing import add_to_legend, colour_of, item_of
+from regsel_desktop.gui.results.drawing import add_to_legend, colour_of, empty_legend, item_of
 from regsel_desktop.results.figures import Axis, Drag, Figure, Points, Rule, Tiles
 from regsel_desktop.results.framing import corner_for_legend, extent
 from regsel_desktop.results.ticks import date_ticks, log_ticks, position_text, tick_texts
@@ -131,18 +132,21 @@ def _widest(metrics: QFontMetrics, names: list[str] | None) -> int:
 class Plot(pg.PlotWidget):  # type: ignore[misc]
     rows_picked = Signal(object, bool)  # counted from 0, and whether they add to the selection
     scrolled = Signal(int)
+    drawn = Signal(object)  # the figure that it now shows
     dragged = Signal(str, float)  # an option, and its new value
 
     def __init__(self) -> None:
         self.figure: Figure | None = None
+        self._wanted: Figure | None = None  # which is shown once it has been drawn
+        self._drawing: Work | None = None
         super().__init__(axisItems={side: _Axis(side) for side in ("left", "bottom")}, enableMenu=False)
         self.hideButtons()
         self.setMouseEnabled(False, False)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.plotItem.layout.setContentsMargins(2, 6, 14, 2)
-        self._legend = pg.LegendItem(horSpacing=4, verSpacing=-4)
-        self._legend.setParentItem(self.getViewBox())
-        self._legend.setEnabled(False)
+        self.setBackground(theme.colour("card"))
+        self.plotItem.hide()
+        self._legend: Any = None
         self._band = QRubberBand(QRubberBand.Shape.Rectangle, self)
         self._pressed: QPoint | None = None
         self._points: list[Points] = []
@@ -150,14 +154,38 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self._rows: Ints = np.empty(0, np.int64)
         self._marked: Ints = np.empty(0, np.int64)
         self._marks: Any = None
+        self._are_marks_current = True
         self.foot = 56  # the height that is not the plot itself
 
     def draw(self, figure: Figure) -> None:
+        """The earlier figure stays until all the parts of this one are made."""
+        if figure is not self._wanted:
+            self._wanted = figure
+            self._redraw()
+
+    def _redraw(self) -> None:
+        if self._wanted:
+            self._drawing = in_turns(self, self._make_parts(self._wanted), replacing=self._drawing)
+
+    def _make_parts(self, figure: Figure) -> Pieces:
+        items = []
+        for layer in figure.layers:
+            items.append(item_of(layer, figure.y.names is not None))
+            yield
+        labelled = [layer for layer in figure.layers if layer.label and not isinstance(layer, Rule)]
+        legend = empty_legend() if labelled else None
+        for layer in labelled:
+            add_to_legend(legend, layer)
+            yield
+        self._show(figure, items, legend)
+        self.drawn.emit(figure)
+
+    def _show(self, figure: Figure, items: list[Any], legend: Any) -> None:
         self.figure = figure
         self.setAccessibleName(figure.title)
         self.viewport().setCursor(Qt.CursorShape.OpenHandCursor if figure.drag else Qt.CursorShape.ArrowCursor)
         self.plotItem.clear()
-        self._legend.clear()
+        self.plotItem.show()
         self.setBackground(theme.colour("card"))
         for side, spec in (("bottom", figure.x), ("left", figure.y)):
             axis = self.getAxis(side)
@@ -166,15 +194,13 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             axis.setTextPen(theme.colour("muted"))
             axis.setLabel(html.escape(spec.label[:70]), color=theme.colour("muted").name())
             axis.showLabel(bool(spec.label))
-        self._legend.setLabelTextColor(theme.colour("text"))
-        backing = theme.colour("card")
-        backing.setAlphaF(0.8)
-        self._legend.setBrush(backing)
-        for layer in figure.layers:
-            self.plotItem.addItem(item_of(layer, figure.y.names is not None), ignoreBounds=True)
-            if layer.label and not isinstance(layer, Rule):
-                add_to_legend(self._legend, layer)
-        self._legend.setVisible(bool(self._legend.items))
+        for item in items:
+            self.plotItem.addItem(item, ignoreBounds=True)
+        if self._legend is not None:
+            self.scene().removeItem(self._legend)
+        self._legend = legend
+        if legend is not None:
+            legend.setParentItem(self.getViewBox())
         self._points = [layer for layer in figure.layers if isinstance(layer, Points)]
         self._xy = np.concatenate([np.empty((0, 2)), *(np.column_stack([layer.x, layer.y]) for layer in self._points)])
         rows = (layer.rows or [0] * len(layer.x) for layer in self._points)
@@ -190,6 +216,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             x, y = extent(self.figure)
             self.setRange(xRange=x, yRange=y, padding=0)
             self.fit_names()
+        if self.figure and self._legend is not None:
             right, up = corner_for_legend(self.figure)
             down = up == (self.figure.y.names is not None)
             self._legend.anchor((right, down), (right, down), (-4 if right else 4, -2 if down else 2))
@@ -209,18 +236,25 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.foot = slant + 10 if bottom.slanted else 56
 
     def mark(self, rows: Ints) -> None:
+        """A plot that is out of sight catches up when it is shown."""
         self._marked = rows
-        if self._marks is not None:
-            self._marks.setData(pos=self._xy[np.isin(self._rows, rows)])
+        self._are_marks_current = False
+        if self.isVisible():
+            in_own_turn(self, self._place_marks)
+
+    def _place_marks(self) -> None:
+        if self._marks is not None and not self._are_marks_current:
+            self._are_marks_current = True
+            self._marks.setData(pos=self._xy[np.isin(self._rows, self._marked)])
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        in_own_turn(self, self._place_marks)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.StyleChange and self.figure:
-            QTimer.singleShot(0, self, self._redraw)
-
-    def _redraw(self) -> None:
-        if self.figure:
-            self.draw(self.figure)
+            self._redraw()
 
     def pixels(self) -> Floats:
         """Where each point is in the widget."""

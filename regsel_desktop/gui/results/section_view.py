@@ -10,6 +10,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QSplitter, QWidget
 
 from regsel_desktop.gui.kit.folded_text import FoldedText
+from regsel_desktop.gui.kit.turns import Pieces, Work, in_turns
 from regsel_desktop.gui.kit.widgets import clear, column, frame, scrolling
 from regsel_desktop.gui.results.figure_block import FigureBlock
 from regsel_desktop.gui.results.settings_block import SettingsBlock
@@ -46,8 +47,7 @@ class SectionView(QWidget):
         self.special: dict[str, Callable[[Table], Block]] = {}  # by table, where a panel has a widget of its own
         self.figures: list[FigureBlock] = []
         self._groups: list[tuple[Figure, ...]] = []  # the figures of each block
-        self._next_block = QTimer(self, singleShot=True)
-        self._next_block.timeout.connect(self._add_figure_block)
+        self._adding: Work | None = None
         self._facts = column()
         self._tables = column(spacing=8)
         self._grid = QGridLayout()
@@ -101,13 +101,10 @@ class SectionView(QWidget):
             clear(self._grid)
             self.figures = []
         self._groups = groups
+        self._share_grid()
         for block, group in zip(self.figures, groups, strict=False):
             block.show_figures(group)
-        self._add_figure_block()
-
-    @property
-    def is_drawing(self) -> bool:
-        return len(self.figures) < len(self._groups)
+        self._adding = in_turns(self, self._add_figure_blocks(), replacing=self._adding)
 
     @property
     def _figures_abreast(self) -> int:
@@ -116,18 +113,25 @@ class SectionView(QWidget):
             return 1
         return 2 if len(self._groups) == 4 else 3
 
-    def _add_figure_block(self) -> None:
-        """One at a time, since making several plots at once would stall the window. They appear together."""
-        if self.is_drawing:
-            place = len(self.figures)
+    def _add_figure_blocks(self) -> Pieces:
+        abreast = self._figures_abreast
+        for place in range(len(self.figures), len(self._groups)):
             block = FigureBlock(self._bench)
             block.plot.dragged.connect(self.dragged)
+            yield
             self.figures.append(block)
-            self._grid.addWidget(block, *divmod(place, self._figures_abreast))
+            self._grid.addWidget(block, *divmod(place, abreast))
             block.show_figures(self._groups[place])
-        self._right.setUpdatesEnabled(not self.is_drawing)
-        if self.is_drawing:
-            self._next_block.start()
+            yield
+
+    def _share_grid(self) -> None:
+        """Each figure has its room from the start, so that none moves as the others come."""
+        columns = min(len(self._groups), self._figures_abreast)
+        rows = math.ceil(len(self._groups) / self._figures_abreast)
+        for place in range(max(columns, self._grid.columnCount())):
+            self._grid.setColumnStretch(place, 1 if place < columns else 0)
+        for place in range(max(rows, self._grid.rowCount())):
+            self._grid.setRowStretch(place, 1 if place < rows else 0)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._divide()

@@ -7,10 +7,12 @@ from functools import partial
 from PySide6.QtCore import QLocale, QSignalBlocker, Qt
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QSlider, QWidget
 
-from regsel_desktop.gui.kit.widgets import Choice, OneLine, clear, named, row
+from regsel_desktop.gui.kit.turns import Pieces, Work, in_turns
+from regsel_desktop.gui.kit.widgets import Choice, OneLine, button, clear, column, named, row
 from regsel_desktop.results.tables import Row, Table
 
 NOTCHES = 200
+MAX_NEW_CONTROLS = 50  # more wait behind a button
 
 
 class Dial(QWidget):
@@ -62,26 +64,42 @@ class SettingsBlock(QWidget):
         self.table = table
         self._on_value = on_value
         self.controls: dict[str, Dial | Choice] = {}
-        self._shape: list[Row] | None = None  # the rows that the controls were made for, less their values
+        self._rows: list[Row] = []
+        self._wanted_count = MAX_NEW_CONTROLS
+        self._adding: Work | None = None
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        self._grid = QGridLayout(self)
+        self._grid = QGridLayout()
         self._grid.setContentsMargins(0, 4, 4, 0)
         self._grid.setColumnStretch(1, 1)
+        self._more = button("Show more variables", self._show_more, "link")
+        self.setLayout(column(self._grid, self._more))
 
     def wanted_width(self) -> int:
         return 340
 
     def show_table(self, table: Table, rows: list[Row], title: str = "") -> None:
-        shape = [{**each, "value": None} for each in rows]
-        if shape != self._shape:
-            self._shape = shape
+        if _shape_of(rows) != _shape_of(self._rows):
             clear(self._grid)
-            self.controls = {str(each["variable"]): self._add(place, each) for place, each in enumerate(rows)}
-        for each, control in zip(rows, self.controls.values(), strict=True):
-            if isinstance(control, Dial):
-                control.show_value(str(each["value"]))
-            elif isinstance(choices := each["choices"], list):
-                control.offer(((choice, choice) for choice in choices), each["value"])
+            self.controls = {}
+        self._rows = rows
+        for each, control in zip(rows, self.controls.values(), strict=False):
+            _show_value(control, each)
+        self._fill()
+
+    def _show_more(self) -> None:
+        self._wanted_count += MAX_NEW_CONTROLS
+        self._fill()
+
+    def _fill(self) -> None:
+        self._more.setVisible(len(self._rows) > self._wanted_count)
+        self._adding = in_turns(self, self._add_controls(), replacing=self._adding)
+
+    def _add_controls(self) -> Pieces:
+        for setting in self._rows[len(self.controls) : self._wanted_count]:
+            control = self._add(len(self.controls), setting)
+            self.controls[str(setting["variable"])] = control
+            _show_value(control, setting)
+            yield
 
     def _add(self, place: int, setting: Row) -> Dial | Choice:
         name = str(setting["variable"])
@@ -98,3 +116,15 @@ class SettingsBlock(QWidget):
         self._grid.addWidget(caption, place, 0)
         self._grid.addWidget(control, place, 1)
         return control
+
+
+def _shape_of(rows: list[Row]) -> list[Row]:
+    """All that decides the controls: the rows less their values."""
+    return [{**each, "value": None} for each in rows]
+
+
+def _show_value(control: Dial | Choice, setting: Row) -> None:
+    if isinstance(control, Dial):
+        control.show_value(str(setting["value"]))
+    elif isinstance(choices := setting["choices"], list):
+        control.offer(((choice, choice) for choice in choices), setting["value"])

@@ -29,6 +29,7 @@ from regsel_desktop.files import PROJECT_SUFFIX, STATE_VARIABLE
 from regsel_desktop.gui.application import open_window
 from regsel_desktop.gui.files.examples import EXAMPLES
 from regsel_desktop.gui.kit import help as help_pages
+from regsel_desktop.gui.kit.turns import is_work_waiting
 from regsel_desktop.gui.panels.page import LazyPage
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.self_test.files import WRITERS, Failure, read_back
@@ -141,7 +142,7 @@ class SelfTest(logging.Handler):
             QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
             if self._errors:
                 raise self._errors[0]
-            idle = 0 if self._window.bridge.jobs.running else idle + 1
+            idle = 0 if self._window.bridge.jobs.running or is_work_waiting() else idle + 1
             time.sleep(0.004)
 
     def finish(self) -> None:

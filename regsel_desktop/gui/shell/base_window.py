@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from regsel_desktop.gui.bridge import Activity, Bridge
 from regsel_desktop.gui.files.recent import recent_files
+from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.screen import within_screen
 from regsel_desktop.gui.kit.tab_order import move_focus
 from regsel_desktop.gui.kit.widgets import column, frame
@@ -20,6 +21,7 @@ class BaseWindow(QMainWindow):
 
     def __init__(self) -> None:
         super().__init__()
+        self.setStyleSheet(theme.style_sheet())
         self.bridge = Bridge(self)
         self.banner = Banner()
         self.recovery = Banner()  # offers the work that a crash left behind

@@ -19,10 +19,13 @@ from regsel_desktop.gui.files.dialogs import file_to_open, file_to_save
 from regsel_desktop.gui.files.examples import Example
 from regsel_desktop.gui.files.export_kinds import Export
 from regsel_desktop.gui.files.exports import Exports
+from regsel_desktop.gui.kit.turns import Pieces, Work, in_turns
 from regsel_desktop.gui.kit.widgets import ask, button
+from regsel_desktop.gui.model.sidebar import Sidebar
 from regsel_desktop.gui.shell import guide
 from regsel_desktop.gui.shell.autosave import Autosave
 from regsel_desktop.gui.shell.base_window import BaseWindow
+from regsel_desktop.gui.shell.dock import DataDock
 from regsel_desktop.gui.shell.menus import Command, Menus
 from regsel_desktop.gui.shell.workspace import Workspace
 from regsel_desktop.gui.workbench import Workbench
@@ -50,6 +53,7 @@ class Documents(QObject):
         self._menus = menus
         self._compiler = Compiler()
         self._opening: Job[Any] | None = None
+        self._showing: Work | None = None  # the making of the workspace
         self._given_up: Saved | None = None  # work that the user has agreed to drop
         self._revisions: dict[str, str] = {}  # of the project's files, as this window last read or wrote them
         self.autosave = Autosave(self._bridge)
@@ -140,32 +144,57 @@ class Documents(QObject):
         )
 
     def _show(
-        self, saved: Saved, path: Path | None, origin: Path | None, opens: ShowView | None = None, safe: bool = True
+        self,
+        saved: Saved,
+        path: Path | None,
+        origin: Path | None,
+        opens: ShowView | None = None,
+        safe: bool = True,
+        then: Callable[[], object] | None = None,
     ) -> None:
         """`path` is the project's own file, and `origin` the one that goes among the recent files.
 
         The work is `safe` if it could be had again after being dropped, which pasted cells cannot.
+        `then` runs once it is on screen.
         """
-        if not self.may_drop(then=partial(self._show, saved, path, origin, opens, safe)):
+        if not self.may_drop(then=partial(self._show, saved, path, origin, opens, safe, then)):
             return
         self._put_away()
         if origin:
             recent.remember(origin)
-        self.workbench = Workbench(saved, self._bridge, self._compiler, path)
+        bench = Workbench(saved, self._bridge, self._compiler, path)
         self._revisions = {os.path.realpath(path): saved.revision} if path else {}
         if not safe:
-            self.workbench.on_disk = None
-        self._menus.reset(has_project=True)
-        self.workspace = Workspace(self.workbench, self._menus, self.perform, opens)
-        self._window.pages.setCurrentIndex(self._window.pages.addWidget(self.workspace))
+            bench.on_disk = None
+
+        def pieces() -> Pieces:
+            sidebar = Sidebar(bench)
+            yield
+            dock = DataDock(bench)
+            yield
+            self._menus.reset(has_project=True)
+            self.workbench = bench
+            self.workspace = workspace = Workspace(bench, sidebar, dock, self._menus, self.perform, opens)
+            self._window.statusBar().addWidget(workspace.guide, 1)
+            workspace.guide.hide()
+            yield
+            self._window.pages.addWidget(workspace)
+            yield
+            self._present(bench, workspace, saved.unfinished_formula)
+            if then:
+                then()
+
+        self._showing = in_turns(self, pieces())
+
+    def _present(self, bench: Workbench, workspace: Workspace, unfinished_formula: str | None) -> None:
+        self._window.pages.setCurrentWidget(workspace)
         self._window.statusBar().clearMessage()
-        self._window.statusBar().addWidget(self.workspace.guide, 1)
-        self.workspace.guide.setVisible(guide.is_wanted())
-        self.workspace.begin()
-        if saved.unfinished_formula:
-            self.workspace.formula.resume(saved.unfinished_formula)
-        self.workbench.saved_changed.connect(self._show_title)
-        self.autosave.watch(self.workbench, self.workspace.formula)
+        workspace.guide.setVisible(guide.is_wanted())
+        workspace.begin()
+        if unfinished_formula:
+            workspace.formula.resume(unfinished_formula)
+        bench.saved_changed.connect(self._show_title)
+        self.autosave.watch(bench, workspace.formula)
         self._show_title()
 
     def _show_title(self) -> None:
@@ -175,6 +204,8 @@ class Documents(QObject):
             self._window.setWindowModified(self.workbench.is_modified)
 
     def _put_away(self) -> None:
+        if self._showing:
+            self._showing.stop()
         self._window.banner.dismiss()
         self._menus.reset(has_project=False)
         if self.workspace:
@@ -184,7 +215,7 @@ class Documents(QObject):
             self._window.pages.removeWidget(self.workspace)
             self._window.statusBar().removeWidget(self.workspace.guide)
             self.workspace.guide.deleteLater()
-            self.workspace.deleteLater()
+            self.workspace.dismantle()
         self.workspace = None
         self.workbench = None
         self._given_up = None
@@ -271,11 +302,12 @@ class Documents(QObject):
         if copy := self.autosave.claim_orphan():
             message = f"RegSel closed unexpectedly with unsaved work, last copied at {copy.time}."
 
+            def take_over() -> None:
+                self.autosave.take_over(copy)
+                self._window.recovery.dismiss()
+
             def show(saved: Saved) -> None:
-                self._show(saved, None, None, safe=False)
-                if self.workbench and self.workbench.project is saved.project:
-                    self.autosave.take_over(copy)
-                    self._window.recovery.dismiss()
+                self._show(saved, None, None, safe=False, then=take_over)
 
             def discard() -> None:
                 copy.delete()

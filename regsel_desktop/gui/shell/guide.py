@@ -14,7 +14,7 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.frame import FINAL_FIT
 from regsel_desktop.gui.data.holdout import HoldoutDialog, holdout_of, remove_holdout
 from regsel_desktop.gui.kit import theme
-from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, action, button, icon_button, row, with_menu
+from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, action, button, icon_button, link_height, row, with_menu
 from regsel_desktop.gui.workbench import Workbench
 from regsel_desktop.project.kept import find_kept, was_built
 from regsel_desktop.project.state import Purpose
@@ -120,7 +120,7 @@ class Guide(QWidget):
         }
         self.advice = OneLine(role="muted")
         hide = icon_button("close", "Hide the guide; the View menu brings it back", self.toggle)
-        hide.setFixedHeight(self.buttons[Stage.PURPOSE].sizeHint().height())
+        hide.setFixedHeight(link_height(self) + 2)
         self.setLayout(row(hide, *self.buttons.values(), self.advice, STRETCH, spacing=4))
         bench.saved_changed.connect(self._refresh)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

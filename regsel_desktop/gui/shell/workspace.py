@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import shiboken6
 from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 from regsel_desktop.actions import Navigation, ShowLedger, ShowView, WindowCommand
 from regsel_desktop.analyses.catalogue import Tab
 from regsel_desktop.gui.data.holdout import fit_on_all_rows
+from regsel_desktop.gui.kit.turns import Pieces, in_turns
 from regsel_desktop.gui.kit.widgets import STRETCH, action, column, frame, icon_button, literal, named, row
 from regsel_desktop.gui.model.formula_bar import FormulaBar
 from regsel_desktop.gui.model.sidebar import BUILD, Sidebar
@@ -45,7 +47,13 @@ class HistoryControl:
 
 class Workspace(QWidget):
     def __init__(
-        self, bench: Workbench, menus: Menus, perform: Callable[[Command], object], opens: ShowView | None
+        self,
+        bench: Workbench,
+        sidebar: Sidebar,
+        dock: DataDock,
+        menus: Menus,
+        perform: Callable[[Command], object],
+        opens: ShowView | None,
     ) -> None:
         super().__init__()
         bench.setParent(self)
@@ -53,8 +61,8 @@ class Workspace(QWidget):
         self._perform = perform
         self._has_had_model = has_candidates(bench.project)
         self.formula = FormulaBar(bench)
-        self.sidebar = Sidebar(bench)
-        self.dock = DataDock(bench)
+        self.sidebar = sidebar
+        self.dock = dock
         self.guide = Guide(bench)  # the status bar shows it
         self.tabs = named(QTabWidget(), "Panels")
         self._pages = {tab: analysis_page(bench, tab) for tab in Tab}
@@ -156,6 +164,19 @@ class Workspace(QWidget):
         if self.dock.is_open:
             QSettings().setValue("layout/rows", self._rows.saveState())
         QSettings().setValue("layout/columns", self._columns.saveState())
+
+    def dismantle(self) -> None:
+        """Delete it, a panel at a time."""
+
+        def pieces() -> Pieces:
+            for page in self.pages:
+                if page.panel:
+                    shiboken6.delete(page.panel)
+                    yield
+            self.deleteLater()
+
+        self._bench.blockSignals(True)
+        in_turns(self, pieces())
 
     def _refresh(self) -> None:
         self._undo.offer(self._bench.history.undo_label)
