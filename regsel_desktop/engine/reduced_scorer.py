@@ -12,11 +12,12 @@ from regsel_desktop.engine.distributions import f_tail, ratio, t_critical
 from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.penalized.records import PathSolver, Penalty
-from regsel_desktop.engine.penalized.reduced import ReducedPathSolver, coefficients_of
+from regsel_desktop.engine.penalized.reduced import ReducedPathSolver
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.search import Found, Outcome, Plan, Ranking, Weighing
 from regsel_desktop.engine.selection import Choice, Costs, Scored, ShowLeaders
 from regsel_desktop.engine.stepwise import search as stepwise
+from regsel_desktop.engine.stepwise.problems import Problems
 from regsel_desktop.engine.stepwise.records import Moves, Round, Strategy, Walk
 from regsel_desktop.progress import Progress
 
@@ -51,7 +52,7 @@ class ReducedScorer:
 
     @property
     def column_sds(self) -> Floats:
-        return np.asarray(self.problem.scale * np.linalg.norm(self.problem.x, axis=0) / np.sqrt(self.total_weight))
+        return self.problem.column_sds
 
     @property
     def null_deviance(self) -> float:
@@ -134,8 +135,8 @@ class ReducedScorer:
         return stepwise.walk(self.problem, rules, strategy, start, progress)
 
     def walk_to_end(self, rules: Rules, strategy: Strategy, progress: Progress) -> Choice:
-        inside, slopes = stepwise.walk_all([self.problem], rules, strategy, progress)
-        return Choice(inside[0], coefficients_of(self.problem, slopes)[0])
+        selected = stepwise.walk_all(Problems.of_one(self.problem), rules, strategy, progress)
+        return Choice(selected.inside[0], self.problem.coefficients(selected.slopes)[0])
 
     def plan(self, rules: Rules, by: Ranking | None) -> Plan:
         return search.plan(self.problem, rules, by)

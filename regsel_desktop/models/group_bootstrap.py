@@ -3,8 +3,8 @@
 import numpy as np
 
 from regsel_desktop.arrays import Floats, Ints
-from regsel_desktop.engine.resampling.repeats import draw_counts
-from regsel_desktop.engine.resampling.tasks import batches
+from regsel_desktop.engine.resampling.row_counts import draw_counts
+from regsel_desktop.engine.resampling.tasks import batch_size, batches
 from regsel_desktop.models.mixed.linear import LinearMixedFit
 from regsel_desktop.models.samples import refuse_too_large
 
@@ -25,7 +25,7 @@ def resampled_estimates(fit: LinearMixedFit, places: Ints, count: int, seed: int
     rotated = np.vstack([fit.rotate(block) for _, block in fit.blocks()])
     basis = np.column_stack([fit.decorrelated(column) * fit.root_weights for column in rotated.T])
     residuals = fit.decorrelated(fit.marginal_residuals) * fit.root_weights
-    for batch in batches(count, fit.n):
+    for batch in batches(count, batch_size(fit.n)):
         for resample, times in zip(batch, draw_counts(fit.groups.count, "bootstrap", seed, batch), strict=True):
             fit.progress.check()
             fit.progress.report("Resampling", resample / count)

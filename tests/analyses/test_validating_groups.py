@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from regsel_desktop.actions import SetGroupsTo
 from regsel_desktop.data.steps import HoldOut
-from regsel_desktop.engine.resampling.repeats import draw_counts
+from regsel_desktop.engine.resampling.row_counts import draw_counts
 from regsel_desktop.messages import Refusal
 from tests.support import analyse, dataset, notices, values
 

@@ -8,8 +8,7 @@ import pytest
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.design.matrix import Design
 from regsel_desktop.engine import threads
-from regsel_desktop.engine.resampling.repeats import draw_counts
-from regsel_desktop.engine.resampling.tasks import batches
+from regsel_desktop.engine.resampling.row_counts import draw_rows
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models import samples
 from regsel_desktop.progress import Progress
@@ -67,7 +66,7 @@ def test_a_resample_gives_what_the_search_gives_on_those_rows(method, scheme, ro
     data = simulated(3, rows, 5, 0.3, w=np.random.default_rng(0).uniform(1, 3, rows))
     shared = {"candidates": "y ~ . - w", "weights": "w", "by": "aic"}
     estimates = []
-    for counts in np.concatenate([draw_counts(rows, scheme, 7, batch) for batch in batches(6, rows * 6)]):
+    for counts in map(draw_rows(np.arange(rows), scheme, 7, range(6)).of, range(6)):
         taken = dataset(**{name: column.values.repeat(counts.astype(int)) for name, column in data.columns.items()})
         if method == "subsets":
             terms = values(analyse("subsets", taken, **shared), "ranking", "terms")[0]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from regsel_desktop.arrays import Ints
-from regsel_desktop.engine.resampling.repeats import SUBSAMPLE_SHARE, Scheme, is_stratified, resampled_units
+from regsel_desktop.engine.resampling.repeats import is_stratified, resampled_units
+from regsel_desktop.engine.resampling.row_counts import SUBSAMPLE_SHARE, Scheme
 from regsel_desktop.engine.resampling.sample import Sample
 from regsel_desktop.messages import Notice
 from regsel_desktop.models.candidates import Candidates

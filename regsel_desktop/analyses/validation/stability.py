@@ -25,7 +25,8 @@ from regsel_desktop.analyses.validation._resamples import eager_search_notices, 
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.labels import coefficient_label, term_label
-from regsel_desktop.engine.resampling.repeats import Scheme, repeat_selection, subsample_size
+from regsel_desktop.engine.resampling.repeats import repeat_selection
+from regsel_desktop.engine.resampling.row_counts import Scheme, subsample_size
 from regsel_desktop.engine.resampling.sample import Repeats
 from regsel_desktop.engine.resampling.tasks import generator
 from regsel_desktop.messages import Refusal

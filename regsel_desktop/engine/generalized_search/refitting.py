@@ -75,7 +75,7 @@ class RefittingScorer(ABC):
 
     @property
     def column_sds(self) -> Floats:
-        return np.asarray(self.problem.scale * np.linalg.norm(self.problem.x, axis=0) / np.sqrt(self.total_weight))
+        return self.problem.column_sds
 
     @property
     def perfect_deviance(self) -> float:

@@ -46,3 +46,13 @@ class Problem:
         chosen = np.zeros(self.term_count, dtype=np.bool_)
         chosen[list(terms)] = True
         return np.flatnonzero(chosen[self.term_of])
+
+    @property
+    def column_sds(self) -> Floats:
+        """In the data's units, weighted, with divisor n. Without an intercept they are taken about zero."""
+        return np.asarray(self.scale * np.linalg.norm(self.x, axis=0) / np.sqrt(self.total_weight))
+
+    def coefficients(self, scaled_slopes: Floats) -> Floats:
+        """For each row of slopes of the scaled columns, the constant and the slopes in the data's units."""
+        slopes = scaled_slopes / self.scale
+        return np.column_stack([self.y_mean - slopes @ self.means, slopes])

@@ -61,16 +61,10 @@ class ReducedPathSolver:
         found[np.abs(found) < RANK_TOLERANCE * np.abs(found).max(axis=1, keepdims=True, initial=0)] = 0  # rounding
         scaled = self._locked_slopes + found @ self._to_slopes.T
         residuals = self._problem.y - self._problem.x @ scaled[-1]
-        return Path(coefficients_of(self._problem, scaled), float(residuals @ residuals), barred, converged)
+        return Path(self._problem.coefficients(scaled), float(residuals @ residuals), barred, converged)
 
     def shortfall(self, path: Path) -> Shortfall:
         problem = self._problem
         unpenalised = solve(problem, problem.columns_of(np.flatnonzero(~path.barred)))
         rounding = max(problem.perfect_sse, 1e-16 * float(problem.y @ problem.y))
         return Shortfall(path.last_deviance - unpenalised.sse, unpenalised.rank * unpenalised.mse, rounding)
-
-
-def coefficients_of(problem: Problem, scaled_slopes: Floats) -> Floats:
-    """For each row of slopes of the problem's scaled columns, the constant and the slopes in its data's units."""
-    slopes = scaled_slopes / problem.scale
-    return np.column_stack([problem.y_mean - slopes @ problem.means, slopes])

@@ -13,6 +13,7 @@ from regsel_desktop.engine.generalized.irls import fit_matrix
 from regsel_desktop.engine.generalized.theta import ThetaEstimator
 from regsel_desktop.engine.generalized_search.scorer import GeneralizedScorer
 from regsel_desktop.engine.linear.least_squares import solve
+from regsel_desktop.engine.resampling.row_counts import RowCounts
 from regsel_desktop.engine.resampling.sample import (
     DrawnSample,
     Null,
@@ -26,6 +27,7 @@ from regsel_desktop.engine.resampling.sample import (
 )
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.engine.resampling.simulation import Draws, draws_of
+from regsel_desktop.engine.resampling.tasks import batch_size
 from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.progress import Progress
 
@@ -58,8 +60,8 @@ class GeneralizedSample:
         return len(self.x)
 
     @property
-    def cell_count(self) -> int:
-        return self.x.size + self.n
+    def batch_size(self) -> int:
+        return batch_size(self.x.size + self.n)
 
     @property
     def weights(self) -> Floats:
@@ -151,13 +153,14 @@ class GeneralizedSample:
     def unseen(self, training: Flags) -> dict[str, Flags]:
         return unseen_levels(self.levels, training)
 
-    def choose(self, selector: Selector, counts: Floats, progress: Progress) -> Repeats:
+    def choose(self, selector: Selector, counts: RowCounts, progress: Progress) -> Repeats:
         inside = np.zeros((len(counts), self.whole.term_count), np.bool_)
         coefficients = np.zeros((len(counts), self.x.shape[1] + 1))
         lost_rank = np.zeros(len(counts), np.bool_)
         is_firths = np.zeros(len(counts), np.bool_)
-        for place, times in enumerate(counts.astype(np.int64)):
+        for place in range(len(counts)):
             progress.check()
+            times = counts.of(place).astype(np.int64)
             rows = np.repeat(np.arange(self.n), times)
             scorer = self.scorer(rows, progress)
             choice = selector.choose(scorer, progress)

@@ -8,7 +8,7 @@ from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.resampling.reduced_sample import ReducedSample
-from regsel_desktop.engine.resampling.repeats import draw_counts
+from regsel_desktop.engine.resampling.row_counts import draw_rows
 from regsel_desktop.engine.resampling.tasks import batches, run_tasks
 from regsel_desktop.progress import Progress
 
@@ -30,7 +30,7 @@ def indirect_effects(
     That difference is the indirect effect for least squares alone. Rows of one unit are drawn together.
     """
     job = _Mediation(sample, term, mediator, units, seed)
-    return np.concatenate(run_tasks(_run_batch, job, batches(count, sample.cell_count), progress, "Resampling"))
+    return np.concatenate(run_tasks(_run_batch, job, batches(count, sample.batch_size), progress, "Resampling"))
 
 
 def _run_batch(job: _Mediation, batch: range, progress: Progress) -> Floats:
@@ -38,8 +38,7 @@ def _run_batch(job: _Mediation, batch: range, progress: Progress) -> Floats:
     own = np.flatnonzero(whole.term_of == job.term)
     direct = np.append(np.flatnonzero(whole.term_of != job.term), own)
     total = direct[whole.term_of[direct] != job.mediator]
-    counts = draw_counts(int(job.units.max()) + 1, "bootstrap", job.seed, batch)
-    problems = job.sample.problems(counts[:, job.units], progress)
+    problems = job.sample.problems(draw_rows(job.units, "bootstrap", job.seed, batch), progress).each()
     differences = [_last_slopes(each, total, len(own)) - _last_slopes(each, direct, len(own)) for each in problems]
     return np.array(differences) / whole.scale[own]
 

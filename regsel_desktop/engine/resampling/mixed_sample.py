@@ -16,6 +16,7 @@ from regsel_desktop.engine.mixed_search.scorers import LaplaceScorer, LinearMixe
 from regsel_desktop.engine.resampling.dependence import ranks
 from regsel_desktop.engine.resampling.generalized_sample import GeneralizedSample
 from regsel_desktop.engine.resampling.reduced_sample import ReducedSample
+from regsel_desktop.engine.resampling.row_counts import RowCounts
 from regsel_desktop.engine.resampling.sample import (
     DrawnSample,
     Null,
@@ -26,6 +27,7 @@ from regsel_desktop.engine.resampling.sample import (
     choose_in_each,
 )
 from regsel_desktop.engine.resampling.selector import Selector
+from regsel_desktop.engine.resampling.tasks import batch_size
 from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
@@ -64,8 +66,8 @@ class MixedSample(ABC, Generic[Plain]):
         return self.plain.n
 
     @property
-    def cell_count(self) -> int:
-        return self.plain.cell_count
+    def batch_size(self) -> int:
+        return batch_size(self.n * (len(self.whole.term_of) + 1))
 
     @property
     def weights(self) -> Floats:
@@ -137,13 +139,14 @@ class MixedSample(ABC, Generic[Plain]):
     def unseen(self, training: Flags) -> dict[str, Flags]:
         return self.plain.unseen(training)
 
-    def choose(self, selector: Selector, counts: Floats, progress: Progress) -> Repeats:
+    def choose(self, selector: Selector, counts: RowCounts, progress: Progress) -> Repeats:
         inside = np.zeros((len(counts), self.whole.term_count), np.bool_)
         coefficients = np.zeros((len(counts), len(self.whole.term_of) + 1))
         lost_rank = np.zeros(len(counts), np.bool_)
         is_firths = np.zeros(len(counts), np.bool_)
-        for place, times in enumerate(counts.astype(np.int64)):
+        for place in range(len(counts)):
             progress.check()
+            times = counts.of(place).astype(np.int64)
             rows = np.repeat(np.arange(self.n), times)
             copies = np.arange(len(rows)) - np.searchsorted(rows, rows)  # a group drawn twice counts as two
             scorer = self._checked_scorer(rows, self.groups[rows] * times.max() + copies)

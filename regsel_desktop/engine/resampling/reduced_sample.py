@@ -1,5 +1,6 @@
 """The `Sample` of least squares, which reduces and searches many resamples at once."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,12 +9,14 @@ import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.distributions import ratio
-from regsel_desktop.engine.linear.least_squares import FULL_LEVERAGE, solve
-from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
-from regsel_desktop.engine.linear.reduction import BLOCK_CELLS, reduce_rows, row_blocks
+from regsel_desktop.engine.linear.least_squares import FULL_LEVERAGE, Solution, echelon, solve
+from regsel_desktop.engine.linear.problem import RANK_TOLERANCE
+from regsel_desktop.engine.linear.reduction import reduce_rows, row_blocks
 from regsel_desktop.engine.reduced_scorer import ReducedScorer
+from regsel_desktop.engine.resampling.axes import Axes
 from regsel_desktop.engine.resampling.feedback import Feedback, feedback_of
-from regsel_desktop.engine.resampling.noise import Noise, noise_of
+from regsel_desktop.engine.resampling.noise import Noise, RowNoise, noise_of
+from regsel_desktop.engine.resampling.row_counts import RowCounts
 from regsel_desktop.engine.resampling.sample import (
     Null,
     Predicted,
@@ -24,12 +27,16 @@ from regsel_desktop.engine.resampling.sample import (
     unseen_levels,
 )
 from regsel_desktop.engine.resampling.selector import Selector
+from regsel_desktop.engine.resampling.tasks import MAX_BATCH, batches
 from regsel_desktop.engine.selection import Scorer
+from regsel_desktop.engine.stepwise.problems import Problems
 from regsel_desktop.engine.stepwise.records import Strategy
-from regsel_desktop.engine.stepwise.search import walk_all
+from regsel_desktop.engine.stepwise.search import Selected, walk_all
 from regsel_desktop.progress import Progress
 
 PERFECT_SHARE = 1e-12  # of the total sum of squares, below which a resample's SSE is a perfect fit
+MAX_BATCH_CELLS = 2_000_000  # of a batch's triangles, or of the responses that are drawn at once
+MIN_ROWS_TO_TURN = 10_000  # for `Axes.along_shuffles`, whose shuffles are as good as independent with so many
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,10 @@ class ReducedSample:
     whole: ReducedScorer
     levels: dict[str, Ints]  # for each factor or combination of factors in a term, each row's level
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A cluster gets the rows once, without their `axes`."""
+        return ReducedSample, (self.cells, self.weights, self.whole, self.levels)
+
     @property
     def plain(self) -> "ReducedSample":
         return self
@@ -50,12 +61,27 @@ class ReducedSample:
         return len(self.cells)
 
     @property
-    def cell_count(self) -> int:
-        return self.cells.size
+    def batch_size(self) -> int:
+        """A pass over the rows is shared by the batch, but its bundles must grow in number with it."""
+        fitting = max(MAX_BATCH_CELLS // (self.cells.shape[1] + 1) ** 2, 1)
+        return min(max(MAX_BATCH, math.isqrt(self.n) // 8), fitting)
 
     @cached_property
+    def _full(self) -> Solution:
+        return solve(self.whole.problem)
+
+    @property
     def _estimable(self) -> Ints:
-        return solve(self.whole.problem).estimable
+        return self._full.estimable
+
+    @cached_property
+    def axes(self) -> Axes:
+        """For a sample without test rows."""
+        return Axes.of(self.cells, self.weights, self._full)
+
+    @cached_property
+    def _log_weights(self) -> Floats:
+        return np.log(self.weights)
 
     @property
     def rank(self) -> int:
@@ -77,79 +103,68 @@ class ReducedSample:
     def apparent_loss(self, terms: Collection[int]) -> float:
         return self.whole.fit(terms).deviance
 
-    def problems(self, counts: Floats, progress: Progress, responses: Floats | None = None) -> list[Problem]:
-        """One for each row of `counts`, in the units of `cells`, and with a response of its own if those are given."""
-        whole = self.whole.problem
-        weights = counts * self.weights
-        triangles = self._triangles(weights, responses, progress)
-        if whole.intercept:
-            means = triangles[:, 0, 1:] / triangles[:, 0, :1]
-            triangles = triangles[:, 1:]
-        else:
-            means = np.zeros((len(counts), self.cells.shape[1]))
-        x = np.ascontiguousarray(triangles[:, :, 1:-1])
-        y = np.ascontiguousarray(triangles[:, :, -1])
-        is_rounding = np.abs(x).max(axis=1, initial=0) < RANK_TOLERANCE * 1e-3
-        x[np.broadcast_to(is_rounding[:, None], x.shape)] = 0
-        log_weights = (counts @ np.log(self.weights)).tolist()
-        total_weights = weights.sum(axis=1).tolist()
-        sizes = counts.sum(axis=1).tolist()
-        unscaled = np.ones(x.shape[2])
-        return [
-            Problem(
-                x=x[place],
-                y=y[place],
-                term_of=whole.term_of,
-                n=round(sizes[place]),
-                intercept=whole.intercept,
-                scale=unscaled,
-                means=means[place, :-1],
-                y_mean=means[place, -1],
-                total_weight=total_weights[place],
-                log_weights=log_weights[place],
-                perfect_sse=whole.perfect_sse,
-            )
-            for place in range(len(counts))
-        ]
+    def problems(self, counts: RowCounts, progress: Progress) -> Problems:
+        """One for each resample, in the units of `cells`."""
+        if self.whole.n < self.n:  # nothing about the test rows may touch a fit
+            return self.problems_from_rows(counts, progress)
+        triangles, is_accurate = self.axes.triangles(counts)
+        for place in np.flatnonzero(~is_accurate):
+            triangles[place] = self._triangle(counts.of(int(place)), progress)
+        return self._problems_of(triangles, counts)
 
-    def _triangles(self, weights: Floats, responses: Floats | None, progress: Progress) -> Floats:
-        """Triangular factors of a constant column and the cells."""
-        n, width = self.cells.shape
-        if n * width > 4 * BLOCK_CELLS:
-            ys = [None] * len(weights) if responses is None else responses
-            return np.array([self._large_triangle(each, y, progress) for each, y in zip(weights, ys, strict=True)])
-        stack = np.zeros((len(weights), width + 1, max(n, width + 1)))
-        roots = np.sqrt(weights)
-        stack[:, 0, :n] = roots
-        np.multiply(self.cells.T, roots[:, None], out=stack[:, 1:, :n])
-        if responses is not None:
-            stack[:, -1, :n] = responses * roots
-        return np.asarray(np.linalg.qr(stack.transpose(0, 2, 1), mode="r"))
+    def problems_from_rows(self, counts: RowCounts, progress: Progress) -> Problems:
+        """The same, by reducing each resample on its own. The cells need not be those of `whole`."""
+        triangles = [self._triangle(counts.of(place), progress) for place in range(len(counts))]
+        return self._problems_of(np.array(triangles), counts)
 
-    def _large_triangle(self, weights: Floats, response: Floats | None, progress: Progress) -> Floats:
-        rows = np.flatnonzero(weights)
+    def _triangle(self, times: Floats, progress: Progress) -> Floats:
+        """The factor of a constant, if there is an intercept, and of the cells, with each row taken so many times."""
+        rows = np.flatnonzero(times)
 
         def read(block: slice, out: Floats) -> None:
             out[:] = self.cells[rows[block]]
-            if response is not None:
-                out[:, -1] = response[rows[block]]
 
-        reduction = reduce_rows(read, len(rows), self.cells.shape[1], weights[rows], progress)
+        reduction = reduce_rows(read, len(rows), self.cells.shape[1], (times * self.weights)[rows], progress)
         level = np.append(1, reduction.means) * np.sqrt(reduction.total_weight)
-        return np.vstack([level, np.pad(reduction.centred, ((0, 0), (1, 0)))])
+        triangle = np.vstack([level, np.pad(reduction.centred, ((0, 0), (1, 0)))])
+        return triangle if self.whole.intercept else np.asarray(np.linalg.qr(triangle[:, 1:], mode="r"))
 
-    def scorer(self, rows: Flags, progress: Progress) -> Scorer:
-        (problem,) = self.problems(rows[None].astype(np.float64), progress)
-        return ReducedScorer(problem)
+    def _problems_of(self, triangles: Floats, counts: RowCounts) -> Problems:
+        whole = self.whole.problem
+        if whole.intercept:
+            means = triangles[:, 0, 1:] / triangles[:, 0, :1]
+            triangles = triangles[:, 1:, 1:]
+        else:
+            means = np.zeros((len(counts), self.cells.shape[1]))
+        x = triangles[:, :, :-1]
+        varies = np.einsum("rij,rij->rj", x, x) > RANK_TOLERANCE**2
+        return Problems(
+            pattern=replace(whole, scale=np.ones_like(whole.scale)),
+            x=x * varies[:, None],
+            y=np.ascontiguousarray(triangles[:, :, -1]),
+            n=counts.sums().astype(np.int64),
+            means=means[:, :-1],
+            y_mean=means[:, -1],
+            total_weight=counts.sums(self.weights),
+            log_weights=counts.sums(self._log_weights),
+        )
+
+    def scorer(self, rows: Flags, progress: Progress) -> ReducedScorer:
+        return ReducedScorer(self.problems(RowCounts.of_flags(rows), progress).one(0))
 
     def loses_rank(self, scorer: Scorer, rows: Flags) -> bool:
         assert isinstance(scorer, ReducedScorer)
-        return self._loses_rank(scorer.problem)
+        return bool(self._lose_rank(Problems.of_one(scorer.problem))[0])
 
-    def _loses_rank(self, problem: Problem) -> bool:
-        if problem.intercept and np.abs(problem.x.diagonal()).min() > RANK_TOLERANCE:  # a triangle of full rank
-            return False
-        return solve(problem).rank < self.rank
+    def _lose_rank(self, problems: Problems) -> Flags:
+        """A triangle's rank is at least its number of pivots, and at most its number of rows that are not zero."""
+        wanted = len(self._estimable)
+        pivots = (np.abs(problems.x.diagonal(axis1=1, axis2=2)) > RANK_TOLERANCE).sum(axis=1)
+        loses = np.asarray(pivots < wanted)
+        for place in np.flatnonzero(loses):
+            if np.count_nonzero(np.vecdot(problems.x[place], problems.x[place])) >= wanted:
+                loses[place] = solve(problems.one(int(place))).rank < self.rank
+        return loses
 
     def trained(self, coefficients: Floats, terms: Collection[int], training: Flags, progress: Progress) -> Trained:
         return Trained(coefficients)
@@ -186,23 +201,22 @@ class ReducedSample:
     def unseen(self, training: Flags) -> dict[str, Flags]:
         return unseen_levels(self.levels, training)
 
-    def choose(self, selector: Selector, counts: Floats, progress: Progress) -> Repeats:
+    def choose(self, selector: Selector, counts: RowCounts, progress: Progress) -> Repeats:
         problems = self.problems(counts, progress)
-        inside, slopes = _choose_all(selector, problems, progress)
-        means = np.array([problem.means for problem in problems])
-        y_means = np.array([problem.y_mean for problem in problems])
-        coefficients = self.in_data_units(y_means - np.vecdot(means, slopes), slopes)
-        lost_rank = np.array([self._loses_rank(problem) for problem in problems])
-        for place in np.flatnonzero(lost_rank):
-            unknown = unknown_coefficients(problems[place], self._estimable, inside[place], slopes[place])
+        selected = _choose_all(selector, problems, progress)
+        inside = selected.inside
+        slopes = selected.slopes
+        coefficients = self.in_data_units(problems.y_mean - np.vecdot(problems.means, slopes), slopes)
+        lost_rank = self._lose_rank(problems)
+        for place in np.flatnonzero(lost_rank).tolist():
+            unknown = unknown_coefficients(problems.one(place), self._estimable, inside[place], slopes[place])
             coefficients[place, unknown] = np.nan
-        is_perfect = _sses(problems, slopes) < PERFECT_SHARE * self.null_loss
+        is_perfect = selected.sse < PERFECT_SHARE * self.null_loss
         return Repeats(inside, coefficients, is_perfect, lost_rank, is_firths=np.zeros_like(lost_rank))
 
     def unknown(self, rows: Flags, inside: Flags, slopes: Floats) -> Flags:
         """The `unknown_coefficients` of a model of these rows."""
-        (problem,) = self.problems(rows[None].astype(np.float64), Progress())
-        return unknown_coefficients(problem, self._estimable, inside, slopes)
+        return unknown_coefficients(self.scorer(rows, Progress()).problem, self._estimable, inside, slopes)
 
     def in_data_units(self, constants: Floats, slopes: Floats) -> Floats:
         """A row of coefficients for each constant and row of slopes."""
@@ -238,33 +252,59 @@ class ShuffledResiduals:
         return replace(self.sample, cells=np.column_stack([self.sample.cells[:, :-1], residuals]))
 
     def choose(self, selector: Selector, random: np.random.Generator, count: int, progress: Progress) -> Shuffles:
-        if self.feedback:
-            every_row = np.ones((1, self.sample.n))
-            problems = [self.drawn_sample(random).problems(every_row, progress)[0] for _ in range(count)]
+        if self.feedback:  # each response has columns of its own
+            every_row = RowCounts.of_flags(np.ones(self.sample.n, np.bool_))
+            parts = [self.drawn_sample(random).problems_from_rows(every_row, progress) for _ in range(count)]
         else:
-            responses = self.noise.draw(random, count)
-            problems = self.sample.problems(np.ones(responses.shape), progress, responses)
-        inside, slopes = _choose_all(selector, problems, progress)
-        locked = self.sample.whole.problem.columns_of(self.terms)
-        unexplained = np.ones(count)
-        for place, problem in enumerate(problems):
-            residuals = problem.y - problem.x @ slopes[place]
-            locked_sse = solve(problem, locked).sse if len(locked) else problem.y @ problem.y
-            if locked_sse > problem.perfect_sse:
-                unexplained[place] = residuals @ residuals / locked_sse
-        return Shuffles(inside.sum(axis=1), unexplained)
+            parts = [self._problems(random, count, progress)]
+        return Shuffles.joined([self._search(selector, problems, progress) for problems in parts])
+
+    def _search(self, selector: Selector, problems: Problems, progress: Progress) -> Shuffles:
+        """The problems share their columns."""
+        selected = _choose_all(selector, problems, progress)
+        locked = problems.x[0][:, problems.pattern.columns_of(self.terms)]
+        rotated, kept = echelon(np.column_stack([locked, problems.y.T]), locked.shape[1])
+        locked_sse = (rotated[len(kept) :, locked.shape[1] :] ** 2).sum(axis=0)
+        is_left = locked_sse > problems.pattern.perfect_sse
+        unexplained = np.divide(selected.sse, locked_sse, out=np.ones(len(problems)), where=is_left)
+        return Shuffles(selected.inside.sum(axis=1), unexplained)
+
+    def _problems(self, random: np.random.Generator, count: int, progress: Progress) -> Problems:
+        """All share the factor of the columns, so a response needs only its coordinates along their axes."""
+        sample = self.sample
+        whole = sample.whole.problem
+        coordinates, sses = self._responses(random, count, progress)
+        first = int(whole.intercept)
+        x = np.pad(sample.axes.triangle[first : sample.rank, first:-1], ((0, 1), (0, 0)))
+        problem = replace(whole, x=x, scale=np.ones_like(whole.scale), means=np.zeros_like(whole.means))
+        y = np.column_stack([coordinates[:, first:], np.sqrt(sses)])
+        return Problems.of_responses(problem, y, coordinates[:, :first].sum(axis=1) / np.sqrt(whole.total_weight))
+
+    def _responses(self, random: np.random.Generator, count: int, progress: Progress) -> tuple[Floats, Floats]:
+        """For each response of noise, its coordinates along the columns' axes, and the SSE that they leave."""
+        sample = self.sample
+        axes = sample.axes.rows[:-1, : sample.rank]
+        noise = self.noise
+        if isinstance(noise, RowNoise) and sample.n >= max(MIN_ROWS_TO_TURN, 2 * sample.rank):
+            coordinates = sample.axes.along_shuffles(noise.scaled, count, random)[:, : sample.rank]
+            sses = noise.scaled @ noise.scaled - np.vecdot(coordinates, coordinates)
+            return coordinates, np.maximum(sses, 0)
+        coordinates = np.empty((count, sample.rank))
+        sses = np.empty(count)
+        roots = np.sqrt(sample.weights)
+        for batch in batches(count, max(MAX_BATCH_CELLS // sample.n, 1)):
+            progress.check()
+            responses = noise.draw(random, len(batch)) * roots
+            coordinates[batch] = responses @ axes
+            residuals = responses - coordinates[batch] @ axes.T
+            sses[batch] = np.vecdot(residuals, residuals)
+        return coordinates, sses
 
 
-def _choose_all(selector: Selector, problems: list[Problem], progress: Progress) -> tuple[Flags, Floats]:
-    """The terms and the slopes that each problem ends with. Stepwise searches of equally many rows run together."""
-    if isinstance(selector.how, Strategy) and len({problem.n for problem in problems}) == 1:
+def _choose_all(selector: Selector, problems: Problems, progress: Progress) -> Selected:
+    if isinstance(selector.how, Strategy):
         return walk_all(problems, selector.rules, selector.how, progress)
-    choices = [selector.choose(ReducedScorer(problem), progress) for problem in problems]
-    return np.array([choice.inside for choice in choices]), np.array([choice.coefficients[1:] for choice in choices])
-
-
-def _sses(problems: list[Problem], slopes: Floats) -> Floats:
-    x = np.array([problem.x for problem in problems])
-    y = np.array([problem.y for problem in problems])
-    residuals = y - np.vecdot(x, slopes[:, None])
-    return np.asarray(np.vecdot(residuals, residuals))
+    choices = [selector.choose(ReducedScorer(problem), progress) for problem in problems.each()]
+    slopes = np.array([choice.coefficients[1:] for choice in choices])
+    residuals = problems.y - np.vecdot(problems.x, slopes[:, None])
+    return Selected(np.array([choice.inside for choice in choices]), slopes, np.vecdot(residuals, residuals))

@@ -1,6 +1,6 @@
 """What resampling asks of a kind of model. `reduced_sample`, `generalized_sample` and `mixed_sample` answer."""
 
-from collections.abc import Callable, Collection, Mapping, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,6 +10,7 @@ from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
 from regsel_desktop.engine.resampling.dependence import Dependence
+from regsel_desktop.engine.resampling.row_counts import RowCounts
 from regsel_desktop.engine.resampling.selector import Selector
 from regsel_desktop.engine.selection import Scorer
 from regsel_desktop.progress import Progress
@@ -50,6 +51,13 @@ class Shuffles:
     sizes: Ints
     unexplained: Floats  # the selected model's loss, as a share of that of the null's terms alone
 
+    @classmethod
+    def joined(cls, parts: Sequence["Shuffles"]) -> "Shuffles":
+        return cls(
+            sizes=np.concatenate([part.sizes for part in parts]),
+            unexplained=np.concatenate([part.unexplained for part in parts]),
+        )
+
 
 @dataclass(frozen=True)
 class Null:
@@ -72,10 +80,7 @@ class NullModel(Protocol):
 
 
 class Sample(Protocol):
-    """The rows of a design in memory. It must be fit to pickle, since a cluster may get it.
-
-    `counts` has a row for each resample, which says how often each row of the data is taken.
-    """
+    """The rows of a design in memory. It must be fit to pickle, since a cluster may get it."""
 
     @property
     def whole(self) -> Scorer:
@@ -85,7 +90,8 @@ class Sample(Protocol):
     def n(self) -> int: ...
 
     @property
-    def cell_count(self) -> int: ...
+    def batch_size(self) -> int:
+        """How many resamples or responses of noise are best taken at once."""
 
     @property
     def weights(self) -> Floats: ...
@@ -124,7 +130,7 @@ class Sample(Protocol):
     def unseen(self, training: Flags) -> dict[str, Flags]:
         """By factor, the rows whose level no training row has."""
 
-    def choose(self, selector: Selector, counts: Floats, progress: Progress) -> Repeats:
+    def choose(self, selector: Selector, counts: RowCounts, progress: Progress) -> Repeats:
         """Run the selection on each resample."""
 
     def under_null(self, null: Null) -> NullModel: ...
@@ -185,6 +191,6 @@ def unknown_coefficients(problem: Problem, estimable: Ints, inside: Flags, slope
     lost = np.zeros(len(slopes), np.bool_)
     lost[estimable] = True
     lost &= inside[problem.term_of] & (slopes == 0)
-    varies = np.abs(problem.x).max(axis=0, initial=0) >= RANK_TOLERANCE * 1e-3
+    varies = np.linalg.norm(problem.x, axis=0) > RANK_TOLERANCE
     shifted = np.isin(problem.term_of, problem.term_of[lost & varies])
     return np.append(problem.intercept and shifted.any(), lost | shifted)

@@ -94,9 +94,13 @@ def _run_parcel(
     return outcomes, {}
 
 
-def batches(count: int, cells: int) -> list[range]:
-    """Repeats in groups large enough to pay for a task. The grouping depends on the data alone."""
-    size = min(max(BATCH_CELLS // cells, 1), MAX_BATCH)
+def batch_size(cells: int) -> int:
+    """How many repeats pay for a task, where each goes through so many cells."""
+    return min(max(BATCH_CELLS // cells, 1), MAX_BATCH)
+
+
+def batches(count: int, size: int) -> list[range]:
+    """Repeats in groups of at most `size`, which must not depend on the number of cores."""
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 

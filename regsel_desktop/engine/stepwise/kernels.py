@@ -1,104 +1,93 @@
-"""A stepwise search as compiled code: one step at a time for a trace, or many whole searches for resampling."""
+"""Stepwise searches as compiled code: one round at a time for a trace, or many whole searches for resampling."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.kernel import kernel
-from regsel_desktop.engine.stepwise.pricing import BY_SSE, NO_MOVE, choose, price_moves
-from regsel_desktop.engine.stepwise.updates import settle
+from regsel_desktop.engine.compiled.kernel import any_int, entry
+from regsel_desktop.engine.stepwise.pricing import (
+    BY_CRITERION,
+    BY_SSE,
+    NO_MOVE,
+    PackedStrategy,
+    Scratch,
+    choose,
+    price_moves,
+)
+from regsel_desktop.engine.stepwise.updates import Rotated, dot, settle, solve
+
+TOO_LARGE = -3  # in place of a move: the starting model leaves the rows too few degrees of freedom
+MAX_MOVES_FOR_EACH_TERM = 20  # only a cycle by p could take so many
 
 
-class PackedStrategy(NamedTuple):
-    """The rules and the strategy, in the form that the kernels take."""
+class Searches(NamedTuple):
+    """Problems of one shape, and the model at which the search of each stands. Each array has a part for each."""
 
-    starts: Ints  # the first column of each term
-    term_of: Ints
-    may_add: Flags
-    may_drop: Flags
-    needs: Ints  # a row (term, margin, comes along) for each margin. A curve's line comes along when it is added.
-    apart: Ints  # a row for each order of each pair
-    cap: int  # the most terms in a model
-    df_empty: int  # the residual df with no term in
-    by: int  # BY_CRITERION, BY_P or BY_SSE
-    penalties: Floats  # of the criterion, by residual df
-    enter: float  # the logarithm of alpha
-    leave: float
+    x: Floats  # or a single one, which they share
+    y: Floats
+    n: Ints
+    penalties: Floats  # of the criterion, by rank
+    inside: Flags
+    slopes: Floats  # scaled
+    sse: Floats
 
 
-@kernel()
-def step(
-    work: Floats, basis: Ints, place: Ints, rank: int, inside: Flags, perfect_sse: float, packed: PackedStrategy
-) -> tuple[Floats, float, int, int]:
-    """Price the moves and make the best. Gives the round, the SSE before it, the term moved and the new rank."""
-    size = 0
-    wanted = np.empty(len(inside), np.bool_)
-    for term in range(len(inside)):
-        size += inside[term]
-    for term in range(len(inside)):
-        if inside[term]:
-            wanted[term] = packed.may_drop[term]
-        else:
-            wanted[term] = packed.may_add[term] and size < packed.cap
-    moves, sse = price_moves(work, basis, place, rank, packed.starts, inside, wanted, packed.needs, packed.apart)
-    term = NO_MOVE
-    left = packed.df_empty - rank
-    for by in (packed.by, BY_SSE):  # above the cap, the least useful term goes even if it helps
-        if term < 0 and sse > perfect_sse and (by == packed.by or size > packed.cap):
-            term = choose(moves, inside, sse, left, perfect_sse, by, packed.penalties, packed.enter, packed.leave)
-    if term >= 0:
-        inside[term] = not inside[term]
-        for row in range(len(packed.needs)):
-            if inside[term] and packed.needs[row, 0] == term:
-                inside[packed.needs[row, 1]] = True
-        rank = settle(work, basis, place, rank, packed.term_of, inside)
-    return moves, sse, term, rank
+class Position(NamedTuple):
+    """How far the searches have come. They run one after another."""
+
+    problem: int
+    moves_made: int
+    rank: int  # without the intercept
+    next_term: int  # to move, or below zero the reason why that problem's search has ended
 
 
-@kernel()
-def advance_all(
-    works: Floats,
-    bases: Ints,
-    places: Ints,
-    ranks: Ints,
-    insides: Flags,
-    sses: Floats,
-    perfect_sse: float,
+@entry
+def advance(
+    searches: Searches,
+    position: Position,
+    rounds: int,
     packed: PackedStrategy,
-    steps: int,
-) -> int:
-    """Take up to `steps` steps on each problem whose SSE is still NaN. Gives the number that have not ended."""
-    going = 0
-    for which in range(len(works)):
-        for _ in range(steps):
-            if np.isnan(sses[which]):
-                _, sse, term, ranks[which] = step(
-                    works[which], bases[which], places[which], ranks[which], insides[which], perfect_sse, packed
-                )
-                sses[which] = sse if term < 0 else np.nan
-        going += np.isnan(sses[which])
-    return going
+    rotated: Rotated,
+    scratch: Scratch,
+    moves: Floats,
+) -> tuple[int, int, int, int]:
+    """Go on for at most so many rounds, and give the new `Position`. `moves` gets the prices of the last round."""
+    problem, moves_made, rank, term = position
+    response = len(packed.term_of)
+    for rounds_left in range(rounds - 1, -1, -1):
+        if term >= 0:
+            moves_made += 1
+        elif term != TOO_LARGE and problem + 1 < len(searches.n):
+            problem += 1
+            moves_made = 0
+            rank = 0
+        else:
+            break
+        inside = searches.inside[problem]
+        if term >= 0:
+            inside[term] = not inside[term]
+            for row in range(len(packed.needs)):
+                if inside[term] and packed.needs[row, 0] == term:
+                    inside[packed.needs[row, 1]] = True
+        x = searches.x[problem % len(searches.x)]
+        rank = settle(rotated, rank, x, searches.y[problem], packed.term_of, inside)
 
-
-@kernel()
-def settle_all(works: Floats, bases: Ints, places: Ints, ranks: Ints, insides: Flags, term_of: Ints) -> None:
-    """Bring each problem's starting model into its triangle."""
-    for which in range(len(works)):
-        ranks[which] = settle(works[which], bases[which], places[which], ranks[which], term_of, insides[which])
-
-
-@kernel()
-def solve_all(works: Floats, bases: Ints, ranks: Ints) -> Floats:
-    """The scaled slopes of each problem's present model, with zero for a column that is out or not estimable."""
-    response = works.shape[1] - 1
-    slopes = np.zeros((len(works), response))
-    for which in range(len(works)):
-        work = works[which]
-        basis = bases[which]
-        for row in range(ranks[which] - 1, -1, -1):
-            rest = work[response, row]
-            for later in range(row + 1, ranks[which]):
-                rest -= work[basis[later], row] * slopes[which, basis[later]]
-            slopes[which, basis[row]] = rest / work[basis[row], row]
-    return slopes
+        size = 0
+        for is_in in inside:
+            size += int(is_in)
+        sse = dot(rotated.columns, response, rotated.columns, response, rank, len(x))
+        price_moves(rotated, rank, sse, inside, size, packed, scratch, moves)
+        n = searches.n[problem]
+        penalties = searches.penalties[problem]
+        term = NO_MOVE
+        if n - packed.intercept - rank < 1 or (packed.by == BY_CRITERION and np.isnan(penalties[rank])):
+            term = TOO_LARGE
+        elif sse > packed.perfect_sse and moves_made < MAX_MOVES_FOR_EACH_TERM * (len(inside) + 1):
+            term = choose(moves, inside, sse, rank, n, penalties, packed.by, packed)
+            if term < 0 and size > packed.cap:  # the least useful term goes even if it helps
+                term = choose(moves, inside, sse, rank, n, penalties, any_int(BY_SSE), packed)
+        if term < 0 or not rounds_left:
+            searches.sse[problem] = sse
+            solve(rotated, rank, scratch.vectors, searches.slopes[problem])
+    return problem, moves_made, rank, term

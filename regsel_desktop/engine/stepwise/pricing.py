@@ -1,12 +1,13 @@
 """One round of a stepwise search: which moves are open, what each would do, and which is made."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.kernel import kernel
-from regsel_desktop.engine.stepwise.updates import dot, price_add, price_drop
+from regsel_desktop.engine.compiled.kernel import internal, kernel
+from regsel_desktop.engine.stepwise.updates import Rotated, price_add, price_drop
 
 DF = 0
 SS = 1
@@ -19,64 +20,83 @@ NO_ROOM = -2
 TIE = 1e-9  # merits this close differ only by rounding, so the earlier term wins
 
 
-@kernel()
-def is_open(term: int, inside: Flags, needs: Ints, apart: Ints) -> bool:
-    """Whether the rules let the term be dropped, if it is in, or added. `PackedStrategy` describes the arrays."""
-    for row in range(len(needs)):
-        whole = needs[row, 0]
-        margin = needs[row, 1]
-        comes_along = needs[row, 2]
-        if inside[term] and margin == term and inside[whole]:
-            return False
-        if not inside[term] and whole == term and not inside[margin] and not comes_along:
-            return False
-    for row in range(len(apart)):  # noqa: SIM110  (numba has no generator expressions)
-        if apart[row, 0] == term and not inside[term] and inside[apart[row, 1]]:
-            return False
-    return True
+class PackedStrategy(NamedTuple):
+    """The rules and the strategy, in the form that the kernels take."""
+
+    starts: Ints  # the first column of each term
+    term_of: Ints
+    may_add: Flags
+    may_drop: Flags
+    needs: Ints  # a row (term, margin, comes along) for each margin. A curve's line comes along when it is added.
+    apart: Ints  # a row for each order of each pair
+    cap: int  # the most terms in a model
+    intercept: int  # 1 or 0
+    by: int  # BY_CRITERION, BY_P or BY_SSE
+    enter: float  # the logarithm of alpha
+    leave: float
+    perfect_sse: float
 
 
-@kernel()
+class Scratch(NamedTuple):
+    """Room for pricing, which may allocate none."""
+
+    is_open: Flags  # for each term
+    spare: Ints  # for each column
+    vectors: Floats  # a row for each column of the widest term, and one more
+    along: Floats  # a row for each column and one more, as long as the widest term
+
+
+@internal
+def _mark_open(inside: Flags, size: int, packed: PackedStrategy, is_open: Flags) -> None:
+    """Flag the terms that the rules let be dropped, if they are in, or added. `size` of them are in."""
+    for term in range(len(inside)):
+        is_open[term] = packed.may_drop[term] if inside[term] else packed.may_add[term] and size < packed.cap
+    for row in range(len(packed.needs)):
+        whole = packed.needs[row, 0]
+        margin = packed.needs[row, 1]
+        comes_along = packed.needs[row, 2]
+        if inside[whole] and inside[margin]:
+            is_open[margin] = False
+        if not inside[whole] and not inside[margin] and not comes_along:
+            is_open[whole] = False
+    for row in range(len(packed.apart)):
+        term = packed.apart[row, 0]
+        if not inside[term] and inside[packed.apart[row, 1]]:
+            is_open[term] = False
+
+
+@internal
 def price_moves(
-    work: Floats,
-    basis: Ints,
-    place: Ints,
+    rotated: Rotated,
     rank: int,
-    starts: Ints,
+    sse: float,
     inside: Flags,
-    wanted: Flags,
-    needs: Ints,
-    apart: Ints,
-) -> tuple[Floats, float]:
-    """The round of the `wanted` terms, and the present SSE."""
-    response = len(work) - 1
-    height = work.shape[1]
-    sse = dot(work, response, work, response, rank, height)
-    spare = np.empty(response, np.int64)
+    size: int,
+    packed: PackedStrategy,
+    scratch: Scratch,
+    moves: Floats,
+) -> None:
+    """Write the round of a model of `size` terms into `moves`."""
+    _mark_open(inside, size, packed, scratch.is_open)
     spares = 0
-    widest = 1
+    for column in range(len(packed.term_of)):
+        if inside[packed.term_of[column]] and not rotated.is_in_basis[column]:
+            scratch.spare[spares] = column
+            spares += 1
     for term in range(len(inside)):
-        widest = max(widest, starts[term + 1] - starts[term])
-        for column in range(starts[term], starts[term + 1]):
-            if inside[term] and place[column] < 0:
-                spare[spares] = column
-                spares += 1
-    scratch = np.empty((widest + 1, height))
-    along = np.empty((spares + 1, widest))
-    moves = np.empty((len(inside), 3))
-    for term in range(len(inside)):
-        first = starts[term]
-        stop = starts[term + 1]
-        if not wanted[term] or not is_open(term, inside, needs, apart):
+        first = packed.starts[term]
+        stop = packed.starts[term + 1]
+        if not scratch.is_open[term]:
             moves[term, DF] = moves[term, SS] = moves[term, SSE] = np.nan
-        elif inside[term]:
-            df, ss = price_drop(work, basis, place, rank, first, stop, spare[:spares], scratch, along)
-            moves[term, DF] = df
-            moves[term, SS] = ss
-            moves[term, SSE] = sse + ss
+            continue
+        if inside[term]:
+            df, ss = price_drop(rotated, rank, first, stop, scratch.spare[:spares], scratch.vectors, scratch.along)
+            after = sse + ss
         else:
-            moves[term, DF], moves[term, SS], moves[term, SSE] = price_add(work, rank, first, stop, scratch)
-    return moves, sse
+            df, ss, after = price_add(rotated.columns, rank, first, stop, sse, scratch.vectors)
+        moves[term, DF] = df
+        moves[term, SS] = ss
+        moves[term, SSE] = after
 
 
 @kernel()
@@ -110,23 +130,15 @@ def log_p(ss: float, sse: float, df: float, df_residual: float) -> float:
     return math.log1p(-math.exp(tail)) if mirrored else tail
 
 
-@kernel()
+@internal
 def choose(
-    moves: Floats,
-    inside: Flags,
-    sse: float,
-    df_residual: int,
-    perfect_sse: float,
-    by: int,
-    penalties: Floats,
-    enter: float,
-    leave: float,
+    moves: Floats, inside: Flags, sse: float, rank: int, n: int, penalties: Floats, by: int, packed: PackedStrategy
 ) -> int:
-    """The term to move. `penalties` are indexed by residual df, and `enter` and `leave` are logarithms."""
+    """The term to move. `penalties` are those of the criterion, by rank, which does not count the intercept."""
     for term in range(len(inside) - 1, -1, -1):
         if inside[term] and moves[term, DF] == 0:  # as in R's step(), what adds nothing goes first
             return term
-    n = len(penalties) - 1
+    df_residual = n - packed.intercept - rank
     chosen = NO_MOVE
     best = 0.0 if by != BY_SSE else np.inf
     lacks_room = False
@@ -139,16 +151,19 @@ def choose(
             df = moves[term, DF]
             ss = moves[term, SS]
             after = moves[term, SSE]
-            df_after = df_residual + int(df if dropping else -df)
-            if df_after < 1 or (by == BY_CRITERION and np.isnan(penalties[df_after])):
+            rank_after = rank - int(df) if dropping else rank + int(df)
+            df_after = n - packed.intercept - rank_after
+            if df_after < 1 or (by == BY_CRITERION and np.isnan(penalties[rank_after])):
                 lacks_room = True
                 continue
-            if after <= perfect_sse:
+            if after <= packed.perfect_sse:
                 merit = -1e300
             elif by == BY_CRITERION:
-                merit = n * math.log(after / sse) + penalties[df_after] - penalties[df_residual]
+                merit = n * math.log(after / sse) + penalties[rank_after] - penalties[rank]
+            elif by == BY_P and dropping:
+                merit = packed.leave - log_p(ss, sse, df, df_residual)
             elif by == BY_P:
-                merit = leave - log_p(ss, sse, df, df_residual) if dropping else log_p(ss, after, df, df_after) - enter
+                merit = log_p(ss, after, df, df_after) - packed.enter
             else:
                 merit = math.log(after)
             if merit < best - TIE:

@@ -48,6 +48,7 @@ class Round:
     deviance_after: Floats
     log_likelihood: float | None = None  # None where the deviance gives it
     log_likelihood_after: Floats | None = None
+    coefficients: Floats | None = None  # as `Scorer` describes, where the search has them at no cost
 
     @property
     def terms(self) -> list[int]:

@@ -1,7 +1,8 @@
 """Walk from a starting model until no move helps."""
 
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Set
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,66 +12,101 @@ from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.linear.reduction import reduce_matrix
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.stepwise import pricing
-from regsel_desktop.engine.stepwise.kernels import PackedStrategy, advance_all, settle_all, solve_all, step
+from regsel_desktop.engine.stepwise.kernels import TOO_LARGE, Position, Searches, advance
+from regsel_desktop.engine.stepwise.pricing import PackedStrategy, Scratch
+from regsel_desktop.engine.stepwise.problems import Problems
 from regsel_desktop.engine.stepwise.records import Ending, Round, Strategy, Walk
+from regsel_desktop.engine.stepwise.updates import Rotated
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 
 SIZE_TIE = 1e-9  # added to a score for each term, so that of equal models the smaller wins
-MAX_QUICK_HEIGHT = 59  # a taller problem comes back after each step, for Cancel
-QUICK_STEPS = 100
+CELLS_BETWEEN_CHECKS = 10_000_000  # of the matrix, summed over the rounds after which the kernel comes back for Cancel
 
 
-class _States:
-    """Where the searches of several problems of one shape stand. See `updates` for the arrays."""
+@dataclass(frozen=True)
+class Selected:
+    """The model with which the search of each of some problems ends."""
 
-    def __init__(self, problems: Sequence[Problem], rules: Rules, strategy: Strategy, start: Set[int] | None) -> None:
-        first = problems[0]
-        count = len(problems)
+    inside: Flags
+    slopes: Floats  # scaled
+    sse: Floats
+
+
+class _Walker:
+    """The searches of some problems, with all that the kernel keeps between its calls."""
+
+    def __init__(self, problems: Problems, rules: Rules, strategy: Strategy, start: Set[int] | None) -> None:
+        pattern = problems.pattern
         if start is None:
-            start = set(range(first.term_count)) if strategy.direction == "backward" else rules.forced
-        self._first = first
-        self.packed = _pack(first, rules, strategy)
-        self.works = np.empty((count, len(first.term_of) + 1, len(first.y)))
-        for work, problem in zip(self.works, problems, strict=True):
-            work[:-1] = problem.x.T
-            work[-1] = problem.y
-        self.bases = np.zeros(self.works.shape[:2], np.int64)
-        self.places = np.full(self.works.shape[:2], -1)
-        self.ranks = np.zeros(count, np.int64)
-        self.insides = np.zeros((count, first.term_count), np.bool_)
-        self.insides[:, list(start)] = True
-        settle_all(self.works, self.bases, self.places, self.ranks, self.insides, first.term_of)
-
-    def refuse_bad_start(self, rules: Rules) -> None:
-        if any(self.insides[0, list(pair)].all() for pair in rules.apart):
-            raise Refusal("The starting model holds a pair of terms that may not appear together. Go forward instead.")
-        df_residual = self.packed.df_empty - int(self.ranks.max())
-        if df_residual < 1:
-            cause = "it has no residual degrees of freedom"
-        elif self.packed.by == pricing.BY_CRITERION and np.isnan(self.packed.penalties[df_residual]):
-            cause = "AICc is undefined for it"
-        else:
-            return
-        advice = "Go forward, or use fewer candidates."
-        raise Refusal(f"The starting model is too large for {self._first.n:,} rows: {cause}. {advice}")
-
-    def step(self) -> tuple[Round, int]:
-        """The first problem's round, and the term that was moved after it."""
-        inside = self.insides[0].copy()
-        rank = int(self.ranks[0])
-        moves, sse, term, self.ranks[0] = step(
-            self.works[0], self.bases[0], self.places[0], rank, self.insides[0], self._first.perfect_sse, self.packed
-        )
-        priced = Round(
+            start = set(range(pattern.term_count)) if strategy.direction == "backward" else rules.forced
+        count, height = problems.y.shape
+        width = len(pattern.term_of)
+        inside = np.zeros((count, pattern.term_count), np.bool_)
+        inside[:, list(start)] = True
+        ranks = np.arange(width + 1) + pattern.intercept
+        penalties = {n: criteria.penalty(strategy.criterion, n, ranks) for n in set(problems.n.tolist())}
+        self.searches = Searches(
+            x=np.ascontiguousarray(problems.x),
+            y=np.ascontiguousarray(problems.y),
+            n=problems.n,
+            penalties=np.array([penalties[n] for n in problems.n.tolist()]),
             inside=inside,
-            rank=rank + self._first.intercept,
-            deviance=sse,
+            slopes=np.zeros((count, width)),
+            sse=np.zeros(count),
+        )
+        self.position = Position(problem=-1, moves_made=0, rank=0, next_term=pricing.NO_MOVE)
+        self._pattern = pattern
+        self._packed = _pack(pattern, rules, strategy)
+        self._rotated = Rotated(
+            columns=np.empty((width + 1, height)),
+            is_in_basis=np.zeros(width + 1, np.bool_),
+            duals=np.empty((width, height)),
+            peaks=np.empty(width),
+        )
+        widest = int(np.diff(pattern.starts).max(initial=1))
+        self._scratch = Scratch(
+            is_open=np.empty(pattern.term_count, np.bool_),
+            spare=np.empty(width, np.int64),
+            vectors=np.empty((widest + 1, max(height, widest))),
+            along=np.empty((width + 1, widest)),
+        )
+
+    def refuse_pairs_kept_apart(self, rules: Rules) -> None:
+        if any(self.searches.inside[0, list(pair)].all() for pair in rules.apart):
+            raise Refusal("The starting model holds a pair of terms that may not appear together. Go forward instead.")
+
+    @property
+    def has_ended(self) -> bool:
+        return self.position.next_term < 0 and self.position.problem == len(self.searches.n) - 1
+
+    def advance(self, rounds: int) -> Floats:
+        """Go on for at most so many rounds, and give the prices of the last."""
+        moves = np.empty((self._pattern.term_count, 3))
+        reached = advance(self.searches, self.position, rounds, self._packed, self._rotated, self._scratch, moves)
+        self.position = Position(*reached)
+        return moves
+
+    def refuse_too_large(self) -> None:
+        if self.position.next_term != TOO_LARGE:
+            return
+        n = int(self.searches.n[self.position.problem])
+        is_spent = self.position.rank + self._pattern.intercept >= n
+        cause = "it has no residual degrees of freedom" if is_spent else "AICc is undefined for it"
+        raise Refusal(f"The starting model is too large for {n:,} rows: {cause}. Go forward, or use fewer candidates.")
+
+    def next_round(self) -> Round:
+        """Of the first problem."""
+        moves = self.advance(1)
+        return Round(
+            inside=self.searches.inside[0].copy(),
+            rank=self.position.rank + self._pattern.intercept,
+            deviance=float(self.searches.sse[0]),
             df=moves[:, pricing.DF],
             drop=moves[:, pricing.SS],
             deviance_after=moves[:, pricing.SSE],
+            coefficients=self._pattern.coefficients(self.searches.slopes)[0],
         )
-        return priced, term
 
 
 def lines_that_come_along(rules: Rules, strategy: Strategy) -> set[tuple[int, int]]:
@@ -87,9 +123,6 @@ def _pack(problem: Problem, rules: Rules, strategy: Strategy) -> PackedStrategy:
     lines = lines_that_come_along(rules, strategy)
     needs = [(term, margin, (term, margin) in lines) for term, margins in enumerate(rules.needs) for margin in margins]
     apart = [*rules.apart, *(pair[::-1] for pair in rules.apart)]
-    penalties = np.empty(problem.n + 1)  # by residual df, of which only the last few can occur
-    ranks = np.arange(min(len(problem.term_of) + 1, problem.n) + 1)
-    penalties[problem.n - ranks] = criteria.penalty(strategy.criterion, problem.n, ranks)
     if strategy.whole_path:
         by = pricing.BY_SSE
     elif strategy.by == "p":
@@ -104,31 +137,32 @@ def _pack(problem: Problem, rules: Rules, strategy: Strategy) -> PackedStrategy:
         needs=np.array(needs, np.int64).reshape(-1, 3),
         apart=np.array(apart, np.int64).reshape(-1, 2),
         cap=rules.largest_size,
-        df_empty=problem.n - problem.intercept,
+        intercept=int(problem.intercept),
         by=by,
-        penalties=penalties,
         enter=math.log(strategy.enter),
         leave=math.log(strategy.leave),
+        perfect_sse=problem.perfect_sse,
     )
 
 
 def moves_from(problem: Problem, rules: Rules, terms: Set[int]) -> Round:
     """Every addition to the model and every deletion from it."""
-    priced, _ = _States([problem], rules, Strategy("both", "aic"), terms).step()
-    return priced
+    return _Walker(Problems.of_one(problem), rules, Strategy("both", "aic"), terms).next_round()
 
 
 def walk(problem: Problem, rules: Rules, strategy: Strategy, start: Set[int] | None, progress: Progress) -> Walk:
     """Without a `start`, backward begins with every term and the others with the forced ones."""
-    states = _States([problem], rules, strategy, start)
-    states.refuse_bad_start(rules)
+    walker = _Walker(Problems.of_one(problem), rules, strategy, start)
+    walker.refuse_pairs_kept_apart(rules)
     rounds: list[Round] = []
     moved: list[int] = []
     seen: set[bytes] = set()
     while True:
         progress.check()
         progress.report(f"Step {len(rounds) + 1}")
-        now, term = states.step()
+        now = walker.next_round()
+        walker.refuse_too_large()
+        term = walker.position.next_term
         rounds.append(now)
         if term < 0 or now.inside.tobytes() in seen:
             break
@@ -161,25 +195,19 @@ def _best_round(problem: Problem, rules: Rules, rounds: list[Round], by: criteri
     return int(np.argmin(np.nan_to_num(scores, nan=np.inf) + SIZE_TIE * sizes))
 
 
-def walk_all(problems: Sequence[Problem], rules: Rules, strategy: Strategy, progress: Progress) -> tuple[Flags, Floats]:
-    """Without a trace, on problems of one shape: the terms that each ends with, and their scaled slopes."""
-    first = problems[0]
-    states = _States(problems, rules, strategy, None)
-    states.refuse_bad_start(rules)
-    sses = np.full(len(problems), np.nan)
-    at_once = QUICK_STEPS if len(first.y) <= MAX_QUICK_HEIGHT else 1
-    for _ in range(0, 20 * first.term_count + 20, at_once):  # only a cycle by p could take this many steps
+def walk_all(problems: Problems, rules: Rules, strategy: Strategy, progress: Progress) -> Selected:
+    """The same search of each problem, without a trace."""
+    walker = _Walker(problems, rules, strategy, None)
+    walker.refuse_pairs_kept_apart(rules)
+    rounds = 1 + CELLS_BETWEEN_CHECKS // (1 + problems.x[0].size)
+    while not walker.has_ended:
         progress.check()
-        arrays = (states.works, states.bases, states.places, states.ranks, states.insides)
-        if not advance_all(*arrays, sses, first.perfect_sse, states.packed, at_once):
-            break
-    return states.insides, solve_all(states.works, states.bases, states.ranks)
+        walker.advance(rounds)
+        walker.refuse_too_large()
+    return Selected(walker.searches.inside, walker.searches.slopes, walker.searches.sse)
 
 
 def warm_up() -> None:
-    """Compile every kernel that a walk uses."""
+    """Compile the kernel of a walk."""
     problem = reduce_matrix(np.random.default_rng(0).normal(size=(9, 3))).problem([0, 1], 2, np.arange(2), True)
-    rules = Rules((frozenset(), frozenset()))
-    strategy = Strategy("both", "aic")
-    walk(problem, rules, strategy, None, Progress())
-    walk_all([problem], rules, strategy, Progress())
+    walk(problem, Rules((frozenset(), frozenset())), Strategy("both", "aic"), None, Progress())
