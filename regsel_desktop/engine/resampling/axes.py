@@ -71,7 +71,7 @@ class Axes:
         width = self.triangle.shape[1]
         triangles = np.zeros((len(counts), width, width))
         try:
-            factors = np.linalg.cholesky(products).mT
+            factors = np.asarray(np.linalg.cholesky(products).mT, dtype=np.float64)
         except np.linalg.LinAlgError:
             return triangles, np.zeros(len(counts), np.bool_)
         is_lost = factors.diagonal(axis1=1, axis2=2) < MIN_PIVOT
