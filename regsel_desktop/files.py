@@ -39,6 +39,14 @@ def log_path() -> Path:
     return state_folder("log") / "regsel.log"
 
 
+def cache_path(name: str) -> Path:
+    """For a file that can be made again, so the caller must bear with one that cannot be written."""
+    folder = platformdirs.user_cache_path("RegSel", appauthor=False)
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder / name
+
+
 def kernel_folder() -> Path | None:
     """The user's store of machine code for exactly this engine, or None if it cannot be written."""
     folder = platformdirs.user_cache_path("RegSel", appauthor=False) / "kernels" / _engine_digest()

@@ -1,9 +1,12 @@
 """The `regsel` command: the window, or with a command's name, that analysis in the terminal."""
 
+import gc
 import io
 import os
 import sys
 from pathlib import Path
+
+from regsel_desktop.imports import defer_unused_imports
 
 NO_DISPLAY = "regsel: the window needs a display, and there is none. `regsel --help` lists what works without one."
 
@@ -11,6 +14,7 @@ NO_DISPLAY = "regsel: the window needs a display, and there is none. `regsel --h
 def main() -> int:
     """Run the program, and give its exit status."""
     _supply_streams()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # engine.threads sets that limit too, but only once the threads exist
     if getattr(sys, "frozen", False):
         import multiprocessing
 
@@ -20,9 +24,7 @@ def main() -> int:
     opens_a_file = len(arguments) == 1 and _names_a_file(arguments[0])
     # Imported late, because each front end starts faster without the other.
     if arguments and not testing and not opens_a_file:
-        from regsel_desktop.cli.main import run_command
-
-        return run_command(arguments)
+        return _run_command(arguments)
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         print(NO_DISPLAY, file=sys.stderr)  # Qt would abort, and blame a missing library
         return 1
@@ -33,6 +35,19 @@ def main() -> int:
     from regsel_desktop.gui.application import run_window
 
     return run_window(Path(arguments[0]) if arguments else None)
+
+
+def _run_command(arguments: list[str]) -> int:
+    """What is imported lives until the end, so the cycle collector need not go through it again and again."""
+    gc.disable()
+    defer_unused_imports()
+    from regsel_desktop.cli.main import run_command
+
+    gc.freeze()
+    gc.enable()
+    status = run_command(arguments)
+    gc.freeze()  # or the exit would collect it all
+    return status
 
 
 def _supply_streams() -> None:

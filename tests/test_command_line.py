@@ -1,3 +1,4 @@
+import subprocess
 import sys
 import threading
 
@@ -118,3 +119,14 @@ def test_a_long_job_draws_a_bar_in_a_terminal_and_then_wipes_it(monkeypatch):
     *_, bar, wiped, end = "".join(written).split("\r")
     assert bar.startswith("Searching [##########----------]")
     assert (wiped, end) == (" " * len(bar), "")
+
+
+def test_a_plain_fit_loads_nothing_that_it_does_not_need():
+    code = "import sys; from regsel_desktop.launch import main; main(); print(*sys.modules, file=sys.stderr)"
+    command = [sys.executable, "-c", code, "fit", EXAMPLES / "cement.csv", "y ~ ."]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
+    assert "13 rows used" in done.stdout
+    libraries = ("pandas", "numba", "PySide6", "matplotlib", "chardet", "xlsxwriter", "python_calamine", "unittest")
+    parts = ("scipy.stats", "scipy.optimize", "scipy.sparse", "numpy.f2py.", "regsel_desktop.export")
+    analyses = [f"regsel_desktop.analyses.{entry.module}" for name, entry in CATALOGUE.items() if name != "fit"]
+    assert [name for name in done.stderr.split() if name.startswith((*libraries, *parts, *analyses))] == []

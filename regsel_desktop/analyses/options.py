@@ -93,7 +93,7 @@ def type_of(field: FieldInfo) -> Any:
     return typing.get_args(field.annotation)[0] if is_optional else field.annotation
 
 
-class PlainOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class PlainOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True):
     """An option with a title gets a control in the window."""
 
 

@@ -156,7 +156,8 @@ def read_data(given: argparse.Namespace, progress: Progress) -> Saved:
         if given.group_column:
             steps += (SetGroups(column=given.group_column),)
         table = import_table(Source.from_path(given.file), read_flags(ImportOptions, vars(given)), progress)
-        saved = Saved(start_project(table, Settings(steps=steps), progress))
+        settings = Settings.model_construct(steps=steps)  # they are valid, and the validator is slow to build
+        saved = Saved(start_project(table, settings, progress))
     saved.project.prepared.refuse_faults()
     if given.new or given.new_sheet:
         saved = replace(saved, project=with_new_rows(saved.project, _read_new_rows(given, saved.project, progress)))

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from regsel_desktop import __version__
@@ -14,7 +15,6 @@ from regsel_desktop.cli import groups, inputs
 from regsel_desktop.cli.asking import request_of
 from regsel_desktop.cli.flags import add_flags, read_flags
 from regsel_desktop.cli.output import as_json, as_text, printable, show
-from regsel_desktop.cli.report import add_report_flags
 from regsel_desktop.cli.saving import find_target, save_analysis, save_results
 from regsel_desktop.cli.waiting import with_progress
 from regsel_desktop.messages import Refusal
@@ -26,6 +26,11 @@ from regsel_desktop.results.result import Result
 from regsel_desktop.runtime.jobs import unexpected
 
 INTERRUPTED = 130
+OTHER_COMMANDS = {  # than the analyses
+    "run": "recompute the analyses of a saved project",
+    "report": "write the report of a saved project",
+    "self-test": "open an example in the window, and run each analysis and export",
+}
 SINGLE_QUOTES = 'regsel: this shell does not know single quotes. Use double ones, as in "y ~ x1 + x2".'
 
 
@@ -52,37 +57,45 @@ def _is_split_at_spaces(arguments: list[str]) -> bool:
     return any(argument.startswith("'") for argument in arguments[: arguments.index("~")])
 
 
+@cache
 def _parser(wanted: str) -> argparse.ArgumentParser:
+    """With only the `wanted` command, if there is such a one. Loading every analysis would slow each one down."""
     parser = argparse.ArgumentParser(
         "regsel", description="Build, test and select regression models. `regsel` and `regsel FILE` open the window."
     )
     parser.add_argument("--version", action="version", version=f"RegSel {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        added.add_argument("--format", choices=("text", "json"), default="text", help="how to print the result")
-        added.add_argument("--save", type=Path, metavar="PROJECT", help="also save a .regsel project, or add to one")
-        added.add_argument("--overwrite", action="store_true", help="let --save replace a project of other data")
-        return added
-
-    for name, entry in CATALOGUE.items():
-        analyse = command(name, entry.summary)
-        if name == wanted:  # loading every analysis would slow each command down
-            analysis = analysis_named(name)
-            analyse.add_argument("file", type=Path, metavar="FILE", help="a data file, or a project for its data")
-            add_flags(analyse, analysis.options, analysis.arguments, skip=SEARCH_HISTORY_OPTIONS)
-            inputs.add_data_flags(analyse, analysis)
-            analyse.set_defaults(action=_analyse)
-    run = command("run", "recompute the analyses of a saved project")
-    inputs.add_project_flags(run)
-    run.set_defaults(action=_run)
-    summary = "write the report of a saved project"
-    report = commands.add_parser("report", help=summary, description=summary, allow_abbrev=False)
-    if wanted == "report":
-        add_report_flags(report)
-    commands.add_parser("self-test", help="open an example in the window, and run each analysis and export")
+    summaries = {name: entry.summary for name, entry in CATALOGUE.items()} | OTHER_COMMANDS
+    if wanted in summaries:
+        _add_flags_of(wanted, commands.add_parser(wanted, description=summaries[wanted], allow_abbrev=False))
+    else:
+        for name, summary in summaries.items():
+            commands.add_parser(name, help=summary)
     return parser
+
+
+def _add_flags_of(command: str, parser: argparse.ArgumentParser) -> None:
+    if command == "report":
+        from regsel_desktop.cli.report import add_report_flags  # no other command needs the writers
+
+        add_report_flags(parser)
+    elif command == "run":
+        _add_result_flags(parser)
+        inputs.add_project_flags(parser)
+        parser.set_defaults(action=_run)
+    elif command in CATALOGUE:
+        analysis = analysis_named(command)
+        _add_result_flags(parser)
+        parser.add_argument("file", type=Path, metavar="FILE", help="a data file, or a project for its data")
+        add_flags(parser, analysis.options, analysis.arguments, skip=SEARCH_HISTORY_OPTIONS)
+        inputs.add_data_flags(parser, analysis)
+        parser.set_defaults(action=_analyse)
+
+
+def _add_result_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="how to print the result")
+    parser.add_argument("--save", type=Path, metavar="PROJECT", help="also save a .regsel project, or add to one")
+    parser.add_argument("--overwrite", action="store_true", help="let --save replace a project of other data")
 
 
 def _analyse(given: argparse.Namespace, progress: Progress) -> str:

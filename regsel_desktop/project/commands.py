@@ -32,7 +32,7 @@ from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.project.terms import candidates_of, gives_away, model_of, terms_of
 
 
-class _GivenModels(BaseModel, frozen=True):
+class _GivenModels(BaseModel, frozen=True, defer_build=True):
     """The supplied options of a request that a project keeps. Those that its analysis lacks are empty."""
 
     formula: str | None = None

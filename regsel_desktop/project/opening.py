@@ -24,7 +24,7 @@ def import_table(source: Source, options: ImportOptions, progress: Progress) -> 
 
 def start_project(table: ImportedTable, settings: Settings, progress: Progress) -> Project:
     prepared = prepare(table.data, settings.steps, progress)
-    return Project(table, settings.but(steps=prepared.steps), prepared)
+    return Project(table, settings.model_copy(update={"steps": prepared.steps}), prepared)
 
 
 def with_settings(project: Project, settings: Settings, progress: Progress) -> Project:

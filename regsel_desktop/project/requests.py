@@ -145,7 +145,7 @@ def request_for(project: Project, analysis: AnyAnalysis, every_row: bool = False
 
 def common_options(settings: Settings) -> dict[str, object]:
     """The value of each common option, by its name."""
-    return settings.model_dump(include=set(COMMON_OPTIONS))
+    return {name: getattr(settings, name) for name in COMMON_OPTIONS}
 
 
 def _supplied_options(project: Project, analysis: AnyAnalysis) -> dict[str, object]:

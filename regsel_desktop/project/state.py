@@ -18,7 +18,7 @@ from regsel_desktop.results.tables import Table
 Purpose = Literal["explain", "describe", "predict"]
 
 
-class _Record(BaseModel, frozen=True, extra="forbid"):
+class _Record(BaseModel, frozen=True, extra="forbid", defer_build=True):
     """Each record has a `but`, which gives a changed copy. The `...Changes` beside it lets mypy check the call."""
 
     def _changed(self, changes: Mapping[str, object]) -> Self:
@@ -120,7 +120,7 @@ class Settings(_Record, frozen=True):
     built: str | None = None  # the response column, if the latest search of it was Build a model
     sealed: dict[str, str] = {}  # by response column, the `sealed_digest` of the table that was searched, if known
     options: dict[str, dict[str, JsonValue]] = {}  # by analysis, those that are not common to all
-    report: Outline = Outline()
+    report: Outline = Outline.model_construct()
 
     def but(self, **changes: Unpack[SettingsChanges]) -> Self:
         return self._changed(changes)

@@ -54,14 +54,14 @@ class ChangedOnDisk(Refusal):
         self.revision = revision
 
 
-class _ColumnEntry(BaseModel, extra="forbid"):
+class _ColumnEntry(BaseModel, extra="forbid", defer_build=True):
     name: Annotated[str, Field(min_length=1)]
     kind: Kind
     levels: tuple[str, ...]
     unit: Unit = PLAIN
 
 
-class _TableEntry(BaseModel, extra="forbid"):
+class _TableEntry(BaseModel, extra="forbid", defer_build=True):
     source: str
     import_options: ImportOptions
     rows: Annotated[int, Field(ge=1)]
@@ -88,7 +88,7 @@ class _TableEntry(BaseModel, extra="forbid"):
         )
 
 
-class _Manifest(BaseModel, extra="forbid"):
+class _Manifest(BaseModel, extra="forbid", defer_build=True):
     written_by: str
     tables: dict[str, _TableEntry]  # `data`, and perhaps `new_rows`
     work: Settings  # the file's name for them

@@ -11,6 +11,7 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from regsel_desktop.data.expressions import nodes
 from regsel_desktop.data.expressions.excel_hints import excel_hint
 from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.files import cache_path
 from regsel_desktop.messages import Refusal
 
 MAX_LENGTH = 100_000
@@ -119,7 +120,9 @@ class _Builder(Transformer[Token, Any]):
 
 @cache
 def _parser() -> Lark:
-    return Lark(GRAMMAR, parser="lalr", start=["formula", "assignment", "expression"], transformer=_Builder())
+    """Lark keeps its tables in a file, and builds them again if that is damaged or is of another grammar."""
+    starts = ["formula", "assignment", "expression"]
+    return Lark(GRAMMAR, parser="lalr", start=starts, transformer=_Builder(), cache=str(cache_path("grammar")))
 
 
 def _parse(text: str, start: str) -> Any:

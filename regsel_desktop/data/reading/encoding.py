@@ -1,11 +1,10 @@
 """The encoding of a file's text."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
-
-import chardet
 
 from regsel_desktop.data.reading.options import (
     DOUBTFUL_ENCODING,
@@ -25,6 +24,7 @@ _WESTERN = "cp1252"
 _SUGGESTED = ("mac-roman", "cp1250", "cp1251", "cp1253", "cp932", "gb18030")
 _CLEAR_LEAD = 3  # times the confidence in Western, from which another is suggested
 _SAMPLE_BYTES = 200_000
+_CONTROL_CODES = [code for code in range(32) if code not in b"\t\n\r"]
 _WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
 
 
@@ -67,8 +67,25 @@ def settle_encoding(given: str | None, file_name: str, content: bytes) -> Encodi
                 f"There is no encoding called {given}. Try utf-8, cp1252, cp1250 or shift_jis."
             ) from error
         return Encoding(given)
-    candidates = (*_UNICODE, _WESTERN, *_SUGGESTED)
     sample = _sample(content)
+    if _is_plain_utf_8(content[:_SAMPLE_BYTES], sample):
+        return Encoding("utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8")
+    return _detected(file_name, sample)
+
+
+def _is_plain_utf_8(top: bytes, sample: bytes) -> bool:
+    """Whether it decodes so, and has no control characters at its top. Most files do, and need no detector."""
+    try:
+        sample.decode()
+    except UnicodeDecodeError:
+        return False
+    return not any(code in top for code in _CONTROL_CODES)
+
+
+def _detected(file_name: str, sample: bytes) -> Encoding:
+    import chardet  # slow to load, with its models
+
+    candidates = (*_UNICODE, _WESTERN, *_SUGGESTED)
     found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=candidates, compat_names=False)
     best = found[0]
     name = best["encoding"]

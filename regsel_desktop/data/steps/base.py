@@ -10,7 +10,7 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.messages import Notice, Refusal, counted
 
 
-class BaseStep(BaseModel, frozen=True, extra="forbid"):
+class BaseStep(BaseModel, frozen=True, extra="forbid", defer_build=True):
     """Its `str()` describes it to the user."""
 
     def as_action(self) -> AddStep:

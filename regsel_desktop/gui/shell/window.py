@@ -14,6 +14,7 @@ from regsel_desktop.gui.files.export_kinds import Export
 from regsel_desktop.gui.kit.widgets import ask
 from regsel_desktop.gui.shell.base_window import BaseWindow
 from regsel_desktop.gui.shell.menus import Command, Menus
+from regsel_desktop.imports import defer_unused_imports
 from regsel_desktop.progress import Progress
 from regsel_desktop.runtime.jobs import unexpected
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 def _load_libraries(progress: Progress) -> None:
     """Load the slow modules that `Documents` will need, in steps between which the window can be closed."""
+    defer_unused_imports()
     import regsel_desktop.project.storage
 
     progress.check()
