@@ -54,7 +54,7 @@ def names_rows(name: str, column: Column) -> bool:
 def counts_rows(name: str, column: Column) -> bool:
     """Whether the numbers run 1, 2, 3, or are all different under a name such as id."""
     head = column.values[:SAMPLE_SIZE]
-    if len(head) < 10 or not (head == np.round(head)).all() or column.largest == np.inf:
+    if len(head) < 10 or not head[0].is_integer() or not (head == np.round(head)).all() or column.largest == np.inf:
         return False
     counts_from_start = head[0] in (0, 1) and bool((np.diff(head) == 1).all()) and len(head) >= 30
     return counts_from_start or (bool(IDENTIFIER_NAME.search(name)) and len(np.unique(head)) == len(head))
@@ -84,7 +84,9 @@ def _twin_levels(name: str, column: Column) -> Iterator[Notice]:
 
 def _codes(name: str, column: Column) -> Iterator[Notice]:
     """A few small whole numbers, which may stand for categories."""
-    if column.largest > 12 or len(np.unique(column.values[:SAMPLE_SIZE])) > MAX_CODES + 1:
+    if column.largest > 12 or column.values[0] % 1 > 0:
+        return
+    if len(np.unique(column.values[:SAMPLE_SIZE])) > MAX_CODES + 1:
         return
     values = np.unique(column.values[~column.missing]).tolist()
     plausible = 2 <= len(values) <= min(MAX_CODES, len(column.values) / 5) and values != [0, 1]
@@ -96,7 +98,8 @@ def _codes(name: str, column: Column) -> Iterator[Notice]:
 def _stand_ins(name: str, column: Column) -> Iterator[Notice]:
     """A value such as -99 that lies far outside all the others."""
     for code in STAND_INS:
-        if (code < 0 or code == column.largest) and (marked := column.values == code).any():
+        may_hold_it = -column.largest <= code < 0 or code == column.largest
+        if may_hold_it and (marked := column.values == code).any():
             others = column.values[~marked & ~column.missing] * np.sign(code)
             if len(others) and others.max() < abs(code) / 3:
                 message = f"{name} holds {number_text(code)}, far from its other values. It may stand for missing."

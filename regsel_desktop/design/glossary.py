@@ -49,7 +49,7 @@ class Glossary:
         self._comparisons = _any_of(comparisons)
         self._own_words = _any_of(name for name in data.columns if quoted(name) != name and name not in self._labels)
         self._factor_name = _any_of(self._factors)
-        self._may_hold_names = re.compile(f"[`(:]|{self._factor_name.pattern}|{self._comparisons.pattern}")
+        self._may_hold_names = _any_of(["`", "(", ":", *self._factors, *comparisons])
 
     def label(self, text: str) -> str:
         """The text with labels for names. One that is a whole formula is there to be typed, and so stays."""

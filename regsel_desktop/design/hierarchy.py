@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from regsel_desktop.data.expressions.functions import wrapped_by
-from regsel_desktop.data.expressions.nodes import Call, Chain, Group, Node, Number, Unary
+from regsel_desktop.data.expressions.nodes import Call, Chain, Group, Name, Node, Number, Unary
 from regsel_desktop.design.formula import Formula, Term
 
 
@@ -49,6 +49,11 @@ def line_of(variable: Node) -> Node | None:
     return Call("I", ((None, line),)) if isinstance(line, Chain | Unary) else line
 
 
+def _is_column(term: Term) -> bool:
+    """Such a term holds no other."""
+    return len(term.variables) == 1 and isinstance(term.variables[0], Name)
+
+
 def _lines_by_term(formula: Formula) -> list[list[frozenset[str]]]:
     """For each term, the keys of the terms that it holds by having a curve in place of their line.
 
@@ -57,8 +62,11 @@ def _lines_by_term(formula: Formula) -> list[list[frozenset[str]]]:
     present = {term.key for term in formula.terms}
     if formula.intercept:
         present.add(frozenset())
-    lines = []
+    lines: list[list[frozenset[str]]] = []
     for term in formula.terms:
+        if _is_column(term):
+            lines.append([])
+            continue
         forms = []
         for name, variable in zip(term.names, term.variables, strict=True):
             line = line_of(variable)
@@ -86,6 +94,8 @@ def search_needs(formula: Formula, powers: bool) -> tuple[frozenset[int], ...]:
     either. Where the line is no candidate, x:z needs the curve.
     """
     terms = formula.terms
+    if all(map(_is_column, terms)):
+        return (frozenset(),) * len(terms)
     needs = [set(inner | held) for inner, held in zip(margins(terms, powers), held_lines(formula), strict=True)]
     keys = {term.key for term in terms}
     for curve, lines in enumerate(_lines_by_term(formula)):

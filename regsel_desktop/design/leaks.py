@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.expressions.nodes import Name, Node
+from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.messages import Notice, listed
 
 
@@ -22,8 +22,10 @@ def leaking(data: Dataset, response: Node, variables: Iterable[Node]) -> list[No
 def leaking_columns(data: Dataset, response: Node) -> list[str]:
     """Apart from those that the response itself names."""
     own = {*response.names(), *data.lag_columns}
-    others = (Name(name) for name in data.columns if name not in own)
-    return [name for node in leaking(data, response, others) for name in node.names()]
+    essence = data.lineage.essence_of(response.present_names())
+    if not essence:
+        return []
+    return [name for name in data.columns if name not in own and essence <= data.lineage.origin(name).imported]
 
 
 def predictor_columns(data: Dataset, response: Node) -> list[str]:

@@ -155,6 +155,8 @@ class Candidates:
     def written(self, terms: Iterable[int]) -> list[int]:
         """A model's terms as it is written. The search keeps a line beside its curve, where it adds nothing."""
         inside = list(terms)
+        if not any(self.held_lines):
+            return inside
         held = frozenset[int]().union(*(self.held_lines[term] for term in inside))
         return [term for term in inside if term not in held]
 
@@ -164,7 +166,7 @@ class Candidates:
 
     def formula_of(self, terms: Iterable[int]) -> str:
         formula = self.design.formula
-        return str(formula.with_terms(formula.terms[term] for term in self.written(terms)))
+        return str(formula.with_terms([formula.terms[term] for term in self.written(terms)]))
 
     def shown(self, coefficients: Floats) -> Floats:
         """A scorer's coefficients, or rows of them, as the design lists them: with a constant only if it has one."""

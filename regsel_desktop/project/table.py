@@ -26,7 +26,7 @@ class DataFile:
 
     @classmethod
     def of(cls, source: Source) -> "DataFile":
-        return cls(source.name, hashlib.sha256(source.content).hexdigest())
+        return cls(source.name, source.digest)
 
     def has_same_bytes(self, path: Path) -> bool:
         with path.open("rb") as file:

@@ -100,8 +100,10 @@ def labelled_cells(row: Row, fields: Sequence[Field]) -> list[Cell]:
 
 def field_text(cell: Cell, field: Field) -> str:
     """A cell as its column shows it: by its label, or in its unit."""
+    if cell is None:
+        return ""
     unit = field.unit
-    if unit == PLAIN or not isinstance(cell, int | float) or not math.isfinite(cell):
+    if unit.kind == PLAIN.kind or not isinstance(cell, int | float) or not math.isfinite(cell):
         return cell_text(labelled_cell(cell, field), field.kind)
     if field.kind == "given":
         return exact_amount(cell, unit)

@@ -270,3 +270,26 @@ def test_the_separator_is_found_among_other_marks(name, text):
     first, second, *_ = cells(read(text, name)).values()
     assert first == [1.5, 2.5, 3.5]
     assert second == [2, 3, 4]
+
+
+def test_a_number_beyond_the_last_column_near_the_top_of_a_large_file(monkeypatch):
+    monkeypatch.setattr(delimited, "SMALL_FILE", 0)
+    rows = [["x", "y"], *([number, number + 0.5] for number in range(300))]
+    rows[5] = [4, 4.5, 7]
+    table = read(as_text(rows))
+    assert [notice.code for notice in table.notices] == ["extra_cells"]
+    assert cells(table)["y"][3:6] == [3.5, None, 5.5]
+
+
+@pytest.mark.parametrize("stray", ["", "1e3", "-", "007"])
+def test_a_wide_table_of_bare_numbers_is_read_alike_from_few_first_rows_and_many(monkeypatch, stray):
+    monkeypatch.setattr(delimited, "SMALL_FILE", 0)
+    rows = [[f"x{column}" for column in range(60)]]
+    rows += [[(row * 37 + column) % 101 / 8 for column in range(60)] for row in range(60)]
+    rows[40][3] = stray
+    from_few = read(as_text(rows))
+    monkeypatch.setattr(delimited, "_BARE_HEAD_CELLS", 10**6)
+    from_many = read(as_text(rows))
+    assert cells(from_few)["x5"] == [row[5] for row in rows[1:]]
+    assert cells(from_few) == cells(from_many)
+    assert from_few.notices == from_many.notices

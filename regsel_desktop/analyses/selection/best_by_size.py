@@ -81,6 +81,7 @@ def _unlisted_favourite(
 def _result(candidates: Candidates, outcome: Outcome, top: int, unlisted: Found | None = None) -> Result:
     statistics = candidates.statistics(outcome.models)
     rows = model_rows(candidates, outcome.models, statistics)
+    names = [" + ".join(candidates.names_in(model.terms)) for model in outcome.models]
     figures = []
     favourites = []
     is_linear = candidates.spec.is_least_squares
@@ -92,7 +93,7 @@ def _result(candidates: Candidates, outcome: Outcome, top: int, unlisted: Found 
         if by == "bic" and unlisted is None:
             rows[best]["strong"] = True
         favourites.append(f"{fields.CRITERIA[by].label} favours {counted(len(outcome.models[best].terms), 'term')}")
-        figures.append(_figure(candidates, outcome, by, scores, best))
+        figures.append(_figure(outcome, names, by, scores, best))
     title = VIEW.title if outcome.proved else "Leaders of each size so far"
     note = f"Of these models, {'; '.join(favourites)}." if favourites else ""
     table = Table("sizes", title, _fields(candidates), rows, note, help=SIZES_HELP if is_linear else LIKELIHOOD_HELP)
@@ -117,10 +118,9 @@ def _fields(candidates: Candidates) -> tuple[Field, ...]:
     return (*first, vocabulary_of(candidates.spec).r2, fields.AIC, fields.BIC)
 
 
-def _figure(candidates: Candidates, outcome: Outcome, by: Ranking, values: Floats, best: int) -> Figure:
+def _figure(outcome: Outcome, names: list[str], by: Ranking, values: Floats, best: int) -> Figure:
     field = fields.CRITERIA[by]
     sizes = np.array([len(model.terms) for model in outcome.models])
-    names = [" + ".join(candidates.names_in(model.terms)) for model in outcome.models]
     distinct, first = np.unique(sizes, return_index=True)
     label = "Highest" if by == "adj_r2" else "Lowest"
     layers = (

@@ -263,8 +263,9 @@ def _record(candidates: Candidates, outcome: Outcome, options: SubsetsOptions) -
 
 def _difference(terms: list[str], first: list[str]) -> str:
     """What a model adds to the first and lacks of it. The first itself is spelt out."""
-    added = [f"+ {term}" for term in terms if term not in first]
-    dropped = [f"− {term}" for term in first if term not in terms]
+    shared = set(terms).intersection(first)
+    added = [f"+ {term}" for term in terms if term not in shared]
+    dropped = [f"− {term}" for term in first if term not in shared]
     return "  ".join([*added, *dropped]) or " + ".join(terms)
 
 

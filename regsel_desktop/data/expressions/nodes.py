@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from regsel_desktop.messages import Refusal
 
@@ -13,6 +14,7 @@ LAG_FUNCTIONS = ("lag", "diff")
 TIGHT_OPERATORS = ("/", "^", ":", "%%", "%/%")
 
 
+@lru_cache(maxsize=4096)
 def quoted(name: str) -> str:
     """A column's name as a formula must spell it."""
     if re.fullmatch(NAME, name) and name not in (".", *CONSTANTS):

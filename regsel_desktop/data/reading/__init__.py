@@ -210,7 +210,7 @@ def _peek_labelled(source: Source, options: ImportOptions) -> Peek:
 
 def _dataset(source: Source, options: ImportOptions, columns: dict[str, Column], notices: list[Notice]) -> Dataset:
     for name, column in columns.items():
-        if column.missing.all():
+        if column.missing_count == len(column.values):
             message = f"{name} has no values."
             if _is_workbook(source):
                 message += " If it holds formulas, open the workbook and save it again, so that they are calculated."
@@ -219,6 +219,5 @@ def _dataset(source: Source, options: ImportOptions, columns: dict[str, Column],
         if name not in columns:
             message = f"A type is set for {name}, but the file has no such column.{suggestion(name, columns)}"
             notices.append(warning("unknown_column", message))
-    digest = hashlib.sha256(source.content)
-    digest.update(f"\0{source.name}\0{options.model_dump_json()}".encode(errors="replace"))
+    digest = hashlib.sha256(f"{source.digest}\0{source.name}\0{options.model_dump_json()}".encode(errors="replace"))
     return imported_dataset(columns, digest.hexdigest(), tuple(notices), options)

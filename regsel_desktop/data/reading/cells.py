@@ -92,6 +92,11 @@ class RawColumn:
             return self.texts[code]
         return as_cell(float(self.numbers[row]))
 
+    def first(self, count: int) -> list[Cell]:
+        """The cells of so many rows."""
+        pairs = zip(self.codes[:count].tolist(), self.numbers[:count].tolist(), strict=True)
+        return [self.texts[code] if code >= 0 else "" if isnan(number) else number for code, number in pairs]
+
     def take(self, rows: Flags) -> "RawColumn":
         """Only these rows."""
         return replace(
@@ -123,7 +128,7 @@ class RawColumn:
 class _Piece(NamedTuple):
     """Some rows of a column, as numbers, codes of texts, or both."""
 
-    length: int
+    rows: slice
     numbers: Floats | None
     codes: Ints | None
 
@@ -137,14 +142,16 @@ class RawColumnBuilder:
         self._code_of: dict[str, int] = defaultdict(count().__next__)  # a new text gets the next code
 
     def add_numbers(self, numbers: Floats) -> None:
-        self._pieces.append(_Piece(len(numbers), numbers, None))
-        self._length += len(numbers)
+        self._append(len(numbers), numbers, None)
 
     def add_coded(self, codes: Ints, texts: Iterable[str], numbers: Floats | None = None) -> None:
         """Add cells given as indices into `texts`, with -1 for an empty one."""
         own_codes = np.array([self._code_of[text] for text in texts] + [-1])
-        self._pieces.append(_Piece(len(codes), numbers, own_codes[codes]))
-        self._length += len(codes)
+        self._append(len(codes), numbers, own_codes[codes])
+
+    def _append(self, length: int, numbers: Floats | None, codes: Ints | None) -> None:
+        self._pieces.append(_Piece(slice(self._length, self._length + length), numbers, codes))
+        self._length += length
 
     def add(self, values: Sequence[Any]) -> None:
         """Add cells of any type."""
@@ -161,18 +168,19 @@ class RawColumnBuilder:
 
     def finish(self, progress: Progress) -> RawColumn:
         """The whole column, in which texts that are the same once tidied share a code."""
-        texts, new_code = self._tidied_texts(progress)
-        readings, units = _read_numbers(texts, progress)
+        pieces = self._pieces
+        self._pieces = []  # so that they are freed
         numbers = np.empty(self._length)
         codes = np.full(self._length, -1, dtype=np.int32)
-        start = 0
-        for piece in self._pieces:
-            rows = slice(start, start + piece.length)
-            numbers[rows] = np.nan if piece.numbers is None else piece.numbers
+        for piece in pieces:
+            numbers[piece.rows] = np.nan if piece.numbers is None else piece.numbers
+        if not self._code_of:
+            return RawColumn(numbers, codes, [], np.empty((0, 2)), [])
+        texts, new_code = self._tidied_texts(progress)
+        for piece in pieces:
             if piece.codes is not None:
-                codes[rows] = new_code[piece.codes]
-            start += piece.length
-        self._pieces.clear()
+                codes[piece.rows] = new_code[piece.codes]
+        readings, units = _read_numbers(texts, progress)
         return RawColumn(numbers, codes, texts, readings, units)
 
     def _tidied_texts(self, progress: Progress) -> tuple[list[str], Ints]:
@@ -211,6 +219,8 @@ class Body:
         filled = np.zeros(len(self.lines), dtype=np.bool_)
         for cells in self.columns:
             filled |= cells.filled
+            if filled.all():
+                return
         self.take(filled)
 
     def take(self, rows: Flags) -> None:

@@ -29,10 +29,16 @@ def type_columns(table: dict[str, RawColumn], context: Context) -> dict[str, Col
     names = list(table)
     columns: dict[str, Column] = {}
     categories = []
+    forced = dict(context.options.kinds)
     for name in names:
         context.progress.report("Deciding the column types", 0.85 + 0.15 * len(columns) / len(names))
         context.progress.check()
-        reader = _ColumnReader(name, table.pop(name), context)
+        cells = table.pop(name)
+        if not cells.texts and name not in forced:  # there is nothing to decide
+            values = _without_declared(cells.numbers, context.options, context.decimal)
+            columns[name] = Column(values, unit=_unsigned_unit(name, values, context))
+            continue
+        reader = _ColumnReader(name, cells, context)
         if column := reader.as_values():
             columns[name] = column
         else:
@@ -49,6 +55,19 @@ def _declared_numbers(options: ImportOptions, decimal: Decimal) -> list[float]:
     if decimal == ".":
         return [reading.with_point for reading in readings]
     return [reading.with_comma for reading in readings]
+
+
+def _without_declared(numbers: Floats, options: ImportOptions, decimal: Decimal) -> Floats:
+    if not options.missing:
+        return numbers
+    return np.where(np.isin(numbers, _declared_numbers(options, decimal)), np.nan, numbers)
+
+
+def _unsigned_unit(name: str, values: Floats, context: Context) -> Unit:
+    """That of the workbook's format, or else years if the numbers look so."""
+    if name in context.formats:
+        return context.formats[name]
+    return YEAR if are_years(name, values) else PLAIN
 
 
 class _ColumnReader(ColumnCells):
@@ -84,8 +103,9 @@ class _ColumnReader(ColumnCells):
     def _as_numbers(self) -> Column | None:
         """None if the column is better taken as a category."""
         mark, is_shown = self._decimal_mark()
-        if mark != self.context.decimal:
+        if mark != self.context.decimal:  # the cells that were parsed in bulk must have their say too
             self.reload_as_written()
+            mark, is_shown = self._decimal_mark()
         reading = np.where(self.meant, self.cells.reading(mark), np.nan)
         is_number = ~np.isnan(reading)
         strays = self.meant & ~is_number
@@ -94,8 +114,7 @@ class _ColumnReader(ColumnCells):
             return None
         if HOURS in self.cells.units:
             values = self.cells.values_with(settle_durations(self, reading))
-        if self.context.options.missing:
-            values[np.isin(values, _declared_numbers(self.context.options, mark))] = np.nan
+        values = _without_declared(values, self.context.options, mark)
         self.report_strays(strays, "a number")
         self._report_decimal_mark(mark, is_shown, is_number)
         self._report_units(is_number)
@@ -108,9 +127,7 @@ class _ColumnReader(ColumnCells):
             signed = is_number & (np.array(self.cells.units) != "")
             if 2 * self.counts[signed].sum() > np.count_nonzero(~np.isnan(values)):
                 return unit_of_sign(signs.pop())
-        if self.name in self.context.formats:
-            return self.context.formats[self.name]
-        return YEAR if are_years(self.name, values) else PLAIN
+        return _unsigned_unit(self.name, values, self.context)
 
     def _decimal_mark(self) -> tuple[Decimal, bool]:
         """This column's mark, and whether its own cells show it."""
@@ -247,8 +264,7 @@ class _ColumnReader(ColumnCells):
         text_values = self.cells.reading(context.decimal)[is_level].tolist()
 
         # Cells that the file stores as numbers are levels too.
-        numbers = np.where(np.isin(self.cells.numbers, declared), np.nan, self.cells.numbers)
-        stored = Column(numbers).as_category()
+        stored = Column(_without_declared(self.cells.numbers, context.options, context.decimal)).as_category()
         stored_values = [float(level) for level in stored.levels]
         levels = self._sorted([*text_labels, *stored.levels], [*text_values, *stored_values])
         if not context.options.first_baseline:

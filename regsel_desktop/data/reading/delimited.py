@@ -7,18 +7,18 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
-from typing import Any, NamedTuple, TypeAlias
+from itertools import chain, islice, zip_longest
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regsel_desktop.data.reading.cells import Body, RawColumn, RawColumnBuilder, add_rows, batches, finish_all
+from regsel_desktop.data.reading.cells import Body, Cell, RawColumn, RawColumnBuilder, add_rows, batches, finish_all
 from regsel_desktop.data.reading.encoding import Encoding, settle_encoding
 from regsel_desktop.data.reading.header import Layout, Sheet
 from regsel_desktop.data.reading.notes import MAX_NOTES, is_running_text
 from regsel_desktop.data.reading.options import ImportOptions, excerpt, options_refusal, warning
-from regsel_desktop.data.reading.rows import Row, head_length, measured_columns
+from regsel_desktop.data.reading.rows import HEAD_CELLS, Row, head_length, measured_columns
 from regsel_desktop.data.reading.separator import WIDE_SPACE, detect_separator, split_line
 from regsel_desktop.data.reading.source import Source, check_table_size
 from regsel_desktop.data.reading.spaced import short_row_notices, with_whole_titles
@@ -26,10 +26,15 @@ from regsel_desktop.data.reading.spelling import is_missing_code, tidy
 from regsel_desktop.messages import Notice, Refusal, counted, listed
 from regsel_desktop.progress import Progress
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 MAX_LINE_LENGTH = 10_000_000
 SMALL_FILE = 200_000  # bytes; below this, importing pandas takes longer than reading without it
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": WIDE_SPACE}
 _SAMPLE_LINES = 60  # from which the separator is judged
+_BARE_HEAD_CELLS = 1000  # enough to judge a table that has nothing but numbers beneath its first line
+_BARE_TOP_BYTES = 200_000
 _NO_DECIMAL_MARK = "\x01"  # pandas must be given one; with this, it parses only whole numbers
 _Stream: TypeAlias = "io.TextIOWrapper[io.BytesIO]"
 
@@ -42,7 +47,7 @@ class _Record(NamedTuple):
 class _PlainNumbers(NamedTuple):
     """The columns whose first rows hold only numbers that pandas reads as we would."""
 
-    columns: list[int]
+    first_cells: dict[int, list[Cell]]  # of each such column, with its numbers read
     missing_codes: list[str]  # that any of them uses
     digit_counts: dict[int, int]  # for those whose numbers are whole and all of one length
 
@@ -70,10 +75,17 @@ def open_text(source: Source, options: ImportOptions, progress: Progress) -> She
         )
     separator = _choose_separator(options.separator, source.name, sample)
     _check_separator(separator)
-    text = _TextReader(source, encoding, separator, progress)
+    is_bare = options.header_row in (None, 0, 1) and _has_bare_numbers(source.content)
+    text = _TextReader(source, encoding, separator, _BARE_HEAD_CELLS if is_bare else HEAD_CELLS, progress)
     notices = encoding.notices(row.text(index) for row in text.head for index in row.filled)
     decided = options.model_copy(update={"sheet": None, "encoding": encoding.name, "separator": separator})
     return Sheet(text.head, decided, text.read_body, notices=notices)
+
+
+def _has_bare_numbers(content: bytes) -> bool:
+    """Whether no title, unit, word or code stands near the top, beneath the first line."""
+    _, line_end, rows = content[:_BARE_TOP_BYTES].partition(b"\n")
+    return bool(line_end) and not rows.translate(None, b"0123456789.,;+-eE\t\r\n")
 
 
 def _choose_separator(given: str | None, file_name: str, first_lines: list[str]) -> str:
@@ -110,7 +122,7 @@ def _count_lines(content: bytes) -> int:
 class _TextReader:
     """Python's reader takes the first rows, and all rows of a small file; pandas takes the rest."""
 
-    def __init__(self, source: Source, encoding: Encoding, separator: str, progress: Progress) -> None:
+    def __init__(self, source: Source, encoding: Encoding, separator: str, head_cells: int, progress: Progress) -> None:
         self.source = source
         self.encoding = encoding
         self.separator = separator
@@ -120,7 +132,7 @@ class _TextReader:
         self.head: list[Row] = []
         try:
             with encoding.decoding(source.name):
-                self._read_head()
+                self._read_head(head_cells)
         except Refusal:
             # The preview shows the rows before the fault, which reading the body meets again.
             if len(self.head) < 2:
@@ -128,13 +140,13 @@ class _TextReader:
         if separator == " " and self.head:
             self.head = with_whole_titles(self.head)
 
-    def _read_head(self) -> None:
+    def _read_head(self, cell_count: int) -> None:
         for number, fields in self._records(_stream(self.source, self.encoding, errors="replace")):
             check_table_size(self.source.name, 1, len(fields))
             row = Row(number, list(map(tidy, fields)))
             if row.filled:
                 self.head.append(row)
-            if len(self.head) >= head_length(len(fields)):
+            if len(self.head) >= head_length(len(fields), cell_count):
                 break
 
     def _records(self, stream: _Stream) -> Iterator[_Record]:
@@ -247,18 +259,18 @@ class _TextReader:
         # Without a mark that is sure, only whole numbers are parsed here.
         is_sure = layout.decimal_is_certain or (self.separator == "," and layout.decimal == ".")
         decimal = layout.decimal if is_sure and layout.decimal != self.separator else _NO_DECIMAL_MARK
-        plain = _plain_numbers(rows, decimal)
+        plain = _plain_numbers(rows, width, decimal)
         settings = _ParserSettings(rows, width, decimal, trim)
-        columns = self._read_columns(settings, range(width), dict.fromkeys(plain.columns, plain.missing_codes))
+        columns = self._read_columns(settings, range(width), plain)
         if columns is None:
             return None
 
         def verbatim(index: int) -> RawColumn:
-            as_text = self._read_columns(settings, range(index, index + 1), numeric={})
+            as_text = self._read_columns(settings, range(index, index + 1), _PlainNumbers({}, [""], {}))
             assert as_text is not None
             return as_text[0]
 
-        for index in plain.columns:
+        for index in plain.first_cells:
             # Whole numbers of one length that get shorter further down may have lost leading zeros.
             length = plain.digit_counts.get(index, 1)
             is_shortened = length > 1 and (columns[index].numbers < 10.0 ** (length - 1)).any()
@@ -271,10 +283,8 @@ class _TextReader:
         later_lines = first_lines[-1] + 1 + np.arange(later_count)
         return Body(np.concatenate([first_lines, later_lines]), columns)
 
-    def _read_columns(
-        self, settings: _ParserSettings, wanted: range, numeric: dict[int, list[str]]
-    ) -> list[RawColumn] | None:
-        """The `wanted` columns. Those in `numeric`, which gives their missing codes, are parsed by pandas."""
+    def _read_columns(self, settings: _ParserSettings, wanted: range, plain: _PlainNumbers) -> list[RawColumn] | None:
+        """The `wanted` columns. The `plain` ones are parsed by pandas."""
         import pandas as pd
 
         stream = _stream(self.source, self.encoding)
@@ -284,7 +294,11 @@ class _TextReader:
             if record.number == rows[-1].number:
                 break
         builders = [RawColumnBuilder() for _ in wanted]
-        add_rows(builders, [row.cells[wanted.start : wanted.stop] for row in rows])
+        for index, builder in zip(wanted, builders, strict=True):
+            builder.add(plain.first_cells.get(index) or [row.text(index) for row in rows])
+        missing_codes: list[str] | dict[int, list[str]] = [""]
+        if plain.missing_codes != [""]:
+            missing_codes = {index: plain.missing_codes if index in plain.first_cells else [""] for index in wanted}
         try:
             chunks = pd.read_csv(  # type: ignore[call-overload]  # the stubs lack missing codes by position
                 stream,
@@ -293,8 +307,8 @@ class _TextReader:
                 names=range(width),
                 usecols=range(width) if settings.trim else None,
                 index_col=False if settings.trim else None,
-                dtype={index: object for index in wanted if index not in numeric},
-                na_values={index: numeric.get(index, [""]) for index in range(width)},
+                dtype={index: object for index in wanted if index not in plain.first_cells},
+                na_values=missing_codes,
                 keep_default_na=False,
                 decimal=settings.decimal,
                 skipinitialspace=True,
@@ -307,8 +321,8 @@ class _TextReader:
                 self._report(stream)
                 if not isinstance(chunk.index, pd.RangeIndex):  # what pandas makes of a first row that is too long
                     return None
-                for index, builder in zip(wanted, builders, strict=True):
-                    _add_parsed(builder, chunk[index].to_numpy())
+                for builder, values in zip(builders, _columns_of(chunk, wanted), strict=True):
+                    _add_parsed(builder, values)
         except pd.errors.ParserError:
             return None
         return finish_all(builders, self.progress)
@@ -329,31 +343,37 @@ class _TextReader:
         return []
 
 
-def _plain_numbers(rows: list[Row], decimal: str) -> _PlainNumbers:
-    plain = re.compile(rf"[-+]?(?!0\d)(?=.?\d)\d*({re.escape(decimal)}\d*)?([eE][-+]?\d+)?", re.ASCII)
-    columns = []
+def _plain_numbers(rows: list[Row], width: int, decimal: str) -> _PlainNumbers:
+    plain = re.compile(rf"[-+]?(?!0\d)(?=.?\d)\d*(?:{re.escape(decimal)}\d*)?(?:[eE][-+]?\d+)?", re.ASCII)
+    measured = measured_columns(rows)
+    columns: Iterator[tuple[Any, ...]] = zip_longest(*(row.cells for row in rows), fillvalue="")
+    first_cells = {}
     missing_codes = {""}
     digit_counts = {}
-    for index in measured_columns(rows):
-        values = {row.text(index) for row in rows if index in row.values}
-        if not all(map(plain.fullmatch, values)):
+    for index, texts in enumerate(islice(columns, width)):
+        values = {text for row, text in zip(rows, texts, strict=True) if index in row.values}
+        if index not in measured or not all(map(plain.fullmatch, values)):
             continue
-        columns.append(index)
-        texts = {row.text(index) for row in rows}
-        missing_codes.update(text for text in texts if is_missing_code(text))
-        lengths = set(map(len, values))
-        if len(lengths) == 1 and all(map(str.isdigit, values)):
+        first_cells[index] = [float(text.replace(decimal, ".")) if text in values else text for text in texts]
+        missing_codes.update(filter(is_missing_code, set(texts) - values))
+        if all(map(str.isdigit, values)) and len(lengths := set(map(len, values))) == 1:
             digit_counts[index] = lengths.pop()
-    return _PlainNumbers(columns, sorted(missing_codes), digit_counts)
+    return _PlainNumbers(first_cells, sorted(missing_codes), digit_counts)
+
+
+def _columns_of(chunk: "DataFrame", wanted: range) -> list[NDArray[Any]]:
+    if all(dtype.kind in "iuf" for dtype in chunk.dtypes):  # then one call gives them all
+        return list(chunk.to_numpy(np.float64).T[wanted.start : wanted.stop])
+    return [chunk[index].to_numpy() for index in wanted]
 
 
 def _add_parsed(builder: RawColumnBuilder, values: NDArray[Any]) -> None:
     """Add what pandas made of some rows of a column: finite numbers, or else texts."""
-    import pandas as pd
-
-    if values.dtype.kind in "iuf" and not np.isinf(values).any():
+    if values.dtype.kind in "iuf" and not np.count_nonzero(np.isinf(values)):
         builder.add_numbers(values.astype(np.float64))
     else:
+        import pandas as pd
+
         codes, distinct = pd.factorize(values)
         builder.add_coded(codes, map(str, distinct))
 

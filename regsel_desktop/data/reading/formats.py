@@ -65,7 +65,7 @@ def units_of_columns(sheet: bytes, styles: list[Unit], first_row: int) -> dict[s
 
 def are_years(name: str, values: Floats) -> bool:
     first, last = NAMED_YEARS if _YEAR_WORD.search(name) else LIKELY_YEARS
-    if (values[:100] < first).any():  # most columns end here
+    if values[0] < first or values[0] > last:  # most columns end here
         return False
     present = values[~np.isnan(values)]
     is_year = (present >= first) & (present <= last) & (present % 1 == 0)

@@ -222,9 +222,13 @@ def _decimal_mark(rows: list[Row], measured: set[int], options: ImportOptions) -
         return options.decimal, True
     votes: Counter[Decimal] = Counter()
     for index in measured:
-        shown = Counter(row.marks[index] for row in rows if index in row.marks)
-        highest = max(shown.values(), default=0)
-        votes.update(mark for mark, count in shown.items() if count == highest)
+        shown = [row.marks.get(index) for row in rows]
+        points = shown.count(".")
+        commas = shown.count(",")
+        if points and points >= commas:
+            votes["."] += 1
+        if commas and commas >= points:
+            votes[","] += 1
     if not votes:
         # Semicolons separate the cells where the comma is the decimal mark.
         has_commas = any("," in row.text(index) for row in rows for index in row.values & measured)

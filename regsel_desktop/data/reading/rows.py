@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from math import isnan
 
 from regsel_desktop.data.reading.cells import Body, Cell, cell_text
 from regsel_desktop.data.reading.options import Decimal, excerpt
-from regsel_desktop.data.reading.spelling import is_date, is_missing_code, read_number
+from regsel_desktop.data.reading.spelling import WITH_POINT_ALONE, is_date, is_missing_code, read_number
 from regsel_desktop.messages import listed
 
+HEAD_CELLS = 100_000
 MAX_ROWS_NAMED = 4  # in a notice
 # What stands beneath a name to say how the column is measured, or how a survey's question was answered.
 UNIT = re.compile(
@@ -29,10 +31,13 @@ class Row:
         self.marks: dict[int, Decimal] = {}  # where a number can be read with only one decimal mark
         for index in self.filled:
             cell = cells[index]
-            if isinstance(cell, str):
-                self._add_text(index, cell)
-            elif not isnan(cell):
+            if not isinstance(cell, str):
                 self.values.add(index)
+            elif WITH_POINT_ALONE.fullmatch(cell):  # the commonest cell, whose value is not needed here
+                self.values.add(index)
+                self.marks[index] = "."
+            else:
+                self._add_text(index, cell)
 
     def _add_text(self, index: int, text: str) -> None:
         number = read_number(text)
@@ -61,6 +66,11 @@ def row_of(body: Body, index: int) -> Row:
     return Row(int(body.lines[index]), [cells.cell(index) for cells in body.columns])
 
 
+def first_rows_of(body: Body, count: int) -> list[Row]:
+    columns = [cells.first(count) for cells in body.columns]
+    return list(map(Row, body.lines[:count].tolist(), zip(*columns, strict=True)))
+
+
 def describe_rows(first_rows: Sequence[Row], count: int) -> str:
     """The first few of `count` rows, for a message."""
     named = [row.describe() for row in first_rows[:MAX_ROWS_NAMED]]
@@ -69,15 +79,15 @@ def describe_rows(first_rows: Sequence[Row], count: int) -> str:
     return listed(named)
 
 
-def head_length(width: int) -> int:
-    """How many rows to judge a table by; fewer if it is very wide."""
-    return max(20, min(200, 100_000 // max(1, width)))
+def head_length(width: int, cells: int = HEAD_CELLS) -> int:
+    """How many rows to judge a table by; fewer if they would hold more than so many cells."""
+    return max(20, min(200, cells // max(1, width)))
 
 
 def measured_columns(rows: Sequence[Row]) -> set[int]:
     """The columns that hold more values than words."""
-    values = Counter(index for row in rows for index in row.values)
-    words = Counter(index for row in rows for index in row.words)
+    values = Counter(chain.from_iterable(row.values for row in rows))
+    words = Counter(chain.from_iterable(row.words for row in rows))
     return {index for index, count in values.items() if count >= words[index]}
 
 

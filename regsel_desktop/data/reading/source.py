@@ -1,6 +1,8 @@
 """The bytes of a file, kept as they came so that a project can read them again, and the limits on them."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from regsel_desktop.messages import Refusal
@@ -16,6 +18,11 @@ PASTED = "Pasted cells"
 class Source:
     name: str
     content: bytes
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of its bytes."""
+        return hashlib.sha256(self.content).hexdigest()
 
     @classmethod
     def from_path(cls, path: Path) -> "Source":

@@ -19,6 +19,7 @@ _INVISIBLE = "\0\x1a\u200b\u200e\u200f\u2060\ufeff"
 _ASCII_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("−–’", "--'")
 
 _PLAIN = re.compile(r"-?[0-9]+(?P<decimals>\.[0-9]+)?")
+WITH_POINT_ALONE = re.compile(r"-?[0-9]{1,20}\.(?:[0-9]{4,20}|[0-9][0-9]?)")  # three digits may be thousands
 _GROUPED_BY_POINT = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _CURRENCY = r"(?:US|[ACR]|AU|CA|NZ|HK)?\$|[€£¥￥₹₩₽₺₪₫₱฿]|USD|EUR|GBP|CHF|CAD|AUD|JPY|SEK|NOK|DKK|kr\.?|zł|Kč"
 _DRESSED = re.compile(

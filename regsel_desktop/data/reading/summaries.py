@@ -11,7 +11,7 @@ from regsel_desktop.data.reading.cells import Body, RawColumn, batches
 from regsel_desktop.data.reading.header import Layout
 from regsel_desktop.data.reading.notes import find_notes
 from regsel_desktop.data.reading.options import excerpt, info, warning
-from regsel_desktop.data.reading.rows import MAX_ROWS_NAMED, Row, describe_rows, measured_columns, row_of
+from regsel_desktop.data.reading.rows import MAX_ROWS_NAMED, Row, describe_rows, first_rows_of, measured_columns, row_of
 from regsel_desktop.progress import Progress
 
 _SAMPLE_ROWS = 50  # from which the kinds of the columns are judged
@@ -45,8 +45,6 @@ class _Entry(NamedTuple):
 
 def drop_other_rows(body: Body, layout: Layout, progress: Progress) -> None:
     """Leave out the rows that are not cases, with a notice for each kind."""
-    first_rows = [row_of(body, row) for row in range(min(len(body.lines), _SAMPLE_ROWS))]
-    measured = measured_columns(first_rows)
     keep = np.ones(len(body.lines), dtype=np.bool_)
 
     def leave_out(rows: list[int], code: str, what: str) -> None:
@@ -55,8 +53,12 @@ def drop_other_rows(body: Body, layout: Layout, progress: Progress) -> None:
             shown = describe_rows([row_of(body, row) for row in rows[:MAX_ROWS_NAMED]], len(rows))
             body.notices.append(info(code, f"Left out as {what}: {shown}. The option to keep all rows brings them in."))
 
-    leave_out(_repeated_headers(body, layout.header), "repeated_header", "repeats of the header")
-    leave_out(find_notes(body, first_rows, measured), "notes_below", "notes beneath the table")
+    measured = set(range(len(body.columns)))
+    if any(cells.texts for cells in body.columns):
+        first_rows = first_rows_of(body, _SAMPLE_ROWS)
+        measured = measured_columns(first_rows)
+        leave_out(_repeated_headers(body, layout.header), "repeated_header", "repeats of the header")
+        leave_out(find_notes(body, first_rows, measured), "notes_below", "notes beneath the table")
     totals = _Totals(body, layout, measured, keep)
     leave_out(totals.find(progress), "total_row", "totals or other summary rows")
     body.take(keep)
@@ -105,7 +107,8 @@ class _Totals:
     def find(self, progress: Progress) -> list[int]:
         """The indices of the summary rows."""
         labels: dict[int, _Label] = {}  # the first in each row
-        for column in range(len(self.body.columns)):
+        with_texts = [column for column, cells in enumerate(self.body.columns) if cells.texts]
+        for column in with_texts:
             for label in self._labels(column, progress):
                 labels.setdefault(label.row, label)
         foot = len(self.cases)  # from here on, every row has a label or is a note
