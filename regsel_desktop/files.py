@@ -8,6 +8,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +19,7 @@ from regsel_desktop.messages import Refusal
 _PACKAGE = Path(__file__).parent
 # A wheel or a bundle holds the resources inside the package, and a checkout beside it.
 RESOURCES = _PACKAGE / "resources" if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent / "resources"
+SHIPPED_KERNELS = _PACKAGE / "kernels"  # only the standalone app has it
 MANUAL = RESOURCES.with_name("docs")
 PROJECT_SUFFIX = ".regsel"
 STATE_VARIABLE = "REGSEL_STATE"  # names a folder to use in place of the user's own
@@ -49,7 +51,7 @@ def cache_path(name: str) -> Path:
 
 def kernel_folder() -> Path | None:
     """The user's store of machine code for exactly this engine, or None if it cannot be written."""
-    folder = platformdirs.user_cache_path("RegSel", appauthor=False) / "kernels" / _engine_digest()
+    folder = platformdirs.user_cache_path("RegSel", appauthor=False) / "kernels" / engine_digest()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.utime(folder)
@@ -63,12 +65,14 @@ def kernel_folder() -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-def _engine_digest() -> str:
+@cache
+def engine_digest() -> str:
     """A kernel holds code from other files than its own, so a change to any of them makes all kernels stale."""
     import hashlib  # both are slow to load, and the window starts without them
     from importlib import metadata
 
-    digest = hashlib.sha256(f"{sys.version} {metadata.version('numba')} {metadata.version('numpy')}".encode())
+    versions = [sys.platform, platform.python_version(), *map(metadata.version, ("numba", "numpy"))]
+    digest = hashlib.sha256(" ".join(versions).encode())
     for source in [_PACKAGE / "arrays.py", *sorted((_PACKAGE / "engine").rglob("*.py"))]:
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]

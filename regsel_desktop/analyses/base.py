@@ -48,7 +48,6 @@ class Analysis(Generic[OptionsT]):
     arguments: tuple[str, ...] = ("formula",)  # the options that its command takes by position
     estimate: Callable[[Dataset, OptionsT, Progress], TimeEstimate] | None = None  # if it can take long
     compiled: bool | Callable[[OptionsT], bool] = False  # whether it needs the compiled kernels
-    is_stepwise: bool = False  # those of stepwise searches are all that it waits for
     uses_cluster: bool = False
     # Why it refuses yes/no and count responses, as a sentence. None if it serves them all.
     needs_least_squares: str | None = "This analysis is only for models that are fitted by least squares."

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from regsel_desktop import __version__
@@ -23,12 +23,14 @@ from regsel_desktop.project.requests import SEARCH_HISTORY_OPTIONS, request_for
 from regsel_desktop.project.sheets import naming_other_sheets
 from regsel_desktop.project.storage import ChangedOnDisk
 from regsel_desktop.results.result import Result
+from regsel_desktop.runtime.compiler import compile_kernels, run_at_once
 from regsel_desktop.runtime.jobs import unexpected
 
 INTERRUPTED = 130
 OTHER_COMMANDS = {  # than the analyses
     "run": "recompute the analyses of a saved project",
     "report": "write the report of a saved project",
+    "compile": "compile the searches now, so that no later command waits for that",
     "self-test": "open an example in the window, and run each analysis and export",
 }
 SINGLE_QUOTES = 'regsel: this shell does not know single quotes. Use double ones, as in "y ~ x1 + x2".'
@@ -83,6 +85,8 @@ def _add_flags_of(command: str, parser: argparse.ArgumentParser) -> None:
         _add_result_flags(parser)
         inputs.add_project_flags(parser)
         parser.set_defaults(action=_run)
+    elif command == "compile":
+        parser.set_defaults(action=_compile)
     elif command in CATALOGUE:
         analysis = analysis_named(command)
         _add_result_flags(parser)
@@ -98,6 +102,10 @@ def _add_result_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="let --save replace a project of other data")
 
 
+def _compile(_: argparse.Namespace, progress: Progress) -> str:
+    return printable(f"The compiled searches are in {compile_kernels(progress)}")
+
+
 def _analyse(given: argparse.Namespace, progress: Progress) -> str:
     analysis = analysis_named(given.command)
     read_flags(analysis.options, vars(given) | {"new": None})  # before the file is read, which may take a while
@@ -107,7 +115,7 @@ def _analyse(given: argparse.Namespace, progress: Progress) -> str:
     with naming_other_sheets(saved.project.table, progress):
         request = request_of(given, saved)
         target = find_target(given, saved, progress) if given.save else None
-        result = request.run(progress)
+        result = run_at_once(partial(request.run, progress), progress)
     shown = replace(result, notices=(groups.added_notice(given, added), *result.notices)) if added else result
     output = json.dumps(as_json(shown)) if given.format == "json" else as_text(shown)
     if target:
@@ -135,7 +143,7 @@ def _run(given: argparse.Namespace, progress: Progress) -> str:
     for name in saved.analyses:
         try:
             request = request_for(saved.project, analysis_named(name), every_row=True)
-            result = request.run(progress)
+            result = run_at_once(partial(request.run, progress), progress)
         except Refusal as refusal:
             refusals.append(f"{name}: {refusal}")
             continue

@@ -14,6 +14,7 @@ from regsel_desktop.files import PROJECT_SUFFIX
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.outline import report_sections, sections_of
+from regsel_desktop.runtime.compiler import run_at_once
 
 
 def add_report_flags(parser: argparse.ArgumentParser) -> None:
@@ -41,5 +42,6 @@ def _report(given: argparse.Namespace, progress: Progress) -> str:
     if not given.overwrite:
         _refuse_users_data(given.output)
     sections = list(dict.fromkeys(given.section or sections_of(saved.project.settings, saved.analyses)))
-    omissions = write_report(given.output, ResultSource(saved.project, progress, saved.results.get), sections)
+    results = ResultSource(saved.project, progress, saved.results.get)
+    omissions = run_at_once(lambda: write_report(given.output, results, sections), progress)
     return "\n".join(map(printable, [*changes, *omissions, f"Wrote {given.output}"]))

@@ -17,7 +17,6 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.design.formula import Formula, Term, read_formula, read_formulas
 from regsel_desktop.models.fitting import fit_models
-from regsel_desktop.models.responses import family_for
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.kept import find_kept, saw_holdout, sealed_in_search, searched_rows_of, was_built
 from regsel_desktop.project.new_rows import new_rows_of
@@ -73,15 +72,6 @@ class Request:
             if self.analysis.serves_mixed:
                 formula = replace(formula, grouping=None)
             require_least_squares(self.data, formula, self.options.family, reason)
-
-    def is_least_squares(self) -> bool:
-        if isinstance(self.options, Options) and (response := self.response()):
-            return family_for(self.data, response, self.options.family) == "gaussian"
-        return True
-
-    def is_mixed(self) -> bool:
-        formula = self.first_formula() if isinstance(self.options, Options) else None
-        return formula is not None and formula.grouping is not None
 
     def response(self) -> Node | None:
         """Of the model or the models that it asks about."""

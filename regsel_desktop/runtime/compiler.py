@@ -1,102 +1,143 @@
-"""Compile the search kernels in another process, where it neither slows the window nor delays its closing."""
+"""Compile the kernels in other processes, where that neither slows the window nor delays its closing.
+
+Meanwhile a small job interprets them, and a larger one waits.
+"""
 
 import logging
 import multiprocessing
-import multiprocessing.connection
-import platform
+import os
+import sys
 import threading
+import time
 from collections.abc import Callable
-from enum import IntEnum
-from functools import partial
-from multiprocessing.connection import Connection
+from importlib import import_module
 from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import TypeVar
 
-from regsel_desktop.files import kernel_folder, replacing
+from regsel_desktop.engine.compiled import store
+from regsel_desktop.engine.compiled.interpreting import Allowance, NeedsCompiling, allowing
+from regsel_desktop.files import replacing
+from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 
-
-class Stage(IntEnum):
-    """In the order of compiling, so that what is most often wanted first is ready first."""
-
-    STEPWISE = 1
-    GENERALIZED_STEPWISE = 2
-    EXACT_SEARCH = 3
-    GENERALIZED_EXACT_SEARCH = 4
-    MIXED = 5
-
-
-def compile_kernels(finished: Connection | None = None) -> None:
-    """Fill the store on disk, and list what it then holds. `finished` gets a message at the end of each stage."""
-    from regsel_desktop.engine import search
-    from regsel_desktop.engine.compiled.kernel import FOLDER
-    from regsel_desktop.engine.generalized_search import scorer as generalized
-    from regsel_desktop.engine.mixed_search import scorers as mixed
-    from regsel_desktop.engine.stepwise import search as stepwise
-
-    warm_ups: dict[Stage, Callable[[], None]] = {
-        Stage.STEPWISE: stepwise.warm_up,
-        Stage.GENERALIZED_STEPWISE: partial(generalized.warm_up, with_subsets=False),
-        Stage.EXACT_SEARCH: partial(search.warm_up, with_sampler=False),
-        Stage.GENERALIZED_EXACT_SEARCH: generalized.warm_up,
-        Stage.MIXED: mixed.warm_up,
-    }
-    for stage in Stage:
-        warm_ups[stage]()
-        if finished:
-            finished.send_bytes(b"ready")
-    search.warm_up()  # few searches are large enough to need the sampler, and one that is compiles it for itself
-    if FOLDER:
-        with replacing(_inventory(FOLDER)) as file:
-            file.write("\n".join(path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob("*.nb[ci]")).encode())
+Value = TypeVar("Value")
+PREPARING = "Preparing the search engine; this is slow only the first time"
+POLL_SECONDS = 0.05
+NICENESS = 5
+# One process for each group calls the `warm_up` of these parts of the engine. What is most often wanted comes first.
+GROUPS = {
+    "least-squares": ("penalized.descent", "stepwise.search", "search"),
+    "generalized": ("generalized_search.scorer", "mixed_search.scorers"),
+}
 
 
-def _inventory(folder: Path) -> Path:
-    """The file that lists a full store's kernels."""
-    # Machines that share a home folder each need code for their own processor.
-    return folder / f"full-on-{platform.node()}.txt"
+def run_at_once(work: Callable[[], Value], progress: Progress, compiler: "Compiler | None" = None) -> Value:
+    """Do some work with the kernels that are compiled, and interpret the rest.
+
+    If that takes too long the work starts again, after the compiler, or else this process, has compiled them.
+    """
+    allowance = Allowance(progress)
+    while True:
+        try:
+            with allowing(allowance):
+                return work()
+        except NeedsCompiling as stopped:
+            kernel = stopped.kernel
+        progress.report(PREPARING)
+        if not (compiler and compiler.wait_for(kernel, progress)):
+            return work()
+        progress.report("")
 
 
-def _is_full(folder: Path) -> bool:
+def warm_up(group: str) -> None:
+    """Compile a group's kernels in this process, or load them."""
+    for part in GROUPS[group]:
+        import_module(f"regsel_desktop.engine.{part}").warm_up()
+
+
+def _fill_store(group: str) -> None:
+    """In the other process: compile, and list what the store then holds."""
+    if sys.platform != "win32":
+        os.nice(NICENESS)
+    warm_up(group)
+    if folder := store.own_folder():
+        with replacing(_inventory(folder, group)) as file:
+            names = (path.relative_to(folder).as_posix() for path in folder.rglob(f"*{store.SUFFIX}"))
+            file.write("\n".join(names).encode())
+
+
+def _inventory(folder: Path, group: str) -> Path:
+    return folder / f"{group}.txt"
+
+
+def _is_full(folder: Path, group: str) -> bool:
     try:
-        return all((folder / name).exists() for name in _inventory(folder).read_text(encoding="utf-8").splitlines())
+        names = _inventory(folder, group).read_text(encoding="utf-8").splitlines()
     except OSError:
         return False
+    return all((folder / name).exists() for name in names)
+
+
+def _missing_groups() -> list[str]:
+    """Those that the store lacks and can take."""
+    folder = store.own_folder()
+    if folder is None or store.shipped_folder():
+        return []
+    return [group for group in GROUPS if not _is_full(folder, group)]
 
 
 class Compiler:
-    """Only a head start: whatever the other process leaves undone, a search compiles for itself."""
+    """Only a head start: whatever the other processes leave undone, a search compiles for itself."""
 
     def __init__(self) -> None:
-        self._process: BaseProcess | None = None
-        self._stages_done = 0
+        self._processes: list[BaseProcess] = []
         self._lock = threading.Lock()  # several jobs may wait at once
-        if (folder := kernel_folder()) and not _is_full(folder):
-            self._finished, self._sender = multiprocessing.Pipe(duplex=False)
-            context = multiprocessing.get_context("spawn")
-            process = context.Process(target=compile_kernels, args=(self._sender,), daemon=True)
+        self._starting = threading.Thread(target=self._start, name="regsel-compiler")  # finding the store is slow
+        self._starting.start()
+
+    def _start(self) -> None:
+        for group in _missing_groups():
+            process = multiprocessing.get_context("spawn").Process(target=_fill_store, args=(group,), daemon=True)
             try:
                 process.start()
-                self._process = process
+                self._processes.append(process)
             except OSError as error:
                 logging.getLogger("regsel").warning("The compiler's process did not start: %s", error)
 
-    def wait(self, progress: Progress, stage: Stage = Stage.EXACT_SEARCH) -> None:
-        """Block until the other process, if any, has finished this stage, or has ended."""
-        while self._process and not self._has_finished(stage):
-            if multiprocessing.connection.wait([self._process.sentinel], 0.02):
-                return
-            progress.check()
-            progress.report("Preparing the search engine; this is slow only the first time")
-
-    def _has_finished(self, stage: Stage) -> bool:
+    def is_running(self) -> bool:
+        self._starting.join()
         with self._lock:
-            while self._finished.poll():
-                self._finished.recv_bytes()
-                self._stages_done += 1
-            return self._stages_done >= stage
+            return any(process.is_alive() for process in self._processes)
+
+    def wait_for(self, kernel: str, progress: Progress) -> bool:
+        """Block until the store holds a kernel. False if the other processes end without it."""
+        while self.is_running() and not store.holds(kernel):
+            progress.check()
+            time.sleep(POLL_SECONDS)
+        return store.holds(kernel)
 
     def close(self) -> None:
-        if self._process:
-            self._process.terminate()
-            self._process.join()
+        self._starting.join()
+        with self._lock:
+            for process in self._processes:
+                process.terminate()
+                process.join()
+
+
+def compile_kernels(progress: Progress) -> Path:
+    """Compile all that the store lacks. Gives the folder that holds the kernels."""
+    folder = store.shipped_folder() or store.own_folder()
+    if folder is None:
+        raise Refusal("RegSel cannot write to your cache folder, so it has nowhere to keep the compiled searches.")
+    progress.report("Compiling the searches")
+    compiler = Compiler()
+    try:
+        while compiler.is_running():
+            progress.check()
+            time.sleep(POLL_SECONDS)
+    finally:
+        compiler.close()
+    if _missing_groups():
+        raise Refusal(f"The searches could not all be compiled into {folder}.")
+    return folder

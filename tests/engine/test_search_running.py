@@ -156,4 +156,4 @@ def test_warming_up_leaves_nothing_to_compile():
         best = search.rank_models(case.problem, case.rules, "aic", 3, Progress()).models
         search.sample_models(case.problem, case.rules, "aic", best, 1, Progress())
     kernels = (traversal.advance_traversal, tree.advance_tree, refit.fit_each, chain.advance_chain, basis.add_term)
-    assert [len(kernel.overloads) for kernel in kernels] == [1] * len(kernels)
+    assert [len(kernel._compiled.overloads) for kernel in kernels] == [1] * len(kernels)

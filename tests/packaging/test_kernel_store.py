@@ -1,15 +1,17 @@
+"""Where machine code is kept, which processor it is for, and the processes that compile it."""
+
 import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
 import time
-from types import SimpleNamespace
-from typing import NamedTuple
+from functools import partial
 
 import pytest
 
 from regsel_desktop import files
+from regsel_desktop.engine.compiled import store
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.runtime import compiler
 from tests.support import ROOT
@@ -20,18 +22,25 @@ KERNEL = """from regsel_desktop.engine.compiled.kernel import kernel
 def {name}():
     return {value}
 """
+# Its arguments are the cache folder, and the features that the processor pretends to lack.
 CALL = """
 import pathlib, sys, platformdirs
+from llvmlite import binding
 platformdirs.user_cache_path = lambda *_, **__: pathlib.Path(sys.argv[1])
+features = binding.get_host_cpu_features()
+features.update(dict.fromkeys(sys.argv[2:], False))
+binding.get_host_cpu_features = lambda: features
 from regsel_desktop.engine.outer import outer
-print(outer(), "loaded" if outer.stats.cache_hits else "compiled")
+print(outer(), "loaded" if outer._compiled.stats.cache_hits else "compiled")
 """
 
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     monkeypatch.setattr(files.platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
-    return tmp_path / "cache"
+    store.own_folder.cache_clear()
+    yield tmp_path / "cache"
+    store.own_folder.cache_clear()
 
 
 def install(place, value):
@@ -43,22 +52,36 @@ def install(place, value):
     return place
 
 
-def call(place, cache):
-    return subprocess.check_output([sys.executable, "-B", "-c", CALL, cache], cwd=place, text=True).strip()
+def call(place, cache, *lacking, **variables):
+    usual = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    command = [sys.executable, "-B", "-c", CALL, cache, *lacking]
+    return subprocess.check_output(command, cwd=place, env=usual | variables, text=True).strip()
 
 
 def test_kernels_are_kept_across_a_move_but_not_across_a_change_to_another_file(tmp_path, cache):
     assert call(install(tmp_path / "first", 1), cache) == "1 compiled"
     assert call(install(tmp_path / "moved", 1), cache) == "1 loaded"
     assert call(install(tmp_path / "moved", 2), cache) == "2 compiled"
-    assert not list((tmp_path / "moved").rglob("*.nb[ci]"))
+    assert not list((tmp_path / "moved").rglob(f"*{store.SUFFIX}"))
 
 
-def test_kernels_run_where_nothing_can_be_kept(tmp_path, cache):
+@pytest.mark.skipif(not store.X86_64_V3.runs_here(), reason="needs a processor with AVX2")
+def test_shipped_kernels_serve_only_a_processor_with_all_their_features(tmp_path, cache):
+    app = install(tmp_path / "built", 1)
+    assert call(app, app / "regsel_desktop", **store.X86_64_V3.variables) == "1 compiled"
+    app = app.rename(tmp_path / "moved")
+    assert call(app, cache) == "1 loaded"
+    assert not list(cache.rglob(f"*{store.SUFFIX}"))
+    assert call(app, cache, "bmi2") == "1 compiled"
+    assert list(cache.rglob(f"*{store.SUFFIX}"))
+
+
+def test_kernels_run_where_nothing_can_be_kept(tmp_path, cache, regsel):
     cache.write_text("a file in the folder's place")
     assert call(install(tmp_path / "first", 1), cache) == "1 compiled"
-    assert not list(tmp_path.rglob("*.nb[ci]"))
-    assert start_compiler().children == []
+    assert not list(tmp_path.rglob(f"*{store.SUFFIX}"))
+    assert not compiler.Compiler().is_running()
+    assert "nowhere to keep" in regsel.refusal("compile")
 
 
 def test_only_long_unused_stores_are_removed(cache):
@@ -71,89 +94,40 @@ def test_only_long_unused_stores_are_removed(cache):
     assert {folder.name for folder in current.parent.iterdir()} == {current.name, "recent"}
 
 
-class Started(NamedTuple):
-    compiler: compiler.Compiler
-    children: list  # the processes that it started
+def test_no_process_starts_once_the_store_is_full(regsel):
+    status, out, _ = regsel.run("compile")
+    assert (status, out.strip()) == (0, f"The compiled searches are in {store.own_folder()}")
+    assert not compiler.Compiler().is_running()
 
 
-def start_compiler():
+def compile_one_kernel(folder, seconds_after, group):
+    """In place of the other process's work."""
+    (folder / group).mkdir(parents=True)
+    (folder / group / f"types{store.SUFFIX}").touch()
+    time.sleep(seconds_after)
+
+
+def test_a_group_that_has_lost_a_file_is_compiled_again_and_a_job_waits_for_its_own_kernel_alone(cache, monkeypatch):
+    folder = store.own_folder()
+    folder.mkdir()
+    (folder / "generalized.txt").write_text("")
+    (folder / "least-squares.txt").write_text(f"gone/types{store.SUFFIX}")
+    monkeypatch.setattr(compiler, "_fill_store", partial(compile_one_kernel, folder, 60))
     before = set(multiprocessing.active_children())
     started = compiler.Compiler()
-    return Started(started, list(set(multiprocessing.active_children()) - before))
-
-
-def test_no_process_starts_once_the_store_is_full():
-    compiler.compile_kernels()
-    assert start_compiler().children == []
-
-
-def test_a_store_that_has_lost_a_file_is_filled_again_and_the_wait_is_explained(cache):
-    class Impatient(Progress):
-        def report(self, text, fraction=None):
-            super().report(text, fraction)
-            self.cancel()
-
-    compiler._inventory(files.kernel_folder()).write_text("search/gone.nbc")
-    started = start_compiler()
-    (child,) = started.children
-    progress = Impatient()
-    with pytest.raises(Cancelled):
-        started.compiler.wait(progress)
-    assert "first time" in progress.text
-    started.compiler.close()
+    try:
+        assert started.wait_for("least-squares", Progress())
+        (child,) = set(multiprocessing.active_children()) - before
+        impatient = Progress()
+        impatient.cancel()
+        with pytest.raises(Cancelled):
+            started.wait_for("another", impatient)
+    finally:
+        started.close()
     assert not child.is_alive()
 
 
-def test_each_stage_is_announced_before_the_next_is_compiled(monkeypatch, tmp_path):
-    events = []
-    for name, module in (
-        ("stepwise", "stepwise.search"),
-        ("exact", "search"),
-        ("generalized", "generalized_search.scorer"),
-        ("mixed", "mixed_search.scorers"),
-    ):
-        monkeypatch.setattr(
-            f"regsel_desktop.engine.{module}.warm_up", lambda name=name, **options: events.append((name, options))
-        )
-    monkeypatch.setattr(compiler, "_inventory", lambda folder: tmp_path / "inventory.txt")
-    compiler.compile_kernels(SimpleNamespace(send_bytes=events.append))
-    assert events[1::2] == [b"ready"] * len(compiler.Stage)
-    assert events[::2] == [
-        ("stepwise", {}),
-        ("generalized", {"with_subsets": False}),
-        ("exact", {"with_sampler": False}),
-        ("generalized", {}),
-        ("mixed", {}),
-        ("exact", {}),
-    ]
-
-
-def stop_after_one_stage(finished):
-    finished.send_bytes(b"ready")
-    time.sleep(60)
-
-
-def test_a_stepwise_search_waits_for_its_own_kernels_alone(cache, monkeypatch):
-    class Impatient(Progress):
-        def report(self, text, fraction=None):
-            self.cancel()
-
-    monkeypatch.setattr(compiler, "compile_kernels", stop_after_one_stage)
-    started = start_compiler()
-    try:
-        started.compiler.wait(Progress(), compiler.Stage.STEPWISE)
-        with pytest.raises(Cancelled):
-            started.compiler.wait(Impatient(), compiler.Stage.EXACT_SEARCH)
-    finally:
-        started.compiler.close()
-
-
-def test_searches_work_after_the_process_has_died(cache, regsel):
-    started = start_compiler()
-    (child,) = started.children
-    child.kill()
-    started.compiler.wait(Progress())
-    started.compiler.close()
-    cement = ROOT / "resources" / "examples" / "cement.csv"
-    selected = regsel("stepwise", cement, "y ~ .", "--direction", "backward", "--by", "aic")["tables"]["selected"]
-    assert {row["term"] for row in selected} == {"x1", "x2", "x4"}  # as R's step() has it
+def test_no_job_waits_for_processes_that_have_ended_early(cache, monkeypatch, regsel):
+    monkeypatch.setattr(compiler, "_fill_store", id)
+    assert not compiler.Compiler().wait_for("any", Progress())
+    assert "could not all be compiled" in regsel.refusal("compile")

@@ -1,7 +1,6 @@
 """What the window decides, checked without one."""
 
 from dataclasses import replace
-from unittest import mock
 
 import pytest
 
@@ -16,7 +15,7 @@ from regsel_desktop.project.model_edits import reset_candidates, toggle_intercep
 from regsel_desktop.project.requests import request_for
 from regsel_desktop.project.shown_notices import ledger_of, notices_in_view
 from regsel_desktop.project.terms import candidates_of, model_of
-from regsel_desktop.runtime.pacing import long_estimate, wait_for_kernels
+from regsel_desktop.runtime.pacing import long_estimate
 from tests.support import project_from
 
 
@@ -49,14 +48,6 @@ def test_only_what_is_known_to_be_quick_runs_unasked(project, seconds, waits):
     estimate = TimeEstimate("Some models.", seconds)
     analysis = replace(analysis_named("fit"), estimate=lambda *_: estimate)
     assert long_estimate(request_for(project, analysis), Progress()) == (estimate if waits else None)
-
-
-@pytest.mark.parametrize("compiled", [False, True])
-def test_only_a_compiled_analysis_waits_for_the_compiler(project, compiled):
-    compiler = mock.Mock()
-    analysis = replace(analysis_named("fit"), compiled=compiled)
-    wait_for_kernels(request_for(project, analysis), compiler, Progress())
-    assert compiler.wait.called == compiled
 
 
 def test_a_view_shows_the_notices_of_its_tables_and_notes_on_reading_stay_behind(project):

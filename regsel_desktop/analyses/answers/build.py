@@ -178,7 +178,6 @@ ANALYSIS = Analysis(
     arguments=("column",),
     estimate=estimate,
     compiled=True,
-    is_stepwise=True,
     needs_least_squares=None,
     self_test={"column": "weight"},
 )

@@ -237,6 +237,5 @@ ANALYSIS = Analysis(
     topics=(Topic("report_card", "Report card", ("report_card",), optional=True),),
     estimate=estimate,
     compiled=lambda options: options.origin is not None,  # to repeat a search
-    is_stepwise=True,
     needs_least_squares=None,
 )

@@ -126,6 +126,5 @@ ANALYSIS = Analysis(
     topics=(Topic("moves", "Adding or dropping one term", ("moves",)),),
     check_in_r=check_in_r,
     compiled=True,
-    is_stepwise=True,
     needs_least_squares=None,
 )

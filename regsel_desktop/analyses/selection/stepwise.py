@@ -277,6 +277,5 @@ ANALYSIS = Analysis(
     check_in_r=check_in_r,
     arguments=("candidates",),
     compiled=True,
-    is_stepwise=True,
     needs_least_squares=None,
 )

@@ -1,70 +1,86 @@
 """The decorators that compile a loop: `kernel`, and `entry` and `inlined` for loops that allocate nothing."""
 
 from collections.abc import Callable
-from typing import Any, Self, TypeVar, cast
+from functools import cached_property, update_wrapper
+from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 
-from regsel_desktop.files import kernel_folder
+from regsel_desktop.engine.compiled import interpreting, store
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-FOLDER = kernel_folder()
-_config: Any = numba.config
 
 
-class Locator:
-    """Tells numba where a kernel is kept.
+class Kernel:
+    """A function that runs as machine code, or as it is written where `interpreting` allows that.
 
-    Its own locators go by the place of the source and, in a bundle, by the executable. So a moved app would compile
-    again, and a bundle's two executables would each discard the other's kernels.
+    numba is imported only once machine code is needed.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        assert FOLDER
-        self._folder = FOLDER / function.__module__.split(".", 2)[-1].rpartition(".")[0]
-        self._py_file = function.__code__.co_filename
-        self._line = function.__code__.co_firstlineno
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        update_wrapper(self, function)
+        self.name = store.name_of(function)
+        self.is_loaded = False  # whether a call needs neither the compiler nor the disk
+        # numba looks for these two when it pastes one kernel into another.
+        self.py_func = function
+        self.targetoptions = options
 
-    @classmethod
-    def from_function(cls, function: Callable[..., Any], _: str) -> Self:
-        return cls(function)
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        thread = interpreting.THREAD
+        if thread.is_in_kernel:
+            return self.interpreted(*arguments, **named)
+        if thread.allowance and not self.is_loaded and not store.holds(self.name):
+            return thread.allowance.run(self.name, lambda: self.interpreted(*arguments, **named))
+        value = self._compiled(*arguments, **named)
+        self.is_loaded = True
+        return value
 
-    def ensure_cache_path(self) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
+    @cached_property
+    def interpreted(self) -> Callable[..., Any]:
+        return interpreting.stoppable(self.py_func)
 
-    def get_cache_path(self) -> str:
-        return str(self._folder)
+    @cached_property
+    def _compiled(self) -> Any:
+        from regsel_desktop.engine.compiled.machine_code import dispatcher_for
 
-    def get_source_stamp(self) -> str:
-        return self._folder.parent.name
+        return dispatcher_for(self.py_func, self.targetoptions)
 
-    def get_disambiguator(self) -> str:
-        return str(self._line)
+    @property
+    def _numba_type_(self) -> Any:
+        """What numba takes it for when another kernel calls it."""
+        return self._compiled._numba_type_
 
 
 def kernel(**options: Any) -> Callable[[Function], Function]:
-    """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
+    """Compile on first use, keep the result on disk, and let other threads run meanwhile. The options are numba's."""
 
     def decorate(function: Function) -> Function:
-        # Only for this moment, since a cluster's worker may hold other people's kernels too.
-        usual = _config.CACHE_LOCATOR_CLASSES
-        _config.CACHE_LOCATOR_CLASSES = f"{__name__}.{Locator.__name__}"
-        try:
-            return cast(Function, numba.njit(cache=bool(FOLDER), nogil=True, error_model="numpy", **options)(function))
-        finally:
-            _config.CACHE_LOCATOR_CLASSES = usual
+        return cast(Function, Kernel(function, options))
 
     return decorate
 
 
+def in_place_of(function: Callable[..., Any]) -> Callable[[Callable[..., Any]], None]:
+    """Interpret the decorated function instead of a kernel: for an innermost loop that one call of numpy can do."""
+
+    def decorate(stand_in: Callable[..., Any]) -> None:
+        cast(Kernel, function).interpreted = stand_in
+
+    return decorate
+
+
+def is_loaded(function: Callable[..., Any]) -> bool:
+    """Whether a kernel can be called without compiling it or reading it from the disk."""
+    return cast(Kernel, function).is_loaded
+
+
 # Reference counts on array views would cost more than the arithmetic, so these kernels allocate nothing.
-entry = kernel(_nrt=False, no_cfunc_wrapper=True)
+entry = kernel(_nrt=False)
 # Part of an entry. It cannot be called from Python.
-inlined = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
+inlined = kernel(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 # Called only by other kernels, like the next, which may allocate even under an entry.
-internal = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
-allocating = kernel(_nrt=True, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+internal = kernel(_nrt=False, no_cpython_wrapper=True)
+allocating = kernel(_nrt=True, no_cpython_wrapper=True)
 # Pasted into its caller before compiling. Every level of calls would otherwise optimise all below it once more.
 pasted = kernel(inline="always")
 # A constant argument would otherwise have the callee compiled once more, for that very value.

@@ -1,31 +1,21 @@
-"""Eight floats as one value inside compiled code, with + - * and /.
+"""Eight floats as one value inside a kernel, with + - * and /.
 
 The searches loop over rows of 10 to 50 numbers, where the set-up of a loop that the compiler vectorises costs more
 than the work. Rows are padded to whole vectors instead. LLVM splits a vector to suit the processor.
+
+An interpreted kernel calls the functions here. For a compiled one, `intrinsics` gives the instructions of each.
 """
 
-import operator
-from collections.abc import Callable
+from collections.abc import Iterable
 from math import prod
 from typing import Any
 
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba import extending, types
-from numba.core import cgutils
 
 from regsel_desktop.arrays import Floats
 
 LANES = 8
 Vector = Any
-
-
-_numba: Any = extending
-_utilities: Any = cgutils
-_Type: Any = types.Type
-_LLVM = ir.VectorType(ir.DoubleType(), LANES)
-_BITS = ir.VectorType(ir.IntType(64), LANES)
-_FLAGS = ("contract", "nsz")
 
 
 def padded(length: int) -> int:
@@ -40,144 +30,72 @@ def aligned_zeros(*shape: int) -> Floats:
     return spare[start : start + prod(shape)].reshape(shape)
 
 
-class _VectorType(_Type):  # type: ignore[misc]
-    pass
+class _Lanes(np.ndarray):
+    """A value, like a float: `+=` leaves alone whatever else has the old one."""
+
+    __iadd__ = np.ndarray.__add__  # type: ignore[assignment]
+    __isub__ = np.ndarray.__sub__  # type: ignore[assignment]
+    __imul__ = np.ndarray.__mul__  # type: ignore[assignment]
+    __itruediv__ = np.ndarray.__truediv__  # type: ignore[assignment]
 
 
-_VECTOR = _VectorType("Vector")
-_numba.register_model(_VectorType)(lambda manager, kind: _numba.models.PrimitiveModel(manager, kind, _LLVM))
+_PLACES = np.arange(LANES)
+_ONES = np.ones(LANES).view(_Lanes)
 
 
-def _define_operator(function: Callable[..., Any], instruction: str) -> None:
-    def typer(left: Any, right: Any) -> Any:
-        return _VECTOR if left == right == _VECTOR else None
+def across(first: int, stop: int, step: int) -> Iterable[Any]:
+    """A `range` of starts for `load` and `store`. When interpreted it takes them all at once, as one tall vector.
 
-    _numba.type_callable(function)(lambda context: typer)
-    _numba.lower_builtin(function, _VectorType, _VectorType)(
-        lambda context, builder, signature, values: getattr(builder, instruction)(*values, flags=_FLAGS)
-    )
+    So no turn of its loop may depend on another, except by adding to a vector that began as zero and ends in `total`.
+    """
+    return [np.arange(first, stop, step)[:, None]]
 
 
-for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    _define_operator(getattr(operator, _name), _instruction)
-    _define_operator(getattr(operator, "i" + _name), _instruction)
+def load(row: Floats, start: int) -> Vector:
+    """The vector that begins at `row[start]`. Machine code checks no bounds."""
+    return row.take(start + _PLACES).view(_Lanes)
 
 
-def _intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
-    compiled: Callable[..., Any] = _numba.intrinsic(typer)
-    return compiled
+def store(row: Floats, start: int, vector: Vector) -> None:
+    """Write a vector from `row[start]` on."""
+    row.put(start + _PLACES, vector)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """A pointer to the vector that the first two arguments, a row and a start, name."""
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.bitcast(builder.gep(data, [values[1]]), _LLVM.as_pointer())
-
-
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    """Call one of LLVM's functions of a vector."""
-    kind = ir.FunctionType(result, [value.type for value in values])
-    function = _utilities.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
-    return builder.call(function, values, fastmath=("reassoc", "nsz"))
-
-
-@_intrinsic
-def load(typing: Any, row: Any, start: Any) -> Any:
-    """The vector that begins at `row[start]`. Bounds are not checked."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=8)
-
-    return _VECTOR(row, types.int64), build
-
-
-@_intrinsic
-def store(typing: Any, row: Any, start: Any, vector: Any) -> Any:
-    """Write a vector from `row[start]` on. Bounds are not checked."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values), align=8)
-
-    return types.void(row, types.int64, _VECTOR), build
-
-
-@_intrinsic
-def repeat(typing: Any, number: Any) -> Any:
+def repeat(number: float) -> Vector:
     """A vector with the number in every lane."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = builder.insert_element(_LLVM(ir.Undefined), values[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-
-    return _VECTOR(types.float64), build
+    return _ONES * number
 
 
-@_intrinsic
-def where_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+def where_less(left: Vector, right: Vector, then: Vector, otherwise: Vector) -> Vector:
     """In each lane, `then` if left < right, and else `otherwise`."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", *values[:2]), *values[2:])
-
-    return _VECTOR(_VECTOR, _VECTOR, _VECTOR, _VECTOR), build
+    return np.asarray(np.where(left < right, then, otherwise)).view(_Lanes)
 
 
-@_intrinsic
-def larger(typing: Any, left: Any, right: Any) -> Any:
-    """The maximum in each lane."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *values), *values)
-
-    return _VECTOR(_VECTOR, _VECTOR), build
+def larger(left: Vector, right: Vector) -> Vector:
+    """The maximum in each lane, or `right` if either is NaN."""
+    return where_less(right, left, left, right)
 
 
-@_intrinsic
-def root(typing: Any, vector: Any) -> Any:
+def root(vector: Vector) -> Vector:
     """The square root in each lane."""
-    return _VECTOR(_VECTOR), lambda context, builder, signature, values: _call(builder, "sqrt", _LLVM, *values)
+    return np.sqrt(vector)
 
 
-@_intrinsic
-def total(typing: Any, vector: Any) -> Any:
+def total(vector: Vector) -> Any:
     """The sum of the lanes."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _call(builder, "vector.reduce.fadd", ir.DoubleType(), ir.DoubleType()(0), *values)
-
-    return types.float64(_VECTOR), build
+    return np.add.reduce(np.asarray(vector), axis=None)
 
 
-@_intrinsic
-def count_less(typing: Any, left: Any, right: Any) -> Any:
+def count_less(left: Vector, right: Vector) -> int:
     """The number of lanes in which left < right."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", *values), ir.IntType(LANES))
-        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
-
-    return types.int64(_VECTOR, _VECTOR), build
+    return int(np.count_nonzero(left < right))
 
 
-@_intrinsic
-def power_of_two(typing: Any, exponents: Any) -> Any:
+def power_of_two(exponents: Vector) -> Vector:
     """In each lane, 2 to a whole power between -1022 and 1023."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        # Beside 2**52, a whole number lies in the lowest bits.
-        biased = builder.bitcast(builder.fadd(values[0], _LLVM([2.0**52 + 1023] * LANES)), _BITS)
-        return builder.bitcast(builder.shl(biased, _BITS([52] * LANES)), _LLVM)
-
-    return _VECTOR(_VECTOR), build
+    return np.exp2(exponents)
 
 
-@_intrinsic
-def binary_exponent(typing: Any, vector: Any) -> Any:
+def binary_exponent(vector: Vector) -> Vector:
     """In each lane, the logarithm of a positive number to base 2, rounded down."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        biased = builder.lshr(builder.bitcast(values[0], _BITS), _BITS([52] * LANES))
-        beside = builder.or_(biased, builder.bitcast(_LLVM([2.0**52] * LANES), _BITS))
-        return builder.fsub(builder.bitcast(beside, _LLVM), _LLVM([2.0**52 + 1023] * LANES))
-
-    return _VECTOR(_VECTOR), build
+    return np.frexp(vector)[1] - 1.0

@@ -8,7 +8,7 @@ import numpy as np
 
 from regsel_desktop.engine.compiled.elementary import smaller
 from regsel_desktop.engine.compiled.kernel import inlined, internal
-from regsel_desktop.engine.compiled.simd import LANES, larger, load, repeat, root, store, where_less
+from regsel_desktop.engine.compiled.simd import LANES, across, larger, load, repeat, root, store, where_less
 from regsel_desktop.engine.generalized_search.passes import Scratch
 from regsel_desktop.engine.generalized_search.rows import Rows
 
@@ -18,7 +18,7 @@ MIN_CURVATURE = 1e-7  # of a row that counts in the bound of a separated model
 @internal
 def drop_separated_rows(rows: Rows, scratch: Scratch) -> None:
     """Each row's loss lies above its tangent, so any row may be left out of the quadratic."""
-    for at in range(0, len(rows.y), LANES):
+    for at in across(0, len(rows.y), LANES):
         curvature = load(scratch.curvature, at)
         least = load(rows.weights, at) * repeat(MIN_CURVATURE)
         store(scratch.curvature, at, where_less(curvature, least, repeat(0.0), curvature))
@@ -30,7 +30,7 @@ def flatten(rows: Rows, scratch: Scratch, theta: float, cost: float) -> None:
     zero = repeat(0.0)
     one = repeat(1.0)
     half = repeat(0.5)
-    for at in range(0, len(rows.y), LANES):
+    for at in across(0, len(rows.y), LANES):
         curvature = load(scratch.curvature, at)
         likelier = one  # the larger of the two chances. A count behaves like a very rare event.
         if rows.is_binomial or (theta < np.inf and not rows.is_gaussian):

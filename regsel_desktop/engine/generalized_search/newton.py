@@ -7,7 +7,7 @@ import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.compiled.kernel import allocating, any_int, internal
-from regsel_desktop.engine.compiled.simd import LANES, count_less, load, repeat
+from regsel_desktop.engine.compiled.simd import LANES, across, count_less, load, repeat
 from regsel_desktop.engine.generalized_search.passes import TILE, Scratch, combine, cross_products, evaluate
 from regsel_desktop.engine.generalized_search.rows import MIN_PLAIN_PIVOT, Rows
 from regsel_desktop.engine.generalized_search.theta import best_theta, gamma_terms
@@ -191,7 +191,7 @@ def _is_short(rows: Rows, basis: Basis, step: Floats, pivots: Floats, scratch: S
     moves = scratch.covered
     combine(basis.x, basis.columns, step, any_int(0), len(moves), moves)
     short = 0
-    for at in range(0, len(moves), LANES):
+    for at in across(0, len(moves), LANES):
         short += count_less(load(moves, at) * load(moves, at), repeat(1.0))
     return short == len(moves)
 

@@ -10,6 +10,7 @@ from regsel_desktop.engine.compiled.kernel import inlined, internal
 from regsel_desktop.engine.compiled.simd import (
     LANES,
     Vector,
+    across,
     aligned_zeros,
     larger,
     load,
@@ -96,7 +97,7 @@ def _plus_products(sums: Four, left: Four, right: Four) -> Four:
 @internal
 def combine(x: Floats, columns: Ints, factors: Floats, first: int, stop: int, out: Floats) -> None:
     """The sum of the columns times their factors, on some of the rows."""
-    for at in range(first, stop, STRIDE):
+    for at in across(first, stop, STRIDE):
         sums = _zeros()
         for place in range(len(columns)):
             sums = _plus(sums, repeat(factors[place]), _stride(x[columns[place]], at))
@@ -117,7 +118,7 @@ def evaluate(
         loss += _respond(rows, theta, first, stop, scratch)
         for place in range(len(columns)):
             sums = _zeros()
-            for at in range(first, stop, STRIDE):
+            for at in across(first, stop, STRIDE):
                 sums = _plus_products(sums, _stride(x[columns[place]], at), _stride(scratch.score, at))
             gradient[place] += total(sums[0] + sums[1] + sums[2] + sums[3])
     scratch.work[0] += 3 * len(columns) + 60
@@ -130,7 +131,7 @@ def _respond(rows: Rows, theta: float, first: int, stop: int, scratch: Scratch) 
     zero = repeat(0.0)
     one = repeat(1.0)
     losses = zero
-    for at in range(first, stop, LANES):
+    for at in across(first, stop, LANES):
         eta = load(scratch.eta, at) + load(rows.offset, at)
         y = load(rows.y, at)
         if rows.is_binomial:
@@ -178,7 +179,7 @@ def cross_products(x: Floats, columns: Ints, scratch: Scratch, products: Floats)
     for first in range(0, x.shape[1], BLOCK):
         stop = min(first + BLOCK, x.shape[1])
         for column in range(0, count, 2):
-            for at in range(first, stop, LANES):
+            for at in across(first, stop, LANES):
                 weight = load(scratch.curvature, at)
                 store(one, at - first, weight * load(x[columns[column]], at))
                 store(other, at - first, weight * load(x[columns[min(column + 1, last)]], at))
@@ -186,7 +187,7 @@ def cross_products(x: Floats, columns: Ints, scratch: Scratch, products: Floats)
                 # The last column stands in for those beyond it.
                 tile = (x[columns[row]], x[columns[min(row + 1, last)]], x[columns[min(row + 2, last)]])
                 ones = others = _three_zeros()
-                for at in range(first, stop, LANES):
+                for at in across(first, stop, LANES):
                     values = (load(tile[0], at), load(tile[1], at), load(tile[2], at))
                     ones = _three_plus(ones, load(one, at - first), values)
                     others = _three_plus(others, load(other, at - first), values)
@@ -203,7 +204,7 @@ def leverages(x: Floats, columns: Ints, inverse: Floats, fixed: int, scratch: Sc
     `inverse` is that of the cross-products' Cholesky factor, with TILE rows of zeros to spare.
     """
     count = len(columns)
-    for at in range(0, x.shape[1], 2 * LANES):
+    for at in across(0, x.shape[1], 2 * LANES):
         early = late = repeat(0.0)
         for row in range(fixed, count, TILE):
             earlies = lates = _three_zeros()

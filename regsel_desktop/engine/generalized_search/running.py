@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from regsel_desktop.engine import cluster, threads
 from regsel_desktop.engine.search.scheduling.deadline import POLL_SECONDS, SearchMonitor
@@ -34,7 +34,7 @@ def _complete_on_threads(
     workload: cluster.Workload, monitor: SearchMonitor, should_continue: Callable[[], bool]
 ) -> bool:
     running: set[Future[object]] = set()
-    with ThreadPoolExecutor(threads.CORES, "regsel-search") as executor:
+    with threads.pool("regsel-search") as executor:
         while should_continue():
             while (room := threads.CORES - len(running)) and (task := workload.take(room)) is not None:
                 running.add(executor.submit(workload.function, workload.shared, task, monitor.progress))

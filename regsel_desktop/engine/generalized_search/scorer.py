@@ -118,17 +118,12 @@ class GeneralizedScorer(RefittingScorer):
         return GeneralizedPathSolver(self.x, self.term_of, self.intercept, self.response, penalty)
 
 
-def warm_up(with_subsets: bool = True) -> None:
-    """Compile the kernels, or load them from the disk. One of each serves all three families.
-
-    Single fits and stepwise searches need none of those for all subsets.
-    """
+def warm_up() -> None:
+    """Compile the kernels, or load them from the disk. One of each serves all three families."""
     x = np.random.default_rng(0).standard_normal((20, 2))
     response = Response(np.arange(20.0) % 2, np.ones(20), np.zeros(20), Family("binomial"))
     scorer = GeneralizedScorer(x, np.arange(2), True, response)
     scorer.fit([0])
-    if not with_subsets:
-        return
     rules = Rules((frozenset(),) * 2)
     for weigh in (True, False):
         best = scorer.rank(rules, "aic", 1, Progress(), weigh=weigh).models

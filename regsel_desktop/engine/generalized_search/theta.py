@@ -6,7 +6,7 @@ import numpy as np
 
 from regsel_desktop.engine.compiled.elementary import exp, log1p
 from regsel_desktop.engine.compiled.kernel import internal
-from regsel_desktop.engine.compiled.simd import LANES, load, repeat, total
+from regsel_desktop.engine.compiled.simd import LANES, across, load, repeat, total
 from regsel_desktop.engine.generalized.theta import MAX_LOG_STEP, MAX_STEPS, MIN_THETA
 from regsel_desktop.engine.generalized_search.passes import Scratch
 from regsel_desktop.engine.generalized_search.rows import Rows
@@ -56,7 +56,7 @@ def gamma_terms(rows: Rows, theta: float) -> tuple[float, float, float]:
 def theta_derivatives(rows: Rows, scratch: Scratch, theta: float) -> tuple[float, float]:
     """The first two of the log-likelihood, by the logarithm of theta."""
     slopes = bends = repeat(0.0)
-    for at in range(0, len(rows.y), LANES):
+    for at in across(0, len(rows.y), LANES):
         mean = exp(load(scratch.eta, at))
         spread = mean * repeat(1 / theta)
         share = repeat(1.0) / (mean + repeat(theta))
@@ -73,7 +73,7 @@ def theta_derivatives(rows: Rows, scratch: Scratch, theta: float) -> tuple[float
 def _by_moments(rows: Rows, scratch: Scratch) -> float:
     """A rough theta, which is infinite if the counts vary no more than Poisson's do."""
     excess = squares = repeat(0.0)
-    for at in range(0, len(rows.y), LANES):
+    for at in across(0, len(rows.y), LANES):
         mean = exp(load(scratch.eta, at))
         y = load(rows.y, at)
         excess += load(rows.weights, at) * ((y - mean) * (y - mean) - y)

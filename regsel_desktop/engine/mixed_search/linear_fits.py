@@ -12,7 +12,7 @@ import numpy as np
 from regsel_desktop.arrays import Floats
 from regsel_desktop.engine.compiled.elementary import log1p
 from regsel_desktop.engine.compiled.kernel import any_int, internal, kernel, pasted
-from regsel_desktop.engine.compiled.simd import LANES, load, repeat, store, total
+from regsel_desktop.engine.compiled.simd import LANES, across, load, repeat, store, total
 from regsel_desktop.engine.generalized_search.fits import Fits, variances_from
 from regsel_desktop.engine.generalized_search.newton import Basis, basis_of, from_basis, list_columns
 from regsel_desktop.engine.generalized_search.passes import TILE, Scratch, combine, cross_products
@@ -117,7 +117,7 @@ def _at(rows: Rows, basis: Basis, place: float, scratch: SizedScratch, factor: F
     length = len(rows.y)
     ratio = repeat(math.expm1(place))
     logs = slopes = repeat(0.0)
-    for at in range(0, length, LANES):
+    for at in across(0, length, LANES):
         size = load(scratch.sizes, at)
         weight = repeat(1.0) / (repeat(1.0) + ratio * size)
         store(weights, at, weight)
@@ -135,7 +135,7 @@ def _at(rows: Rows, basis: Basis, place: float, scratch: SizedScratch, factor: F
 
     # From the residuals themselves, so that an error in the estimates counts only by its square.
     squares = falls = repeat(0.0)
-    for at in range(0, length, LANES):
+    for at in across(0, length, LANES):
         residual = load(rows.y, at) - load(scratch.rows.eta, at)
         weighted = load(weights, at) * residual
         squares += weighted * residual

@@ -168,10 +168,15 @@ def _from_zero(codes: Ints) -> Ints:
 
 
 def warm_up() -> None:
-    """Compile the kernels, or load them from the disk. A search that needs a sampler compiles that for itself."""
+    """Compile the kernels, or load them from the disk."""
     x = np.random.default_rng(0).standard_normal((20, 3))
     codes = np.arange(20) // 4
-    LinearMixedScorer.of_rows(x[:, :2], np.arange(2), True, x[:, 2], None, codes).fit([0])
+    linear = LinearMixedScorer.of_rows(x[:, :2], np.arange(2), True, x[:, 2], None, codes)
+    linear.fit([0])
     response = Response(np.arange(20.0) % 2, np.ones(20), np.zeros(20), Family("binomial"))
-    scorer = LaplaceScorer(x, np.arange(3), True, response, codes)
-    scorer.rank(Rules((frozenset(),) * 3), "aic", 1, Progress(), weigh=False)
+    laplace = LaplaceScorer(x, np.arange(3), True, response, codes)
+    laplace.rank(Rules((frozenset(),) * 3), "aic", 1, Progress(), weigh=False)
+    for scorer in (linear, laplace):
+        rules = Rules((frozenset(),) * scorer.term_count)
+        best = scorer.rank(rules, "aic", 1, Progress(), weigh=True).models
+        scorer.sample_models(rules, "aic", best, 1, Progress(), None)

@@ -6,6 +6,7 @@ from functools import partial, reduce
 import numpy as np
 
 from regsel_desktop.arrays import Flags
+from regsel_desktop.engine.compiled.kernel import is_loaded
 from regsel_desktop.engine.criteria import log_likelihood
 from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.linear.reduction import reduce_matrix
@@ -158,18 +159,13 @@ def complete_run(run: SearchRun, monitor: SearchMonitor, on_poll: Callable[[], N
     if scheduler := monitor.progress.scheduler:
         return complete_on_cluster(scheduler, run, monitor, on_poll)
     # Whatever could keep this thread from seeing a cancel is left to the workers.
-    is_loaded = _is_loaded(advance_tree if run.spec.subproblem_count is None else advance_traversal)
+    is_ready = is_loaded(advance_tree if run.spec.subproblem_count is None else advance_traversal)
     is_small = len(run.spec.problem.term_of) <= QUICK_COLUMNS
-    return run.complete(monitor, on_poll, start_alone=is_small and is_loaded)
-
-
-def _is_loaded(kernel: object) -> bool:
-    """Whether a kernel can be called without compiling it or reading it from the disk."""
-    return bool(getattr(kernel, "overloads", None))
+    return run.complete(monitor, on_poll, start_alone=is_small and is_ready)
 
 
 def _is_quick_to_refit(problem: Problem, terms: Flags) -> bool:
-    return _is_loaded(fit_each) and len(terms) > 0 and bool(refit_seconds(problem, terms)[-1] < POLL_SECONDS)
+    return is_loaded(fit_each) and len(terms) > 0 and bool(refit_seconds(problem, terms)[-1] < POLL_SECONDS)
 
 
 def _refit_unless_stopped(problem: Problem, terms: Flags, monitor: SearchMonitor) -> Models | None:

@@ -9,8 +9,9 @@ from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.requests import Request, request_for
 from regsel_desktop.results.result import Result
+from regsel_desktop.runtime.compiler import run_at_once
 from regsel_desktop.runtime.jobs import Job
-from regsel_desktop.runtime.pacing import long_estimate, wait_for_kernels
+from regsel_desktop.runtime.pacing import long_estimate
 
 Value = TypeVar("Value")
 
@@ -39,10 +40,9 @@ def start_with_results(
                 if not asked:
                     raise TooLong
                 costly_keys.add(request.key)
-            wait_for_kernels(request, bench.compiler, progress)
 
         results = ResultSource(project, progress, bench.cache.get, before)
-        value = task(results)
+        value = run_at_once(lambda: task(results), progress, bench.compiler)
         for key, (request, result) in results.computed.items():
             # A result that lists every row may be huge, and no panel would ask for it.
             if result.finished and key == request_for(project, request.analysis).key:

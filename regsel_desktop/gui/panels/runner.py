@@ -9,8 +9,9 @@ from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.project.requests import Request, request_for
 from regsel_desktop.results.result import Result
+from regsel_desktop.runtime.compiler import run_at_once
 from regsel_desktop.runtime.jobs import Job, Lane
-from regsel_desktop.runtime.pacing import long_estimate, wait_for_kernels
+from regsel_desktop.runtime.pacing import long_estimate
 
 
 class Runner(QObject):
@@ -72,8 +73,7 @@ class Runner(QObject):
             use_cluster(progress, asked)
             if not asked and (estimate := long_estimate(request, progress)):
                 return estimate
-            wait_for_kernels(request, compiler, progress)
-            return request.run(progress)
+            return run_at_once(lambda: request.run(progress), progress, compiler)
 
         def done(outcome: Result | TimeEstimate) -> None:
             self._job = None

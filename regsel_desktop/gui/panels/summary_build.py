@@ -19,9 +19,8 @@ from regsel_desktop.project.opening import with_settings
 from regsel_desktop.project.requests import request_for, with_options
 from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.results.result import Result
-from regsel_desktop.runtime.compiler import Compiler
+from regsel_desktop.runtime.compiler import run_at_once
 from regsel_desktop.runtime.jobs import Job
-from regsel_desktop.runtime.pacing import wait_for_kernels
 
 WORKING = "Building a model"
 BAR_STEPS = 1000
@@ -58,9 +57,8 @@ class Builder(QFrame):
         project = bench.project
 
         def work(progress: Progress) -> Result:
-            return _build(
-                with_settings(project, _asking(project, changes).settings, progress), bench.compiler, progress
-            )
+            asking = with_settings(project, _asking(project, changes).settings, progress)
+            return run_at_once(lambda: _build(asking, progress), progress, bench.compiler)
 
         def done(result: Result) -> None:
             self._follow(None)
@@ -128,12 +126,10 @@ def _adopting(project: Project, result: Result) -> Settings:
     return choosing.use_model(project, result.selection.formula, result)
 
 
-def _build(project: Project, compiler: Compiler, progress: Progress) -> Result:
+def _build(project: Project, progress: Progress) -> Result:
     """The model is made ready for the blanks and levels of the rows that it is likely to be asked about."""
     analysis = analysis_named("build")
-    plain = request_for(replace(project, new_rows=None), analysis)
-    wait_for_kernels(plain, compiler, progress)
-    result = plain.run(progress)
+    result = request_for(replace(project, new_rows=None), analysis).run(progress)
     with suppress(Refusal):  # rows that cannot be predicted are no reason to have no model
         rows = project.new_rows
         built = with_settings(project, _adopting(project, result), progress)

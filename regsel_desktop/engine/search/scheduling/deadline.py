@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, wait
 from math import inf
 from typing import TypeVar
 
@@ -44,7 +44,7 @@ class SearchMonitor:
 
         A task that is then compiling, or factoring a large matrix, is left to finish by itself.
         """
-        executor = ThreadPoolExecutor(threads.CORES, "regsel-search")
+        executor = threads.pool("regsel-search")
         futures = [executor.submit(task) for task in tasks]
         try:
             while self.should_continue():
