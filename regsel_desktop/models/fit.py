@@ -198,13 +198,17 @@ class Fit(ABC):
         padded[self.estimable_index] = values
         return padded
 
+    @cached_property
+    def _dependencies(self) -> tuple[Ints, Floats]:
+        return dependencies(self.solution)
+
     def dependencies(self) -> list[Dependency]:
-        columns, factors = dependencies(self.solution)
+        columns, factors = self._dependencies
         return [Dependency(self.design.regressors[column], row) for column, row in zip(columns, factors, strict=True)]
 
     def can_estimate(self, combinations: Floats) -> Flags:
         """Whether each row, with a factor for every coefficient, obeys the dependencies among the model's columns."""
-        columns, factors = dependencies(self.solution)
+        columns, factors = self._dependencies
         own = combinations[:, self.estimable_index]
         dependent = combinations[:, columns + int(self.design.formula.intercept)]
         tolerance = 1e-6 * (abs(own) @ abs(factors.T) + abs(dependent))

@@ -53,8 +53,13 @@ class Piece:
         names = columns_in(self.design.formula.variables[1:], self.design)
         return {name: self.lineage.current[name] for name in names}
 
+    @cached_property
+    def _sources(self) -> set[int]:
+        return {source for place in self.columns.values() for source in _sources(self.lineage, place)}
+
     def follows(self, moved: Collection[int]) -> bool:
-        return any(_follows(self.lineage, place, moved) for place in self.columns.values())
+        """Whether it reads any of these columns, or one that is worked out from them."""
+        return not self._sources.isdisjoint(moved)
 
     def other_inputs(self, moved: Collection[int]) -> list[int]:
         """The columns that it needs besides these."""
@@ -62,7 +67,7 @@ class Piece:
         waiting = set(self.columns.values())
         while waiting:
             place = waiting.pop()
-            if not _follows(self.lineage, place, moved):
+            if _sources(self.lineage, place).isdisjoint(moved):
                 inputs.add(place)
             elif place not in moved:
                 waiting.update(self.lineage.origins[place].sources.values())
@@ -90,12 +95,12 @@ class Piece:
         return values
 
 
-def _follows(lineage: Lineage, place: int, moved: Collection[int]) -> bool:
-    """Whether the column is one of these, or is worked out from any."""
+def _sources(lineage: Lineage, place: int) -> set[int]:
+    """The column itself, and all that it is worked out from."""
     origin = lineage.origins[place]
-    if place in moved:
-        return True
-    return origin.recipe is not None and any(_follows(lineage, source, moved) for source in origin.sources.values())
+    if origin.recipe is None:
+        return {place}
+    return {place}.union(*(_sources(lineage, source) for source in origin.sources.values()))
 
 
 def _worked_out(lineage: Lineage, place: int, cells: Cells) -> Column:

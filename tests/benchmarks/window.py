@@ -68,6 +68,8 @@ class Case(NamedTuple):
     terms: str | None = None  # None: Build chooses them
 
 
+# Build refuses a table with as many levels as the wide one has.
+HOUSES_TERMS = " + ".join(example("ames", 0).columns.drop("Sale_Price"))
 CASES = {
     "small": Case(partial(example, "prestige"), "prestige"),
     "yes-no": Case(partial(example, "churn"), "churn"),
@@ -75,7 +77,7 @@ CASES = {
     "time": Case(partial(example, "sales"), "Revenue"),
     "houses": Case(partial(example, "ames"), "Sale_Price"),
     "houses-long": Case(ten_times_the_rows, "Sale_Price"),
-    "houses-wide": Case(ten_times_the_columns, "Sale_Price"),
+    "houses-wide": Case(ten_times_the_columns, "Sale_Price", HOUSES_TERMS),
     "tall": Case(partial(simulated, 1_000_000, 16, (3, 5)), "y", "."),
     "wide": Case(partial(simulated, 3000, 500, ()), "y", "."),
     "levels": Case(partial(simulated, 20_000, 12, (100, 100, 100)), "y", "."),
@@ -118,6 +120,8 @@ class Tour:
         self.do("Set the formula", partial(bench.edit, "", lambda now: now.settings.but(formula=formula)))
         if terms is None:
             self.do("Build a model", partial(bench.wanted.emit, WindowCommand("build-model")))
+        if not model_of(bench.project).terms:
+            sys.exit(f"There is no model. {user.window.banner.message}")
 
     def follow_edits(self):
         """Each edit gives a model that is new, so that nothing about it is remembered."""

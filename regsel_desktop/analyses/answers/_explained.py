@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from regsel_desktop.analyses.shared.seasons import SeasonsApart, seasons_apart
-from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.data.expressions.nodes import Call, Node
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.variables import Variable, variables_of
 
@@ -27,6 +27,10 @@ class Explained(SeasonsApart):
         """By the names of their variables."""
         return {variable.name: self._driver(variable) for variable in variables_of(self.fit.design)}
 
+    @cached_property
+    def _lags(self) -> list[Call]:
+        return [call for node in self.fit.design.formula.variables for call in node.lags()]
+
     def _driver(self, variable: Variable) -> Driver:
         formula = self.fit.design.formula
         data = self.fit.design.frame.data
@@ -35,7 +39,7 @@ class Explained(SeasonsApart):
             return Driver(variable, name, "season", self.seasons[name])
         if name == data.time:
             return Driver(variable, name if "Trend" in data.columns else "Trend", "trend")
-        call = next((call for node in formula.variables for call in node.lags() if str(call) in variable.members), None)
+        call = next((call for call in self._lags if str(call) in variable.members), None)
         if call is None:
             return Driver(variable, name)
         if call.function == "diff":

@@ -1,6 +1,5 @@
 """Work out an expression on a dataset."""
 
-import inspect
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +10,7 @@ from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions import nodes, operators
 from regsel_desktop.data.expressions.excel_hints import EXCEL_FUNCTIONS, excel_hint
-from regsel_desktop.data.expressions.functions import FUNCTIONS
+from regsel_desktop.data.expressions.functions import FUNCTIONS, signature_of
 from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.expressions.site import Site, Substitution
 from regsel_desktop.data.expressions.values import Basis, Several, Value, as_column, as_constants, logical, numeric
@@ -120,13 +119,14 @@ class Evaluator:
             hint = suggestion(call.function.replace("ln", "log"), FUNCTIONS) or f" These are: {', '.join(FUNCTIONS)}."
             raise Refusal(f"{call.function} is not one of RegSel's functions.{hint}", span=call.span or (0, 0))
         function = FUNCTIONS[call.function]
-        parameters = list(inspect.signature(function).parameters)[1:]
+        signature = signature_of(call.function)
+        parameters = list(signature.parameters)[1:]
         named = {name.replace(".", "_"): self._value(value) for name, value in call.arguments if name}
         unnamed = [self._value(value) for name, value in call.arguments if not name]
         training = self.data.available if self.training is None else self.training
         site = Site(call, self.data, training, self.memory, self.notices, self.substitutions)
         try:
-            bound = inspect.signature(function).bind(site, *unnamed, **named)
+            bound = signature.bind(site, *unnamed, **named)
         except TypeError:
             raise Refusal(f"the arguments of {call.function} are {', '.join(parameters).replace('_', '.')}.") from None
         return function(*bound.args, **bound.kwargs)

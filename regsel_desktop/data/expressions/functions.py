@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -235,12 +236,18 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
 }
 
 
+@cache
+def signature_of(function: str) -> inspect.Signature:
+    """Reading one takes longer than most calls do."""
+    return inspect.signature(FUNCTIONS[function])
+
+
 def arguments_of(call: Call) -> dict[str, Node]:
     """By the names of the function's parameters, in their order. Empty for a call that cannot be evaluated."""
     named = {name.replace(".", "_"): value for name, value in call.arguments if name}
     unnamed = [value for name, value in call.arguments if not name]
     try:
-        bound = inspect.signature(FUNCTIONS[call.function]).bind(None, *unnamed, **named)
+        bound = signature_of(call.function).bind(None, *unnamed, **named)
     except (KeyError, TypeError):
         return {}
     _site, *arguments = bound.arguments.items()

@@ -1,6 +1,7 @@
 """`ns`: natural cubic splines, with the basis of R's `splines::ns`."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def ns(
         distinct = len(np.unique(sample))
         if distinct < len(inner) + 2:
             raise Refusal(f"there are only {distinct} different values, which is too few for this curve.")
-        return _natural_spline(np.concatenate([ends[:1], inner, ends[1:]]))
+        return _natural_spline((ends[0], *inner, ends[1]))
 
     return Basis(tuple(map(numeric, site.learn(values, learn).columns(values))))
 
@@ -104,8 +105,10 @@ def _quantile_knots(site: Site, sample: Floats, ends: Floats, df: float) -> Floa
     return knots
 
 
-def _natural_spline(knots: Floats) -> Spline:
+@lru_cache(maxsize=512)  # every fit of a model, and of each of its folds, asks again
+def _natural_spline(positions: tuple[float, ...]) -> Spline:
     """The combinations of all B-splines but the first that do not bend at either end."""
+    knots = np.array(positions)
     unit = (knots - knots[0]) / (knots[-1] - knots[0])
     intervals = range(len(knots) - 1)
     cubics = [_b_splines(unit, interval, unit[interval]) for interval in intervals]

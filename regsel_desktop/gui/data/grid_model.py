@@ -11,18 +11,22 @@ from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.steps import EditCell
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import tip
-from regsel_desktop.gui.results.table_model import LEFT, RIGHT, ROOT, Index, Role
+from regsel_desktop.gui.results.table_model import (
+    ALIGNMENT,
+    BACKGROUND,
+    DISPLAY,
+    EDIT,
+    FOREGROUND,
+    LEFT,
+    RIGHT,
+    ROOT,
+    TOOLTIP,
+    Index,
+)
 from regsel_desktop.messages import listed
 from regsel_desktop.results.amounts import exact_amount
 
 FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsEditable
-# Comparing plain integers is several times quicker than Qt's enumerations, and this is asked for every cell.
-DISPLAY = int(Role.DisplayRole)
-EDIT = int(Role.EditRole)
-TOOLTIP = int(Role.ToolTipRole)
-ALIGNMENT = int(Role.TextAlignmentRole)
-FOREGROUND = int(Role.ForegroundRole)
-BACKGROUND = int(Role.BackgroundRole)
 
 
 class GridModel(QAbstractTableModel):

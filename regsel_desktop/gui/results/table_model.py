@@ -14,6 +14,16 @@ from regsel_desktop.results.tables import Field, Row, without_headings
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
+# Comparing plain integers is several times quicker than Qt's enumerations, and these are asked for every cell.
+ACCESSIBLE_TEXT = int(Role.AccessibleTextRole)
+ALIGNMENT = int(Role.TextAlignmentRole)
+BACKGROUND = int(Role.BackgroundRole)
+DECORATION = int(Role.DecorationRole)
+DISPLAY = int(Role.DisplayRole)
+EDIT = int(Role.EditRole)
+FONT = int(Role.FontRole)
+FOREGROUND = int(Role.ForegroundRole)
+TOOLTIP = int(Role.ToolTipRole)
 ROOT = QModelIndex()
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -76,35 +86,35 @@ class TableModel(QAbstractTableModel):
     def columnCount(self, parent: Index = ROOT) -> int:
         return self.lead + len(self.fields)
 
-    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+    def data(self, index: Index, role: int = DISPLAY) -> Any:
         place = index.column() - self.lead
         if place < 0:
             action = ModelAction(index.column())
-            if role in (Role.ToolTipRole, Role.AccessibleTextRole):
+            if role in (TOOLTIP, ACCESSIBLE_TEXT):
                 return MODEL_BUTTONS[action].description
-            return self._icons[action] if role == Role.DecorationRole else None
-        if role == Role.DisplayRole:
+            return self._icons[action] if role == DECORATION else None
+        if role == DISPLAY:
             return self.texts(index.row())[place]
-        if role == Role.TextAlignmentRole:
+        if role == ALIGNMENT:
             return RIGHT if is_numeric(self.fields[place].kind) else LEFT
-        if role == Role.FontRole:
+        if role == FONT:
             return self.bold if self.rows[index.row()].get("strong") else None
-        if role == Role.ToolTipRole:
+        if role == TOOLTIP:
             field = self.fields[place]
             return tip(full_text(labelled_cell(self.rows[index.row()].get(field.key), field)))
         return None
 
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:
         if orientation == Qt.Orientation.Vertical or not self.lead <= section < self.columnCount():
             return None
         field = self.fields[section - self.lead]
-        if role == Role.TextAlignmentRole:
+        if role == ALIGNMENT:
             return RIGHT if is_numeric(field.kind) else LEFT
-        if role == Role.ToolTipRole:
+        if role == TOOLTIP:
             if field.may_differ:
                 return tip(f"{field.help}\nOther programs may print other numbers: ? above says why.")
             return tip(field.help)
-        return field.label if role == Role.DisplayRole else None
+        return field.label if role == DISPLAY else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         """Undefined values stay last, and no column gives the original order back."""
