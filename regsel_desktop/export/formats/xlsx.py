@@ -1,6 +1,8 @@
 """Workbooks in which numbers keep every digit, text is never a formula, and nothing is cut to fit a cell."""
 
+import io
 import itertools
+import math
 import re
 import tempfile
 import zipfile
@@ -8,6 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -58,11 +61,25 @@ class Menu(NamedTuple):
     choices: str
 
 
-class _EveryDigit(float):
-    """XlsxWriter asks for 16 digits, and some numbers need 17."""
+class _Sheet(Worksheet):  # type: ignore[misc]  # XlsxWriter has no types
+    """Shorter ways through XlsxWriter, for what it does with every cell."""
 
-    def __format__(self, _: str) -> str:
-        return repr(self).upper()
+    write_number = Worksheet._write_number  # without the look for a reference such as A1
+    _escape_control_characters = staticmethod(lru_cache(1024)(Worksheet._escape_control_characters))  # levels recur
+
+    def _write_single_row(self, next_row: int = 0) -> None:
+        """With one write to the file, and not one for each cell."""
+        self.fh = io.StringIO()
+        super()._write_single_row(next_row)
+        self.row_data_fh.write(self.fh.getvalue())
+        self.fh = self.row_data_fh
+
+    def _xml_number_element(self, number: float, attributes: list[tuple[str, object]]) -> None:
+        """XlsxWriter writes 16 digits, and some numbers need 17. A cell's place and style need no escaping."""
+        tag = "c"
+        for key, value in attributes:
+            tag += f' {key}="{value}"'
+        self.fh.write(f"<{tag}><v>{number}</v></c>")
 
 
 Entry = Cell | CellFormula | Styled
@@ -138,7 +155,7 @@ class Book:
     ) -> str:
         """Gives the sheet's name, as near to the title as Excel allows. Making the rows may add more sheets."""
         name = self._free_name(title)
-        sheet = self._workbook.add_worksheet(name)
+        sheet = self._workbook.add_worksheet(name, _Sheet)
         for column, width in enumerate(widths):
             sheet.set_column(column, column, width)
         if frozen_rows or frozen_columns:
@@ -150,7 +167,10 @@ class Book:
             if len(entries) > MAX_COLUMNS:
                 raise Refusal(f"{title} needs {len(entries):,} columns, and a sheet of Excel has {MAX_COLUMNS:,}.")
             for column, entry in enumerate(entries):
-                self._write(sheet, row, column, entry)
+                if type(entry) is int or (type(entry) is float and math.isfinite(entry)):
+                    sheet.write_number(row, column, entry)
+                elif entry is not None:
+                    self._write(sheet, row, column, entry)
         return name
 
     def add_long_texts(self) -> None:
@@ -159,20 +179,23 @@ class Book:
 
     def _free_name(self, title: str) -> str:
         stem = re.sub(r"[\[\]:*?/\\'\s]+", " ", legible(title)).strip()[:28].strip()
-        taken = {name.casefold() for name in self._workbook.sheetnames} | {
-            "history"
-        }  # Excel keeps that name for itself
+        taken = {name.casefold() for name in self._workbook.sheetnames}
+        taken.add("history")  # Excel keeps that name for itself
         names = (f"{stem} {number}" if number > 1 else stem for number in itertools.count(1))
         return next(name for name in names if name.casefold() not in taken)
 
-    def _write(self, sheet: Worksheet, row: int, column: int, entry: Entry, look: Format | None = None) -> None:
+    def _write(self, sheet: Worksheet, row: int, column: int, entry: Entry) -> None:
+        look = None
         if isinstance(entry, Styled):
-            self._write(sheet, row, column, entry.content, self._format(entry.style))
+            look = self._format(entry.style)
+            entry = entry.content
+        if isinstance(entry, str) and entry:
+            sheet.write_string(row, column, self._fitting(entry), look)
         elif isinstance(entry, CellFormula):
             value = self._fitting(entry.value) if isinstance(entry.value, str) else float(entry.value)
             sheet.write_formula(row, column, entry.text, look, value)
         elif is_finite_number(entry):
-            sheet.write_number(row, column, _EveryDigit(entry) if isinstance(entry, float) else entry, look)
+            sheet.write_number(row, column, entry, look)
         elif is_undefined(entry) or entry == "":
             sheet.write_blank(row, column, None, look)
         else:
@@ -193,7 +216,7 @@ class Book:
     def _fitting(self, text: str) -> str:
         """One that is too long for a cell ends by saying where the whole of it is."""
         text = legible(text)
-        if excel_length(text) <= MAX_CELL_LENGTH:
+        if len(text) <= PIECE_LENGTH or excel_length(text) <= MAX_CELL_LENGTH:
             return text
         row = self._long_texts.setdefault(text, len(self._long_texts) + 1)
         return f"{text[:PIECE_LENGTH]}… [Too long for a cell: all of it is in row {row} of the sheet {LONG_TEXTS}.]"

@@ -2,8 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from regsel_desktop.progress import Progress
 from regsel_desktop.project.terms import model_of
 from regsel_desktop.results.tables import Cell
 
+Value = TypeVar("Value")
 BLOCK_ROWS = 500
 
 
@@ -29,7 +31,7 @@ def write_data(path: Path, source: ResultSource) -> None:
     data = source.project.data.with_seal(False)
     progress = source.progress
     if suffix_of(path, ROW_FORMATS, source.project) == ".csv":
-        _write_csv(path, list(data.columns), _rows(data, progress), progress)
+        _write_csv(path, list(data.columns), _rows(data, progress, _cells), progress)
         return
     refuse_many_rows("Data", int(data.available.sum()) + 1)
     widths = [column_width([name], 40) for name in data.columns]
@@ -53,27 +55,35 @@ def write_predictions(path: Path, source: ResultSource) -> None:
 
 def _sheet_rows(data: Dataset, progress: Progress) -> Iterator[Sequence[Entry]]:
     yield [Styled(name, BOLD) for name in data.columns]
-    dates = [column.kind == "date" for column in data.columns.values()]
-    for row in _rows(data, progress):
-        pairs = zip(row, dates, strict=True)
-        yield [date_entry(str(value)) if is_date and value else value for value, is_date in pairs]
+    yield from _rows(data, progress, _entries)
 
 
-def _rows(data: Dataset, progress: Progress) -> Iterator[Sequence[Cell]]:
-    rows = np.flatnonzero(data.available)
+def _rows(
+    data: Dataset, progress: Progress, cells_of: Callable[[Column], Sequence[Value]]
+) -> Iterator[Sequence[Value]]:
+    rows = data.available_rows
     for start in range(0, len(rows), BLOCK_ROWS):
         progress.check()
         progress.report("Writing the rows", start / len(rows))
         block = rows[start : start + BLOCK_ROWS]
-        columns = [_cells(column.take(block)) for column in data.columns.values()]
+        columns = [cells_of(column.take(block)) for column in data.columns.values()]
         yield from zip(*columns, strict=True)
 
 
 def _cells(column: Column) -> list[Cell]:
-    values = column.values.tolist()
-    if column.kind == "number":
-        return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in values]
-    return [column.text(value) or None for value in values]
+    if column.kind != "number":
+        return [column.text(value) or None for value in column.values.tolist()]
+    cells = column.values.astype(object)
+    is_whole = (column.values == np.trunc(column.values)) & (abs(column.values) < 1e15)
+    cells[is_whole] = column.values[is_whole].astype(np.int64)
+    return list(cells)
+
+
+def _entries(column: Column) -> Sequence[Entry]:
+    cells = _cells(column)
+    if column.kind == "date":
+        return [date_entry(str(cell)) if cell else None for cell in cells]
+    return cells
 
 
 def _write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]], progress: Progress) -> None:
