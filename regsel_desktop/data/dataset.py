@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,18 @@ _RESEALED = MemoTopic[bool, "Dataset"]()
 
 class UnknownColumn(Refusal):
     name: str
+
+
+class _Rows(NamedTuple):
+    flags: Flags
+    rows: Ints
+
+
+@lru_cache(maxsize=4)
+def _shared_rows(flags: bytes) -> _Rows:
+    """Undo keeps the table after every edit, and those with the same rows share one list of them."""
+    array = np.frombuffer(flags, dtype=np.bool_).copy()
+    return _Rows(array, np.flatnonzero(array))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,18 +108,22 @@ class Dataset:
         digest = f"{self.digest} {is_sealed}"
         return self.remember(_RESEALED, is_sealed, lambda: replace(self, holdout=holdout, digest=digest))
 
-    @cached_property
+    @property
     def available(self) -> Flags:
         """The rows that are not filtered out, excluded or sealed."""
-        rows = np.ones(self.row_count, dtype=np.bool_)
-        for gone in (self.filtered, self.excluded, self.sealed):
-            if gone is not None:
-                rows &= ~gone
-        return rows
+        return self._available.flags
+
+    @property
+    def available_rows(self) -> Ints:
+        return self._available.rows
 
     @cached_property
-    def available_rows(self) -> Ints:
-        return np.flatnonzero(self.available)
+    def _available(self) -> _Rows:
+        flags = np.ones(self.row_count, dtype=np.bool_)
+        for gone in (self.filtered, self.excluded, self.sealed):
+            if gone is not None:
+                flags &= ~gone
+        return _shared_rows(flags.tobytes())
 
     @property
     def notices_in_force(self) -> tuple[Notice, ...]:

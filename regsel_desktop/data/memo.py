@@ -42,6 +42,10 @@ class Memo:
                 del entries[next(iter(entries))]
             return value
 
+    def clear(self) -> None:
+        with _LOCK:
+            self._entries = {}
+
     def has(self, topic: MemoTopic[Key, Value], key: Key) -> bool:
         with _LOCK:
             return key in self._entries.get(topic, {})

@@ -47,6 +47,7 @@ from regsel_desktop.runtime.history import History
 from regsel_desktop.runtime.jobs import Job
 
 PREPARING = "Preparing the data"
+MAX_EARLIER_MEMOS = 3
 
 
 class StatusInputs(NamedTuple):
@@ -70,6 +71,7 @@ class Workbench(QObject):
         self.compiler = compiler
         self.path = path
         self.history = History(saved.project)
+        self._earlier_data: list[Dataset] = []  # oldest first
         self.cache = ResultCache(saved.results)
         self.analyses = dict.fromkeys(saved.analyses)  # those that have been looked at, in order
         self.on_disk: Saved | None = saved  # what dropping the project would not lose
@@ -156,9 +158,18 @@ class Workbench(QObject):
         self._announce(before)
 
     def _announce(self, before: Project) -> None:
+        if before.data is not self.project.data:
+            self._set_aside(before.data)
         if before.table is not self.project.table:
             self.select(np.empty(0, np.int64))
         self.changed.emit()
+
+    def _set_aside(self, data: Dataset) -> None:
+        """Undo keeps every table, but only the last few keep what was worked out about their rows."""
+        others = [each for each in self._earlier_data if each is not data and each is not self.project.data]
+        self._earlier_data = [*others, data]
+        if len(self._earlier_data) > MAX_EARLIER_MEMOS:
+            self._earlier_data.pop(0).memo.clear()
 
     def change_steps(
         self,

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -324,3 +325,36 @@ def test_saved_fitted_values_cannot_leak_into_a_validation():
     chosen = (steps.SaveFit(name="f", what="fitted", formula="y ~ ."), steps.Derive(name="f2", expression="f^2"))
     with pytest.raises(Refusal, match="f2 gives away the response"):
         analyse("luck", example("cement", steps=chosen).data, candidates="y ~ x1 + f2")
+
+
+@pytest.mark.parametrize(("column", "was", "value"), [("x", "0", "7"), ("g", "a", "b")])
+def test_the_tables_after_many_edits_share_their_column_and_each_keeps_its_own_cells(column, was, value):
+    rows = 100_000
+    table = dataset(x=np.zeros(rows), g=["a"] * (rows - 1) + ["b"])
+    history = [prepare(table, (), Progress())]
+    tracemalloc.start()
+    for row in range(1, 31):
+        edit = steps.EditCell(column=column, row=row, value=value, was=was)
+        history.append(prepare(table, (*history[-1].steps, edit), Progress(), history[-1]).refuse_faults())
+        assert len(history[-1].data.available_rows) == rows
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 5 * 8 * rows
+    for count, prepared in enumerate(history):
+        assert cells(prepared.data.columns[column].take(np.arange(31))) == [value] * count + [was] * (31 - count)
+
+
+def test_a_later_edit_of_a_cell_prevails_and_other_steps_see_it():
+    edits = [steps.EditCell(column="x", row=2, value=new, was=old) for old, new in [("20", ""), ("", "5"), ("5", "6")]]
+    missing = steps.DeclareMissing(column="x", codes=("-99",))
+    after = steps.EditCell(column="x", row=1, value="11", was="10")
+    stages = prepare(table_from(TABLE).data, (*edits, missing, after), Progress()).refuse_faults().stages
+    assert [cells(stage.columns["x"])[:3] for stage in stages] == [
+        ["10", "20", "-99"],
+        ["10", "", "-99"],
+        ["10", "5", "-99"],
+        ["10", "6", "-99"],
+        ["10", "6", ""],
+        ["11", "6", ""],
+    ]
+    assert [stage.columns["x"].missing_count for stage in stages] == [1, 2, 1, 1, 2, 2]

@@ -12,6 +12,7 @@ from regsel_desktop.data.calendar import calendar_order
 from regsel_desktop.data.cells import as_kind, read_cell, with_levels
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
+from regsel_desktop.data.edited import EditedColumn
 from regsel_desktop.data.steps.base import BaseStep, check_rows, with_notices
 from regsel_desktop.messages import Notice, Refusal, counted, listed, suggestion
 
@@ -149,11 +150,11 @@ class EditCell(ColumnStep, frozen=True):
         text = self.value.strip()
         if found not in (self.was, text):
             raise Refusal(f'Row {self.row:,} of {self.column} now holds "{found}", so the edit may not belong there.')
-        if column.kind == "category" and text and text not in column.levels:
-            column = replace(column, levels=(*column.levels, text))
-        values = column.values.copy()
-        values[self.row - 1] = column.levels.index(text) if text in column.levels else read_cell(text, column.kind)
-        changed = replace(column, values=values)
+        levels = column.levels
+        if column.kind == "category" and text and text not in levels:
+            levels = (*levels, text)
+        value = levels.index(text) if text in levels else read_cell(text, column.kind)
+        changed = EditedColumn.of(column, self.row - 1, value, levels)
         return changed.without_unused_levels() if column.kind == "category" else changed
 
 
