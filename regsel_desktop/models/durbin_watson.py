@@ -1,11 +1,10 @@
 """The Durbin-Watson test of the weighted residuals: in time within each series, or else in the order of the rows."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import special
 
 from regsel_desktop.arrays import Floats
+from regsel_desktop.engine.linear.reduction import sum_blocks
 from regsel_desktop.models.autocorrelation import SerialTest, TimeOrder, ordered_basis, time_order
 from regsel_desktop.models.fit import Fit
 
@@ -48,13 +47,7 @@ def _chance_negative(factors: Floats) -> float:
 def _normal_p(fit: Fit, order: TimeOrder, statistic: float) -> float:
     """From the statistic's exact mean and variance, which need only the steps between the design's rows."""
     df = fit.df_residual
-    cross = np.zeros((fit.rank, fit.rank))
-    lagged = 0.0  # the sum of each step times the next
-    last_step = np.zeros(fit.rank)
-    for steps in _steps(fit, order):
-        cross += steps.T @ steps
-        lagged += float(last_step @ steps[0] + np.vdot(steps[:-1], steps[1:]))
-        last_step = steps[-1]
+    cross, lagged = _step_products(fit, order)
     count = int(order.follows.sum())
     adjoining = int((order.follows[1:] & order.follows[:-1]).sum())
     trace = 2 * count - np.trace(cross)
@@ -64,13 +57,23 @@ def _normal_p(fit: Fit, order: TimeOrder, statistic: float) -> float:
     return float(2 * special.ndtr(-abs(statistic - mean) / np.sqrt(variance)))
 
 
-def _steps(fit: Fit, order: TimeOrder) -> Iterator[Floats]:
-    """From each row of the orthonormal design to the next, a block at a time; 0 where a series ends."""
-    if fit.design.frame.data.time:
-        yield np.diff(ordered_basis(fit, order), axis=0) * order.follows[:, None]
-        return
-    last_row = np.empty((0, fit.rank))
-    for rows, block in fit.blocks():
-        basis = np.vstack([last_row, fit.rotate(block) * fit.root_weights[rows, None]])
-        yield np.diff(basis, axis=0)
-        last_row = basis[-1:]
+def _step_products(fit: Fit, order: TimeOrder) -> tuple[Floats, float]:
+    """Of the steps between rows of the orthonormal design: their cross-products, and the sum of each times the next."""
+    in_time = ordered_basis(fit, order) if fit.design.frame.data.time else None
+    root_weights = fit.root_weights
+
+    def of_block(rows: slice) -> Floats:
+        """With the sum in a last cell."""
+        reach = slice(rows.start, rows.stop + 2)
+        if in_time is None:
+            basis = fit.rotate(fit.block(fit.estimable, reach))
+            basis *= root_weights[reach, None]
+        else:
+            basis = in_time[reach]
+        steps = np.diff(basis, axis=0)
+        steps[~order.follows[rows.start : rows.stop + 1]] = 0  # where a series ends
+        own = steps[: rows.stop - rows.start]
+        return np.append(own.T @ own, np.vdot(steps[:-1], steps[1:]))
+
+    sums = sum_blocks(of_block, fit.n, fit.rank)
+    return sums[:-1].reshape(fit.rank, fit.rank), float(sums[-1])

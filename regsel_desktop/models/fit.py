@@ -1,7 +1,7 @@
 """A fitted model: what every kind can be asked, and what all kinds work out in the same way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.linear.collinearity import dependencies
 from regsel_desktop.engine.linear.extra_squares import Covariance, wald
 from regsel_desktop.engine.linear.least_squares import FULL_LEVERAGE, Solution, echelon
-from regsel_desktop.engine.linear.reduction import row_blocks
+from regsel_desktop.engine.linear.reduction import map_blocks, row_blocks, sum_blocks
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models import newey_west
 from regsel_desktop.models.inference import Estimates, Test
@@ -244,9 +244,18 @@ class Fit(ABC):
         """The estimable columns and then the extra ones, a block of rows at a time."""
         columns = [*self.estimable, *extra]
         for rows in row_blocks(self.n, len(columns)):
-            self.progress.check()
-            self.progress.report("Going through the rows", rows.start / self.n)
-            yield rows, matrix(self.design.frame, columns, rows)
+            yield rows, self.block(columns, rows)
+
+    def block(self, columns: Sequence[Regressor], rows: slice) -> Floats:
+        """As a step of a pass over all rows, which can be cancelled."""
+        self.progress.check()
+        self.progress.report("Going through the rows", rows.start / self.n)
+        return matrix(self.design.frame, columns, rows)
+
+    def in_each_row(self, function: Callable[[Floats], Floats], extra: Sequence[Regressor] = ()) -> Floats:
+        """What the function makes of each of those blocks, joined. It runs on all cores."""
+        columns = [*self.estimable, *extra]
+        return np.concatenate(map_blocks(lambda rows: function(self.block(columns, rows)), self.n, len(columns)))
 
     def rotate(self, x: Floats) -> Floats:
         """Rows of estimable columns in the coordinates where the weighted design is orthonormal."""
@@ -254,9 +263,8 @@ class Fit(ABC):
         inverse_factor = self.solution.inverse_factor
         if not problem.intercept:
             return x @ inverse_factor
-        rotated = np.empty_like(x)
+        rotated = (x[:, 1:] - problem.means[self.solution.estimable]) @ inverse_factor[1:]
         rotated[:, 0] = inverse_factor[0, 0]
-        rotated[:, 1:] = (x[:, 1:] - problem.means[self.solution.estimable]) @ inverse_factor[1:, 1:]
         return rotated
 
     @property
@@ -265,8 +273,7 @@ class Fit(ABC):
 
     @cached_property
     def leverage(self) -> Floats:
-        rotated = (self.rotate(block) for _, block in self.blocks())
-        return np.asarray(np.concatenate([np.vecdot(part, part) for part in rotated]) * self.root_weights**2)
+        return self.in_each_row(lambda block: _squared_lengths(self.rotate(block))) * self.root_weights**2
 
     @cached_property
     def lone_rows(self) -> Ints:
@@ -376,24 +383,28 @@ class Fit(ABC):
 
     def _sandwich(self) -> Floats:
         """Its meat is all of it, since the bread is the identity in these coordinates."""
-        sizes = self.residuals * self.root_weights**2 * self._small_sample_factor()
-        meat = np.zeros((self.rank, self.rank))
-        for rows, block in self.blocks():
-            scores = self.rotate(block) * sizes[rows, None]
-            meat += scores.T @ scores
-        return meat
+        residuals = self.residuals
+        weights = self.root_weights**2
 
-    def _small_sample_factor(self) -> Floats | float:
+        def of_block(rows: slice) -> Floats:
+            scores = self.rotate(self.block(self.estimable, rows))
+            factors = self._small_sample_factor(_squared_lengths(scores) * weights[rows], rows)
+            scores *= (residuals[rows] * weights[rows] * factors)[:, None]
+            return scores.T @ scores
+
+        return sum_blocks(of_block, self.n, self.rank)
+
+    def _small_sample_factor(self, leverage: Floats, rows: slice) -> Floats | float:
         se = self.spec.se
         if se == "HC0":
             return 1.0
         if se == "HC1":
             return float(np.sqrt(self.n / self.df_residual))
-        alone = self.design.frame.rows[self.leverage > FULL_LEVERAGE]
+        alone = self.design.frame.rows[rows][leverage > FULL_LEVERAGE]
         if len(alone):
             cause = f"row {alone[0] + 1:,} has a leverage of 1, as the only row of a level has"
             raise Refusal(f"{se} standard errors are undefined: {cause}. Merge rare levels, or use classical ones.")
-        return 1 / np.sqrt(1 - self.leverage) if se == "HC2" else 1 / (1 - self.leverage)
+        return 1 / np.sqrt(1 - leverage) if se == "HC2" else 1 / (1 - leverage)
 
     def standard_errors(self, rotated: Floats) -> Floats:
         """Of combinations of the estimates, given as rows in the coordinates of `rotate`.
@@ -422,3 +433,7 @@ class Fit(ABC):
     def combine_padded(self, rows: Floats) -> Estimates:
         """The same, from rows with a factor for every coefficient. One that is not estimable gives NaN."""
         return self.combine(np.where(self.can_estimate(rows)[:, None], rows[:, self.estimable_index], np.nan))
+
+
+def _squared_lengths(rows: Floats) -> Floats:
+    return np.asarray(np.vecdot(rows, rows))

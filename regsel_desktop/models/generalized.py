@@ -18,6 +18,7 @@ from regsel_desktop.engine import chances
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.families import Family, Response
 from regsel_desktop.engine.generalized.irls import Columns, Maximum, Working, all_coefficients, maximize
+from regsel_desktop.engine.generalized.submodels import Submodel, Submodels
 from regsel_desktop.engine.linear.extra_squares import extra_squares, sequential_squares, wald
 from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.messages import Refusal
@@ -72,17 +73,6 @@ def converged(maximum: MaximumT) -> MaximumT:
     if not maximum.is_converged:
         raise Refusal(NOT_CONVERGED)
     return maximum
-
-
-@dataclass(frozen=True)
-class _Submodel:
-    rank: int
-    deviance: float
-    log_likelihood: float
-
-    @classmethod
-    def of(cls, maximum: Maximum) -> "_Submodel":
-        return cls(maximum.rank, maximum.deviance, maximum.log_likelihood)
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +172,7 @@ class GeneralizedFit(Fit):
         return float(np.maximum(1 - ratio(self.deviance, self.null_deviance), 0))
 
     def overall_test(self) -> Test:
-        test = self._ratio_test(self._null(fix_theta=False), _Submodel.of(self.maximum))
+        test = self._ratio_test(self._null(fix_theta=False), Submodel.of(self.maximum))
         robust = self._robust_covariance
         return test if robust is None else self._by_wald(test, self._overall_wald(robust))
 
@@ -206,7 +196,7 @@ class GeneralizedFit(Fit):
 
     def against(self, smaller: Fit, largest: Fit) -> Test:
         assert isinstance(smaller, GeneralizedFit)
-        test = self._ratio_test(_Submodel.of(smaller.maximum), _Submodel.of(self.maximum))
+        test = self._ratio_test(Submodel.of(smaller.maximum), Submodel.of(self.maximum))
         return test if self.spec.se == "classical" else self._by_wald(test, self._robust_wald(smaller))
 
     def _by_wald(self, test: Test, statistic: float) -> Test:
@@ -224,38 +214,47 @@ class GeneralizedFit(Fit):
         lacking = np.linalg.qr(overlap, mode="complete")[0][:, smaller.rank :].T
         return wald(lacking, effects, self.covariance)
 
-    def _ratio_test(self, smaller: _Submodel, larger: _Submodel) -> Test:
+    def _ratio_test(self, smaller: Submodel, larger: Submodel) -> Test:
         df = larger.rank - smaller.rank
         drop = max(2 * (larger.log_likelihood - smaller.log_likelihood), 0.0) if df else 0.0
         share = float(ratio(drop, drop + larger.deviance)) if df else np.nan
         return Test(df, drop, np.inf, drop, share)
 
     @cached_property
-    def _submodels(self) -> dict[bytes, _Submodel]:
-        """Those fitted so far, by the columns that they lack."""
-        return {np.zeros(len(self.design.regressors), np.bool_).tobytes(): _Submodel.of(self.maximum)}
+    def _fitted_without(self) -> dict[bytes, Submodel]:
+        """The submodels that have been fitted so far, by the columns that they lack."""
+        return {np.zeros(len(self.design.regressors), np.bool_).tobytes(): Submodel.of(self.maximum)}
 
-    def _without(self, dropped: Flags) -> _Submodel:
-        """The model refitted without some regressors, from where the quadratic at this maximum has its own."""
+    def _without(self, dropped: Flags) -> Submodel:
         key = dropped.tobytes()
-        if key not in self._submodels:
-            intercept = self.design.formula.intercept
-            kept = np.flatnonzero(~dropped)
-            start = None
-            if self.maximum.is_finite:
-                guess = all_coefficients(solve(self.solution.problem, kept))
-                start = guess[np.append(0, kept + 1) if intercept else kept]
-            columns = _columns(self.design.frame, [self.design.regressors[column] for column in kept], intercept)
-            self._submodels[key] = _Submodel.of(converged(self._maximize(columns, start, fix_theta=False)))
-        return self._submodels[key]
+        if key not in self._fitted_without:
+            self._fitted_without[key] = self._keeping(np.flatnonzero(~dropped))
+        return self._fitted_without[key]
 
-    def _null(self, fix_theta: bool) -> _Submodel:
+    @cached_property
+    def _submodels(self) -> Submodels:
+        return Submodels(columns_of(self.design), self.maximum, self.progress)
+
+    def _keeping(self, kept: Ints) -> Submodel:
+        """The model of these regressors alone."""
+        return self._submodels.keeping(kept) or self._refitted(kept)
+
+    def _refitted(self, kept: Ints) -> Submodel:
+        """By a fit of its own, from where the quadratic at this maximum has its own."""
+        regressors = [self.design.regressors[column] for column in kept]
+        columns = _columns(self.design.frame, regressors, self.design.formula.intercept)
+        start = None
+        if self.maximum.is_finite:
+            start = all_coefficients(solve(self.solution.problem, kept))[columns.places(kept)]
+        return Submodel.of(converged(self._maximize(columns, start, fix_theta=False)))
+
+    def _null(self, fix_theta: bool) -> Submodel:
         response = self.response
         columns = _columns(self.design.frame, [], self.spans_constant)
         start = None
         if self.spans_constant and not self.design.formula.offsets:
             start = self.family.link(np.array([np.average(response.y, weights=response.weights)]))
-        return _Submodel.of(converged(self._maximize(columns, start, fix_theta)))
+        return Submodel.of(converged(self._maximize(columns, start, fix_theta)))
 
     def _maximize(self, columns: Columns, start: Floats | None, fix_theta: bool) -> Maximum:
         """The same kind of model, with other columns."""

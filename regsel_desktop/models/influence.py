@@ -61,7 +61,7 @@ def added_variable(fit: Fit, place: int) -> tuple[Floats, Floats]:
     Beside a random intercept both are decorrelated, so that each row counts as it does in the fit.
     """
     direction = fit.solution.inverse_factor[place]
-    projections = np.concatenate([fit.rotate(block) @ direction for _, block in fit.blocks()])
+    projections = fit.in_each_row(lambda block: fit.rotate(block) @ direction)
     x = projections / (direction @ direction)
     if isinstance(fit, LinearMixedFit):
         return fit.decorrelated(x), fit.decorrelated(fit.marginal_residuals + fit.estimates[place] * x)

@@ -32,7 +32,7 @@ class LinearFit(Fit):
     @cached_property
     def residuals(self) -> Floats:
         coefficients = np.append(-self.estimates, 1)
-        return np.concatenate([block @ coefficients for _, block in self.blocks([self.design.response])])
+        return self.in_each_row(lambda block: block @ coefficients, [self.design.response])
 
     @property
     def fitted(self) -> Floats:

@@ -175,7 +175,7 @@ def _problem_of(fit: Fit, design: Design) -> Problem:
 def _problem_of_prediction(fit: MixedFit, design: Design) -> Problem:
     """With what the terms predict in place of the response."""
     width = len(design.regressors)
-    predicted = np.concatenate([block @ fit.estimates for _, block in fit.blocks()])
+    predicted = fit.in_each_row(lambda block: block @ fit.estimates)
 
     def read(rows: slice, out: Floats) -> None:
         fill(design.frame, design.regressors, rows, out[:, :-1])

@@ -34,7 +34,7 @@ def standardized_coefficients(fit: Fit) -> Floats:
 
 def _by_predictions(fit: Fit, weights: Floats) -> Floats:
     """In the response's own units, or the link's. A refit would predict the same, so a regression of that will do."""
-    predicted = np.concatenate([block @ fit.estimates for _, block in fit.blocks()])
+    predicted = fit.in_each_row(lambda block: block @ fit.estimates)
 
     def refit(centre: bool) -> Solution:
         columns = columns_of(replace(fit.design, frame=_with_z_scores(fit.design, centre)))

@@ -263,7 +263,9 @@ def sweep(title, cases, warm_up, options):
         stopwatch.time_job(name, warm_up, options.warm_up_limit)
         timings = {shape: stopwatch.time_job(name, case, options.limit) for shape, case in cases.items()}
         print_row(name, [*timings.values(), growth(timings, "tall"), growth(timings, "wide")])
-        refusals |= {name: each.refusal for each in timings.values() if each.refusal and not each.is_stopped}
+        for timing in timings.values():
+            if timing.refusal and not timing.is_stopped:
+                refusals[name] = timing.refusal
     for name, refusal in refusals.items():
         print(f"  {name}: {refusal[:110]}")
 

@@ -5,8 +5,10 @@ import pytest
 from scipy.optimize import linprog
 
 from regsel_desktop.engine.families import Family, Response
-from regsel_desktop.engine.generalized.irls import MIN_ROWS_FOR_PILOT, fit_matrix
+from regsel_desktop.engine.generalized.irls import MIN_ROWS_FOR_PILOT, Columns, fit_matrix
 from regsel_desktop.engine.generalized.separation import find_separation
+from regsel_desktop.engine.generalized.submodels import Submodels
+from regsel_desktop.progress import Progress
 
 
 def response(y, name, weights=None):
@@ -72,3 +74,31 @@ def test_a_huge_theta_still_converges():
     y = np.array([0, 1, 3])
     maximum = fit_matrix(np.empty((3, 0)), response(y, "negbin", weights))
     assert maximum.is_finite and 1e4 < maximum.family.theta < 1e6
+
+
+@pytest.mark.parametrize("name", ["binomial", "poisson", "negbin"])
+@pytest.mark.parametrize("is_separated", [False, True])
+def test_a_submodel_found_with_the_whole_curvature_is_that_of_its_own_fit(name, is_separated):
+    random = np.random.default_rng(5)
+    n = 400
+    level = np.minimum(random.geometric(0.5, n), 5)
+    numbers = random.normal(size=(n, 4)) * [1, 1e-3, 1, 50] + [0, 0, 0, 18_000]
+    x = np.column_stack([numbers, level[:, None] == [2, 3, 4, 5], numbers[:, 0] - numbers[:, 2], level >= 4])
+    eta = 0.8 * x[:, 0] + 0.4 * x[:, 4]
+    y = random.logistic(size=n) < eta if name == "binomial" else random.poisson(np.exp(eta + random.normal(0, 0.5, n)))
+    if is_separated:
+        y[level == 5] = 0
+    given = response(y, name, random.integers(1, 4, n).astype(float))
+    whole = fit_matrix(x, given)
+    assert whole.is_finite != is_separated
+    submodels = Submodels(Columns.of_matrix(x, True), whole, Progress())
+    found = 0
+    for _ in range(20):
+        kept = np.flatnonzero(random.random(x.shape[1]) < 0.7)
+        own = fit_matrix(x[:, kept], given)
+        if submodel := submodels.keeping(kept):
+            assert submodel.rank == own.rank
+            assert submodel.log_likelihood == pytest.approx(own.log_likelihood, abs=1e-8)
+            assert submodel.deviance == pytest.approx(own.deviance, abs=1e-5)
+            found += 1
+    assert found >= 18

@@ -1,17 +1,17 @@
 """Maximum likelihood by iteratively reweighted least squares, a block of rows at a time."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.families import Family, Response
+from regsel_desktop.engine.generalized.quasi_newton import climb
 from regsel_desktop.engine.generalized.theta import ThetaEstimator
 from regsel_desktop.engine.linear.least_squares import Solution, solve
 from regsel_desktop.engine.linear.problem import Problem
-from regsel_desktop.engine.linear.reduction import BLOCKS_PER_TASK, BlockReader, reduce_rows, row_blocks
-from regsel_desktop.engine.threads import map_in_threads
+from regsel_desktop.engine.linear.reduction import BlockReader, map_blocks, reduce_rows, sum_blocks
 from regsel_desktop.progress import Progress
 
 MAX_STEPS = 200
@@ -20,7 +20,9 @@ MAX_WORKING_RESIDUAL = 1e6  # a larger one would cost the other rows their digit
 MIN_INFORMATION = 1e-30
 SETTLED_MOVE = 1e-6  # in any row's eta. Newton's next step would be about its square.
 NEGLIGIBLE_GAIN = 1e-11  # in the deviance, for rows of weight 1
-MIN_ROWS_FOR_PILOT = 100_000
+MAX_HELD_CELLS = 10_000_000
+MIN_ROWS_FOR_PILOT = 50_000
+MAX_ROWS_FOR_LAST_PASS = 100_000
 PILOT_PIECES = 64
 PILOT_SHARE = 16  # one row in so many
 
@@ -33,42 +35,57 @@ class Columns:
     n: int
     term_of: Ints
     intercept: bool
+    matrix: Floats | None = None  # if it is in memory
 
     @classmethod
     def of_matrix(cls, x: Floats, intercept: bool) -> "Columns":
-        return cls(lambda rows, out: np.copyto(out, x[rows]), len(x), np.arange(x.shape[1]), intercept)
+        return cls(lambda rows, out: np.copyto(out, x[rows]), len(x), np.arange(x.shape[1]), intercept, x)
+
+    def held(self) -> "Columns":
+        """In memory if they are few enough, for the sake of many passes."""
+        if self.matrix is not None or self.n * self.width > MAX_HELD_CELLS:
+            return self
+        return replace(Columns.of_matrix(self.block(slice(0, self.n)), self.intercept), term_of=self.term_of)
 
     @property
     def width(self) -> int:
         return len(self.term_of)
 
+    def places(self, columns: Ints) -> Ints:
+        """Among the coefficients, those of any intercept and of these columns."""
+        return np.append(0, columns + 1) if self.intercept else columns
+
     def block(self, rows: slice) -> Floats:
+        """Not to be written into."""
+        if self.matrix is not None:
+            return self.matrix[rows]
         out = np.empty((rows.stop - rows.start, self.width), order="F")
         self.read(rows, out)
         return out
 
     def times(self, coefficients: Floats) -> Floats:
         """The product with coefficients, of which the first is the intercept if there is one."""
-        return np.concatenate(self._map_blocks(lambda _, block: self._block_times(block, coefficients)))
+        parts = map_blocks(lambda rows: self._block_times(self.block(rows), coefficients), self.n, self._light_width)
+        return np.concatenate(parts)
 
     def gradient(self, response: Response, coefficients: Floats) -> Floats:
         """Of the log-likelihood, in one pass over the rows."""
 
-        def of_block(rows: slice, block: Floats) -> Floats:
+        def of_block(rows: slice) -> Floats:
+            block = self.block(rows)
             eta = self._block_times(block, coefficients) + response.offset[rows]
             scores = response.weights[rows] * response.family.score(response.y[rows], eta)
             return np.append(scores.sum(), scores @ block) if self.intercept else scores @ block
 
-        return np.asarray(np.sum(self._map_blocks(of_block), axis=0))
+        return sum_blocks(of_block, self.n, self._light_width)
+
+    @property
+    def _light_width(self) -> int:
+        """It gives longer blocks than usual, for a pass that uses each cell only once or twice."""
+        return self.width // 4
 
     def _block_times(self, block: Floats, coefficients: Floats) -> Floats:
         return block @ coefficients[1:] + coefficients[0] if self.intercept else block @ coefficients
-
-    def _map_blocks(self, function: Callable[[slice, Floats], Floats]) -> list[Floats]:
-        blocks = row_blocks(self.n, self.width // 4)  # longer than usual, since each cell is used only once or twice
-        tasks = [blocks[at : at + BLOCKS_PER_TASK] for at in range(0, len(blocks), BLOCKS_PER_TASK)]
-        done = map_in_threads(lambda task: [function(rows, self.block(rows)) for rows in task], tasks)
-        return [value for values in done for value in values]
 
     def problem(self, target: Floats, weights: Floats, progress: Progress) -> Problem:
         """The weighted regression of the target on the columns."""
@@ -139,6 +156,7 @@ def maximize(
     columns: Columns, response: Response, progress: Progress, start: Floats | None = None, fix_theta: bool = False
 ) -> Maximum:
     """Newton's method, from the coefficients `start` if they are given. Theta is estimated anew unless it is fixed."""
+    columns = columns.held()
     if start is None and columns.n >= MIN_ROWS_FOR_PILOT:
         pilot = _pilot(columns, response, progress, fix_theta)
         if pilot.is_finite:
@@ -155,33 +173,22 @@ def _pilot(columns: Columns, response: Response, progress: Progress, fix_theta: 
     """A fit to pieces from all over a long table, which saves most of the costly passes over the whole."""
     stride = columns.n // PILOT_PIECES
     pieces = [slice(piece * stride, piece * stride + stride // PILOT_SHARE) for piece in range(PILOT_PIECES)]
-    x = np.asfortranarray(np.concatenate([columns.block(rows) for rows in pieces]))
-    rows = np.concatenate([np.arange(piece.start, piece.stop) for piece in pieces])
-    return maximize(Columns.of_matrix(x, columns.intercept), response.take(rows), progress, fix_theta=fix_theta)
+    length = pieces[0].stop
+    x = np.empty((PILOT_PIECES * length, columns.width), order="F")
+    for place, rows in enumerate(pieces):
+        columns.read(rows, x[place * length : (place + 1) * length])
+    sample = response.take(np.concatenate([np.arange(piece.start, piece.stop) for piece in pieces]))
+    return maximize(Columns.of_matrix(x, columns.intercept), sample, progress, fix_theta=fix_theta)
 
 
 def _polished(columns: Columns, response: Response, pilot: Maximum, progress: Progress) -> Floats:
-    """Steps with the pilot's curvature and all rows' gradient, for as long as they close in fast."""
-    first = int(columns.intercept)
-    places = np.append(np.arange(first), first + pilot.solution.estimable)
-    factor = pilot.solution.inverse_factor / np.sqrt(PILOT_SHARE)
-    settled = (SETTLED_MOVE / 10) ** 2 * pilot.solution.problem.total_weight * PILOT_SHARE
-    best = pilot.coefficients
-    trial = best
-    last_gain = np.inf
-    for _ in range(MAX_STEPS):
-        progress.check()
-        slopes = columns.gradient(response, trial)[places] @ factor
-        gain = float(slopes @ slopes)
-        if not gain < last_gain / 10:
-            break
-        best = trial
-        trial = best.copy()
-        trial[places] += factor @ slopes
-        if gain < 100 * settled:  # the step just taken leaves less than a hundredth
-            return trial
-        last_gain = gain
-    return best
+    """The pilot's coefficients, brought so near the maximum that one of Newton's steps will confirm it."""
+    factor = np.zeros((len(pilot.coefficients), pilot.solution.rank))
+    factor[columns.places(pilot.solution.estimable)] = pilot.solution.inverse_factor / np.sqrt(PILOT_SHARE)
+    # The step that follows a gain of this size leaves about a thousandth of it.
+    settled = 20 * SETTLED_MOVE**2 * pilot.solution.problem.total_weight * PILOT_SHARE
+    reached = climb(partial(columns.gradient, response), pilot.coefficients, factor, settled, progress)
+    return pilot.coefficients if reached is None else reached.place + reached.step
 
 
 class _Ascent:
@@ -229,7 +236,7 @@ class _Ascent:
         assert estimable is not None
         # Standard errors come from the expected information at the very end, as in R. A long table is spared the pass
         # where it would change only their seventh digit.
-        if np.isfinite(self.response.family.theta) or (largest_move > 1e-9 and self.columns.n < MIN_ROWS_FOR_PILOT):
+        if np.isfinite(self.response.family.theta) or (largest_move > 1e-9 and self.columns.n < MAX_ROWS_FOR_LAST_PASS):
             solution = self._regress(Working.at(self.response, self.eta))
         # A row at a bound has a working residual of at least 1. If the step moves none that far, the residuals of its
         # regression keep their signs and are orthogonal to the columns, so no direction can separate the rows.

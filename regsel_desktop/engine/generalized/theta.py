@@ -57,7 +57,7 @@ class ThetaEstimator:
         gap = (mu - self._y) / total
         first = self._value_weights @ _digamma_rise(theta, self._values)
         first += self._weights @ (gap - np.log1p(mu / theta))
-        second = self._value_weights @ (special.polygamma(1, shifted) - special.polygamma(1, theta))
+        second = self._value_weights @ (special.zeta(2, shifted) - special.zeta(2, theta))  # the trigamma function
         second += self._weights @ ((mu / theta - gap) / total)
         return float(theta * first), float(theta * first + theta**2 * second)
 

@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
-from regsel_desktop.engine.threads import map_in_threads
+from regsel_desktop.engine.threads import Outcome, map_in_threads
 from regsel_desktop.progress import Progress
 
 # Fills `out` with the given rows of every column.
@@ -18,7 +18,7 @@ ROUNDING = 2e-15  # what is left of a column, relative to its size, that can be 
 BLOCK_CELLS = 100_000  # a block that stays in the processor's cache
 BLOCKS_PER_TASK = 16  # fixed, so that the rounding does not depend on the number of cores
 MIN_CROSS_PRODUCT_CELLS = 200_000  # below this, QR costs too little to be worth avoiding
-MAX_CROSS_PRODUCT_CONDITION = 100  # squared, it leaves twelve digits
+MAX_CROSS_PRODUCT_VIF = 1e4  # cross-products then lose about four of their sixteen digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +74,28 @@ def row_blocks(n: int, width: int) -> list[slice]:
     return [slice(start, min(start + height, n)) for start in range(0, n, height)]
 
 
+def row_tasks(n: int, width: int) -> list[list[slice]]:
+    """Those blocks, in the runs that one thread takes at a time."""
+    blocks = row_blocks(n, width)
+    return [blocks[start : start + BLOCKS_PER_TASK] for start in range(0, len(blocks), BLOCKS_PER_TASK)]
+
+
+def map_blocks(function: Callable[[slice], Outcome], n: int, width: int) -> list[Outcome]:
+    """The function's value for each block of rows, found on all cores."""
+    done = map_in_threads(lambda task: [function(rows) for rows in task], row_tasks(n, width))
+    return [outcome for outcomes in done for outcome in outcomes]
+
+
+def sum_blocks(function: Callable[[slice], Floats], n: int, width: int) -> Floats:
+    """The sum of those values, which are never all in memory."""
+    return np.asarray(sum(map_in_threads(lambda task: sum(map(function, task)), row_tasks(n, width))))
+
+
 def reduce_rows(read: BlockReader, n: int, width: int, weights: Floats | None, progress: Progress) -> Reduction:
     """The reduction of `n` rows of `width` columns, which `read` supplies."""
-    blocks = row_blocks(n, width)
-    tasks = [blocks[start : start + BLOCKS_PER_TASK] for start in range(0, len(blocks), BLOCKS_PER_TASK)]
-    first = np.empty((blocks[0].stop, width), order="F")
-    read(blocks[0], first)
+    tasks = row_tasks(n, width)
+    first = np.empty((tasks[0][0].stop, width), order="F")
+    read(tasks[0][0], first)
     # A rough centre keeps the digits of columns far from zero; the constant column removes the rest.
     shift = first.mean(axis=0)
 
@@ -94,10 +110,13 @@ def reduce_rows(read: BlockReader, n: int, width: int, weights: Floats | None, p
             block *= np.sqrt(weights[rows])[:, None]
         return block
 
+    def cross_products(rows: slice) -> Floats:
+        block = shifted(rows)
+        return block.T @ block
+
     triangle = None
     if n * width > MIN_CROSS_PRODUCT_CELLS and n > width:
-        products = map_in_threads(lambda task: _cross(map(shifted, task), width + 1), tasks)
-        triangle = _cholesky(np.sum(products, axis=0))
+        triangle = _cholesky(sum_blocks(cross_products, n, width))
     if triangle is None:
         parts = map_in_threads(lambda task: _triangle(map(shifted, task), width + 1), tasks)
         triangle = parts[0] if len(parts) == 1 else _triangle(parts, width + 1)
@@ -117,21 +136,16 @@ def reduce_matrix(matrix: Floats, weights: Floats | None = None) -> Reduction:
     )
 
 
-def _cross(blocks: Iterable[Floats], width: int) -> Floats:
-    """The cross-products of all the blocks' rows."""
-    total = np.zeros((width, width))
-    for block in blocks:
-        total += block.T @ block
-    return total
-
-
 def _cholesky(cross: Floats) -> Floats | None:
     """The triangular factor, several times cheaper than by QR, or None unless the columns are far from dependent."""
     length = np.sqrt(cross.diagonal())
     if not length.all():
         return None
     factor, failed = lapack.dpotrf(cross / np.outer(length, length))
-    if failed or np.linalg.cond(factor) > MAX_CROSS_PRODUCT_CONDITION:
+    if failed:
+        return None
+    inverse, _ = lapack.dtrtri(factor)
+    if not np.einsum("ij,ij->i", inverse, inverse).max() <= MAX_CROSS_PRODUCT_VIF:
         return None
     return np.asarray(factor * length, dtype=np.float64)
 
@@ -140,5 +154,12 @@ def _triangle(blocks: Iterable[Floats], width: int) -> Floats:
     """R of the QR factorisation of all the blocks' rows."""
     triangle = np.zeros((width, width), order="F")
     for block in blocks:
-        triangle = lapack.dtpqrt(0, min(width, 16), triangle, block, overwrite_a=True, overwrite_b=True)[0]
+        triangle = with_rows(triangle, block)
     return triangle
+
+
+def with_rows(triangle: Floats, rows: Floats) -> Floats:
+    """The triangular factor of a square one with more rows below it. It may overwrite both."""
+    width = len(triangle)
+    panel = min(width, 16 if width < 400 else 32)  # columns at a time: LAPACK is quickest near these
+    return np.asarray(lapack.dtpqrt(0, panel, triangle, rows, overwrite_a=True, overwrite_b=True)[0])

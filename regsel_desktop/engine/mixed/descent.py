@@ -34,8 +34,10 @@ def descend(evaluate: Callable[[Floats], Spot], start: Spot, inverse: Floats) ->
             return spot, gain < ACCEPTABLE_GAIN
         moved = reached.place - spot.place
         turned = reached.gradient - spot.gradient
-        projection = np.eye(len(step)) - np.outer(moved, turned) / (moved @ turned)
-        inverse = projection @ inverse @ projection.T + np.outer(moved, moved) / (moved @ turned)
+        scaled = moved / (moved @ turned)
+        pulled = inverse @ turned
+        change = np.outer(scaled, (moved + scaled * (turned @ pulled)) / 2 - pulled)
+        inverse = inverse + change + change.T
         spot = reached
     return spot, False
 

@@ -57,6 +57,7 @@ def maximize_laplace(
     fix_theta: bool = False,
 ) -> MixedMaximum:
     """`codes` number the rows' groups from 0, and skip none. `start` has coefficients as a `Maximum` has."""
+    columns = columns.held()
     plain = maximize(columns, response, progress, start, fix_theta)
     likelihood = _Likelihood(columns, plain.response, codes, plain.estimable, progress)
     if not plain.is_finite:
@@ -125,7 +126,7 @@ class _Likelihood:
         self.estimable = estimable
         self.progress = progress
         first = int(columns.intercept)
-        self.places = np.append(np.arange(first), first + estimable)
+        self.places = columns.places(estimable)
         x = np.ones((columns.n, len(self.places)), order="F")
         x[:, first:] = columns.block(slice(0, columns.n))[:, estimable]
         self.x, self.triangle = qr(x, mode="economic", overwrite_a=True, check_finite=False)

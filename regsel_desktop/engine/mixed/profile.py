@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import blas
 
 from regsel_desktop.arrays import Floats
 from regsel_desktop.engine.linear.least_squares import echelon
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE
+from regsel_desktop.engine.linear.reduction import with_rows
 from regsel_desktop.engine.mixed.reduction import GroupedReduction
 
 # Each group's factor turns over a range of about 50 in the ratio, so the likelihood has no finer features than this.
@@ -46,13 +48,20 @@ class Profile:
         self.rank = self._between.shape[1] - 1
         self.df = reduction.n - self.rank if restricted else reduction.n
 
+    @cached_property
+    def _within_triangle(self) -> Floats:
+        """Square, so that each ratio only adds the rows between groups to it."""
+        width = self.rank + 1
+        return with_rows(np.zeros((width, width), order="F"), self._within.copy(order="F"))
+
     def at(self, ratio: float) -> Point:
         reduction = self._reduction
         factors = reduction.factors(ratio)
-        basis, triangle = np.linalg.qr(np.vstack([self._between * np.sqrt(factors)[:, None], self._within]))
+        weighted = self._between * np.sqrt(factors)[:, None]
+        triangle = with_rows(self._within_triangle.copy(order="F"), weighted.copy(order="F"))
         # In this basis the cross-products are the identity. Their slope is minus `fall`, and `bend` is the diagonal of
         # their second derivative.
-        between = basis[: len(factors)]
+        between = blas.dtrsm(1.0, triangle, weighted, side=1)
         fall = between.T @ (between * factors[:, None])
         bend = 2 * factors**2 @ between**2
         sse = float(triangle[-1, -1] ** 2)

@@ -15,6 +15,7 @@ from regsel_desktop.design.labels import coefficient_label
 from regsel_desktop.design.matrix import Design, matrix
 from regsel_desktop.engine.families import Response
 from regsel_desktop.engine.generalized.irls import Columns, Maximum
+from regsel_desktop.engine.generalized.submodels import Submodel
 from regsel_desktop.engine.linear.extra_squares import Covariance
 from regsel_desktop.engine.mixed.laplace import MixedMaximum, laplace_covariance, maximize_laplace
 from regsel_desktop.engine.mixed.profile import Profile
@@ -180,6 +181,9 @@ class GeneralizedMixedFit(MixedFit, GeneralizedFit):
                     larger.rank - self.rank, max(2 * (larger.log_likelihood - self.log_likelihood), 0.0), np.inf
                 )
         return Test(0, np.nan, np.inf)
+
+    def _keeping(self, kept: Ints) -> Submodel:
+        return self._refitted(kept)
 
     def _maximize(self, columns: Columns, start: Floats | None, fix_theta: bool) -> Maximum:
         codes = self.groups.codes

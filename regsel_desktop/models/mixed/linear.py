@@ -130,7 +130,7 @@ class LinearMixedFit(MixedFit):
     @cached_property
     def marginal_residuals(self) -> Floats:
         coefficients = np.append(-self.estimates, 1)
-        return np.concatenate([block @ coefficients for _, block in self.blocks([self.design.response])])
+        return self.in_each_row(lambda block: block @ coefficients, [self.design.response])
 
     @cached_property
     def residuals(self) -> Floats:
