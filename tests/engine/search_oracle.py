@@ -262,13 +262,26 @@ def make_dependent(rng, blocks, condition_number=None):
         blocks[term][:, -1] = copy
 
 
+def entangle(rng, blocks):
+    """Give the terms overlapping dependencies, as real tables have: copies, shared levels, and totals of uneven parts."""
+    for _ in range(rng.integers(2, 7)):
+        term, *sources = rng.choice(len(blocks), rng.choice([2, 2, 3, 4]), replace=False)
+        total = np.zeros(len(blocks[0]))
+        for source in sources:
+            part = blocks[source] @ rng.integers(2, size=blocks[source].shape[1])
+            total += part / (part.std() or 1) * rng.choice([1, 1, 1, -1, 0.1, 0.003])
+        blocks[term][:, rng.integers(blocks[term].shape[1])] = total
+
+
 def random_case(seed, kind, count=9):
-    """`kind` is plain, factors, aliased, wide, exact, or the condition number that near copies of columns give."""
+    """`kind` is plain, factors, aliased, tangled, wide, exact, or the condition number that near copies give."""
     rng = np.random.default_rng(seed)
     n = int(rng.integers(5, 12) if kind == "wide" else rng.integers(40, 120))
     blocks, needs = random_terms(rng, n, count, only_numbers=kind == "plain")
     if kind == "aliased":
         make_dependent(rng, blocks)
+    elif kind == "tangled":
+        entangle(rng, blocks)
     elif not isinstance(kind, str):
         make_dependent(rng, blocks, condition_number=kind)
     if rng.random() < 0.4:

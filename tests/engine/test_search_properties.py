@@ -13,7 +13,7 @@ from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from tests.engine.search_oracle import assert_same_averages, log_sse, random_case
 
-KINDS = ["plain", "factors", "aliased", "wide", "exact", 1e3, 1e5, 1e7, 1e9]
+KINDS = ["plain", "factors", "aliased", "tangled", "wide", "exact", 1e3, 1e5, 1e7, 1e9]
 SEEDS = range(20)
 CRITERIA = ["aic", "aicc", "bic"]
 
@@ -37,11 +37,13 @@ def assert_same_models(found, expected, case, kind, key):
         assert key(fit) == pytest.approx(key(wanted), rel=tolerance(kind) / 10, abs=tolerance(kind))
 
 
-@pytest.fixture(params=["as chosen", "divided", "traversed", "short of memory"])
+@pytest.fixture(params=["as chosen", "divided", "worn", "traversed", "short of memory"])
 def bounded_method(request, monkeypatch):
     if request.param == "divided":
         monkeypatch.setattr(start, "FEW_TERMS", 0)
-        monkeypatch.setattr(subproblems, "HEURISTICS_ABOVE_TERMS", 0)
+        monkeypatch.setattr(subproblems, "SCOUTED_ABOVE_TERMS", 0)
+    if request.param == "worn":
+        monkeypatch.setattr(start, "MAX_INFLATION_GROWTH", 1)
     if request.param == "traversed":
         monkeypatch.setattr(start, "MAX_TREE_INFLATION", 0)
     if request.param == "short of memory":

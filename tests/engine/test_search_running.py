@@ -50,10 +50,10 @@ def test_results_do_not_depend_on_the_number_of_threads(case, monkeypatch):
         np.testing.assert_equal(every_outcome(case), alone)
 
 
-def test_heuristic_passes_change_no_result(monkeypatch):
+def test_scouting_changes_no_result(monkeypatch):
     case = with_copies(80, 32)
     scouted = every_search(case)
-    monkeypatch.setattr(subproblems, "HEURISTIC_SLACK_FACTORS", ())
+    monkeypatch.setattr(subproblems, "SCOUTED_ABOVE_TERMS", 1000)
     assert every_search(case) == scouted
 
 
@@ -77,7 +77,7 @@ def take_tasks(work):
     return tasks
 
 
-@pytest.mark.parametrize("kind", ["plain", "factors", "aliased", "wide", "exact", 1e6])
+@pytest.mark.parametrize("kind", ["plain", "factors", "aliased", "tangled", "wide", "exact", 1e6])
 def test_a_search_can_be_put_back_into_states_at_any_step(kind, monkeypatch):
     """A cluster's time slices, cut as short as they can be."""
 

@@ -11,6 +11,7 @@ from regsel_desktop.engine.criteria import log_likelihood
 from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.linear.reduction import reduce_matrix
 from regsel_desktop.engine.rules import Rules
+from regsel_desktop.engine.search.bounded.scouting import scout
 from regsel_desktop.engine.search.bounded.tree import advance_tree
 from regsel_desktop.engine.search.counting import count_admissible
 from regsel_desktop.engine.search.exhaustive.ordering import unit_sse
@@ -96,6 +97,8 @@ def warm_up(with_sampler: bool = True) -> None:
         sample_models(problem, rules, "aic", best, 1, Progress())
     packed_rules = pack_rules(rules)
     divide(packed_rules, packed_rules.start, 0)
+    objective = objective_of(problem, "aic", 1)
+    scout(problem, packed_rules, objective, Incumbents(problem, objective, packed_rules.cap).cutoffs)
 
 
 def check_size(problem: Problem, rules: Rules, top: int, listed: int) -> None:

@@ -75,6 +75,20 @@ def leave(rules: PackedRules, state: Codes, term: int) -> None:
 
 
 @inlined
+def can_flip(rules: PackedRules, inside: Flags, size: int, term: int) -> bool:
+    """Whether an admissible model of `size` terms still is so with this term put in, or taken out if it is in."""
+    if rules.start[term] != OPEN or (size == rules.cap and not inside[term]):
+        return False
+    for other in range(len(inside) if rules.linked[term] else 0):
+        link = rules.between[term, other]
+        if inside[other] and link & (NEEDED_BY if inside[term] else CLASHES):
+            return False
+        if not inside[other] and link & NEEDS:
+            return False
+    return True
+
+
+@inlined
 def copy_state(source: Codes, target: Codes) -> None:
     for term in range(len(source)):
         target[term] = source[term]

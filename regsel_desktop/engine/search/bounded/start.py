@@ -1,7 +1,8 @@
 """Choose and set up the bounded search for one state.
 
-The fast tree needs open columns that are far from dependent. Where a few terms spoil that, the state is divided on
-them until it holds. Where many do, as with more columns than rows, the orthogonal traversal takes over.
+The fast tree needs open columns that are either exactly dependent or far from it. Where a few terms spoil that, the
+state is divided on them until it holds. Where many do, as with more columns than rows, the orthogonal traversal takes
+over.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,9 @@ from regsel_desktop.engine.compiled.simd import LANES, aligned_zeros, padded
 from regsel_desktop.engine.linear.least_squares import echelon
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
 from regsel_desktop.engine.search.bounded.blocks import new_blocks
-from regsel_desktop.engine.search.bounded.bounds import DIAGONAL, FIRST_ROW, RESPONSE, new_drop_costs
+from regsel_desktop.engine.search.bounded.bounds import WEIGHT, new_sheet
+from regsel_desktop.engine.search.bounded.dependencies import NOISE, new_dependencies
+from regsel_desktop.engine.search.bounded.sides import DIAGONAL, FIRST_ROW, RESPONSE
 from regsel_desktop.engine.search.bounded.tree import CROSS, INVERSE, Tree
 from regsel_desktop.engine.search.conditioning import ridge_root, squared_rows
 from regsel_desktop.engine.search.exhaustive.ordering import TRAVERSAL_MARGIN, factor_in_order, start_unweighed
@@ -25,6 +28,10 @@ from regsel_desktop.engine.search.states import CLASHES, IN, NEEDS, OPEN, Codes,
 
 MAX_TREE_INFLATION = 1e9  # summed over the columns and the response; about the square of the condition number
 ERROR_PER_INFLATION = 4e-15
+MIN_PIVOT = 10 * RANK_TOLERANCE
+MAX_INFLATION_GROWTH = 1000.0  # as the tree exchanges the columns of exact dependencies
+MIN_COEFFICIENT = 1e-6  # in a dependency that counts as exact, unless it is mere noise
+FIRST_WEIGHT = 0.1
 FEW_TERMS = 12  # visiting their models is quicker than setting up another subproblem
 FEW_DEPENDENCIES = 3
 MAX_GREEDY_STEPS = 64
@@ -48,8 +55,18 @@ class Inversion(NamedTuple):
     ill_conditioned: Flags  # too near to dependent for cross-products
 
 
+class Basis(NamedTuple):
+    """A remainder's columns, told into independent ones and the spare ones that those make up exactly."""
+
+    kept: Ints
+    spare: Ints
+    lengths: Floats  # of all the columns; 1 for a column that has none
+    vectors: Floats  # for each spare column, the combination of the columns at length 1 that vanishes
+    inversion: Inversion  # of the kept columns and the response
+
+
 def start_bounded(
-    problem: Problem, rules: PackedRules, objective: Objective, state: Codes, cutoffs: Cutoffs, slack_factor: float
+    problem: Problem, rules: PackedRules, objective: Objective, state: Codes, cutoffs: Cutoffs
 ) -> tuple[Tree | Traversal, float] | list[Codes]:
     """A search and the relative error of its SSE, or else the states to search instead."""
     rest = _remainder(problem, state)
@@ -57,23 +74,15 @@ def start_bounded(
     terms = int(np.count_nonzero(state == OPEN))
     sse = float(rest.matrix[:, -1] @ rest.matrix[:, -1])
     if terms and size < rules.cap and sse > cutoffs.perfect_sse:
-        inversion = _invert(rest, cutoffs.perfect_sse)
-        if inversion.ill_conditioned.any():
-            needed = _without_redundant(rules, rest, inversion.ill_conditioned)
-            if needed is not rest:
-                rest = needed
-                inversion = _invert(needed, cutoffs.perfect_sse)
-        if not inversion.ill_conditioned.any():
-            return _new_tree(rules, state, rest, inversion, slack_factor), _margin(problem, rest, inversion)
+        if basis := _basis(rest, cutoffs.perfect_sse):
+            rest, basis = _without_redundant(rules, rest, basis)
+            return _new_tree(rules, state, rest, basis), _margin(problem, rest, basis)
         highest = cutoffs.sse[size if objective.by_terms else rest.rank :].max()
         if _floor(rest) >= highest * (1 + TRAVERSAL_MARGIN):
             return []
-        term = _term_to_divide_on(rest, inversion, terms)
+        term = _term_to_divide_on(rest, _invert(rest.matrix, cutoffs.perfect_sse), terms)
         if term is not None:
-            halves = divide(rules, state, term)
-            return halves[-1:] if slack_factor < 1 else halves
-    if slack_factor < 1:
-        return []
+            return divide(rules, state, term)
     depth = min(terms, rules.cap - size)
     greedy_steps = min(depth, MAX_GREEDY_STEPS) if terms > FEW_TERMS else 0
     order = _greedy_order(rest, greedy_steps, cutoffs.perfect_sse)
@@ -94,35 +103,80 @@ def _remainder(problem: Problem, state: Codes) -> Remainder:
     return Remainder(rest, problem.term_of[free], len(kept) + problem.intercept, least)
 
 
-def _invert(rest: Remainder, perfect_sse: float) -> Inversion:
-    lengths = np.sqrt(squared_rows(rest.matrix.T)).clip(min=1e-150)
-    root = ridge_root(rest.matrix / lengths)
+def _invert(matrix: Floats, perfect_sse: float) -> Inversion:
+    """For columns and then the response."""
+    lengths = np.sqrt(squared_rows(matrix.T)).clip(min=1e-150)
+    root = ridge_root(matrix / lengths)
     inflation = squared_rows(root)
     # The second test is for a column that some model would count as aliased, or a response that it fits exactly.
-    least = np.append(np.full(len(rest.term_of), (10 * RANK_TOLERANCE) ** 2), 4 * perfect_sse)
+    least = np.append(np.full(len(lengths) - 1, MIN_PIVOT**2), 4 * perfect_sse)
     inflated = (inflation > MAX_TREE_INFLATION / len(inflation)) & (inflation.sum() > MAX_TREE_INFLATION)
     return Inversion(lengths, root, inflation, inflated | (lengths**2 / inflation < least))
 
 
-def _margin(problem: Problem, rest: Remainder, inversion: Inversion) -> float:
-    """The relative error of the tree's SSE: rounding in the cross-products, and in the QR factorisation before them."""
-    shortest = min(rest.least_pivot, inversion.lengths[:-1].min())
-    shrinkage = np.sqrt(problem.y @ problem.y * inversion.inflation[-1]) / inversion.lengths[-1]
-    return float(1e-11 + ERROR_PER_INFLATION * (inversion.inflation.sum() + 1 / shortest + shrinkage))
+def _basis(rest: Remainder, perfect_sse: float) -> Basis | None:
+    """None if the columns, or they and the response, are nearly but not exactly dependent."""
+    columns = len(rest.term_of)
+    rotated, kept = echelon(rest.matrix, columns)
+    if len(kept) == len(rotated):
+        return None
+    inversion = _invert(rotated[:, np.append(kept, columns)], perfect_sse)
+    if inversion.ill_conditioned.any():
+        return None
+    spare = np.delete(np.arange(columns), kept)
+    lengths = np.sqrt(squared_rows(rest.matrix[:, :-1].T))
+    is_empty = lengths <= RANK_TOLERANCE
+    lengths[is_empty] = 1
+    vectors = np.zeros((len(spare), columns))
+    if len(spare):
+        scaled = rotated[: len(kept), :-1] / lengths
+        vectors[:, kept] = -np.linalg.solve(scaled[:, kept], scaled[:, spare]).T
+    vectors[(np.abs(vectors) <= NOISE) | is_empty[spare, None]] = 0
+    vectors[np.arange(len(spare)), spare] = 1
+    left = np.linalg.norm((vectors[~is_empty[spare]] / lengths) @ rest.matrix[:, :-1].T, axis=1)
+    if (left > NOISE).any() or (np.abs(vectors[vectors != 0]) < MIN_COEFFICIENT).any():
+        return None
+    return Basis(kept, spare, lengths, vectors, inversion)
 
 
-def _without_redundant(rules: PackedRules, rest: Remainder, ill_conditioned: Flags) -> Remainder:
+def _without_redundant(rules: PackedRules, rest: Remainder, basis: Basis) -> tuple[Remainder, Basis]:
     """Remove the columns that add nothing to any admissible model, such as those of an interaction's empty cells."""
-    keep = np.ones(len(rest.term_of), dtype=np.bool_)
-    for term in np.unique(rest.term_of[ill_conditioned[:-1]]):
-        own = np.flatnonzero(rest.term_of == term)
-        if len(own) > 1:
-            columns = np.append(np.flatnonzero(rules.between[term, rest.term_of] & NEEDS), own)
-            adding = np.isin(own, columns[echelon(rest.matrix[:, columns], len(columns))[1]])
-            keep[own] = adding if adding.any() else True
-    if keep.all():
-        return rest
-    return rest._replace(matrix=rest.matrix[:, np.append(keep, True)], term_of=rest.term_of[keep])
+    owners = rest.term_of[basis.spare]
+    come_along = (rules.between[owners][:, rest.term_of] & NEEDS > 0) | (owners[:, None] == rest.term_of)
+    is_redundant = (come_along | (basis.vectors == 0)).all(axis=1)
+    # The tree knows a term by its columns, so each keeps its first.
+    is_redundant &= basis.spare != np.searchsorted(rest.term_of, owners)
+    if not is_redundant.any():
+        return rest, basis
+    columns = np.delete(np.arange(len(rest.term_of)), basis.spare[is_redundant])
+    rest = rest._replace(matrix=rest.matrix[:, np.append(columns, -1)], term_of=rest.term_of[columns])
+    return rest, basis._replace(
+        kept=np.searchsorted(columns, basis.kept),
+        spare=np.searchsorted(columns, basis.spare[~is_redundant]),
+        lengths=basis.lengths[columns],
+        vectors=basis.vectors[~is_redundant][:, columns],
+    )
+
+
+def _max_inflation(basis: Basis) -> float:
+    """The most that the variance inflations may sum to, anywhere in the tree."""
+    inflation = float(basis.inversion.inflation.sum())
+    if not len(basis.spare):
+        return inflation
+    aliased_from = (basis.lengths.min() / MIN_PIVOT) ** 2
+    return float(max(inflation, min(MAX_INFLATION_GROWTH * inflation, MAX_TREE_INFLATION, aliased_from)))
+
+
+def _margin(problem: Problem, rest: Remainder, basis: Basis) -> float:
+    """The relative error of the tree's SSE: rounding in the cross-products, and in the QR factorisation before them."""
+    inversion = basis.inversion
+    inflation = _max_inflation(basis)
+    shortest = min(rest.least_pivot, basis.lengths.min())
+    shrinkage = np.sqrt(problem.y @ problem.y * inversion.inflation[-1]) / inversion.lengths[-1]
+    margin = 1e-11 + ERROR_PER_INFLATION * (inflation + 1 / shortest + shrinkage)
+    if len(basis.spare):
+        margin += 2 * NOISE * np.sqrt(inflation)
+    return float(margin)
 
 
 def _floor(rest: Remainder) -> float:
@@ -161,30 +215,47 @@ def _greedy_order(rest: Remainder, steps: int, perfect_sse: float) -> Ints:
     return np.array(list(dict.fromkeys(chosen + rest.term_of.tolist())), dtype=np.int64)
 
 
-def _new_tree(rules: PackedRules, state: Codes, rest: Remainder, inversion: Inversion, slack_factor: float) -> Tree:
+def _new_tree(rules: PackedRules, state: Codes, rest: Remainder, basis: Basis) -> Tree:
     """A tree whose only node is this state."""
     columns = len(rest.term_of)
     size = int(np.count_nonzero(state == IN))
     terms = int(np.count_nonzero(state == OPEN))
     stride = padded(columns) | LANES  # an odd number of vectors spreads the rows over the cache
     slots = slots_for(min(terms, rules.cap - size + 1), 2 * columns * stride)
-    sides = aligned_zeros(slots, 2, FIRST_ROW + columns, stride)
-    sse = np.zeros((slots, 2))
-    x = rest.matrix[:, :-1] / inversion.lengths[:-1]
+    x = rest.matrix[:, :-1] / basis.lengths
     y = rest.matrix[:, -1]
-    root = inversion.root
-    slopes = -root[:-1, -1] * (inversion.lengths[-1] / root[-1, -1])
-    for side, response, square in ((CROSS, y @ x, x.T @ x), (INVERSE, slopes, root[:-1, :-1] @ root[:-1, :-1].T)):
-        sides[0, side, DIAGONAL] = 1
-        sides[0, side, RESPONSE, :columns] = response
-        sides[0, side, DIAGONAL, :columns] = square.diagonal()
-        sides[0, side, FIRST_ROW:, :columns] = square
-    sse[0] = y @ y, (inversion.lengths[-1] / root[-1, -1]) ** 2
+    root = np.zeros((columns, len(basis.kept) + 1))
+    root[basis.kept] = basis.inversion.root[:-1]
+    residual_length = basis.inversion.lengths[-1] / basis.inversion.root[-1, -1]
+    sides = aligned_zeros(slots, 2, FIRST_ROW + columns, stride)
+    _fill_side(sides[0, CROSS], y @ x, x.T @ x)
+    _fill_side(sides[0, INVERSE], -root[:, -1] * residual_length, root[:, :-1] @ root[:, :-1].T)
+    sse = np.zeros((slots, 2))
+    sse[0] = y @ y, residual_length**2
     term_of = np.empty((slots, columns), dtype=np.int64)
     term_of[0] = rest.term_of
+    guesses = np.zeros((slots, 2, len(state)))
+    guesses[0, WEIGHT] = FIRST_WEIGHT
+    spread, max_spread = np.sqrt([basis.inversion.inflation.sum(), _max_inflation(basis)]).tolist()
     largest_size = max(rest.rank + columns, len(state))
-    node = [columns, terms, rest.rank, size, 0, largest_size]  # COLUMNS, TERMS, RANK, SIZE, LOW and HIGH
-    stack = new_stack(slots, state, node)
-    blocks = new_blocks(len(state), columns, int(np.bincount(rest.term_of).max()))
-    has_clashes = bool((rules.between & CLASHES).any())
-    return Tree(stack, sides, sse, term_of, new_drop_costs(stride), blocks, has_clashes, slack_factor)
+    # COLUMNS, TERMS, RANK, SIZE, NULLITY, LOW and HIGH
+    node = [columns, terms, rest.rank, size, len(basis.spare), 0, largest_size]
+    return Tree(
+        stack=new_stack(slots, state, node),
+        sides=sides,
+        sse=sse,
+        term_of=term_of,
+        dependencies=new_dependencies(slots, stride, basis.vectors, basis.spare, spread, max_spread),
+        guesses=guesses,
+        prices=np.zeros(slots),
+        sheet=new_sheet(stride),
+        blocks=new_blocks(len(state), rest.term_of),
+        has_clashes=bool((rules.between & CLASHES).any()),
+    )
+
+
+def _fill_side(side: Floats, response: Floats, square: Floats) -> None:
+    side[DIAGONAL] = 1
+    side[RESPONSE, : len(square)] = response
+    side[DIAGONAL, : len(square)] = square.diagonal()
+    side[FIRST_ROW:, : len(square)] = square

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from regsel_desktop.engine.linear.problem import Problem
+from regsel_desktop.engine.search.bounded.scouting import scout
 from regsel_desktop.engine.search.bounded.start import start_bounded
-from regsel_desktop.engine.search.bounded.tree import Tree, advance_tree
+from regsel_desktop.engine.search.bounded.tree import Tree, advance_tree, pop_worn
 from regsel_desktop.engine.search.exhaustive.batch import MAX_BATCH_COLUMNS
 from regsel_desktop.engine.search.exhaustive.ordering import (
     TRAVERSAL_MARGIN,
@@ -22,9 +23,7 @@ from regsel_desktop.engine.search.stack import height, pop_oldest
 from regsel_desktop.engine.search.states import IN, Codes, PackedRules
 
 MIN_BUFFERED = 256
-# The slack factors of the heuristic passes before a large proof. The good models that they meet early shorten it.
-HEURISTIC_SLACK_FACTORS = (0.4, 0.2)
-HEURISTICS_ABOVE_TERMS = 30
+SCOUTED_ABOVE_TERMS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,7 @@ class Subproblem(NamedTuple):
     """The models of one state. Until it is started, it is only that state."""
 
     state: Codes
-    slack_factor: float = 1.0  # less for a heuristic pass
+    only_scouts: bool = False  # it looks for good models, and another proves them
     ordering: Ordering | None = None
     search: Tree | Traversal | None = None
     buffer: FoundBuffer | None = None
@@ -58,10 +57,10 @@ class StepResult(NamedTuple):
 
 
 def first_subproblems(spec: SearchSpec) -> list[Subproblem]:
-    """The whole search as one subproblem, and after it any heuristic passes, which are thus taken first."""
+    """The whole search as one subproblem, and after it any scouting, which is thus taken first."""
     subproblems = [Subproblem(spec.rules.start)]
-    if spec.subproblem_count is None and spec.problem.term_count > HEURISTICS_ABOVE_TERMS:
-        subproblems += [Subproblem(spec.rules.start, slack_factor) for slack_factor in HEURISTIC_SLACK_FACTORS]
+    if spec.subproblem_count is None and spec.problem.term_count > SCOUTED_ABOVE_TERMS:
+        subproblems.append(Subproblem(spec.rules.start, only_scouts=True))
     return subproblems
 
 
@@ -70,6 +69,8 @@ def advance(spec: SearchSpec, subproblem: Subproblem, cutoffs: Cutoffs, nanoseco
 
     If `share`, a bounded search splits off a new subproblem for an idle worker.
     """
+    if subproblem.only_scouts:
+        return StepResult([], scout(spec.problem, spec.rules, spec.objective, cutoffs))
     if subproblem.search is None or subproblem.buffer is None:
         return StepResult(_start(spec, subproblem, cutoffs))
     search = subproblem.search
@@ -77,8 +78,10 @@ def advance(spec: SearchSpec, subproblem: Subproblem, cutoffs: Cutoffs, nanoseco
     cutoffs = cutoffs._replace(sse=cutoffs.sse * (1 + buffer.margin))
     scored = 0
     moments = None
+    worn = []
     if isinstance(search, Tree):
         advance_tree(search, spec.rules, cutoffs, buffer, nanoseconds)
+        worn = _within_cap(spec, pop_worn(search))
     else:
         advance_traversal(search, spec.rules, cutoffs, buffer, nanoseconds)
         scored = int(search.averages.scored[0])
@@ -90,8 +93,8 @@ def advance(spec: SearchSpec, subproblem: Subproblem, cutoffs: Cutoffs, nanoseco
     rest = [subproblem] if nodes else []
     # Weighing keeps to its first division, so that its sums do not depend on the number of workers.
     if spec.subproblem_count is None and nodes > 1 and (share or nodes == len(search.stack.states)):
-        rest.insert(0, Subproblem(pop_oldest(search.stack), subproblem.slack_factor))
-    return StepResult(rest, found, buffer.margin, scored, moments)
+        rest.insert(0, Subproblem(pop_oldest(search.stack)))
+    return StepResult(rest + worn, found, buffer.margin, scored, moments)
 
 
 def _drain(buffer: FoundBuffer) -> Models | None:
@@ -107,20 +110,21 @@ def unstarted(spec: SearchSpec, subproblem: Subproblem) -> list[Subproblem]:
     """What is left of a subproblem as bare states. A subproblem that is being weighed cannot be put back so."""
     if subproblem.search is None:
         return [subproblem]
-    states = [pop_oldest(subproblem.search.stack) for _ in range(height(subproblem.search.stack))]
-    # The newest node has yet to be held against the size cap.
-    return [Subproblem(state, subproblem.slack_factor) for state in states if (state == IN).sum() <= spec.rules.cap]
+    return _within_cap(spec, [pop_oldest(subproblem.search.stack) for _ in range(height(subproblem.search.stack))])
+
+
+def _within_cap(spec: SearchSpec, states: list[Codes]) -> list[Subproblem]:
+    """The states of nodes as subproblems. The newest node of a stack has yet to be held against the size cap."""
+    return [Subproblem(state) for state in states if (state == IN).sum() <= spec.rules.cap]
 
 
 def _start(spec: SearchSpec, subproblem: Subproblem, cutoffs: Cutoffs) -> list[Subproblem]:
     """The subproblem made ready to search, or the smaller ones that replace it."""
     enough = max(MIN_BUFFERED, spec.objective.top)
     if spec.subproblem_count is None:
-        begun = start_bounded(
-            spec.problem, spec.rules, spec.objective, subproblem.state, cutoffs, subproblem.slack_factor
-        )
+        begun = start_bounded(spec.problem, spec.rules, spec.objective, subproblem.state, cutoffs)
         if isinstance(begun, list):
-            return [Subproblem(state, subproblem.slack_factor) for state in begun]
+            return [Subproblem(state) for state in begun]
         search, margin = begun
         buffer = new_found_buffer(len(subproblem.state), enough, at_once=2, margin=margin)
         return [subproblem._replace(search=search, buffer=buffer)]
