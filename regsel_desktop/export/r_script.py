@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from regsel_desktop import __version__
 from regsel_desktop.analyses.catalogue import analysis_named
-from regsel_desktop.analyses.options import Options
+from regsel_desktop.analyses.options import Options, TestOptions
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.export.report.brief_predictions import awaits_predictions
 from regsel_desktop.export.results import ResultSource
@@ -13,7 +13,7 @@ from regsel_desktop.files import RESOURCES
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.outline import BRIEF, FIT, PREDICTIONS, analyses_of
-from regsel_desktop.rcode.checks import Checks
+from regsel_desktop.rcode.checks import TESTS, Checks
 from regsel_desktop.rcode.spelling import Speller, string
 from regsel_desktop.rcode.time_columns import time_column_checks
 
@@ -80,7 +80,12 @@ def _write_checks(checks: Checks, name: str, source: ResultSource) -> None:
     checks.heed(result.notices)
     if isinstance(request.options, Options):
         checks.family = request.options.family
-    check_in_r(checks, request.settled_options(checks.progress), result)
+    options = request.settled_options(checks.progress)
+    if isinstance(options, TestOptions) and options.se == "serial":
+        checks.unchecked.append("the standard errors, tests and intervals, since R has no serial errors")
+        checks.skipped = set(TESTS.split())
+        options = options.model_copy(update={"se": "classical"})
+    check_in_r(checks, options, result)
 
 
 def _lines(written: list[Checks], unchecked: list[str], speller: Speller, progress: Progress) -> Iterator[str]:

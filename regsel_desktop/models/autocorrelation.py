@@ -6,42 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.memo import MemoTopic
-from regsel_desktop.data.timeline import timeline_of
 from regsel_desktop.design.forms import lags_response
-from regsel_desktop.design.frame import Frame
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.time_order import TimeOrder, time_order
 
 ALPHA = 0.05
-
-
-@dataclass(frozen=True, eq=False)
-class TimeOrder:
-    """The rows of a frame by series and then by time. Without Time they are one series, in the table's order."""
-
-    places: Ints  # among the frame's rows
-    series: Ints  # of each of them, numbered from 0
-    has_repeats: bool  # some rows of one series share a period, so their order means nothing
-    follows: Flags  # for each but the first, whether the one before it is of its series
-    cells: Ints  # numbered in order; rows that share a series and a period share one
-
-    @property
-    def is_panel(self) -> bool:
-        return bool(self.series[-1])
-
-
-def time_order(frame: Frame) -> TimeOrder:
-    timeline = timeline_of(frame.data)
-    if timeline is None:
-        places = np.arange(frame.n)
-        return TimeOrder(places, np.zeros_like(places), False, np.ones(frame.n - 1, np.bool_), places)
-    places = timeline.in_order(frame.rows)
-    follows = np.diff(timeline.series[frame.rows[places]]) == 0
-    is_repeat = follows & (np.diff(timeline.periods[frame.rows[places]]) == 0)
-    series = np.append(0, np.cumsum(~follows))
-    return TimeOrder(places, series, bool(is_repeat.any()), follows, np.append(0, np.cumsum(~is_repeat)))
 
 
 @dataclass(frozen=True)
@@ -90,7 +62,7 @@ def _breusch_godfrey(fit: Fit) -> SerialTest:
         explained = sum((before * fit.root_weights)[rows] @ fit.rotate(block) for rows, block in fit.blocks())
         spread -= float(np.square(explained).sum())
         if order.is_panel:
-            basis = ordered_basis(fit, order)
+            basis = fit.ordered_basis(order)
             products += squares / fit.df_residual * float(np.vdot(basis, _lagged(basis, order)))
     if spread <= 1e-10 * squares:
         return SerialTest()
@@ -106,15 +78,6 @@ def autocorrelations(fit: Fit, count: int) -> Floats:
     series = _series_of_cells(order)
     products = [means[lag:] * means[:-lag] @ (series[lag:] == series[:-lag]) for lag in range(1, count + 1)]
     return ratio(np.array(products), means @ means)
-
-
-def ordered_basis(fit: Fit, order: TimeOrder) -> Floats:
-    """Orthonormal columns that span the weighted design, with their rows in order."""
-    basis = np.empty((fit.n, fit.rank))
-    ranks = np.argsort(order.places)
-    for rows, block in fit.blocks():
-        basis[ranks[rows]] = fit.rotate(block) * fit.root_weights[rows, None]
-    return basis
 
 
 def is_dynamic_panel(fit: Fit) -> bool:

@@ -33,9 +33,9 @@ class AverageMeans:
         count = len(next(iter(settings.values())))
         averages = [self._at({place: own[at : at + 1] for place, own in settings.items()}) for at in range(count)]
         links = self.fit.family.link(np.array([average.mean for average in averages]))
-        errors = self.fit.combine_padded(np.array([average.gradient for average in averages])).std_error
-        links[np.isnan(errors)] = np.nan
-        return Estimates(links, errors / self.fit.family.mean_derivative(links), self.fit.df_inference)
+        means = self.fit.combine_padded(np.array([average.gradient for average in averages]))
+        links[np.isnan(means.std_error)] = np.nan
+        return Estimates(links, means.std_error / self.fit.family.mean_derivative(links), means.df)
 
     def change(self, effect: Effect, move: Move, beside: Cells | None = None) -> Change:
         """A step is taken from each row's own value. `beside` gives one value for each of some other columns."""

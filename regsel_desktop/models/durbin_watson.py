@@ -5,8 +5,9 @@ from scipy import special
 
 from regsel_desktop.arrays import Floats
 from regsel_desktop.engine.linear.reduction import sum_blocks
-from regsel_desktop.models.autocorrelation import SerialTest, TimeOrder, ordered_basis, time_order
+from regsel_desktop.models.autocorrelation import SerialTest
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.time_order import TimeOrder, time_order
 
 EXACT_BELOW = 100  # rows, as in R's lmtest
 
@@ -26,7 +27,7 @@ def durbin_watson(fit: Fit) -> SerialTest:
 
 
 def _exact_p(fit: Fit, order: TimeOrder, statistic: float) -> float:
-    residual_space = np.linalg.qr(ordered_basis(fit, order), mode="complete")[0][:, fit.rank :]
+    residual_space = np.linalg.qr(fit.ordered_basis(order), mode="complete")[0][:, fit.rank :]
     steps = np.diff(residual_space, axis=0)[order.follows]
     eigenvalues = np.linalg.eigvalsh(steps.T @ steps)
     if np.ptp(eigenvalues) < 1e-10:
@@ -59,7 +60,7 @@ def _normal_p(fit: Fit, order: TimeOrder, statistic: float) -> float:
 
 def _step_products(fit: Fit, order: TimeOrder) -> tuple[Floats, float]:
     """Of the steps between rows of the orthonormal design: their cross-products, and the sum of each times the next."""
-    in_time = ordered_basis(fit, order) if fit.design.frame.data.time else None
+    in_time = fit.ordered_basis(order) if fit.design.frame.data.time else None
     root_weights = fit.root_weights
 
     def of_block(rows: slice) -> Floats:

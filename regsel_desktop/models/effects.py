@@ -141,10 +141,6 @@ class _Study:
     level: float
 
     @property
-    def df(self) -> float:
-        return self.margins.fit.df_inference
-
-    @property
     def rounding(self) -> float:
         """In a perfect fit, a change of up to this size is none."""
         frame = self.margins.fit.design.frame
@@ -164,8 +160,9 @@ class _Study:
         return self.margins.rows_at(cells).reshape(len(settings), len(values), -1)
 
     def df_of(self, rows: Floats) -> float:
-        """Beside a random intercept, a difference within groups has many more than one between them."""
-        return self.margins.estimates(rows).least_df if self.margins.fit.spec.is_mixed else self.df
+        """A difference within groups has many more than one between them, and a quick change than a slow one."""
+        fit = self.margins.fit
+        return self.margins.estimates(rows).least_df if fit.spec.has_satterthwaite_df else fit.df_inference
 
     def change(self, row: Floats, critical: float | None = None) -> Change:
         """Without a `critical` value, the interval is that of a single comparison."""
@@ -303,14 +300,15 @@ class _Study:
     def _curve_critical(self, rows: Floats) -> float:
         """For any two points of a curve, picked after seeing it: the smaller of Scheffé's and Bonferroni's."""
         dimensions = max(int(np.count_nonzero(np.ptp(rows[:, :-1], axis=0))), 1)
-        if np.isinf(self.df):
+        df = self.df_of(rows[1:] - rows[0])
+        if np.isinf(df):
             scheffe = np.sqrt(chi_square_critical(self.level, dimensions))
         else:
-            scheffe = np.sqrt(dimensions * f_critical(self.level, dimensions, self.df))
-        return float(min(scheffe, self._bonferroni(len(rows) * (len(rows) - 1) // 2)))
+            scheffe = np.sqrt(dimensions * f_critical(self.level, dimensions, df))
+        return float(min(scheffe, self._bonferroni(len(rows) * (len(rows) - 1) // 2, df)))
 
-    def _bonferroni(self, comparisons: int) -> float:
-        return t_critical(1 - (1 - self.level) / comparisons, self.df)
+    def _bonferroni(self, comparisons: int, df: float) -> float:
+        return t_critical(1 - (1 - self.level) / comparisons, df)
 
     def _bend(self, stops: Floats, rows: Floats, whole: Change) -> Curve:
         """Sets the mean slope of the lower half against that of the upper."""
@@ -371,7 +369,8 @@ class _Study:
             return None
         least = np.nanargmin(estimates)
         most = np.nanargmax(estimates)
-        gap = self.change(changes[most] - changes[least], self._bonferroni(rivals * count * (count - 1) // 2))
+        row = changes[most] - changes[least]
+        gap = self.change(row, self._bonferroni(rivals * count * (count - 1) // 2, self.df_of(row[None])))
         if not gap.is_clear:
             return None
         return Dependence(

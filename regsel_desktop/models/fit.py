@@ -14,13 +14,14 @@ from regsel_desktop.design.matrix import Design, Reduced, matrix, reduce
 from regsel_desktop.engine import criteria
 from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.linear.collinearity import dependencies
-from regsel_desktop.engine.linear.extra_squares import Covariance, wald
+from regsel_desktop.engine.linear.extra_squares import Covariance, Wald, wald
 from regsel_desktop.engine.linear.least_squares import FULL_LEVERAGE, Solution, echelon
 from regsel_desktop.engine.linear.reduction import map_blocks, row_blocks, sum_blocks
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models import newey_west
 from regsel_desktop.models.inference import Estimates, Test
 from regsel_desktop.models.spec import ModelSpec
+from regsel_desktop.models.time_order import TimeOrder, time_order
 from regsel_desktop.progress import Progress
 
 
@@ -136,19 +137,17 @@ class Fit(ABC):
 
     @property
     def df_inference(self) -> float:
-        """Of t and F. Infinite where they become z and χ²."""
+        """Of t and F. Infinite where they become z and χ². Satterthwaite's, where they apply, are fewer."""
         if self.spec.se == "cluster":
             return self.clusters.count - 1
-        if self.spec.sums_periods:
+        if self.spec.se == "HAC" and self.spec.shares_periods:
             return self.period_count - 1
-        return self.df_residual if self.spec.is_gaussian else np.inf
+        return self.df_residual if self.spec.is_gaussian or self.spec.se == "serial" else np.inf
 
     def df_of_each(self, rotated: Floats) -> float | Floats:
         """Of the t of combinations of the estimates, given as rows in the coordinates of `rotate`."""
-        return self.df_inference
-
-    def df_of_all(self, rotated: Floats, rank: int) -> float:
-        """Of the F of such rows together, of which `rank` are independent."""
+        if self.spec.se == "serial" and not self.is_perfect:
+            return self.covariance.df_of_each(rotated)
         return self.df_inference
 
     @property
@@ -267,6 +266,14 @@ class Fit(ABC):
         rotated[:, 0] = inverse_factor[0, 0]
         return rotated
 
+    def ordered_basis(self, order: TimeOrder) -> Floats:
+        """Orthonormal columns that span the weighted design, with their rows in order."""
+        basis = np.empty((self.n, self.rank))
+        ranks = np.argsort(order.places)
+        for rows, block in self.blocks():
+            basis[ranks[rows]] = self.rotate(block) * self.root_weights[rows, None]
+        return basis
+
     @property
     def weighted_residuals(self) -> Floats:
         return self.residuals * self.root_weights
@@ -288,17 +295,33 @@ class Fit(ABC):
     def covariance(self) -> Covariance:
         """Of the estimates, in the coordinates of `rotate`."""
         if self.spec.se == "classical" or self.is_perfect:
-            return Covariance(np.eye(self.rank) * self.dispersion, np.empty((0, self.rank)))
+            return Covariance(np.eye(self.rank) * self.dispersion, np.empty((0, self.rank)), self.df_inference)
         if self.spec.se == "cluster":
             return self._clustered
+        if self.spec.se == "serial":
+            return self._serial
         unknown = np.empty((len(self.lone_rows), self.rank))
         for direction, row in zip(unknown, self.lone_rows, strict=True):
             columns = matrix(self.design.frame, self.estimable, slice(row, row + 1))
             direction[:] = self.rotate(columns)[0] * self.root_weights[row]
         if self.spec.se == "HAC":
             meat = newey_west.long_run_covariance(self._summed_scores(self._periods))
-            return Covariance(meat * ratio(self.n, self.df_residual), np.vstack([unknown, *self.lone_periods.values()]))
-        return Covariance(self._sandwich(), unknown)
+            unknown = np.vstack([unknown, *self.lone_periods.values()])
+            return Covariance(meat * ratio(self.n, self.df_residual), unknown, self.df_inference)
+        return Covariance(self._sandwich(), unknown, self.df_inference)
+
+    @property
+    def _serial(self) -> Covariance:
+        from regsel_desktop.engine.serial_noise import fit_serial_noise  # its libraries are slow to load
+
+        order = time_order(self.design.frame)
+        rows = order.places
+        follows = order.follows & (order.is_panel and not order.has_repeats)
+        basis = self.ordered_basis(order)
+        weights = self.root_weights[rows] ** 2
+        noise = fit_serial_noise(basis, self.weighted_residuals[rows], follows, self._periods[rows], weights)
+        unknown = np.vstack([np.empty((0, self.rank)), *self.lone_periods.values()])
+        return Covariance(noise.covariance, unknown, self.df_inference, doubts=noise.doubts)
 
     @cached_property
     def _periods(self) -> Ints:
@@ -311,8 +334,8 @@ class Fit(ABC):
 
     @cached_property
     def lone_periods(self) -> dict[int, Floats]:
-        """As `lone_clusters`, where the rows of a period are summed."""
-        if not self.spec.sums_periods or self.is_perfect:
+        """As `lone_clusters`, where rows share periods."""
+        if not self.spec.shares_periods or self.is_perfect:
             return {}
         return self._lone_directions(self._periods)
 
@@ -337,7 +360,7 @@ class Fit(ABC):
         scores = self._summed_scores(clusters.codes)
         factor = clusters.count / (clusters.count - 1) * ratio(self.n - 1, self.df_residual)
         unknown = np.vstack([np.empty((0, self.rank)), *self.lone_clusters.values()])
-        return Covariance(scores.T @ scores * factor, unknown, clusters.count - 1)
+        return Covariance(scores.T @ scores * factor, unknown, self.df_inference, max_rank=clusters.count - 1)
 
     @cached_property
     def lone_clusters(self) -> dict[int, Floats]:
@@ -371,9 +394,10 @@ class Fit(ABC):
             return None
         first = int(self.design.formula.intercept)
         whole = self.covariance
-        return replace(whole, matrix=whole.matrix[first:, first:], unknown=whole.unknown[:, first:])
+        doubts = None if whole.doubts is None else whole.doubts[:, first:, first:]
+        return replace(whole, matrix=whole.matrix[first:, first:], unknown=whole.unknown[:, first:], doubts=doubts)
 
-    def _overall_wald(self, covariance: Covariance) -> float:
+    def _overall_wald(self, covariance: Covariance) -> Wald:
         """That nothing matters but a constant, given a covariance of the solution's effects."""
         directions = np.eye(len(self.solution.effects))
         if len(directions) > self.df_model:  # the constant is a mix of columns: test all other directions

@@ -7,11 +7,12 @@ import numpy as np
 
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Node
+from regsel_desktop.data.series import without_time
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.frame import Frame, build_frame
 from regsel_desktop.design.matrix import Design, build_design, reduce
 from regsel_desktop.engine.linear.least_squares import solve
-from regsel_desktop.messages import Refusal
+from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.models import newey_west
 from regsel_desktop.models.autocorrelation import is_autocorrelated
 from regsel_desktop.models.fit import Fit
@@ -26,6 +27,7 @@ from regsel_desktop.models.spec import Errors, ModelSpec
 from regsel_desktop.progress import Progress
 
 OVERDISPERSION_ALPHA = 0.05
+MIN_SERIAL_PERIODS = 6
 
 
 def fit_models(
@@ -58,6 +60,8 @@ def fit_design(design: Design, spec: ModelSpec, progress: Progress) -> Fit:
         return _fit_mixed(design, spec, progress)
     if spec.se == "HAC" and (refusal := newey_west.obstacle(design.frame)):
         raise refusal
+    if spec.se == "serial" and (refusal := serial_obstacle(design.frame)):
+        raise refusal
     if spec.se == "cluster":
         _check_clusters(design.frame)
     if spec.is_least_squares:
@@ -89,6 +93,17 @@ def _check_clusters(frame: Frame) -> None:
         raise Refusal(message, remedy=CLASSICAL_ERRORS)
 
 
+def serial_obstacle(frame: Frame) -> Refusal | None:
+    """Why these rows cannot have serial errors."""
+    if frame.data.time is None:
+        return without_time(frame.data, "A serial standard error")
+    count = int(newey_west.periods_of(frame).max()) + 1
+    if count >= MIN_SERIAL_PERIODS:
+        return None
+    message = f"These rows span {counted(count, 'period')}, and serial errors need at least {MIN_SERIAL_PERIODS}."
+    return Refusal(message, remedy=CLASSICAL_ERRORS)
+
+
 def resolved(design: Design, spec: ModelSpec, progress: Progress) -> ModelSpec:
     """With gaussian, binomial, poisson or negbin as its family, and errors that are not `auto`.
 
@@ -102,15 +117,15 @@ def resolved(design: Design, spec: ModelSpec, progress: Progress) -> ModelSpec:
     spec = replace(spec, family=family, is_mixed=design.formula.grouping is not None)
     if spec.se == "auto":
         spec = replace(spec, se=_automatic_errors(design, spec, progress))
-    return replace(spec, sums_periods=spec.se == "HAC" and newey_west.shares_periods(design.frame))
+    return replace(spec, shares_periods=spec.follows_time and newey_west.shares_periods(design.frame))
 
 
 def _automatic_errors(design: Design, spec: ModelSpec, progress: Progress) -> Errors:
-    """HAC where the residuals are autocorrelated and the model can have it."""
-    if spec.is_mixed or design.frame.data.time is None or newey_west.obstacle(design.frame):
+    """Serial where the residuals are autocorrelated and the model can have them."""
+    if spec.is_mixed or serial_obstacle(design.frame):
         return "classical"
     fit = fit_design(design, spec.with_classical_errors(), progress)
-    return "HAC" if not isinstance(fit, FirthFit) and is_autocorrelated(fit) else "classical"
+    return "serial" if not isinstance(fit, FirthFit) and is_autocorrelated(fit) else "classical"
 
 
 def overdispersion(design: Design, spec: ModelSpec, progress: Progress) -> Test:

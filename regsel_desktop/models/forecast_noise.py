@@ -7,13 +7,11 @@ from scipy.linalg import solveh_banded
 
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.models.autocorrelation import (
-    TimeOrder,
     breusch_godfrey,
     is_autocorrelated,
-    ordered_basis,
-    time_order,
 )
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.time_order import TimeOrder, time_order
 
 MAX_CORRELATION = 0.98
 HALVINGS = 12  # of the range of correlations
@@ -41,7 +39,7 @@ def _of_least_squares(fit: Fit, order: TimeOrder) -> Noise:
     """Residuals are smaller and less alike than the noise. So this finds the noise that would leave such residuals."""
     residuals = fit.weighted_residuals[order.places]
     observed = (residuals[1:] * residuals[:-1]) @ order.follows / (residuals @ residuals)
-    basis = ordered_basis(fit, order)
+    basis = fit.ordered_basis(order)
     neighbours = np.zeros_like(basis)  # half the sum of the rows before and after
     neighbours[1:] += basis[:-1] * order.follows[:, None] / 2
     neighbours[:-1] += basis[1:] * order.follows[:, None] / 2

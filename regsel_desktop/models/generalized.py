@@ -19,7 +19,7 @@ from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.families import Family, Response
 from regsel_desktop.engine.generalized.irls import Columns, Maximum, Working, all_coefficients, maximize
 from regsel_desktop.engine.generalized.submodels import Submodel, Submodels
-from regsel_desktop.engine.linear.extra_squares import extra_squares, sequential_squares, wald
+from regsel_desktop.engine.linear.extra_squares import Wald, extra_squares, sequential_squares, wald
 from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
@@ -199,10 +199,10 @@ class GeneralizedFit(Fit):
         test = self._ratio_test(Submodel.of(smaller.maximum), Submodel.of(self.maximum))
         return test if self.spec.se == "classical" else self._by_wald(test, self._robust_wald(smaller))
 
-    def _by_wald(self, test: Test, statistic: float) -> Test:
-        return replace(test, chi_square=statistic, df_denominator=self.df_inference)
+    def _by_wald(self, test: Test, robust: Wald) -> Test:
+        return Test.by_wald(test.df, robust, test.drop, test.share)
 
-    def _robust_wald(self, smaller: "GeneralizedFit") -> float:
+    def _robust_wald(self, smaller: "GeneralizedFit") -> Wald:
         """Of the directions of this model that the smaller one lacks."""
         overlap = np.zeros((self.rank, smaller.rank))
         effects = np.zeros(self.rank)

@@ -13,6 +13,7 @@ from regsel_desktop.engine.linear.least_squares import echelon
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import Test
+from regsel_desktop.models.mixed.linear import LinearMixedFit
 
 NOTHING_TO_TEST = "These terms add nothing that is estimable, so there is nothing to test."
 
@@ -48,6 +49,8 @@ def joint_test(fit: Fit, rows: Floats, constants: Floats, terms: Sequence[int]) 
     directions = np.vstack([rows @ fit.solution.inverse_factor, beside_intercept])
     departures = np.append(rows @ fit.estimates + constants, lost @ fit.solution.effects)
     test = _wald_test(fit, directions, departures)
+    if not isinstance(fit, LinearMixedFit):
+        return test
     if not fit.is_aliased:  # Satterthwaite's degrees of freedom depend a little on how a hypothesis is written
         zeros = np.eye(fit.rank)[int(fit.design.formula.intercept) :][dropped]
         directions = np.vstack([rows, zeros]) @ fit.solution.inverse_factor
@@ -67,4 +70,4 @@ def _wald_test(fit: Fit, directions: Floats, departures: Floats) -> Test:
     if not np.allclose(triangle.T @ along, departures, rtol=1e-6, atol=1e-6 * np.abs(along).max()):
         raise Refusal("The equations contradict one another.")
     basis = np.linalg.solve(triangle[:, independent].T, directions[independent])
-    return Test(len(independent), wald(basis, along @ basis, fit.covariance), fit.df_inference)
+    return Test.by_wald(len(independent), wald(basis, along @ basis, fit.covariance))

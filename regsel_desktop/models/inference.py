@@ -14,6 +14,7 @@ from regsel_desktop.engine.distributions import (
     t_criticals,
     t_tails,
 )
+from regsel_desktop.engine.linear.extra_squares import Wald
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Test:
     df_denominator: float  # infinite where the dispersion is known, which makes it a χ² test
     drop: float = np.nan  # in the deviance, which for least squares is the residual sum of squares
     share: float = np.nan  # the drop over the smaller model's deviance: the partial R²
+
+    @classmethod
+    def by_wald(cls, df: int, wald: Wald, drop: float = np.nan, share: float = np.nan) -> "Test":
+        return cls(df, wald.chi_square, wald.df_denominator, drop, share)
 
     @property
     def is_chi_square(self) -> bool:
@@ -78,7 +83,7 @@ class Estimates:
 
     estimate: Floats
     std_error: Floats
-    df: float | Floats  # infinite where the dispersion is known. Beside a random intercept, each has its own.
+    df: float | Floats  # infinite where the dispersion is known. By Satterthwaite's method, each has its own.
 
     @property
     def least_df(self) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.engine import criteria
 from regsel_desktop.engine.distributions import ratio
-from regsel_desktop.engine.linear.extra_squares import ExtraSquares, extra_squares, sequential_squares, wald
+from regsel_desktop.engine.linear.extra_squares import ExtraSquares, Wald, extra_squares, sequential_squares, wald
 from regsel_desktop.engine.linear.refinement import needs_refining, refine
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import Test
@@ -82,7 +82,7 @@ class LinearFit(Fit):
         robust = self._robust_covariance
         if robust is None:
             return Test(self.df_model, drop / self.dispersion, self.df_residual, drop, self.r2)
-        return Test(self.df_model, self._overall_wald(robust), self.df_inference, drop, self.r2)
+        return Test.by_wald(self.df_model, self._overall_wald(robust), drop, self.r2)
 
     def term_test(self, tested: Flags, absent: Flags | None = None) -> Test:
         if absent is None:
@@ -98,9 +98,9 @@ class LinearFit(Fit):
         share = np.nan if smaller.is_perfect else drop / smaller.deviance
         if self.spec.se == "classical":
             return Test(df, drop / largest.dispersion, largest.df_residual, drop, share)
-        return Test(df, self._robust_wald(smaller), self.df_inference, drop, share)
+        return Test.by_wald(df, self._robust_wald(smaller), drop, share)
 
-    def _robust_wald(self, smaller: Fit) -> float:
+    def _robust_wald(self, smaller: Fit) -> Wald:
         """Of the directions of this model that the smaller one lacks."""
         overlap = np.zeros((self.rank, smaller.rank))
         effects = np.zeros(self.rank)
@@ -115,7 +115,7 @@ class LinearFit(Fit):
         share = np.nan
         if extra.df and not self._is_rounding_error(extra.smaller_sse):
             share = float(ratio(extra.ss, extra.smaller_sse))
-        return Test(extra.df, extra.wald, self.df_inference, extra.ss, share)
+        return Test.by_wald(extra.df, extra.wald, extra.ss, share)
 
     def _is_rounding_error(self, sum_of_squares: float) -> bool:
         return sum_of_squares <= self.solution.problem.perfect_sse

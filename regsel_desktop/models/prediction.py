@@ -184,8 +184,8 @@ def predict(fit: Fit, new: Dataset, level: float, groups: Ints | None = None) ->
     noise_variances = fit.dispersion / weights
     mean = np.full(new.row_count, np.nan)
     std_error = np.full(new.row_count, np.nan)
-    mean_df = np.full(new.row_count, np.nan)
-    single_df = np.full(new.row_count, np.nan)
+    mean_df = np.full(new.row_count, float(fit.df_inference))
+    single_df = mean_df.copy()
     leverage = np.full(new.row_count, np.nan)
     inestimable = np.zeros(new.row_count, np.bool_)
     for places, block in rows.blocks():
@@ -204,17 +204,21 @@ def predict(fit: Fit, new: Dataset, level: float, groups: Ints | None = None) ->
             single_df[places] = fit.df_of_predictions(rotated, codes, noise_variances[places])
         else:
             std_error[places] = fit.standard_errors(rotated)
+            if fit.covariance.doubts is not None:
+                mean_df[places] = fit.covariance.df_of_each(rotated)
+                single_df[places] = fit.covariance.df_of_each(rotated, noise_variances[places])
     mean += rows.offset()
     mean[inestimable] = np.nan
 
-    linear = Estimates(mean, std_error, mean_df if fit.spec.is_mixed else fit.df_inference)
+    has_own_df = fit.spec.is_mixed or fit.spec.has_satterthwaite_df
+    linear = Estimates(mean, std_error, mean_df if has_own_df else fit.df_inference)
     response = fit.design.formula.response
     if isinstance(fit, GeneralizedFit):
         limits = _limits_through_link(fit, linear, level)
         scale = OwnScale(response)
     else:
         errors = np.sqrt(std_error**2 + noise_variances)
-        single = Estimates(mean, errors, single_df if fit.spec.is_mixed else fit.df_inference)
+        single = Estimates(mean, errors, single_df if has_own_df else fit.df_inference)
         limits = Limits(mean, *linear.interval(level), *single.interval(level))
         scale = own_scale(response, fit.design.frame)
     return Predictions(

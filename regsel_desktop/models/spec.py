@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-# `auto` is HAC where Time is set and the residuals are autocorrelated, and otherwise classical.
-Errors = Literal["classical", "auto", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC"]
+# `auto` is serial where Time is set and the residuals are autocorrelated, and otherwise classical.
+Errors = Literal["classical", "auto", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC", "serial"]
 # `auto` goes by the response's values, and `count` by their spread. `models.fitting.resolved` settles both.
 FamilyChoice = Literal["auto", "gaussian", "binomial", "count", "poisson", "negbin"]
 
@@ -17,7 +17,7 @@ class ModelSpec:
     se: Errors = "classical"
     family: FamilyChoice = "auto"
     is_mixed: bool = False  # the formula has a random intercept. `models.fitting.resolved` fills it in.
-    sums_periods: bool = False  # the errors are HAC, and some rows share a period. It fills this in too.
+    shares_periods: bool = False  # the errors follow Time, and some rows share a period. It fills this in too.
 
     @property
     def is_gaussian(self) -> bool:
@@ -30,6 +30,16 @@ class ModelSpec:
         """Whether sums of squares tell all about the model."""
         return self.is_gaussian and not self.is_mixed
 
+    @property
+    def follows_time(self) -> bool:
+        """Whether the errors allow for autocorrelation."""
+        return self.se in ("HAC", "serial")
+
+    @property
+    def has_satterthwaite_df(self) -> bool:
+        """Whether each estimate and test has degrees of freedom of its own."""
+        return self.se == "serial" or (self.is_mixed and self.is_gaussian)
+
     def with_classical_errors(self) -> "ModelSpec":
         """For work that the kind of errors has no part in."""
-        return replace(self, se="classical", sums_periods=False)
+        return replace(self, se="classical", shares_periods=False)

@@ -53,7 +53,7 @@ def set_time(project: Project, column: str | None) -> Settings:
         return settings
     if column is None:
         settings = _without_lags(project).but(steps=without(settings.steps, SetTime))
-        return settings.but(se="classical") if settings.se in ("auto", "HAC") else settings
+        return settings.but(se="classical") if settings.se in ("auto", "HAC", "serial") else settings
     settings = settings.but(steps=in_order((*settings.steps, SetTime(column=column))))
     return settings.but(se=plain_errors(settings)) if settings.se == "classical" else settings
 

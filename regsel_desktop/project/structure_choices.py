@@ -15,7 +15,7 @@ from regsel_desktop.project.structure import groups_of, has_random_intercept, mi
 
 MAX_ROWS_LOOKED_AT = 1000  # a menu must not wait for a long table
 NAMED_AS_TIME = {"t", "time", "year", "quarter", "month", "week", "day", "period", "wave"}
-TIME_ERRORS: dict[Errors, str] = {"auto": "Newey-West if needed", "HAC": "Newey-West (HAC)"}
+TIME_ERRORS: dict[Errors, str] = {"auto": "Automatic", "serial": "Serial (autocorrelated)", "HAC": "Newey-West (HAC)"}
 
 _WHOLE = MemoTopic[None, list[str]]()
 

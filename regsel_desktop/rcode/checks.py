@@ -49,6 +49,7 @@ class Checks:
     unchecked: list[str] = field(default_factory=list)
     new: Cells | None = None  # the rows to predict
     withheld: dict[str, str] = field(default_factory=dict)  # why a key may be blank where R has a value
+    skipped: set[str] = field(default_factory=set)  # keys that R has no way to give
     family: FamilyChoice = "gaussian"  # as the analysis was asked
     frame: Frame = field(init=False)
     spec: ModelSpec = field(init=False)  # resolved
@@ -168,7 +169,8 @@ class Checks:
 
         What R finds by a numerical search, as lme4 does, can be checked only `roughly`: to three digits.
         """
-        if not rows:
+        keys = " ".join(key for key in keys.split() if key not in self.skipped)
+        if not rows or not keys:
             return
         settings = f".what = {string(what)}, .r = {in_r}"
         if within:

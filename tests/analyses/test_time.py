@@ -5,23 +5,15 @@ import pytest
 
 from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.data.steps import Derive, Filter
-from regsel_desktop.design.formula import read_formula
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.autocorrelation import breusch_godfrey
 from regsel_desktop.models.durbin_watson import durbin_watson
-from regsel_desktop.models.fitting import fit_models
-from regsel_desktop.models.spec import ModelSpec
-from regsel_desktop.progress import Progress
-from tests.analyses.time_support import IN_R, asked, autoregressive, in_time, one_series, panel
+from tests.analyses.time_support import IN_R, asked, autoregressive, fitted, in_time, one_series, panel, rejections
 from tests.support import notices, project_from, values
 
 
-def fitted(data, formula, **spec):
-    return fit_models(data, [read_formula(formula, data)], ModelSpec(**spec), Progress())[0]
-
-
-def errors(data, formula, **options):
-    return values(asked("fit", data, formula=formula, se="HAC", **options), "coefficients", "std_error")
+def errors(data, formula, se="HAC", **options):
+    return values(asked("fit", data, formula=formula, se=se, **options), "coefficients", "std_error")
 
 
 def test_lags_date_parts_and_newey_west_errors_are_those_of_r():
@@ -46,14 +38,17 @@ def test_hac_errors_are_refused_or_withheld_where_they_would_mislead():
         assert np.isnan(errors(data, "y ~ x + (date == '2015-06-30')")).tolist() == [False, False, True]
 
 
-def test_autocorrelation_brings_a_warning_or_with_automatic_errors_newey_west():
+def test_autocorrelation_brings_a_warning_or_with_automatic_errors_serial_ones():
     data = one_series()
     (warning,) = asked("fit", data, formula="y ~ x + date").notices
     assert warning.message.startswith("The residuals are autocorrelated (r = 0.")
-    assert warning.remedy.action == ChangeOptions({"se": "HAC"})
+    assert warning.remedy.action == ChangeOptions({"se": "serial"})
     automatic = asked("fit", data, formula="y ~ x + date", se="auto")
-    assert values(automatic, "coefficients", "std_error") == errors(data, "y ~ x + date")
-    assert "Newey-West (HAC)" in automatic.record.sentences[-1]
+    assert values(automatic, "coefficients", "std_error") == errors(data, "y ~ x + date", se="serial")
+    assert automatic.record.sentences[-1] == (
+        "Tests and 95% intervals allow for autocorrelation, with errors by a REML fit of autoregressive noise, with "
+        "Satterthwaite's degrees of freedom."
+    )
     settled = asked("fit", data, formula="y ~ x + date + lag(y) + lag(x)", se="auto")
     assert settled.record.sentences[-1] == "Tests and 95% intervals use classical standard errors."
     assert fitted(panel(), "y ~ x + (1 | shop)", se="auto").spec.se == "classical"
@@ -129,24 +124,6 @@ def test_other_analyses_take_a_lag_as_a_variable_of_its_own(name):
     assert "response-leak" not in notices(result)
     if name == "drivers":
         assert set(values(result, "drivers", "variable")) == {"y, 1 month before", "change", "Season"}
-
-
-def rejections(trial, count):
-    """The share of each p-value of a trial that is below 5%."""
-    random = np.random.default_rng(1)
-    return (np.array([trial(random) for _ in range(count)]) < 0.05).mean(axis=0)
-
-
-def test_newey_west_errors_give_fewer_false_findings():
-    """They are known to stay somewhat too small: in 1,500 trials they gave 9% here, and classical errors 14%."""
-
-    def trial(random):
-        data = in_time(y=autoregressive(random, 0.5, 150), x=autoregressive(random, 0.5, 150))
-        return [fitted(data, "y ~ x", se=se).coefficients().p[1] for se in ("classical", "HAC")]
-
-    classical, hac = rejections(trial, 400)
-    assert (classical, hac) == pytest.approx((0.14, 0.09), abs=0.03)
-    assert hac < classical - 0.02
 
 
 def test_tests_of_autocorrelation_keep_their_level_with_a_lagged_response_and_in_a_panel():

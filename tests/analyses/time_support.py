@@ -8,6 +8,9 @@ from scipy.signal import lfilter
 
 from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.data.steps import SetGroups, SetTime
+from regsel_desktop.design.formula import read_formula
+from regsel_desktop.models.fitting import fit_models
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.requests import Request
 from tests.support import ROOT, dataset, project_from
@@ -46,3 +49,13 @@ def in_time(**columns):
     flat = {name: values.ravel().tolist() for name, values in columns.items()}
     data = dataset(**flat, t=list(range(length)) * count, g=np.repeat(range(count), length).tolist())
     return replace(data, time="t", groups="g" if count > 1 else None)
+
+
+def fitted(data, formula, **spec):
+    return fit_models(data, [read_formula(formula, data)], ModelSpec(**spec), Progress())[0]
+
+
+def rejections(trial, count):
+    """The share of each p-value of a trial that is below 5%."""
+    random = np.random.default_rng(1)
+    return (np.array([trial(random) for _ in range(count)]) < 0.05).mean(axis=0)

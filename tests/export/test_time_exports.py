@@ -51,6 +51,17 @@ def test_r_agrees_on_driscoll_kraay_tests_of_a_yes_no_model(tmp_path):
     assert "ok Type II" in done.stdout
 
 
+@needs("Rscript")
+def test_with_serial_errors_r_checks_the_estimates_and_says_what_it_leaves(tmp_path):
+    project = project_of(ONE, "y ~ x + date", steps=(TIME,), se="auto")
+    path = tmp_path / "check.R"
+    path.write_text(script_of(source_for(project), ["fit", "anova", "predictions"]))
+    done = subprocess.run(["Rscript", path], capture_output=True, text=True, timeout=120, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "ok coefficients" in done.stdout
+    assert "the standard errors, tests and intervals, since R has no serial errors" in done.stdout
+
+
 def test_the_brief_has_the_forecast_with_its_dates_and_its_chart():
     project = project_of(ONE, "y ~ lag(y) + date", steps=(TIME,), options={"predict": {"periods": 3}})
     brief = brief_of(source_for(project), [])

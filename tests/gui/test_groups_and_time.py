@@ -101,7 +101,7 @@ def test_a_season_and_a_lag_come_from_the_column_menus(user):
     assert user.settings.formula == "Revenue ~ quarter(Month) + lag(Revenue, 12) + diff(`Ad Spend`)"
     assert user.space.formula.rows.text() == "60 of 78 rows, 18 left out"
     user.show("Fit")
-    assert user.find("Std. errors", kind=Choice).currentText() == "Newey-West if needed"
+    assert user.find("Std. errors", kind=Choice).currentText() == "Automatic"
 
 
 def test_a_typed_lag_offers_to_set_time(user):

@@ -187,9 +187,9 @@ def check_spread(fit: Fit) -> Verdict:
     if worst is None:
         return Verdict(True, "The misses are of much the same size throughout.")
     finding = f"The size of the misses varies {worst.ratio:.1f}-fold with {worst.along}"
-    if fit.spec.se != "classical":
+    if fit.spec.se not in ("classical", "serial"):
         return Verdict(True, f"{finding}. Robust errors allow for that, though ranges for one case do not.")
-    if fit.spec.is_mixed:
+    if fit.spec.is_mixed or fit.spec.se == "serial":
         return Verdict(False, f"{finding}, so intervals may mislead.", Remedy("See the misses", ShowView("diagnose")))
     # HC3 is undefined where a row is alone in its level.
     errors = "HC1" if influence_of(fit).has_full_leverage.any() else "HC3"

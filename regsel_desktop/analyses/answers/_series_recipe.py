@@ -97,10 +97,10 @@ def _spurious_term(built: Built, wandering: Set[str], frame: Frame, timeline: Ti
 
 
 def _without_doubtful_variables(data: Dataset, built: Built, progress: Progress) -> Built:
-    """Where the misses still carry over, the search's tests were too kind, and Newey-West errors have the last word."""
+    """Where the misses still carry over, the search's tests were too kind, and serial errors have the last word."""
     while built.terms:
         (fit,) = fit_models(data, [built.formula()], replace(built.target.spec, se="auto"), progress)
-        if fit.spec.se != "HAC":
+        if fit.spec.se != "serial":
             break
         p = np.nan_to_num([fit.term_test(fit.design.term_of == place).p for place in range(len(built.terms))])
         if p.max() <= LINE_ALPHA:

@@ -13,10 +13,10 @@ from regsel_desktop.models.autocorrelation import (
     autocorrelations,
     breusch_godfrey,
     is_dynamic_panel,
-    time_order,
 )
 from regsel_desktop.models.durbin_watson import durbin_watson
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.time_order import time_order
 from regsel_desktop.results.figures import Axis, Band, Boxes, Figure, Layer, Rule, numbers
 from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Row

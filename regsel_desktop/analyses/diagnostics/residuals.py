@@ -30,11 +30,11 @@ from regsel_desktop.messages import Notice, Refusal, Remedy, counted
 from regsel_desktop.models.assumptions import (
     can_test_normality,
 )
-from regsel_desktop.models.autocorrelation import time_order
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.influence import Influence, influence_of
 from regsel_desktop.models.responses import family_for
+from regsel_desktop.models.time_order import time_order
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.mixed import use_mixed_model

@@ -53,7 +53,7 @@ def _test_table(interest: Interest, name: str, products: list[Term], test: Test)
         note = f"The {effect} of {interest.label} {verdict} with {name} ({p_phrase(test.p)})."
     row = cells_of_test(test)
     shown: tuple[Field, ...] = (words.test, fields.DF, fields.P)
-    if interest.spec.is_mixed and not test.is_chi_square:
+    if interest.spec.has_satterthwaite_df and not test.is_chi_square:
         row["df_denominator"] = test.df_denominator
         shown = (words.test, fields.DF, fields.DF_DENOMINATOR, fields.P)
     elif not test.is_chi_square:

@@ -37,7 +37,6 @@ from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Role, Row, Ta
 VIEW = View("squares", "Tests of terms")
 SOURCE = Field("source", "Source", "text", "A term, and after the bar what is already in the model when it is tested.")
 MS = Field("ms", "MS", "number", "Mean square: the sum of squares per degree of freedom.")
-FIELDS = (SOURCE, fields.DF, fields.SS, MS, fields.F, fields.P, fields.PARTIAL_R2)
 TITLES = {1: "Sequential (Type I)", 2: "Adjusted (Type II)", 3: "Adjusted (Type III)"}
 NOTES = {
     1: "Each term is tested after those above it, so the order of the terms matters.",
@@ -127,18 +126,14 @@ def _tables_for(options: AnovaOptions) -> dict[str, int]:
 
 
 def _tested_row(fit: Fit, role: Role, term: str, source: str, test: Test) -> Row:
-    if not fit.spec.is_least_squares:
-        named: Row = {"role": role, "term": term, "source": source}
-        return named | {"deviance": test.drop, **cells_of_test(test), "partial_r2": test.share}
-    return {
-        "role": role,
-        "term": term,
-        "source": source,
-        "ss": test.drop,
-        "ms": float(ratio(test.drop, test.df)),
-        **cells_of_test(test),
-        "partial_r2": test.share,
-    }
+    row: Row = {"role": role, "term": term, "source": source}
+    if fit.spec.is_least_squares:
+        row |= {"ss": test.drop, "ms": float(ratio(test.drop, test.df))}
+    else:
+        row["deviance"] = test.drop
+    if fit.spec.has_satterthwaite_df:
+        row["df_denominator"] = test.df_denominator
+    return row | cells_of_test(test) | {"partial_r2": test.share}
 
 
 def _untested_row(fit: Fit, role: Role, name: str, df: int, loss: float) -> Row:
@@ -167,11 +162,12 @@ def _note(fit: Fit, kind: int) -> str:
 
 
 def _table(name: str, fit: Fit, kind: int, rows: list[Row], note: str) -> Table:
-    if fit.spec.is_least_squares:
-        return Table(name, TITLES[kind], FIELDS, rows, note, print_limit=ALL_COEFFICIENTS, help=SQUARES_HELP)
     words = vocabulary_of(fit.spec)
-    shown = (SOURCE, fields.DF, DROP, words.test, fields.P, words.partial_r2)
-    return Table(name, TITLES[kind], shown, rows, note, print_limit=ALL_COEFFICIENTS, help=DEVIANCE_HELP)
+    drop = (fields.SS, MS) if fit.spec.is_least_squares else (DROP,)
+    error_df = (fields.DF_DENOMINATOR,) if fit.spec.has_satterthwaite_df else ()
+    shown = (SOURCE, fields.DF, *drop, *error_df, words.test, fields.P, words.partial_r2)
+    how_to_read = SQUARES_HELP if fit.spec.is_least_squares else DEVIANCE_HELP
+    return Table(name, TITLES[kind], shown, rows, note, print_limit=ALL_COEFFICIENTS, help=how_to_read)
 
 
 def _sequential_table(name: str, fit: Fit, tests: list[Test]) -> Table:

@@ -71,7 +71,7 @@ def run(data: Dataset, options: HypothesisOptions, progress: Progress) -> Result
     words = vocabulary_of(fit.spec)
     row = cells_of_test(test)
     shown = [words.test, fields.DF, fields.P, words.critical]
-    if fit.spec.is_mixed and not test.is_chi_square:
+    if fit.spec.has_satterthwaite_df:
         row["df_denominator"] = test.df_denominator
         shown.insert(2, fields.DF_DENOMINATOR)
     elif not test.is_chi_square:

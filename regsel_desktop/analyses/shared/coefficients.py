@@ -7,7 +7,7 @@ import numpy as np
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.groups import clustering
 from regsel_desktop.analyses.shared.kinds import firth_intervals, modelled
-from regsel_desktop.analyses.shared.time_notices import hac_words
+from regsel_desktop.analyses.shared.time_notices import time_errors_words
 from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.arrays import Floats
 from regsel_desktop.design.coding import CONSTANT
@@ -30,7 +30,10 @@ STANDARDIZED = Field(
 )
 SIGMA = Field("sigma", "Residual SD", "number", "The typical distance of a response from its fitted value.")
 OWN_DF = Field(
-    "df", "df", "score", "Satterthwaite's degrees of freedom. They are few for a term that differs only between groups."
+    "df",
+    "df",
+    "score",
+    "Satterthwaite's degrees of freedom. They are few for a term that differs only between groups, or drifts.",
 )
 HOW_TO_READ = (
     "For a number, the estimate is how much higher the response is, on average, in rows where that number is one "
@@ -149,7 +152,9 @@ def coefficient_table(fit: Fit, level: float, standardized: bool = False) -> Tab
     if fit.spec.se == "cluster":
         note = f"Standard errors: {clustering(fit)}."
     if fit.spec.se == "HAC":
-        note = f"Standard errors: {hac_words(fit)}."
+        note = f"Standard errors: {time_errors_words(fit)}."
+    if fit.spec.se == "serial":
+        note = f"Standard errors allow for autocorrelation, by {time_errors_words(fit)}."
     if isinstance(fit, MixedFit):
         note = "REML estimates, with Satterthwaite's degrees of freedom."
         if words.ratio:

@@ -6,7 +6,7 @@ import numpy as np
 
 from regsel_desktop.analyses.shared.groups import clustering
 from regsel_desktop.analyses.shared.kinds import modelled
-from regsel_desktop.analyses.shared.time_notices import hac_words
+from regsel_desktop.analyses.shared.time_notices import SERIAL_METHOD, time_errors_words
 from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.design.exact_text import exact_text
 from regsel_desktop.design.formula import Formula
@@ -107,6 +107,8 @@ def model_phrase(formula: Formula) -> str:
 def errors_sentence(se: Errors, level: float, tests: str = "Tests") -> str:
     if se == "cluster":
         return f"{tests} and {percent(level)} intervals use cluster-robust standard errors (HC1)."
+    if se == "serial":
+        return f"{tests} and {percent(level)} intervals allow for autocorrelation, with errors by {SERIAL_METHOD}."
     if se == "HAC":
         return f"{tests} and {percent(level)} intervals use Newey-West (HAC) standard errors."
     errors = "classical" if se == "classical" else f"heteroscedasticity-consistent ({se})"
@@ -117,8 +119,10 @@ def inference_sentence(fit: Fit, level: float) -> str:
     """`errors_sentence`, for any kind of model."""
     if fit.spec.se == "cluster":
         return f"Tests and {percent(level)} intervals use robust standard errors (HC1) {clustering(fit)}."
-    if fit.spec.se == "HAC":
-        return f"Tests and {percent(level)} intervals allow for autocorrelation, with errors by {hac_words(fit)}."
+    if fit.spec.follows_time:
+        return (
+            f"Tests and {percent(level)} intervals allow for autocorrelation, with errors by {time_errors_words(fit)}."
+        )
     if fit.spec.is_mixed and fit.spec.is_gaussian:
         return f"Tests and {percent(level)} intervals use Satterthwaite's degrees of freedom."
     if fit.spec.is_least_squares:

@@ -1,20 +1,26 @@
 """What the user should know about the standard errors of a model whose rows are in time."""
 
 from regsel_desktop.actions import ChangeOptions
+from regsel_desktop.design.forms import lags_response
 from regsel_desktop.messages import Notice, Remedy, counted
 from regsel_desktop.models import newey_west
 from regsel_desktop.models.autocorrelation import breusch_godfrey, is_autocorrelated, is_dynamic_panel
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.fitting import serial_obstacle
 from regsel_desktop.models.separated import FirthFit
 
 AUTOCORRELATED = "autocorrelated"
 ENOUGH_PERIODS_FOR_LAG = 30  # the bias beside the groups' levels is near 1 to 2 over the length of a series
-STRONG = 0.7  # a correlation beyond which Newey-West errors are clearly too small
+STRONG = 0.7  # a correlation beyond which a lag of the response is worth having, whatever the errors
+SERIAL_METHOD = "a REML fit of autoregressive noise, with Satterthwaite's degrees of freedom"
+SERIAL_ERRORS = Remedy("Allow for autocorrelation", ChangeOptions({"se": "serial"}))
 
 
-def hac_words(fit: Fit) -> str:
+def time_errors_words(fit: Fit) -> str:
     """Such as `Newey-West (HAC), with Bartlett weights up to lag 4`."""
-    kind = "Driscoll-Kraay" if fit.spec.sums_periods else "Newey-West"
+    if fit.spec.se == "serial":
+        return SERIAL_METHOD
+    kind = "Driscoll-Kraay" if fit.spec.shares_periods else "Newey-West"
     return f"{kind} (HAC), with Bartlett weights up to lag {newey_west.bandwidth(fit.period_count)}"
 
 
@@ -27,16 +33,8 @@ def autocorrelation_notices(fit: Fit) -> list[Notice]:
         return []
     correlation = breusch_godfrey(fit).correlation
     finding = f"The residuals are autocorrelated (r = {correlation:.2f} with the period before)"
-    if fit.spec.se == "HAC":
-        if correlation < STRONG:
-            return []
-        message = (
-            f"{finding}, so strongly that even Newey-West intervals are too narrow. Add a lag of the response, or "
-            "model its changes."
-        )
-        if frame.groups:
-            message += f" If each {frame.groups.grouping.name} keeps a level of its own, cluster the errors instead."
-        return [Notice(AUTOCORRELATED, "warning", message)]
+    if fit.spec.follows_time:
+        return _left_over_notices(fit, finding, correlation)
     message = f"{finding}, so these p-values and intervals are not to be trusted."
     if isinstance(fit, FirthFit):
         return [Notice(AUTOCORRELATED, "warning", message)]
@@ -44,10 +42,21 @@ def autocorrelation_notices(fit: Fit) -> list[Notice]:
         clustered = Remedy("Use clustered errors", ChangeOptions({"se": "cluster"}))
         advice = "Add a lag of the response, or use clustered errors (--se cluster)."
         return [Notice(AUTOCORRELATED, "warning", f"{message} {advice}", clustered)]
-    if newey_west.obstacle(frame):
+    if serial_obstacle(frame):
         return [Notice(AUTOCORRELATED, "warning", message)]
-    hac = Remedy("Use Newey-West errors", ChangeOptions({"se": "HAC"}))
-    return [Notice(AUTOCORRELATED, "warning", f"{message} Newey-West errors (--se HAC) allow for it.", hac)]
+    return [Notice(AUTOCORRELATED, "warning", f"{message} Serial errors (--se serial) allow for it.", SERIAL_ERRORS)]
+
+
+def _left_over_notices(fit: Fit, finding: str, correlation: float) -> list[Notice]:
+    """What errors that allow for autocorrelation do not mend."""
+    frame = fit.design.frame
+    if lags_response(fit.design.formula, frame.data):
+        message = f"{finding}. Beside a lag of the response, that biases the coefficients. Add a further lag."
+        return [Notice(AUTOCORRELATED, "warning", message)]
+    if fit.spec.se == "HAC" and correlation >= STRONG:
+        message = f"{finding}, so strongly that Newey-West intervals are too narrow. Use serial errors (--se serial)."
+        return [Notice(AUTOCORRELATED, "warning", message, SERIAL_ERRORS)]
+    return []
 
 
 def _dynamic_panel_notice(fit: Fit) -> Notice:
@@ -70,6 +79,6 @@ def lone_period_notices(fit: Fit) -> list[Notice]:
         return []
     message = (
         f"The model has coefficients that rest on a single period, in {counted(len(fit.lone_periods), 'period')}. "
-        "Newey-West errors cannot see the noise in those, so their tests and intervals are withheld."
+        f"The {fit.spec.se} errors cannot see the noise in those, so their tests and intervals are withheld."
     )
     return [Notice("robust-leverage", "warning", message)]

@@ -104,7 +104,7 @@ def vocabulary_of(spec: ModelSpec) -> Vocabulary:
     words = _BY_FAMILY[spec.family]
     if spec.is_mixed:
         return _mixed(words)
-    if spec.se == "cluster" or spec.sums_periods:
+    if spec.se in ("cluster", "serial") or spec.shares_periods:
         return replace(words, statistic=fields.T, test=fields.F, critical=fields.F_CRITICAL)
     return words
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats
+from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.linear.least_squares import Solution, echelon
 
 NEGLIGIBLE_SHARE = 1e-10  # of a direction's squared length
+LEAST_DF = 2.0  # below this, Satterthwaite's method gives intervals that are far wider than they need be
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,12 +19,37 @@ class Covariance:
 
     matrix: Floats
     unknown: Floats  # for each such row, the direction in which it moves the effects
+    df: float  # of t and F, before any doubts
     max_rank: float = np.inf  # a few clusters can show the noise in only so many directions at once
+    doubts: Floats | None = None  # for each independent error in a fitted noise, its effect on `matrix`, over √2
 
     def is_unknown(self, directions: Floats) -> Flags:
         """For each direction, whether it rests on such a row."""
         resting = ((directions @ self.unknown.T) ** 2).sum(axis=1)
         return np.asarray(resting > NEGLIGIBLE_SHARE * np.vecdot(directions, directions))
+
+    def df_of_each(self, directions: Floats, added_variances: Floats | float = 0.0) -> Floats:
+        """Satterthwaite's, for the t of each direction, with any noise of a single case added."""
+        assert self.doubts is not None
+        variances = np.vecdot(directions @ self.matrix, directions) + added_variances
+        moves = ratio(np.vecdot(directions @ self.doubts, directions), variances)
+        return self._df_at((np.nan_to_num(moves) ** 2).sum(axis=0))
+
+    def df_of_all(self, directions: Floats) -> float:
+        """For the F of independent directions. It does not depend on how they are written."""
+        if self.doubts is None or not len(directions):
+            return self.df
+        moves = np.linalg.solve(directions @ self.matrix @ directions.T, directions @ self.doubts @ directions.T)
+        return float(self._df_at(np.einsum("dij,dji", moves, moves) / len(directions)))
+
+    def _df_at(self, squared_moves: Floats) -> Floats:
+        return np.maximum(1 / (1 / self.df + squared_moves), min(LEAST_DF, self.df))
+
+
+@dataclass(frozen=True)
+class Wald:
+    chi_square: float  # over the number of directions, the F statistic. NaN if their covariance is not known.
+    df_denominator: float
 
 
 @dataclass(frozen=True)
@@ -30,7 +57,7 @@ class ExtraSquares:
     df: int
     ss: float
     smaller_sse: float  # of the model without the columns
-    wald: float  # over df, the F statistic
+    wald: Wald
 
 
 def lost_directions(solution: Solution, dropped: Flags) -> Floats:
@@ -48,15 +75,21 @@ def lost_directions(solution: Solution, dropped: Flags) -> Floats:
     return rotated[len(kept) :, reached.shape[1] :]
 
 
-def wald(directions: Floats, effects: Floats, covariance: Covariance) -> float:
-    """The Wald statistic that the effects are zero in these directions. NaN if their covariance is not known."""
+def wald(directions: Floats, effects: Floats, covariance: Covariance) -> Wald:
+    """The test that the effects are zero in these directions."""
     along = directions @ effects
     matrix = directions @ covariance.matrix @ directions.T
     if not np.isfinite(matrix).all() or covariance.is_unknown(directions).any():
-        return np.nan
+        return Wald(np.nan, covariance.df)
     if len(along) > covariance.max_rank or (len(along) and np.linalg.matrix_rank(matrix) < len(along)):
-        return np.nan
-    return float(along @ np.linalg.solve(matrix, along))
+        return Wald(np.nan, covariance.df)
+    return Wald(float(along @ np.linalg.solve(matrix, along)), covariance.df_of_all(directions))
+
+
+def _test_of(solution: Solution, directions: Floats, ss: float, robust: Covariance | None) -> Wald:
+    if robust is None:
+        return Wald(ss / solution.mse, solution.df_residual)
+    return wald(directions, solution.effects, robust)
 
 
 def extra_squares(solution: Solution, tested: Flags, absent: Flags, robust: Covariance | None) -> ExtraSquares:
@@ -73,8 +106,7 @@ def extra_squares(solution: Solution, tested: Flags, absent: Flags, robust: Cova
     lost = both @ solution.effects
     gained = own @ solution.effects
     ss = float(gained @ gained)
-    statistic = ss / solution.mse if robust is None else wald(own, solution.effects, robust)
-    return ExtraSquares(len(own), ss, solution.sse + float(lost @ lost), statistic)
+    return ExtraSquares(len(own), ss, solution.sse + float(lost @ lost), _test_of(solution, own, ss, robust))
 
 
 def sequential_squares(solution: Solution, robust: Covariance | None) -> list[ExtraSquares]:
@@ -86,7 +118,7 @@ def sequential_squares(solution: Solution, robust: Covariance | None) -> list[Ex
     extras = []
     for start, stop in itertools.pairwise(starts.tolist()):
         ss = float(effects[start:stop] @ effects[start:stop])
-        statistic = ss / solution.mse if robust is None else wald(directions[start:stop], effects, robust)
+        test = _test_of(solution, directions[start:stop], ss, robust)
         smaller_sse = solution.sse + float(effects[start:] @ effects[start:])
-        extras.append(ExtraSquares(stop - start, ss, smaller_sse, statistic))
+        extras.append(ExtraSquares(stop - start, ss, smaller_sse, test))
     return extras

@@ -149,7 +149,7 @@ class GeneralizedMixedFit(MixedFit, GeneralizedFit):
     @cached_property
     def covariance(self) -> Covariance:
         matrix = laplace_covariance(columns_of(self.design), self.maximum, self.groups.codes, self.progress)
-        return Covariance(matrix, np.empty((0, self.rank)))
+        return Covariance(matrix, np.empty((0, self.rank)), np.inf)
 
     def standard_errors(self, rotated: Floats) -> Floats:
         return np.asarray(np.sqrt(np.vecdot(rotated @ self.covariance.matrix, rotated)))
