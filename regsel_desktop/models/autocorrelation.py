@@ -14,6 +14,7 @@ from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.time_order import TimeOrder, time_order
 
 ALPHA = 0.05
+DOUBT_ALPHA = 0.3
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,16 @@ _TESTS = MemoTopic[Hashable, SerialTest]()
 def is_autocorrelated(fit: Fit) -> bool:
     """Whether Time is set, and Breusch-Godfrey rejects."""
     return fit.design.frame.data.time is not None and breusch_godfrey(fit).p < ALPHA
+
+
+def may_be_autocorrelated(fit: Fit) -> bool:
+    """A slow drift beneath much noise often passes the test at 5%, and yet makes classical errors far too small."""
+    if is_autocorrelated(fit):
+        return True
+    if fit.design.frame.data.time is None or lags_response(fit.design.formula, fit.design.frame.data):
+        return False
+    test = breusch_godfrey(fit)
+    return test.correlation > 0 and test.p < DOUBT_ALPHA
 
 
 def breusch_godfrey(fit: Fit) -> SerialTest:

@@ -17,6 +17,7 @@ from regsel_desktop.engine.linear.collinearity import dependencies
 from regsel_desktop.engine.linear.extra_squares import Covariance, Wald, wald
 from regsel_desktop.engine.linear.least_squares import FULL_LEVERAGE, Solution, echelon
 from regsel_desktop.engine.linear.reduction import map_blocks, row_blocks, sum_blocks
+from regsel_desktop.engine.serial_rows import SerialRows
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models import newey_west
 from regsel_desktop.models.inference import Estimates, Test
@@ -267,7 +268,7 @@ class Fit(ABC):
         return rotated
 
     def ordered_basis(self, order: TimeOrder) -> Floats:
-        """Orthonormal columns that span the weighted design, with their rows in order."""
+        """The weighted columns of `rotate`, with their rows in order."""
         basis = np.empty((self.n, self.rank))
         ranks = np.argsort(order.places)
         for rows, block in self.blocks():
@@ -314,14 +315,21 @@ class Fit(ABC):
     def _serial(self) -> Covariance:
         from regsel_desktop.engine.serial_noise import fit_serial_noise  # its libraries are slow to load
 
-        order = time_order(self.design.frame)
-        rows = order.places
-        follows = order.follows & (order.is_panel and not order.has_repeats)
-        basis = self.ordered_basis(order)
-        weights = self.root_weights[rows] ** 2
-        noise = fit_serial_noise(basis, self.weighted_residuals[rows], follows, self._periods[rows], weights)
+        noise = fit_serial_noise(self._serial_rows(time_order(self.design.frame)), self.progress)
         unknown = np.vstack([np.empty((0, self.rank)), *self.lone_periods.values()])
-        return Covariance(noise.covariance, unknown, self.df_inference, doubts=noise.doubts)
+        return Covariance(noise.covariance, unknown, self.df_residual, doubts=noise.doubts)
+
+    def _serial_rows(self, order: TimeOrder) -> SerialRows:
+        rows = order.places
+        basis = self.ordered_basis(order)
+        return SerialRows(
+            basis=basis,
+            residuals=self.weighted_residuals[rows],
+            influence=basis,
+            weights=self.root_weights[rows] ** 2,
+            periods=self._periods[rows],
+            follows=order.follows & (order.is_panel and not order.has_repeats),
+        )
 
     @cached_property
     def _periods(self) -> Ints:
@@ -405,6 +413,17 @@ class Fit(ABC):
             directions = np.linalg.svd(np.atleast_2d(constant))[2][1:]
         return wald(directions, self.solution.effects, covariance)
 
+    def _wald_against(self, smaller: "Fit", gaps: Floats) -> Wald:
+        """Of the directions that the smaller model lacks. `gaps` are this one's linear predictor less the other's."""
+        products = np.zeros((self.rank, self.rank + smaller.rank + 1))
+        for rows, block in self.blocks(smaller.estimable):
+            own = self.rotate(block[:, : self.rank])
+            others = np.column_stack([own, smaller.rotate(block[:, self.rank :]), gaps[rows]])
+            products += own.T * self.root_weights[rows] ** 2 @ others
+        in_own = np.linalg.solve(products[:, : self.rank], products[:, self.rank :])
+        lacking = np.linalg.qr(in_own[:, :-1], mode="complete")[0][:, smaller.rank :].T
+        return wald(lacking, in_own[:, -1].astype(np.float64), self.covariance)
+
     def _sandwich(self) -> Floats:
         """Its meat is all of it, since the bread is the identity in these coordinates."""
         residuals = self.residuals
@@ -435,7 +454,8 @@ class Fit(ABC):
 
         Under HC0 and HC1, one that rests on a row of leverage 1 is NaN.
         """
-        weighted = rotated * self.dispersion if self.spec.se == "classical" else rotated @ self.covariance.matrix
+        is_plain = self.spec.se == "classical" and not self.spec.is_mixed
+        weighted = rotated * self.dispersion if is_plain else rotated @ self.covariance.matrix
         errors = np.asarray(np.sqrt(np.maximum(np.einsum("ij,ij->i", weighted, rotated), 0)))
         if self.withholds_errors:
             errors[self.covariance.is_unknown(rotated)] = np.nan

@@ -14,7 +14,7 @@ from regsel_desktop.design.matrix import Design, build_design, reduce
 from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.models import newey_west
-from regsel_desktop.models.autocorrelation import is_autocorrelated
+from regsel_desktop.models.autocorrelation import may_be_autocorrelated
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.generalized import GeneralizedFit, maximum_of
 from regsel_desktop.models.inference import BoundaryTest, Test
@@ -56,11 +56,11 @@ def fit_on(frame: Frame, formula: Formula, spec: ModelSpec, progress: Progress) 
 
 def fit_design(design: Design, spec: ModelSpec, progress: Progress) -> Fit:
     spec = resolved(design, spec, progress)
+    if spec.se == "serial" and (refusal := serial_obstacle(design.frame)):
+        raise refusal
     if spec.is_mixed:
         return _fit_mixed(design, spec, progress)
     if spec.se == "HAC" and (refusal := newey_west.obstacle(design.frame)):
-        raise refusal
-    if spec.se == "serial" and (refusal := serial_obstacle(design.frame)):
         raise refusal
     if spec.se == "cluster":
         _check_clusters(design.frame)
@@ -73,7 +73,7 @@ def fit_design(design: Design, spec: ModelSpec, progress: Progress) -> Fit:
 
 
 def _fit_mixed(design: Design, spec: ModelSpec, progress: Progress) -> Fit:
-    if spec.se != "classical":
+    if spec.se not in ("classical", "serial"):
         message = (
             f"A model with a random intercept takes its standard errors from the variances that it estimates, so it "
             f"cannot have {spec.se} errors too. Use classical ones, or remove {design.formula.grouping}."
@@ -121,11 +121,11 @@ def resolved(design: Design, spec: ModelSpec, progress: Progress) -> ModelSpec:
 
 
 def _automatic_errors(design: Design, spec: ModelSpec, progress: Progress) -> Errors:
-    """Serial where the residuals are autocorrelated and the model can have them."""
-    if spec.is_mixed or serial_obstacle(design.frame):
+    """Serial where the residuals may be autocorrelated and the model can have them."""
+    if serial_obstacle(design.frame):
         return "classical"
     fit = fit_design(design, spec.with_classical_errors(), progress)
-    return "serial" if not isinstance(fit, FirthFit) and is_autocorrelated(fit) else "classical"
+    return "serial" if not isinstance(fit, FirthFit) and may_be_autocorrelated(fit) else "classical"
 
 
 def overdispersion(design: Design, spec: ModelSpec, progress: Progress) -> Test:

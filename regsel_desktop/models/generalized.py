@@ -19,7 +19,7 @@ from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.engine.families import Family, Response
 from regsel_desktop.engine.generalized.irls import Columns, Maximum, Working, all_coefficients, maximize
 from regsel_desktop.engine.generalized.submodels import Submodel, Submodels
-from regsel_desktop.engine.linear.extra_squares import Wald, extra_squares, sequential_squares, wald
+from regsel_desktop.engine.linear.extra_squares import Wald, extra_squares, sequential_squares
 from regsel_desktop.engine.linear.least_squares import solve
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
@@ -197,22 +197,12 @@ class GeneralizedFit(Fit):
     def against(self, smaller: Fit, largest: Fit) -> Test:
         assert isinstance(smaller, GeneralizedFit)
         test = self._ratio_test(Submodel.of(smaller.maximum), Submodel.of(self.maximum))
-        return test if self.spec.se == "classical" else self._by_wald(test, self._robust_wald(smaller))
+        if self.spec.se == "classical":
+            return test
+        return self._by_wald(test, self._wald_against(smaller, self.linear_predictor - smaller.linear_predictor))
 
     def _by_wald(self, test: Test, robust: Wald) -> Test:
         return Test.by_wald(test.df, robust, test.drop, test.share)
-
-    def _robust_wald(self, smaller: "GeneralizedFit") -> Wald:
-        """Of the directions of this model that the smaller one lacks."""
-        overlap = np.zeros((self.rank, smaller.rank))
-        effects = np.zeros(self.rank)
-        gap = self.linear_predictor - smaller.linear_predictor
-        for rows, block in self.blocks(smaller.estimable):
-            weighted = self.rotate(block[:, : self.rank]).T * self.root_weights[rows] ** 2
-            overlap += weighted @ smaller.rotate(block[:, self.rank :])
-            effects += weighted @ gap[rows]
-        lacking = np.linalg.qr(overlap, mode="complete")[0][:, smaller.rank :].T
-        return wald(lacking, effects, self.covariance)
 
     def _ratio_test(self, smaller: Submodel, larger: Submodel) -> Test:
         df = larger.rank - smaller.rank

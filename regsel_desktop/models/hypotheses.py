@@ -49,7 +49,7 @@ def joint_test(fit: Fit, rows: Floats, constants: Floats, terms: Sequence[int]) 
     directions = np.vstack([rows @ fit.solution.inverse_factor, beside_intercept])
     departures = np.append(rows @ fit.estimates + constants, lost @ fit.solution.effects)
     test = _wald_test(fit, directions, departures)
-    if not isinstance(fit, LinearMixedFit):
+    if not isinstance(fit, LinearMixedFit) or fit.spec.se == "serial":
         return test
     if not fit.is_aliased:  # Satterthwaite's degrees of freedom depend a little on how a hypothesis is written
         zeros = np.eye(fit.rank)[int(fit.design.formula.intercept) :][dropped]

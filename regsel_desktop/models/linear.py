@@ -8,7 +8,7 @@ import numpy as np
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.engine import criteria
 from regsel_desktop.engine.distributions import ratio
-from regsel_desktop.engine.linear.extra_squares import ExtraSquares, Wald, extra_squares, sequential_squares, wald
+from regsel_desktop.engine.linear.extra_squares import ExtraSquares, extra_squares, sequential_squares
 from regsel_desktop.engine.linear.refinement import needs_refining, refine
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import Test
@@ -98,18 +98,7 @@ class LinearFit(Fit):
         share = np.nan if smaller.is_perfect else drop / smaller.deviance
         if self.spec.se == "classical":
             return Test(df, drop / largest.dispersion, largest.df_residual, drop, share)
-        return Test.by_wald(df, self._robust_wald(smaller), drop, share)
-
-    def _robust_wald(self, smaller: Fit) -> Wald:
-        """Of the directions of this model that the smaller one lacks."""
-        overlap = np.zeros((self.rank, smaller.rank))
-        effects = np.zeros(self.rank)
-        for rows, block in self.blocks(smaller.estimable):
-            weighted = self.rotate(block[:, : self.rank]).T * self.root_weights[rows] ** 2
-            overlap += weighted @ smaller.rotate(block[:, self.rank :])
-            effects += weighted @ smaller.residuals[rows]
-        lacking = np.linalg.qr(overlap, mode="complete")[0][:, smaller.rank :].T
-        return wald(lacking, effects, self.covariance)
+        return Test.by_wald(df, self._wald_against(smaller, smaller.residuals - self.residuals), drop, share)
 
     def _test_of(self, extra: ExtraSquares) -> Test:
         share = np.nan

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-# `auto` is serial where Time is set and the residuals are autocorrelated, and otherwise classical.
+# `auto` is serial where Time is set and the residuals may be autocorrelated, and otherwise classical.
 Errors = Literal["classical", "auto", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC", "serial"]
 # `auto` goes by the response's values, and `count` by their spread. `models.fitting.resolved` settles both.
 FamilyChoice = Literal["auto", "gaussian", "binomial", "count", "poisson", "negbin"]

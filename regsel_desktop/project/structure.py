@@ -92,7 +92,7 @@ def plain_errors(settings: Settings) -> Errors:
 
 def mixed_errors(settings: Settings) -> Errors:
     """Those under which a random intercept can be fitted. Such a model has its own errors, and no robust ones."""
-    return settings.se if settings.se in ("classical", "auto") else plain_errors(settings)
+    return settings.se if settings.se in ("classical", "auto", "serial") else plain_errors(settings)
 
 
 def with_model(project: Project, settings: Settings) -> Settings:

@@ -22,6 +22,11 @@ from tests.support import notices, project_from, values
 NOISY = Derive(name="v", expression="y + 2 * count")
 
 
+def shocked(*steps):
+    """A panel whose shops share shocks."""
+    return project_from(IN_R["serial"]["shocked"], steps=(TIME, SHOPS, *steps)).data
+
+
 def test_the_noise_of_one_series_is_that_which_nlme_fits():
     found = fitted(one_series(NOISY), "v ~ x + date", se="serial").coefficients()
     assert found.std_error == pytest.approx(IN_R["serial"]["by_nlme"], rel=1e-3)
@@ -34,24 +39,28 @@ def test_the_noise_of_one_series_is_that_which_nlme_fits():
         ("weighted", "v ~ x", {"weights": "w"}),
         ("poisson", "count ~ x + date", {"family": "poisson"}),
         ("panel", "y ~ x", {}),
+        ("mixed", "I(y + 12 * (shop == 'b') - 9 * (shop == 'c')) ~ x + (1 | shop)", {}),
     ],
 )
 def test_errors_and_degrees_of_freedom_follow_their_definition(name, formula, options):
-    data = project_from(IN_R["serial"]["shocked"], steps=(TIME, SHOPS)).data if name == "panel" else one_series(NOISY)
+    data = shocked() if name in ("panel", "mixed") else one_series(NOISY)
     result = asked("fit", data, formula=formula, se="serial", **options)
     expected = IN_R["serial"][name]
     assert values(result, "coefficients", "std_error") == pytest.approx(expected["std_error"], rel=1e-3)
     assert values(result, "coefficients", "df") == pytest.approx(np.maximum(expected["df"], 2), rel=1e-2)
 
 
-def test_every_panel_gives_a_term_the_same_test():
-    data = one_series(NOISY)
-    model = {"formula": "v ~ x + date", "se": "serial"}
+@pytest.mark.parametrize("intercept", ["", " + (1 | shop)"])
+@pytest.mark.parametrize(("response", "family"), [("y", "gaussian"), ("visits", "poisson")])
+def test_every_panel_gives_a_term_the_same_test(response, family, intercept):
+    data = shocked(Derive(name="visits", expression="count + 5 * (shop == 'b')"))
+    formulas = [f"{response} ~ x{intercept}", f"{response} ~ x + date{intercept}"]
+    model = {"formula": formulas[1], "se": "serial", "family": family}
     trend = asked("fit", data, **model).tables["coefficients"].rows[2]
     in_anova = asked("anova", data, type=2, **model).tables["anova"].rows[1]
     (jointly,) = asked("hypothesis", data, equations=["date = 0"], **model).tables["test"].rows
-    (nested,) = asked("compare", data, formulas=["v ~ x", "v ~ x + date"], se="serial").tables["tests"].rows
-    assert [row["p"] for row in (in_anova, jointly, nested)] == pytest.approx([trend["p"]] * 3)
+    (nested,) = asked("compare", data, formulas=formulas, se="serial", family=family).tables["tests"].rows
+    assert [row["p"] for row in (in_anova, jointly, nested)] == pytest.approx([trend["p"]] * 3, rel=1e-5)
     assert [row["df_denominator"] for row in (in_anova, jointly)] == pytest.approx([trend["df"]] * 2)
 
 

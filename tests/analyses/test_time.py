@@ -51,7 +51,7 @@ def test_autocorrelation_brings_a_warning_or_with_automatic_errors_serial_ones()
     )
     settled = asked("fit", data, formula="y ~ x + date + lag(y) + lag(x)", se="auto")
     assert settled.record.sentences[-1] == "Tests and 95% intervals use classical standard errors."
-    assert fitted(panel(), "y ~ x + (1 | shop)", se="auto").spec.se == "classical"
+    assert fitted(panel(), "y ~ x + (1 | shop)", se="auto").spec.se == "serial"
 
 
 @pytest.mark.parametrize(("case", "steps"), [("long", ()), ("short", (Filter(condition="date < '2018-05-01'"),))])

@@ -1,62 +1,70 @@
 """How often a 5% test finds an effect that is not there, in rows that run in time.
 
-python -m tests.benchmarks.levels [--trials N]
+python -m tests.benchmarks.levels [--trials N] [CASE ...]
 """
 
 import argparse
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from tests.analyses.time_support import autoregressive, fitted, in_time, rejections
 
-ERRORS = ("classical", "HAC", "auto")
+
+class Case(NamedTuple):
+    draw: Callable  # a response or a predictor, with a row for each series
+    formula: str = "y ~ x"
+    family: str = "gaussian"
 
 
-def series(random, correlation, length=72):
-    return in_time(y=autoregressive(random, correlation, length), x=autoregressive(random, correlation, length))
+def walk(random):
+    return random.normal(size=(1, 72)).cumsum(axis=1)
 
 
-def walks(random):
-    return in_time(y=random.normal(size=(1, 72)).cumsum(axis=1), x=random.normal(size=(1, 72)).cumsum(axis=1))
+def panel(random, length=60, count=10):
+    """Each group has a level and a series of its own, and all share another."""
+    own = autoregressive(random, 0.5, length, count)
+    return random.normal(size=(count, 1)) + own + autoregressive(random, 0.5, length)
 
 
-def counts(random):
-    return in_time(
-        y=random.poisson(np.exp(2 + 0.2 * autoregressive(random, 0.8, 72))), x=autoregressive(random, 0.8, 72)
-    )
-
-
-def panel(random):
-    y, x = (autoregressive(random, 0.5, 60, 10) + autoregressive(random, 0.5, 60) for _ in range(2))
-    return in_time(y=y, x=x)
+def series(correlation, length=72):
+    return partial(autoregressive, correlation=correlation, length=length)
 
 
 CASES = {
-    "72 periods, no correlation": (lambda random: series(random, 0), "y ~ x", "gaussian"),
-    "72 periods, 0.5": (lambda random: series(random, 0.5), "y ~ x", "gaussian"),
-    "150 periods, 0.8": (lambda random: series(random, 0.8, 150), "y ~ x", "gaussian"),
-    "A trend, 72 periods, 0.8": (lambda random: series(random, 0.8), "y ~ t", "gaussian"),
-    "Random walks of 72 periods": (walks, "y ~ x", "gaussian"),
-    "Counts, 72 periods, 0.8": (counts, "y ~ x", "count"),
-    "10 groups of 60 periods, 0.5": (panel, "y ~ x", "gaussian"),
+    "independent": Case(series(0)),
+    "moderate": Case(series(0.5)),
+    "strong": Case(series(0.8, 150)),
+    "trend": Case(series(0.8), "y ~ t"),
+    "walks": Case(walk),
+    "counts": Case(series(0.8), family="count"),
+    "panel": Case(panel, "y ~ x + (1 | g)"),
+    "panel-of-counts": Case(partial(panel, length=24), "y ~ x + (1 | g)", "poisson"),
 }
 
 
-def rates(make, formula, family, trials):
-    def trial(random):
-        data = make(random)
-        return [fitted(data, formula, se=se, family=family).coefficients().p[1] for se in ERRORS]
-
-    return rejections(trial, trials)
+def trial(case, kinds, random):
+    y = case.draw(random)
+    if case.family != "gaussian":
+        y = random.poisson(np.exp(2 + 0.2 * y))
+    data = in_time(y=y, x=case.draw(random))
+    return [fitted(data, case.formula, se=se, family=case.family).coefficients().p[1] for se in kinds]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=500)
-    trials = parser.parse_args().trials
-    for name, case in CASES.items():
-        found = zip(ERRORS, rates(*case, trials), strict=True)
-        print(f"{name:32}", *(f"{se} {rate:5.1%}" for se, rate in found), sep="   ", flush=True)
+    parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
+    parser.add_argument("--trials", type=int, default=1000)
+    options = parser.parse_args()
+    for name in options.cases:
+        case = CASES[name]
+        kinds = ("classical", "auto") if "|" in case.formula else ("classical", "HAC", "auto")
+        rates = rejections(partial(trial, case, kinds), options.trials)
+        print(
+            f"{name:16}", *(f"{se} {rate:5.1%}" for se, rate in zip(kinds, rates, strict=True)), sep="   ", flush=True
+        )
 
 
 if __name__ == "__main__":

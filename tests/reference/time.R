@@ -34,29 +34,37 @@ for (x in future_x) {
 }
 
 # Serial errors by their definition, with whole matrices: the REML fit of the noise, and Satterthwaite's degrees of freedom.
-serial <- function(m, d) {
+# `influence` gives the estimates of a model with a random intercept, whose noise also has a level for each shop.
+serial <- function(m, d, influence = NULL) {
   root <- sqrt(if (inherits(m, "glm")) m$weights else if (is.null(weights(m))) rep(1, nrow(d)) else weights(m))
   x <- root * model.matrix(m); e <- root * m$residuals; df <- nrow(x) - ncol(x)
   apart <- as.matrix(dist(as.integer(factor(d$date))))
   same <- if (is.null(d$shop)) diag(nrow(d)) else outer(d$shop, d$shop, "==")
   noise <- function(p) {
     rho <- tanh(c(p, 0)[2:3])
-    exp(p[1]) * outer(root, root) * rho[1]^apart / (1 - rho[1]^2) + same * rho[2]^apart / (1 - rho[2]^2)
+    (if (length(p) > 3) exp(p[4]) * same else 0) +
+      exp(p[1]) * outer(root, root) * rho[1]^apart / (1 - rho[1]^2) + same * rho[2]^apart / (1 - rho[2]^2)
   }
   whitened <- function(p) {
     factor <- t(chol(noise(p))); fit <- qr(forwardsolve(factor, x))
     sse <- sum(qr.resid(fit, forwardsolve(factor, e))^2)
     list(sse = sse, deviance = df * log(sse) + 2 * sum(log(abs(c(diag(factor), diag(qr.R(fit)))))))
   }
-  variances <- function(p) whitened(p)$sse / df * diag(qr.solve(x, t(qr.solve(x, noise(p)))))
+  count <- 2 + !is.null(d$shop)
+  if (is.null(influence)) influence <- qr.solve(x, diag(nrow(x))) else count <- 4
+  variances <- function(p) whitened(p)$sse / df * diag(influence %*% noise(p) %*% t(influence))
   deviance <- function(p) whitened(p)$deviance
-  best <- optim(rep(0.5, if (is.null(d$shop)) 2 else 3), deviance, control = list(reltol = 1e-14, maxit = 5000))$par
+  best <- optim(rep(0.5, count), deviance, control = list(reltol = 1e-14, maxit = 5000))$par
   slopes <- numDeriv::jacobian(function(p) log(variances(p)), best)
   doubt <- rowSums(slopes %*% solve(optimHess(best, deviance)) * slopes)
   list(std_error = unname(sqrt(variances(best))), df = 1 / (1 / df + doubt))
 }
 noisy <- transform(one, y = y + 2 * count)
 shocked <- transform(panel, y = round(y + 4 * sin(as.numeric(date) / 90) + 2 * cos(as.numeric(date)), 2))
+levelled <- transform(shocked, y = y + 12 * (shop == "b") - 9 * (shop == "c"))
+ratio <- lme4::getME(lme4::lmer(y ~ x + (1 | shop), levelled), "theta")^2
+pulled <- t(solve(diag(72) + ratio * outer(levelled$shop, levelled$shop, "=="), model.matrix(~x, levelled)))
+mixed <- serial(lm(y ~ x, levelled), levelled, solve(pulled %*% model.matrix(~x, levelled), pulled))
 # nlme fits the same noise to one series, as an exponential correlation with a nugget.
 noisy$t <- seq_len(nrow(noisy))
 by_nlme <- nlme::gls(y ~ x + date, noisy, nlme::corExp(form = ~t, nugget = TRUE))
@@ -73,7 +81,7 @@ jsonlite::write_json(list(
   serial = list(
     by_nlme = nlme_errors, noisy = serial(lm(y ~ x + date, noisy), noisy), panel = serial(lm(y ~ x, shocked), shocked),
     weighted = serial(lm(y ~ x, noisy, weights = w), noisy), poisson = serial(glm(count ~ x + date, poisson, one), one),
-    shocked = as_text(shocked)),
+    mixed = mixed, shocked = as_text(shocked)),
   long = checks(plain), short = checks(lm(y ~ x + date, head(one, 40))),
   autocorrelations = acf(resid(plain), 3, plot = FALSE)$acf[-1],
   per_day = unname(coef(plain)[3]), ahead = ahead

@@ -25,6 +25,7 @@ from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.hypotheses import is_nested
 from regsel_desktop.models.inference import Test
 from regsel_desktop.models.mixed.fit import likelihood_ratio
+from regsel_desktop.models.spec import ModelSpec
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.mixed import has_mixed_model
@@ -73,7 +74,10 @@ def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
     if len(options.formulas) > MAX_MODELS:
         raise Refusal(f"These are too many models to compare: the limit is {MAX_MODELS}.")
     formulas = read_formulas(options.formulas, data)
-    models = fit_named(data, formulas, options.names, options.spec, progress)
+    spec = options.spec
+    if spec.se == "serial" and len({formula.grouping for formula in formulas}) > 1:
+        spec = spec.with_classical_errors()  # only a likelihood ratio can test the random intercept itself
+    models = fit_named(data, formulas, options.names, spec, progress)
     frame = models[0].fit.design.frame
     tests, notices = _tests(sorted(models, key=lambda model: model.fit.parameter_count), options.level)
     largest = largest_of(models)
@@ -87,8 +91,8 @@ def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
     sentences = likelihood_sentences(largest, options.family)
     if len({model.fit.spec.is_mixed for model in models}) > 1 and tests.rows:
         sentences.append(BOUNDARY)
-    if largest.spec.is_least_squares or options.se != "classical":
-        sentences.append(errors_sentence(options.se, options.level))
+    if largest.spec.is_least_squares or spec.se != "classical":
+        sentences.append(errors_sentence(spec.se, options.level))
     record = models_record(frame, formulas, sentence, *sentences)
     return Result(frame.n, (section,), (*frame.notices, *notices), record=record)
 
@@ -131,8 +135,12 @@ def _models_table(models: list[NamedFit], by: Criterion) -> Table:
     return Table("models", "Models", (*shown, fields.DF_RESIDUAL, loss), rows, help=MODELS_HELP)
 
 
+def _is_by_mixed_likelihood(spec: ModelSpec) -> bool:
+    return spec.is_mixed and spec.se == "classical"
+
+
 def _name_of_test(largest: Fit) -> str:
-    return vocabulary_of(largest.spec).comparison if largest.spec.is_mixed else name_of_test(largest)
+    return vocabulary_of(largest.spec).comparison if _is_by_mixed_likelihood(largest.spec) else name_of_test(largest)
 
 
 def _tests(models: list[NamedFit], level: float) -> tuple[Table, list[Notice]]:
@@ -142,8 +150,9 @@ def _tests(models: list[NamedFit], level: float) -> tuple[Table, list[Notice]]:
     name = _name_of_test(largest_of(models))
 
     def test_row(smaller: NamedFit, larger: NamedFit, largest: Fit) -> Row:
-        test = likelihood_ratio(smaller.fit, larger.fit) if spec.is_mixed else larger.fit.against(smaller.fit, largest)
-        return _test_row(smaller, larger, test, level)
+        if _is_by_mixed_likelihood(spec):
+            return _test_row(smaller, larger, likelihood_ratio(smaller.fit, larger.fit), level)
+        return _test_row(smaller, larger, larger.fit.against(smaller.fit, largest), level)
 
     chain = list(itertools.pairwise(models))
     if all(is_nested(smaller.fit, larger.fit) for smaller, larger in chain):
@@ -157,8 +166,10 @@ def _tests(models: list[NamedFit], level: float) -> tuple[Table, list[Notice]]:
     words = vocabulary_of(spec)
     drop = [fields.SS] if spec.is_least_squares else []
     shown = (PAIR, fields.DF, *drop, words.test, words.critical, fields.P, words.partial_r2, HYPOTHESIS)
-    if spec.is_mixed:
+    if _is_by_mixed_likelihood(spec):
         shown = (PAIR, fields.DF, fields.CHI2, fields.CHI2_CRITICAL, fields.P, HYPOTHESIS)
+    elif spec.is_mixed:
+        shown = (PAIR, fields.DF, fields.F, fields.F_CRITICAL, fields.P, HYPOTHESIS)
     conclusion = _conclusion(rows[-1], level) if rows else ""
     return Table("tests", f"Nested {name}s", shown, rows, conclusion, help=TESTS_HELP), notices
 

@@ -153,12 +153,12 @@ def coefficient_table(fit: Fit, level: float, standardized: bool = False) -> Tab
         note = f"Standard errors: {clustering(fit)}."
     if fit.spec.se == "HAC":
         note = f"Standard errors: {time_errors_words(fit)}."
-    if fit.spec.se == "serial":
-        note = f"Standard errors allow for autocorrelation, by {time_errors_words(fit)}."
     if isinstance(fit, MixedFit):
         note = "REML estimates, with Satterthwaite's degrees of freedom."
         if words.ratio:
             note = f"Each ratio compares rows whose {fit.groups.grouping.name} is at the same level."
+    if fit.spec.se == "serial":
+        note = f"Standard errors allow for autocorrelation, by {time_errors_words(fit)}."
     if isinstance(fit, FirthFit):
         note = f"Firth's estimates. {firth_intervals(fit)}"
     return Table(

@@ -74,7 +74,7 @@ def _mixed_notices(fit: MixedFit) -> list[Notice]:
     if count < ENOUGH_GROUPS_FOR_SD:
         message = f"With only {count} groups, their SD is a rough guess. {name} may serve better as an ordinary term."
         notices.append(Notice("few-groups", "warning", message))
-    elif isinstance(fit, GeneralizedMixedFit) and _rejects_too_often(fit):
+    elif isinstance(fit, GeneralizedMixedFit) and fit.spec.se == "classical" and _rejects_too_often(fit):
         message = f"With only {count} groups, the p-values of terms that differ only between groups run too small."
         notices.append(Notice("few-groups", "info", message))
     if fit.spec.family == "binomial" and fit.group_sd > MAX_SURE_LINK_SD:

@@ -38,13 +38,16 @@ def autocorrelation_notices(fit: Fit) -> list[Notice]:
     message = f"{finding}, so these p-values and intervals are not to be trusted."
     if isinstance(fit, FirthFit):
         return [Notice(AUTOCORRELATED, "warning", message)]
+    if not serial_obstacle(frame):
+        return [
+            Notice(AUTOCORRELATED, "warning", f"{message} Serial errors (--se serial) allow for it.", SERIAL_ERRORS)
+        ]
     if frame.groups:
         clustered = Remedy("Use clustered errors", ChangeOptions({"se": "cluster"}))
-        advice = "Add a lag of the response, or use clustered errors (--se cluster)."
-        return [Notice(AUTOCORRELATED, "warning", f"{message} {advice}", clustered)]
-    if serial_obstacle(frame):
-        return [Notice(AUTOCORRELATED, "warning", message)]
-    return [Notice(AUTOCORRELATED, "warning", f"{message} Serial errors (--se serial) allow for it.", SERIAL_ERRORS)]
+        return [
+            Notice(AUTOCORRELATED, "warning", f"{message} Clustered errors (--se cluster) allow for it.", clustered)
+        ]
+    return [Notice(AUTOCORRELATED, "warning", message)]
 
 
 def _left_over_notices(fit: Fit, finding: str, correlation: float) -> list[Notice]:

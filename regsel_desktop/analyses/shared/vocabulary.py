@@ -103,7 +103,7 @@ def vocabulary_of(spec: ModelSpec) -> Vocabulary:
     """Of a resolved spec, such as a fit's."""
     words = _BY_FAMILY[spec.family]
     if spec.is_mixed:
-        return _mixed(words)
+        words = _mixed(words)
     if spec.se in ("cluster", "serial") or spec.shares_periods:
         return replace(words, statistic=fields.T, test=fields.F, critical=fields.F_CRITICAL)
     return words

@@ -1,6 +1,7 @@
 """What a model with a random intercept can be asked, whatever its response."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +11,11 @@ from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.design.grouping import NEW_GROUP, Groups
 from regsel_desktop.design.matrix import Design
 from regsel_desktop.engine.distributions import ratio
+from regsel_desktop.engine.serial_rows import SerialRows
 from regsel_desktop.messages import Refusal, Remedy
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import BoundaryTest, Test
+from regsel_desktop.models.time_order import TimeOrder
 
 NO_GROUPS = Remedy("Remove the random intercept", SetGroupsTo(None))
 
@@ -134,7 +137,23 @@ class MixedFit(Fit):
         return np.asarray((through_terms + self.group_effect_variances[codes] / self.dispersion) * self.root_weights**2)
 
     def against(self, smaller: Fit, largest: Fit) -> Test:
-        return likelihood_ratio(smaller, self)
+        if self.spec.se == "classical":
+            return likelihood_ratio(smaller, self)
+        assert isinstance(smaller, MixedFit)
+        gaps = self.marginal_linear - smaller.marginal_linear
+        return Test.by_wald(self.rank - smaller.rank, self._wald_against(smaller, gaps))
+
+    def _serial_rows(self, order: TimeOrder) -> SerialRows:
+        rows = super()._serial_rows(order)
+        codes = self.groups.codes[order.places]
+        root_weights = self.root_weights[order.places]
+        pulls = self.group_pulls @ self.solution.inverse_factor
+        return replace(
+            rows,
+            residuals=rows.residuals + root_weights * self.group_effects[codes],
+            influence=rows.basis - root_weights[:, None] * pulls[codes],
+            groups=codes,
+        )
 
 
 def likelihood_ratio(smaller: Fit, larger: Fit) -> Test:

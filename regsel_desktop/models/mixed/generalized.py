@@ -148,11 +148,10 @@ class GeneralizedMixedFit(MixedFit, GeneralizedFit):
 
     @cached_property
     def covariance(self) -> Covariance:
+        if self.spec.se == "serial":
+            return self._serial
         matrix = laplace_covariance(columns_of(self.design), self.maximum, self.groups.codes, self.progress)
         return Covariance(matrix, np.empty((0, self.rank)), np.inf)
-
-    def standard_errors(self, rotated: Floats) -> Floats:
-        return np.asarray(np.sqrt(np.vecdot(rotated @ self.covariance.matrix, rotated)))
 
     @cached_property
     def df_between(self) -> int:

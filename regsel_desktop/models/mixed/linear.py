@@ -9,6 +9,7 @@ import numpy as np
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.matrix import Design, fill, reduce
+from regsel_desktop.engine.linear.extra_squares import wald
 from regsel_desktop.engine.linear.least_squares import Solution, echelon, solve
 from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.mixed.profile import Point, Profile
@@ -199,6 +200,8 @@ class LinearMixedFit(MixedFit):
         return float(self._satterthwaite.of_each(self.solution.inverse_factor).min(initial=self.df_residual))
 
     def df_of_each(self, rotated: Floats) -> Floats:
+        if self.spec.se == "serial":
+            return self.covariance.df_of_each(rotated)
         return self._satterthwaite.of_each(rotated)
 
     def df_of_all(self, rotated: Floats, rank: int) -> float:
@@ -261,6 +264,9 @@ class LinearMixedFit(MixedFit):
         rotated = rows @ self.solution.inverse_factor
         along = np.linalg.solve(np.asarray(np.linalg.qr(rotated.T, mode="r")).T, rows @ self.estimates)
         squares = float(along @ along)
+        if self.spec.se == "serial":
+            effects = np.linalg.solve(self.solution.inverse_factor, self.estimates).astype(np.float64)
+            return Test.by_wald(len(rows), wald(np.linalg.qr(rotated.T)[0].T, effects, self.covariance), squares)
         return Test(len(rows), squares / self.dispersion, self.df_of_all(rotated, len(rows)), squares)
 
     def _hypothesis(self, problem: Problem, before: Ints, tested: Ints) -> Floats:
