@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,20 +21,30 @@ MAX_HINTS_PER_COLUMN = 5
 SAMPLE_SIZE = 2000
 STAND_INS = (-9999.0, -999.0, -99.0, 999.0, 9999.0)
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|case|row|index|no|number)$)|[a-z]I[Dd]$")
+# A step changes few columns, and the others are not looked through again.
+_KNOWN: WeakKeyDictionary[Column, dict[str, list[Notice]]] = WeakKeyDictionary()
 
 
 def likely_mistakes(data: Dataset) -> tuple[Notice, ...]:
     """Warnings are near certain, and go with every result that uses the column."""
     hints: list[Notice] = []
     for name, column in data.columns.items():
-        if names_rows(name, column):
-            message = f"{name} looks like an identifier: it names the rows rather than measuring them."
-            hints.append(_hint("identifier", "info", message, "Leave it out", Drop(column=name)))
-        elif column.kind == "category":
-            hints += itertools.islice(_twin_levels(name, column), MAX_HINTS_PER_COLUMN)
-        elif column.kind == "number":
-            hints += [*_codes(name, column), *_stand_ins(name, column)]
+        by_name = _KNOWN.setdefault(column, {})
+        if name not in by_name:
+            by_name[name] = _mistakes_in(name, column)
+        hints += by_name[name]
     return tuple(hints)
+
+
+def _mistakes_in(name: str, column: Column) -> list[Notice]:
+    if names_rows(name, column):
+        message = f"{name} looks like an identifier: it names the rows rather than measuring them."
+        return [_hint("identifier", "info", message, "Leave it out", Drop(column=name))]
+    if column.kind == "category":
+        return list(itertools.islice(_twin_levels(name, column), MAX_HINTS_PER_COLUMN))
+    if column.kind == "number":
+        return [*_codes(name, column), *_stand_ins(name, column)]
+    return []
 
 
 def _hint(

@@ -130,7 +130,8 @@ def test_a_sheet_read_in_slices_is_the_same(monkeypatch):
     content = as_workbook(About=[["Notes"]], Data=rows)
     whole = read(content)
     monkeypatch.setattr(archive, "SLICE_BYTES", 1)
-    slices = list(archive.Archive(Source("a", content), Progress()).slices("Data"))
+    monkeypatch.setattr(archive, "SLICE_COLUMN_BYTES", 1)
+    slices = list(archive.Archive(Source("a", content), Progress()).slices("Data", width=1))
     assert len(slices) > 4
     sliced = read(content)
     assert cells(sliced) == cells(whole)
@@ -293,3 +294,15 @@ def test_a_wide_table_of_bare_numbers_is_read_alike_from_few_first_rows_and_many
     assert cells(from_few)["x5"] == [row[5] for row in rows[1:]]
     assert cells(from_few) == cells(from_many)
     assert from_few.notices == from_many.notices
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+@pytest.mark.parametrize("stray", ["NA", "pending", "1e999", "05", "$3"])
+def test_a_late_stray_leaves_the_numbers_around_it_as_they_are(monkeypatch, separator, stray):
+    monkeypatch.setattr(delimited, "SMALL_FILE", 0)
+    expected = [row / 4 for row in range(400)]
+    texts = [str(value).replace(".", "," if separator == ";" else ".") for value in expected]
+    texts[300] = stray
+    expected[300] = {"05": 5, "$3": 3}.get(stray)
+    table = read(f"x{separator}g\n" + "".join(f"{text}{separator}a\n" for text in texts))
+    assert cells(table)["x"] == expected

@@ -22,6 +22,7 @@ MAX_SHEET_CELLS = 50_000_000
 MAX_SPARSE_CELLS = 5_000_000
 MAX_STYLES_BYTES = 20_000_000
 SLICE_BYTES = 1 << 19
+SLICE_COLUMN_BYTES = 4000  # about 100 rows; with fewer, the work for each column of each slice would prevail
 FORMAT_SAMPLE_BYTES = 1 << 18
 _DIMENSION = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^<>/]*><[^/]')
@@ -149,8 +150,8 @@ class Archive:
         with self.zip.open(self.parts[sheet]) as file:
             return units_of_columns(file.read(FORMAT_SAMPLE_BYTES), units, first_row)
 
-    def slices(self, sheet: str) -> Iterator[SheetSlice]:
-        """A large sheet, cut between rows.
+    def slices(self, sheet: str, width: int) -> Iterator[SheetSlice]:
+        """A large sheet of about so many columns, cut between rows.
 
         calamine reads a sheet in one call, which uses one core and cannot be cancelled; slices mend both. There are
         none if the sheet is small, does not number its rows, or has so many shared strings that repeating them costs
@@ -158,7 +159,7 @@ class Archive:
         """
         part = self.parts[sheet]
         shared = [other for other in self.zip.infolist() if _SHARED_PART.fullmatch(other.filename)]
-        size = max(SLICE_BYTES, 4 * sum(other.file_size for other in shared))
+        size = max(SLICE_BYTES, min(width * SLICE_COLUMN_BYTES, 1 << 22), 4 * sum(other.file_size for other in shared))
         if size > min(part.file_size / 4, 1 << 24):
             return
         pieces = self._pieces(part, size)

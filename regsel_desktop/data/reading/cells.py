@@ -37,11 +37,13 @@ def as_cell(value: Any) -> Cell:
     """A number, or else the text that a spreadsheet would show; dates are ISO text."""
     if isinstance(value, str):
         return tidy(value)
-    if value is None or (isinstance(value, float) and isnan(value)):
+    if value is None:
         return ""
+    if isinstance(value, float):
+        return "" if isnan(value) else float(value)
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, int | float):
+    if isinstance(value, int):
         return float(value)
     if isinstance(value, timedelta):
         return duration_text(value)
@@ -146,8 +148,11 @@ class RawColumnBuilder:
 
     def add_coded(self, codes: Ints, texts: Iterable[str], numbers: Floats | None = None) -> None:
         """Add cells given as indices into `texts`, with -1 for an empty one."""
-        own_codes = np.array([self._code_of[text] for text in texts] + [-1])
+        own_codes = np.append(self._coded(texts), -1)
         self._append(len(codes), numbers, own_codes[codes])
+
+    def _coded(self, texts: Iterable[str]) -> Ints:
+        return np.fromiter(map(self._code_of.__getitem__, texts), np.int64)
 
     def _append(self, length: int, numbers: Floats | None, codes: Ints | None) -> None:
         self._pieces.append(_Piece(slice(self._length, self._length + length), numbers, codes))
@@ -159,12 +164,12 @@ class RawColumnBuilder:
         if types <= {float, int, type(None)}:
             self.add_numbers(np.array(values, dtype=np.float64))
         elif types == {str}:
-            self.add_coded(np.arange(len(values)), values)
+            self._append(len(values), None, self._coded(values))
         else:
-            cells = list(map(as_cell, values))
+            cells = [value if type(value) is str else as_cell(value) for value in values]  # `finish` tidies the texts
             numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells])
             texts = [cell if isinstance(cell, str) else "" for cell in cells]
-            self.add_coded(np.arange(len(cells)), texts, numbers)
+            self._append(len(cells), numbers, self._coded(texts))
 
     def finish(self, progress: Progress) -> RawColumn:
         """The whole column, in which texts that are the same once tidied share a code."""

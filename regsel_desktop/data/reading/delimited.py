@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice, zip_longest
+from itertools import chain, compress, islice, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -22,7 +22,7 @@ from regsel_desktop.data.reading.rows import HEAD_CELLS, Row, head_length, measu
 from regsel_desktop.data.reading.separator import WIDE_SPACE, detect_separator, split_line
 from regsel_desktop.data.reading.source import Source, check_table_size
 from regsel_desktop.data.reading.spaced import short_row_notices, with_whole_titles
-from regsel_desktop.data.reading.spelling import is_missing_code, tidy
+from regsel_desktop.data.reading.spelling import is_missing_code, is_number, tidy
 from regsel_desktop.messages import Notice, Refusal, counted, listed
 from regsel_desktop.progress import Progress
 
@@ -321,8 +321,8 @@ class _TextReader:
                 self._report(stream)
                 if not isinstance(chunk.index, pd.RangeIndex):  # what pandas makes of a first row that is too long
                     return None
-                for builder, values in zip(builders, _columns_of(chunk, wanted), strict=True):
-                    _add_parsed(builder, values)
+                for index, builder, values in zip(wanted, builders, _columns_of(chunk, wanted), strict=True):
+                    _add_parsed(builder, values, settings.decimal if index in plain.first_cells else None)
         except pd.errors.ParserError:
             return None
         return finish_all(builders, self.progress)
@@ -332,8 +332,10 @@ class _TextReader:
         separators_per_row = max(1, len(body.columns) - 1)
         for cells in body.columns:
             for code, text in enumerate(cells.texts):
+                if "\n" not in text:
+                    continue
                 line_breaks = text.count("\n")
-                if line_breaks and text.count(self.separator) >= separators_per_row * line_breaks:
+                if text.count(self.separator) >= separators_per_row * line_breaks:
                     row = body.lines[np.argmax(cells.codes == code)]
                     message = (
                         f"In row {row}, the quoted cell {excerpt(text)} runs on over "
@@ -343,8 +345,14 @@ class _TextReader:
         return []
 
 
+def _plain_number(decimal: str) -> re.Pattern[str]:
+    """The pattern of a number without leading zeros, grouping or a unit."""
+    mark = re.escape(decimal)
+    return re.compile(rf"[-+]?(?!0\d)(?:\d+(?:{mark}\d*)?|{mark}\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+
+
 def _plain_numbers(rows: list[Row], width: int, decimal: str) -> _PlainNumbers:
-    plain = re.compile(rf"[-+]?(?!0\d)(?=.?\d)\d*(?:{re.escape(decimal)}\d*)?(?:[eE][-+]?\d+)?", re.ASCII)
+    plain = _plain_number(decimal)
     measured = measured_columns(rows)
     columns: Iterator[tuple[Any, ...]] = zip_longest(*(row.cells for row in rows), fillvalue="")
     first_cells = {}
@@ -367,15 +375,26 @@ def _columns_of(chunk: "DataFrame", wanted: range) -> list[NDArray[Any]]:
     return [chunk[index].to_numpy() for index in wanted]
 
 
-def _add_parsed(builder: RawColumnBuilder, values: NDArray[Any]) -> None:
-    """Add what pandas made of some rows of a column: finite numbers, or else texts."""
+def _add_parsed(builder: RawColumnBuilder, values: NDArray[Any], decimal: str | None) -> None:
+    """Add what pandas made of some rows of a column: finite numbers, or else texts. `decimal` is for a plain column."""
     if values.dtype.kind in "iuf" and not np.count_nonzero(np.isinf(values)):
         builder.add_numbers(values.astype(np.float64))
-    else:
-        import pandas as pd
+        return
+    import pandas as pd
 
-        codes, distinct = pd.factorize(values)
-        builder.add_coded(codes, map(str, distinct))
+    codes, distinct = pd.factorize(values)
+    texts = list(map(str, distinct))
+    if decimal:
+        # One word makes pandas give up on all the numbers, and as texts they would take many times as long.
+        plain = _plain_number(decimal)
+        numbers = np.array([float(text.replace(decimal, ".")) if plain.fullmatch(text) else np.nan for text in texts])
+        is_other = ~np.isfinite(numbers)
+        others = list(compress(texts, is_other.tolist()))
+        if not any(is_number(tidy(text)) for text in others):  # a number in another form is judged beside the rest
+            other_codes = np.append(np.where(is_other, is_other.cumsum() - 1, -1), -1)
+            builder.add_coded(other_codes[codes], others, np.append(np.where(is_other, np.nan, numbers), np.nan)[codes])
+            return
+    builder.add_coded(codes, texts)
 
 
 def _may_be_note(record: _Record, layout: Layout, line_count: int) -> bool:

@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain
 from math import isnan
+from typing import NamedTuple
 
 from regsel_desktop.data.reading.cells import Body, Cell, cell_text
 from regsel_desktop.data.reading.options import Decimal, excerpt
@@ -17,6 +19,22 @@ MAX_ROWS_NAMED = 4  # in a notice
 UNIT = re.compile(
     r"\(.*\)|\[.*\]|%|[$€£] ?(k|m|bn)?|[kmcµ]?[gml]|°[CF]|units?|years|days|(open-ended )?response", re.IGNORECASE
 )
+
+
+class _Sort(NamedTuple):
+    is_value: bool
+    is_word: bool  # a missing code is neither
+    mark: Decimal | None  # the only one with which it is a number
+
+
+@lru_cache(maxsize=4096)  # levels and small numbers come again and again
+def _sort_of(text: str) -> _Sort:
+    number = read_number(text)
+    mark: Decimal | None = None
+    if isnan(number.with_point) != isnan(number.with_comma):
+        mark = "," if isnan(number.with_point) else "."
+    is_value = number.is_number or is_date(text)
+    return _Sort(is_value, not is_value and not is_missing_code(text), mark)
 
 
 class Row:
@@ -40,12 +58,12 @@ class Row:
                 self._add_text(index, cell)
 
     def _add_text(self, index: int, text: str) -> None:
-        number = read_number(text)
-        if isnan(number.with_point) != isnan(number.with_comma):
-            self.marks[index] = "," if isnan(number.with_point) else "."
-        if number.is_number or is_date(text):
+        sort = _sort_of(text)
+        if sort.mark:
+            self.marks[index] = sort.mark
+        if sort.is_value:
             self.values.add(index)
-        elif not is_missing_code(text):
+        elif sort.is_word:
             self.words.add(index)
 
     def text(self, index: int) -> str:

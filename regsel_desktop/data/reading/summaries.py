@@ -86,12 +86,19 @@ def _statistic_named(word: str) -> _Statistic | None:
     return None
 
 
+def _is_label(text: str) -> bool:
+    """Of those that end in a digit, as identifiers and dates do, only such as `Total 2024` can be one."""
+    if text[-1].isdigit() and text[0] not in "Tt":
+        return False
+    return _LABEL.fullmatch(text) is not None
+
+
 def _label_codes(cells: RawColumn, progress: Progress) -> list[int]:
     """The codes of the texts that could label a summary."""
     is_word = np.isnan(cells.readings).all(axis=1)
     codes = []
     for batch in batches(np.flatnonzero(is_word).tolist(), progress):
-        codes += [code for code in batch if _LABEL.fullmatch(cells.texts[code])]
+        codes += [code for code in batch if _is_label(cells.texts[code])]
     return codes
 
 

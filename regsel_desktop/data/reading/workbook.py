@@ -131,7 +131,7 @@ class Workbook:
             with self._reading():
                 archive.check_extent(name)
         head = []
-        for block in self._blocks(name, threads=1):
+        for block in self._blocks(name, threads=1, width=1):
             for number, cells in enumerate(block.rows, block.first_row):
                 if cells.count(None) == len(cells):
                     continue
@@ -147,7 +147,7 @@ class Workbook:
         builders = [RawColumnBuilder() for _ in layout.names]
         lines = [np.empty(0, dtype=np.int64)]
         row_count = 0
-        for block in self._blocks(name, _THREADS):
+        for block in self._blocks(name, _THREADS, len(layout.names)):
             self.progress.report("Reading the rows", 0.7 * block.share_done)
             first_row = max(block.first_row, layout.start)
             rows = block.rows[first_row - block.first_row :]
@@ -172,12 +172,12 @@ class Workbook:
             body.serial_zero = archive.serial_zero
         return body
 
-    def _blocks(self, name: str, threads: int) -> Iterator[_Block]:
+    def _blocks(self, name: str, threads: int, width: int) -> Iterator[_Block]:
         """The sheet's rows in order; a large sheet is read in slices, on several threads."""
         with self._reading(), ThreadPoolExecutor(threads) as pool:
             jobs: deque[Future[_Block]] = deque()
             if archive := self._archive_with(name):
-                for sheet_slice in archive.slices(name):
+                for sheet_slice in archive.slices(name, width):
                     jobs.append(pool.submit(_read_slice, sheet_slice, name))
                     if len(jobs) >= 2 * threads:
                         yield jobs.popleft().result()
