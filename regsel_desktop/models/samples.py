@@ -11,13 +11,16 @@ from regsel_desktop.data.steps import FROM_A_FIT
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.hierarchy import margins
 from regsel_desktop.design.matrix import Design, build_design, matrix
+from regsel_desktop.engine.linear.reduction import row_blocks
 from regsel_desktop.engine.penalized.records import Penalty
 from regsel_desktop.engine.reduced_scorer import ReducedScorer
+from regsel_desktop.engine.resampling.dependence import ranks
 from regsel_desktop.engine.resampling.misses import Actuals
 from regsel_desktop.engine.resampling.reduced_sample import ReducedSample
 from regsel_desktop.engine.resampling.sample import Sample
 from regsel_desktop.engine.resampling.validation import Fixed
 from regsel_desktop.engine.selection import Scorer
+from regsel_desktop.engine.threads import map_in_threads
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.models.candidates import Candidates, scorer_of
 from regsel_desktop.models.own_scale import own_scale
@@ -76,9 +79,14 @@ def _reduced_sample(design: Design, scorer: ReducedScorer) -> ReducedSample:
     frame = design.frame
     problem = scorer.problem
     _refuse_resampling(design)
-    cells = matrix(frame, design.columns)
-    cells -= np.append(problem.means, problem.y_mean)
-    cells[:, :-1] /= problem.scale
+    cells = np.empty((frame.n, len(design.columns)))
+    means = np.append(problem.means, problem.y_mean)
+    scale = np.append(problem.scale, 1.0)
+
+    def standardise(rows: slice) -> None:
+        cells[rows] = (matrix(frame, design.columns, rows) - means) / scale
+
+    map_in_threads(standardise, row_blocks(frame.n, len(means)))
     weights = np.ones(frame.n) if frame.weights is None else frame.weights
     return ReducedSample(cells, weights, scorer, _levels(design))
 
@@ -105,7 +113,7 @@ def _levels(design: Design) -> dict[str, Ints]:
         for name in factors:
             column = frame.column(name)
             own = frame.pick(column.values).astype(np.int64)
-            _, codes = np.unique(codes * len(column.levels) + own, return_inverse=True)
+            codes = own if name == factors[0] else ranks(codes * len(column.levels) + own)
         levels[combination] = codes
     return levels
 

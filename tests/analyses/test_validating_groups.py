@@ -71,7 +71,7 @@ def test_a_group_that_is_drawn_twice_counts_as_two():
     table = sites(1)
     columns = np.column_stack([np.ones(N), table["x"], table["a"]])
     estimates = []
-    for counts in draw_counts(12, "bootstrap", 1, range(3)):
+    for counts in np.concatenate([draw_counts(12, "bootstrap", 1, batch) for batch in (range(2), range(2, 3))]):
         drawn = [np.flatnonzero(site == SITE) for site in np.repeat(np.arange(12), counts.astype(int))]
         rows = np.concatenate(drawn)
         copies = np.repeat(np.arange(12), list(map(len, drawn)))

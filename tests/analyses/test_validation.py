@@ -60,13 +60,14 @@ def test_the_simplest_size_within_one_standard_error_is_the_true_one():
 
 @pytest.mark.parametrize(
     ("method", "scheme", "rows"),
-    [("backward", "bootstrap", 60), ("subsets", "subsample", 60), ("both", "bootstrap", 70_000)],
+    [("backward", "bootstrap", 60), ("subsets", "subsample", 60), ("both", "bootstrap", 4000)],
 )
 def test_a_resample_gives_what_the_search_gives_on_those_rows(method, scheme, rows):
     data = simulated(3, rows, 5, 0.3, w=np.random.default_rng(0).uniform(1, 3, rows))
     shared = {"candidates": "y ~ . - w", "weights": "w", "by": "aic"}
     estimates = []
-    for counts in map(draw_rows(np.arange(rows), scheme, 7, range(6)).of, range(6)):
+    batches = [draw_rows(np.arange(rows), scheme, 7, batch) for batch in (range(8), range(8, 16))]
+    for counts in np.concatenate([batch.of(np.arange(8)) for batch in batches]):
         taken = dataset(**{name: column.values.repeat(counts.astype(int)) for name, column in data.columns.items()})
         if method == "subsets":
             terms = values(analyse("subsets", taken, **shared), "ranking", "terms")[0]
@@ -75,7 +76,7 @@ def test_a_resample_gives_what_the_search_gives_on_those_rows(method, scheme, ro
         fit = analyse("fit", taken, formula=f"y ~ {' + '.join(['1', *terms])}", weights="w")
         found = dict(zip(values(fit, "coefficients", "term"), values(fit, "coefficients", "estimate"), strict=True))
         estimates.append([found.get(name, 0) for name in ("(Intercept)", "x0", "x1", "x2", "x3", "x4")])
-    result = analyse("stability", data, method=method, scheme=scheme, resamples=6, seed=7, **shared)
+    result = analyse("stability", data, method=method, scheme=scheme, resamples=16, seed=7, **shared)
     estimates = np.array(estimates)
     if scheme == "subsample":  # the delete-d jackknife, for 38 rows kept and 22 left out
         for column in filter(np.any, estimates.T):

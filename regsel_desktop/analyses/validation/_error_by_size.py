@@ -26,7 +26,7 @@ def sizes_section(
     scores: Scores, candidates: Candidates, selector: Selector, how: str, progress: Progress
 ) -> tuple[Section, Notice]:
     """The view, and the notice that offers the simplest model."""
-    models = selector.by_size(candidates.scorer, progress)
+    models = {size: model.terms for size, model in selector.by_size(candidates.scorer, progress).items()}
     sizes = np.array(sorted(size for size in models if np.isfinite(scores.mean_loss[size])))
     scores = scores.take(sizes)
     picks = {"Best": scores.best, "Simplest within 1 SE": scores.simplest}

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.kernel import kernel
+from regsel_desktop.engine.compiled.kernel import in_place_of, inlined, kernel
 from regsel_desktop.progress import Progress
 
-MIN_SWEEPS = 30  # in a round; about the cost of a Newton step
+MIN_SWEEPS = 50  # in a round; about the cost of a Newton step
+PRODUCTS_BETWEEN_CHECKS = 200_000_000  # at most, after which a kernel comes back for Cancel
 MAX_ROUNDS = 200
 MAX_HALVINGS = 20
 ROUNDING = 1e-13  # of a correlation between columns, or relative to the strongest with the response
@@ -41,6 +42,10 @@ class Blocks:
         real = values > ROUNDING
         return values[real], vectors[:, real]
 
+    @property
+    def _sweeps(self) -> int:
+        return max(MIN_SWEEPS, len(self.cross) // 8)
+
     def sums(self, values: Floats) -> Floats:
         """Over each block."""
         return np.asarray(np.bincount(self.block_of, values, len(self.sizes)), dtype=np.float64)
@@ -64,15 +69,29 @@ class Blocks:
             slopes[:] = vectors @ (self.cross @ vectors / (values + ridge))
             slopes[self.gram.diagonal() == 0] = 0
             return True
-        sweeps = max(MIN_SWEEPS, len(slopes) // 8)
         for _ in range(MAX_ROUNDS):
             progress.check()
             pull = self.cross - self.gram @ slopes
-            slack = max(tolerance * lasso, ROUNDING * np.abs(slopes).max(initial=0))
-            if _descend(self.gram, self.starts, slopes, pull, float(lasso), float(ridge), float(slack), sweeps):
+            if _descend(self.gram, self.starts, slopes, pull, float(lasso), float(ridge), tolerance, self._sweeps):
                 return True
             slopes += self._newton_step(slopes, pull, lasso, ridge)
         return False
+
+    def follow(self, lambdas: Floats, alpha: float, tolerance: float, progress: Progress) -> Floats:
+        """The minimum at each of some falling penalties, of which `alpha` is the lasso's share."""
+        found = np.zeros((len(lambdas), len(self.cross)))
+        at_once = 1 + PRODUCTS_BETWEEN_CHECKS // (1 + self._sweeps * self.gram.size)
+        place = 0
+        while place < len(lambdas):
+            progress.check()
+            stop = min(place + at_once, len(lambdas))
+            if alpha:
+                arrays = (self.gram, self.cross, self.starts, lambdas[:stop], found)
+                place = _follow(*arrays, place, float(alpha), tolerance, self._sweeps)
+            if place < stop:
+                self.minimise(found[place], lambdas[place] * alpha, lambdas[place] * (1 - alpha), tolerance, progress)
+                place += 1
+        return found
 
     def _newton_step(self, slopes: Floats, pull: Floats, lasso: float, ridge: float) -> Floats:
         """A step for the blocks that are in, which ends where one reaches zero; none, unless it gains."""
@@ -104,10 +123,57 @@ class Blocks:
 
 
 @kernel()
+def _follow(
+    gram: Floats,
+    cross: Floats,
+    starts: Ints,
+    lambdas: Floats,
+    found: Floats,
+    first: int,
+    alpha: float,
+    tolerance: float,
+    sweeps: int,
+) -> int:
+    """Fill the rows of `found` from the `first` on. Gives the place at which the descent crawled, or else the end."""
+    for place in range(first, len(lambdas)):
+        slopes = found[place]
+        pull = cross.copy()
+        # A lasso's path is straight until a term enters or leaves, so the last two minima foretell the next.
+        onward = 0.0
+        if place > 1:
+            onward = (lambdas[place] - lambdas[place - 1]) / (lambdas[place - 1] - lambdas[place - 2])
+        for column in range(len(slopes) if place else 0):
+            last = found[place - 1, column]
+            guess = last + (last - found[max(place - 2, 0), column]) * onward
+            if guess * last > 0:
+                slopes[column] = guess
+                _take_row(pull, gram, column, guess)
+        lasso = lambdas[place] * alpha
+        if not _descend(gram, starts, slopes, pull, lasso, lambdas[place] * (1 - alpha), tolerance, sweeps):
+            return place
+    return len(lambdas)
+
+
+@inlined
+def _take_row(pull: Floats, gram: Floats, row: int, times: float) -> None:
+    for column in range(np.uint64(len(pull))):
+        pull[column] -= times * gram[row, column]
+
+
+@in_place_of(_take_row)
+def _take_row_by_numpy(pull: Floats, gram: Floats, row: int, times: float) -> None:
+    pull -= times * gram[row]
+
+
+@kernel()
 def _descend(
-    gram: Floats, starts: Ints, slopes: Floats, pull: Floats, lasso: float, ridge: float, slack: float, sweeps: int
+    gram: Floats, starts: Ints, slopes: Floats, pull: Floats, lasso: float, ridge: float, tolerance: float, sweeps: int
 ) -> bool:
-    """Shrink each block in turn until none moves by more than `slack`. `pull` is kept at c − Gb."""
+    """Shrink each block in turn until none moves by more than the `tolerance`. `pull` is kept at c − Gb."""
+    slack = tolerance * lasso
+    for slope in slopes:
+        slack = max(slack, ROUNDING * abs(slope))
+    moves = np.empty(len(slopes))
     for _ in range(sweeps):
         largest = 0.0
         for block in range(len(starts) - 1):
@@ -120,21 +186,21 @@ def _descend(
             shrinkage = 0.0
             if squares > threshold**2:
                 shrinkage = (1 - threshold / np.sqrt(squares)) / (1 + ridge)
-            moves = np.empty(last - first)
             for column in range(first, last):
-                moves[column - first] = (slopes[column] + pull[column]) * shrinkage - slopes[column]
+                moves[column] = (slopes[column] + pull[column]) * shrinkage - slopes[column]
             for column in range(first, last):
-                move = moves[column - first]
+                move = moves[column]
                 if move != 0:
                     slopes[column] += move
                     largest = max(largest, abs(move) * (1 + ridge))
-                    for other in range(len(pull)):
-                        pull[other] -= move * gram[column, other]
+                    _take_row(pull, gram, column, move)
         if largest <= slack:
             return True
     return False
 
 
 def warm_up() -> None:
-    """Compile the kernel."""
-    Blocks(np.eye(1), np.ones(1), np.ones(1, np.int64)).minimise(np.zeros(1), 0.5, 0.0, 1e-3, Progress())
+    """Compile the kernels."""
+    blocks = Blocks(np.eye(1), np.ones(1), np.ones(1, np.int64))
+    blocks.minimise(np.zeros(1), 0.5, 0.0, 1e-3, Progress())
+    blocks.follow(np.ones(1), 1.0, 1e-3, Progress())

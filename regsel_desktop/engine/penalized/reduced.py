@@ -40,18 +40,22 @@ class ReducedPathSolver:
         return falling_lambdas(self._blocks, self._penalty.alpha, self._problem.n)
 
     def path(self, lambdas: Floats, progress: Progress, tolerance: float = ROUGH) -> Path:
-        blocks = self._blocks
         alpha = self._penalty.alpha
+        rules = self._penalty.rules
+        blocks = self._blocks
         barred = np.zeros(len(blocks.sizes), np.bool_)
-        slopes = np.zeros(len(blocks.cross))
-        found = np.empty((len(lambdas), len(slopes)))
+        # Where no rule can keep a term out, all but the last fit are found in one go.
+        is_free = not rules.apart and rules.max_terms is None
+        settled = len(lambdas) - 1 if is_free else 0
+        found = np.pad(blocks.follow(lambdas[:settled], alpha, ROUGH, progress), ((0, len(lambdas) - settled), (0, 0)))
+        slopes = found[settled - 1].copy()
         converged = True
-        for place, value in enumerate(lambdas.tolist()):
+        for place, value in enumerate(lambdas[settled:].tolist(), settled):
             slack = tolerance if place == len(lambdas) - 1 else ROUGH
             before = slopes.copy()
             while True:
                 converged = blocks.minimise(slopes, value * alpha, value * (1 - alpha), slack, progress)
-                breakers = rule_breakers(self._penalty.rules, blocks, before, slopes)
+                breakers = rule_breakers(rules, blocks, before, slopes)
                 if not breakers:
                     break
                 barred[breakers] = True

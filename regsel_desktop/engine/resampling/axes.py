@@ -13,14 +13,16 @@ from scipy.linalg import solve_triangular
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.linear.least_squares import Solution
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE
-from regsel_desktop.engine.linear.reduction import row_blocks
+from regsel_desktop.engine.linear.reduction import BLOCK_CELLS, row_blocks
 from regsel_desktop.engine.resampling.row_counts import RowCounts
 from regsel_desktop.engine.threads import map_in_threads
 
 LIFT = 2e-14  # added to the diagonal, so that Cholesky's method passes over an axis that a resample has lost
 MIN_PIVOT = 1e-2  # the length that an axis must keep in a resample, unless it is wholly lost
 MAX_LOST_LENGTH = RANK_TOLERANCE / 10
-CHUNK_CELLS = 500_000  # of the bundles that are worked on at once
+CHUNK_CELLS = 400_000  # of the rows that are worked on at once
+MIN_PIECES_AT_ONCE = 24
+BAND = 48  # rows of a triangle
 MIN_ROWS_FOR_EACH_BUNDLE = 8
 MAX_SMALL_WORK = 500_000  # rows times squared axes, up to which even bundles of one row are the quicker way
 
@@ -53,8 +55,8 @@ class Axes:
         def turn(block: slice) -> None:
             roots = np.sqrt(weights[block, None])
             rows[block, :first] = roots / np.sqrt(problem.total_weight)
-            weighted = (cells[block, sources] * roots).T
-            rows[block, first:] = solve_triangular(own, weighted, trans="T", check_finite=False).T
+            weighted = (cells[block].take(sources, axis=1) * roots).T
+            rows[block, first:] = solve_triangular(own, weighted, trans="T", overwrite_b=True, check_finite=False).T
 
         map_in_threads(turn, row_blocks(n, width))
         if not problem.intercept:
@@ -62,6 +64,10 @@ class Axes:
         triangle = np.pad(triangle, ((1, 0), (1, 0)))
         triangle[0, 0] = np.sqrt(problem.total_weight)
         return cls(rows, triangle, np.append(0, sources + 1))
+
+    @property
+    def n(self) -> int:
+        return len(self.rows) - 1
 
     def triangles(self, counts: RowCounts) -> tuple[Floats, Flags]:
         """A square factor for each resample, and whether that is accurate. A dependent column's row is zero."""
@@ -77,7 +83,10 @@ class Axes:
         is_lost = factors.diagonal(axis1=1, axis2=2) < MIN_PIVOT
         is_accurate = self._lost_lengths(factors, is_lost, counts) < MAX_LOST_LENGTH
         factors[is_lost] = 0
-        triangles[:, self.sources] = factors @ self.triangle
+        for start in range(0, size, BAND):  # both are triangles, so most of their product is not worth working out
+            band = slice(start, start + BAND)
+            first = self.sources[start]
+            triangles[:, self.sources[band], first:] = factors[:, band, start:] @ self.triangle[start:, first:]
         return triangles, is_accurate
 
     def _lost_lengths(self, factors: Floats, is_lost: Flags, counts: RowCounts) -> Floats:
@@ -94,18 +103,16 @@ class Axes:
             system[lost] = 0
             system[lost, lost] = 1
             direction[:] = solve_triangular(system, is_lost[place], check_finite=False)
-        by_bundle = counts.by_bundle[losers].T
-        for block in row_blocks(len(counts.bundle_of), size):
-            squares[losers] += ((self.rows[block] @ directions.T) ** 2 * by_bundle[counts.bundle_of[block]]).sum(axis=0)
+        for block in row_blocks(self.n, len(losers)):
+            squares[losers] += np.vecdot((directions @ self.rows[block].T) ** 2, counts.of(losers, block))
         return np.sqrt(squares)
 
     def _products(self, counts: RowCounts) -> Floats:
         """The cross-products of the axes in each resample."""
-        n = len(counts.bundle_of)
         size = len(self.sources)
-        pays = counts.bundle_count * MIN_ROWS_FOR_EACH_BUNDLE <= n or n * size**2 <= MAX_SMALL_WORK
-        if len(counts) > 1 and pays:
-            return self._products_by_bundle(counts)
+        pays = counts.bundle_count * MIN_ROWS_FOR_EACH_BUNDLE <= self.n or self.n * size**2 <= MAX_SMALL_WORK
+        if len(counts) > 1 and counts.bundle_of is not None and pays:
+            return self._products_by_bundle(counts.bundle_of, counts.by_bundle)
         products = np.empty((len(counts), size, size))
         for place in range(len(counts)):
             times = counts.of(place)
@@ -133,16 +140,16 @@ class Axes:
             products += taken.T @ taken
         return products
 
-    def _products_by_bundle(self, counts: RowCounts) -> Floats:
-        """One pass over the rows serves all the resamples."""
+    def _products_by_bundle(self, bundle_of: Ints, counts: Floats) -> Floats:
+        """One pass over the rows serves all the resamples, whose `counts` are by bundle."""
         size = len(self.sources)
-        pieces, bundle_of_piece = _pieces(counts)
+        pieces, bundle_of_piece = _pieces(bundle_of)
         products = np.zeros((len(counts), size * size))
-        at_once = max(CHUNK_CELLS // ((size + pieces.shape[1]) * (size + 1)), len(counts))
+        at_once = max(CHUNK_CELLS // ((size + pieces.shape[1]) * (size + 1)), MIN_PIECES_AT_ONCE)
         for start in range(0, len(pieces), at_once):
             chunk = slice(start, start + at_once)
             taken = self.rows.take(pieces[chunk], axis=0)
-            products += counts.by_bundle[:, bundle_of_piece[chunk]] @ (taken.mT @ taken).reshape(len(taken), -1)
+            products += counts[:, bundle_of_piece[chunk]] @ (taken.mT @ taken).reshape(len(taken), -1)
         return products.reshape(len(counts), size, size)
 
     def along_shuffles(self, weighted: Floats, count: int, random: np.random.Generator) -> Floats:
@@ -151,25 +158,25 @@ class Axes:
         The rows and the response are each put in a random circle, and a shuffle turns one circle against the other. So
         each is a uniformly random permutation, and no two give any row the same one of the values.
         """
-        n = len(weighted)
-        order = random.permutation(n)
-        circle = np.tile(random.permutation(weighted), 2)
-        turns = random.choice(n, count, replace=False)
+        order = random.permutation(self.n)
+        step = min(self.n // count, max(BLOCK_CELLS // (count + len(self.sources)), 1))  # from one turn to the next
+        starts = range(0, self.n, step)
+        circle = np.resize(random.permutation(weighted), (len(starts) + count, step))
         coordinates = np.zeros((count, len(self.sources)))
-        for block in row_blocks(n, count + len(self.sources)):
-            windows = np.lib.stride_tricks.sliding_window_view(circle, block.stop - block.start)
-            coordinates += windows[turns + block.start] @ self.rows.take(order[block], axis=0)
+        for place, start in enumerate(starts):
+            taken = self.rows.take(order[start : start + step], axis=0)
+            coordinates += circle[place : place + count, : len(taken)] @ taken
         return coordinates
 
 
-def _pieces(counts: RowCounts) -> tuple[Ints, Ints]:
+def _pieces(bundle_of: Ints) -> tuple[Ints, Ints]:
     """The rows of the bundles, cut into pieces of one length and filled out with -1, and the bundle of each piece."""
-    sizes = np.bincount(counts.bundle_of)
+    sizes = np.bincount(bundle_of)
     length = int(np.median(sizes[sizes > 0]))
     piece_counts = -(-sizes // length)
     fillers = piece_counts * length - sizes
-    places = np.arange(len(counts.bundle_of)) + np.repeat(np.cumsum(fillers) - fillers, sizes)
+    places = np.arange(len(bundle_of)) + np.repeat(np.cumsum(fillers) - fillers, sizes)
     pieces = np.full(piece_counts.sum() * length, -1)
     # Small integers are sorted in linear time.
-    pieces[places] = np.argsort(counts.bundle_of.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    pieces[places] = np.argsort(bundle_of.astype(np.min_scalar_type(len(sizes))), kind="stable")
     return pieces.reshape(-1, length), np.repeat(np.arange(len(sizes)), piece_counts)

@@ -1,6 +1,7 @@
 """Which rows are held out, and when."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -30,9 +31,14 @@ class Folds:
     def repeats(self) -> int:
         return len(self.labels)
 
-    @property
+    @cached_property
     def each(self) -> list[Fold]:
         return [Fold(repeat, label) for repeat, labels in enumerate(self.labels) for label in range(labels.max() + 1)]
+
+    @property
+    def have_spread(self) -> bool:
+        """Whether they tell an error's variance. One fold cannot, and stratified folds are made to be too alike."""
+        return len(self.each) > 1 and not self.is_stratified
 
     def held_out(self, fold: Fold) -> Flags:
         return np.asarray(self.labels[fold.repeat] == fold.label)

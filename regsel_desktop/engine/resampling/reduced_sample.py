@@ -1,7 +1,7 @@
 """The `Sample` of least squares, which reduces and searches many resamples at once."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -36,6 +36,7 @@ from regsel_desktop.progress import Progress
 
 PERFECT_SHARE = 1e-12  # of the total sum of squares, below which a resample's SSE is a perfect fit
 MAX_BATCH_CELLS = 2_000_000  # of a batch's triangles, or of the responses that are drawn at once
+ROWS_WORTH_REDUCING = 50  # for each column
 MIN_ROWS_TO_TURN = 10_000  # for `Axes.along_shuffles`, whose shuffles are as good as independent with so many
 
 
@@ -64,7 +65,7 @@ class ReducedSample:
     def batch_size(self) -> int:
         """A pass over the rows is shared by the batch, but its bundles must grow in number with it."""
         fitting = max(MAX_BATCH_CELLS // (self.cells.shape[1] + 1) ** 2, 1)
-        return min(max(MAX_BATCH, math.isqrt(self.n) // 8), fitting)
+        return min(max(MAX_BATCH, math.isqrt(self.n) // 4), fitting)
 
     @cached_property
     def _full(self) -> Solution:
@@ -170,9 +171,23 @@ class ReducedSample:
         return Trained(coefficients)
 
     def predict(self, coefficients: Floats, training: Flags, rows: Flags) -> Predicted:
-        cells = self.cells[rows]
+        cells = self.cells.compress(rows, axis=0)
         residuals = cells[:, -1:] - coefficients[:, 0] - cells[:, :-1] @ coefficients[:, 1:].T
         return Predicted(residuals, residuals**2 * self.weights[rows, None])
+
+    def summed_losses_on(self, rows: Flags, progress: Progress) -> Callable[[Floats], Floats]:
+        """The total loss of these rows, as a function of rows of coefficients. Many rows are reduced first."""
+        if rows.sum() < ROWS_WORTH_REDUCING * self.cells.shape[1]:
+            return lambda coefficients: self.predict(coefficients, rows, rows).losses.sum(axis=0)
+        problem = self.scorer(rows, progress).problem
+
+        def summed_losses(coefficients: Floats) -> Floats:
+            slopes = coefficients[:, 1:]
+            residuals = problem.y - slopes @ problem.x.T
+            biases = problem.y_mean - coefficients[:, 0] - slopes @ problem.means
+            return np.asarray(np.vecdot(residuals, residuals) + problem.total_weight * biases**2)
+
+        return summed_losses
 
     def levels_by(self, rows: Flags, codes: Ints) -> Floats:
         weights = self.weights[rows]
@@ -191,7 +206,7 @@ class ReducedSample:
         inverse = solution.inverse_factor[first:, first:] * whole.scale[solution.estimable, None]
         total = 0.0
         for rows in row_blocks(self.n, len(columns)):
-            rotated = self.cells[rows][:, solution.estimable] @ inverse
+            rotated = self.cells[rows].take(solution.estimable, axis=1) @ inverse
             leverage = self.weights[rows] * (np.vecdot(rotated, rotated) + first / whole.total_weight)
             residuals = self.cells[rows, -1] - rotated @ solution.effects
             errors = ratio(residuals, np.where(leverage < FULL_LEVERAGE, 1 - leverage, 0))

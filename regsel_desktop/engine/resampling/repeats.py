@@ -1,5 +1,6 @@
 """A selection repeated on resamples of the rows, or on responses of noise."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +37,11 @@ def is_stratified(sample: Sample, scheme: Scheme, units: Ints) -> bool:
     return bool(np.isin(sample.events, (0, 1)).all())
 
 
+def _batches(count: int, sample: Sample) -> list[range]:
+    """Equal ones, and an even number of them where they are large, so that no core is left idle."""
+    return batches(count, math.ceil(count / (2 * math.ceil(count / (2 * sample.batch_size)))))
+
+
 @dataclass(frozen=True, eq=False)
 class _Resampling:
     sample: Sample
@@ -51,7 +57,7 @@ def repeat_selection(
 ) -> Repeats:
     """What the selection gives on each of `count` resamples. Rows of one unit are drawn together."""
     job = _Resampling(sample, selector, scheme, units, is_stratified(sample, scheme, units), seed)
-    parts = run_tasks(_resample_batch, job, batches(count, sample.batch_size), progress, "Resampling")
+    parts = run_tasks(_resample_batch, job, _batches(count, sample), progress, "Resampling")
     return Repeats(
         inside=np.concatenate([part.inside for part in parts]),
         coefficients=np.concatenate([part.coefficients for part in parts]),
@@ -81,7 +87,7 @@ def shuffle_selection(
 ) -> Shuffles:
     """What the selection finds in each of `count` responses to which only the null's terms matter."""
     job = _Shuffling(sample.under_null(null), selector, seed)
-    parts = run_tasks(_shuffle_batch, job, batches(count, sample.batch_size), progress, "Searching in noise")
+    parts = run_tasks(_shuffle_batch, job, _batches(count, sample), progress, "Searching in noise")
     return Shuffles.joined(parts)
 
 

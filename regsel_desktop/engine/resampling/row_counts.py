@@ -13,19 +13,20 @@ SUBSAMPLE_SHARE = 0.632  # as many different rows as a bootstrap resample holds
 BUNDLES_FOR_EACH_RESAMPLE = 8  # sharing them then adds at most an eighth to the variance of a mean over the resamples
 MIN_BUNDLES = 200
 MIN_BUNDLE_SIZE = 16  # smaller ones save too little
+MIN_RESAMPLES_TO_SHARE = 8
 
 
 @dataclass(frozen=True, eq=False)
 class RowCounts:
     """The rows of one bundle are taken together, so a sum over them serves all of these resamples."""
 
-    bundle_of: Ints  # for each row
+    bundle_of: Ints | None  # for each row. None if each is a bundle of its own.
     by_bundle: Floats  # a row for each resample
 
     @classmethod
     def of_flags(cls, rows: Flags) -> "RowCounts":
         """One resample, which takes these rows once."""
-        return cls(rows.astype(np.int64), np.array([[0.0, 1.0]]))
+        return cls(None, rows[None].astype(np.float64))
 
     def __len__(self) -> int:
         return len(self.by_bundle)
@@ -34,13 +35,17 @@ class RowCounts:
     def bundle_count(self) -> int:
         return int(self.by_bundle.shape[1])
 
-    def of(self, resample: int) -> Floats:
-        """For each row."""
-        return np.asarray(self.by_bundle[resample].take(self.bundle_of))
+    def of(self, resamples: int | Ints, rows: slice = slice(None)) -> Floats:
+        """For each of the rows, in one resample or in each of several."""
+        if self.bundle_of is None:
+            return np.asarray(self.by_bundle[resamples, rows])
+        return np.asarray(self.by_bundle[resamples].take(self.bundle_of[rows], axis=-1))
 
     def sums(self, values: Floats | None = None) -> Floats:
         """For each resample, of a value for each row. Without values, the number of its rows."""
-        return np.asarray(self.by_bundle @ np.bincount(self.bundle_of, values, self.bundle_count))
+        if self.bundle_of is not None:
+            return np.asarray(self.by_bundle @ np.bincount(self.bundle_of, values, self.bundle_count))
+        return np.asarray(self.by_bundle.sum(axis=1) if values is None else self.by_bundle @ values)
 
 
 def subsample_size(units: int) -> int:
@@ -63,7 +68,7 @@ def draw_rows(units: Ints, scheme: Scheme, seed: int, batch: range) -> RowCounts
     """
     unit_count = int(units.max()) + 1
     size = unit_count // max(BUNDLES_FOR_EACH_RESAMPLE * len(batch), MIN_BUNDLES)
-    if size < MIN_BUNDLE_SIZE or len(batch) == 1:
+    if size < MIN_BUNDLE_SIZE or len(batch) < MIN_RESAMPLES_TO_SHARE:
         return RowCounts(units, draw_counts(unit_count, scheme, seed, batch))
     random = generator(seed, batch.start)
     taken = unit_count if scheme == "bootstrap" else subsample_size(unit_count)
@@ -85,7 +90,7 @@ def draw_stratified(is_event: Flags, seed: int, batch: range) -> RowCounts:
     events = subsample_size(int(is_event.sum()))
     for rows, size in ((is_event, events), (~is_event, subsample_size(len(is_event)) - events)):
         counts[:, rows] = _without_replacement(int(rows.sum()), size, len(batch), random)
-    return RowCounts(np.arange(len(is_event)), counts)
+    return RowCounts(None, counts)
 
 
 def _with_replacement(count: int, repeats: int, random: np.random.Generator) -> Floats:

@@ -179,8 +179,12 @@ def choose_in_each(
 
 def unseen_levels(levels: Mapping[str, Ints], training: Flags) -> dict[str, Flags]:
     """`Sample.unseen`, from each row's level of each factor."""
-    absent = {name: np.bincount(codes, training)[codes] == 0 for name, codes in levels.items()}
-    return {name: rows for name, rows in absent.items() if rows.any()}
+    unseen = {}
+    for name, codes in levels.items():
+        is_seen = np.bincount(codes, training) > 0
+        if not is_seen.all() and (rows := ~is_seen[codes]).any():
+            unseen[name] = rows
+    return unseen
 
 
 def unknown_coefficients(problem: Problem, estimable: Ints, inside: Flags, slopes: Floats) -> Flags:

@@ -32,7 +32,7 @@ class LossSums:
         weights = sample.weights[rows]
         sizes = np.ones(len(weights)) if sample.loss_is_squared else weights  # a precise row has a small error
         by_unit = losses
-        if units.max() + 1 < len(units) and len(weights):
+        if len(weights) and units.max() + 1 < len(units):
             codes = ranks(units[rows])
             by_unit = np.column_stack([np.bincount(codes, column) for column in losses.T])
             sizes = np.asarray(np.bincount(codes, sizes), dtype=np.float64)
@@ -46,6 +46,12 @@ class LossSums:
             squared_losses=(by_unit**2).sum(axis=0),
             products=sizes @ by_unit,
         )
+
+    @classmethod
+    def of_totals(cls, total: Floats, weight: float, rows: int) -> "LossSums":
+        """For folds that have a spread between them, and so need none between units."""
+        unknown = np.full(len(total), np.nan)
+        return cls(total, weight, rows, 0, np.nan, np.nan, unknown, unknown)
 
 
 def _variance_between_units(sums: Sequence[LossSums], repeats: int) -> Floats:
@@ -67,15 +73,12 @@ class Scores:
 
     @classmethod
     def pool(cls, sums: Sequence[LossSums], folds: Folds, is_squared: bool) -> "Scores":
-        """The variance is between folds. Repeats reuse rows, so add no precision.
-
-        One fold has no such spread, and stratified folds are made to have too little: theirs is between units.
-        """
+        """The variance is between folds, or else between units. Repeats reuse rows, so add no precision."""
         totals = np.array([each.total for each in sums])
         weights = np.array([each.weight for each in sums])
         rows = sum(each.rows for each in sums)
         mean_loss = ratio(totals.sum(axis=0), weights.sum())
-        if len(sums) == 1 or folds.is_stratified:
+        if not folds.have_spread:
             variance = _variance_between_units(sums, folds.repeats)
         else:
             squares = ((totals - mean_loss * weights[:, None]) ** 2).sum(axis=0)

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from regsel_desktop.arrays import Floats
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.search import Ranking
 from regsel_desktop.engine.selection import Choice, Scorer
@@ -15,6 +16,14 @@ from regsel_desktop.progress import Progress
 
 Method = Literal["forward", "backward", "both", "subsets"]
 By = Literal["aic", "aicc", "bic", "p", "cp", "adj_r2"]
+
+
+@dataclass(frozen=True)
+class Sized:
+    """The model of one size."""
+
+    terms: Sequence[int]
+    coefficients: Floats | None = None  # if the search has them already
 
 
 @dataclass(frozen=True)
@@ -43,13 +52,13 @@ class Selector:
         inside[list(models[0].terms)] = True
         return Choice(inside, scorer.fit(models[0].terms).coefficients)
 
-    def by_size(self, scorer: Scorer, progress: Progress) -> dict[int, Sequence[int]]:
-        """The terms of the model of each size that this kind of search finds."""
-        models: list[Sequence[int]]
+    def by_size(self, scorer: Scorer, progress: Progress) -> dict[int, Sized]:
+        """The model of each size that this kind of search finds."""
         if isinstance(self.how, Strategy):
             path = Strategy("backward" if self.how.direction == "backward" else "forward", "aic", whole_path=True)
-            models = [each.terms for each in scorer.walk(self.rules, path, None, progress).rounds]
+            rounds = scorer.walk(self.rules, path, None, progress).rounds
+            models = [Sized(each.terms, each.coefficients) for each in rounds]
         else:
-            models = [model.terms for model in scorer.best_of_each_size(self.rules, 1, progress).models]
+            models = [Sized(model.terms) for model in scorer.best_of_each_size(self.rules, 1, progress).models]
             progress.check()
-        return {len(terms): terms for terms in models if self.rules.admits(set(terms))}
+        return {len(model.terms): model for model in models if self.rules.admits(set(model.terms))}

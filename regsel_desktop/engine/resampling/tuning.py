@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.penalized.records import PathSolver, Penalty
 from regsel_desktop.engine.resampling.dependence import Dependence
 from regsel_desktop.engine.resampling.folds import MIN_TRAINING_ROWS, Fold, Folds, folds_among
+from regsel_desktop.engine.resampling.reduced_sample import ReducedSample
 from regsel_desktop.engine.resampling.sample import Sample
 from regsel_desktop.engine.resampling.scores import LossSums, Scores
 from regsel_desktop.engine.resampling.tasks import run_tasks
@@ -22,6 +24,8 @@ MAX_LAMBDAS = 2400  # enough for an elastic net of the largest response, whose r
 PAST_THE_BEST = 5  # values that must follow the best, to show that it is a minimum
 LIGHT_RIDGE = 1e-2  # a ridge penalty that shrinks an uncorrelated column by this share
 NEGLIGIBLE = 1e-3  # of one row's loss
+
+_PathScorer = Callable[[Floats], LossSums]  # one fold's held-out losses at each λ
 
 
 @dataclass(frozen=True)
@@ -59,12 +63,16 @@ class Tuned:
             flags[rows] = among_rows
             return flags
 
-        sides = [(in_sample(folds.training(fold)), in_sample(folds.held_out(fold))) for fold in folds.each]
+        trial = _PathTrial(self.penalty, sample, self.dependence.units, folds)
+
+        def prepared(fold: Fold) -> _PathScorer:
+            return trial.prepare(in_sample(folds.training(fold)), in_sample(folds.held_out(fold)), progress)
+
+        # A longer path can use them again, but only those of least squares are small enough to keep.
+        scorer_of = cache(prepared) if sample.loss_is_squared else prepared
 
         def score(lambdas: Floats) -> Scores:
-            trial = _PathTrial(self.penalty, sample, self.dependence.units, lambdas)
-            sums = [trial.sums(training, held_out, progress) for training, held_out in sides]
-            return Scores.pool(sums, folds, sample.loss_is_squared)
+            return Scores.pool([scorer_of(fold)(lambdas) for fold in folds.each], folds, sample.loss_is_squared)
 
         tuning = _tune(self.penalty, scorer, score, progress)
         if not tuning.scores.rows:
@@ -77,28 +85,40 @@ class _PathTrial:
     penalty: Penalty
     sample: Sample
     units: Ints
-    lambdas: Floats
+    folds: Folds
 
-    def sums(self, training: Flags, held_out: Flags, progress: Progress) -> LossSums:
-        """The held-out losses at each λ."""
+    def prepare(self, training: Flags, held_out: Flags, progress: Progress) -> _PathScorer:
         sample = self.sample
         scored = held_out & ~np.logical_or.reduce([training, *sample.unseen(training).values()])
-        path = sample.scorer(training, progress).penalised(self.penalty).path(self.lambdas, progress)
-        return LossSums.of(sample.predict(path.coefficients, training, scored).losses, sample, scored, self.units)
+        solver = sample.scorer(training, progress).penalised(self.penalty)
+        if isinstance(sample, ReducedSample) and self.folds.have_spread:
+            summed_losses = sample.summed_losses_on(scored, progress)
+            weight = float(sample.weights @ scored)
+            rows = int(np.count_nonzero(scored))
+            return lambda lambdas: LossSums.of_totals(
+                summed_losses(solver.path(lambdas, progress).coefficients), weight, rows
+            )
+
+        def score(lambdas: Floats) -> LossSums:
+            predicted = sample.predict(solver.path(lambdas, progress).coefficients, training, scored)
+            return LossSums.of(predicted.losses, sample, scored, self.units)
+
+        return score
 
 
 def cross_validate(penalty: Penalty, sample: Sample, folds: Folds, units: Ints, progress: Progress) -> Tuning:
+    trial = _PathTrial(penalty, sample, units, folds)
+
     def score(lambdas: Floats) -> Scores:
-        shared = (_PathTrial(penalty, sample, units, lambdas), folds)
-        sums = run_tasks(_run_fold, shared, folds.each, progress, "Cross-validating the penalty")
+        sums = run_tasks(_run_fold, (trial, lambdas), folds.each, progress, "Cross-validating the penalty")
         return Scores.pool(sums, folds, sample.loss_is_squared)
 
     return _tune(penalty, sample.whole, score, progress)
 
 
-def _run_fold(shared: tuple[_PathTrial, Folds], fold: Fold, progress: Progress) -> LossSums:
-    trial, folds = shared
-    return trial.sums(folds.training(fold), folds.held_out(fold), progress)
+def _run_fold(shared: tuple[_PathTrial, Floats], fold: Fold, progress: Progress) -> LossSums:
+    trial, lambdas = shared
+    return trial.prepare(trial.folds.training(fold), trial.folds.held_out(fold), progress)(lambdas)
 
 
 def _tune(penalty: Penalty, scorer: Scorer, score: Callable[[Floats], Scores], progress: Progress) -> Tuning:

@@ -157,11 +157,10 @@ def _run_fold(trial: Trial, fold: Fold, progress: Progress) -> _FoldOutcome:
             separated.append(name)
 
     by_size = _models_by_size(sizing, sample, scorer, training, progress)
-    size_losses = sample.predict(np.array([model.coefficients for model in by_size]), training, scored).losses
     weights = sample.weights[scored]
     return _FoldOutcome(
         procedures=LossSums.of(losses, sample, scored, trial.units),
-        sizes=LossSums.of(size_losses, sample, scored, trial.units),
+        sizes=_size_losses(by_size, trial, training, scored),
         terms=terms,
         failures=failures,
         unseen={factor: np.flatnonzero(rows) for factor, rows in unseen.items()},
@@ -172,6 +171,14 @@ def _run_fold(trial: Trial, fold: Fold, progress: Progress) -> _FoldOutcome:
         separated=separated,
         are_sizes_separated=any(model.is_firths for model in by_size),
     )
+
+
+def _size_losses(models: list[Trained], trial: Trial, training: Flags, scored: Flags) -> LossSums:
+    sample = trial.sample
+    if trial.sizing is None:
+        return LossSums.of_totals(np.full(len(models), np.nan), float(sample.weights @ scored), int(scored.sum()))
+    losses = sample.predict(np.array([model.coefficients for model in models]), training, scored).losses
+    return LossSums.of(losses, sample, scored, trial.units)
 
 
 @dataclass(frozen=True)
@@ -216,8 +223,11 @@ def _models_by_size(
     """One for each number of terms, with coefficients of NaN unless the selector finds a model of that size."""
     models = [Trained(np.full(len(scorer.term_of) + 1, np.nan))] * (scorer.term_count + 1)
     if selector is not None:
-        for size, terms in selector.by_size(scorer, progress).items():
+        for size, model in selector.by_size(scorer, progress).items():
             progress.check()
             with suppress(Refusal):  # a size whose fit does not converge has no error
-                models[size] = sample.trained(scorer.fit(terms).coefficients, terms, training, progress)
+                coefficients = (
+                    scorer.fit(model.terms).coefficients if model.coefficients is None else model.coefficients
+                )
+                models[size] = sample.trained(coefficients, model.terms, training, progress)
     return models

@@ -159,7 +159,7 @@ def price_add(
     """The df and sum of squares that the columns from `first` to `stop` would add, and what is left of the `sse`."""
     count = stop - first
     response = len(columns) - 1
-    df, ss = _explained_by_products(columns, rank, first, count, scratch)
+    df, ss = _explained(columns, first, count, columns, rank, columns.shape[1], scratch)
     if df >= 0 and sse - ss > MIN_DIFFERENCE * sse:
         return df, ss, sse - ss
 
@@ -176,31 +176,36 @@ def price_add(
 
 
 @internal
-def _explained_by_products(columns: Floats, rank: int, first: int, count: int, factor: Floats) -> tuple[int, float]:
-    """The df and sum of squares of `count` columns, by Cholesky's `factor`. The df is -1 where that loses digits."""
-    height = columns.shape[1]
+def _explained(
+    vectors: Floats, first: int, count: int, columns: Floats, start: int, stop: int, factor: Floats
+) -> tuple[int, float]:
+    """The rank of `count` vectors from the `first`, and the squares of the response that they explain.
+
+    Only the coordinates from `start` up to `stop` count. It is quick, by Cholesky's `factor` of their products, but
+    gives a rank of -1 where that would lose digits.
+    """
     response = len(columns) - 1
-    df = 0
+    rank = 0
     for row in range(count):
-        column = first + row
-        squares = dot(columns, column, columns, column, rank, height)
+        vector = first + row
+        squares = dot(vectors, vector, vectors, vector, start, stop)
         if squares <= RANK_TOLERANCE**2:
-            factor[row, row] = np.inf  # so that nothing is taken along it
-            factor[count, row] = 0.0
             for earlier in range(row):
                 factor[row, earlier] = 0.0
+            factor[row, row] = np.inf  # so that nothing is taken along it
+            factor[count, row] = 0.0
             continue
         for earlier in range(row):
-            product = dot(columns, column, columns, first + earlier, rank, height)
+            product = dot(vectors, vector, vectors, first + earlier, start, stop)
             factor[row, earlier] = (product - dot(factor, row, factor, earlier, 0, earlier)) / factor[earlier, earlier]
         left = squares - dot(factor, row, factor, row, 0, row)
         if left <= max(MIN_DIFFERENCE * squares, RANK_TOLERANCE**2):
             return -1, 0.0
         factor[row, row] = np.sqrt(left)
-        product = dot(columns, column, columns, response, rank, height)
+        product = dot(vectors, vector, columns, response, start, stop)
         factor[count, row] = (product - dot(factor, row, factor, count, 0, row)) / factor[row, row]
-        df += 1
-    return df, dot(factor, count, factor, count, 0, count)
+        rank += 1
+    return rank, dot(factor, count, factor, count, 0, count)
 
 
 @internal
@@ -210,8 +215,11 @@ def price_drop(
     """The df and sum of squares lost with some columns. The model's `spare`, dependent columns may step in."""
     columns, is_in_basis, duals, _ = rotated
     response = len(columns) - 1
-    if stop - first == 1 and not len(spare):
-        return 1, dot(duals, first, columns, response, 0, rank) ** 2 / dot(duals, first, duals, first, 0, rank)
+    if not len(spare):
+        df, ss = _explained(duals, first, stop - first, columns, any_int(0), rank, scratch)
+        if df >= 0:
+            return df, ss
+
     count = 0
     for column in range(first, stop):
         if is_in_basis[column]:

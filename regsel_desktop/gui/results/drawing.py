@@ -70,11 +70,12 @@ def item_of(layer: Layer, inverted: bool) -> Any:
             pen = pg.mkPen(colour_of(layer.colour), width=1, style=Qt.PenStyle.DashLine)
             if axis == "x":
                 position = 0.99
-                anchor = (1, 1) if inverted else (1, 0)
+                # The label takes the side of the line that has more room.
+                anchors = [(0, int(inverted)), (1, int(inverted))]
             else:
                 position = 0.01
-                anchor = (0, 0)
-            options = {"color": theme.colour("muted"), "position": position, "anchors": [anchor, anchor]}
+                anchors = [(0, 0), (0, 0)]
+            options = {"color": theme.colour("muted"), "position": position, "anchors": anchors}
             text = layer.label.replace("{", "{{").replace("}", "}}") or None  # pyqtgraph formats it
             return pg.InfiniteLine(at, 90 if axis == "x" else 0, pen, label=text, labelOpts=options)
         case Tiles(values):
