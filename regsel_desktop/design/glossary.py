@@ -154,6 +154,9 @@ class Glossary:
 
     def _coefficient_labels(self, node: Node) -> dict[str, str]:
         """By what R puts after the variable's text to name each."""
+        column = self._data.columns.get(node.name) if isinstance(node, Name) else None
+        if column and not column.is_factor:
+            return {}
         try:
             variable = Evaluator(self._data).variable(node)
         except Refusal:

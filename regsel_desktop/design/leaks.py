@@ -16,7 +16,8 @@ def leaking(data: Dataset, response: Node, variables: Iterable[Node]) -> list[No
     essence = data.lineage.essence_of(response.present_names())
     if not essence:
         return []
-    return [node for node in dict.fromkeys(variables) if essence <= data.lineage.imported_in(node.present_names())]
+    leaks = (node for node in variables if essence <= data.lineage.imported_in(node.present_names()))
+    return list(dict.fromkeys(leaks))
 
 
 def leaking_columns(data: Dataset, response: Node) -> list[str]:

@@ -306,3 +306,14 @@ def test_a_late_stray_leaves_the_numbers_around_it_as_they_are(monkeypatch, sepa
     expected[300] = {"05": 5, "$3": 3}.get(stray)
     table = read(f"x{separator}g\n" + "".join(f"{text}{separator}a\n" for text in texts))
     assert cells(table)["x"] == expected
+
+
+def test_columns_that_may_have_lost_leading_zeros_are_read_again_together(monkeypatch):
+    monkeypatch.setattr(delimited, "SMALL_FILE", 0)
+    passes = []
+    beneath = delimited._TextReader._beneath
+    monkeypatch.setattr(delimited._TextReader, "_beneath", lambda *given: passes.append(1) or beneath(*given))
+    rows = [["zip", "age", "x"], *([10_000 + row, 20 + row % 50, row / 8] for row in range(300)), ["01234", 9, 0.5]]
+    table = cells(read(as_text(rows)))
+    assert (table["zip"][-1], table["age"][-1]) == ("01234", 9)
+    assert len(passes) == 2

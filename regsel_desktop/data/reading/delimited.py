@@ -5,29 +5,24 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
-from itertools import chain, compress, islice, zip_longest
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from itertools import chain, islice
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from regsel_desktop.data.reading.cells import Body, Cell, RawColumn, RawColumnBuilder, add_rows, batches, finish_all
+from regsel_desktop.data.reading.cells import Body, RawColumnBuilder, add_rows, batches, finish_all
 from regsel_desktop.data.reading.encoding import Encoding, settle_encoding
 from regsel_desktop.data.reading.header import Layout, Sheet
 from regsel_desktop.data.reading.notes import MAX_NOTES, is_running_text
 from regsel_desktop.data.reading.options import ImportOptions, excerpt, options_refusal, warning
-from regsel_desktop.data.reading.rows import HEAD_CELLS, Row, head_length, measured_columns
+from regsel_desktop.data.reading.rows import HEAD_CELLS, Row, head_length
 from regsel_desktop.data.reading.separator import WIDE_SPACE, detect_separator, split_line
 from regsel_desktop.data.reading.source import Source, check_table_size
 from regsel_desktop.data.reading.spaced import short_row_notices, with_whole_titles
-from regsel_desktop.data.reading.spelling import is_missing_code, is_number, tidy
+from regsel_desktop.data.reading.spelling import tidy
 from regsel_desktop.messages import Notice, Refusal, counted, listed
 from regsel_desktop.progress import Progress
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 MAX_LINE_LENGTH = 10_000_000
 SMALL_FILE = 200_000  # bytes; below this, importing pandas takes longer than reading without it
@@ -35,30 +30,12 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": WIDE_SPACE
 _SAMPLE_LINES = 60  # from which the separator is judged
 _BARE_HEAD_CELLS = 1000  # enough to judge a table that has nothing but numbers beneath its first line
 _BARE_TOP_BYTES = 200_000
-_NO_DECIMAL_MARK = "\x01"  # pandas must be given one; with this, it parses only whole numbers
 _Stream: TypeAlias = "io.TextIOWrapper[io.BytesIO]"
 
 
 class _Record(NamedTuple):
     number: int  # of the row in the file, from 1
     fields: list[str]
-
-
-class _PlainNumbers(NamedTuple):
-    """The columns whose first rows hold only numbers that pandas reads as we would."""
-
-    first_cells: dict[int, list[Cell]]  # of each such column, with its numbers read
-    missing_codes: list[str]  # that any of them uses
-    digit_counts: dict[int, int]  # for those whose numbers are whole and all of one length
-
-
-class _ParserSettings(NamedTuple):
-    """How pandas reads the rows that follow `first_rows`."""
-
-    first_rows: list[Row]
-    width: int
-    decimal: str
-    trim: bool  # cut a row that is too long, instead of failing
 
 
 def open_text(source: Source, options: ImportOptions, progress: Progress) -> Sheet:
@@ -255,77 +232,17 @@ class _TextReader:
         return Body(np.concatenate(lines), finish_all(builders, self.progress))
 
     def _read_quickly(self, layout: Layout, rows: list[Row], width: int, *, trim: bool) -> Body | None:
-        """None if pandas objects, as it does to a row that is too long unless told to `trim` it."""
-        # Without a mark that is sure, only whole numbers are parsed here.
-        is_sure = layout.decimal_is_certain or (self.separator == "," and layout.decimal == ".")
-        decimal = layout.decimal if is_sure and layout.decimal != self.separator else _NO_DECIMAL_MARK
-        plain = _plain_numbers(rows, width, decimal)
-        settings = _ParserSettings(rows, width, decimal, trim)
-        columns = self._read_columns(settings, range(width), plain)
-        if columns is None:
-            return None
+        from regsel_desktop.data.reading.bulk import BulkReader  # it loads pandas
 
-        def verbatim(index: int) -> RawColumn:
-            as_text = self._read_columns(settings, range(index, index + 1), _PlainNumbers({}, [""], {}))
-            assert as_text is not None
-            return as_text[0]
+        rest = partial(self._beneath, rows[-1])
+        return BulkReader(rows, rest, self._report, layout, self.separator, width, trim, self.progress).read()
 
-        for index in plain.first_cells:
-            # Whole numbers of one length that get shorter further down may have lost leading zeros.
-            length = plain.digit_counts.get(index, 1)
-            is_shortened = length > 1 and (columns[index].numbers < 10.0 ** (length - 1)).any()
-            if is_shortened:
-                columns[index] = verbatim(index)
-            else:
-                columns[index] = replace(columns[index], verbatim=partial(verbatim, index))
-        first_lines = [row.number for row in rows]
-        later_count = len(columns[0].codes) - len(rows)
-        later_lines = first_lines[-1] + 1 + np.arange(later_count)
-        return Body(np.concatenate([first_lines, later_lines]), columns)
-
-    def _read_columns(self, settings: _ParserSettings, wanted: range, plain: _PlainNumbers) -> list[RawColumn] | None:
-        """The `wanted` columns. The `plain` ones are parsed by pandas."""
-        import pandas as pd
-
+    def _beneath(self, row: Row) -> _Stream:
         stream = _stream(self.source, self.encoding)
-        rows = settings.first_rows
-        width = settings.width
-        for record in self._records(stream):  # pandas goes on from where these rows end
-            if record.number == rows[-1].number:
+        for record in self._records(stream):
+            if record.number == row.number:
                 break
-        builders = [RawColumnBuilder() for _ in wanted]
-        for index, builder in zip(wanted, builders, strict=True):
-            builder.add(plain.first_cells.get(index) or [row.text(index) for row in rows])
-        missing_codes: list[str] | dict[int, list[str]] = [""]
-        if plain.missing_codes != [""]:
-            missing_codes = {index: plain.missing_codes if index in plain.first_cells else [""] for index in wanted}
-        try:
-            chunks = pd.read_csv(  # type: ignore[call-overload]  # the stubs lack missing codes by position
-                stream,
-                sep=self.separator,
-                header=None,
-                names=range(width),
-                usecols=range(width) if settings.trim else None,
-                index_col=False if settings.trim else None,
-                dtype={index: object for index in wanted if index not in plain.first_cells},
-                na_values=missing_codes,
-                keep_default_na=False,
-                decimal=settings.decimal,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
-                engine="c",
-                chunksize=max(1000, min(50_000, 500_000 // width)),
-            )
-            for chunk in chunks:
-                self._report(stream)
-                if not isinstance(chunk.index, pd.RangeIndex):  # what pandas makes of a first row that is too long
-                    return None
-                for index, builder, values in zip(wanted, builders, _columns_of(chunk, wanted), strict=True):
-                    _add_parsed(builder, values, settings.decimal if index in plain.first_cells else None)
-        except pd.errors.ParserError:
-            return None
-        return finish_all(builders, self.progress)
+        return stream
 
     def _swallowed_rows(self, body: Body) -> list[Notice]:
         """Two stray quotes make one cell of all the rows between them."""
@@ -343,58 +260,6 @@ class _TextReader:
                     )
                     return [warning("stray_quote", message)]
         return []
-
-
-def _plain_number(decimal: str) -> re.Pattern[str]:
-    """The pattern of a number without leading zeros, grouping or a unit."""
-    mark = re.escape(decimal)
-    return re.compile(rf"[-+]?(?!0\d)(?:\d+(?:{mark}\d*)?|{mark}\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-
-
-def _plain_numbers(rows: list[Row], width: int, decimal: str) -> _PlainNumbers:
-    plain = _plain_number(decimal)
-    measured = measured_columns(rows)
-    columns: Iterator[tuple[Any, ...]] = zip_longest(*(row.cells for row in rows), fillvalue="")
-    first_cells = {}
-    missing_codes = {""}
-    digit_counts = {}
-    for index, texts in enumerate(islice(columns, width)):
-        values = {text for row, text in zip(rows, texts, strict=True) if index in row.values}
-        if index not in measured or not all(map(plain.fullmatch, values)):
-            continue
-        first_cells[index] = [float(text.replace(decimal, ".")) if text in values else text for text in texts]
-        missing_codes.update(filter(is_missing_code, set(texts) - values))
-        if all(map(str.isdigit, values)) and len(lengths := set(map(len, values))) == 1:
-            digit_counts[index] = lengths.pop()
-    return _PlainNumbers(first_cells, sorted(missing_codes), digit_counts)
-
-
-def _columns_of(chunk: "DataFrame", wanted: range) -> list[NDArray[Any]]:
-    if all(dtype.kind in "iuf" for dtype in chunk.dtypes):  # then one call gives them all
-        return list(chunk.to_numpy(np.float64).T[wanted.start : wanted.stop])
-    return [chunk[index].to_numpy() for index in wanted]
-
-
-def _add_parsed(builder: RawColumnBuilder, values: NDArray[Any], decimal: str | None) -> None:
-    """Add what pandas made of some rows of a column: finite numbers, or else texts. `decimal` is for a plain column."""
-    if values.dtype.kind in "iuf" and not np.count_nonzero(np.isinf(values)):
-        builder.add_numbers(values.astype(np.float64))
-        return
-    import pandas as pd
-
-    codes, distinct = pd.factorize(values)
-    texts = list(map(str, distinct))
-    if decimal:
-        # One word makes pandas give up on all the numbers, and as texts they would take many times as long.
-        plain = _plain_number(decimal)
-        numbers = np.array([float(text.replace(decimal, ".")) if plain.fullmatch(text) else np.nan for text in texts])
-        is_other = ~np.isfinite(numbers)
-        others = list(compress(texts, is_other.tolist()))
-        if not any(is_number(tidy(text)) for text in others):  # a number in another form is judged beside the rest
-            other_codes = np.append(np.where(is_other, is_other.cumsum() - 1, -1), -1)
-            builder.add_coded(other_codes[codes], others, np.append(np.where(is_other, np.nan, numbers), np.nan)[codes])
-            return
-    builder.add_coded(codes, texts)
 
 
 def _may_be_note(record: _Record, layout: Layout, line_count: int) -> bool:
