@@ -91,6 +91,10 @@ class _Autoregression:
         linked = sparse.diags_array(np.array([-self.links, -self.links]), offsets=[-1, 1])
         return [sparse.eye_array(len(neighbours)), linked, sparse.diags_array(neighbours - 1)]
 
+    @cached_property
+    def dense_quadratic(self) -> list[Floats]:
+        return [part.toarray() for part in self.quadratic]
+
     def log_determinant(self, rho: float) -> float:
         """Of the covariance."""
         series_count = len(self.links) + 1 - self.links.sum()
@@ -107,11 +111,44 @@ def _at(rho: float, quadratic: Sequence[Any]) -> Any:
     return quadratic[0] + rho * quadratic[1] + rho**2 * quadratic[2]
 
 
+@dataclass(frozen=True, eq=False)
+class _Effects:
+    """A shock for each period, or a level for each group."""
+
+    summing: Any  # a sparse row for each, with its part in the noise of every row of data
+    is_of_periods: bool
+
+    @property
+    def count(self) -> int:
+        return int(self.summing.shape[0])
+
+    @cached_property
+    def process(self) -> _Autoregression:
+        """Levels are one whose correlation is zero."""
+        return _Autoregression(np.ones(self.count - 1))
+
+    def odds(self, angles: _Angles) -> float:
+        return _odds(angles.shared_odds if self.is_of_periods else angles.level_odds)
+
+    def correlation(self, angles: _Angles) -> float:
+        return _correlation(angles.shared_correlation) if self.is_of_periods else 0.0
+
+
+def _effects_of(rows: SerialRows) -> list[_Effects]:
+    """The more numerous first."""
+    loadings = np.sqrt(rows.weights / rows.weights.mean())
+    places = np.arange(len(loadings))
+    effects = [_Effects(sparse.csr_array((loadings, (rows.periods, places))), is_of_periods=True)]
+    if rows.groups is not None:
+        effects.append(_Effects(sparse.csr_array((loadings, (rows.groups, places))), is_of_periods=False))
+    return sorted(effects, key=lambda each: -each.count)
+
+
 class _Likelihood:
-    """The rows are reduced once. Woodbury's identity then leaves a sparse equation for each period and each group."""
+    """The rows are reduced once. A sparse solve then takes out the more numerous effects, and a dense one the rest."""
 
     def __init__(self, rows: SerialRows, progress: Progress) -> None:
-        self._rows = rows
+        self._influence = rows.influence
         self._progress = progress
         self.free = ["shared_odds", "shared_correlation"]
         if rows.follows.any():
@@ -121,41 +158,39 @@ class _Likelihood:
         self._df = len(rows.basis) - rows.basis.shape[1]
         self._scale = float(rows.residuals @ rows.residuals) / self._df
         self._own = _Autoregression(rows.follows.astype(np.float64))
-        self._shared = _Autoregression(np.ones(rows.periods.max()))
+        self._effects = _effects_of(rows)
 
-        loadings = np.sqrt(rows.weights / rows.weights.mean())
-        places = np.arange(len(loadings))
-        codes = [rows.periods] if rows.groups is None else [rows.periods, rows.groups]
-        summing = sparse.vstack([sparse.csr_array((loadings, (each, places))) for each in codes])
-        self._is_period = np.arange(summing.shape[0]) <= rows.periods.max()
-        self._summed_influence = summing @ rows.influence
+        many, *few = self._effects
         columns = np.column_stack([rows.basis, rows.residuals / np.sqrt(self._scale)])
-        self._products = [columns.T @ (part @ columns) for part in self._own.quadratic]
-        self._sums = [summing @ part @ columns for part in self._own.quadratic]
+
+        def times_columns(left: Any) -> Floats:
+            """The fewer effects count as the first columns."""
+            return np.hstack([*((left @ each.summing.T).toarray() for each in few), left @ columns])
+
+        self._sums = [times_columns(many.summing @ part) for part in self._own.quadratic]
+        self._products = []
+        for part in self._own.quadratic:
+            spread = part @ columns
+            last_rows = np.hstack([*((each.summing @ spread).T for each in few), columns.T @ spread])
+            self._products.append(np.vstack([*(times_columns(each.summing @ part) for each in few), last_rows]))
 
         # On one pattern of entries, a sum of matrices is a sum of vectors, which is far quicker.
-        own = [sparse.csc_array(summing @ part @ summing.T) for part in self._own.quadratic]
-        levels = _Autoregression(self._is_period[1:].astype(np.float64))
-        prior = [sparse.csc_array(part) for part in levels.quadratic]
+        own = [sparse.csc_array(many.summing @ part @ many.summing.T) for part in self._own.quadratic]
+        prior = [sparse.csc_array(part) for part in many.process.quadratic]
         self._matrix = sum(map(abs, own + prior), sparse.csc_array(own[0].shape))
-        self._entries = self._matrix.tocoo(copy=True)
-        is_of_periods = self._is_period[self._entries.row]
-        self._own_entries = [part[self._entries.row, self._entries.col] for part in own]
-        self._prior_entries = [part[self._entries.row, self._entries.col] for part in prior]
-        self._prior_entries[2] *= is_of_periods
+        entries = self._matrix.tocoo()
+        self._own_entries = [part[entries.row, entries.col] for part in own]
+        self._prior_entries = [part[entries.row, entries.col] for part in prior]
 
     def deviance(self, place: Floats) -> float:
         return self._profile(self._angles(place))[0]
 
     def covariance(self, place: Floats) -> Floats:
         angles = self._angles(place)
-        by_period = self._summed_influence[self._is_period]
-        by_group = self._summed_influence[~self._is_period]
-        total = self._own.covariance_of(self._rows.influence, _correlation(angles.own_correlation))
-        total += _odds(angles.shared_odds) * self._shared.covariance_of(
-            by_period, _correlation(angles.shared_correlation)
-        )
-        total += _odds(angles.level_odds) * by_group.T @ by_group
+        total = self._own.covariance_of(self._influence, _correlation(angles.own_correlation))
+        for each in self._effects:
+            summed = each.summing @ self._influence
+            total += each.odds(angles) * each.process.covariance_of(summed, each.correlation(angles))
         return self._profile(angles)[1] * total
 
     def _angles(self, place: Floats) -> _Angles:
@@ -164,16 +199,22 @@ class _Likelihood:
     def _profile(self, angles: _Angles) -> tuple[float, float]:
         """−2 log-likelihood less a constant, and the variance of the own shocks that makes it least."""
         self._progress.check()
-        own_rho = _correlation(angles.own_correlation)
-        shared_rho = _correlation(angles.shared_correlation)
-        sds = np.sqrt(np.where(self._is_period, _odds(angles.shared_odds), _odds(angles.level_odds)))
-        own = _at(own_rho, self._own_entries) * sds[self._entries.row] * sds[self._entries.col]
-        self._matrix.data = own + _at(shared_rho, self._prior_entries)
-        factors = splu(self._matrix, diag_pivot_thresh=0)
-        sums = _at(own_rho, self._sums) * sds[:, None]
-        products = _at(own_rho, self._products) - sums.T @ factors.solve(sums)
+        rho = _correlation(angles.own_correlation)
+        many, *few = self._effects
+        odds = many.odds(angles)
+        self._matrix.data = odds * _at(rho, self._own_entries) + _at(many.correlation(angles), self._prior_entries)
+        factors = splu(self._matrix, diag_pivot_thresh=0, panel_size=1, relax=1)
+        sums = _at(rho, self._sums)
+        products = _at(rho, self._products) - odds * (sums.T @ factors.solve(sums))
+        for each in few:
+            own = slice(each.count)
+            products[own] *= np.sqrt(each.odds(angles))
+            products[:, own] *= np.sqrt(each.odds(angles))
+            products[own, own] += _at(each.correlation(angles), each.process.dense_quadratic)
         pivots = np.linalg.cholesky(products).diagonal() ** 2
-        log_determinant = self._own.log_determinant(own_rho) + self._shared.log_determinant(shared_rho)
+
+        log_determinant = self._own.log_determinant(rho)
+        log_determinant += sum(each.process.log_determinant(each.correlation(angles)) for each in self._effects)
         log_determinant += np.log(factors.U.diagonal()).sum() + np.log(pivots[:-1]).sum()
         variance = pivots[-1] / self._df
         return self._df * np.log(variance) + log_determinant, self._scale * variance

@@ -28,6 +28,7 @@ from regsel_desktop.progress import Progress
 
 OVERDISPERSION_ALPHA = 0.05
 MIN_SERIAL_PERIODS = 6
+MAX_SERIAL_WORK = 2e9  # groups times periods times the fewer of the two
 
 
 def fit_models(
@@ -97,11 +98,15 @@ def serial_obstacle(frame: Frame) -> Refusal | None:
     """Why these rows cannot have serial errors."""
     if frame.data.time is None:
         return without_time(frame.data, "A serial standard error")
-    count = int(newey_west.periods_of(frame).max()) + 1
-    if count >= MIN_SERIAL_PERIODS:
-        return None
-    message = f"These rows span {counted(count, 'period')}, and serial errors need at least {MIN_SERIAL_PERIODS}."
-    return Refusal(message, remedy=CLASSICAL_ERRORS)
+    periods = int(newey_west.periods_of(frame).max()) + 1
+    if periods < MIN_SERIAL_PERIODS:
+        message = f"These rows span {counted(periods, 'period')}, and serial errors need at least {MIN_SERIAL_PERIODS}."
+        return Refusal(message, remedy=CLASSICAL_ERRORS)
+    groups = frame.groups.count if frame.groups else 1
+    if groups * periods * min(groups, periods) > MAX_SERIAL_WORK:
+        message = f"{groups:,} groups over {periods:,} periods are too many for serial errors. Use clustered ones."
+        return Refusal(message, remedy=CLASSICAL_ERRORS)
+    return None
 
 
 def resolved(design: Design, spec: ModelSpec, progress: Progress) -> ModelSpec:
