@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
-from regsel_desktop.engine.compiled.kernel import any_int, internal, kernel
+from regsel_desktop.engine.compiled.kernel import any_int, in_place_of, internal, kernel
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE
 
 MAX_SHRINKAGE = 1e3  # of a dual's squared length. It keeps the rounding errors that it had at its longest.
@@ -40,11 +40,23 @@ def dot(matrix: Floats, first: int, other: Floats, second: int, start: int, stop
     return total
 
 
+@in_place_of(dot)
+def _dot_at_once(matrix: Floats, first: int, other: Floats, second: int, start: int, stop: int) -> Floats:
+    return matrix[first, start:stop].dot(other[second, start:stop])  # type: ignore[no-any-return]
+
+
 @_vectorised
 def subtract(matrix: Floats, target: int, other: Floats, source: int, times: float, start: int, stop: int) -> None:
     """Take a multiple of a row of `other` from a row of `matrix`, from `start` up to `stop`."""
     for i in range(np.uint64(start), np.uint64(stop)):
         matrix[target, i] -= times * other[source, i]
+
+
+@in_place_of(subtract)
+def _subtract_at_once(
+    matrix: Floats, target: int, other: Floats, source: int, times: float, start: int, stop: int
+) -> None:
+    matrix[target, start:stop] -= times * other[source, start:stop]
 
 
 @internal
