@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -19,7 +20,10 @@ from libraries import unwanted_modules, write_licences  # noqa: E402
 
 from regsel_desktop import __version__  # noqa: E402
 from regsel_desktop.data.reading import SUFFIXES  # noqa: E402
+from regsel_desktop.engine.compiled.store import common_processor  # noqa: E402
+from regsel_desktop.files import SHIPPED_KERNELS, kernel_folder  # noqa: E402
 from regsel_desktop.gui.kit.help import LIBRARIES  # noqa: E402
+from regsel_desktop.runtime.compiler import GROUPS, files_of  # noqa: E402
 
 ICON = str(WORK / "regsel.png")
 # Desktops often lack the first group, and Python needs the rest. Any other library of the system must be the user's
@@ -36,12 +40,27 @@ UNUSED_QT = re.compile(
     re.IGNORECASE,
 )
 
+
+def shipped_kernels():
+    """Compile for the common processor, unless the builder's own store has that already. Each file, with its place."""
+    processor = common_processor()
+    if not processor.runs_here():
+        sys.exit(f"Compiling runs the searches, so the build needs a processor with all of {processor.name}.")
+    command = [sys.executable, "-m", "regsel_desktop", "compile"]
+    subprocess.run(command, cwd=ROOT, env=os.environ | processor.variables, check=True)
+    store = kernel_folder()
+    paths = {path for group in GROUPS for path in files_of(store / processor.name, group)}
+    inside = Path("regsel_desktop", SHIPPED_KERNELS.name)
+    return [(str(path), str(inside / path.parent.relative_to(store.parent))) for path in sorted(paths)]
+
+
 found = Analysis(
     [str(ROOT / "regsel_desktop" / "__main__.py")],
     pathex=[str(ROOT)],
     datas=[
         (str(ROOT / "resources"), "regsel_desktop/resources"),
         (str(ROOT / "docs"), "regsel_desktop/docs"),
+        *shipped_kernels(),
         *(entry for name in LIBRARIES for entry in copy_metadata(name)),
     ],
     # Each of these is imported by its name, or from compiled code, where PyInstaller cannot see it.

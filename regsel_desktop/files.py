@@ -71,7 +71,7 @@ def engine_digest() -> str:
     import hashlib  # both are slow to load, and the window starts without them
     from importlib import metadata
 
-    versions = [sys.platform, platform.python_version(), *map(metadata.version, ("numba", "numpy"))]
+    versions = [sys.platform, sys.implementation.cache_tag, *map(metadata.version, ("numba", "numpy"))]
     digest = hashlib.sha256(" ".join(versions).encode())
     for source in [_PACKAGE / "arrays.py", *sorted((_PACKAGE / "engine").rglob("*.py"))]:
         digest.update(source.read_bytes())

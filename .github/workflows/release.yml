@@ -50,6 +50,7 @@ jobs:
       - name: Test, without the tests that need R, LibreOffice, poppler or LaTeX
         run: |
           python packaging/run.py setup
+          python packaging/run.py compile
           python packaging/run.py test -m "not needs"
 
       - name: Prepare to sign for macOS

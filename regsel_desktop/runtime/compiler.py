@@ -6,11 +6,11 @@ Meanwhile a small job interprets them, and a larger one waits.
 import logging
 import multiprocessing
 import os
+import pkgutil
 import sys
 import threading
 import time
 from collections.abc import Callable
-from importlib import import_module
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import TypeVar
@@ -25,10 +25,15 @@ Value = TypeVar("Value")
 PREPARING = "Preparing the search engine; this is slow only the first time"
 POLL_SECONDS = 0.05
 NICENESS = 5
-# One process for each group calls the `warm_up` of these parts of the engine. What is most often wanted comes first.
+# A process for each group calls these functions of the engine. What is most often wanted comes first.
 GROUPS = {
-    "least-squares": ("penalized.descent", "stepwise.search", "search"),
-    "generalized": ("generalized_search.scorer", "mixed_search.scorers"),
+    "least-squares": ("penalized.descent:warm_up", "stepwise.search:warm_up", "search:warm_up"),
+    "generalized": (
+        "generalized_search.scorer:warm_up_fits",
+        "mixed_search.scorers:warm_up_fits",
+        "generalized_search.scorer:warm_up",
+        "mixed_search.scorers:warm_up",
+    ),
 }
 
 
@@ -52,8 +57,8 @@ def run_at_once(work: Callable[[], Value], progress: Progress, compiler: "Compil
 
 def warm_up(group: str) -> None:
     """Compile a group's kernels in this process, or load them."""
-    for part in GROUPS[group]:
-        import_module(f"regsel_desktop.engine.{part}").warm_up()
+    for function in GROUPS[group]:
+        pkgutil.resolve_name(f"regsel_desktop.engine.{function}")()
 
 
 def _fill_store(group: str) -> None:
@@ -71,12 +76,16 @@ def _inventory(folder: Path, group: str) -> Path:
     return folder / f"{group}.txt"
 
 
+def files_of(folder: Path, group: str) -> list[Path]:
+    """What a folder of the store held once the group was compiled. Raises `OSError` if it never was."""
+    return [folder / name for name in _inventory(folder, group).read_text(encoding="utf-8").splitlines()]
+
+
 def _is_full(folder: Path, group: str) -> bool:
     try:
-        names = _inventory(folder, group).read_text(encoding="utf-8").splitlines()
+        return all(path.exists() for path in files_of(folder, group))
     except OSError:
         return False
-    return all((folder / name).exists() for name in names)
 
 
 def _missing_groups() -> list[str]:

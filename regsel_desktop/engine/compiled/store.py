@@ -20,12 +20,14 @@ class Processor(NamedTuple):
     """In LLVM's words."""
 
     name: str
-    features: tuple[str, ...]  # those that the name implies and that some computers of its architecture lack
+    baseline: str  # a feature that every computer of its architecture has
+    features: tuple[str, ...] = ()  # those that the name implies and that some lack
 
     @property
     def variables(self) -> dict[str, str]:
         """The environment in which numba compiles for it, and uses nothing more of this computer's."""
-        return {"NUMBA_CPU_NAME": self.name, "NUMBA_CPU_FEATURES": ""}
+        # An empty list of features would do, but Windows drops an empty variable.
+        return {"NUMBA_CPU_NAME": self.name, "NUMBA_CPU_FEATURES": f"+{self.baseline}"}
 
     def runs_here(self) -> bool:
         from llvmlite import binding  # type: ignore[import-untyped]
@@ -34,16 +36,15 @@ class Processor(NamedTuple):
 
 
 _X86_64_V2 = ("crc32", "cx16", "popcnt", "sahf", "sse3", "sse4.1", "sse4.2", "ssse3")
-X86_64_V3 = Processor(
-    "x86-64-v3", (*_X86_64_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
-)
+_X86_64_V3 = ("avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
+X86_64_V3 = Processor("x86-64-v3", "sse2", _X86_64_V2 + _X86_64_V3)
 
 
 def common_processor() -> Processor:
     """The one that the standalone app for this system is compiled for."""
     if platform.machine().lower() in ("x86_64", "amd64"):
         return X86_64_V3
-    return Processor("apple-m1" if sys.platform == "darwin" else "generic", ())
+    return Processor("apple-m1" if sys.platform == "darwin" else "generic", "neon")
 
 
 @cache

@@ -118,12 +118,21 @@ class GeneralizedScorer(RefittingScorer):
         return GeneralizedPathSolver(self.x, self.term_of, self.intercept, self.response, penalty)
 
 
-def warm_up() -> None:
-    """Compile the kernels, or load them from the disk. One of each serves all three families."""
+def _small_scorer() -> GeneralizedScorer:
     x = np.random.default_rng(0).standard_normal((20, 2))
     response = Response(np.arange(20.0) % 2, np.ones(20), np.zeros(20), Family("binomial"))
-    scorer = GeneralizedScorer(x, np.arange(2), True, response)
-    scorer.fit([0])
+    return GeneralizedScorer(x, np.arange(2), True, response)
+
+
+def warm_up_fits() -> None:
+    """Compile the kernels that single fits and stepwise searches need. One of each serves all three families."""
+    _small_scorer().fit([0])
+
+
+def warm_up() -> None:
+    """Compile every kernel, or load it from the disk."""
+    warm_up_fits()
+    scorer = _small_scorer()
     rules = Rules((frozenset(),) * 2)
     for weigh in (True, False):
         best = scorer.rank(rules, "aic", 1, Progress(), weigh=weigh).models

@@ -167,16 +167,26 @@ def _from_zero(codes: Ints) -> Ints:
     return np.asarray(np.unique(codes, return_inverse=True)[1])
 
 
-def warm_up() -> None:
-    """Compile the kernels, or load them from the disk."""
-    x = np.random.default_rng(0).standard_normal((20, 3))
+def _small_scorers() -> list[MixedScorer]:
+    x = np.random.default_rng(0).standard_normal((20, 4))
     codes = np.arange(20) // 4
-    linear = LinearMixedScorer.of_rows(x[:, :2], np.arange(2), True, x[:, 2], None, codes)
-    linear.fit([0])
     response = Response(np.arange(20.0) % 2, np.ones(20), np.zeros(20), Family("binomial"))
-    laplace = LaplaceScorer(x, np.arange(3), True, response, codes)
-    laplace.rank(Rules((frozenset(),) * 3), "aic", 1, Progress(), weigh=False)
-    for scorer in (linear, laplace):
-        rules = Rules((frozenset(),) * scorer.term_count)
-        best = scorer.rank(rules, "aic", 1, Progress(), weigh=True).models
+    return [
+        LinearMixedScorer.of_rows(x[:, :3], np.arange(3), True, x[:, 3], None, codes),
+        LaplaceScorer(x[:, :3], np.arange(3), True, response, codes),
+    ]
+
+
+def warm_up_fits() -> None:
+    """Compile the kernels that single fits and stepwise searches need."""
+    for scorer in _small_scorers():
+        scorer.fit([0])
+
+
+def warm_up() -> None:
+    """Compile every kernel, or load it from the disk."""
+    rules = Rules((frozenset(),) * 3)
+    for scorer in _small_scorers():
+        for weigh in (True, False):
+            best = scorer.rank(rules, "aic", 1, Progress(), weigh=weigh).models
         scorer.sample_models(rules, "aic", best, 1, Progress(), None)

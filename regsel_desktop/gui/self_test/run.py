@@ -20,6 +20,7 @@ from regsel_desktop import __version__
 from regsel_desktop.actions import ShowView
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.data.reading import ImportOptions, Source
+from regsel_desktop.engine.penalized import descent
 from regsel_desktop.export.figures import FIGURE_FORMATS, draw
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.export.spreadsheet.calculator import write_calculator
@@ -43,7 +44,7 @@ from regsel_desktop.project.opening import import_table, start_project
 from regsel_desktop.project.requests import with_options
 from regsel_desktop.project.state import Settings
 from regsel_desktop.project.storage import save_project
-from regsel_desktop.project.structure import groups_of, time_of
+from regsel_desktop.runtime.compiler import run_at_once
 
 Value = TypeVar("Value")
 Writer = Callable[[Path, ResultSource], list[str] | None]  # gives what it had to leave out
@@ -55,6 +56,7 @@ OTHER_KINDS: tuple[tuple[str, FamilyChoice], ...] = (
     ("I(weeks < 37) ~ weeks", "binomial"),
     ("visits ~ mage + habit", "count"),
 )
+SEARCHED_EXAMPLES = ("ships.csv", "ratpup.csv")  # counts and groups, each with kernels of their own
 SECTIONS = ("summary", "brief", "methods", "fit", "anova", "stepwise")
 EXPORTS: dict[str, tuple[Iterable[str], Writer]] = {
     "Report": (FORMATS, lambda path, results: write_report(path, results, SECTIONS)),
@@ -91,13 +93,16 @@ def run_self_test() -> int:
     return 0
 
 
-def _run_groups_and_time(progress: Progress) -> None:
-    """The examples that have either: a mixed model, and a forecast."""
+def _run_examples(progress: Progress) -> None:
+    """Among them are a mixed model and a forecast."""
     for example in EXAMPLES:
         settings = Settings(formula=example.formula, **example.settings)
-        if groups_of(settings) or time_of(settings):
-            table = import_table(Source.from_path(example.path), ImportOptions(), progress)
-            ResultSource(start_project(table, settings, progress), progress, lambda _: None).get(example.opens.analysis)
+        table = import_table(Source.from_path(example.path), ImportOptions(), progress)
+        results = ResultSource(start_project(table, settings, progress), progress, lambda _: None)
+        results.get(example.opens.analysis)
+        if example.file in SEARCHED_EXAMPLES:
+            for name in ("stepwise", "subsets", "sizes"):
+                results.get(name)
 
 
 class SelfTest(logging.Handler):
@@ -122,7 +127,8 @@ class SelfTest(logging.Handler):
             yield f"Panel {space.tabs.tabText(place)}", partial(self._show_panel, page)
         yield "Every analysis", partial(self._in_background, self._run_analyses)
         yield "Yes/no and counts", partial(self._in_background, self._run_other_kinds)
-        yield "Groups and time", partial(self._in_background, _run_groups_and_time)
+        yield "Every example", partial(self._in_background, _run_examples)
+        yield "Machine code", descent.warm_up  # small searches may all have been interpreted
         for name, (suffixes, write) in EXPORTS.items():
             for suffix in suffixes:
                 export = partial(self._export, write, self._folder / f"{name}{suffix}")
@@ -160,7 +166,12 @@ class SelfTest(logging.Handler):
         return documents.workbench, documents.workspace
 
     def _in_background(self, task: Callable[[Progress], Value]) -> Value:
-        job = self._window.bridge.start("Testing", task, lambda _: None, lane="long")
+        bench, _ = self._open
+
+        def work(progress: Progress) -> Value:
+            return run_at_once(partial(task, progress), progress, bench.compiler)
+
+        job = self._window.bridge.start("Testing", work, lambda _: None, lane="long")
         self.settle()
         return job.future.result()
 
