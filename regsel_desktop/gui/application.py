@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QEvent, QTimer, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -18,6 +18,8 @@ from regsel_desktop.gui.kit.turns import in_own_turn
 from regsel_desktop.gui.shell.window import Window
 
 FIRST_PAINT_MILLISECONDS = 30  # loading libraries would hold up the first paint, so it starts this much later
+COLLECTION_MILLISECONDS = 250
+MANY_OBJECTS = 10_000
 
 
 class Application(QApplication):
@@ -44,17 +46,18 @@ def prepare_application(application: QApplication) -> None:
     sys.setswitchinterval(0.0002)
     # The cycle collector could destroy a widget on a worker's thread, so it runs only from this timer.
     gc.disable()
-    timer = QTimer(application, interval=1000)
+    timer = QTimer(application, interval=COLLECTION_MILLISECONDS)
     timer.timeout.connect(lambda: in_own_turn(application, _collect))
     timer.start()
 
 
 def _collect() -> None:
-    """The older a generation, the more seldom it is collected."""
-    _, young_collections, middle_collections = gc.get_count()
-    if middle_collections > 100:
+    """The older a generation, the more seldom it is collected. The oldest waits until the user is elsewhere."""
+    new_objects, young_collections, middle_collections = gc.get_count()
+    is_in_use = QApplication.applicationState() == Qt.ApplicationState.ApplicationActive
+    if middle_collections > (500 if is_in_use else 100):
         gc.collect(2)
-    elif young_collections > 10:
+    elif young_collections > 40 or new_objects > MANY_OBJECTS:  # a library that loads must not pile up in the middle
         gc.collect(1)
     else:
         gc.collect(0)

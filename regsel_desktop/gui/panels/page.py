@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from regsel_desktop.actions import ShowView, WindowCommand
 from regsel_desktop.analyses.base import AnyAnalysis
 from regsel_desktop.analyses.catalogue import analysis_named
+from regsel_desktop.gui.kit.turns import Pieces, in_turns
 from regsel_desktop.gui.kit.widgets import column
 from regsel_desktop.gui.workbench import Workbench
 
@@ -48,7 +49,12 @@ class LazyPage(QWidget):
             self._bench.bridge.start("", lambda _: list(map(analysis_named, self.analyses)), self._build)
 
     def _build(self, analyses: list[AnyAnalysis]) -> None:
-        self.panel = self._make(self._bench, analyses)
+        in_turns(self, self._make_panel(analyses))
+
+    def _make_panel(self, analyses: list[AnyAnalysis]) -> Pieces:
+        panel = self._make(self._bench, analyses)
+        yield
+        self.panel = panel
         if self._wanted:
             self.panel.show_view(self._wanted)
         self._layout.addWidget(self.panel)

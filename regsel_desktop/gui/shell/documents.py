@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 from regsel_desktop.actions import ShowView
 from regsel_desktop.data.reading import SUFFIXES, ImportOptions, Source
 from regsel_desktop.data.reading.options import WrongEncoding
+from regsel_desktop.design.formula import read_formula
 from regsel_desktop.files import PROJECT_SUFFIX
 from regsel_desktop.gui.data.import_dialog import ImportDialog
 from regsel_desktop.gui.files import recent
@@ -91,7 +93,7 @@ class Documents(QObject):
         if isinstance(what, Example):
             self._read(partial(Source.from_path, what.path), partial(self._start, example=what))
         elif what.suffix.lower() == PROJECT_SUFFIX:
-            self._run(f"Opening {what.name}", partial(load_project, what), lambda saved: self._show(saved, what, what))
+            self._run(f"Opening {what.name}", partial(_load, what), lambda saved: self._show(saved, what, what))
         else:
             self._read(partial(Source.from_path, what), partial(self._start, origin=what))
 
@@ -180,6 +182,7 @@ class Documents(QObject):
             yield
             self._window.pages.addWidget(workspace)
             yield
+            yield from workspace.furnish()
             self._present(bench, workspace, saved.unfinished_formula)
             if then:
                 then()
@@ -314,7 +317,7 @@ class Documents(QObject):
                 self._window.recovery.dismiss()
                 self.offer_recovery()
 
-            recover = partial(self._run, "Recovering", partial(load_project, copy.path), show)
+            recover = partial(self._run, "Recovering", partial(_load, copy.path), show)
             self._window.recovery.say(
                 "warning", message, button("Recover", recover, "link"), button("Discard", discard, "link")
             )
@@ -349,6 +352,16 @@ class Documents(QObject):
                 bench.commit("Replace data", replacement.project)
 
         self._run("Comparing the tables", partial(replace_table, base, table), confirm)
+
+
+def _load(path: Path, progress: Progress) -> Saved:
+    """The data remember the formulas, which the window would otherwise have to read as it shows them."""
+    saved = load_project(path, progress)
+    settings = saved.project.settings
+    for formula in filter(None, [settings.formula, *(kept.formula for kept in settings.kept)]):
+        with suppress(Refusal):
+            read_formula(formula, saved.project.data)
+    return saved
 
 
 def _listed(changes: Sequence[str]) -> str:

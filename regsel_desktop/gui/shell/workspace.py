@@ -85,12 +85,8 @@ class Workspace(QWidget):
         self._refresh()
 
     def _lay_out(self) -> None:
-        self._rows = _splitter(Qt.Orientation.Vertical, frame(column(self.tabs, margin=4), "card"), self.dock)
-        self._rows.setStretchFactor(0, 1)
-        _recall_sizes(self._rows, "layout/rows", [520, 200])
-        self._columns = _splitter(Qt.Orientation.Horizontal, self.sidebar, self._rows)
-        self._columns.setStretchFactor(1, 1)
-        _recall_sizes(self._columns, "layout/columns", [300, 1040])
+        self._rows = _splitter(Qt.Orientation.Vertical, frame(column(self.tabs, margin=4), "card"))
+        self._columns = _splitter(Qt.Orientation.Horizontal, self._rows)
 
         open_button = icon_button("folder-open-outline", "Open", partial(self._perform, Command.OPEN))
         save_button = icon_button("content-save-outline", "Save", partial(self._perform, Command.SAVE))
@@ -99,6 +95,17 @@ class Workspace(QWidget):
         layout = column(top, self._columns, spacing=2)
         layout.setStretch(1, 1)
         self.setLayout(layout)
+
+    def furnish(self) -> Pieces:
+        """Put in the sidebar and the data, once it is in the window. Each takes a turn to be styled."""
+        self._columns.insertWidget(0, self.sidebar)
+        self._columns.setStretchFactor(1, 1)
+        _recall_sizes(self._columns, "layout/columns", [300, 1040])
+        yield
+        self._rows.addWidget(self.dock)
+        self._rows.setStretchFactor(0, 1)
+        _recall_sizes(self._rows, "layout/rows", [520, 200])
+        yield
 
     def _fill_menus(self, menus: Menus) -> None:
         menus.edit.addSeparator()
@@ -161,6 +168,8 @@ class Workspace(QWidget):
                 self._pages[Tab.SUMMARY].perform(wanted)
 
     def remember_layout(self) -> None:
+        if self.dock.parent() is None:  # it was never furnished
+            return
         if self.dock.is_open:
             QSettings().setValue("layout/rows", self._rows.saveState())
         QSettings().setValue("layout/columns", self._columns.saveState())
@@ -186,10 +195,9 @@ class Workspace(QWidget):
             self._present_first_model()
 
 
-def _splitter(orientation: Qt.Orientation, first: QWidget, second: QWidget) -> QSplitter:
+def _splitter(orientation: Qt.Orientation, first: QWidget) -> QSplitter:
     splitter = QSplitter(orientation, handleWidth=6, childrenCollapsible=False)
     splitter.addWidget(first)
-    splitter.addWidget(second)
     return splitter
 
 
