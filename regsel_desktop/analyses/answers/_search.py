@@ -71,5 +71,5 @@ def log_helps(plain: Built, logged: Built, frame: Frame, spec: ModelSpec, progre
 
 
 def widened(frame: Frame, formulas: Sequence[Formula]) -> Frame:
-    """The same rows, with the variables of these formulas too."""
-    return build_frame(frame.data, formulas, frame.weights_name, [parse_expression(name) for name in frame.variables])
+    """The same rows, with the variables of these formulas."""
+    return build_frame(frame.data, formulas, frame.weights_name, [parse_expression(name) for name in frame.gaps])
