@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from regsel_desktop.analyses.answers._built import Built, Form, Product
-from regsel_desktop.analyses.answers._search import Search, widened
+from regsel_desktop.analyses.answers._search import Search, on_same_rows
 from regsel_desktop.design.formula import MAX_MODEL_COLUMNS
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import build_design
@@ -27,8 +27,7 @@ def with_interactions(built: Built, frame: Frame, progress: Progress) -> Built:
     if not products or width + len(products) * MAX_INTERACTION_COLUMNS >= MAX_MODEL_COLUMNS:
         return built
     formula = built.formula(terms)
-    wider = widened(frame, [formula])
-    search = Search(build_design(formula, wider), terms, built.target, progress)
+    search = Search(build_design(formula, on_same_rows(frame, [formula])), terms, built.target, progress)
     if search.scorer.fit(range(len(built.terms))).rank * 2 > search.telling_rows:
         return built
     chosen = search.walk(INTERACTION_ALPHA / len(products), search.rules(built.terms))

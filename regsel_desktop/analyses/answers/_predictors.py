@@ -160,8 +160,8 @@ def _least_level_rows(target: Target, levels: int) -> int:
 
 def _number(name: str, column: Column, origin: BuildOrigin) -> Predictor | None:
     """None if it hardly varies."""
-    values = column.values[np.isfinite(column.values)]
-    distinct = len(np.unique(values))
+    values = np.sort(column.values[np.isfinite(column.values)])
+    distinct = 1 + np.count_nonzero(values[1:] != values[:-1])
     if distinct < 2 or len(values) < min(MIN_LEVEL_ROWS, len(column.values) // 2):
         return None
     is_filled = bool(column.missing_count) and "fill" not in origin.without
@@ -178,7 +178,8 @@ def _number(name: str, column: Column, origin: BuildOrigin) -> Predictor | None:
 
 
 def _skew(values: Floats) -> float:
-    return float((((values - values.mean()) / values.std()) ** 3).mean())
+    standardised = (values - values.mean()) / values.std()
+    return float(standardised**2 @ standardised / len(values))
 
 
 def _log_shift(values: Floats) -> int | None:
@@ -191,11 +192,13 @@ def _log_shift(values: Floats) -> int | None:
     return shift if abs(_skew(np.log(values + shift))) < skew / 2 else None
 
 
-def _curve_df(values: Floats) -> int | None:
+def _curve_df(ascending: Floats) -> int | None:
     """The most that leaves its knots apart."""
-    most = 4 if len(values) >= MIN_ROWS_FOR_FINE_CURVES else 3
+    count = len(ascending)
+    most = 4 if count >= MIN_ROWS_FOR_FINE_CURVES else 3
     for df in range(most, 1, -1):
-        if (np.diff(np.quantile(values, np.linspace(0, 1, df + 1))) > 0).all():
+        quantiles = np.interp(np.linspace(0, count - 1, df + 1), np.arange(count), ascending)
+        if (np.diff(quantiles) > 0).all():
             return df
     return None
 

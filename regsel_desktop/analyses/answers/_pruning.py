@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from regsel_desktop.analyses.answers._built import Built
-from regsel_desktop.analyses.answers._search import widened
+from regsel_desktop.analyses.answers._search import on_same_rows
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import build_design, reduce
 from regsel_desktop.models.collinearity import inflation_of
@@ -34,7 +34,7 @@ def without_twin_markers(built: Built, frame: Frame) -> Built:
 
 def without_overlaps(built: Built, frame: Frame, progress: Progress) -> Built:
     """Where terms repeat each other in part, neither's effect can be told. The weakest goes, if it adds little."""
-    frame = widened(frame, [built.formula()])
+    frame = on_same_rows(frame, [built.formula()])
     while True:
         fit = fit_on(frame, built.formula(), built.target.spec, progress)
         shares = {
@@ -66,7 +66,7 @@ def without_needless_logs(built: Built, frame: Frame, progress: Progress) -> Bui
     if not logged:
         return built
     extremes = [built.formula(), built.with_plain_lines(logged).formula()]
-    frame = widened(frame, extremes)
+    frame = on_same_rows(frame, extremes)
     reduce(frame, [column for formula in extremes for column in build_design(formula, frame).columns], progress)
     best = fit_on(frame, built.formula(), built.target.spec, progress)
     for name in logged:
@@ -80,7 +80,7 @@ def without_needless_logs(built: Built, frame: Frame, progress: Progress) -> Bui
 
 def without_weak_group_terms(built: Built, frame: Frame, progress: Progress) -> Built:
     """A search tests by likelihood ratio, which flatters a variable of the groups when those are few."""
-    frame = widened(frame, [built.formula()])
+    frame = on_same_rows(frame, [built.formula()])
     while places := [at for at, term in enumerate(built.terms) if built.predictors[term[0].name].is_of_groups]:
         fit = fit_on(frame, built.formula(), built.target.spec, progress)
         p = {place: np.nan_to_num(fit.term_test(fit.design.term_of == place).p, nan=1.0) for place in places}

@@ -70,6 +70,6 @@ def log_helps(plain: Built, logged: Built, frame: Frame, spec: ModelSpec, progre
     return logged_fit.criterion("aic") + jacobian + LOG_MARGIN < plain_fit.criterion("aic")
 
 
-def widened(frame: Frame, formulas: Sequence[Formula]) -> Frame:
-    """The same rows, with the variables of these formulas."""
+def on_same_rows(frame: Frame, formulas: Sequence[Formula]) -> Frame:
+    """A frame of the variables of these formulas, which lacks the rows that this one lacks."""
     return build_frame(frame.data, formulas, frame.weights_name, [parse_expression(name) for name in frame.gaps])

@@ -84,8 +84,9 @@ def run(data: Dataset, options: BuildOptions, progress: Progress) -> Result:
     built = built_on(data, origin, progress)
     waiting = np.flatnonzero(data.available & data.columns[origin.column].missing)
     built = built.covering(data, data.take(waiting))
-    if options.new:
-        built = built.covering(data, options.new.prepared(progress))
+    new = options.new and options.new.prepared_now(progress)
+    if new:
+        built = built.covering(data, new.prepared(progress))
     formula = built.formula()
     (fit,) = fit_models(data, [formula], origin.spec, progress)
     accuracy = held_out_accuracy(fit, origin, progress)
@@ -97,7 +98,7 @@ def run(data: Dataset, options: BuildOptions, progress: Progress) -> Result:
     notices = [*_verdict(built, fit, accuracy), *fit.design.frame.notices, *_kind_notices(fit, origin)]
     if dependence := unheeded_dependence(fit):
         notices.append(dependence.notice)
-    if rows := rows_to_predict(fit, options.new, progress, "automatic" if options.new else "blank"):
+    if rows := rows_to_predict(fit, new, progress, "automatic" if new else "blank"):
         predictions = predicted(fit, rows, level=0.95)
         tables.append(predictions.table)
         notices += predictions.notices

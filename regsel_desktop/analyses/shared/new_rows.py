@@ -36,6 +36,11 @@ class NewRows:
     prepared: Callable[[Progress], Dataset] = field(compare=False)
     name: str = ""  # of their sheet or file
 
+    def prepared_now(self, progress: Progress) -> "NewRows":
+        """The same rows, for an analysis that needs them more than once."""
+        rows = self.prepared(progress)
+        return replace(self, prepared=lambda _: rows)
+
 
 # In the key of a request, the rows are known by their digest.
 NewRowsOption = Annotated[pydantic.InstanceOf[NewRows], pydantic.PlainSerializer(lambda rows: rows.digest)]

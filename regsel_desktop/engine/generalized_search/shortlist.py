@@ -4,8 +4,8 @@ import numpy as np
 from scipy import special
 
 from regsel_desktop.arrays import Flags, Floats
-from regsel_desktop.engine.generalized_search.fits import Fits, fit_seconds
-from regsel_desktop.engine.generalized_search.space import ModelSpace
+from regsel_desktop.engine.generalized_search.fits import Fits
+from regsel_desktop.engine.generalized_search.space import Space
 
 MAX_SECONDS_FOR_ALL = 0.005  # reckoned from the sizes, and never by the clock
 MAX_ADDITIONS = 3
@@ -14,26 +14,25 @@ RIDGE = 1e-9  # in the information of a standardised column, as a share of the c
 LEAST_NEW_INFORMATION = 1e-6  # the same
 
 
-def shortlisted(space: ModelSpace, here: Fits, is_open: Flags, leave: float) -> Flags:
+def shortlisted(space: Space, here: Fits, is_open: Flags, leave: float) -> Flags:
     """Of the open moves: the additions with the best score tests, and the deletions that Wald's test leaves in doubt.
 
     Wald's statistic vanishes for a term that is aliased or separates the outcomes, so such a term is always refitted.
     """
     rows = space.rows
-    if is_open.sum() * fit_seconds(rows, here.rank[0] + 1) <= MAX_SECONDS_FOR_ALL:
+    if is_open.sum() * space.fitter.seconds(here.rank[0] + 1) <= MAX_SECONDS_FOR_ALL:
         return is_open
     inside = here.terms[0]
     used = np.append(rows.intercept, inside[rows.term_of[1:]])
     coefficients = np.where(used, here.coefficients[0], 0.0)
-    family = space.response.family.with_theta(float(here.theta[0]))
-    eta = coefficients @ rows.x + rows.offset
-    scores = rows.x @ (rows.weights * family.score(rows.y, eta))
-    weighted = rows.x * np.sqrt(rows.weights * family.information(eta))
-    information = weighted @ weighted.T
+    quadratic = space.quadratic_at(coefficients, float(here.theta[0]))
+    if quadratic is None:
+        return is_open
+    scores, information = quadratic
     size = max(information[0, 0], RIDGE)
     covariance = np.zeros_like(information)
     covariance[np.ix_(used, used)] = np.linalg.inv(information[np.ix_(used, used)] + RIDGE * size * np.eye(used.sum()))
-    left_over = information - information @ covariance @ information
+    left_over = information - information[:, used] @ (covariance[used] @ information)
 
     kept = np.zeros_like(is_open)
     strengths = np.full(len(is_open), -np.inf)

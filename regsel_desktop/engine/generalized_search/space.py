@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,13 @@ from regsel_desktop.engine.search import Found
 from regsel_desktop.progress import Progress
 
 MIN_TASK_SECONDS = 0.002  # threads are not worth starting for less
+
+
+class Quadratic(NamedTuple):
+    """The log-likelihood near a model, in the coefficients of all the columns."""
+
+    scores: Floats
+    information: Floats
 
 
 class Space(ABC):
@@ -43,6 +51,10 @@ class Space(ABC):
 
     @abstractmethod
     def deviances(self, fits: Fits) -> Floats: ...
+
+    @abstractmethod
+    def quadratic_at(self, coefficients: Floats, theta: float) -> Quadratic | None:
+        """For the coefficients of a fitted model. None if this kind of model cannot say."""
 
     @property
     def n(self) -> int:
@@ -127,6 +139,13 @@ class ModelSpace(Space):
             return fits.loss
         least = np.array([self.least_loss(theta) for theta in fits.theta])
         return np.asarray(np.maximum(fits.loss - least, 0))
+
+    def quadratic_at(self, coefficients: Floats, theta: float) -> Quadratic:
+        rows = self.rows
+        family = self.response.family.with_theta(theta)
+        eta = coefficients @ rows.x + rows.offset
+        weighted = rows.x * np.sqrt(rows.weights * family.information(eta))
+        return Quadratic(rows.x @ (rows.weights * family.score(rows.y, eta)), weighted @ weighted.T)
 
     def least_loss(self, theta: float) -> float:
         """Of a negative binomial model with this theta and no deviance. It is convex, and falls to zero."""

@@ -9,7 +9,7 @@ from scipy import special
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.generalized_search.fits import Fits
 from regsel_desktop.engine.generalized_search.shortlist import shortlisted
-from regsel_desktop.engine.generalized_search.space import ModelSpace, Space
+from regsel_desktop.engine.generalized_search.space import Space
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.stepwise.pricing import TIE
 from regsel_desktop.engine.stepwise.records import Ending, Round, Strategy, Walk
@@ -109,7 +109,7 @@ def _neighbours(space: Space, rules: Rules, strategy: Strategy, here: Fits, prog
             is_open[term] = all((term, margin) in lines for margin in lacking)
             for margin in lacking:
                 models[term, margin] = True
-    if strategy.shortlist and isinstance(space, ModelSpace):
+    if strategy.shortlist:
         is_open = shortlisted(space, here, is_open, strategy.leave)
     moved = np.flatnonzero(is_open)
     return _Neighbours(here, moved, space.fit_all(models[moved], here, progress))

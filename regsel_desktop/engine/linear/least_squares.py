@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
+from regsel_desktop.engine.linear.triangles import triangle_of
 
 FULL_LEVERAGE = 1 - 1e-10  # above this, a row is fitted exactly and has no residual
 
@@ -17,7 +18,7 @@ def echelon(matrix: Floats, leading: int) -> tuple[Floats, Ints]:
 
     Gives the rotated matrix and the independent columns. The other columns are only carried along.
     """
-    work = np.asfortranarray(np.linalg.qr(matrix, mode="r"), dtype=np.float64)
+    work = np.asfortranarray(triangle_of(matrix), dtype=np.float64)
     weak = np.flatnonzero(np.abs(work.diagonal()[:leading]) <= RANK_TOLERANCE)
     kept = list(range(weak[0] if len(weak) else min(leading, len(work))))
     for column in range(len(kept), leading):

@@ -8,6 +8,7 @@ from scipy.linalg import lapack
 
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
+from regsel_desktop.engine.linear.triangles import triangle_of, with_rows
 from regsel_desktop.engine.threads import Outcome, map_in_threads
 from regsel_desktop.progress import Progress
 
@@ -49,7 +50,7 @@ class Reduction:
         """The regression of one column on some others."""
         both, scale = self.coordinates([*columns, response], intercept)
         if len(both) > both.shape[1]:
-            both = np.asarray(np.linalg.qr(both, mode="r"))
+            both = triangle_of(both)
         means = self.means[[*columns, response]] if intercept else np.zeros(len(columns) + 1)
         y = np.ascontiguousarray(both[:, -1])
         size = np.hypot(np.linalg.norm(y), means[-1] * np.sqrt(self.total_weight))
@@ -115,7 +116,7 @@ def reduce_rows(read: BlockReader, n: int, width: int, weights: Floats | None, p
         return block.T @ block
 
     triangle = None
-    if n * width > MIN_CROSS_PRODUCT_CELLS and n > width:
+    if n * width > MIN_CROSS_PRODUCT_CELLS and n > 2 * width:  # with fewer rows, they are seldom fit for use
         triangle = _cholesky(sum_blocks(cross_products, n, width))
     if triangle is None:
         parts = map_in_threads(lambda task: _triangle(map(shifted, task), width + 1), tasks)
@@ -156,10 +157,3 @@ def _triangle(blocks: Iterable[Floats], width: int) -> Floats:
     for block in blocks:
         triangle = with_rows(triangle, block)
     return triangle
-
-
-def with_rows(triangle: Floats, rows: Floats) -> Floats:
-    """The triangular factor of a square one with more rows below it. It may overwrite both."""
-    width = len(triangle)
-    panel = min(width, 16 if width < 400 else 32)  # columns at a time: LAPACK is quickest near these
-    return np.asarray(lapack.dtpqrt(0, panel, triangle, rows, overwrite_a=True, overwrite_b=True)[0])

@@ -10,7 +10,7 @@ from scipy.linalg import blas
 from regsel_desktop.arrays import Floats
 from regsel_desktop.engine.linear.least_squares import echelon
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE
-from regsel_desktop.engine.linear.reduction import with_rows
+from regsel_desktop.engine.linear.triangles import triangle_of, with_rows
 from regsel_desktop.engine.mixed.reduction import GroupedReduction
 
 # Each group's factor turns over a range of about 50 in the ratio, so the likelihood has no finer features than this.
@@ -51,8 +51,7 @@ class Profile:
     @cached_property
     def _within_triangle(self) -> Floats:
         """Square, so that each ratio only adds the rows between groups to it."""
-        width = self.rank + 1
-        return with_rows(np.zeros((width, width), order="F"), self._within.copy(order="F"))
+        return triangle_of(np.pad(self._within, ((0, 1), (0, 0))))
 
     def at(self, ratio: float) -> Point:
         reduction = self._reduction

@@ -12,6 +12,7 @@ import numpy as np
 
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.linear.reduction import BLOCK_CELLS, BlockReader, Reduction, reduce_rows
+from regsel_desktop.engine.linear.triangles import triangle_of
 from regsel_desktop.engine.threads import map_in_threads
 from regsel_desktop.progress import Progress
 
@@ -55,7 +56,7 @@ class GroupedReduction:
     def at(self, ratio: float) -> Reduction:
         """The generalised least squares of one ratio. The likelihoods of its problems are those of the mixed model."""
         rows = np.vstack([self.between * np.sqrt(self.factors(ratio))[:, None], np.pad(self.within, ((0, 0), (1, 0)))])
-        triangle = np.asarray(np.linalg.qr(rows, mode="r"))
+        triangle = triangle_of(rows)
         return Reduction(
             centred=triangle[1:, 1:],
             means=self.shift + triangle[0, 1:] / triangle[0, 0],

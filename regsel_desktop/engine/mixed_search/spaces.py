@@ -12,13 +12,14 @@ from regsel_desktop.engine.generalized_search.fits import SECONDS_PER_MULTIPLICA
 from regsel_desktop.engine.generalized_search.fitter import Fitter
 from regsel_desktop.engine.generalized_search.passes import TILE, new_scratch
 from regsel_desktop.engine.generalized_search.rows import STRIDE, Rows, rows_of
-from regsel_desktop.engine.generalized_search.space import Space
+from regsel_desktop.engine.generalized_search.space import Quadratic, Space
 from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.mixed.reduction import GroupedReduction
 from regsel_desktop.engine.mixed_search import laplace_fits, linear_fits
 
 USUAL_RATIOS = 12  # at which a model of a number is fitted
 SECONDS_PER_RATIO = 3e-7  # besides the passes over the rows
+TRIED_RATIOS = np.expm1(np.arange(0, 20, 0.2))  # times the largest size
 LAPLACE_SLOWDOWN = 8.0  # against the same model without groups
 
 
@@ -41,6 +42,19 @@ class LinearFitter(Fitter):
     def scratch(self) -> linear_fits.SizedScratch:
         scratch = new_scratch(self.rows)
         return linear_fits.SizedScratch(self.sizes, self.counts, self.perfect_sse, scratch, scratch.work)
+
+    def quadratic_at(self, coefficients: Floats) -> Quadratic | None:
+        """With the variances held at about their best for these coefficients. None if they leave no noise."""
+        rows = self.rows
+        residuals = rows.y - coefficients @ rows.x + rows.constant * rows.x[0]
+        inflations = 1 + np.outer(TRIED_RATIOS, self.sizes)
+        sums = (1 / inflations) @ residuals**2
+        if not sums.min() > self.perfect_sse:
+            return None
+        best = np.argmin(rows.n * np.log(sums) + np.log(inflations) @ self.counts)
+        precisions = rows.n / sums[best] / inflations[best]
+        weighted = rows.x * np.sqrt(precisions)
+        return Quadratic(rows.x @ (precisions * residuals), weighted @ weighted.T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +112,9 @@ class MixedSpace(Space, Generic[AnyFitter]):
 
     def deviances(self, fits: Fits) -> Floats:
         return -2 * self.log_likelihoods(fits)
+
+    def quadratic_at(self, coefficients: Floats, theta: float) -> Quadratic | None:
+        return self._fitter.quadratic_at(coefficients) if isinstance(self._fitter, LinearFitter) else None
 
 
 def laplace_space(x: Floats, response: Response, codes: Ints, problem: Problem) -> MixedSpace[LaplaceFitter]:

@@ -1,8 +1,10 @@
 """A Word document, in Word's own styles so that it can be restyled."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from datetime import UTC, datetime
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import docx
@@ -205,24 +207,37 @@ def _empty_table(document: Any, shares: list[float]) -> Any:
 
 def _add_rows(document: Any, printed: PrintedTable, progress: Progress) -> None:
     table = _empty_table(document, printed.shares)
-    # By id, since python-docx searches all styles each time that one is named.
-    styles = [document.styles["Table Number" if numeric else "Table Text"].style_id for numeric in printed.numeric]
+    # python-docx takes long over a row, so each kind is made once and then copied.
+    empty_row = cache(partial(_empty_row, document, table, printed.numeric))
     lines = zip([printed.header, *printed.rows], [True, *printed.strong], strict=True)
-    for place, (line, strong) in enumerate(lines):
+    for place, (line, is_strong) in enumerate(lines):
         progress.check()
-        is_header = place == 0
-        row = table.add_row()
-        row._tr.get_or_add_trPr().append(parse_xml(f"<w:cantSplit {W}/>"))
+        row = deepcopy(empty_row(place == 0, is_strong, _stays_with_next(printed, place)))
+        for run, text in zip(list(row.iter(qn("w:r"))), line, strict=True):
+            run.text = legible(text)
+        table._tbl.append(row)
+
+
+def _empty_row(
+    document: Any, table: Any, numeric: Sequence[bool], is_header: bool, is_strong: bool, stays: bool
+) -> Any:
+    """The XML element of a row that is not yet in the table, with a run for the text of each cell."""
+    row = table.add_row()
+    row._tr.get_or_add_trPr().append(parse_xml(f"<w:cantSplit {W}/>"))
+    if is_header:
+        row._tr.trPr.append(parse_xml(f"<w:tblHeader {W}/>"))
+    # By id, since python-docx searches all styles each time that one is named.
+    text_style = document.styles["Table Text"].style_id
+    number_style = document.styles["Table Number"].style_id
+    for cell, is_number in zip(row.cells, numeric, strict=True):
+        paragraph = cell.paragraphs[0]
+        paragraph._p.style = number_style if is_number else text_style
+        paragraph.paragraph_format.keep_with_next = stays or None
+        paragraph.add_run().bold = is_strong or None
         if is_header:
-            row._tr.trPr.append(parse_xml(f"<w:tblHeader {W}/>"))
-        stays = _stays_with_next(printed, place)
-        for cell, text, style in zip(row.cells, line, styles, strict=True):
-            paragraph = cell.paragraphs[0]
-            paragraph._p.style = style
-            paragraph.paragraph_format.keep_with_next = stays or None
-            paragraph.add_run(legible(text)).bold = strong or None
-            if is_header:
-                cell._tc.get_or_add_tcPr().append(_borders("tcBorders", "bottom"))
+            cell._tc.get_or_add_tcPr().append(_borders("tcBorders", "bottom"))
+    table._tbl.remove(row._tr)
+    return row._tr
 
 
 def _stays_with_next(printed: PrintedTable, place: int) -> bool:
