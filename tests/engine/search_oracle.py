@@ -263,7 +263,7 @@ def make_dependent(rng, blocks, condition_number=None):
 
 
 def entangle(rng, blocks):
-    """Give the terms overlapping dependencies, as real tables have: copies, shared levels, and totals of uneven parts."""
+    """Overlapping dependencies, as real tables have: copies, shared levels, and totals of uneven parts."""
     for _ in range(rng.integers(2, 7)):
         term, *sources = rng.choice(len(blocks), rng.choice([2, 2, 3, 4]), replace=False)
         total = np.zeros(len(blocks[0]))

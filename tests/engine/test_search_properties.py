@@ -5,7 +5,7 @@ from functools import cache, partial
 import pytest
 
 from regsel_desktop.engine import search
-from regsel_desktop.engine.search import api, stack
+from regsel_desktop.engine.search import api, conditioning, stack
 from regsel_desktop.engine.search.bounded import start
 from regsel_desktop.engine.search.exhaustive import ordering
 from regsel_desktop.engine.search.scheduling import subproblems
@@ -45,7 +45,7 @@ def bounded_method(request, monkeypatch):
     if request.param == "worn":
         monkeypatch.setattr(start, "MAX_INFLATION_GROWTH", 1)
     if request.param == "traversed":
-        monkeypatch.setattr(start, "MAX_TREE_INFLATION", 0)
+        monkeypatch.setattr(conditioning, "MAX_INFLATION", 0)
     if request.param == "short of memory":
         monkeypatch.setattr(stack, "MAX_STACK_BYTES", 0)
 

@@ -21,6 +21,7 @@ from regsel_desktop.engine.search.moments import merge, weighing_of
 from regsel_desktop.engine.search.planning import QUICK_COLUMNS, subproblem_count_for, weighing_seconds
 from regsel_desktop.engine.search.records import Found, Outcome, Ranking, Weighing
 from regsel_desktop.engine.search.refit import fit_each, refit, refit_seconds
+from regsel_desktop.engine.search.sampled.basis import add_term, empty_basis
 from regsel_desktop.engine.search.sampled.sampler import sample_models
 from regsel_desktop.engine.search.scheduling.cluster import complete_on_cluster
 from regsel_desktop.engine.search.scheduling.deadline import POLL_SECONDS, OnLeaders, SearchMonitor
@@ -95,6 +96,7 @@ def warm_up(with_sampler: bool = True) -> None:
         best = rank_models(problem, rules, "aic", 1, Progress(), weigh=weigh).models
     if with_sampler:
         sample_models(problem, rules, "aic", best, 1, Progress())
+        add_term(empty_basis(problem), 0)  # how a chain starts where cross-products will not do
     packed_rules = pack_rules(rules)
     divide(packed_rules, packed_rules.start, 0)
     objective = objective_of(problem, "aic", 1)

@@ -13,8 +13,7 @@ from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.compiled.kernel import inlined, internal
 from regsel_desktop.engine.compiled.simd import LANES, aligned_zeros, load, repeat, store
 from regsel_desktop.engine.search.bounded.sides import DIAGONAL, FIRST_ROW, RESPONSE, copy_rows
-
-NOISE = 1e-11  # a smaller coefficient in a dependency, among columns of length 1, is rounding
+from regsel_desktop.engine.search.conditioning import NOISE
 
 
 class Dependencies(NamedTuple):

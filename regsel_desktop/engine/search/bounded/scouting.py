@@ -10,18 +10,19 @@ import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.compiled.kernel import entry, inlined
-from regsel_desktop.engine.compiled.simd import LANES, aligned_zeros, load, padded, repeat, store
 from regsel_desktop.engine.linear.problem import Problem
 from regsel_desktop.engine.search.conditioning import squared_rows
 from regsel_desktop.engine.search.found_buffer import Cutoffs
 from regsel_desktop.engine.search.incumbents import Models, Objective
 from regsel_desktop.engine.search.refit import refit, refit_seconds
 from regsel_desktop.engine.search.states import IN, PackedRules, can_flip
+from regsel_desktop.engine.search.swept import Swept, flip, make_flips, new_swept, try_flips
 
 RIDGE = 1e-8
+MAX_WEAR = 1e7
 STEPS_PER_TERM = 8
 STEPS_PER_SIZE = 24
-MAX_CELLS = 200_000_000  # updated by all the steps together
+MAX_CELLS = 400_000_000  # updated by all the steps together
 MAX_TOP = 500
 MAX_REFIT_SECONDS = 0.2
 # A term that was flipped is left alone for so many steps. The number varies, which breaks cycles.
@@ -30,16 +31,14 @@ TENURES = 7
 
 
 class Walk(NamedTuple):
-    """A model, and how it is judged: by (SSE + offset[columns]) * factor[columns]."""
+    """A model, and how it is judged: by (SSE + offset[rank]) * factor[rank], with the intercept left out of ranks."""
 
-    swept: Floats  # the cross-products of the columns and then the response, swept on the columns that are in
-    starts: Ints
-    inside: Flags
+    swept: Swept
+    flipped: Ints  # one cell
     free_from: Ints  # for each term, the step from which it may be flipped
     codes: Ints  # for each term a random number, whose exclusive or tells models apart
     offset: Floats
     factor: Floats
-    block: Floats  # scratch
 
 
 class Lists(NamedTuple):
@@ -65,7 +64,7 @@ def scout(problem: Problem, rules: PackedRules, objective: Objective, cutoffs: C
     )
     steps = STEPS_PER_SIZE * rules.cap if objective.by_terms else STEPS_PER_TERM * terms
     steps = min(steps, MAX_CELLS * terms // columns**3)
-    take_steps(_new_walk(problem, objective), rules, lists, objective.by_terms, steps)
+    take_steps(_new_walk(problem, rules, objective), rules, lists, objective.by_terms, steps)
     models = lists.models[np.isfinite(lists.keys)]
     fits = refit(problem, models[refit_seconds(problem, models) < MAX_REFIT_SECONDS])
     if objective.by_terms:
@@ -75,23 +74,22 @@ def scout(problem: Problem, rules: PackedRules, objective: Objective, cutoffs: C
     return fits.pick(is_wanted) if is_wanted.any() else None
 
 
-def _new_walk(problem: Problem, objective: Objective) -> Walk:
-    """At the model with no terms."""
+def _new_walk(problem: Problem, rules: PackedRules, objective: Objective) -> Walk:
+    """At the model of the forced terms."""
     columns = len(problem.term_of)
     matrix = np.column_stack([problem.x / np.sqrt(squared_rows(problem.x.T)).clip(min=1e-8), problem.y])
-    swept = aligned_zeros(columns + 1, padded(columns + 1))
-    swept[:, : columns + 1] = matrix.T @ matrix
-    swept[np.diag_indices(columns)] += RIDGE
-    widest = int(np.diff(problem.starts).max())
+    cross = matrix.T @ matrix
+    cross[np.diag_indices(columns)] += RIDGE
+    swept = new_swept(problem, cross, np.zeros(columns, dtype=np.bool_), MAX_WEAR)
+    for term in np.flatnonzero(rules.start == IN):
+        flip(swept, term)
     return Walk(
         swept=swept,
-        starts=problem.starts,
-        inside=np.zeros(problem.term_count, dtype=np.bool_),
+        flipped=np.zeros(1, dtype=np.int64),
         free_from=np.zeros(problem.term_count, dtype=np.int64),
         codes=np.random.default_rng(0).integers(1 << 62, size=problem.term_count),
         offset=objective.offset[int(problem.intercept) :],
         factor=np.exp(np.minimum(objective.shift[int(problem.intercept) :], 200)),
-        block=np.zeros((widest + 1, widest)),
     )
 
 
@@ -101,66 +99,30 @@ def take_steps(walk: Walk, rules: PackedRules, lists: Lists, by_terms: bool, ste
 
     If `by_terms`, the steps add and drop in turn around a size, which rises from nothing to the cap.
     """
-    terms = len(walk.inside)
-    size = columns = code = 0
-    for step in range(-terms, steps):
+    inside = walk.swept.inside
+    size = code = 0
+    for term in range(len(inside)):
+        size += inside[term]
+    for step in range(steps):
         chosen, lowest = -1, np.inf
-        if step < 0 and rules.start[terms + step] == IN:  # the steps before the first put the forced terms in
-            chosen = terms + step
-        for term in range(terms if step >= 0 else 0):
-            if not can_flip(rules, walk.inside, size, term):
+        for term in range(len(inside)):
+            if not can_flip(rules, inside, size, term):
                 continue
-            sign = -1 if walk.inside[term] else 1
-            new_columns = columns + sign * (walk.starts[term + 1] - walk.starts[term])
-            key = (_sse_if_flipped(walk, term) + walk.offset[new_columns]) * walk.factor[new_columns]
-            _offer(lists, size + sign if by_terms else 0, key, code ^ walk.codes[term], walk.inside, term)
-            is_wanted = not by_terms or (sign > 0) == (size * steps <= step * rules.cap)
+            walk.flipped[0] = term
+            sse, rank = try_flips(walk.swept, walk.flipped)
+            key = (sse + walk.offset[rank]) * walk.factor[rank]
+            new_size = size - 1 if inside[term] else size + 1
+            _offer(lists, new_size if by_terms else 0, key, code ^ walk.codes[term], inside, term)
+            is_wanted = not by_terms or inside[term] == (size * steps > step * rules.cap)
             if key < lowest and step >= walk.free_from[term] and is_wanted:
                 chosen, lowest = term, key
         if chosen >= 0:
-            sign = -1 if walk.inside[chosen] else 1
-            for column in range(walk.starts[chosen], walk.starts[chosen + 1]):
-                _sweep(walk.swept, column)
-                columns += sign
-            size += sign
+            size += -1 if inside[chosen] else 1
             code ^= walk.codes[chosen]
-            walk.inside[chosen] = sign > 0
-            walk.free_from[chosen] = step + 1 + MIN_TENURE + walk.codes[step % terms] % TENURES
-
-
-@inlined
-def _sse_if_flipped(walk: Walk, term: int) -> float:
-    """Eliminates the term from a copy of its own rows and the response's."""
-    swept, block, first = walk.swept, walk.block, walk.starts[term]
-    width, response = walk.starts[term + 1] - first, len(swept) - 1
-    sse = swept[response, response]
-    for row in range(width):
-        for column in range(row, width):
-            block[row, column] = swept[first + row, first + column]
-        block[width, row] = swept[response, first + row]
-    for pivot in range(width):
-        scale = 1 / block[pivot, pivot]
-        sse -= scale * block[width, pivot] ** 2
-        for row in range(pivot + 1, width):
-            multiple = scale * block[pivot, row]
-            block[width, row] -= multiple * block[width, pivot]
-            for column in range(row, width):
-                block[row, column] -= multiple * block[pivot, column]
-    return float(sse)
-
-
-@inlined
-def _sweep(swept: Floats, column: int) -> None:
-    """Put a column in if it is out, and out if it is in, where its pivot is negative."""
-    pivot_row, scale = swept[column], 1 / swept[column, column]
-    for row in range(len(swept)):
-        if row != column:
-            multiple = repeat(scale * pivot_row[row])
-            for start in range(0, len(pivot_row), LANES):
-                store(swept[row], start, load(swept[row], start) - multiple * load(pivot_row, start))
-    for row in range(len(swept)):
-        swept[row, column] = pivot_row[row] = abs(scale) * pivot_row[row]
-    swept[column, column] = -scale
+            walk.free_from[chosen] = step + 1 + MIN_TENURE + walk.codes[step % len(inside)] % TENURES
+            walk.flipped[0] = chosen
+            try_flips(walk.swept, walk.flipped)
+            make_flips(walk.swept, walk.flipped)
 
 
 @inlined

@@ -9,16 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel_desktop.arrays import Flags, Floats, Ints
+from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.compiled.simd import LANES, aligned_zeros, padded
 from regsel_desktop.engine.linear.least_squares import echelon
 from regsel_desktop.engine.linear.problem import RANK_TOLERANCE, Problem
 from regsel_desktop.engine.search.bounded.blocks import new_blocks
 from regsel_desktop.engine.search.bounded.bounds import WEIGHT, new_sheet
-from regsel_desktop.engine.search.bounded.dependencies import NOISE, new_dependencies
+from regsel_desktop.engine.search.bounded.dependencies import new_dependencies
 from regsel_desktop.engine.search.bounded.sides import DIAGONAL, FIRST_ROW, RESPONSE
 from regsel_desktop.engine.search.bounded.tree import CROSS, INVERSE, Tree
-from regsel_desktop.engine.search.conditioning import ridge_root, squared_rows
+from regsel_desktop.engine.search.conditioning import (
+    MAX_INFLATION,
+    MIN_PIVOT,
+    NOISE,
+    IndependentPart,
+    Inversion,
+    independent_part,
+    invert,
+    squared_rows,
+)
 from regsel_desktop.engine.search.exhaustive.ordering import TRAVERSAL_MARGIN, factor_in_order, start_unweighed
 from regsel_desktop.engine.search.exhaustive.traversal import Traversal
 from regsel_desktop.engine.search.found_buffer import Cutoffs
@@ -26,11 +35,8 @@ from regsel_desktop.engine.search.incumbents import Objective
 from regsel_desktop.engine.search.stack import new_stack, slots_for
 from regsel_desktop.engine.search.states import CLASHES, IN, NEEDS, OPEN, Codes, PackedRules, divide
 
-MAX_TREE_INFLATION = 1e9  # summed over the columns and the response; about the square of the condition number
 ERROR_PER_INFLATION = 4e-15
-MIN_PIVOT = 10 * RANK_TOLERANCE
 MAX_INFLATION_GROWTH = 1000.0  # as the tree exchanges the columns of exact dependencies
-MIN_COEFFICIENT = 1e-6  # in a dependency that counts as exact, unless it is mere noise
 FIRST_WEIGHT = 0.1
 FEW_TERMS = 12  # visiting their models is quicker than setting up another subproblem
 FEW_DEPENDENCIES = 3
@@ -46,25 +52,6 @@ class Remainder(NamedTuple):
     least_pivot: float  # of the columns that are in
 
 
-class Inversion(NamedTuple):
-    """How well conditioned a remainder is, for each of its columns and then the response."""
-
-    lengths: Floats
-    root: Floats  # of the inverse for columns of length 1
-    inflation: Floats
-    ill_conditioned: Flags  # too near to dependent for cross-products
-
-
-class Basis(NamedTuple):
-    """A remainder's columns, told into independent ones and the spare ones that those make up exactly."""
-
-    kept: Ints
-    spare: Ints
-    lengths: Floats  # of all the columns; 1 for a column that has none
-    vectors: Floats  # for each spare column, the combination of the columns at length 1 that vanishes
-    inversion: Inversion  # of the kept columns and the response
-
-
 def start_bounded(
     problem: Problem, rules: PackedRules, objective: Objective, state: Codes, cutoffs: Cutoffs
 ) -> tuple[Tree | Traversal, float] | list[Codes]:
@@ -74,13 +61,13 @@ def start_bounded(
     terms = int(np.count_nonzero(state == OPEN))
     sse = float(rest.matrix[:, -1] @ rest.matrix[:, -1])
     if terms and size < rules.cap and sse > cutoffs.perfect_sse:
-        if basis := _basis(rest, cutoffs.perfect_sse):
-            rest, basis = _without_redundant(rules, rest, basis)
-            return _new_tree(rules, state, rest, basis), _margin(problem, rest, basis)
+        if part := independent_part(rest.matrix, cutoffs.perfect_sse):
+            rest, part = _without_redundant(rules, rest, part)
+            return _new_tree(rules, state, rest, part), _margin(problem, rest, part)
         highest = cutoffs.sse[size if objective.by_terms else rest.rank :].max()
         if _floor(rest) >= highest * (1 + TRAVERSAL_MARGIN):
             return []
-        term = _term_to_divide_on(rest, _invert(rest.matrix, cutoffs.perfect_sse), terms)
+        term = _term_to_divide_on(rest, invert(rest.matrix, cutoffs.perfect_sse), terms)
         if term is not None:
             return divide(rules, state, term)
     depth = min(terms, rules.cap - size)
@@ -103,78 +90,42 @@ def _remainder(problem: Problem, state: Codes) -> Remainder:
     return Remainder(rest, problem.term_of[free], len(kept) + problem.intercept, least)
 
 
-def _invert(matrix: Floats, perfect_sse: float) -> Inversion:
-    """For columns and then the response."""
-    lengths = np.sqrt(squared_rows(matrix.T)).clip(min=1e-150)
-    root = ridge_root(matrix / lengths)
-    inflation = squared_rows(root)
-    # The second test is for a column that some model would count as aliased, or a response that it fits exactly.
-    least = np.append(np.full(len(lengths) - 1, MIN_PIVOT**2), 4 * perfect_sse)
-    inflated = (inflation > MAX_TREE_INFLATION / len(inflation)) & (inflation.sum() > MAX_TREE_INFLATION)
-    return Inversion(lengths, root, inflation, inflated | (lengths**2 / inflation < least))
-
-
-def _basis(rest: Remainder, perfect_sse: float) -> Basis | None:
-    """None if the columns, or they and the response, are nearly but not exactly dependent."""
-    columns = len(rest.term_of)
-    rotated, kept = echelon(rest.matrix, columns)
-    if len(kept) == len(rotated):
-        return None
-    inversion = _invert(rotated[:, np.append(kept, columns)], perfect_sse)
-    if inversion.ill_conditioned.any():
-        return None
-    spare = np.delete(np.arange(columns), kept)
-    lengths = np.sqrt(squared_rows(rest.matrix[:, :-1].T))
-    is_empty = lengths <= RANK_TOLERANCE
-    lengths[is_empty] = 1
-    vectors = np.zeros((len(spare), columns))
-    if len(spare):
-        scaled = rotated[: len(kept), :-1] / lengths
-        vectors[:, kept] = -np.linalg.solve(scaled[:, kept], scaled[:, spare]).T
-    vectors[(np.abs(vectors) <= NOISE) | is_empty[spare, None]] = 0
-    vectors[np.arange(len(spare)), spare] = 1
-    left = np.linalg.norm((vectors[~is_empty[spare]] / lengths) @ rest.matrix[:, :-1].T, axis=1)
-    if (left > NOISE).any() or (np.abs(vectors[vectors != 0]) < MIN_COEFFICIENT).any():
-        return None
-    return Basis(kept, spare, lengths, vectors, inversion)
-
-
-def _without_redundant(rules: PackedRules, rest: Remainder, basis: Basis) -> tuple[Remainder, Basis]:
+def _without_redundant(rules: PackedRules, rest: Remainder, part: IndependentPart) -> tuple[Remainder, IndependentPart]:
     """Remove the columns that add nothing to any admissible model, such as those of an interaction's empty cells."""
-    owners = rest.term_of[basis.spare]
+    owners = rest.term_of[part.spare]
     come_along = (rules.between[owners][:, rest.term_of] & NEEDS > 0) | (owners[:, None] == rest.term_of)
-    is_redundant = (come_along | (basis.vectors == 0)).all(axis=1)
+    is_redundant = (come_along | (part.vectors == 0)).all(axis=1)
     # The tree knows a term by its columns, so each keeps its first.
-    is_redundant &= basis.spare != np.searchsorted(rest.term_of, owners)
+    is_redundant &= part.spare != np.searchsorted(rest.term_of, owners)
     if not is_redundant.any():
-        return rest, basis
-    columns = np.delete(np.arange(len(rest.term_of)), basis.spare[is_redundant])
+        return rest, part
+    columns = np.delete(np.arange(len(rest.term_of)), part.spare[is_redundant])
     rest = rest._replace(matrix=rest.matrix[:, np.append(columns, -1)], term_of=rest.term_of[columns])
-    return rest, basis._replace(
-        kept=np.searchsorted(columns, basis.kept),
-        spare=np.searchsorted(columns, basis.spare[~is_redundant]),
-        lengths=basis.lengths[columns],
-        vectors=basis.vectors[~is_redundant][:, columns],
+    return rest, part._replace(
+        kept=np.searchsorted(columns, part.kept),
+        spare=np.searchsorted(columns, part.spare[~is_redundant]),
+        lengths=part.lengths[columns],
+        vectors=part.vectors[~is_redundant][:, columns],
     )
 
 
-def _max_inflation(basis: Basis) -> float:
+def _max_inflation(part: IndependentPart) -> float:
     """The most that the variance inflations may sum to, anywhere in the tree."""
-    inflation = float(basis.inversion.inflation.sum())
-    if not len(basis.spare):
+    inflation = float(part.inversion.inflation.sum())
+    if not len(part.spare):
         return inflation
-    aliased_from = (basis.lengths.min() / MIN_PIVOT) ** 2
-    return float(max(inflation, min(MAX_INFLATION_GROWTH * inflation, MAX_TREE_INFLATION, aliased_from)))
+    aliased_from = (part.lengths.min() / MIN_PIVOT) ** 2
+    return float(max(inflation, min(MAX_INFLATION_GROWTH * inflation, MAX_INFLATION, aliased_from)))
 
 
-def _margin(problem: Problem, rest: Remainder, basis: Basis) -> float:
+def _margin(problem: Problem, rest: Remainder, part: IndependentPart) -> float:
     """The relative error of the tree's SSE: rounding in the cross-products, and in the QR factorisation before them."""
-    inversion = basis.inversion
-    inflation = _max_inflation(basis)
-    shortest = min(rest.least_pivot, basis.lengths.min())
+    inversion = part.inversion
+    inflation = _max_inflation(part)
+    shortest = min(rest.least_pivot, part.lengths.min())
     shrinkage = np.sqrt(problem.y @ problem.y * inversion.inflation[-1]) / inversion.lengths[-1]
     margin = 1e-11 + ERROR_PER_INFLATION * (inflation + 1 / shortest + shrinkage)
-    if len(basis.spare):
+    if len(part.spare):
         margin += 2 * NOISE * np.sqrt(inflation)
     return float(margin)
 
@@ -188,7 +139,7 @@ def _term_to_divide_on(rest: Remainder, inversion: Inversion, terms: int) -> int
     """The ill-conditioned term that is most correlated with the response, or None if dividing would not pay."""
     ill_conditioned = inversion.ill_conditioned[:-1]
     well_conditioned = terms - len(np.unique(rest.term_of[ill_conditioned]))
-    dependencies = np.count_nonzero(inversion.root.diagonal() ** 2 > MAX_TREE_INFLATION / len(inversion.root))
+    dependencies = np.count_nonzero(inversion.root.diagonal() ** 2 > MAX_INFLATION / len(inversion.root))
     if (
         terms <= FEW_TERMS
         or not ill_conditioned.any()
@@ -215,18 +166,18 @@ def _greedy_order(rest: Remainder, steps: int, perfect_sse: float) -> Ints:
     return np.array(list(dict.fromkeys(chosen + rest.term_of.tolist())), dtype=np.int64)
 
 
-def _new_tree(rules: PackedRules, state: Codes, rest: Remainder, basis: Basis) -> Tree:
+def _new_tree(rules: PackedRules, state: Codes, rest: Remainder, part: IndependentPart) -> Tree:
     """A tree whose only node is this state."""
     columns = len(rest.term_of)
     size = int(np.count_nonzero(state == IN))
     terms = int(np.count_nonzero(state == OPEN))
     stride = padded(columns) | LANES  # an odd number of vectors spreads the rows over the cache
     slots = slots_for(min(terms, rules.cap - size + 1), 2 * columns * stride)
-    x = rest.matrix[:, :-1] / basis.lengths
+    x = rest.matrix[:, :-1] / part.lengths
     y = rest.matrix[:, -1]
-    root = np.zeros((columns, len(basis.kept) + 1))
-    root[basis.kept] = basis.inversion.root[:-1]
-    residual_length = basis.inversion.lengths[-1] / basis.inversion.root[-1, -1]
+    root = np.zeros((columns, len(part.kept) + 1))
+    root[part.kept] = part.inversion.root[:-1]
+    residual_length = part.inversion.lengths[-1] / part.inversion.root[-1, -1]
     sides = aligned_zeros(slots, 2, FIRST_ROW + columns, stride)
     _fill_side(sides[0, CROSS], y @ x, x.T @ x)
     _fill_side(sides[0, INVERSE], -root[:, -1] * residual_length, root[:, :-1] @ root[:, :-1].T)
@@ -236,16 +187,16 @@ def _new_tree(rules: PackedRules, state: Codes, rest: Remainder, basis: Basis) -
     term_of[0] = rest.term_of
     guesses = np.zeros((slots, 2, len(state)))
     guesses[0, WEIGHT] = FIRST_WEIGHT
-    spread, max_spread = np.sqrt([basis.inversion.inflation.sum(), _max_inflation(basis)]).tolist()
+    spread, max_spread = np.sqrt([part.inversion.inflation.sum(), _max_inflation(part)]).tolist()
     largest_size = max(rest.rank + columns, len(state))
     # COLUMNS, TERMS, RANK, SIZE, NULLITY, LOW and HIGH
-    node = [columns, terms, rest.rank, size, len(basis.spare), 0, largest_size]
+    node = [columns, terms, rest.rank, size, len(part.spare), 0, largest_size]
     return Tree(
         stack=new_stack(slots, state, node),
         sides=sides,
         sse=sse,
         term_of=term_of,
-        dependencies=new_dependencies(slots, stride, basis.vectors, basis.spare, spread, max_spread),
+        dependencies=new_dependencies(slots, stride, part.vectors, part.spare, spread, max_spread),
         guesses=guesses,
         prices=np.zeros(slots),
         sheet=new_sheet(stride),

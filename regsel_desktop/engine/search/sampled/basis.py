@@ -183,7 +183,7 @@ def _release(basis: Basis, column: int) -> None:
 
 @inlined
 def _rotate(basis: Basis, place: int, last: int) -> None:
-    """TimeSlice the directions of a place and the next, so that the next place's column ends a row higher."""
+    """Turn the directions of a place and the next, so that the next place's column ends a row higher."""
     upper, lower = basis.triangle[place], basis.triangle[place + 1]
     length = np.sqrt(upper[place + 1] ** 2 + lower[place + 1] ** 2)
     cosine = upper[place + 1] / length

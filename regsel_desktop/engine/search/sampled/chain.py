@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel_desktop.arrays import Flags, Floats
+from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.engine.compiled.kernel import entry, inlined
 from regsel_desktop.engine.search.moments import WeightedMoments, add, level_and_weight
-from regsel_desktop.engine.search.sampled.basis import RANK, WORK, Basis, add_term, combination, drop_term, sse_of
+from regsel_desktop.engine.search.sampled.basis import WORK
 from regsel_desktop.engine.search.sampled.jumps import ACCEPT, KEEP, Jumps, is_admissible, propose
-from regsel_desktop.engine.search.states import PackedRules
+from regsel_desktop.engine.search.sampled.model import Model, combination, settle, slope_of, try_flips
+from regsel_desktop.engine.search.states import PackedRules, can_flip
 
 # No model outweighs the best. One that seems to, by this much in logarithms, is a perfect fit blurred by rounding.
 BEYOND_BEST = 5.0
+MIN_CHANCE = 1e-200  # a smaller one equals its odds, whose logarithm cannot underflow
+LOG_WEIGHT, MSE = range(2)
 
 
 class Target(NamedTuple):
@@ -26,14 +29,18 @@ class Target(NamedTuple):
     shift: Floats
     best_sse: float
     perfect_sse: float
-    means: Floats  # of the scaled columns
+    means: Floats  # of the columns, as the model scales them
     y_mean: float
     total_weight: float
 
 
 class Chain(NamedTuple):
-    basis: Basis
+    model: Model
+    here: Floats  # the model's LOG_WEIGHT and MSE
     flips: Flags
+    flipped: Ints  # the same, as a list
+    slopes: Floats  # by column, as last noted
+    variances: Floats  # theirs; 0 for an aliased column
     moments: WeightedMoments
 
 
@@ -46,7 +53,7 @@ def advance_chain(
     A sweep's tilt multiplies a model's weight once for each term in which it differs from the best. Only sweeps with
     a tilt of 1 enter the moments. Gives the sum over the steps of the chance that the term differs, over the tilt.
     """
-    basis, terms = chain.basis, len(chain.flips)
+    terms = len(chain.flips)
     distance = 0.0
     for index in range(len(uniforms)):
         sweep, term = divmod(first + index, terms)
@@ -56,18 +63,24 @@ def advance_chain(
         chance = _draw(chain, target, rules, term, uniforms[index, KEEP], 1 / tilt if best_holds else tilt, tilt == 1)
         distance += (1 - chance if best_holds else chance) / tilt
         if term == 0 and tilt == 1:
-            _accumulate_intercept(chain, target)
-        basis.counts[WORK] += 1000 + 20 * terms
+            at_means, variance = combination(chain.model, target.means)
+            variance += 1 / target.total_weight
+            add(chain.moments[0], 0.0, 1.0, target.y_mean - at_means, chain.here[MSE] * variance)
+        chain.model.basis.counts[WORK] += 1000 + 20 * terms
     return distance
 
 
-@entry
-def _log_weight(basis: Basis, target: Target) -> float:
-    """The logarithm of the model's weight relative to the best; minus infinity if it has no score."""
-    sse = sse_of(basis)
-    shift = target.shift[basis.counts[RANK] + target.intercept]
-    log_weight = -target.n / 2 * (np.log(sse / target.best_sse) + shift)
-    return float(log_weight) if sse > target.perfect_sse and log_weight < BEYOND_BEST else -np.inf
+@inlined
+def _try(chain: Chain, target: Target, terms: Ints) -> tuple[float, float]:
+    """With these terms flipped, the logarithm of the weight relative to the best, and the MSE.
+
+    The first is minus infinity for a model without a score.
+    """
+    sse, rank = try_flips(chain.model, terms)
+    log_weight = -target.n / 2 * (np.log(sse / target.best_sse) + target.shift[rank + target.intercept])
+    if not (sse > target.perfect_sse and log_weight < BEYOND_BEST):
+        return -np.inf, np.nan
+    return log_weight, sse / (target.n - target.intercept - rank)
 
 
 @inlined
@@ -75,26 +88,22 @@ def _jump(
     chain: Chain, target: Target, rules: PackedRules, jumps: Jumps, term: int, uniforms: Floats, tilt: float
 ) -> None:
     """Propose to flip several terms, and accept or undo that (Metropolis-Hastings)."""
-    basis, flips = chain.basis, chain.flips
-    odds = propose(jumps, rules, basis.inside, term, uniforms, flips)
-    if odds == 0 or not is_admissible(rules, basis.inside, flips):
+    inside, flips, count = chain.model.inside, chain.flips, 0
+    odds = propose(jumps, rules, inside, term, uniforms, flips)
+    if odds == 0 or not is_admissible(rules, inside, flips):
         return
     for other in range(len(flips)):
         if flips[other]:
-            odds *= tilt if basis.inside[other] == jumps.best_models[0, other] else 1 / tilt
-    before = _log_weight(basis, target)
-    _flip(basis, flips)
-    if not uniforms[ACCEPT] < odds * np.exp(_log_weight(basis, target) - before):
-        _flip(basis, flips)
-
-
-@entry
-def _flip(basis: Basis, flips: Flags) -> None:
-    for term in range(len(flips)):
-        if flips[term] and basis.inside[term]:
-            drop_term(basis, term)
-        elif flips[term]:
-            add_term(basis, term)
+            odds *= tilt if inside[other] == jumps.best_models[0, other] else 1 / tilt
+            chain.flipped[count] = other
+            count += 1
+    if not count:
+        return
+    log_weight, mse = _try(chain, target, chain.flipped[:count])
+    is_accepted = uniforms[ACCEPT] < odds * np.exp(log_weight - chain.here[LOG_WEIGHT])
+    settle(chain.model, chain.flipped[:count], is_accepted)
+    if is_accepted:
+        chain.here[LOG_WEIGHT], chain.here[MSE] = log_weight, mse
 
 
 @inlined
@@ -105,54 +114,44 @@ def _draw(
 
     The moments get that chance and not the draw (Rao-Blackwell), so even a term that is never drawn has an average.
     """
-    basis = chain.basis
-    chain.flips[:] = False
-    chain.flips[term] = True
-    if not is_admissible(rules, basis.inside, chain.flips):
-        if accumulates and basis.inside[term]:
-            _accumulate_term(chain, target, term, 0.0)
-        return 1.0 if basis.inside[term] else 0.0
-    if basis.inside[term]:
-        drop_term(basis, term)
-    without = _log_weight(basis, target)
-    add_term(basis, term)
-    within = _log_weight(basis, target) + np.log(odds)
-    log_chance = within - np.logaddexp(within, without) if within > -np.inf else -np.inf
-    if accumulates and log_chance > -np.inf:
-        _accumulate_term(chain, target, term, log_chance)
-    chance = float(np.exp(log_chance))
-    if uniform >= chance:
-        drop_term(basis, term)
-    return chance
+    model, size, is_in = chain.model, 0, chain.model.inside[term]
+    for other in range(len(model.inside) if rules.cap < len(model.inside) else 0):
+        size += model.inside[other]
+    if accumulates and is_in:
+        _note_slopes(chain, term, chain.here[MSE], is_in)
+    log_odds = np.inf if is_in else -np.inf
+    chance = 1.0 if is_in else 0.0
+    if can_flip(rules, model.inside, size, term):
+        chain.flipped[0] = term
+        log_weight, mse = _try(chain, target, chain.flipped[:1])
+        if accumulates and not is_in:
+            _note_slopes(chain, term, mse, is_in)
+        log_odds = chain.here[LOG_WEIGHT] - log_weight if is_in else log_weight - chain.here[LOG_WEIGHT]
+        chance = 1 / (1 + np.exp(-log_odds) / odds)
+        changes = (uniform < chance) != is_in
+        settle(model, chain.flipped[:1], changes)
+        if changes:
+            chain.here[LOG_WEIGHT], chain.here[MSE] = log_weight, mse
+    if accumulates and log_odds > -np.inf:
+        _accumulate_term(chain, term, np.log(chance) if chance > MIN_CHANCE else log_odds)
+    return float(chance)
 
 
-@entry
-def _accumulate_term(chain: Chain, target: Target, term: int, log_chance: float) -> None:
-    """Add a term that is in, and its coefficients, to the moments with this weight."""
-    basis = chain.basis
+@inlined
+def _note_slopes(chain: Chain, term: int, mse: float, is_in: bool) -> None:
+    """Those of a term that is in, or else is being tried in."""
+    starts = chain.model.basis.starts
+    for column in range(starts[term], starts[term + 1]):
+        chain.slopes[column], variance = slope_of(chain.model, column, not is_in)
+        chain.variances[column] = mse * variance
+
+
+@inlined
+def _accumulate_term(chain: Chain, term: int, log_chance: float) -> None:
+    """Add a term, and the slopes noted for it, to the moments with this weight."""
+    starts = chain.model.basis.starts
     level, weight = level_and_weight(log_chance)
-    mse = _mse(basis, target)
-    add(chain.moments[1 + len(basis.held) + term], level, weight, 0.0, 0.0)
-    for column in range(basis.starts[term], basis.starts[term + 1]):
-        place = basis.place_of[column]
-        if place >= 0:
-            basis.spare[place:] = 0.0
-            basis.spare[place] = 1.0
-            slope, variance = combination(basis, place)
-            add(chain.moments[1 + column], level, weight, slope, mse * variance)
-
-
-@inlined
-def _accumulate_intercept(chain: Chain, target: Target) -> None:
-    basis = chain.basis
-    for place in range(basis.counts[RANK]):
-        basis.spare[place] = target.means[basis.column_at[place]]
-    at_means, variance = combination(basis, 0)
-    add(
-        chain.moments[0], 0.0, 1.0, target.y_mean - at_means, _mse(basis, target) * (1 / target.total_weight + variance)
-    )
-
-
-@inlined
-def _mse(basis: Basis, target: Target) -> float:
-    return float(sse_of(basis) / (target.n - target.intercept - basis.counts[RANK]))
+    add(chain.moments[1 + starts[-1] + term], level, weight, 0.0, 0.0)
+    for column in range(starts[term], starts[term + 1]):
+        if chain.variances[column]:
+            add(chain.moments[1 + column], level, weight, chain.slopes[column], chain.variances[column])

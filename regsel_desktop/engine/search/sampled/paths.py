@@ -59,13 +59,14 @@ def sample(make_chains: Callable[[], Chains[AnyChain]], seed: int, monitor: Sear
         affordable = sampler.affordable_sweeps
         sweeps = min(USUAL_SWEEPS, affordable)
         while True:
-            weighing = sampler.sample(seed, sweeps)
+            weighing = sampler.extend(seed, sweeps)
             assert weighing.error
             excess = (weighing.error.importance.max() / GOOD_ERROR) ** 2
-            affordable -= sweeps
-            if excess <= 1 or affordable < 2 * sweeps:
+            left = affordable - sampler.sweeps
+            if excess <= 1 or left < USUAL_SWEEPS:
                 return weighing
-            sweeps = min(int(2 * excess * sweeps), affordable)
+            # The largest of many rough errors overstates what is needed, so no round more than triples the sample.
+            sweeps = min(max(int(min(excess - 1, 2) * sampler.sweeps), USUAL_SWEEPS), left)
     except Cancelled:
         return None
 
@@ -75,7 +76,17 @@ class _Draws:
     """What one chain found."""
 
     moments: WeightedMoments
-    log_total: float  # of all weights, in units of the best model's
+    distance: float  # the sum that path sampling integrates
+    tilted_sweeps: int
+
+    @property
+    def log_total(self) -> float:
+        """Of all weights, in units of the best model's."""
+        return self.distance / self.tilted_sweeps
+
+    def joined(self, other: "_Draws") -> "_Draws":
+        moments = merge(self.moments, other.moments)
+        return _Draws(moments, self.distance + other.distance, self.tilted_sweeps + other.tilted_sweeps)
 
 
 class _Sampler(Generic[AnyChain]):
@@ -83,6 +94,8 @@ class _Sampler(Generic[AnyChain]):
         self._chains = chains
         self._monitor = monitor
         self._steps = [0] * CHAINS  # taken so far by each chain
+        self._draws: list[_Draws] = []
+        self.sweeps = 0  # kept so far by each chain
         self.affordable_sweeps = self._measure()
 
     def _measure(self) -> int:
@@ -92,16 +105,20 @@ class _Sampler(Generic[AnyChain]):
         per_sweep = self._chains.work(chain) / TRIAL_SWEEPS
         return max(int(self._chains.max_work / per_sweep / CHAINS * 3 / 5), MIN_SWEEPS)
 
-    def sample(self, seed: int, sweeps: int) -> Weighing:
-        """The averages over all chains, with their sampling errors."""
+    def extend(self, seed: int, sweeps: int) -> Weighing:
+        """Run each chain for another round. Gives the averages over all rounds, with their sampling errors."""
         self._steps = [0] * CHAINS
         steps = CHAINS * (sweeps + 2 * (sweeps // 3)) * self._chains.term_count
         tasks = [partial(self._draw, number, seed, sweeps) for number in range(CHAINS)]
         draws = _wait(self._monitor, tasks, lambda: self._report(sum(self._steps) / steps))
+        if self._draws:
+            draws = [earlier.joined(new) for earlier, new in zip(self._draws, draws, strict=True)]
+        self._draws = draws
+        self.sweeps += sweeps
         # The chains are independent, so leaving out each in turn gives the error (the jackknife).
         others = [self._pooled(draws[:number] + draws[number + 1 :]) for number in range(CHAINS)]
         error = SamplingError(
-            draws=CHAINS * sweeps,
+            draws=CHAINS * self.sweeps,
             log_total=float(np.std([each.log_total for each in draws], ddof=1) / np.sqrt(CHAINS)),
             importance=_jackknife([each.importance for each in others]),
             full=_jackknife([each.full for each in others]),
@@ -118,13 +135,13 @@ class _Sampler(Generic[AnyChain]):
         The logarithm of the total weight is the integral over the tilt of the distance from the best, divided by the
         tilt (path sampling). The chain lags behind the tilt, and going both ways cancels that.
         """
-        random = np.random.default_rng([seed, number])
+        random = np.random.default_rng([seed, number, self.sweeps])
         chain = self._chains.start(self._check)
         tilts = (np.arange(sweeps // 3) + 0.5) / (sweeps // 3)
         outward = self._run(chain, number, random, tilts)
         self._run(chain, number, random, np.ones(sweeps))
         inward = self._run(chain, number, random, tilts[::-1].copy())
-        return _Draws(self._chains.moments(chain), (outward + inward) / (2 * len(tilts)))
+        return _Draws(self._chains.moments(chain), outward + inward, 2 * len(tilts))
 
     def _run(self, chain: AnyChain, number: int, random: np.random.Generator, tilts: Floats) -> float:
         """Take a sweep for each tilt. Gives the sum that path sampling integrates."""

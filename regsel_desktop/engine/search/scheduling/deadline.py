@@ -40,7 +40,7 @@ class SearchMonitor:
     def wait_for(
         self, tasks: Sequence[Callable[[], Result]], on_poll: Callable[[], None] = lambda: None
     ) -> list[Result] | None:
-        """SearchRun the tasks on other threads, or give None as soon as it is time to stop.
+        """Run the tasks on other threads, or give None as soon as it is time to stop.
 
         A task that is then compiling, or factoring a large matrix, is left to finish by itself.
         """
