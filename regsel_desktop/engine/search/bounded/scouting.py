@@ -81,7 +81,7 @@ def _new_walk(problem: Problem, rules: PackedRules, objective: Objective) -> Wal
     cross = matrix.T @ matrix
     cross[np.diag_indices(columns)] += RIDGE
     swept = new_swept(problem, cross, np.zeros(columns, dtype=np.bool_), MAX_WEAR)
-    for term in np.flatnonzero(rules.start == IN):
+    for term in np.flatnonzero(rules.start == IN).tolist():
         flip(swept, term)
     return Walk(
         swept=swept,
