@@ -2,7 +2,8 @@
 
     python -m tests.benchmarks.search [--seed N] [--baseline SCRIPT] [--peers lmSubsets dredge step]
 
-The R peers need Rscript on the PATH, with lmSubsets and MuMIn. Reading and compiling are left out of every time.
+The R peers need Rscript on the PATH, with lmSubsets and MuMIn. Compiling is left out of every time, and so is
+reading, but for a whole command, which goes from the file to JSON in a warm process.
 """
 
 import argparse
@@ -28,6 +29,7 @@ from regsel_desktop.engine.linear.reduction import reduce_matrix
 from regsel_desktop.engine.rules import Rules
 from regsel_desktop.engine.stepwise.records import Strategy
 from regsel_desktop.progress import Progress
+from tests.benchmarks.release import Version
 from tests.benchmarks.workloads import EXAMPLES, workload
 
 
@@ -110,6 +112,12 @@ def dataset(path):
     return read_table(Source.from_path(path), ImportOptions(), Progress()).dataset
 
 
+def command_seconds(job, path, options):
+    """The peers give a ranking alone, so the command draws no sample of models."""
+    command, *flags = ["sizes"] if job == "sizes" else ["subsets", "--by", job, "--ranking-only"]
+    return options.version.warm(command, path, "y ~ .", *flags, "--format", "json", repeats=5).seconds
+
+
 def prove(job, name, options):
     """Print one row, and give its ratio to each peer."""
     path = written(name, options)
@@ -117,7 +125,8 @@ def prove(job, name, options):
     seconds, outcome = timed(lambda: search_matrix(job, matrix))
     models = outcome.models[1:] if job == "sizes" else outcome.models  # the peers leave out the empty model
     sse = sum(model.deviance for model in models)
-    line = f"{job:5} {name:15} RegSel {seconds:6.3f} s"
+    whole = command_seconds(job, path, options)
+    line = f"{job:5} {name:15} RegSel {seconds:6.3f} s, whole command {whole:6.3f} s"
     ratios = {}
     if options.baseline:
         theirs, their_sse = printed(sys.executable, options.baseline, job, path)
@@ -131,7 +140,8 @@ def prove(job, name, options):
         except subprocess.TimeoutExpired:
             theirs = options.patience
         ratios["lmSubsets"] = theirs / seconds
-        line += f"   lmSubsets {theirs:6.1f} s {theirs / seconds:5.0f}x"
+        ratios["lmSubsets, as whole commands"] = theirs / whole
+        line += f"   lmSubsets {theirs:6.1f} s {theirs / seconds:5.0f}x, {theirs / whole:5.0f}x"
         if theirs == options.patience:
             line += " or more (stopped, so not checked)"
     print(line, flush=True)
@@ -199,7 +209,7 @@ def main():
     parser.add_argument("--patience", type=float, default=600, help="seconds after which lmSubsets is stopped")
     options = parser.parse_args()
     search.warm_up()
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, Version() as options.version:
         options.folder = Path(folder)
         weigh(options)
         for rate in RATES:
@@ -207,7 +217,7 @@ def main():
         ames(options)
         rows = [prove(job, name, options) for job, name in PROOFS]
     for peer in rows[0]:
-        target = "1.75x" if peer == "baseline" else "100x, and 25x on each row"
+        target = "1.75x" if peer == "baseline" else "300x, and 100x on each row"
         mean = statistics.geometric_mean(row[peer] for row in rows)
         print(f"Geometric mean against {peer}: {mean:.1f}x ({target})")
 

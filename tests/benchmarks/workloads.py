@@ -89,6 +89,7 @@ WORKLOADS = {
     "factorial": factorial,
     "tall20k": partial(chained, 50, 20_000),
     "tall1m": partial(chained, 50, 1_000_000),
+    "narrow1m": partial(chained, 18, 1_000_000),
     **{f"logistic{columns}": partial(outcomes, "binomial", columns, 1000, 0.7) for columns in (12, 30, 40)},
     "logistic30short": partial(outcomes, "binomial", 30, 300, 0.7),
     "logistic30tall": partial(outcomes, "binomial", 30, 20_000, 0.3),

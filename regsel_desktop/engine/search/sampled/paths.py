@@ -76,17 +76,13 @@ class _Draws:
     """What one chain found."""
 
     moments: WeightedMoments
-    distance: float  # the sum that path sampling integrates
-    tilted_sweeps: int
-
-    @property
-    def log_total(self) -> float:
-        """Of all weights, in units of the best model's."""
-        return self.distance / self.tilted_sweeps
+    log_total: float  # of all weights, in units of the best model's
+    sweeps: int  # of the round that gave it
 
     def joined(self, other: "_Draws") -> "_Draws":
-        moments = merge(self.moments, other.moments)
-        return _Draws(moments, self.distance + other.distance, self.tilted_sweeps + other.tilted_sweeps)
+        """The chain lags the more behind its tilt the shorter a round is, so the longest alone gives the total."""
+        longer = max(self, other, key=lambda draws: draws.sweeps)
+        return replace(longer, moments=merge(self.moments, other.moments))
 
 
 class _Sampler(Generic[AnyChain]):
@@ -141,7 +137,7 @@ class _Sampler(Generic[AnyChain]):
         outward = self._run(chain, number, random, tilts)
         self._run(chain, number, random, np.ones(sweeps))
         inward = self._run(chain, number, random, tilts[::-1].copy())
-        return _Draws(self._chains.moments(chain), outward + inward, 2 * len(tilts))
+        return _Draws(self._chains.moments(chain), (outward + inward) / (2 * len(tilts)), sweeps)
 
     def _run(self, chain: AnyChain, number: int, random: np.random.Generator, tilts: Floats) -> float:
         """Take a sweep for each tilt. Gives the sum that path sampling integrates."""

@@ -21,9 +21,7 @@ from regsel_desktop.engine.search.states import pack_rules
 from regsel_desktop.progress import Progress
 
 LEADERS = 20  # how many of the best models guide the chains
-# In multiplications. Swept cross-products draw more models with less.
-MAX_WORK = 4e10
-MAX_SWEPT_WORK = 1e10
+MAX_WORK = 4e10  # multiplications
 WORK_PER_SLICE = 3e7
 
 
@@ -64,7 +62,7 @@ class _Chains(Chains[Chain]):
         self.term_count = problem.term_count
         self.log_weights = -score(by, problem, [model.deviance for model in best], [model.rank for model in best]) / 2
         self.steps_at_once = max(int(WORK_PER_SLICE / per_step), 1)
-        self.max_work = MAX_SWEPT_WORK if self._form else MAX_WORK
+        self.max_work = MAX_WORK
 
     def start(self, check: Callable[[], None]) -> Chain:
         problem = self._problem
