@@ -47,7 +47,7 @@ class Analysis(Generic[OptionsT]):
     check_in_r: Callable[[Checks, OptionsT, Result], None] | None = None  # writes its part of the R script
     arguments: tuple[str, ...] = ("formula",)  # the options that its command takes by position
     estimate: Callable[[Dataset, OptionsT, Progress], TimeEstimate] | None = None  # if it can take long
-    compiled: bool | Callable[[OptionsT], bool] = False  # whether it needs the compiled kernels
+    compiled: bool = False  # whether it may have to wait for the compiler
     uses_cluster: bool = False
     # Why it refuses yes/no and count responses, as a sentence. None if it serves them all.
     needs_least_squares: str | None = "This analysis is only for models that are fitted by least squares."

@@ -7,18 +7,23 @@ import numpy as np
 
 from regsel_desktop.arrays import Floats
 from regsel_desktop.design.matrix import matrix
+from regsel_desktop.engine.linear.reduction import row_blocks
 from regsel_desktop.models.effects import Change, Effect, Move, Step
 from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.inference import Estimates
-from regsel_desktop.models.margins import Cells, Margins
+from regsel_desktop.models.margins import Cells, Margins, Piece
 from regsel_desktop.models.mixed.fit import MixedFit
 from regsel_desktop.models.separated import FirthFit
 
+CELLS_PER_CASE = 8  # about as many coefficients as follow one variable
+
 
 @dataclass(frozen=True, eq=False)
-class _Average:
-    mean: float
-    gradient: Floats  # by every coefficient
+class _Averages:
+    """For each of some settings."""
+
+    means: Floats
+    gradients: Floats  # by every coefficient
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +36,10 @@ class AverageMeans:
     def linked(self, settings: Cells) -> Estimates:
         """The link of the average at each setting, so that an interval transformed back stays within bounds."""
         count = len(next(iter(settings.values())))
-        averages = [self._at({place: own[at : at + 1] for place, own in settings.items()}) for at in range(count)]
-        links = self.fit.family.link(np.array([average.mean for average in averages]))
-        means = self.fit.combine_padded(np.array([average.gradient for average in averages]))
+        blocks = row_blocks(count, len(self._rows) * CELLS_PER_CASE)
+        parts = [self._at({place: own[block, None] for place, own in settings.items()}) for block in blocks]
+        links = self.fit.family.link(np.concatenate([part.means for part in parts]))
+        means = self.fit.combine_padded(np.concatenate([part.gradients for part in parts]))
         links[np.isnan(means.std_error)] = np.nan
         return Estimates(links, means.std_error / self.fit.family.mean_derivative(links), means.df)
 
@@ -44,10 +50,10 @@ class AverageMeans:
         if isinstance(step := effect.form, Step):
             start = effect.variable.values[self.margins.sample]
             end = start * (1 + step.size) if step.is_relative else start + step.size
-        before = self._at({**(beside or {}), effect.variable.place: start})
-        after = self._at({**(beside or {}), effect.variable.place: end})
-        found = self.fit.combine_padded((after.gradient - before.gradient)[None])
-        estimate = after.mean - before.mean if np.isfinite(found.estimate[0]) else np.nan
+        cells = {place: np.tile(value, (2, 1)) for place, value in (beside or {}).items()}
+        averages = self._at({**cells, effect.variable.place: np.array([start, end])})
+        found = self.fit.combine_padded(np.diff(averages.gradients, axis=0))
+        estimate = float(np.diff(averages.means)[0]) if np.isfinite(found.estimate[0]) else np.nan
         if self._has_no_bound(effect):  # the delta method needs a likelihood that is about quadratic
             return replace(move.change, estimate=estimate, low=np.nan, high=np.nan)
         margin = move.change.critical * float(found.std_error[0])
@@ -70,23 +76,34 @@ class AverageMeans:
         frame = replace(design.frame, rows=design.frame.rows[sample])
         return np.column_stack([matrix(frame, design.coefficients), self.fit.response.offset[sample]])
 
-    def _at(self, cells: Cells) -> _Average:
-        """Each column has one value for all the rows, or one for each."""
+    def _at(self, cells: Cells) -> _Averages:
+        """Each column has a row for each setting, with one value for all the cases or one for each."""
         fit = self.fit
         fit.progress.check()
-        frame = fit.design.frame
         sample = self.margins.sample
-        origins = frame.data.lineage.origins
-        rows = self._rows.copy()
-        for piece in self.margins.pieces:
-            if piece.follows(cells):
-                others = {at: origins[at].column.values[frame.rows[sample]] for at in piece.other_inputs(cells)}
-                inputs = {**cells, **others}
-                size = max(map(len, inputs.values()))
-                rows[:, piece.places] = piece.values({at: np.resize(own, size) for at, own in inputs.items()})
-        linear = rows @ np.append(np.nan_to_num(fit.padded(fit.estimates)), 1)
+        moved = [(piece.places, self._values(piece, cells)) for piece in self.margins.pieces if piece.follows(cells)]
+        slopes = np.append(np.nan_to_num(fit.padded(fit.estimates)), 1)
+        unmoved = slopes.copy()
+        linear = np.zeros((len(next(iter(cells.values()))), len(sample)))
+        for places, values in moved:
+            linear += values @ slopes[places]
+            unmoved[places] = 0
+        linear += self._rows @ unmoved
         if isinstance(fit, MixedFit):  # each row stays in its group
             linear += fit.group_effects[fit.groups.codes[sample]]
         weights = fit.response.weights[sample] / fit.response.weights[sample].sum()
-        gradient = (weights * fit.family.mean_derivative(linear)) @ rows[:, :-1]
-        return _Average(float(weights @ fit.mean_at(linear)), gradient)
+        pulls = weights * fit.family.mean_derivative(linear)
+        gradients = pulls @ self._rows
+        for places, values in moved:
+            gradients[:, places] = (pulls[:, :, None] * values).sum(axis=1)
+        return _Averages(fit.mean_at(linear) @ weights, gradients[:, :-1])
+
+    def _values(self, piece: Piece, cells: Cells) -> Floats:
+        """By setting, case and coefficient. One case stands for all if they are alike."""
+        frame = self.fit.design.frame
+        rows = frame.rows[self.margins.sample]
+        inputs = {place: own for place, own in cells.items() if piece.follows([place])}
+        inputs |= {place: frame.data.lineage.origins[place].column.values[rows] for place in piece.other_inputs(cells)}
+        spread = np.broadcast_arrays(*inputs.values())
+        values = piece.values({place: own.ravel() for place, own in zip(inputs, spread, strict=True)})
+        return values.reshape(*spread[0].shape, len(piece.places))

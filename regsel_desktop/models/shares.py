@@ -141,10 +141,11 @@ def _of_deviance(fit: GeneralizedFit, term_uses: Flags, seed: int) -> _Unranked:
     budget = refit_count(fit.n, len(design.coefficients), count)
     if budget == 1 << count:
         sets = (np.arange(budget)[:, None] >> np.arange(count)) & 1 == 1
-        return _Unranked.of_worths(np.array([refits.worth(inside) for inside in sets]), count)
+        return _Unranked.of_worths(refits.worths(sets), count)
     random = np.random.default_rng(seed)
-    orders = (random.permutation(count) for _ in range(budget // (2 * count)))
-    return _Unranked.of_batches(np.array([(refits.gains(each) + refits.gains(each[::-1])) / 2 for each in orders]), 2)
+    orders = np.array([random.permutation(count) for _ in range(budget // (2 * count))])
+    forward, backward = np.split(refits.gains(np.vstack([orders, orders[:, ::-1]])), 2)
+    return _Unranked.of_batches((forward + backward) / 2, 2)
 
 
 def _entries(fit: Fit, term_uses: Flags) -> _Entries:

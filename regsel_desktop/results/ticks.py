@@ -16,6 +16,7 @@ from regsel_desktop.units import PLAIN, YEAR
 EPOCH = datetime(1970, 1, 1)
 FIRST_DAY = -719_162  # the year 1
 LAST_DAY = 2_932_896  # the end of the year 9999
+MAX_POWER = 300  # of ten, that a float safely holds
 YEAR_LIKE = (1500, 2500)  # ticks that are all in this range get no commas, since they may be years
 
 
@@ -68,11 +69,12 @@ def log_ticks(low: float, high: float) -> list[float]:
     ticks = (np.arange(np.floor(low), high)[:, None] + np.log10([1, 2, 5])).ravel()
     ticks = ticks[(ticks >= low) & (ticks <= high)]
     if len(ticks) < 2 and low < high:  # one tick gives no scale
-        least = 10**low
-        greatest = 10**high
+        decade = np.floor(low)
+        least = 10 ** (low - decade)
+        greatest = 10 ** (high - decade)
         rough = (greatest - least) / 2
         step = max(each for each in 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5]) if each <= rough * 1.001)
-        ticks = np.log10(np.arange(np.ceil(least / step), np.floor(greatest / step) + 1) * step)
+        ticks = decade + np.log10(np.arange(np.ceil(least / step), np.floor(greatest / step) + 1) * step)
     return [float(tick) for tick in ticks]
 
 
@@ -81,7 +83,7 @@ def tick_texts(axis: Axis, ticks: Sequence[float]) -> list[str]:
     if axis.dates:
         return _date_texts([_date(tick) for tick in ticks])
     if axis.log:
-        return tick_amounts([float(f"{10**tick:.6g}") for tick in ticks], axis.unit)
+        return _log_texts(axis, ticks)
     largest = max(map(abs, ticks), default=0)
     rounded = [0.0 if abs(tick) < largest * 1e-12 else tick for tick in ticks]
     may_be_years = axis.unit == PLAIN and all(YEAR_LIKE[0] <= tick <= YEAR_LIKE[1] for tick in ticks)
@@ -93,7 +95,21 @@ def position_text(axis: Axis, value: float) -> str:
     if axis.dates and math.isfinite(value):
         date = _date(value)
         return f"{date.day} {date:%b %Y %H:%M}".removesuffix(" 00:00")
+    if axis.log and abs(value) > MAX_POWER:
+        return _power_text(value)
     return number_in(10**value if axis.log else value, axis.unit)
+
+
+def _log_texts(axis: Axis, ticks: Sequence[float]) -> list[str]:
+    if any(abs(tick) > MAX_POWER for tick in ticks):
+        return [_power_text(tick) for tick in ticks]
+    return tick_amounts([float(f"{10**tick:.6g}") for tick in ticks], axis.unit)
+
+
+def _power_text(logarithm: float) -> str:
+    """For a number that a float cannot hold, as at the end of an odds ratio's interval."""
+    exponent, fraction = divmod(logarithm, 1)
+    return f"{10**fraction:.2g}e{exponent:+.0f}"
 
 
 def _moment(day: float) -> np.datetime64:

@@ -13,7 +13,7 @@ from regsel_desktop.progress import Progress
 from regsel_desktop.project.storage import Saved, load_project, save_project
 from regsel_desktop.results.amounts import amount, exact_amount
 from regsel_desktop.results.figures import Axis
-from regsel_desktop.results.ticks import date_ticks, log_ticks, tick_texts
+from regsel_desktop.results.ticks import date_ticks, log_ticks, position_text, tick_texts
 from regsel_desktop.units import PERCENT, PLAIN, YEAR, currency
 from tests.support import project_from
 
@@ -114,3 +114,10 @@ def test_a_short_log_axis_still_has_a_scale():
 
     assert ticks(0.08, 2.5) == pytest.approx([0.1, 0.2, 0.5, 1, 2])
     assert ticks(0.97, 1.62) == pytest.approx([1, 1.2, 1.4, 1.6])
+
+
+def test_a_log_axis_goes_beyond_what_a_float_holds():
+    axis = Axis("", log=True)
+    assert tick_texts(axis, [-400, 0, 400]) == ["1e-400", "1e+0", "1e+400"]
+    assert tick_texts(axis, log_ticks(399.9, 400.8)) == ["1e+400", "2e+400", "5e+400"]
+    assert position_text(axis, 400.5) == "3.2e+400"

@@ -11,6 +11,7 @@ from PySide6.QtGui import QDesktopServices
 from regsel_desktop import __version__, files
 from regsel_desktop.gui.files.examples import EXAMPLES
 from regsel_desktop.gui.kit import help as help_pages
+from regsel_desktop.gui.results import plot
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.storage import load_project
 from tests.gui.driver import wait_until
@@ -84,3 +85,15 @@ def test_a_bundle_shows_the_log_without_passing_on_its_libraries(fresh_user, tmp
     help_pages.show_log()
     wait_until(lambda: said.exists() and said.read_text(), 20)
     assert said.read_text() == f"{files.log_path().parent.as_uri()}|/own|\n"
+
+
+def test_a_fault_in_an_axis_is_reported_and_never_reaches_qt(user, monkeypatch):
+    user.open(EXAMPLES[0])
+    shown = user.plot("coefficients")
+    reported = []
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "excepthook", lambda kind, *_: reported.append(kind))
+        patch.setattr(plot, "tick_texts", lambda *_: 1 / 0)
+        shown.getAxis("bottom").picture = None
+        shown.viewport().repaint()
+    assert reported == [ZeroDivisionError]

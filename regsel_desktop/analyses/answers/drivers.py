@@ -153,5 +153,6 @@ ANALYSIS = Analysis(
     views=(VIEW,),
     topics=(Topic("drivers", "Each variable's share of the fit", ("drivers",), view=VIEW, optional=True),),
     check_in_r=check_in_r,
+    compiled=True,
     needs_least_squares=None,
 )

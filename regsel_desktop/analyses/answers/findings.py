@@ -58,8 +58,8 @@ LEFT_TO_THE_CARD = (
 MAX_UNASKED_SECONDS = 15
 # Of a yes/no or count model, whose shares, checks and folds each take a fit.
 OTHER_REFITS = 30
-REFIT_SECONDS = 2e-3
-REFIT_CELL_SECONDS = 1e-7
+REFIT_SECONDS = 1e-4
+REFIT_CELL_SECONDS = 3e-8
 
 
 class FindingsOptions(ChosenModelOptions, frozen=True):
@@ -236,6 +236,6 @@ ANALYSIS = Analysis(
     views=(VIEW, build.VIEW),
     topics=(Topic("report_card", "Report card", ("report_card",), optional=True),),
     estimate=estimate,
-    compiled=lambda options: options.origin is not None,  # to repeat a search
+    compiled=True,
     needs_least_squares=None,
 )

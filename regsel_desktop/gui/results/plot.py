@@ -1,6 +1,7 @@
 """A figure on screen: hovering names a point, and clicking or dragging picks rows."""
 
 import html
+import sys
 from typing import Any
 
 import numpy as np
@@ -86,6 +87,13 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         if (widths[1:] + widths[:-1]).max() / 2 + LEAST_TEXT_GAP <= room:
             return texts
         return ["" if place % 2 else text for place, text in enumerate(texts)]
+
+    def paint(self, *arguments: Any) -> None:
+        """If an error left a paint, PySide would free the next method that it looks up, and crash."""
+        try:
+            super().paint(*arguments)
+        except Exception as error:
+            sys.excepthook(type(error), error, error.__traceback__)
 
     def drawPicture(self, painter: QPainter, *specs: Any) -> None:
         """pyqtgraph cannot turn labels, so names too long to stand side by side are drawn here."""
