@@ -53,3 +53,7 @@ class ChildProgress(Progress):
     @property
     def cancelled(self) -> bool:
         return self._whole.cancelled or super().cancelled
+
+    def check(self) -> None:
+        self._whole.check()
+        super().check()

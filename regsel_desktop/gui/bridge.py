@@ -39,6 +39,7 @@ class Bridge(QObject):
     ) -> Job[Value]:
         if replacing:
             replacing.supersede()
+        self.jobs.pulse.beat()
         self._timer.start()
         return self.jobs.start(label, function, on_done, on_fail or self.report, lane)
 
@@ -56,6 +57,7 @@ class Bridge(QObject):
         self.jobs.close()
 
     def _poll(self) -> None:
+        self.jobs.pulse.beat()
         if self.jobs.can_deliver:
             in_own_turn(self, self.jobs.deliver)
         self.ticked.emit()

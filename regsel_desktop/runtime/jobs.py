@@ -1,5 +1,6 @@
 """Work in background threads. Nothing here calls back: the front end collects what is done."""
 
+from regsel_desktop.runtime.right_of_way import Pulse, YieldingProgress
 import logging
 import time
 from collections.abc import Callable
@@ -39,6 +40,7 @@ class Jobs:
     def __init__(self) -> None:
         self._executors = {lane: ThreadPoolExecutor(count, f"regsel-{lane}") for lane, count in THREADS.items()}
         self._jobs: list[Job[Any]] = []
+        self.pulse = Pulse()
 
     @property
     def running(self) -> list[Job[Any]]:
@@ -53,7 +55,7 @@ class Jobs:
         lane: Lane = "quick",
     ) -> Job[Value]:
         """Queue the function. `deliver` later calls `on_done` or `on_fail`."""
-        progress = Progress()
+        progress = YieldingProgress(self.pulse)
 
         def work() -> Value:
             progress.check()
