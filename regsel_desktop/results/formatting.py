@@ -94,8 +94,8 @@ def labelled_cell(cell: Cell, field: Field) -> Cell:
 
 
 def labelled_cells(row: Row, fields: Sequence[Field]) -> list[Cell]:
-    """A row's values for a spreadsheet: numbers with every digit, and labels for names."""
-    return [labelled_cell(row.get(field.key), field) for field in fields]
+    """A row's values for a spreadsheet: numbers with every digit, and labels for names. A date stays whole."""
+    return [row.get(field.key) if field.is_date else labelled_cell(row.get(field.key), field) for field in fields]
 
 
 def field_text(cell: Cell, field: Field) -> str:

@@ -1,6 +1,5 @@
 """Work in background threads. Nothing here calls back: the front end collects what is done."""
 
-from regsel_desktop.runtime.right_of_way import Pulse, YieldingProgress
 import logging
 import time
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Cancelled, Progress
+from regsel_desktop.runtime.right_of_way import Pulse, YieldingProgress
 
 Value = TypeVar("Value")
 # Quick fits never queue behind searches, and saves stay in their order.

@@ -112,7 +112,7 @@ def test_each_group_of_a_panel_carries_on_its_own_series(levels):
     data = panel(Derive(name="y", expression="y + 20 * (shop == 'b')"))
     result = asked("predict", data, formula=f"y ~ lag(y) + {levels}", periods=2)
     table = result.tables["predictions"]
-    assert [field.label for field in table.fields[:3]] == ["shop", "date", "Predicted"]
+    assert [field.label for field in table.fields[:3]] == ["shop", "date", "Forecast"]
     assert values(result, "predictions", "x:shop") == list("aabbcc")
     assert values(result, "predictions", "x:lag(y)")[1::2] == values(result, "predictions", "fit")[::2]
     assert [figure.title[:7] for figure in result.sections[0].figures] == ["shop a:", "shop b:", "shop c:"]

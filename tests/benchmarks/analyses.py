@@ -61,7 +61,7 @@ def logistic(data):
 
 
 def bootstrap(data):
-    rows = run("stability", data, candidates=ALL, method="backward", by="aic", resamples=1000)["inclusion"].rows
+    rows = run("stability", data, candidates=ALL, method="backward", by="aic", scheme="bootstrap")["inclusion"].rows
     return sum(row["frequency"] for row in rows)
 
 

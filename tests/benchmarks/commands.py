@@ -73,6 +73,7 @@ def time_workbook(name, table, ours, theirs, folder):
 def tables(seed):
     """Random columns of real data, and simulated numbers of 17 digits, which are the slowest to write."""
     ames = pd.read_csv(EXAMPLES / "ames.csv", keep_default_na=False).sample(SHEET_COLUMNS, axis=1, random_state=seed)
+    ames = ames.replace(r" +$", "", regex=True)  # as RegSel reads them
     chosen = {"ames": ames, "tall20k": workload("tall20k", seed).iloc[:, :SHEET_COLUMNS]}
     return {
         name: table.sample(SHEET_ROWS, replace=True, random_state=seed, ignore_index=True)

@@ -43,6 +43,23 @@ def prediction_words(fit: Fit, scale: OwnScale, level: float) -> PredictionWords
     return words
 
 
+def as_forecasts(words: PredictionWords, level: float) -> PredictionWords:
+    """A period is not one of many cases."""
+    labels = {
+        "Predicted": "Forecast",
+        f"{SINGLE_RANGE}, low": f"{percent(level)} range, low",
+        f"{SINGLE_RANGE}, high": f"{percent(level)} range, high",
+    }
+    answer = tuple(replace(field, label=labels.get(field.label, field.label)) for field in words.answer)
+    if answer == words.answer:
+        return words
+    about = (
+        f"If the pattern of the past holds, about {percent(level)} of periods fall within their range, so quote it "
+        f"with each forecast. The narrower range says only how well the {words.centre} is known. {CAUTIONS}"
+    )
+    return replace(words, answer=answer, help=about)
+
+
 def _of_numbers(fit: Fit, scale: OwnScale, level: float) -> PredictionWords:
     centre = "median" if scale.is_transformed else "average"
     label = variable_label(scale.argument)

@@ -17,11 +17,18 @@ from regsel_desktop.analyses.shared.forecasts import (
 from regsel_desktop.analyses.shared.new_rows import RowsToPredict
 from regsel_desktop.analyses.shared.predicted_groups import group_column, group_field, group_level_notices
 from regsel_desktop.analyses.shared.prediction_chart import prediction_chart
-from regsel_desktop.analyses.shared.prediction_words import SINGLE_RANGE, PredictionWords, own_key, prediction_words
+from regsel_desktop.analyses.shared.prediction_words import (
+    SINGLE_RANGE,
+    PredictionWords,
+    as_forecasts,
+    own_key,
+    prediction_words,
+)
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
+from regsel_desktop.data.timeline import period_name_of
 from regsel_desktop.design.exposure import exposure_of
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.design.labels import input_label, variable_label
@@ -71,6 +78,8 @@ def predicted(fit: Fit, rows: RowsToPredict, level: float, most_rows: int | None
             actual = columns[own_key("actual", predictions.scale)].values
 
     words = prediction_words(fit, predictions.scale, level)
+    if found:
+        words = as_forecasts(words, level)
     shape = Table(
         "predictions",
         f"{'Forecasts' if found else 'Predictions'} for {rows.description}",
@@ -206,7 +215,16 @@ def _given_field(name: str, column: Column, data: Dataset) -> Field:
         about = "From an earlier row, or from its forecast."
         kind = "number" if kind == "given" else kind
     label = input_label(name, data)
-    return Field(f"x:{name}", label, kind, about, is_input=True, unit=column.unit, is_date=column.kind == "date")
+    given = Field(f"x:{name}", label, kind, about, is_input=True, unit=column.unit, is_date=column.kind == "date")
+    if given.is_date and name == data.time and period_name_of(data) == "month":
+        return replace(given, labels=_month_labels(column))
+    return given
+
+
+def _month_labels(dates: Column) -> dict[str, str]:
+    """`Jan 2027`, whichever day stands for the month."""
+    days = np.unique(dates.values[~dates.missing]).tolist()
+    return {str(dates.text(day)): f"{np.datetime64(int(day), 'D').item():%b %Y}" for day in days}
 
 
 def _filled(
