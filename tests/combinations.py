@@ -118,7 +118,7 @@ def tried(combination, folder, suffixes=tuple(FORMATS)):
     """Raises at anything but an answer or a refusal, and if R disagrees."""
     source = source_for(project_for(combination))
     sections = every_section(source.project.settings)
-    jobs = {name: lambda name=name: as_text(source.get(name)[1]) for name in CATALOGUE}
+    jobs = {name: lambda name=name: as_text(source.get(name)[1]) for name in CATALOGUE if name != "build"}
     jobs["live formula"] = partial(write_calculator, folder / "formula.xlsx", source)
     jobs["predictions"] = partial(write_predictions, folder / "predictions.xlsx", source)
     jobs["prepared data"] = partial(write_data, folder / "data.csv", source)

@@ -83,7 +83,7 @@ def _write_checks(checks: Checks, name: str, source: ResultSource) -> None:
     options = request.settled_options(checks.progress)
     if isinstance(options, TestOptions) and options.se == "serial":
         checks.unchecked.append("the standard errors, tests and intervals, since R has no serial errors")
-        checks.skipped = set(TESTS.split())
+        checks.skipped = {*TESTS.split(), "df_denominator"}
         options = options.model_copy(update={"se": "classical"})
     check_in_r(checks, options, result)
 

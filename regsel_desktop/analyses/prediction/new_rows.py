@@ -1,7 +1,7 @@
 """Predict new rows, those whose response is blank, or a holdout."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, cast
 
 import numpy as np
 import pydantic
@@ -157,6 +157,7 @@ def check_in_r(checks: Checks, options: PredictOptions, result: Result) -> None:
     rows = [row for row in table.rows if not is_undefined(row["fit"])]
     if not rows:
         raise Refusal("No row has a prediction.")
+    rows.sort(key=lambda row: cast(int, row["new_row"]))  # as R has them, and not by series or by rank
     formula = use_mixed_model(checks, result, options.weights)
     fit = solved(checks, formula)
     wanted = _rows(fit, options, checks.progress)
