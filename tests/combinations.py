@@ -20,6 +20,7 @@ import numpy as np
 
 from regsel_desktop.analyses.catalogue import CATALOGUE
 from regsel_desktop.cli.output import as_text
+from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.data.steps import HoldOut
 from regsel_desktop.export.spreadsheet.calculator import write_calculator
 from regsel_desktop.export.spreadsheet.rows import write_data, write_predictions
@@ -103,7 +104,8 @@ def project_for(combination):
     if combination.time:
         project = edited(structure.set_time(project, "month"))
     if combination.holdout:
-        holdout = HoldOut(last=4) if combination.time else HoldOut(share=0.25)
+        column = next(iter(parse_expression(response).names()))
+        holdout = HoldOut(last=4 if combination.time else None, response=column)
         project = edited(project.settings.but(steps=(*project.settings.steps, holdout)))
     kept = KeptModel(name="Small", formula=project.settings.formula.replace(" + z", ""))
     return replace(project, settings=project.settings.but(kept=(kept,)))
