@@ -19,6 +19,7 @@ from regsel_desktop.design.forms import lags_response
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.forecast_noise import Noise, noise_of
+from regsel_desktop.models.forecast_total import Total, total_of
 from regsel_desktop.models.inference import Estimates
 from regsel_desktop.models.mixed.fit import MixedFit
 from regsel_desktop.models.own_scale import LOG_BASES, own_scale
@@ -33,6 +34,7 @@ from regsel_desktop.models.prediction import (
 )
 
 MAX_NUDGES = 5_000_000  # rows to forecast, times the periods in the longest run of them
+MAX_TOTALLED = 1000  # periods
 NUDGE = 1e-3  # of the residual standard deviation
 
 
@@ -47,6 +49,7 @@ class Forecast:
     is_cut_short: bool  # there is such a lag, and nothing can stand in for it
     is_summed: bool  # changes were added up
     correlation: float = 0.0  # of neighbouring periods' noise, for which the intervals allow
+    total: Total | None = None  # where the rows are an unbroken run of one series
 
 
 def forecast(fit: Fit, future: Future, level: float) -> Forecast:
@@ -68,7 +71,9 @@ def forecast(fit: Fit, future: Future, level: float) -> Forecast:
     run = _Run.of(fit, future, unknown)
     future, heights = run.walk(shown)
     noise = noise_of(fit)
-    mean, single = (each.take(run.slots[new.rows]) for each in run.estimates(future, heights, noise))
+    errors = run.errors(future, heights)
+    slots = run.slots[new.rows]
+    mean, single = (each.take(slots) for each in run.estimates(errors, heights, noise))
     rows = future.table(_columns(fit), new)
     plain = predict(fit, rows, level)
     scale = own_scale(shown, frame)
@@ -79,6 +84,9 @@ def forecast(fit: Fit, future: Future, level: float) -> Forecast:
     if unknown and shown is not response:
         fitted = _fitted_levels(fit, future, unknown, scale.argument)
     predictions = replace(plain, limits=limits, linear=mean, scale=scale)
+    total = None
+    if shown is response and np.isfinite(values).all() and _is_one_stretch(fit, future):
+        total = total_of(single, run.covariance(errors, noise, slots), scale, level)
     return Forecast(
         rows,
         predictions,
@@ -87,7 +95,15 @@ def forecast(fit: Fit, future: Future, level: float) -> Forecast:
         is_cut_short=is_lagged and unknown is None,
         is_summed=shown is not response,
         correlation=noise.correlation,
+        total=total,
     )
+
+
+def _is_one_stretch(fit: Fit, future: Future) -> bool:
+    """Several series share shocks that the model knows nothing of, so their total would look too sure."""
+    if fit.design.frame.data.groups or fit.spec.is_mixed or not 2 <= len(future.new_rows) <= MAX_TOTALLED:
+        return False
+    return bool((np.diff(np.sort(future.timeline.ages[future.new_rows])) == 1).all())
 
 
 def _scope(fit: Fit) -> Scope:
@@ -163,6 +179,16 @@ def _linear(fit: Fit, table: Dataset) -> _Linear:
 
 
 @dataclass(frozen=True, eq=False)
+class _Errors:
+    """How the noise and the coefficients' errors reach each row of a run."""
+
+    effects: Floats  # of the noise at each step of its chain
+    carried: Floats  # of the coefficients, through the earlier forecasts too, in the coordinates of `Fit.rotate`
+    weights: Floats
+    level_variances: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class _Run:
     """The rows to forecast, in chains along which errors pass. Without feedback each row is a chain of its own."""
 
@@ -227,33 +253,52 @@ class _Run:
             _put(heights, own, values)
         return future, heights
 
-    def estimates(self, future: Future, heights: Floats, noise: Noise) -> tuple[Estimates, Estimates]:
-        """Of each row's expected value, and of its single value."""
+    def errors(self, future: Future, heights: Floats) -> _Errors:
         fit = self.fit
         table = future.table(_columns(fit), At.of(self.rows))
         linear = _linear(fit, table)
         rotated = np.nan_to_num(linear.columns) @ fit.solution.inverse_factor
         weights = np.nan_to_num(own_weights(fit, table), nan=typical_weight(fit))
         effects = np.nan_to_num((heights[:, 1:] - heights[:, :1]) / self.nudge)
+        carried = np.zeros_like(rotated)
+        for step in range(self.length):
+            reached, source = self._reached_from(step)
+            carried[reached] += effects[reached, step, None] * rotated[source]
+        return _Errors(effects, carried, weights, linear.level_variances)
+
+    def _reached_from(self, step: int) -> tuple[Ints, Ints]:
+        """The rows at this step or later, and for each the row of its chain that is at this step."""
+        reached = np.flatnonzero(self.steps >= step)
+        return reached, reached - self.steps[reached] + step
+
+    def covariance(self, errors: _Errors, noise: Noise, slots: Ints) -> Floats:
+        """Of the single values of some rows of one series. Misses that alternate are not trusted to cancel."""
+        ages = self.future.timeline.ages[self.rows]
+        correlations = max(noise.correlation, 0.0) ** abs(ages[:, None] - ages)
+        effects = errors.effects if self.unknown else np.eye(len(self.rows))
+        loadings = effects[slots] / np.sqrt(errors.weights)
+        carried = errors.carried[slots]
+        return carried @ noise.covariance @ carried.T + noise.variance * loadings @ correlations @ loadings.T
+
+    def estimates(self, errors: _Errors, heights: Floats, noise: Noise) -> tuple[Estimates, Estimates]:
+        """Of each row's expected value, and of its single value."""
+        fit = self.fit
         links = np.zeros(len(self.rows))  # the correlation of each row's noise with that of the step before
         later = np.flatnonzero(self.steps)
-        ages = future.timeline.ages[self.rows]
+        ages = self.future.timeline.ages[self.rows]
         links[later] = noise.correlation ** (ages[later] - ages[later - 1])
 
-        carried = np.zeros_like(rotated)
         passed_on = np.zeros(len(self.rows))
         noise_variance = np.zeros(len(self.rows))
         for step in reversed(range(self.length)):
-            reached = np.flatnonzero(self.steps >= step)
-            source = reached - self.steps[reached] + step
-            effect = effects[reached, step]
-            carried[reached] += effect[:, None] * rotated[source]
-            total = passed_on[reached] + effect / np.sqrt(weights[source])
+            reached, source = self._reached_from(step)
+            total = passed_on[reached] + errors.effects[reached, step] / np.sqrt(errors.weights[source])
             noise_variance[reached] += noise.variance * total**2 * (1 - links[source] ** 2)
             passed_on[reached] = total * links[source]
 
+        carried = errors.carried
         variance = np.maximum(fit.standard_errors(carried) ** 2, np.vecdot(carried @ noise.covariance, carried))
-        variance += noise.level_factor * linear.level_variances * effects.sum(axis=1) ** 2
+        variance += noise.level_factor * errors.level_variances * errors.effects.sum(axis=1) ** 2
         mean = Estimates(heights[:, 0], np.sqrt(variance), min(fit.df_inference, noise.df))
         df = noise.df if fit.spec.is_mixed else mean.df
         return mean, Estimates(heights[:, 0], np.sqrt(variance + noise_variance), df)

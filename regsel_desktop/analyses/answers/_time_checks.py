@@ -71,6 +71,8 @@ def check_autocorrelation(fit: Fit) -> Verdict:
     if not (test.p < ALPHA and abs(test.correlation) >= LEAST_SERIAL_CORRELATION):
         return Verdict(True, f"One {period}'s miss says little about the next.")
     finding = f"A miss carries over to the next {period} (correlation {test.correlation:.2f})"
+    if test.correlation < 0:
+        finding = f"A miss tends to be reversed in the next {period} (correlation −{-test.correlation:.2f})"
     if (fit.spec.follows_time or fit.spec.se == "cluster") and test.correlation < STRONG:
         return Verdict(True, f"{finding}. The intervals allow for that.")
     return Verdict(False, f"{finding}, so effects may be chance, and forecasts could be better.", _lagging(fit))

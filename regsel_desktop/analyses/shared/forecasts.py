@@ -14,16 +14,21 @@ from regsel_desktop.data.timeline import NO_ROW, timeline_of
 from regsel_desktop.design.formula import Term
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.design.labels import variable_label
-from regsel_desktop.messages import Notice, Refusal, Remedy, listed
+from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.fitting import fit_models
 from regsel_desktop.models.forecast import Forecast, forecast, places_read
+from regsel_desktop.models.forecast_total import Total
 from regsel_desktop.models.prediction import Limits, predictors_of
+from regsel_desktop.results.amounts import amount
 from regsel_desktop.results.figures import Axis, Band, Figure, Layer, Points, numbers, segments
 from regsel_desktop.results.formatting import percent
 
+TOTAL = "forecast-total"
+LAG_ALPHA = 0.05
 MAX_CHARTS = 12
 MAX_MARKED = 40  # forecasts that get a dot each
-LEAST_HISTORY = 120  # periods that a chart shows, if there are so many
+LEAST_HISTORY = 48  # periods that a chart shows, if there are so many
 HISTORY_PER_FORECAST = 4
 
 
@@ -33,6 +38,7 @@ class InTime:
 
     future: Future
     forecast: Forecast
+    level: float
 
     @property
     def order(self) -> Ints:
@@ -67,7 +73,7 @@ def in_time(fit: Fit, rows: RowsToPredict, level: float) -> InTime | None:
             "row for each. Give one scenario at a time.",
             remedy=OPEN_NEW_ROWS,
         )
-    found = InTime(future, forecast(fit, future, level))
+    found = InTime(future, forecast(fit, future, level), level)
     if rows.kind == "next" and np.isnan(found.forecast.predictions.limits.mean).all() and _lacking(fit, future):
         raise Refusal(_how_to_give(fit, future), remedy=OPEN_NEW_ROWS)
     return found
@@ -104,7 +110,7 @@ def forecast_notices(fit: Fit, rows: RowsToPredict, found: InTime) -> list[Notic
     period = found.future.timeline.period_name
     name = variable_label(result.predictions.scale.argument)
     is_incomplete = result.predictions.incomplete.any()
-    notices = []
+    notices = _total_notices(fit, found, name)
     if rows.kind == "next" and is_incomplete and _lacking(fit, found.future):
         notices.append(Notice("future-values", "warning", _how_to_give(fit, found.future), OPEN_NEW_ROWS))
     if result.is_cut_short and is_incomplete:
@@ -122,19 +128,45 @@ def forecast_notices(fit: Fit, rows: RowsToPredict, found: InTime) -> list[Notic
     elif result.has_feedback:
         message = f"Where an earlier {name} is not yet known, its forecast is used, and the range widens for that."
         notices.append(Notice("forecast-feedback", "info", message))
-    if result.correlation:
-        message = f"The model's misses carry over from one {period} to the next, and the ranges allow for that."
-        remedy = None if result.has_feedback or result.is_cut_short else _adding_lag(fit)
-        if remedy:
-            message += " A lag of the response would put it to use, and sharpen the first forecasts."
+    if result.correlation and not (result.has_feedback or result.is_cut_short) and (remedy := _helpful_lag(fit)):
+        message = f"One {period}'s {name} says something about the next, so a lag would sharpen the first forecasts."
         notices.append(Notice("autocorrelated-forecast", "info", message, remedy))
     return notices
 
 
-def _adding_lag(fit: Fit) -> Remedy:
+def _total_notices(fit: Fit, found: InTime, name: str) -> list[Notice]:
+    """Percentages have no total."""
+    total = found.forecast.total
+    unit = found.forecast.predictions.scale.unit(fit.design.frame.data)
+    if total is None or unit.kind == "percent":
+        return []
+    period = found.future.timeline.period_name
+    count = len(found.future.new_rows)
+    middle, low, high = (amount(value, unit, _digits(total)) for value in total)
+    message = (
+        f"Over the {counted(count, period)} forecast, {name} should average {amount(total.middle / count, unit)} a "
+        f"{period}, or {middle} in all ({percent(found.level)} range: {low} to {high})."
+    )
+    return [Notice(TOTAL, "info", message)]
+
+
+def _digits(total: Total) -> int:
+    """Enough to tell the ends of a narrow range apart."""
+    narrowness = abs(total.middle) / max(total.high - total.low, np.finfo(float).tiny)
+    return 3 + int(np.log10(np.clip(narrowness / 5, 1, 1e6)))
+
+
+def _helpful_lag(fit: Fit) -> Remedy | None:
+    """Misses can be correlated where the response's last value is of no use, so this tries it."""
     formula = fit.design.formula
     lag = Call("lag", ((None, formula.response),))
-    return Remedy(f"Add {lag}", UseModel(str(formula.with_terms([*formula.terms, Term((lag,))]))))
+    larger = formula.with_terms([*formula.terms, Term((lag,))])
+    try:
+        (trial,) = fit_models(fit.design.frame.data, [larger], fit.spec.with_classical_errors(), fit.progress)
+    except Refusal:
+        return None
+    test = trial.term_test(trial.design.term_of == larger.terms.index(Term((lag,))))
+    return Remedy(f"Add {lag}", UseModel(str(larger))) if test.p < LAG_ALPHA else None
 
 
 def forecast_charts(fit: Fit, found: InTime, limits: Limits, level: float, y: Axis) -> tuple[Figure, ...]:

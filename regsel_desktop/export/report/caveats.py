@@ -34,7 +34,7 @@ FAILED = {
     ),
     "groups": "There are few groups, so what is said about how they differ, or about a new one, is only rough.",
     "autocorrelation": (
-        "When the model misses in one period, it tends to miss the same way in the next. Its effects are less sure "
+        "The model's miss in one period says something about its miss in the next. Its effects may be less sure "
         "than they look, and its forecasts could be better."
     ),
     "optimism": "The variables were picked for how well they fit these data, so their effects may be overstated.",
