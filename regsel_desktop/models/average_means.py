@@ -1,4 +1,4 @@
-"""Average chances and expected counts with some variables set. The link is undone in each row, before the average."""
+"""Average predictions with some variables set. A link or a transform is undone in each row, before the average."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,13 +7,17 @@ import numpy as np
 
 from regsel_desktop.arrays import Floats
 from regsel_desktop.design.matrix import matrix
+from regsel_desktop.engine.distributions import ratio
+from regsel_desktop.engine.families import Family
 from regsel_desktop.engine.linear.reduction import row_blocks
-from regsel_desktop.models.effects import Change, Effect, Move, Step
+from regsel_desktop.models.effect_forms import Change, Effect, Move, Step
+from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.inference import Estimates
 from regsel_desktop.models.margins import Cells, Margins, Piece
 from regsel_desktop.models.mixed.fit import MixedFit
 from regsel_desktop.models.separated import FirthFit
+from regsel_desktop.models.transform_link import TransformLink
 
 CELLS_PER_CASE = 8  # about as many coefficients as follow one variable
 
@@ -30,18 +34,22 @@ class _Averages:
 class AverageMeans:
     """Errors are by the delta method. Whatever is not estimable is NaN."""
 
-    fit: GeneralizedFit
     margins: Margins
+    link: Family | TransformLink
+
+    @property
+    def fit(self) -> Fit:
+        return self.margins.fit
 
     def linked(self, settings: Cells) -> Estimates:
         """The link of the average at each setting, so that an interval transformed back stays within bounds."""
         count = len(next(iter(settings.values())))
         blocks = row_blocks(count, len(self._rows) * CELLS_PER_CASE)
         parts = [self._at({place: own[block, None] for place, own in settings.items()}) for block in blocks]
-        links = self.fit.family.link(np.concatenate([part.means for part in parts]))
+        links = self.link.link(np.concatenate([part.means for part in parts]))
         means = self.fit.combine_padded(np.concatenate([part.gradients for part in parts]))
         links[np.isnan(means.std_error)] = np.nan
-        return Estimates(links, means.std_error / self.fit.family.mean_derivative(links), means.df)
+        return Estimates(links, ratio(means.std_error, self.link.mean_derivative(links)), means.df)
 
     def change(self, effect: Effect, move: Move, beside: Cells | None = None) -> Change:
         """A step is taken from each row's own value. `beside` gives one value for each of some other columns."""
@@ -54,12 +62,13 @@ class AverageMeans:
         averages = self._at({**cells, effect.variable.place: np.array([start, end])})
         found = self.fit.combine_padded(np.diff(averages.gradients, axis=0))
         estimate = float(np.diff(averages.means)[0]) if np.isfinite(found.estimate[0]) else np.nan
+        change = replace(move.change, estimate=estimate, base=float(averages.means[0]))
         if self._has_no_bound(effect):  # the delta method needs a likelihood that is about quadratic
-            return replace(move.change, estimate=estimate, low=np.nan, high=np.nan)
+            return replace(change, low=np.nan, high=np.nan)
         margin = move.change.critical * float(found.std_error[0])
-        most = 1.0 if self.fit.family.is_binomial else np.inf
+        most = 1.0 if self.fit.spec.family == "binomial" else np.inf
         low, high = np.clip([estimate - margin, estimate + margin], -most, most).tolist()
-        return replace(move.change, estimate=estimate, low=low, high=high)
+        return replace(change, low=low, high=high)
 
     def _has_no_bound(self, effect: Effect) -> bool:
         """Whether separation leaves any of its coefficients without a finite estimate."""
@@ -74,7 +83,16 @@ class AverageMeans:
         design = self.fit.design
         sample = self.margins.sample
         frame = replace(design.frame, rows=design.frame.rows[sample])
-        return np.column_stack([matrix(frame, design.coefficients), self.fit.response.offset[sample]])
+        offset = sum((design.frame.values_of(each) for each in design.formula.offsets), np.zeros(self.fit.n))
+        return np.column_stack([matrix(frame, design.coefficients), offset[sample]])
+
+    @cached_property
+    def _weights(self) -> Floats:
+        """They sum to 1. A row of several trials counts as so many."""
+        fit = self.fit
+        weights = fit.response.weights if isinstance(fit, GeneralizedFit) else fit.design.frame.weights
+        sampled = (np.ones(fit.n) if weights is None else weights)[self.margins.sample]
+        return np.asarray(sampled / sampled.sum())
 
     def _at(self, cells: Cells) -> _Averages:
         """Each column has a row for each setting, with one value for all the cases or one for each."""
@@ -82,7 +100,8 @@ class AverageMeans:
         fit.progress.check()
         sample = self.margins.sample
         moved = [(piece.places, self._values(piece, cells)) for piece in self.margins.pieces if piece.follows(cells)]
-        slopes = np.append(np.nan_to_num(fit.padded(fit.estimates)), 1)
+        slopes = np.append(np.zeros(len(fit.design.coefficients)), 1)
+        slopes[fit.estimable_index] = fit.estimates
         unmoved = slopes.copy()
         linear = np.zeros((len(next(iter(cells.values()))), len(sample)))
         for places, values in moved:
@@ -91,12 +110,11 @@ class AverageMeans:
         linear += self._rows @ unmoved
         if isinstance(fit, MixedFit):  # each row stays in its group
             linear += fit.group_effects[fit.groups.codes[sample]]
-        weights = fit.response.weights[sample] / fit.response.weights[sample].sum()
-        pulls = weights * fit.family.mean_derivative(linear)
+        pulls = self._weights * self.link.mean_derivative(linear)
         gradients = pulls @ self._rows
         for places, values in moved:
             gradients[:, places] = (pulls[:, :, None] * values).sum(axis=1)
-        return _Averages(fit.mean_at(linear) @ weights, gradients[:, :-1])
+        return _Averages(self.link.mean(linear) @ self._weights, gradients[:, :-1])
 
     def _values(self, piece: Piece, cells: Cells) -> Floats:
         """By setting, case and coefficient. One case stands for all if they are alike."""

@@ -1,119 +1,33 @@
 """How a model's predictions change with each variable, and how much of that the intervals support."""
 
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 
 import numpy as np
 
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.spacing import YEAR, calendar_step
 from regsel_desktop.engine.distributions import chi_square_critical, f_critical, t_critical
+from regsel_desktop.models.compared_levels import MIN_LEVEL_ROWS, in_reading_order, nameable, well_filled
+from regsel_desktop.models.effect_forms import (
+    Change,
+    ChangeAt,
+    Curve,
+    Dependence,
+    Effect,
+    Extremes,
+    Move,
+    Obstacle,
+    Shape,
+    Step,
+)
 from regsel_desktop.models.margins import Margins
 from regsel_desktop.models.multiple_comparisons import Tukey
 from regsel_desktop.models.spread import bulk, round_step, stops_between
 from regsel_desktop.models.variables import Variable
 
-MIN_LEVEL_ROWS = 5  # a level with fewer is never a finding
-AMPLE_LEVEL_ROWS = 30  # in a large table, a level needs this many rows or 1% of all
-MAX_LEVELS = 60  # the commonest are compared
+SMALL_LEVEL_LEAD = 2.0  # how many times as wide its gap must be as any between well-filled levels
 CALENDAR_YEARS = 28  # after which every date has its weekday again
 MAX_SEASONAL_STOPS = 400
-
-
-@dataclass(frozen=True)
-class Change:
-    """In the prediction, on the model's scale. The limits are NaN where the interval is withheld."""
-
-    estimate: float
-    low: float
-    high: float
-    critical: float  # the standard errors from the estimate to a limit
-
-    @property
-    def is_clear(self) -> bool:
-        return self.low > 0 or self.high < 0
-
-    @property
-    def has_interval(self) -> bool:
-        return not np.isnan(self.low)
-
-
-@dataclass(frozen=True)
-class Step:
-    """A straight line: every step of this size gives the same change."""
-
-    size: float
-    is_relative: bool  # the size is a fraction of the value, since the line is straight in its logarithm
-    has_seasons: bool = False  # the line has the same ups and downs every year, so only whole years are alike
-
-
-class Shape(Enum):
-    """Of a curve. A turn or a bend counts only if the intervals support it."""
-
-    PLAIN = auto()
-    STEEPER_BELOW = auto()
-    STEEPER_ABOVE = auto()
-    PEAK = auto()
-    TROUGH = auto()
-    WAVES = auto()
-
-
-@dataclass(frozen=True)
-class Curve:
-    shape: Shape
-    at: float = np.nan  # where it turns, or what it is steeper below or above
-
-
-@dataclass(frozen=True)
-class Extremes:
-    """The highest and the lowest of the levels that could be compared, by their places among all the levels."""
-
-    highest: int
-    lowest: int
-    compared: int
-    is_clearer_pair: bool = False  # the extremes were too uncertain, so this is the widest gap that is clear
-
-
-class Obstacle(Enum):
-    """Why there is no effect to give."""
-
-    NOT_ESTIMABLE = auto()
-    FEW_ROWS = auto()
-
-
-@dataclass(frozen=True)
-class Move:
-    start: float
-    end: float
-    change: Change
-
-
-@dataclass(frozen=True)
-class ChangeAt:
-    value: float  # of a partner
-    change: float
-
-
-@dataclass(frozen=True)
-class Dependence:
-    """The change of a move clearly differs with another variable."""
-
-    partner: Variable
-    least: ChangeAt
-    most: ChangeAt
-    strength: float  # the difference over its margin of error
-
-
-@dataclass(frozen=True, eq=False)
-class Effect:
-    margins: Margins
-    variable: Variable
-    stops: Floats  # the values within the bulk of the data, or one for each level
-    rows: Floats  # the average prediction at each, as `Margins` holds it
-    form: Step | Curve | Extremes | Obstacle
-    move: Move | None = None  # None with an obstacle
-    partners: tuple[Variable, ...] = ()  # with which the model lets the change differ
-    dependence: Dependence | None = None
 
 
 def effect_of(margins: Margins, variable: Variable, level: float) -> Effect:
@@ -125,13 +39,6 @@ def effect_of(margins: Margins, variable: Variable, level: float) -> Effect:
         if telling.any() and not telling.all():
             return replace(study, margins=replace(margins, among=telling)).effect()
     return effect
-
-
-def well_filled(counts: Ints) -> Ints:
-    """The levels with enough rows to be named in a finding, the commonest first."""
-    commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
-    ample = commonest[counts[commonest] >= np.clip(counts.sum() / 100, MIN_LEVEL_ROWS, AMPLE_LEVEL_ROWS)]
-    return ample if len(ample) > 1 else commonest[counts[commonest] >= MIN_LEVEL_ROWS]
 
 
 @dataclass(frozen=True)
@@ -182,6 +89,17 @@ class _Study:
         if len(levels.values) < 2:
             return Effect(self.margins, self.variable, levels.values, rows, Obstacle.NOT_ESTIMABLE)
         filled = well_filled(levels.counts)
+        named = nameable(levels.counts)
+        found = self._among(filled, rows)
+        if len(named) == len(filled):
+            return found
+        # The variable may matter mostly through a small level.
+        wider = self._among(named, rows)
+        return wider if _clear_size(wider) > SMALL_LEVEL_LEAD * _clear_size(found) else found
+
+    def _among(self, filled: Ints, rows: Floats) -> Effect:
+        """Compares these levels."""
+        levels = self.variable.levels
         if not self.variable.is_category:  # blanks that were filled are no value of a number
             filled = filled[np.isfinite(levels.values[filled])]
         if len(filled) < 2:
@@ -196,8 +114,8 @@ class _Study:
         critical = Tukey(compared, df).critical(self.level) if df else np.nan
         if not self.change(rows[extremes.highest] - rows[extremes.lowest], critical).is_clear:
             extremes = self._widest_clear_gap(rows, ranked, critical) or extremes
-        change = self.change(rows[extremes.highest] - rows[extremes.lowest], critical)
-        move = Move(levels.values[extremes.lowest], levels.values[extremes.highest], change)
+        start, end = in_reading_order(self.variable, extremes.lowest, extremes.highest)
+        move = Move(levels.values[start], levels.values[end], self.change(rows[end] - rows[start], critical))
         return self._with_partners(levels.values, rows, extremes, move)
 
     def _widest_clear_gap(self, rows: Floats, ranked: Ints, critical: float) -> Extremes | None:
@@ -379,6 +297,11 @@ class _Study:
             most=ChangeAt(settings[most], estimates[most]),
             strength=gap.estimate / max(gap.high - gap.estimate, 1e-12 * gap.estimate),
         )
+
+
+def _clear_size(effect: Effect) -> float:
+    """Zero unless it is beyond chance."""
+    return abs(effect.move.change.estimate) if effect.move and effect.move.change.is_clear else 0.0
 
 
 def _settings_of(partner: Variable) -> Floats:

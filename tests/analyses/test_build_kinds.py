@@ -127,7 +127,7 @@ def test_three_levels_are_refused_and_the_offer_can_be_built_on():
     assert project.settings.formula == 'I(plan == "gold") ~ x'
     result = summary_of(project)
     assert "every decision made anew" in result.record.sentences[-1]
-    assert result.sections[0].text.startswith("The model predicts plan = gold well")
+    assert result.sections[0].text.startswith("The model ranks cases well: in its top fifth the rate of plan = gold")
 
 
 @pytest.mark.parametrize("family", ["binomial", "count"])

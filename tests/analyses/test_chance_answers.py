@@ -25,9 +25,9 @@ def failed(checks):
 def test_the_headline_names_the_event_and_rests_on_held_out_chances():
     result = analyse("findings", DATA, formula="left ~ x + g + z")
     assert result.sections[0].text.splitlines() == [
-        "The model predicts left = Yes fairly well: among the fifth of cases that it finds likeliest, that happens "
-        "62% of the time, 2.1 times the overall 30%.",
-        "Given one case with that outcome and one without, it gives the first the higher chance 75% of the time "
+        "The model ranks cases fairly well: in its top fifth the rate of left = Yes is 62%, against 30% overall.",
+        "That fifth holds 41% of all cases with that outcome. "
+        "Given one case with that outcome and one without, the model ranks the first higher 75% of the time "
         "(AUC 0.75), where a coin would manage 50%.",
         "All that is on rows that it has not seen. It rests on 3 variables and 240 rows.",
     ]

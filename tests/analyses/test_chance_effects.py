@@ -21,11 +21,11 @@ def sentences(formula, **options):
 
 def test_effects_are_average_changes_in_chance_with_odds_ratios_beside_them():
     assert sentences(LEFT) == {
-        "x": "10 more x: chance of left = Yes differs by +5.8 points (4.1 to 7.4); odds ratio 1.38.",
-        "g": "c against a: chance of left = Yes differs by +23 points (7.7 to 39), the widest gap of 3 levels "
-        "compared; odds ratio 3.6.",
-        "z": "10 more z: chance of left = Yes differs by −0.13 points (−4 to +3.7); odds ratio 0.993; the interval "
-        "includes no difference.",
+        "x": "10 more x: chance of left = Yes is 36% against 30%, or +5.8 points (4.1 to 7.4); odds ratio 1.38.",
+        "g": "c against a: chance of left = Yes is 45% against 22%, or +23 points (7.7 to 39), the widest gap of 3 "
+        "levels; odds ratio 3.6.",
+        "z": "10 more z: chance of left = Yes is 30% against 30%, or −0.13 points (−4 to +3.7); odds ratio 0.993; "
+        "the interval includes no difference.",
     }
 
 

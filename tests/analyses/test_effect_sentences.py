@@ -16,6 +16,7 @@ from tests.support import dataset
 
 DATA = table(exact=1 + 2 * X, twice=2 * X, gap=np.where(ROW % 10, X, np.nan), lone=np.where(ROW == 1, "odd", G))
 PLAIN = "line ~ x + z + g + flag"
+ROOTED = "sqrt(growth) ~ x + log(z) + g"
 LOGGED = "log(growth) ~ x + log(z) + g + day"
 
 
@@ -35,11 +36,20 @@ def effect(formula, name, data=DATA, se="classical"):
             "rare",
             "b against a: line +477 (340 to 614), the widest gap of 3 levels compared.",
         ),
-        ("sqrt(growth) ~ x + log(z) + g", "z", "10% more z: square root of growth −0.0861 (−0.0899 to −0.0822)."),
+        ("I(-line) ~ x + z + g + flag", "flag", "flag 1 against 0: −line −109 (−204 to −14.2)."),
+        (ROOTED, "z", "10% more z: growth −0.515 (−0.539 to −0.492)."),
+        (ROOTED, "g", "c against a: growth +9.48 (8.79 to 10.2), the widest gap of 3 levels."),
+        ("log(growth + 1) ~ x", "x", "10 more x: growth +0.298 (0.0537 to 0.542)."),
+        ("I(hill^2) ~ x", "x", "10 more x: hill +3.16 (2.55 to 3.77)."),
+        (
+            "sqrt(mixed + 100) ~ x * g",
+            "x",
+            "10 more x: the difference in mixed depends on g, from −4.88 for c to +10.4 for a.",
+        ),
         (LOGGED, "x", "10 more x: growth +3% (2.7% to 3.3%)."),
         (LOGGED.replace("log(", "log10("), "z", "10% more z: growth −4.7% (−4.8% to −4.6%)."),
         (LOGGED, "day", "day a year later: growth +8% (6.9% to 9%)."),
-        (LOGGED, "g", "c against a: growth +148% (141% to 155%), the widest gap of 3 levels compared."),
+        (LOGGED, "g", "c against a: growth +148% (141% to 155%), the widest gap of 3 levels."),
         (
             "hill ~ x + I(x^2) + z",
             "z",
@@ -77,7 +87,7 @@ def test_the_sentence(formula, name, sentence):
 def test_an_uncertain_extreme_does_not_hide_a_clear_difference():
     data = table(near=(G == "c") + 0.003 * np.cos(ROW))
     assert effect("line ~ x + z + g + near", "g", data).sentence == (
-        "b against a: line +478 (337 to 618), the widest clear gap of 3 levels compared."
+        "b against a: line +478 (337 to 618), the widest clear gap of 3 levels."
     )
 
 
@@ -113,8 +123,32 @@ def test_a_trend_with_seasons_is_told_by_the_year():
     assert effect("y ~ poly(day, 2) + season", "day", data).sentence.startswith("y goes up and down with day.")
 
 
-def test_a_shifted_response_is_named_in_brackets():
-    assert effect("log(growth + 1) ~ x", "x").sentence.startswith("10 more x: (growth + 1) +")
+def test_a_root_is_plotted_in_the_units_of_its_column():
+    figure = effect("sqrt(growth) ~ x", "x", table({"growth": currency("$")})).figure
+    (line,) = (layer for layer in figure.layers if isinstance(layer, Line))
+    assert line.y == pytest.approx(np.polyval(np.polyfit(X, np.sqrt(COLUMNS["growth"]), 1), line.x) ** 2)
+    assert (figure.y.label, figure.y.unit) == ("growth", currency("$"))
+
+
+def test_a_curve_is_said_to_bend_where_it_does():
+    # The slope of log(x) equals that of its chord from 5 to 95 at 90 / log(19), or 30.6.
+    data = table(y=np.log(X + 1e-3) + NOISE / 100)
+    assert "on a curve that is steeper below 30: " in effect("y ~ log(x + 0.001)", "x", data).sentence
+
+
+def test_yes_is_set_against_no_even_where_it_is_lower():
+    data = table(crash=np.where(G == "a", "Y", "N"), y=NOISE - 5 * (G == "a"))
+    gap = NOISE[G == "a"].mean() - 5 - NOISE[G != "a"].mean()
+    assert effect("y ~ crash", "crash", data).sentence.startswith(f"Y against N: y −{-gap:.3g} (")
+
+
+def test_a_small_level_is_named_if_it_stands_far_apart():
+    makes = np.array(["rare"] * 7 + list("abc") * 400)
+    y = np.random.default_rng(1).normal(size=len(makes)) + 5 * (makes == "rare")
+    means = {make: y[makes == make].mean() for make in "abc"}
+    lowest = min(means, key=means.get)
+    found = effect("y ~ make", "make", dataset(y=y, make=makes.tolist()))
+    assert found.sentence.startswith(f"rare against {lowest}: y +{y[:7].mean() - means[lowest]:.3g} (")
 
 
 def test_robust_errors_are_followed():

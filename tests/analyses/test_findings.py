@@ -175,7 +175,7 @@ def test_the_estimate_counts_building_again_in_each_fold():
 
 
 @pytest.mark.parametrize(
-    ("response", "scale"), [("sqrt(y)", "square root of y"), ("log(y + 1)", "(y + 1)"), ("log(y)", None), ("y", None)]
+    ("response", "scale"), [("I(1/y)", "1 / y"), ("sqrt(y)", None), ("log(y + 1)", None), ("log(y)", None), ("y", None)]
 )
 def test_the_headline_says_when_effects_are_on_another_scale(response, scale):
     lines = text_of(analyse("findings", dataset(y=LINE + NOISE, x=X, z=Z), formula=f"{response} ~ x + z"))

@@ -58,6 +58,24 @@ d$near <- (d$g == "c") + 0.003 * cos(i)
 change(line ~ x + z + g + near, list(g = "a"), list(g = "b"), tukey(234))
 change(line ~ x * z, list(x = 0), list(x = 10))
 
+# The same for a transformed response, which is undone in each row. The gradient is taken numerically.
+undone <- function(formula, undo, from, to, critical = qt(0.975, m$df.residual)) {
+  m <- lm(formula, d)
+  columns <- function(rows) model.matrix(terms(m), model.frame(terms(m), rows, xlev = m$xlevels))
+  gap <- function(b) mean(undo(columns(to) %*% b)) - mean(undo(columns(from) %*% b))
+  h <- apply(diag(1e-7, length(coef(m))), 1, function(step) (gap(coef(m) + step) - gap(coef(m) - step)) / 2e-7)
+  cat(format(formula), ":", signif(gap(coef(m)) + c(0, -1, 1) * critical * sqrt(drop(h %*% vcov(m) %*% h)), 5), "\n")
+}
+square <- function(root) root^2
+undone(sqrt(growth) ~ x + log(z) + g, square, d, transform(d, z = 1.1 * z))
+undone(sqrt(growth) ~ x + log(z) + g, square, transform(d, g = "a"), transform(d, g = "c"), tukey(235))
+undone(log(growth + 1) ~ x, expm1, d, transform(d, x = x + 10))
+undone(I(hill^2) ~ x, sqrt, d, transform(d, x = x + 10))
+for (level in c("a", "b", "c")) {
+  undone(sqrt(mixed + 100) ~ x * g, square, transform(d, g = level), transform(d, g = level, x = x + 10))
+}
+change(I(-line) ~ x + z + g + flag, list(flag = 0), list(flag = 1))
+
 p <- read.csv("resources/examples/prestige.csv", na.strings = c("", "NA"), stringsAsFactors = TRUE)
 p <- na.omit(p)
 means <- emmeans(lm(log(income) ~ type * education + log(prestige), p), "type", type = "response")

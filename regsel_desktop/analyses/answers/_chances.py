@@ -10,7 +10,7 @@ from regsel_desktop.models.calibration import Calibration, rate_among_likeliest
 from regsel_desktop.results.amounts import amount
 from regsel_desktop.results.figures import Axis, Colour, Figure, Line, Points, numbers, segments
 from regsel_desktop.results.tables import Field, Row
-from regsel_desktop.units import PERCENT, PLAIN
+from regsel_desktop.units import PERCENT
 
 TOP_SHARE = 0.2
 GRADES = ((0.9, "very well"), (0.8, "well"), (0.7, "fairly well"), (0.6, "only weakly"), (0.0, "barely"))  # by AUC
@@ -59,19 +59,19 @@ def chance_cells(accuracy: Accuracy) -> Row:
     }
 
 
-def _percent(share: float) -> str:
+def chance_text(share: float) -> str:
     """Never rounded up to all there is."""
     return "over 99%" if 0.995 <= share < 1 - 1e-12 else amount(share, PERCENT, 2)
 
 
 def overall_rate(accuracy: Accuracy) -> str:
-    return _percent(_rate(accuracy))
+    return chance_text(_rate(accuracy))
 
 
 def ranking_sentence(accuracy: Accuracy) -> str:
     area = _auc(accuracy)
     return (
-        f"Given one case with that outcome and one without, it gives the first the higher chance {_percent(area)} of "
+        f"Given one case with that outcome and one without, the model ranks the first higher {chance_text(area)} of "
         f"the time (AUC {area:.2f}), where a coin would manage 50%."
     )
 
@@ -80,11 +80,11 @@ def finding_sentences(accuracy: Accuracy, event: str) -> list[str]:
     """Of a model that does better than the overall rate. The first can stand alone."""
     area = _auc(accuracy)
     grade = next((words for least, words in GRADES if round(area, 2) >= least), GRADES[-1][1])
-    times = amount(float(ratio(_top_rate(accuracy), _rate(accuracy))), PLAIN, 2)
+    reached = min(TOP_SHARE * float(ratio(_top_rate(accuracy), _rate(accuracy))), 1.0)
     return [
-        f"The model predicts {event} {grade}: among the fifth of cases that it finds likeliest, that happens "
-        f"{_percent(_top_rate(accuracy))} of the time, {times} times the overall {overall_rate(accuracy)}.",
-        ranking_sentence(accuracy),
+        f"The model ranks cases {grade}: in its top fifth the rate of {event} is {chance_text(_top_rate(accuracy))}, "
+        f"against {overall_rate(accuracy)} overall.",
+        f"That fifth holds {chance_text(reached)} of all cases with that outcome. {ranking_sentence(accuracy)}",
     ]
 
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from regsel_desktop.analyses.answers._effect_scale import row_averages
 from regsel_desktop.analyses.answers._effect_sentences import value_text
 from regsel_desktop.analyses.answers._explained import Driver
 from regsel_desktop.analyses.shared.plots import mean_intervals
-from regsel_desktop.analyses.shared.response_scale import ResponseScale, column_axis
+from regsel_desktop.analyses.shared.response_scale import ResponseScale, column_axis, response_scale
 from regsel_desktop.arrays import Ints
-from regsel_desktop.models.average_means import AverageMeans
-from regsel_desktop.models.effects import Effect, Extremes, Obstacle, well_filled
-from regsel_desktop.models.generalized import GeneralizedFit
+from regsel_desktop.models.compared_levels import well_filled
+from regsel_desktop.models.effect_forms import Effect, Extremes, Obstacle
 from regsel_desktop.models.inference import Estimates
 from regsel_desktop.models.margins import Cells, Margins
 from regsel_desktop.results.figures import Axis, Band, Figure, Layer, Line, numbers
@@ -45,10 +45,11 @@ def _of_number(figure: Figure, effect: Effect, margins: Margins, scale: Response
             lines[f"{partner.name}: {value_text(partner, end.value)}"] = settings
     y = scale.axis
     shown = scale.shown
-    estimates = {label: _average_predictions(margins, settings) for label, settings in lines.items()}
+    estimates = {label: _average_predictions(margins, scale, settings) for label, settings in lines.items()}
     if not all(np.isfinite(found.estimate).all() for found in estimates.values()):
         rows = {label: margins.rows_at(settings) for label, settings in lines.items()}
         estimates = {label: margins.estimates(own - own[0]) for label, own in rows.items()}
+        scale = response_scale(margins.fit)
         y = scale.relative_axis(value_text(variable, effect.stops[0]))
         shown = scale.compared
     x = numbers(effect.stops)
@@ -63,7 +64,7 @@ def _of_number(figure: Figure, effect: Effect, margins: Margins, scale: Response
 
 def _of_season(figure: Figure, effect: Effect, margins: Margins, scale: ResponseScale, level: float) -> Figure | None:
     """Every level, from left to right as in the calendar. None if any cannot be estimated."""
-    found = _average_predictions(margins, {effect.variable.place: effect.stops})
+    found = _average_predictions(margins, scale, {effect.variable.place: effect.stops})
     low, high = found.interval(level)
     if not np.isfinite(low).all():
         return None
@@ -80,11 +81,12 @@ def _of_levels(
 ) -> Figure:
     levels = effect.variable.levels
     shown = _shown_levels(effect, extremes, margins)
-    found = _average_predictions(margins, {effect.variable.place: effect.stops[shown]})
+    found = _average_predictions(margins, scale, {effect.variable.place: effect.stops[shown]})
     x = scale.axis
     placed = scale.shown
     if not np.isfinite(found.estimate).all():
         found = margins.estimates(effect.rows[shown] - effect.rows[extremes.lowest])
+        scale = response_scale(margins.fit)
         x = scale.relative_axis(levels.labels[extremes.lowest])
         placed = scale.compared
     low, high = found.interval(level)
@@ -104,8 +106,8 @@ def _shown_levels(effect: Effect, extremes: Extremes, margins: Margins) -> Ints:
     return np.asarray(shown[np.argsort(-heights[shown], kind="stable")])
 
 
-def _average_predictions(margins: Margins, settings: Cells) -> Estimates:
+def _average_predictions(margins: Margins, scale: ResponseScale, settings: Cells) -> Estimates:
     """On the model's scale."""
-    if isinstance(margins.fit, GeneralizedFit):
-        return AverageMeans(margins.fit, margins).linked(settings)
+    if averages := row_averages(margins, scale):
+        return averages.linked(settings)
     return margins.estimates(margins.rows_at(settings))

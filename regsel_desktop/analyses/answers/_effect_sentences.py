@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from regsel_desktop.analyses.answers._chances import chance_text
+from regsel_desktop.analyses.answers._curve_shapes import drawn_curve
+from regsel_desktop.analyses.answers._effect_scale import UndoneScale, row_averages
 from regsel_desktop.analyses.answers._explained import Driver
 from regsel_desktop.analyses.shared.response_scale import ResponseScale
-from regsel_desktop.arrays import Floats
 from regsel_desktop.data.expressions.dates import MONTHS, WEEKDAYS
 from regsel_desktop.data.expressions.functions import arguments_of
 from regsel_desktop.data.expressions.nodes import Call, Name, Number
@@ -15,8 +17,7 @@ from regsel_desktop.data.spacing import MONTH, YEAR
 from regsel_desktop.data.timeline import period_name_of
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.messages import counted, listed
-from regsel_desktop.models.average_means import AverageMeans
-from regsel_desktop.models.effects import (
+from regsel_desktop.models.effect_forms import (
     Change,
     Curve,
     Dependence,
@@ -27,7 +28,6 @@ from regsel_desktop.models.effects import (
     Shape,
     Step,
 )
-from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.margins import Cells
 from regsel_desktop.models.variables import Variable
 from regsel_desktop.results.amounts import amount
@@ -40,8 +40,6 @@ NEARLY_ALL = 0.95
 MAX_DIGITS = 5
 MAX_PARTNERS = 3
 MAX_RATIO = 1000
-MAX_UNSEEN_DIP = 0.05  # of a plot's height
-LEAST_BEND = 1.5  # how many times as steep one half of a curve must be drawn, to be called steeper
 
 
 def effect_sentence(effect: Effect, driver: Driver, scale: ResponseScale) -> str:
@@ -65,23 +63,25 @@ def effect_sentence(effect: Effect, driver: Driver, scale: ResponseScale) -> str
         case Extremes() as extremes if driver.role == "season" and not extremes.is_clearer_pair:
             return f"{_peak_and_trough(effect.variable, extremes, effect.move)}: {outcome}{caveats}."
         case Extremes() as extremes if driver.node and driver.role in ("own_lag", "lag"):
-            pair = _pair(effect.variable, extremes, variable_label(driver.node.children[0]))
-            return f"{pair}, {_periods_back(driver)} before: {outcome}{_how_picked(extremes)}{caveats}."
+            pair = _pair(effect.variable, effect.move, variable_label(driver.node.children[0]))
+            return (
+                f"{pair}, {_periods_back(driver)} before: {outcome}{_how_picked(effect.variable, extremes)}{caveats}."
+            )
         case Step() as step:
             return f"{_step_phrase(effect.variable, step)}: {outcome}{caveats}."
         case Curve() as curve:
             return f"{_curve_phrase(effect, curve, effect.move, scale)}: {outcome}{caveats}."
         case Extremes() as extremes:
-            how = "" if effect.dependence else _how_picked(extremes)
-            return f"{_pair(effect.variable, extremes)}: {outcome}{how}{caveats}."
+            how = "" if effect.dependence else _how_picked(effect.variable, extremes)
+            return f"{_pair(effect.variable, effect.move)}: {outcome}{how}{caveats}."
 
 
 def _told_change(effect: Effect, move: Move, scale: ResponseScale, beside: Cells | None = None) -> Change:
-    """For a yes/no or count model, that in the average chance or count, which is NaN if only a ratio is known."""
-    fit = effect.margins.fit
-    if not isinstance(fit, GeneralizedFit) or scale.log_base is not None:
+    """That in the average chance, count or amount, which is NaN if only a ratio is known."""
+    averages = row_averages(effect.margins, scale)
+    if averages is None or scale.log_base is not None:
         return move.change
-    return AverageMeans(fit, effect.margins).change(effect, move, beside)
+    return averages.change(effect, move, beside)
 
 
 def value_text(variable: Variable, value: float) -> str:
@@ -129,7 +129,8 @@ def _carry_over(effect: Effect, step: Step, driver: Driver, scale: ResponseScale
     assert effect.move and driver.node
     change = effect.move.change
     is_plain = isinstance(driver.node.children[0], Name) and variable_label(driver.node.children[0]) == scale.label
-    if scale.family or effect.partners or not is_plain or step.is_relative != (scale.log_base is not None):
+    is_linked = scale.family is not None or isinstance(scale, UndoneScale)
+    if is_linked or effect.partners or not is_plain or step.is_relative != (scale.log_base is not None):
         return None
     size = math.log(1 + step.size, scale.log_base) if scale.log_base else step.size
     if NEARLY_ALL * size < change.estimate and change.low <= size:
@@ -168,18 +169,18 @@ def _step_phrase(variable: Variable, step: Step, name: str | None = None) -> str
     return f"{amount(step.size, unit)} more {name}"
 
 
-def _pair(variable: Variable, extremes: Extremes, name: str | None = None) -> str:
+def _pair(variable: Variable, move: Move, name: str | None = None) -> str:
     """The variable's name stands beside the sentence, and only bare numbers need it again."""
-    values = variable.levels.values
-    pair = f"{value_text(variable, values[extremes.highest])} against {value_text(variable, values[extremes.lowest])}"
+    pair = f"{value_text(variable, move.end)} against {value_text(variable, move.start)}"
     return pair if variable.column.kind == "category" else f"{name or variable.name} {pair}"
 
 
-def _how_picked(extremes: Extremes) -> str:
+def _how_picked(variable: Variable, extremes: Extremes) -> str:
     if extremes.compared == 2:
         return ""
     gap = "clear gap" if extremes.is_clearer_pair else "gap"
-    return f", the widest {gap} of {extremes.compared} levels compared"
+    levels = "levels" if extremes.compared == len(variable.levels.labels) else "levels compared"
+    return f", the widest {gap} of {extremes.compared} {levels}"
 
 
 def _curve_phrase(effect: Effect, curve: Curve, move: Move, scale: ResponseScale) -> str:
@@ -187,7 +188,8 @@ def _curve_phrase(effect: Effect, curve: Curve, move: Move, scale: ResponseScale
     subject = f"On average, {scale.label}" if effect.partners else scale.heading
     name = variable.name
     span = f"{name} from {value_text(variable, move.start)} to {value_text(variable, move.end)}"
-    shape = _drawn_shape(effect, curve, scale)
+    curve = drawn_curve(effect, curve, scale)
+    shape = curve.shape
     if shape is Shape.PLAIN:
         return f"{span}, along a curve"
     if shape is Shape.WAVES:
@@ -200,40 +202,6 @@ def _curve_phrase(effect: Effect, curve: Curve, move: Move, scale: ResponseScale
     below, above = ("before", "after") if variable.column.kind == "date" else ("below", "above")
     side = below if shape is Shape.STEEPER_BELOW else above
     return f"{span}, on a curve that is steeper {side} {at}"
-
-
-def _drawn_shape(effect: Effect, curve: Curve, scale: ResponseScale) -> Shape:
-    """A curve's shape, or a vaguer one if its plot would belie that: the plot also has what is not beyond chance."""
-    if curve.shape in (Shape.PLAIN, Shape.WAVES):
-        return curve.shape
-    stops = effect.stops
-    heights = _drawn_heights(effect, scale)
-    at = int(np.searchsorted(stops, curve.at))
-    unseen = MAX_UNSEEN_DIP * np.ptp(heights)
-    if curve.shape in (Shape.PEAK, Shape.TROUGH):
-        upward = heights if curve.shape is Shape.PEAK else -heights
-        has_one_turn = max(_deepest_dip(upward[: at + 1]), _deepest_dip(-upward[at:])) <= unseen
-        return curve.shape if has_one_turn else Shape.WAVES
-    upward = heights if heights[-1] > heights[0] else -heights
-    below = (upward[at] - upward[0]) / (stops[at] - stops[0])
-    above = (upward[-1] - upward[at]) / (stops[-1] - stops[at])
-    is_bent = below >= LEAST_BEND * above if curve.shape is Shape.STEEPER_BELOW else above >= LEAST_BEND * below
-    return curve.shape if is_bent and _deepest_dip(upward) <= unseen else Shape.PLAIN
-
-
-def _drawn_heights(effect: Effect, scale: ResponseScale) -> Floats:
-    """At its stops, up to a shift or a factor."""
-    margins = effect.margins
-    if isinstance(margins.fit, GeneralizedFit):
-        averages = AverageMeans(margins.fit, margins).linked({effect.variable.place: effect.stops}).estimate
-        if np.isfinite(averages).all():
-            return scale.shown(averages)
-    return scale.compared(margins.estimates(effect.rows - effect.rows[0]).estimate)
-
-
-def _deepest_dip(heights: Floats) -> float:
-    """How far they ever lie below an earlier one."""
-    return float((np.maximum.accumulate(heights) - heights).max())
 
 
 # ---- What is found ----
@@ -251,19 +219,30 @@ def _outcome(effect: Effect, move: Move, change: Change, scale: ResponseScale) -
         return f"the difference in {scale.label} depends on {partner.name}, from {least} to {most}"
     if scale.ratio and np.isnan(change.estimate):
         return _ratio_with_interval(move.change, scale.ratio)
-    subject = f"{scale.label} differs by" if scale.is_chance else scale.label  # `y = 1 +3` would read as a sum
+    subject = _both_chances(effect, change, scale) if scale.is_chance else scale.label
     text = f"{subject} {_with_interval(change, scale)}"
     return f"{text} on average" if effect.partners else text
+
+
+def _both_chances(effect: Effect, change: Change, scale: ResponseScale) -> str:
+    """In the order in which the sentence has named the two cases."""
+    start, end = (chance_text(chance) for chance in (change.base, change.base + change.estimate))
+    if isinstance(effect.form, Curve):
+        return f"{scale.label} goes from {start} to {end}, or"
+    return f"{scale.label} is {end} against {start}, or"
 
 
 def _changes_at(effect: Effect, move: Move, dependence: Dependence, scale: ResponseScale) -> list[str]:
     """Where the change is least, and where it is most."""
     ends = (dependence.least, dependence.most)
+    changes = [end.change for end in ends]
+    if row_averages(effect.margins, scale) and scale.log_base is None:
+        settings = ({dependence.partner.place: np.array([end.value])} for end in ends)
+        changes = [_told_change(effect, move, scale, beside).estimate for beside in settings]
     if scale.ratio is None or scale.log_base is not None:
-        return _distinct_texts([end.change for end in ends], scale, signed=True)
+        return _distinct_texts(changes, scale, signed=True)
     texts = []
-    for end in ends:
-        change = _told_change(effect, move, scale, {dependence.partner.place: np.array([end.value])}).estimate
+    for end, change in zip(ends, changes, strict=True):
         ratio = _ratio_text(end.change, scale.ratio)
         size = _change_text(change, scale, _usual_digits(scale), signed=True)
         if np.isnan(change):

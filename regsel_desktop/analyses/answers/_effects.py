@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from regsel_desktop.analyses.answers._effect_plots import effect_figure
+from regsel_desktop.analyses.answers._effect_scale import effect_scale
 from regsel_desktop.analyses.answers._effect_sentences import effect_sentence
 from regsel_desktop.analyses.answers._explained import Driver, Explained, explained
 from regsel_desktop.analyses.answers._group_effect import group_figure, group_sentence, groups_differ
 from regsel_desktop.analyses.answers._time_terms import reads_response
-from regsel_desktop.analyses.shared.response_scale import response_scale
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.formula import Term
 from regsel_desktop.models.effects import effect_of
@@ -34,6 +34,10 @@ CALENDAR_ROLES = ("trend", "season")
 OWN_LAG_METHOD = (
     "A trend and a season were described from the model without the response's earlier values. Other effects are "
     "those in the same period, before any of them carries over."
+)
+TRANSFORM_METHOD = (
+    "The response's transform was undone in each row before averaging, so effects are differences in typical values, "
+    "and intervals are by the delta method."
 )
 RATIOS_METHOD = "The link was undone in each row before averaging, and intervals are by the delta method."
 
@@ -87,9 +91,8 @@ def _calendar_effects(model: Explained, level: float) -> dict[str, VariableEffec
 
 
 def _of_driver(driver: Driver, margins: Margins, level: float) -> VariableEffect:
-    scale = response_scale(margins.fit)
     effect = effect_of(margins, driver.variable, level)
-    is_clear = effect.dependence is not None or (effect.move is not None and effect.move.change.is_clear)
+    scale = effect_scale(effect)
     figure = effect_figure(effect, driver, scale, level)
     term = str(driver.node or Name(driver.variable.name))
-    return VariableEffect(driver.label, effect_sentence(effect, driver, scale), figure, is_clear, term)
+    return VariableEffect(driver.label, effect_sentence(effect, driver, scale), figure, effect.is_clear, term)

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import special
 
+from regsel_desktop.analyses.answers._effect_scale import own_units
 from regsel_desktop.analyses.shared.plots import mean_intervals
-from regsel_desktop.analyses.shared.response_scale import ResponseScale, response_scale
+from regsel_desktop.analyses.shared.response_scale import ResponseScale
 from regsel_desktop.arrays import Floats
 from regsel_desktop.models.mixed.fit import MixedFit
 from regsel_desktop.results.amounts import amount
@@ -22,7 +23,7 @@ def groups_differ(fit: MixedFit) -> bool:
 def group_sentence(fit: MixedFit) -> str:
     """For a case that is average in all else."""
     name = fit.groups.grouping.name
-    scale = response_scale(fit)
+    scale = own_units(fit)
     if not groups_differ(fit):
         return f"Other things equal, {scale.label} does not clearly differ from one {name} to another."
     reach = special.ndtri((1 + MIDDLE_SHARE) / 2) * fit.group_sd
@@ -42,7 +43,7 @@ def group_figure(fit: MixedFit, level: float) -> Figure:
     """The highest groups and the lowest."""
     groups = fit.groups
     name = groups.grouping.name
-    scale = response_scale(fit)
+    scale = own_units(fit)
     shown = np.argsort(-fit.group_effects, kind="stable")
     title = name
     if groups.count > 2 * MAX_AT_EACH_END:

@@ -26,7 +26,7 @@ from regsel_desktop.messages import Refusal, counted
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.mixed.fit import MixedFit
-from regsel_desktop.models.own_scale import logarithm_of, own_scale
+from regsel_desktop.models.own_scale import own_scale
 from regsel_desktop.models.variables import columns_in
 from regsel_desktop.results.amounts import amount
 from regsel_desktop.results.tables import Field, Row, Table
@@ -298,11 +298,10 @@ def _unscored(accuracy: Accuracy) -> list[str]:
 
 
 def _other_scale(fit: Fit) -> list[str]:
-    """Misses are always on the response's own scale, but effects only if its transform is a plain logarithm."""
+    """Misses are always on the response's own scale, but effects not if its transform is a reciprocal."""
     response = fit.design.formula.response
     scale = own_scale(response, fit.design.frame)
-    logarithm = logarithm_of(response)
-    if not scale.is_transformed or (logarithm and not scale.shift):
+    if scale.power >= 0:
         return []
     name = variable_label(scale.argument)
     return [f"Effects are on another scale, that of {response_scale(fit).label}, and not of {name} itself."]

@@ -32,6 +32,7 @@ from regsel_desktop.messages import Notice, Refusal, Remedy, counted
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.responses import family_for
 from regsel_desktop.models.shares import refit_count
+from regsel_desktop.models.transform_link import transform_link
 from regsel_desktop.models.variables import variables_of
 from regsel_desktop.progress import Progress
 from regsel_desktop.results.figures import Figure
@@ -174,6 +175,9 @@ def _explanation(fit: Fit, options: FindingsOptions) -> _Explanation:
     if not fit.spec.is_gaussian:
         table = replace(table, help=f"{_effects.HELP} {_effects.RATIOS_HELP}")
         how += f" {_effects.RATIOS_METHOD}"
+    if transform_link(fit):
+        table = replace(table, help=f"{table.help} {_effects.TRANSFORM_METHOD}")
+        how += f" {_effects.TRANSFORM_METHOD}"
     if shortest_own_lag(fit.design.formula):
         table = replace(table, help=f"{table.help} {_effects.OWN_LAG_METHOD}")
         how += f" {_effects.OWN_LAG_METHOD}"

@@ -1,0 +1,34 @@
+"""Which levels of a variable a finding may name, and which of two it starts from."""
+
+import numpy as np
+
+from regsel_desktop.arrays import Ints
+from regsel_desktop.models.variables import Variable
+
+MIN_LEVEL_ROWS = 5  # a level with fewer is never a finding
+AMPLE_LEVEL_ROWS = 30  # in a large table, a level needs this many rows or 1% of all
+MAX_LEVELS = 60  # the commonest are compared
+ABSENT = ("no", "n", "false", "0")
+
+
+def nameable(counts: Ints) -> Ints:
+    """The levels with enough rows to be named in a finding, the commonest first."""
+    commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+    return commonest[counts[commonest] >= MIN_LEVEL_ROWS]
+
+
+def well_filled(counts: Ints) -> Ints:
+    """Those of them that are not small beside the table, provided that there are two."""
+    named = nameable(counts)
+    ample = named[counts[named] >= min(counts.sum() / 100, AMPLE_LEVEL_ROWS)]
+    return ample if len(ample) > 1 else named
+
+
+def in_reading_order(variable: Variable, lowest: int, highest: int) -> tuple[int, int]:
+    """From the level with the lowest prediction, except that Yes is set against No, and a number against a smaller."""
+    levels = variable.levels
+    if variable.is_category:
+        is_backward = len(levels.labels) == 2 and levels.labels[highest].casefold() in ABSENT
+    else:
+        is_backward = levels.values[highest] < levels.values[lowest]
+    return (highest, lowest) if is_backward else (lowest, highest)
