@@ -26,10 +26,19 @@ def is_whole(variable: Variable) -> bool:
 
 
 def round_step(variable: Variable) -> float:
-    """The largest power of ten within a third of the bulk, which is about a standard deviation."""
+    """The largest power of ten within a third of the bulk, which is about a standard deviation.
+
+    Where no two values lie that close, as with discounts of 0, 10 and 15, it is the largest within the whole bulk.
+    """
     low, high = bulk(variable)
-    step = 10.0 ** math.floor(math.log10((high - low) / 3) + 1e-9)
+    step = _power_of_ten_within((high - low) / 3)
+    if np.diff(variable.distinct).min() > step * (1 + 1e-6):
+        step = _power_of_ten_within(high - low)
     return max(step, 1.0) if is_whole(variable) else step
+
+
+def _power_of_ten_within(size: float) -> float:
+    return float(10.0 ** math.floor(math.log10(size) + 1e-9))
 
 
 def stops_between(variable: Variable, low: float, high: float) -> Floats:

@@ -115,3 +115,8 @@ def test_an_extreme_ratio_is_given_as_a_bound():
     data = chances_table(y=(G == "a") ^ np.isin(ROW, (1, 3)))  # one exception on each side: 79 × 159 to 1
     result = analyse("findings", data, formula='y ~ I(g == "a")')
     assert values(result, "effects", "sentence")[0].endswith("; odds ratio over 1,000.")
+
+
+def test_a_change_in_the_exposure_is_not_called_a_rate_ratio():
+    sentence = sentences(f"{RATES} + log(hours)", family="negbin")["hours"]
+    assert sentence.endswith("; that includes its part as the exposure.")

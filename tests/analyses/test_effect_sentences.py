@@ -216,3 +216,10 @@ def test_noise_is_seldom_a_finding(formula, name, claim):
     many = [f"level {row % 12}" for row in ROW]
     found = [effect(formula, name, dataset(y=random.normal(size=240), x=X, z=Z, many=many)) for _ in range(100)]
     assert sum(claim in each.sentence if claim else each.is_clear for each in found) <= 10
+
+
+def test_a_step_is_no_finer_than_the_values_that_occur():
+    discount = np.array([0, 10, 15])[ROW % 3]
+    y = discount + NOISE
+    sentence = effect("y ~ discount", "discount", table(y=y, discount=discount)).sentence
+    assert sentence.startswith(f"10 more discount: y +{10 * np.polyfit(discount, y, 1)[0]:.3g} (")

@@ -189,3 +189,15 @@ def test_rounding_is_not_given_as_a_miss():
         "It rests on 2 variables and 300 rows. So close a fit usually means that one column was worked out from the "
         "others.",
     ]
+
+
+def test_a_latin_square_has_enough_rows_and_its_treatments_are_no_groups():
+    rows, columns = np.divmod(np.arange(64), 8)
+    sprays = (rows + 3 * columns) % 8
+    letters = np.array(list("ABCDEFGH"))
+    y = 10 + 2 * sprays + np.random.default_rng(1).normal(size=64)
+    data = dataset(y=y, row=letters[rows].tolist(), column=letters[columns].tolist(), spray=letters[sprays].tolist())
+    result = analyse("findings", data, formula="y ~ row + column + spray")
+    assert "too good" not in result.sections[0].text
+    assert [row["check"] for row in result.tables["report_card"].rows if row["passed"] is False] == []
+    assert "leaves 42 degrees of freedom" in str(result.tables["report_card"].rows[0])

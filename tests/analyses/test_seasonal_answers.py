@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from regsel_desktop.analyses.answers._origin import BuildOrigin
 from regsel_desktop.data.steps import SetTime
 from tests.analyses.time_support import asked
 from tests.support import example, notices, values
@@ -69,3 +70,11 @@ def test_a_ranking_says_that_its_trend_is_per_day():
 def test_the_best_size_is_not_offered_as_a_simpler_one():
     messages = notices(asked("validate", SALES, candidates=MODEL, rivals=())).values()
     assert "The error is lowest with 3 terms, and no smaller model is within one standard error." in messages
+
+
+def test_a_lag_that_is_added_to_a_built_model_gets_its_own_accuracy():
+    lagged = f"{MODEL} + lag(Revenue, 2)"
+    alone = asked("findings", SALES, formula=lagged)
+    after_build = asked("findings", SALES, formula=lagged, origin=BuildOrigin(column="Revenue"))
+    assert values(after_build, "headline", "mae") == values(alone, "headline", "mae")
+    assert "every decision made anew" not in " ".join(after_build.record.sentences)

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from regsel_desktop.analyses.answers._forecasting import Forecasting, forecast_rates, shortest_own_lag, simple_forecasts
+from regsel_desktop.analyses.answers._kind import built_on
 from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin, SearchOrigin
 from regsel_desktop.analyses.answers._recipe import build
 from regsel_desktop.analyses.answers._target import target_of
@@ -212,7 +213,7 @@ def _cautious_accuracy(fit: Fit, origin: Origin | None, outcomes: _Outcomes, pro
     try:
         if isinstance(origin, SearchOrigin):
             chosen = data.remember(_OF_PROCEDURES, key, lambda: validate(rows, partial(_search, origin), "search"))
-        elif str(response) == str(origin.response) and (spec.is_gaussian or _has_same_offsets(formula, origin)):
+        elif _is_comparable(fit, response, origin, progress):
             rows = target_of(data, origin).rows
             chosen = data.remember(_OF_PROCEDURES, key, lambda: validate(rows, partial(_build, origin), "build"))
         else:
@@ -222,8 +223,15 @@ def _cautious_accuracy(fit: Fit, origin: Origin | None, outcomes: _Outcomes, pro
     return chosen if chosen.loss >= own.loss else replace(own, repeated=chosen.repeated)
 
 
-def _has_same_offsets(formula: Formula, origin: BuildOrigin) -> bool:
-    return list(map(str, formula.offsets)) == list(map(str, origin.offsets))
+def _is_comparable(fit: Fit, response: Node, origin: BuildOrigin, progress: Progress) -> bool:
+    """Whether Build predicts the same thing as this model, and as far ahead."""
+    formula = fit.design.formula
+    if str(response) != str(origin.response):
+        return False
+    if not fit.spec.is_gaussian and list(map(str, formula.offsets)) != list(map(str, origin.offsets)):
+        return False
+    data = fit.design.frame.data
+    return not data.time or shortest_own_lag(formula) == shortest_own_lag(built_on(data, origin, progress).formula())
 
 
 def _outcomes(fit: Fit) -> _Outcomes:

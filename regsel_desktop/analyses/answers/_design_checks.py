@@ -22,6 +22,7 @@ from regsel_desktop.units import PLAIN
 
 LEAST_ROWS_EACH = 10
 LEAST_ROWS_EACH_SEASON = 2  # a season is one pattern, and its levels are no search among many
+LEAST_BALANCED_DF = 10
 MAX_SHARE_LOST = 0.05
 LEAST_LEVEL_ROWS = 5
 MAX_VIF = 10
@@ -34,8 +35,18 @@ def check_rows(fit: Fit, is_built: bool) -> Verdict:
     seasonal = sum(all(map(is_season, terms[place].variables)) for place in fit.estimable_terms)
     if fit.n - seasonal >= max(LEAST_ROWS_EACH * (fit.df_model - seasonal), LEAST_ROWS_EACH_SEASON * seasonal):
         return Verdict(True, f"There are {sizes}, which is enough.")
+    if _is_balanced(fit) and fit.df_residual >= LEAST_BALANCED_DF:
+        spare = f"{fit.df_residual:,.0f} degrees of freedom"
+        return Verdict(True, f"The design is balanced, and leaves {spare} to measure the noise, which is enough.")
     message = f"Only {sizes}. With under {LEAST_ROWS_EACH} rows for each, a model can mistake noise for a pattern."
     return Verdict(False, message, shrinking(fit, is_built))
+
+
+def _is_balanced(fit: Fit) -> bool:
+    """Whether every variable is a category whose levels have equally many rows, as in a planned experiment."""
+    frame = fit.design.frame
+    variables = variables_of(fit.design.formula)
+    return all(name in frame.levels and np.ptp(_level_counts(frame, node)) == 0 for name, node in variables.items())
 
 
 def shrinking(fit: Fit, is_built: bool) -> Remedy | None:

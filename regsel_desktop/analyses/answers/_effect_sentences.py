@@ -54,7 +54,10 @@ def effect_sentence(effect: Effect, driver: Driver, scale: ResponseScale) -> str
         scale = replace(scale, log_base=math.e)  # an amount would depend on the exposure, and a percent does not
     change = _told_change(effect, effect.move, scale)
     outcome = _outcome(effect, effect.move, change, scale)
-    caveats = "" if effect.dependence else _ratio_beside(effect.move.change, change, scale) + _caveats(effect, change)
+    beside = _ratio_beside(effect.move.change, change, scale)
+    if scale.log_base and scale.family and np.ptp(effect.rows[:, -1]) > 0:  # the offset moves, so this is no rate
+        beside = "; that includes its part as the exposure"
+    caveats = "" if effect.dependence else beside + _caveats(effect, change)
     match effect.form:
         case Step() as step if driver.role == "own_lag" and (carried := _carry_over(effect, step, driver, scale)):
             return f"{carried}{caveats}."
@@ -241,11 +244,11 @@ def _changes_at(effect: Effect, move: Move, dependence: Dependence, scale: Respo
         changes = [_told_change(effect, move, scale, beside).estimate for beside in settings]
     if scale.ratio is None or scale.log_base is not None:
         return _distinct_texts(changes, scale, signed=True)
+    sizes = [_change_text(change, scale, _usual_digits(scale), signed=True) for change in changes]
     texts = []
-    for end, change in zip(ends, changes, strict=True):
+    for end, change, size in zip(ends, changes, sizes, strict=True):
         ratio = _ratio_text(end.change, scale.ratio)
-        size = _change_text(change, scale, _usual_digits(scale), signed=True)
-        if np.isnan(change):
+        if np.isnan(change) or sizes[0] == sizes[1]:  # it is the ratios that were found to differ
             texts.append(ratio)
         else:
             texts.append(size if _disagree(change, end.change) else f"{size} ({ratio})")

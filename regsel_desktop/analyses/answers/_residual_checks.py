@@ -32,6 +32,7 @@ from regsel_desktop.models.score_tests import Gain, Products, product_gains
 
 BEYOND_CHANCE = 3.0  # standard errors
 ALPHA = 0.005  # for each check, so that a sound model seldom fails any
+USUAL_ALPHA = 0.05
 LEAST_GAIN = 0.05  # the share of the miss that another scale must save
 MAX_TAIL_RATIO = 2.0
 LEAST_CURVE_SHARE = 0.04  # of what is left unexplained
@@ -183,7 +184,10 @@ class _Spread:
 
 
 def check_spread(fit: Fit) -> Verdict:
-    worst = _most_unequal(fit) if fit.spec.is_mixed or equal_variance_test(fit).p < ALPHA else None
+    p = np.nan if fit.spec.is_mixed else equal_variance_test(fit).p
+    worst = _most_unequal(fit) if fit.spec.is_mixed or p < ALPHA else None
+    if worst is None and p < USUAL_ALPHA:  # Diagnose reports that test
+        return Verdict(True, "The size of the misses varies somewhat, but not clearly by enough to matter.")
     if worst is None:
         return Verdict(True, "The misses are of much the same size throughout.")
     finding = f"The size of the misses varies {worst.ratio:.1f}-fold with {worst.along}"

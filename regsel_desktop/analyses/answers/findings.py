@@ -166,7 +166,7 @@ def _explanation(fit: Fit, options: FindingsOptions) -> _Explanation:
         {"variable": each.name, "sentence": each.sentence, "clear": each.is_clear, "term": each.term}
         for each in effects
     ]
-    note = f"Associations, not causes. Brackets hold {percent(options.level)} intervals."
+    note = f"All else equal. Associations, not causes. Brackets hold {percent(options.level)} intervals."
     if unheeded_dependence(fit):
         note = f"{note.removesuffix('.')}, which may be too narrow."
     table = Table("effects", "Effects", EFFECT_FIELDS, rows, note, help=_effects.HELP)

@@ -25,7 +25,7 @@ from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.result import Result
 
 NAME_WIDTH = 124
-SHARE_WIDTH = 40
+BAR_WIDTH = 48
 SPARK_WIDTH = 108
 LEAST_WIDTH_WITH_SPARK = 500
 GAP = 10
@@ -196,7 +196,7 @@ class _EffectPainter(QStyledItemDelegate):
         name_height = line * len(name_lines)
         name_top = row.center().y() - (name_height + line) // 2 + 1
         name_box = QRect(row.left() + GAP // 2, name_top, NAME_WIDTH + GAP, name_height)
-        bar_box = QRect(name_box.left(), name_box.bottom() + 1, NAME_WIDTH - SHARE_WIDTH, line)
+        bar_box = QRect(name_box.left(), name_box.bottom() + 1, BAR_WIDTH, line)
         largest = self._owner.effects[0].share
         length = max(bar_box.width() * effect.share / largest, 2) if largest > 0 and effect.share >= 0 else 0
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -204,8 +204,9 @@ class _EffectPainter(QStyledItemDelegate):
         painter.setBrush(colour_of(0))
         painter.drawRoundedRect(QRectF(bar_box.left(), bar_box.center().y() - 3, length, 8), 2, 2)
         painter.setPen(theme.colour("muted"))
-        after_bar = bar_box.adjusted(round(length) + 5, 0, SHARE_WIDTH + GAP, 0)
-        painter.drawText(after_bar, Qt.AlignmentFlag.AlignVCenter, effect.share_text)
+        after_bar = bar_box.adjusted(round(length) + 5, 0, NAME_WIDTH + GAP - BAR_WIDTH, 0)
+        if effect.share_text:  # a bare percent would pass for the effect, or for a chance
+            painter.drawText(after_bar, Qt.AlignmentFlag.AlignVCenter, f"explains {effect.share_text}")
 
         painter.setFont(font)
         painter.setPen(theme.colour("text"))

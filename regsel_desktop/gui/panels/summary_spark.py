@@ -1,6 +1,7 @@
 """A figure as a small plot without axes, painted directly: a list may hold dozens."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ from regsel_desktop.results.framing import Range, extent
 LABEL_PIXELS = 9
 LEAST_LABELLED_HEIGHT = 34
 MANY_POINTS = 10
+ROW_COUNT = re.compile(r" \([\d,]+\)$")  # after a level, for which only the enlarged plot has room
 
 
 def paint_spark(painter: QPainter, box: QRectF, figure: Figure) -> None:
@@ -79,7 +81,7 @@ def _path(points: Sequence[QPointF | None]) -> QPainterPath:
 def _ends(axis: Axis, shown: Range) -> tuple[str, str]:
     """What stands at the left of the axis, and at its right."""
     if axis.names:
-        return axis.names[0], axis.names[-1]
+        return ROW_COUNT.sub("", axis.names[0]), ROW_COUNT.sub("", axis.names[-1])
     margin = (shown[1] - shown[0]) / 22  # that `extent` added
     return _reading(axis, shown[0] + margin, margin), _reading(axis, shown[1] - margin, margin)
 
