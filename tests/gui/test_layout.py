@@ -133,8 +133,8 @@ def test_a_newcomer_is_led_to_build_a_model(wide):
     assert sidebar.variables.list.entries()[0].text(1) == "identifier"
 
     QTest.keyClicks(response, "pri")
-    response.matches.popup().hide()
-    QTest.keyClick(response, Qt.Key.Key_Return)
+    QTest.keyClick(response.matches.popup(), Qt.Key.Key_Return)
+    assert not response.matches.popup().isVisible()
     wide.settle()
     assert wide.settings.formula == "`Sale Price` ~ 1"
     asked = []
@@ -143,6 +143,17 @@ def test_a_newcomer_is_led_to_build_a_model(wide):
     wide.click("Build a model", sidebar)
     wide.trigger(wide.menu("Model"), "Build a model")
     assert asked == [WindowCommand("build-model")] * 2
+
+
+def test_the_list_of_responses_stays_open_after_a_click(wide):
+    response = wide.space.sidebar.response
+    # Through the window, as the system sends it: an open menu then gets the release.
+    window = response.window()
+    QTest.mouseClick(
+        window.windowHandle(), Qt.MouseButton.LeftButton, pos=response.mapTo(window, response.rect().center())
+    )
+    assert response.view().isVisible()
+    response.hidePopup()
 
 
 def test_the_note_on_the_import_is_shown_once(wide):

@@ -33,7 +33,12 @@ class SearchChoice(Choice):
         self._line.setCursorPosition(0)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.showPopup()
+        event.accept()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        # A menu that opened on the press would take this release for a click outside it, and close.
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.showPopup()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if _is_typing(event) and not self._line.isModified():
@@ -47,6 +52,8 @@ class SearchChoice(Choice):
 
     def _take_first_match(self) -> None:
         typed = self._line.text()
+        if popup := self.matches.popup():
+            popup.hide()  # left open, it would swallow the next click
         place = self.findText(typed, Qt.MatchFlag.MatchFixedString)
         if place < 0:
             place = self.findText(typed, Qt.MatchFlag.MatchContains)
