@@ -23,7 +23,8 @@ def without_kernels(patch, seconds):
 def assert_same(found, expected):
     for name, rows in expected["tables"].items():
         for row, expected_row in zip(found["tables"][name], rows, strict=True):
-            assert row == pytest.approx(expected_row, rel=1e-5, abs=1e-7)
+            for key, cell in expected_row.items():
+                assert row[key] == (pytest.approx(cell, rel=1e-5, abs=1e-7) if isinstance(cell, float) else cell)
 
 
 @pytest.mark.parametrize("search", SEARCHES, ids=lambda search: " ".join(search[:2]))
