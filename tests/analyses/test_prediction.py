@@ -219,3 +219,15 @@ def test_an_ambiguous_date_in_new_rows_is_read_as_the_data_write_theirs(pattern,
     text = "y,day\n" + "".join(f"{day % 5},{pattern.format(day)}\n" for day in range(1, 29))
     result = predicted(text, "day\n01/02/2024\n", formula="y ~ day")
     assert values(result, "predictions", "x:day") == [meant]
+
+
+def test_the_profiler_starts_on_a_real_row_where_the_typical_values_do_not_occur_together():
+    random = np.random.default_rng(0)
+    kind = np.repeat(["van", "car", "bike"], [40, 35, 35])
+    size = np.repeat([90.0, 50.0, 10.0], [40, 35, 35]) + random.normal(size=110)
+    data = dataset(y=random.normal(size=110), kind=list(kind), size=size, sold=np.arange(110.0) % 2)
+    result = analyse("profiler", data, formula="y ~ kind + size + sold")
+    settings = {row["variable"]: row for row in result.tables["settings"].rows}
+    assert "flag" not in result.tables["prediction"].rows[0]
+    assert abs(size[kind == settings["kind"]["value"]] - float(settings["size"]["value"])).min() < 1e-4
+    assert settings["sold"]["choices"] == ["0", "1"]

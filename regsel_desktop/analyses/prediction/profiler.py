@@ -1,6 +1,6 @@
 """The prediction at one setting of the variables, and how it changes along each."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -10,7 +10,7 @@ import pydantic
 from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, Topic
 from regsel_desktop.analyses.options import InferenceOptions, Pick
-from regsel_desktop.analyses.prediction._dates import date_stops
+from regsel_desktop.analyses.prediction._domains import MAX_DRAWN, Domain, domains_of, drawn_limit
 from regsel_desktop.analyses.prediction._group_setting import GroupSetting, group_setting
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.analyses.shared.predicted_groups import new_group_sentence
@@ -22,7 +22,6 @@ from regsel_desktop.arrays import Floats
 from regsel_desktop.data.cells import read_cell
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.expressions.nodes import Call, Name
 from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.design.exposure import exposure_of
 from regsel_desktop.design.grouping import NEW_GROUP
@@ -44,19 +43,15 @@ from regsel_desktop.results.result import Result, Section, View
 from regsel_desktop.results.tables import Field, Row, Table
 
 VIEW = View("profiler", "Profiler")
-MAX_DRAWN = 6
-MAX_DRAWN_IF_CROWDED = 2
-MAX_UPRIGHT_LEVELS = 5  # more need room for their names
-STOPS = 41
-SAMPLES = 40  # of a variable's values, to see how far it moves the prediction
 RESET = Remedy("Reset the settings", ChangeOptions({"at": []}))
 SETTING_FIELDS = (
     Field("variable", "Variable", "text", "A column that the model uses, or one that such columns are made from."),
     Field("value", "Set at", "text", "At first the median, or the commonest level."),
 )
 SETTINGS_HELP = (
-    "The case that is predicted. Each number starts at its median, and each category at its commonest level. Where "
-    "there are more variables than charts, those that move the prediction most come first."
+    "The case that is predicted. Each number starts at its median, and each category at its commonest level, unless "
+    "no row is like that case. Where there are more variables than charts, those that move the prediction most "
+    "come first."
 )
 
 
@@ -64,21 +59,6 @@ class ProfilerOptions(InferenceOptions, frozen=True):
     at: Annotated[tuple[tuple[str, str], ...], Pick("column")] = pydantic.Field(
         (), description="a column and its value"
     )
-
-
-@dataclass(frozen=True)
-class Domain:
-    """The values of one control in the rows used."""
-
-    is_listed: bool  # it takes only the values in `stops`
-    typical: float
-    stops: Floats  # where it is drawn
-    sample: Floats  # evenly spaced among its sorted values
-    highest: float  # the stops of a date go on beyond it
-
-    @property
-    def is_crowded(self) -> bool:
-        return self.is_listed and len(self.stops) > MAX_UPRIGHT_LEVELS
 
 
 @dataclass(frozen=True)
@@ -151,27 +131,13 @@ def _settings(fit: Fit, controls: Controls, given: dict[str, str]) -> list[Setti
     names = tuple(controls.places)
     key = (str(fit.design.formula), fit.spec, names)
     data = fit.design.frame.data
-    domains = data.remember(_DOMAINS, key, lambda: _domains(fit, controls))
+    domains = data.remember(_DOMAINS, key, lambda: domains_of(fit, controls))
     settings = []
     for name, domain in domains.items():
         column = controls.column(name)
         text = given.get(name)
         settings.append(Setting(name, column, domain, _read_value(name, column, text) if text else domain.typical))
     return settings
-
-
-def _domains(fit: Fit, controls: Controls) -> dict[str, Domain]:
-    """In the model's order if all are drawn, and otherwise with those that move the prediction most first."""
-    domains = {name: _domain(fit, controls, name) for name in controls.places}
-    if len(domains) <= _drawn_limit(domains.values()):
-        return domains
-    cells = {name: np.full((len(domains), SAMPLES), domain.typical) for name, domain in domains.items()}
-    for place, (name, domain) in enumerate(domains.items()):
-        cells[name][place] = domain.sample
-    rows = controls.table({name: values.ravel() for name, values in cells.items()})
-    means = predict(fit, rows, 0.95).limits.mean.reshape(len(domains), SAMPLES)
-    spread = dict(zip(domains, np.ma.masked_invalid(means).std(axis=1).filled(0), strict=True))
-    return {name: domains[name] for name in sorted(domains, key=lambda name: -spread[name])}
 
 
 def _profile(
@@ -236,12 +202,8 @@ def _drawn(settings: list[Setting], given: dict[str, str]) -> list[Setting]:
     by_name = {each.name: each for each in settings if not each.column.is_identifier}
     moved = [name for name in reversed(given) if name in by_name]
     recent = list(dict.fromkeys([*moved, *by_name]))
-    limit = _drawn_limit(by_name[name].domain for name in recent[:MAX_DRAWN])
+    limit = drawn_limit(by_name[name].domain for name in recent[:MAX_DRAWN])
     return [setting for setting in settings if setting.name in recent[:limit]]
-
-
-def _drawn_limit(domains: Iterable[Domain]) -> int:
-    return MAX_DRAWN_IF_CROWDED if any(domain.is_crowded for domain in domains) else MAX_DRAWN
 
 
 def _prediction(fit: Fit, predictions: Predictions, settings: list[Setting], words: PredictionWords) -> Table:
@@ -271,39 +233,6 @@ def _grey_sentence(fit: Fit, new: Dataset) -> str:
     if np.isnan(own_weights(fit, new)[0]):
         return f"Grey: for one case of the median weight, {weights} = {typical_weight(fit):.6g}."
     return f"Grey: for one case, with the weight {weights} that the settings give it."
-
-
-def _domain(fit: Fit, controls: Controls, name: str) -> Domain:
-    column = controls.column(name)
-    values = fit.design.frame.pick(column.values)
-    values = values[np.isfinite(values)]
-    if not len(values):
-        raise Refusal(f"{name} has no values in the rows used.")
-    sample = np.quantile(values, (np.arange(SAMPLES) + 0.5) / SAMPLES, method="nearest")
-    if column.is_factor or _stands_for_levels(fit, controls, name):
-        distinct, counts = np.unique(values, return_counts=True)
-        return Domain(True, float(distinct[counts.argmax()]), distinct, sample, float(distinct[-1]))
-    if column.kind == "date":
-        middle = float(np.quantile(values, 0.5, method="lower"))
-        return Domain(False, middle, np.union1d(date_stops(values), [middle]), sample, float(values.max()))
-    return Domain(
-        False, float(np.median(values)), np.linspace(values.min(), values.max(), STOPS), sample, float(values.max())
-    )
-
-
-def _stands_for_levels(fit: Fit, controls: Controls, name: str) -> bool:
-    """Whether the formula or a step makes a level of each value, so that nothing lies between them."""
-    column = controls.column(name)
-    for node in fit.design.formula.variables:
-        is_factor = isinstance(node, Call) and node.function in ("factor", "as.factor") and name in node.inputs()
-        if is_factor and (column.kind != "date" or node.children[0] == Name(name)):  # factor(year(date)) is not
-            return True
-    for place in controls.followers:
-        follower = controls.lineage.origins[place]
-        is_grouping = follower.column.kind == "category" and list(follower.sources.values()) == [controls.places[name]]
-        if is_grouping and len(follower.column.levels) >= len(np.unique(column.values[~column.missing])):
-            return True
-    return False
 
 
 def _read_value(name: str, column: Column, text: str) -> float:
@@ -345,7 +274,7 @@ def _figure(setting: Setting, limits: Limits, stretch: slice, y: Axis) -> Figure
         return _ranked_levels(setting, limits, stretch, replace(y, limits=None))
     if setting.domain.is_listed:
         x = Axis(setting.name, [setting.column.text(stop) for stop in stops])
-        position = float(np.searchsorted(stops, setting.value))
+        position = float(np.interp(setting.value, stops, np.arange(len(stops))))
         layers = _boxes(limits, stretch)
     else:
         x = Axis(setting.name, unit=setting.column.unit, dates=setting.column.kind == "date")

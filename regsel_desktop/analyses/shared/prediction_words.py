@@ -55,9 +55,9 @@ def as_forecasts(words: PredictionWords, level: float) -> PredictionWords:
         return words
     about = (
         f"If the pattern of the past holds, about {percent(level)} of periods fall within their range, so quote it "
-        f"with each forecast. The narrower range says only how well the {words.centre} is known. {CAUTIONS}"
+        f"with each forecast. {CAUTIONS}"
     )
-    return replace(words, answer=answer, help=about)
+    return replace(words, answer=answer, further=(), help=about)
 
 
 def _of_numbers(fit: Fit, scale: OwnScale, level: float) -> PredictionWords:
