@@ -16,6 +16,7 @@ from regsel_desktop.data.typos import is_typo
 from regsel_desktop.messages import Notice, Remedy, listed
 
 MAX_CODES = 7
+MAX_CODE = 12
 MAX_LEVELS_COMPARED = 60
 MAX_HINTS_PER_COLUMN = 5
 SAMPLE_SIZE = 2000
@@ -95,14 +96,18 @@ def _twin_levels(name: str, column: Column) -> Iterator[Notice]:
 
 def _codes(name: str, column: Column) -> Iterator[Notice]:
     """A few small whole numbers, which may stand for categories."""
-    if column.largest > 12 or column.values[0] % 1 > 0:
+    if column.largest > MAX_CODE or column.values[0] % 1 > 0:
         return
-    if len(np.unique(column.values[:SAMPLE_SIZE])) > MAX_CODES + 1:
+    if len(np.unique(column.values[:SAMPLE_SIZE])) > MAX_CODE + 2:
         return
-    values = np.unique(column.values[~column.missing]).tolist()
-    plausible = 2 <= len(values) <= min(MAX_CODES, len(column.values) / 5) and values != [0, 1]
-    if plausible and all(value.is_integer() for value in values):
-        message = f"{name} holds only {listed(map(number_text, values))}. If these are codes, it is a category."
+    distinct, counts = np.unique(column.values[~column.missing], return_counts=True)
+    values = distinct.tolist()
+    are_few = 2 <= len(values) <= min(MAX_CODES, len(column.values) / 5) and values != [0, 1]
+    # The blocks of an experiment are numbered from 1, and all have the same number of rows.
+    are_blocks = len(values) > 2 and values == list(range(1, len(values) + 1)) and counts.min() == counts.max() > 2
+    if (are_few or are_blocks) and all(value.is_integer() for value in values):
+        held = f"1 to {len(values)}, equally often" if are_blocks else listed(map(number_text, values))
+        message = f"{name} holds only {held}. If these are codes, it is a category."
         yield _hint("integer-codes", "info", message, "Make it a category", ChangeType(column=name, kind="category"))
 
 

@@ -15,15 +15,17 @@ LEAST_GROUPS = 5
 LEAST_GROUPS_UNAIDED = 8  # unless the name says so, or another column was measured once for each
 LEAST_MEAN_SIZE = 1.5
 MAX_SMALL_SIZE = 10  # levels with fewer rows each are too small for coefficients of their own
+LEAST_SMALL_LEVELS = 10  # fewer are more likely the arms of a small experiment
 MAX_LEVELS_AS_TERM = 100
 LEAST_DENSITY = 0.8  # the share of the steps in a range that occur
 LEAST_PERIODS = 8
 TWINS = 50
 UNIT_WORDS = re.compile(
-    r"(animal|batch|block|branch|cage|centre|center|class(room)?|client|clinic|cluster|code|company|customer|doctor"
+    r"(animal|batch|block|branch|cage|centre|center|classroom|client|clinic|cluster|code|company|customer|doctor"
     r"|family|farm|firm|herd|hospital|household|litter|operator|participant|patient|person|plant|plot|rater"
     r"|replicate|school|shop|site|store|student|subject|team|user|worker|zip(code)?)$"
 )
+TREATMENT_WORDS = re.compile(r"\b(treatment|treat|trt|variety|cultivar|dose|drug|diet|spray|method|condition|arm)s?\b")
 TIME_WORDS = re.compile(r"\b(t|time|period|date|hour|hr|day|weekday|week|wk|month|quarter|qtr|year|yr|wave|visit)s?\b")
 
 
@@ -71,7 +73,8 @@ class Division:
 
         `others` are the columns that may have been measured once for each.
         """
-        if names_time(self.data, self.name):
+        is_treatment = TREATMENT_WORDS.search(_words(self.name)) and not self.is_named_as_unit
+        if is_treatment or names_time(self.data, self.name):
             return False
         if self.is_named_as_unit or (len(self.sizes) >= LEAST_GROUPS_UNAIDED and self._looks_like_units):
             return True
@@ -81,7 +84,8 @@ class Division:
     def _looks_like_units(self) -> bool:
         count = len(self.sizes)
         if not self.is_of_numbers:
-            return count > MAX_LEVELS_AS_TERM or len(self.rows) < MAX_SMALL_SIZE * count
+            are_small = count >= LEAST_SMALL_LEVELS and len(self.rows) < MAX_SMALL_SIZE * count
+            return count > MAX_LEVELS_AS_TERM or are_small
         stand_together = np.count_nonzero(np.diff(self.codes)) < count
         return bool(stand_together or count >= LEAST_DENSITY * (np.ptp(self.values) + 1))
 

@@ -11,7 +11,7 @@ table_from <- function(package, name, response, without = character()) {
   list(rows = rows[!is.na(rows[[response]]), setdiff(names(rows), without)], response = response)
 }
 
-# None of these was used to tune the recipe. Names of cases, and other outcomes of the same study, are left out.
+# Names of cases, and other outcomes of the same study, are left out.
 tables <- if (is_yes_no) list(
   labour = table_from("AER", "SwissLabor", "participation"),
   mortgages = table_from("AER", "HMDA", "deny"),

@@ -1,7 +1,7 @@
 """What Build has decided, and the formula that follows from it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from regsel_desktop.analyses.answers._origin import BuildOrigin
@@ -38,6 +38,7 @@ class Built:
     time_terms: tuple[TimeTerm, ...] = ()
     is_series: bool = False  # the recipe for a series chose it
     groups: str | None = None  # the column of its random intercept
+    sources: Mapping[str, list[str]] = field(default_factory=dict)  # of the columns worked out from the response
 
     @property
     def column(self) -> str:

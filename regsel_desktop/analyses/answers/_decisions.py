@@ -15,6 +15,7 @@ from regsel_desktop.messages import Remedy, counted, listed
 from regsel_desktop.results.tables import Field, Row, Table
 
 MAX_NAMED = 5
+MAX_LEFT_OUT_NAMED = 12
 FIELDS = (
     Field("decision", "Decision", "text", "What was done."),
     Field("reason", "Why", "text", "The reason for it."),
@@ -23,10 +24,12 @@ SET_ASIDE: dict[Reason, str] = {
     "identifier": "An identifier names a row, and says nothing about another.",
     "derived": "A column made from the response would give the answer away.",
     "restates": "A column that all but restates the response is seldom known before it.",
+    "worked-out": "It can be worked out from {sources}, so it would give the answer away.",
     "uninformative": "Too few rows differ from the rest to learn anything from.",
     "extreme": "Values beyond 1e-50 to 1e50 in size cannot be fitted.",
     "unknown-ahead": "It is blank in every row to be forecast.",
 }
+JUDGEMENTS = ("identifier", "restates", "worked-out", "unknown-ahead")  # the user may overrule them one by one
 NOT_DONE: dict[Move, str] = {
     "fill": "Left out the rows with blanks",
     "lump": "Kept rare levels apart",
@@ -90,14 +93,11 @@ def _kind(data: Dataset, built: Built, origin: BuildOrigin) -> Iterator[Decision
 def _set_aside(built: Built, origin: BuildOrigin) -> Iterator[Decision]:
     for reason, why in SET_ASIDE.items():
         names = [name for name, its_reason in built.set_aside.items() if its_reason == reason]
-        if reason in (
-            "identifier",
-            "restates",
-            "unknown-ahead",
-        ):  # these are judgements, which the user may overrule one by one
+        if reason in JUDGEMENTS:
             for name in names:
                 undo = Remedy("Undo", ChangeOptions({"keep": [*origin.keep, name]}))
-                yield Decision(reason, f"Set aside {name}", why, undo)
+                sources = listed([built.column, *built.sources.get(name, ())])
+                yield Decision(reason, f"Set aside {name}", why.format(sources=sources), undo)
         elif names:
             yield Decision(reason, f"Set aside {listed(names, MAX_NAMED)}", why)
 
@@ -167,7 +167,9 @@ def _selection(built: Built) -> tuple[str, str]:
         return f"Kept none of {offered}", f"They explain no more of {built.column} than chance would."
     if len(built.used) == len(built.predictors):
         return f"Kept {len(built.used):,} of {offered}", "Each adds something to the rest."
-    return f"Kept {len(built.used):,} of {offered}", "The others add too little once these are in, or repeat them."
+    left_out = [name for name, predictor in built.predictors.items() if predictor not in built.used]
+    why = f"Left out, for adding too little once these are in: {listed(left_out, MAX_LEFT_OUT_NAMED)}."
+    return f"Kept {len(built.used):,} of {offered}", why
 
 
 def _undone(data: Dataset, origin: BuildOrigin) -> Iterator[Decision]:

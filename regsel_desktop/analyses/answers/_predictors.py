@@ -5,12 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from regsel_desktop.analyses.answers._arithmetic import worked_out
 from regsel_desktop.analyses.answers._origin import BuildOrigin
 from regsel_desktop.analyses.answers._target import Target
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
-from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.data.expressions.nodes import Name, String
 from regsel_desktop.data.hints import names_rows
 from regsel_desktop.data.roles import Division
 from regsel_desktop.design.leaks import leaking_columns
@@ -29,7 +30,7 @@ LONG_TAIL_SKEW = 1.0
 MAX_LIKENESS = 0.99  # the share of the response that one column may explain alone
 MAX_ROWS_RANKED = 20_000
 
-Reason = Literal["identifier", "derived", "restates", "uninformative", "extreme", "unknown-ahead"]
+Reason = Literal["identifier", "derived", "restates", "worked-out", "uninformative", "extreme", "unknown-ahead"]
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Predictor:
     is_filled: bool = False
     is_marked: bool = True  # if it is a filled number, whether it has the column that marks the blanks
     lump_below: int | None = None
+    only_level: str | None = None  # if a category is cut down to whether a row has this level
     log_shift: int | None = None  # if it is logged, what is added first
     curve_df: int | None = None  # if it can have a curve
     has_long_tail: bool = False  # even after any log
@@ -48,6 +50,8 @@ class Predictor:
     def text(self, curved: bool = False) -> str:
         """As it is written in a formula."""
         text = str(Name(self.name))
+        if self.only_level is not None:
+            text = f"I({text} == {String(self.only_level)})"
         if self.log_shift is not None:
             text = f"log({text} + {self.log_shift})" if self.log_shift else f"log({text})"
         if self.is_filled and not self.is_marked:  # inside another call, `fill` has no marker
@@ -72,6 +76,7 @@ class Predictor:
 class Screening:
     predictors: list[Predictor]
     set_aside: dict[str, Reason]
+    sources: dict[str, list[str]]  # of a column that was worked out from the response, the others that went into it
 
 
 def screen(data: Dataset, target: Target, origin: BuildOrigin) -> Screening:
@@ -82,6 +87,8 @@ def screen(data: Dataset, target: Target, origin: BuildOrigin) -> Screening:
     if origin.offsets:
         spoken_for.add(origin.exposure)
     ahead = _rows_ahead(data, target, origin)
+    barred = {origin.column, *leaks, *data.lag_columns}
+    sources = worked_out(data, target, [name for name in data.columns if name not in barred])
     predictors = []
     set_aside: dict[str, Reason] = {}
     for name, whole in data.columns.items():
@@ -99,11 +106,34 @@ def screen(data: Dataset, target: Target, origin: BuildOrigin) -> Screening:
             set_aside[name] = "uninformative"
         elif name not in origin.keep and _restates(column, target):
             set_aside[name] = "restates"
+        elif name not in origin.keep and name in sources:
+            set_aside[name] = "worked-out"
         elif name not in origin.keep and len(ahead) and whole.missing[ahead].all():
             set_aside[name] = "unknown-ahead"
         else:
             predictors.append(predictor)
-    return Screening(_marked_by_group(predictors, data, target), set_aside)
+    predictors = _without_shared_levels(predictors, data, target)
+    return Screening(_marked_by_group(predictors, data, target), set_aside, sources)
+
+
+def _without_shared_levels(predictors: list[Predictor], data: Dataset, target: Target) -> list[Predictor]:
+    """A follow-up question has a level such as "No internet" that repeats an earlier column's, and cannot be fitted.
+
+    Where it has two other levels, all that it adds is whether a row has the last of those.
+    """
+    marks = np.random.default_rng(0).random(len(target.rows))  # levels with the same rows get the same sum
+    seen: set[float] = set()
+    checked = []
+    for predictor in predictors:
+        column = data.columns[predictor.name]
+        if predictor.is_category and not column.missing_count:
+            sums = np.bincount(column.codes[target.rows], marks).tolist()
+            own = [code for code, total in enumerate(sums) if total and total not in seen]
+            if predictor.width == len(own) == 2 and predictor.lump_below is None:
+                predictor = replace(predictor, width=1, only_level=column.levels[own[-1]])
+            seen.update(sums)
+        checked.append(predictor)
+    return checked
 
 
 def _rows_ahead(data: Dataset, target: Target, origin: BuildOrigin) -> Ints:

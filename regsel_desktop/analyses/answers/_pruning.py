@@ -5,17 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from regsel_desktop.analyses.answers._built import Built
+from regsel_desktop.analyses.answers._predictors import MAX_LEVELS
 from regsel_desktop.analyses.answers._search import on_same_rows
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import build_design, reduce
 from regsel_desktop.models.collinearity import inflation_of
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_on
+from regsel_desktop.models.inference import Test
 from regsel_desktop.progress import Progress
 
 MAX_SHARE_GIVEN_UP = 0.01  # of the unexplained variation, to be rid of an overlap
 MAX_VIF = 20.0
+RARE_LEVEL_MARGIN = 10.0  # in BIC
+OVERLAP_ALPHA = 0.005
 GROUP_TERM_ALPHA = 0.05
+PASSENGER_ALPHA = 0.01
+MAX_PASSENGER_SHARE = 0.0025  # of the unexplained variation
 
 
 def without_twin_markers(built: Built, frame: Frame) -> Built:
@@ -33,19 +39,16 @@ def without_twin_markers(built: Built, frame: Frame) -> Built:
 
 
 def without_overlaps(built: Built, frame: Frame, progress: Progress) -> Built:
-    """Where terms repeat each other in part, neither's effect can be told. The weakest goes, if it adds little."""
+    """Where terms repeat each other in part, neither's effect can be told. The weakest goes, unless clearly needed."""
     frame = on_same_rows(frame, [built.formula()])
     while True:
         fit = fit_on(frame, built.formula(), built.target.spec, progress)
-        shares = {
-            term: fit.term_test(fit.design.term_of == term).share
-            for term in _overlapping_terms(fit)
-            if term < len(built.terms)
-        }
-        weak = [term for term, share in shares.items() if not share > MAX_SHARE_GIVEN_UP]
+        overlapping = [term for term in _overlapping_terms(fit) if term < len(built.terms)]
+        tests = {term: fit.term_test(fit.design.term_of == term) for term in overlapping}
+        weak = [term for term, test in tests.items() if not test.share > MAX_SHARE_GIVEN_UP or test.p > OVERLAP_ALPHA]
         if not weak:
             return built
-        weakest = min(weak, key=lambda term: np.nan_to_num(shares[term]))
+        weakest = min(weak, key=lambda term: np.nan_to_num(tests[term].share))
         built = built.without_term(weakest)
 
 
@@ -89,3 +92,49 @@ def without_weak_group_terms(built: Built, frame: Frame, progress: Progress) -> 
             break
         built = built.without_term(weakest)
     return built
+
+
+def with_distinct_rare_levels(built: Built, frame: Frame, progress: Progress) -> Built:
+    """Rare levels that clearly differ, by BIC, stand alone after all. One of a single row stays pooled."""
+    if not built.target.spec.is_least_squares:  # a few rows with one outcome would get a chance of 0 or 1
+        return built
+    for predictor in built.used:
+        if (predictor.lump_below or 0) <= 2 or _is_crossed(built, predictor.name):
+            continue
+        counts = np.bincount(frame.data.columns[predictor.name].codes[frame.rows] + 1)
+        if np.count_nonzero(counts) > MAX_LEVELS:
+            continue
+        apart = replace(predictor, lump_below=2 if (counts == 1).any() else 1)
+        trial = replace(built, predictors={**built.predictors, predictor.name: apart})
+        formulas = [built.formula(), trial.formula()]
+        both = on_same_rows(frame, formulas)
+        pooled_fit, apart_fit = (fit_on(both, formula, built.target.spec, progress) for formula in formulas)
+        if pooled_fit.is_perfect or apart_fit.is_perfect or apart_fit.dependencies():
+            continue
+        if apart_fit.criterion("bic") + RARE_LEVEL_MARGIN < pooled_fit.criterion("bic"):
+            built = trial
+    return built
+
+
+def without_passengers(built: Built, frame: Frame, progress: Progress) -> Built:
+    """The lenient search lets in variables that do nothing for a prediction, and would be reported as findings."""
+    frame = on_same_rows(frame, [built.formula()])
+    while len(built.terms) > 1:
+        fit = fit_on(frame, built.formula(), built.target.spec, progress)
+        places = [place for place, term in enumerate(built.terms) if not _is_crossed(built, term[0].name)]
+        tests = {place: fit.term_test(fit.design.term_of == place) for place in places}
+        idle = [place for place, test in tests.items() if _is_passenger(test)]
+        if not idle:
+            break
+        built = built.without_term(max(idle, key=lambda place: tests[place].p))
+    return built
+
+
+def _is_crossed(built: Built, name: str) -> bool:
+    return any(form.name == name for term in built.terms if len(term) > 1 for form in term)
+
+
+def _is_passenger(test: Test) -> bool:
+    """A category of many levels can pass its test and still cost more, by AIC, than it gains."""
+    is_slight = test.p > PASSENGER_ALPHA and test.share < MAX_PASSENGER_SHARE
+    return is_slight or test.chi_square < 2 * test.df

@@ -10,8 +10,10 @@ from regsel_desktop.analyses.answers._interactions import with_interactions
 from regsel_desktop.analyses.answers._origin import BuildOrigin
 from regsel_desktop.analyses.answers._predictors import Predictor, screen
 from regsel_desktop.analyses.answers._pruning import (
+    with_distinct_rare_levels,
     without_needless_logs,
     without_overlaps,
+    without_passengers,
     without_twin_markers,
     without_weak_group_terms,
 )
@@ -41,7 +43,9 @@ def build(data: Dataset, origin: BuildOrigin, progress: Progress) -> Built:
     data = with_effective_weights(data, target)
     screening = screen(data, target, origin)
     predictors = {predictor.name: predictor for predictor in screening.predictors}
-    empty = Built(origin, target, False, predictors, (), screening.set_aside, groups=data.groups)
+    empty = Built(
+        origin, target, False, predictors, (), screening.set_aside, groups=data.groups, sources=screening.sources
+    )
     scales = [empty]
     can_be_logged = target.spec.is_gaussian and data.columns[origin.column].kind == "number"
     if "log" not in origin.without and can_be_logged and target.values.min() > 0:
@@ -74,9 +78,10 @@ def _model_of_rows(data: Dataset, scales: Sequence[Built], progress: Progress) -
             return scales[0]
     built = without_overlaps(without_twin_markers(built, frame), frame, progress)
     built = without_needless_logs(built, frame, progress)
-    if "interactions" in origin.without:
-        return built
-    return with_interactions(built, frame, progress)
+    if "interactions" not in origin.without:
+        built = with_interactions(built, frame, progress)
+    built = with_distinct_rare_levels(built, frame, progress)
+    return built if "selection" in origin.without else without_passengers(built, frame, progress)
 
 
 def _main_forms(predictors: Sequence[Predictor]) -> list[Product]:

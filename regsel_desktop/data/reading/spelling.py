@@ -10,7 +10,9 @@ from typing import NamedTuple
 MAX_NUMBER_LENGTH = 300
 HOURS = ":"  # the unit of a duration or a time of day
 # Each of these means "no value" among numbers. Among words, most could be a level.
-MISSING_CODES = frozenset({"na", "n/a", "n.a.", "nan", "null", "missing", "\\n", ".", "..", "-", "--", "–", "—", "?"})
+MISSING_CODES = frozenset(
+    {"na", "n/a", "n.a.", "nan", "null", "missing", "unknown", "\\n", ".", "..", "-", "--", "–", "—", "?"}
+)
 ERROR = re.compile(
     r"#(N/[AD]|NV|DIV/0!|(VALUE|REF|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|PYTHON|ERROR)!|NAME\?"
     r"|(WERT|BEZUG|ZAHL|VALEUR|NOMBRE)!|NOM\?|¡[A-Z/0]+!|GETTING_DATA)|Err:\d{3}"
