@@ -74,10 +74,8 @@ def test_the_anova_figure_divides_the_total():
 
 def test_the_verdicts_and_weights_of_a_comparison():
     better = analyse("compare", DATA, formulas=("y ~ x", MODEL), names=("Small", "Large"))
-    assert better.tables["tests"].note == (
-        "Large fits better than Small at the 5% level (p < 0.001). "
-        "Null hypothesis: z adds nothing once x is in the model."
-    )
+    assert better.tables["tests"].note == "Large fits better than Small at the 5% level (p < 0.001)."
+    assert values(better, "tests", "hypothesis") == ["z adds nothing once x is in the model."]
     idle = analyse("compare", DATA, formulas=(MODEL, f"{MODEL} + idle"), by="aic")
     assert idle.tables["tests"].note.startswith("Model 2 is not shown to fit better than Model 1 at the 5% level")
     change = N * np.log(Refit(Y, X, Z, IDLE).sse / FULL.sse) + 2

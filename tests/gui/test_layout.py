@@ -18,6 +18,7 @@ from regsel_desktop.messages import Notice, Remedy
 from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Field, Table, rows_of
 from tests.gui.driver import pause
+from tests.support import EXAMPLES
 
 NAME = Field("name", "Name", "text", "")
 
@@ -154,6 +155,18 @@ def test_the_list_of_responses_stays_open_after_a_click(wide):
     )
     assert response.view().isVisible()
     response.hidePopup()
+
+
+def test_a_column_and_its_categories_read_differently_among_the_terms(user):
+    user.open(EXAMPLES / "cement.csv", "y ~ x1 + factor(x1)")
+    names = [entry.text(0) for entry in user.space.sidebar.terms.entries()]
+    assert names == ["x1", "x1 (as categories)"]
+
+
+def test_the_guide_does_not_ask_for_a_stage_that_was_passed(user):
+    user.open(EXAMPLES / "cement.csv", "y ~ x1 + x2")
+    user.show("Stepwise")
+    assert "check the residuals" in user.space.guide.advice.text()
 
 
 def test_the_note_on_the_import_is_shown_once(wide):

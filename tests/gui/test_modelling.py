@@ -34,7 +34,7 @@ def test_each_panel_shows_the_numbers_of_r(cement):
     assert column(cement, "anova", "Source")[3] == "x3 | x1, x2"
     assert column(cement, "type2", "SS")[:2] == ["25.95", "2.972"]
     cement.show("VIF")
-    assert column(cement, "vif", "GVIF") == ["38.50", "254.4", "46.87", "282.5"]
+    assert column(cement, "vif", "VIF") == ["38.50", "254.4", "46.87", "282.5"]
     cement.show("Stepwise")
     assert column(cement, "path", "Term") == ["x4", "x1", "x2"]
     assert column(cement, "path", "step() AIC") == ["58.85", "28.74", "24.97"]

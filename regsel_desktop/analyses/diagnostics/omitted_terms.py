@@ -106,6 +106,8 @@ def _table(fit: Fit, rows: list[Row]) -> Table:
     note = "Among many terms some gain by chance, so each p-value is adjusted for the number tried."
     title = "Largest gain first"
     shown = [vocabulary_of(fit.spec).partial_r2 if each == fields.PARTIAL_R2 else each for each in FIELDS]
+    if not any(row.get("lost") for row in rows):
+        shown = [each for each in shown if each.key != "lost"]
     if groups := groups_in_residuals(fit):
         title = "Smallest p first"
         if fit.spec.is_mixed:

@@ -26,7 +26,7 @@ from regsel_desktop.results.tables import Field, Table, rows_of
 CORRELATIONS_VIEW = View("correlations", "Correlations")
 SCATTER_VIEW = View("scatter", "Scatterplot matrix")
 MAX_VARIABLES = 500
-MAX_IN_MATRIX = 6
+MAX_IN_MATRIX = 8
 MAX_CHOSEN_IN_MATRIX = 10
 MAX_PAIRS = 2000
 FIELDS = (
@@ -55,9 +55,12 @@ def run(data: Dataset, options: CorrelationsOptions, progress: Progress) -> Resu
     tiles = Tiles(correlations.r.tolist(), scale=True)
     heat_map = Figure("heat", "Correlation", Axis("", names), Axis("", names), (tiles,))
     in_matrix = names[: MAX_CHOSEN_IN_MATRIX if options.columns else MAX_IN_MATRIX]
+    matrix = _matrix(data, in_matrix, rows, progress)
+    if len(in_matrix) < len(names):
+        matrix = replace(matrix, title=f"The first {len(in_matrix)} of {len(names)} variables, each over its range")
     sections = (
         Section(CORRELATIONS_VIEW, (_pairs_table(names, correlations),), (heat_map,)),
-        Section(SCATTER_VIEW, (), (_matrix(data, in_matrix, rows, progress),)),
+        Section(SCATTER_VIEW, (), (matrix,)),
     )
     # What is said of a category may explain why it is not among the numbers.
     on_data = [each for each in data.notices_in_force if not options.columns or each.column in (None, *options.columns)]

@@ -62,6 +62,10 @@ def run(data: Dataset, options: RelationOptions, progress: Progress) -> Result:
     model = read_formula(options.formula, data)
     against = options.against or _first_variable(data, model)
     response = model.response
+    if options.colour and options.colour in response.names():
+        raise Refusal(
+            f"{options.colour} is the response, and groups cut from it distort every line. Colour by another."
+        )
     is_factor = data.column(against).is_factor
     family = family_for(data, response, options.family)
     if is_factor and family == "gaussian" and (logarithm := logarithm_of(response)):
@@ -118,7 +122,7 @@ def _line_section(cloud: Cloud, progress: Progress) -> Section:
     x = cloud.x.values
     y = cloud.y.values
     line, row = _trend(x, y, "ink", ALL_ROWS)
-    lines = [replace(line, dashed=bool(cloud.groups))]
+    lines = [replace(line, dashed=True) if cloud.groups else replace(line, label="")]
     rows: list[Row] = [{**row, "strong": True}]
     for group in cloud.groups:
         line, row = _trend(x[group.members], y[group.members], group.colour, group.label)
@@ -183,6 +187,9 @@ def _trend(x: Floats, y: Floats, colour: Colour, label: str) -> tuple[Line, Row]
 
 def _reversal(rows: list[Row]) -> str:
     """A warning if most groups slope against the first row, which is that of all the data."""
+    r, n = np.array([rows[0]["r"], rows[0]["n"]], dtype=np.float64)
+    if not abs(r) * np.sqrt(n) > 2:  # a line within two standard errors of flat has no direction to reverse
+        return ""
     overall, *within = np.sign(np.array([row.get("slope") for row in rows], dtype=np.float64))
     against = int(np.count_nonzero(np.array(within) * overall < 0))
     if against * 2 <= len(within):

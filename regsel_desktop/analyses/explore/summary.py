@@ -52,7 +52,8 @@ _SUMMARY = MemoTopic[None, list[Row]]()
 def run(data: Dataset, options: SummaryOptions, progress: Progress) -> Result:
     name = options.column if options.column in data.columns else _first_drawn(data, options.formula)
     rows = data.remember(_SUMMARY, None, lambda: _rows(data, progress))
-    table = Table("variables", "Variables", FIELDS, rows, picks="column", help=HELP)
+    shown = tuple(each for each in FIELDS if any(each.key in row for row in rows))
+    table = Table("variables", "Variables", shown or FIELDS, rows, picks="column", help=HELP)
     if name is None:
         section = Section(VIEW, (table,))
     elif data.columns[name].is_identifier:

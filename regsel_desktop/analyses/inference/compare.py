@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pydantic
@@ -45,6 +46,7 @@ from regsel_desktop.results.tables import Field, Row, Table
 VIEW = View("comparison", "Comparison")
 PAIR = Field("test", "Test", "text", "The smaller model, then the larger.")
 HYPOTHESIS = Field("hypothesis", "Null hypothesis", "text", "What is true if the smaller model is enough.")
+MAX_CONCLUSIONS = 4  # more are easier to read from the table
 MODELS_HELP = (
     "Every model is fitted to the same rows. A lower AIC, AICc or BIC is better, and the best model is in bold. Δ is "
     "how far a model is behind it: within 2 is a close rival, and over 10 has next to no support. The weights share "
@@ -84,6 +86,9 @@ def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
     notices += kind_notices(largest, options.family)
     notices += named_notices(models, options.searched)
     table = _models_table(models, options.by)
+    if any(notice.code == "rows-left-out" for notice in frame.notices):
+        note = f"All are fitted to the same {frame.n:,} rows, so a model's figures can differ from those in Fit."
+        table = replace(table, note=note)
     section = Section(VIEW, (table, tests), (_figure(table, options.by),))
     kind = "" if largest.spec.is_least_squares else f" of {vocabulary_of(largest.spec).model}"
     sentence = f"We compared {len(models)} models{kind} on {frame.n:,} common rows by {value_label(options.by)}"
@@ -155,7 +160,8 @@ def _tests(models: list[NamedFit], level: float) -> tuple[Table, list[Notice]]:
         return _test_row(smaller, larger, larger.fit.against(smaller.fit, largest), level)
 
     chain = list(itertools.pairwise(models))
-    if all(is_nested(smaller.fit, larger.fit) for smaller, larger in chain):
+    is_chain = all(is_nested(smaller.fit, larger.fit) for smaller, larger in chain)
+    if is_chain:
         rows = [test_row(smaller, larger, models[-1].fit) for smaller, larger in chain]
     else:
         rows = [test_row(smaller, larger, larger.fit) for smaller, larger in _nearest_nested(models)]
@@ -170,8 +176,11 @@ def _tests(models: list[NamedFit], level: float) -> tuple[Table, list[Notice]]:
         shown = (PAIR, fields.DF, fields.CHI2, fields.CHI2_CRITICAL, fields.P, HYPOTHESIS)
     elif spec.is_mixed:
         shown = (PAIR, fields.DF, fields.F, fields.F_CRITICAL, fields.P, HYPOTHESIS)
-    conclusion = _conclusion(rows[-1], level) if rows else ""
-    return Table("tests", f"Nested {name}s", shown, rows, conclusion, help=TESTS_HELP), notices
+    sentences = [_conclusion(row, level) for row in rows] if len(rows) <= MAX_CONCLUSIONS else []
+    if is_chain and len(rows) > 1 and spec.is_least_squares and spec.se == "classical":
+        sentences.append(f"Every F is set against the residual variance of the largest, {models[-1].name}.")
+    note = " ".join(filter(None, sentences))
+    return Table("tests", f"Nested {name}s", shown, rows, note, help=TESTS_HELP), notices
 
 
 def _nearest_nested(models: list[NamedFit]) -> Iterator[tuple[NamedFit, NamedFit]]:
@@ -222,7 +231,7 @@ def _conclusion(test: Row, level: float) -> str:
         return ""
     verdict = "fits better than" if p < 1 - level else "is not shown to fit better than"
     finding = f"{test['larger']} {verdict} {test['smaller']} at the {percent(round(1 - level, 10))} level"
-    return f"{finding} ({p_phrase(p)}). Null hypothesis: {test['hypothesis']}"
+    return f"{finding} ({p_phrase(p)})."
 
 
 def check_in_r(checks: Checks, options: CompareOptions, result: Result) -> None:

@@ -33,7 +33,7 @@ from regsel_desktop.results.figures import Axis, Figure, interval_layers
 from regsel_desktop.results.formatting import linear_sum, p_phrase, percent
 from regsel_desktop.results.record import MOST_NAMED
 from regsel_desktop.results.result import Result, Section, View
-from regsel_desktop.results.tables import Field, Table, rows_of
+from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
 VIEW = View("hypotheses", "Hypotheses")
 EQUATION = Field("equation", "Under test", "text", "One part of the hypothesis.")
@@ -78,6 +78,9 @@ def run(data: Dataset, options: HypothesisOptions, progress: Progress) -> Result
         row["df_residual"] = test.df_denominator
         shown.insert(2, fields.DF_RESIDUAL)
     row[words.critical.key] = test.critical(options.level)
+    if fit.spec.is_least_squares and options.se == "classical":
+        row |= _extra_squares(fit, test)
+        shown += [fields.SS, fields.PARTIAL_R2]
     verdict = _verdict(test, parts, options.level)
     joint = Table("test", "Joint test", tuple(shown), [row], verdict, facts=True, help=TEST_HELP)
 
@@ -87,6 +90,12 @@ def run(data: Dataset, options: HypothesisOptions, progress: Progress) -> Result
     kind = _name_of_test(fit, options)
     record = model_record(fit.design, f"The hypothesis {listed(parts, MOST_NAMED)} was tested by {kind}.")
     return Result(fit.n, (Section(VIEW, (joint, table), (figure,)),), fit_notices(fit, options), record=record)
+
+
+def _extra_squares(fit: Fit, test: Test) -> Row:
+    """What the hypothesis would add to the sum of squared residuals, and its share of that larger sum."""
+    ss = test.chi_square * float(ratio(fit.deviance, fit.df_residual))
+    return {"ss": ss, "partial_r2": float(ratio(ss, ss + fit.deviance))}
 
 
 def _name_of_test(fit: Fit, options: HypothesisOptions) -> str:
@@ -136,12 +145,16 @@ def _estimable(fit: Fit, texts: tuple[str, ...]) -> Floats:
     return equations[:, [*fit.estimable_index, -1]]
 
 
+def _equation_label(equation: Floats, names: list[str]) -> str:
+    """What is added comes before what is taken away: `z − x = 0`, and not `−x + z = 0`."""
+    parts = [(equation[at], names[at]) for at in np.flatnonzero(equation[:-1])]
+    parts.sort(key=lambda part: bool(part[0] < 0))
+    return f"{linear_sum(parts, terse=True)} = {0 - equation[-1]:.10g}"
+
+
 def _each_equation(fit: Fit, equations: Floats, level: float) -> tuple[Table, Figure]:
     names = [regressor.name for regressor in fit.estimable]
-    labels = [
-        f"{linear_sum(((row[at], names[at]) for at in np.flatnonzero(row[:-1])), terse=True)} = {0 - row[-1]:.10g}"
-        for row in equations
-    ]
+    labels = [_equation_label(row, names) for row in equations]
     columns = estimate_columns(fit.combine(equations[:, :-1], equations[:, -1]), level)
     shown = (EQUATION, DEPARTURE, fields.STD_ERROR, fields.P, *fields.interval(level))
     chosen = most_important(abs(columns[vocabulary_of(fit.spec).statistic.key]))

@@ -19,7 +19,7 @@ from regsel_desktop.design.formula import Formula, Term, find_terms, read_formul
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.hierarchy import margins
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
-from regsel_desktop.models.collinearity import conditioning_of, inflation_of, vif_beyond_parts
+from regsel_desktop.models.collinearity import Inflation, conditioning_of, inflation_of, vif_beyond_parts
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_on
 from regsel_desktop.progress import Progress
@@ -41,6 +41,7 @@ GVIF = Field(
 )
 SCALED = Field("gvif_scaled", "GVIF^(1/2df)", "number", "The inflation of a standard error, whatever the df.")
 COMPARABLE = Field("vif", "As a VIF", "number", "The square of the scaled GVIF. Above 5 is high, above 10 severe.")
+VIF = Field("vif", "VIF", "number", "How much the other terms inflate this one's variance. Above 5 is high.")
 STEP = Field("step", "Step", "count", "The order of removal.")
 INDEX = Field("index", "Condition index", "number", "Of the centred columns. Above 10 is a near dependency.")
 ENTANGLED = Field("entangled", "Entangled", "text", "The columns with over half of their variance on this dimension.")
@@ -131,10 +132,6 @@ def _inflation(fit: Fit) -> tuple[Table, Figure]:
     rows = rows_of(term=names, gvif=inflation.gvif, df=inflation.df, gvif_scaled=np.sqrt(vif), vif=vif, strong=is_high)
     for place in np.flatnonzero(inflation.df == 0):
         rows[place]["blank"] = "not estimable"
-    note = f"No term is above {HIGH_VIF}."
-    if is_high.any():
-        high = listed(names[place] for place in np.argsort(-vif, kind="stable") if is_high[place])
-        note = f"Above {HIGH_VIF}: {high}. Their separate effects are hard to tell apart."
     chosen = most_important(vif)
     lengths = np.log10(vif[chosen.places])
     layers = (
@@ -145,9 +142,22 @@ def _inflation(fit: Fit) -> tuple[Table, Figure]:
     )
     title = chosen.title("Variance inflation", "highest")
     figure = Figure("vif", title, Axis("VIF (log scale)", log=True), Axis("", chosen.names(names)), layers)
-    return Table(
-        "vif", "Variance inflation", (fields.TERM, GVIF, fields.DF, SCALED, COMPARABLE), rows, note, help=VIF_HELP
-    ), figure
+    # While each term has one column, the generalised figures only repeat the VIF.
+    shown = (GVIF, fields.DF, SCALED, COMPARABLE) if (inflation.df > 1).any() else (VIF,)
+    note = _inflation_note(names, inflation)
+    return Table("vif", "Variance inflation", (fields.TERM, *shown), rows, note, help=VIF_HELP), figure
+
+
+def _inflation_note(names: list[str], inflation: Inflation) -> str:
+    vif = inflation.vif
+    high = [names[place] for place in np.argsort(-vif, kind="stable") if vif[place] > HIGH_VIF]
+    if len(high) > 1:
+        return f"Above {HIGH_VIF}: {listed(high)}. Their separate effects are hard to tell apart."
+    if high:
+        return f"Above {HIGH_VIF}: {high[0]}. Its effect is hard to tell from those of the other terms."
+    if spare := [names[place] for place in np.flatnonzero(inflation.df == 0)]:
+        return f"Without {listed(spare)}, which the other terms give exactly, no term is above {HIGH_VIF}."
+    return f"No term is above {HIGH_VIF}."
 
 
 def _prune(fit: Fit, formula: Formula, limit: float, locked: set[Term]) -> Pruning:
@@ -181,9 +191,7 @@ def _pruning_table(pruning: Pruning, has_parts: bool) -> Table:
     note = "Each VIF is the one that the term had when it was removed." if rows else "Nothing needs to be removed."
     if has_parts:
         note += " The overlap of a power or an interaction with its own parts does not count."
-    return Table(
-        "removed", f"Pruning at {pruning.limit:g}", (STEP, fields.TERM, COMPARABLE), rows, note, help=REMOVED_HELP
-    )
+    return Table("removed", f"Pruning at {pruning.limit:g}", (STEP, fields.TERM, VIF), rows, note, help=REMOVED_HELP)
 
 
 def _pruning_notices(pruning: Pruning) -> list[Notice]:

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QDropEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QMenu, QTreeWidgetItem
 
 from regsel_desktop.design.formula import Term
-from regsel_desktop.design.labels import term_label
+from regsel_desktop.design.labels import TIMES, distinct_labels, full_variable_label, term_label
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import FlatList, action, tip, with_context_menu
 from regsel_desktop.gui.workbench import Workbench
@@ -176,10 +176,17 @@ class TermList(FlatList):
         scrolled = self.verticalScrollBar().value()
         self.clear()
         self.terms = listed
+        # A column, and the same column as categories, must not read alike.
+        by_text = {str(term): term for term in listed}
+        labels = distinct_labels(by_text, lambda text: term_label(by_text[text]), lambda text: _in_full(by_text[text]))
         for term in listed:
-            item = QTreeWidgetItem(self, [term_label(term)])
+            item = QTreeWidgetItem(self, [labels[str(term)]])
             item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsDropEnabled)
-            item.setToolTip(TermColumn.NAME, tip(term_label(term)))
+            item.setToolTip(TermColumn.NAME, tip(labels[str(term)]))
             item.setSelected(term in chosen)
         self.doItemsLayout()
         self.verticalScrollBar().setValue(scrolled)
+
+
+def _in_full(term: Term) -> str:
+    return TIMES.join(map(full_variable_label, term.variables))

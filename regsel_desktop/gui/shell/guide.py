@@ -79,6 +79,14 @@ def _progress_of(bench: Workbench) -> dict[Stage, bool]:
     }
 
 
+def _next_stage(done: dict[Stage, bool]) -> Stage | None:
+    """A stage that the user has gone past is not asked for again."""
+    # Terms come before a purpose, and models are kept to be compared, so neither shows how far the work is.
+    reached = [stage for stage in Stage if done[stage] and stage not in (Stage.VARIABLES, Stage.FINAL_MODEL)]
+    furthest = max(reached, default=0)
+    return next((stage for stage in Stage if stage > furthest and not done[stage]), None)
+
+
 def _is_kept(bench: Workbench) -> bool:
     project = bench.project
     return has_candidates(bench.project) and find_kept(project.settings, model_of(project), project.data) is not None
@@ -169,7 +177,7 @@ class Guide(QWidget):
 
     def _refresh(self) -> None:
         done = _progress_of(self._bench)
-        following = next((stage for stage in Stage if not done[stage]), None)
+        following = _next_stage(done)
         if not done[Stage.VARIABLES]:  # the shortest way to a model comes before its purpose
             following = Stage.VARIABLES
         elif _is_built(self._bench):  # Build has searched and tested, so no step is owed
@@ -193,7 +201,7 @@ class Guide(QWidget):
         if _is_built(self._bench):
             return "Next: read the Summary, then export the brief."
         if following is None:
-            return "Every step is done."
+            return "Every step is done." if all(_progress_of(self._bench).values()) else "Next: export the report."
         if following is not Stage.VARIABLES:
             return f"Next: {WORDING[following].advice}."
         if self._bench.project.settings.formula is None:
