@@ -177,7 +177,11 @@ class Margins:
     def sample(self) -> Ints:
         """The places of the rows that are averaged over."""
         rows = np.arange(self.fit.n) if self.among is None else np.flatnonzero(self.among)
-        return rows if len(rows) <= MAX_ROWS else np.random.default_rng(0).choice(rows, MAX_ROWS, replace=False)
+        if len(rows) <= MAX_ROWS:
+            return rows
+        # Evenly along the predictions, whose average a plain random draw would miss by enough to show.
+        ranked = rows[np.argsort(self.fit.fitted[rows], kind="stable")]
+        return np.asarray(ranked[((np.arange(MAX_ROWS) + 0.5) * len(rows) / MAX_ROWS).astype(np.int64)])
 
     def _observed(self, places: list[int]) -> Cases:
         """The combinations of these columns that occur, weighted as in the fit."""

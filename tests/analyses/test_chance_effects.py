@@ -7,7 +7,7 @@ from regsel_desktop.messages import Refusal
 from regsel_desktop.models import shares
 from regsel_desktop.results.figures import Points
 from tests.analyses.effects_support import ROW, G, chances_table
-from tests.support import analyse, values
+from tests.support import analyse, dataset, values
 
 DATA = chances_table()
 LEFT = "left ~ x + g + z"
@@ -120,3 +120,13 @@ def test_an_extreme_ratio_is_given_as_a_bound():
 def test_a_change_in_the_exposure_is_not_called_a_rate_ratio():
     sentence = sentences(f"{RATES} + log(hours)", family="negbin")["hours"]
     assert sentence.endswith("; that includes its part as the exposure.")
+
+
+def test_the_rows_that_stand_for_a_large_table_have_its_rate():
+    random = np.random.default_rng(1)
+    x = random.normal(size=12_000)
+    y = random.random(12_000) < 1 / (1 + np.exp(1 - 3 * x))
+    g = np.array(list("ab"))[np.arange(12_000) % 2]
+    figure = analyse("findings", dataset(y=y * 1.0, x=x, g=g.tolist()), formula="y ~ x + g").figures["effect:g"]
+    (points,) = (layer for layer in figure.layers if isinstance(layer, Points))
+    assert np.mean(points.x) == pytest.approx(y.mean(), abs=3e-4)

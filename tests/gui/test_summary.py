@@ -100,7 +100,7 @@ def test_build_waits_to_be_asked_can_be_cancelled_and_is_one_edit_with_decisions
     user.settle()
     assert user.settings == before and not panel.builder.isVisible()
 
-    user.click("Build a model", panel)
+    user.click("Build a model", user.space.sidebar)
     built = user.settings.formula
     assert built.startswith("log(`Sale Price`) ~ ")
     user.show(None, "How it was built")
@@ -114,7 +114,7 @@ def test_build_waits_to_be_asked_can_be_cancelled_and_is_one_edit_with_decisions
     assert panel.decisions.note.text().startswith("The model or the data have changed since.")
     user.bench.undo(-4)
     user.settle()
-    assert user.settings == before and user.find("Build a model", panel)
+    assert user.settings == before and not panel.views.isVisible()
 
 
 def test_a_model_typed_while_building_stays(user, tmp_path):

@@ -15,7 +15,7 @@ from regsel_desktop.design.labels import variable_label
 from regsel_desktop.gui.files.exports import Exports
 from regsel_desktop.gui.kit.turns import in_own_turn
 from regsel_desktop.gui.kit.widgets import STRETCH, button, column, frame, label, literal, named, row
-from regsel_desktop.gui.model.sidebar import ABOUT_BUILD, BUILD
+from regsel_desktop.gui.model.sidebar import BUILD
 from regsel_desktop.gui.panels.panel import Panel
 from regsel_desktop.gui.panels.summary_build import Builder
 from regsel_desktop.gui.panels.summary_decisions import DecisionList
@@ -86,13 +86,12 @@ class SummaryPanel(Panel):
                 self.strip.removeWidget(control)
                 control.deleteLater()
         self.forms.clear()
-        self._rebuild = button(BUILD, self.build, icon="auto-fix", help_text=ABOUT_BUILD)
         self._predict = button("Predict", self.predict, icon="table-arrow-right")
         self._save = button("Export the predictions…", lambda: Exports(self.bench, self).predictions())
         self._export = button("Export the brief…", self.export_brief, "primary", "file-document-outline", EXPORT_HELP)
         self.views.setTabText(Part.PREDICTIONS, "Predictions")
         self.strip.removeWidget(self.views)
-        self._toolbar = frame(row(self.views, STRETCH, self._rebuild, self._predict, self._save, self._export))
+        self._toolbar = frame(row(self.views, STRETCH, self._predict, self._save, self._export))
         self.top.addWidget(self._toolbar)
 
     def _make_invitation(self) -> None:
@@ -224,7 +223,6 @@ class SummaryPanel(Panel):
             if not is_there and self.views.currentIndex() == part:
                 self.views.setCurrentIndex(Part.FINDINGS)
             self._offer_view(part, is_there)
-        self._rebuild.setVisible(not is_built)
         self.views.setVisible(is_built or has_rows or shows_predictions)
         self._start.setText("Building…" if self.builder.is_running else BUILD)
         self._predict.setVisible(offer is not None and not has_rows and not shows_predictions)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 from regsel_desktop.actions import Navigation, ShowLedger, ShowView
 from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.widgets import STRETCH, OneLine, Paragraph, button, clear, column, frame, label, named, row
+from regsel_desktop.gui.panels.summary_effects import breakable
 from regsel_desktop.messages import Remedy
 from regsel_desktop.results.figures import PALETTE
 from regsel_desktop.results.tables import Cell, Row, Table
@@ -108,7 +109,7 @@ def _mark(check: Row) -> QLabel:
 
 def _paragraph(text: str) -> Paragraph:
     paragraph = Paragraph()
-    paragraph.setText(text)
+    paragraph.setText(breakable(text))
     return paragraph
 
 

@@ -25,7 +25,7 @@ from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.result import Result
 
 NAME_WIDTH = 124
-BAR_WIDTH = 48
+BAR_WIDTH = 42
 SPARK_WIDTH = 108
 LEAST_WIDTH_WITH_SPARK = 500
 GAP = 10
@@ -33,6 +33,7 @@ PADDING = 3
 LEAST_HEIGHT = 40
 MAX_STRETCHED_HEIGHT = 76
 DWELL_MILLISECONDS = 200
+LONG_WORD = re.compile(r"\S{30,}")
 WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignVCenter
 
 Index = QModelIndex | QPersistentModelIndex
@@ -49,13 +50,18 @@ class ShownEffect:
     @property
     def drawn_sentence(self) -> str:
         """Qt would break a line between a sign and a currency's symbol."""
-        return re.sub(r"(?<=[+−])(?=[^\w\s])", "\N{WORD JOINER}", self.sentence)
+        return re.sub(r"(?<=[+−])(?=[^\w\s])", "\N{WORD JOINER}", breakable(self.sentence))
 
     @property
     def share_text(self) -> str:
         if not self.share >= 0:
             return ""
         return "<1%" if self.share < 0.005 else f"{self.share:.0%}"
+
+
+def breakable(text: str) -> str:
+    """A long name without spaces may break after its underscores, since it would otherwise be cut off."""
+    return LONG_WORD.sub(lambda word: word[0].replace("_", "_\N{ZERO WIDTH SPACE}"), text)
 
 
 def effects_in(result: Result) -> list[ShownEffect]:
