@@ -28,11 +28,12 @@ KIND_ICONS = {
     "logical": "toggle-switch-outline",
 }
 LAGS = "Add a lag or a difference"
-KINDS: tuple[Literal["number", "category", "date"], ...] = ("number", "category", "date")
+Kind = Literal["number", "category", "date"]
+KINDS: tuple[Kind, ...] = ("number", "category", "date")
 
 
 def fill_column_menu(menu: QMenu, bench: Workbench, name: str, selected: Sequence[str] = ()) -> None:
-    """If the column is among the `selected`, the changes of form apply to all of those."""
+    """If the column is among the `selected`, adding it and the changes of form or kind apply to all of those."""
     column = bench.project.data.columns.get(name)
     if column is None:
         return
@@ -42,12 +43,10 @@ def fill_column_menu(menu: QMenu, bench: Workbench, name: str, selected: Sequenc
 
     respond = partial(bench.edit, "Set the response", lambda project: terms.set_response(project, Name(name)))
     action(menu, f"Use {name[:40]} as the response", respond, enabled=column.kind != "category")
-    action(
-        menu,
-        "Add to the model",
-        partial(bench.edit, "Add terms", lambda now: terms.add_terms(now, [Term((Name(name),))])),
-    )
-    add_form_actions(menu, bench, selected if name in selected else [name])
+    names = selected if name in selected else [name]
+    added = [Term((Name(each),)) for each in names]
+    action(menu, "Add to the model", partial(bench.edit, "Add terms", partial(terms.add_terms, terms=added)))
+    add_form_actions(menu, bench, names)
     add_time_actions(menu, bench, name)
     menu.addSeparator()
     _add_structure_actions(menu, bench, name)
@@ -57,7 +56,7 @@ def fill_column_menu(menu: QMenu, bench: Workbench, name: str, selected: Sequenc
             action(
                 menu,
                 f"Treat as a {kind}",
-                partial(bench.add_step, steps.ChangeType(column=name, kind=kind)),
+                partial(_treat_as, bench, names, kind),
                 icon=KIND_ICONS[kind],
             )
     dialog("Rename…", steps.Rename, name=name)
@@ -113,6 +112,13 @@ def _add_structure_actions(menu: QMenu, bench: Workbench, name: str) -> None:
     else:
         action(menu, "Use as Groups", partial(bench.set_groups, name), enabled=name in group_columns(data))
         action(menu, "Use as Time", partial(bench.set_time, name), enabled=not data.columns[name].is_factor)
+
+
+def _treat_as(bench: Workbench, names: Sequence[str], kind: Kind) -> None:
+    columns = bench.project.data.columns
+    changes = [steps.ChangeType(column=name, kind=kind) for name in names if columns[name].kind != kind]
+    label = str(changes[0]) if len(changes) == 1 else f"Treat {len(changes)} columns as a {kind}"
+    bench.change_steps(label, lambda earlier: (*earlier, *changes))
 
 
 def _leave_out(bench: Workbench, name: str) -> None:
