@@ -69,6 +69,7 @@ class Table:
     remedies: tuple[Remedy | None, ...] = ()  # if given, a button or None for each row
     print_limit: int = 50  # the most rows on the pages of a document
     help: str = ""  # how to read it, in a few plain sentences
+    is_repeat: bool = False  # it says what another table says, so only a command's output holds it
     grouped: list[Row] | None = None  # the rows again, with headings and baselines among them
 
     @property

@@ -43,6 +43,7 @@ NOTES = {
     2: "Each term is tested after all others, except interactions that contain it.",
     3: "Each term is tested after all others, with factors coded to sum to zero.",
 }
+AGREEMENT = 1e-7  # relative; tests that are closer differ only by rounding
 FAINT_PERCENT = 15  # when less is explained, the residuals dwarf the terms
 SQUARES_HELP = (
     "Each row tests a whole term, with all the levels of a category at once. SS is the variation in the response that "
@@ -76,6 +77,8 @@ def run(data: Dataset, options: AnovaOptions, progress: Progress) -> Result:
         _sequential_table(name, fit, sequential) if kind == 1 else _adjusted_table(name, fit, kind)
         for name, kind in _tables_for(options).items()
     ]
+    if _agree(*tables):
+        tables = [_in_any_order(tables[0], tables[1], fit, options.type), replace(tables[1], is_repeat=True)]
     sentence = f"Terms were tested with Type {'I' * options.type} sums of squares."
     if not fit.spec.is_least_squares:
         sentence = f"Terms were tested by {name_of_test(fit)}s of the Type {'I' * options.type} hypotheses."
@@ -83,6 +86,32 @@ def run(data: Dataset, options: AnovaOptions, progress: Progress) -> Result:
         sentence = f"Terms were tested by Wald tests of the Type {'I' * options.type} hypotheses."
     section = Section(VIEW, tuple(tables), _figures(fit, sequential))
     return Result(fit.n, (section,), fit_notices(fit, options), record=model_record(fit.design, sentence))
+
+
+def _agree(first: Table, second: Table) -> bool:
+    """Whether they test each term alike, as in a balanced trial."""
+    keys = ("df", "ss", "deviance", "p")
+    tests = [
+        np.array([[row.get(key) for key in keys] for row in table.rows_with_role("term")], dtype=np.float64)
+        for table in (first, second)
+    ]
+    return np.allclose(tests[0], tests[1], rtol=AGREEMENT, atol=0, equal_nan=True)
+
+
+def _in_any_order(table: Table, other: Table, fit: Fit, kind: int) -> Table:
+    """The table as it stands alone, when the order of the terms changes no test."""
+    title = "Analysis of variance" if fit.spec.is_least_squares else "Analysis of deviance"
+    note = table.note.replace(NOTES[kind], f"Types I and {'I' * max(kind, 2)} give the same tests here.")
+    if kind > 1:
+        return replace(table, title=title, note=note)
+    # The sequential partial R² still depends on the order, so people read the adjusted one.
+    adjusted = iter(other.rows_with_role("term"))
+    rows = []
+    for row in table.rows:
+        share = (next(adjusted) if row["role"] == "term" else row)["partial_r2"]
+        rows.append(row | {"source": row["term"], "partial_r2_type2": share})
+    shown = (*table.fields[:-1], replace(table.fields[-1], key="partial_r2_type2"))
+    return replace(table, title=title, fields=shown, rows=rows, note=note)
 
 
 def _of_linear_mixed(fit: LinearMixedFit, options: AnovaOptions) -> Result:

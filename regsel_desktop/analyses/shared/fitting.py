@@ -8,11 +8,12 @@ from regsel_desktop.analyses.shared.groups import group_notices, ignored_groups_
 from regsel_desktop.analyses.shared.kinds import kind_notices, likelihood_notices
 from regsel_desktop.analyses.shared.remedies import HOW_MUCH_IS_LUCK
 from regsel_desktop.analyses.shared.time_notices import autocorrelation_notices, lone_period_notices
+from regsel_desktop.arrays import Floats
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.coding import CONSTANT
 from regsel_desktop.design.formula import Formula, read_formula
 from regsel_desktop.design.frame import pooling, removal
-from regsel_desktop.design.labels import coefficient_label
+from regsel_desktop.design.labels import coefficient_label, term_label
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_models, size_of
@@ -138,6 +139,14 @@ def spare_term_removal(fit: Fit) -> Remedy | None:
     return None
 
 
+def _in_outline(fit: Fit, factors: Floats) -> str:
+    """A long combination of columns, by the terms that they belong to."""
+    design = fit.design
+    used = {regressor for regressor, factor in zip(fit.estimable, factors, strict=True) if factor}
+    places = dict.fromkeys(place for place, each in zip(design.term_of, design.regressors, strict=True) if each in used)
+    return f"a combination of {listed((term_label(design.formula.terms[place]) for place in places), 4)}"
+
+
 def dependencies_text(fit: Fit) -> str:
     """Such as `total = x + z`."""
     dependencies = fit.dependencies()
@@ -145,7 +154,7 @@ def dependencies_text(fit: Fit) -> str:
     equations = []
     for dependency in dependencies[:MAX_DEPENDENCIES_SHOWN]:
         parts = [(factor, name) for factor, name in zip(dependency.factors, names, strict=True) if factor]
-        combination = linear_sum(parts, terse=True) if len(parts) <= 8 else f"a combination of {len(parts)} columns"
+        combination = linear_sum(parts, terse=True) if len(parts) <= 8 else _in_outline(fit, dependency.factors)
         equations.append(f"{coefficient_label(fit.design, dependency.column)} = {combination}")
     if len(dependencies) > MAX_DEPENDENCIES_SHOWN:
         equations.append(f"and {counted(len(dependencies) - MAX_DEPENDENCIES_SHOWN, 'more column')}")

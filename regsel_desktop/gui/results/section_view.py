@@ -24,6 +24,7 @@ Block = TableBlock | FactsBlock | SettingsBlock
 FIGURE_BELOW = 150  # wide tables that leave this much height have their figure beneath them
 MAX_CHARACTERS = 12_000
 WIDTH_STEP = 60
+MIN_FIGURE_WIDTH = 220  # to which a figure gives way, so that no column of a table is cut off
 TABLE_SHARES = (0.28, 0.7)  # the least and the most of the width that tables get beside a figure
 
 
@@ -68,12 +69,13 @@ class SectionView(QWidget):
 
     def show_section(self, section: Section) -> None:
         self.section = section
+        tables = [table for table in section.tables if not table.is_repeat]
         laid_out = [(name, block.table.facts) for name, block in self.blocks.items()]
-        if laid_out != [(table.name, table.facts) for table in section.tables]:
+        if laid_out != [(table.name, table.facts) for table in tables]:
             clear(self._facts)
             clear(self._tables)
-            self.blocks = {table.name: self._block_for(table) for table in section.tables}
-        for table in section.tables:
+            self.blocks = {table.name: self._block_for(table) for table in tables}
+        for table in tables:
             self._show_table(table)
         text = section.text if len(section.text) <= MAX_CHARACTERS else f"{section.text[:MAX_CHARACTERS]}…"
         self.text.say(text, folds=bool(section.tables))
@@ -158,6 +160,8 @@ class SectionView(QWidget):
                 least = least * 3 // 2
             coarse = math.ceil(wanted / WIDTH_STEP) * WIDTH_STEP
             first = min(max(coarse, least), most)
+            if most < wanted <= self.width() - MIN_FIGURE_WIDTH:
+                first = wanted
             whole = self.width()
         self._splitter.setSizes([first, whole - first - self._splitter.handleWidth()])
 
