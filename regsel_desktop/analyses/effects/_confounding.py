@@ -37,7 +37,7 @@ def confounding(interest: Interest, name: str | None) -> Section:
     elif interest.spec.family == "binomial":
         note = ODDS_CAUTION.format(name=name)
     else:
-        note = _verdict(name, changes)
+        note = _verdict(name, changes, reverses=len(old) == 1 and old[0] * new[0] < 0)
     title = f"{interest.label} without and with {name}"
     table = Table("confounding", title, (MODEL, *interest.shown, CHANGE), rows, note, help=HELP)
     if interest.spec.family == "binomial":
@@ -45,7 +45,8 @@ def confounding(interest: Interest, name: str | None) -> Section:
     return Section(VIEW, (table,), (effect_figure(interest, "confounding", rows, "model"),))
 
 
-def _verdict(name: str, changes: Floats) -> str:
+def _verdict(name: str, changes: Floats, reverses: bool) -> str:
     extent = "more than 10%, a common sign of confounding" if (abs(changes) > 10).any() else "10% or less"
     caveat = "Whether to adjust depends on what causes what, which data cannot show."
-    return f"With {name}, the estimate moves by {extent}. {caveat}"
+    verb = "changes its sign and moves" if reverses else "moves"
+    return f"With {name}, the estimate {verb} by {extent}. {caveat}"

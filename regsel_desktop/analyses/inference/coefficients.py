@@ -74,12 +74,20 @@ def run(data: Dataset, options: FitOptions, progress: Progress) -> Result:
     fit = fit_model(data, options, progress)
     coefficients = coefficient_table(fit, options.level, options.standardized)
     tables = (_summary(fit), with_calendar_slopes(with_groups(coefficients, fit.design), fit.design))
-    sections = [Section(VIEW, tables, _figures(fit, options.level), equation(fit))]
+    sections = [Section(VIEW, tables, _figures(fit, options.level), _equation(fit))]
     if isinstance(fit, MixedFit):
         sections.append(levels_section(fit, options.level))
     record = model_record(fit.design, *fit_sentences(fit, options.family), inference_sentence(fit, options.level))
     notices = (*fit_notices(fit, options), *other_kind_notices(fit, options.family))
     return Result(fit.n, tuple(sections), notices, record=record)
+
+
+def _equation(fit: Fit) -> str:
+    """The table gives a date's slope for a month or a year, so the equation must say that it counts days."""
+    frame = fit.design.frame
+    names = dict.fromkeys(part.variable for slope in fit.slopes for part in slope.parts)
+    dates = [name for name in names if not frame.is_basis(name) and frame.column(name).kind == "date"]
+    return f"{equation(fit)}, with dates in days since 1 January 1970" if dates else equation(fit)
 
 
 def _likelihood_summary(fit: Fit) -> Table:
