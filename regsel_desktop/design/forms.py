@@ -1,5 +1,6 @@
 """The forms that one variable takes in a model, whether written in the formula or derived as columns."""
 
+from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Call, Name, Node
 from regsel_desktop.design.formula import Formula, Term
@@ -47,11 +48,22 @@ def is_season(node: Node) -> bool:
 
 
 def category_terms(formula: Formula, data: Dataset) -> list[Term]:
-    """The terms that are categories or crossings of them, as far as that shows without working them out."""
+    """The terms that are categories or crossings of them, as far as that shows without working them out.
+
+    A number with two values, such as a treatment coded 0 and 1, counts as one.
+    """
 
     def is_category(node: Node) -> bool:
         if isinstance(node, Call) and node.function in ("factor", "as.factor", "cut", "lump"):
             return True
+        if isinstance(node, Name) and node.name in data.columns and _has_two_values(data.columns[node.name]):
+            return True
         return is_season(node) or any(data.columns[name].is_factor for name in node.names() if name in data.columns)
 
     return [term for term in formula.terms if all(map(is_category, term.variables))]
+
+
+def _has_two_values(column: Column) -> bool:
+    values = column.values[~column.missing]
+    others = values[values != values[:1]]
+    return len(others) > 0 and bool((others == others[0]).all())

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Means:
         cells = np.ravel_multi_index([variable.levels.of_row for variable in self.variables], sizes, order="F")
         return np.bincount(cells, minlength=len(self.rows))
 
-    @property
+    @cached_property
     def estimates(self) -> Estimates:
         return self.margins.estimates(self.rows)
 
@@ -51,17 +52,46 @@ class Comparisons:
     high: Floats
 
 
-def adjusted_means(margins: Margins, variables: Sequence[Variable]) -> Means:
-    """Other numbers are at their means, and the levels of other categories count equally."""
+def adjusted_means(margins: Margins, variables: Sequence[Variable], as_observed: bool = False) -> Means:
+    """Other numbers are at their means, and the levels of other categories count equally.
+
+    With `as_observed` they count as often as they occur, except in a category that interacts with these variables.
+    So all the means move alike, and their differences stay.
+    """
     levels = _crossed([len(variable.levels.values) for variable in variables])
     settings = {each.place: each.levels.values[own] for each, own in zip(variables, levels, strict=True)}
+    partners = {partner.place for partner in margins.partners(settings)}
     rows = np.tile(margins.centre, (levels.shape[1], 1))
     for piece in margins.pieces:
         margins.fit.progress.check()
         if piece.design.formula.terms or piece.follows(settings):  # an offset stays at its own mean
             others = margins.variables_behind(piece.other_inputs(settings))
-            rows[:, piece.places] = piece.averaged(settings, _balanced(others))
+            counted = [as_observed and other.place not in partners for other in others]
+            rows[:, piece.places] = piece.averaged(settings, _grid(others, counted))
     return Means(margins, tuple(variables), rows)
+
+
+def observed_if_apart(means: Means, confidence: float) -> Means | None:
+    """The means at the data's own mix of other categories, if equal weights put most of them far from those."""
+    observed = adjusted_means(means.margins, means.variables, as_observed=True)
+    if np.allclose(observed.rows, means.rows, equal_nan=True):
+        return None
+    low, high = observed.estimates.interval(confidence)
+    equal = means.estimates.estimate
+    is_known = np.isfinite(low)
+    is_near = (low <= equal) & (equal <= high)
+    return observed if 2 * is_near.sum() < is_known.sum() else None
+
+
+def clearest(margins: Margins, variables: Sequence[Variable]) -> Variable:
+    """The one with the level that lies the most standard errors from the average."""
+
+    def evidence(variable: Variable) -> float:
+        gaps = margins.rows_at({variable.place: variable.levels.values}) - margins.centre
+        statistics = margins.fit.combine_padded(gaps[:, :-1]).statistic
+        return float(np.nan_to_num(abs(statistics)).max())
+
+    return max(variables, key=evidence) if len(variables) > 1 else variables[0]
 
 
 def crossed_labels(variables: Sequence[Variable]) -> list[str]:
@@ -74,13 +104,18 @@ def _crossed(sizes: Sequence[int]) -> Ints:
     return np.array(np.unravel_index(np.arange(np.prod(sizes)), sizes, order="F"))
 
 
-def _balanced(variables: Sequence[Variable]) -> Cases:
+def _grid(variables: Sequence[Variable], counted: Sequence[bool]) -> Cases:
+    """Every combination of levels, with numbers at their means. The levels of a `counted` one weigh as its rows do."""
     if not variables:
         return Cases({}, np.ones(1))
     values = [each.levels.values if each.is_category else np.array([np.nanmean(each.values)]) for each in variables]
     grid = _crossed([len(own) for own in values])
     cells = {variable.place: own[at] for variable, own, at in zip(variables, values, grid, strict=True)}
-    return Cases(cells, np.full(grid.shape[1], 1 / grid.shape[1]))
+    weights = np.ones(grid.shape[1])
+    for variable, is_counted, at in zip(variables, counted, grid, strict=True):
+        if is_counted and variable.is_category:
+            weights *= np.bincount(variable.levels.of_row, variable.design.frame.weights)[at]
+    return Cases(cells, weights / weights.sum())
 
 
 def all_pairs(means: Means, confidence: float) -> Comparisons:

@@ -26,7 +26,7 @@ def by_numpy():
 
 def test_adjusted_means_count_every_month_equally():
     months, promo, _ = by_numpy()
-    result = asked("means", SALES, formula=MODEL)
+    result = asked("means", SALES, formula=MODEL, of="Promo")
     assert values(result, "means", "mean") == pytest.approx([months.mean(), months.mean() + promo])
     result = asked("means", SALES, formula=MODEL, of="month(Month)")
     means = dict(zip(values(result, "means", "level"), values(result, "means", "mean"), strict=True))

@@ -45,7 +45,10 @@ def check_means(
     means = [row for row in result.tables["means"].rows if not is_undefined(row["mean"])]
     arguments = f"{settings}, {rows_at(means, 'level')}, base = {number(response_scale(fit).log_base)}"
     in_r = f"mixed_means({arguments})" if is_mixed else f"adjusted_means({arguments})"
-    checks.check("adjusted means", in_r, means, "mean ci_low ci_high", roughly=is_mixed)
+    if means:
+        checks.check("adjusted means", in_r, means, "mean ci_low ci_high", roughly=is_mixed)
+    if "observed_mean" in result.tables["means"].rows[0]:
+        checks.unchecked.append("the adjusted means that weight other categories by their frequency")
 
     pairs = [row for row in result.tables["pairs"].rows if not is_undefined(row["estimate"])]
     if not pairs:

@@ -1,4 +1,4 @@
-"""Adjusted means and their comparisons, as tables and a plot."""
+"""Adjusted means and their comparisons, as tables."""
 
 from dataclasses import replace
 
@@ -6,28 +6,31 @@ import numpy as np
 
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.coefficients import ratio_columns, ratio_fields
-from regsel_desktop.analyses.shared.plots import MAX_AXIS_LEVELS, mean_intervals
 from regsel_desktop.analyses.shared.response_scale import ResponseScale, response_scale
+from regsel_desktop.arrays import Floats
 from regsel_desktop.design.labels import TIMES
 from regsel_desktop.messages import counted
 from regsel_desktop.models.means import Comparisons, Means
-from regsel_desktop.results.figures import Axis, Figure
-from regsel_desktop.results.formatting import is_undefined, percent
+from regsel_desktop.results.formatting import is_undefined, number_in, percent
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 from regsel_desktop.units import PERCENT
 
 MAX_UNSORTED = 8  # with more levels, the highest means and the clearest differences come first
-MAX_LETTERS_DRAWN = 3  # beside a name in the plot
 NOT_ESTIMABLE = "Not estimable"
 ROWS = Field("n", "Rows", "count", "The rows of the data that have this level.")
 LETTERS = Field("letters", "Group", "text", "Levels that share no letter differ clearly.")
+EQUAL_WEIGHTS = "Equal weights"
+OBSERVED_NOTE = (
+    f"Other categories count as often as they occur. Under {EQUAL_WEIGHTS}, their rare levels count as much as common "
+    "ones, as in R's emmeans."
+)
 LEVEL = Field("level", "Level", "text", "The level that is compared.")
 AGAINST = Field("against", "Against", "text", "The level that it is compared with.")
 P = Field("p", "p", "p", "The chance of so large a difference among all these comparisons, if none were real.")
 MEANS_HELP = (
-    "An adjusted mean is the model's prediction for a level, with other numbers at their means and the levels of other "
-    "categories counting equally, so that all levels are compared on the same footing. It can be far from the level's "
-    "plain average. Levels that share a letter were not shown to differ, which does not make them equal."
+    "An adjusted mean is the model's prediction for a level, with other numbers at their means and the same mix of the "
+    "other categories, so that all levels are compared on the same footing. It can be far from the level's plain "
+    "average. Levels that share a letter were not shown to differ, which does not make them equal."
 )
 PAIRS_HELP = (
     "Each row is one level's adjusted mean set against another's. The intervals and p-values allow for the number of "
@@ -35,28 +38,40 @@ PAIRS_HELP = (
 )
 
 
-def means_table(means: Means, letters: list[str] | None, control: int | None, level: float) -> Table:
+def means_table(
+    means: Means, observed: Means | None, letters: list[str] | None, control: int | None, level: float
+) -> Table:
+    """`mean` and its interval are always those of emmeans. If there are `observed` means, people read those first."""
     scale = _scale(means)
-    found = means.estimates
-    low, high = found.interval(level)
-    rows = rows_of(
-        level=means.labels,
-        n=means.counts,
-        mean=scale.shown(found.estimate),
-        ci_low=scale.shown(low),
-        ci_high=scale.shown(high),
-        option_value=means.labels,
-    )
-    _mark_blanks(rows, "mean")
+    found = (observed or means).estimates
     mean = Field("mean", "Adjusted mean", "number", f"The model's {scale.label} for this level.", may_differ=True)
-    amounts = (replace(field, unit=scale.unit) for field in (mean, *fields.interval(level)))
+    amounts = [mean, *fields.interval(level)]
+    keys = [field.key for field in amounts]
+    columns = dict(zip(keys, _with_interval(means, level), strict=True))
+    notes = []
+    if observed:
+        keys = ["observed_mean", "observed_low", "observed_high"]
+        columns |= zip(keys, _with_interval(observed, level), strict=True)
+        amounts = [replace(field, key=key) for field, key in zip(amounts, keys, strict=True)]
+        if np.isfinite(columns["mean"]).any():
+            amounts.append(
+                replace(mean, label=EQUAL_WEIGHTS, help="With all levels of other categories counting equally.")
+            )
+            notes.append(OBSERVED_NOTE)
+        else:
+            notes.append("Other categories count as often as they occur.")
+    amounts = [replace(field, unit=scale.unit) for field in amounts]
+    if not (observed or scale.family or scale.log_base):
+        columns["std_error"] = found.std_error
+        amounts.insert(1, replace(fields.STD_ERROR, unit=scale.unit.of_differences))
+    rows = rows_of(level=means.labels, n=means.counts, **columns, option_value=means.labels)
+    _mark_blanks(rows, keys[0])
     name = TIMES.join(variable.name for variable in means.variables)
     shown = [replace(LEVEL, label=name, help="A level, or a combination of levels."), ROWS, *amounts]
-    notes = []
     if letters:
         shown.append(LETTERS)
         rows = [{**row, "letters": own} for row, own in zip(rows, letters, strict=True)]
-        notes.append(LETTERS.help)
+        notes.insert(0, f"Levels that share no letter differ by Tukey's test at {percent(1 - level)}.")
     if control is not None:
         rows[control]["strong"] = True
         notes.append(f"The control is {means.labels[control]}.")
@@ -73,6 +88,11 @@ def means_table(means: Means, letters: list[str] | None, control: int | None, le
     picks = None if control is None else "control"
     title = f"{scale.heading} by {name}, adjusted"
     return Table("means", title, tuple(shown), rows, " ".join(notes), picks=picks, help=MEANS_HELP)
+
+
+def _with_interval(means: Means, level: float) -> list[Floats]:
+    found = means.estimates
+    return [_scale(means).shown(values) for values in (found.estimate, *found.interval(level))]
 
 
 def pairs_table(means: Means, pairs: Comparisons, control: int | None, level: float) -> Table:
@@ -120,6 +140,7 @@ def pairs_table(means: Means, pairs: Comparisons, control: int | None, level: fl
         note = (
             f"Clear differences at the {percent(level)} level: {is_clear.sum():,} of {counted(tested, 'comparison')}."
         )
+        note += _least_clear_difference(pairs, scale)
     if control is None:
         title = "All pairs, by Tukey's method"
     else:
@@ -128,32 +149,12 @@ def pairs_table(means: Means, pairs: Comparisons, control: int | None, level: fl
     return Table("pairs", title, (LEVEL, AGAINST, *amounts, P), rows, note, help=text)
 
 
-def means_figure(means: Means, letters: list[str] | None, level: float) -> Figure:
-    """From the highest down. If no mean is estimable, it shows differences from the commonest level."""
-    scale = _scale(means)
-    labels = means.labels
-    commonest = np.argsort(-means.counts, kind="stable")
-    found = means.estimates
-    title = f"Adjusted means with {percent(level)} intervals"
-    x = scale.axis
-    placed = scale.shown
-    if np.isnan(found.estimate).all():
-        found = means.margins.estimates(means.rows - means.rows[commonest[0]])
-        title = f"Adjusted differences with {percent(level)} intervals"
-        x = scale.relative_axis(labels[commonest[0]])
-        placed = scale.compared
-    shown = commonest[np.isfinite(found.estimate[commonest])]
-    if len(shown) > MAX_AXIS_LEVELS:
-        shown = shown[:MAX_AXIS_LEVELS]
-        title += f": the {len(shown)} commonest levels"
-    shown = shown[np.argsort(-found.estimate[shown], kind="stable")]
-    found = found.take(shown)
-    low, high = found.interval(level)
-    layers = mean_intervals(placed(found.estimate), placed(low), placed(high))
-    if letters and max(map(len, letters)) > MAX_LETTERS_DRAWN:
-        letters = None
-    names = [f"{labels[at]} ({letters[at]})" if letters and letters[at] else labels[at] for at in shown]
-    return Figure("means", title, x, Axis("", names), layers)
+def _least_clear_difference(pairs: Comparisons, scale: ResponseScale) -> str:
+    """A sentence, where all comparisons are equally precise, as in a balanced trial."""
+    margins = (pairs.high - pairs.low) / 2
+    if scale.ratio or scale.log_base is not None or len(margins) < 2 or not np.allclose(margins, margins[0], atol=0):
+        return ""
+    return f" A difference is clear if it exceeds {number_in(margins[0], scale.unit.of_differences)}."
 
 
 def _scale(means: Means) -> ResponseScale:

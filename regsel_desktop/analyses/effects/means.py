@@ -8,8 +8,9 @@ import pydantic
 
 from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, Topic
+from regsel_desktop.analyses.effects._means_figures import means_figures
 from regsel_desktop.analyses.effects._means_r_check import check_means
-from regsel_desktop.analyses.effects._means_tables import means_figure, means_table, pairs_table
+from regsel_desktop.analyses.effects._means_tables import means_table, pairs_table
 from regsel_desktop.analyses.options import InferenceOptions, Pick
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
 from regsel_desktop.analyses.shared.records import combinations_sentences, likelihood_sentences, model_record
@@ -22,7 +23,15 @@ from regsel_desktop.design.labels import TIMES
 from regsel_desktop.messages import Notice, Refusal, Remedy, listed, suggestion
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.margins import Margins
-from regsel_desktop.models.means import Means, adjusted_means, against_control, all_pairs, letters_of
+from regsel_desktop.models.means import (
+    Means,
+    adjusted_means,
+    against_control,
+    all_pairs,
+    clearest,
+    letters_of,
+    observed_if_apart,
+)
 from regsel_desktop.models.own_scale import logarithm_of
 from regsel_desktop.models.spread import MAX_LISTED_VALUES
 from regsel_desktop.models.variables import Variable, columns_in, variables_of
@@ -34,18 +43,21 @@ from regsel_desktop.results.result import Result, Section, View
 
 VIEW = View("means", "Means")
 MAX_MEANS = 100
-FIRST_CATEGORY = Remedy("Use the first category", ChangeOptions({"of": None, "control": None}))
-FIRST_LEVEL = Remedy("Use the first level", ChangeOptions({"control": None}))
+CLEAREST = Remedy("Use the clearest category", ChangeOptions({"of": None, "control": None}))
+USUAL_CONTROL = Remedy("Use the default control", ChangeOptions({"control": None}))
+CONTROL_NAMES = ("control", "ctrl", "placebo", "untreated")
 
 
 class MeansOptions(InferenceOptions, frozen=True):
-    of: Annotated[str | None, Pick("category", "First category")] = pydantic.Field(
+    of: Annotated[str | None, Pick("category", "The clearest")] = pydantic.Field(
         None, title="Means of", description="a category of the model, or a crossing such as a:b"
     )
     adjust: Literal["tukey", "dunnett"] = pydantic.Field(
         "tukey", title="Compare", description="all pairs of levels, or each level with a control"
     )
-    control: str | None = pydantic.Field(None, description="the level for Dunnett's comparisons; at first, the first")
+    control: str | None = pydantic.Field(
+        None, description="the level for Dunnett's comparisons; at first, one named as a control, or the first"
+    )
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -57,17 +69,19 @@ def run(data: Dataset, options: MeansOptions, progress: Progress) -> Result:
     fit = fit_model(data, options, progress)
     apart = _with_own_seasons(fit)
     means = adjusted_means(Margins(apart.fit), _chosen(apart, options.of))
+    observed = observed_if_apart(means, options.level)
+    pairs = all_pairs(means, options.level)
+    letters = letters_of(means, pairs, options.level)
     control = None
-    letters = None
     if options.adjust == "dunnett":
         control = _control(means, options.control)
         pairs = against_control(means, control, options.level)
-    else:
-        pairs = all_pairs(means, options.level)
-        letters = letters_of(means, pairs, options.level)
-    tables = (means_table(means, letters, control, options.level), pairs_table(means, pairs, control, options.level))
-    section = Section(VIEW, tables, (means_figure(means, letters, options.level),))
-    sentences = [*likelihood_sentences(fit, options.family), *_sentences(means, control)]
+    tables = (
+        means_table(means, observed, letters, control, options.level),
+        pairs_table(means, pairs, control, options.level),
+    )
+    section = Section(VIEW, tables, means_figures(observed or means, letters, options.level))
+    sentences = [*likelihood_sentences(fit, options.family), *_sentences(means, observed is not None, control)]
     record = model_record(fit.design, *sentences, *combinations_sentences(fit, options.level))
     return Result(fit.n, (section,), (*fit_notices(fit, options), *_interaction_notices(means)), record=record)
 
@@ -84,9 +98,7 @@ def _chosen(apart: SeasonsApart, of: str | None) -> list[Variable]:
     design = apart.fit.design
     variables = variables_of(design)
     if of is None:
-        chosen = [variable for variable in variables if variable.is_category][:1]
-        if not chosen:
-            raise Refusal("The model has no category whose levels could be compared. Add one to see its means.")
+        chosen = [_default(apart.fit, variables)]
     else:
         terms = read_terms(of, design.frame.data, design.formula.response)
         seasons = {node: Name(name) for name, node in apart.seasons.items()}
@@ -100,13 +112,22 @@ def _chosen(apart: SeasonsApart, of: str | None) -> list[Variable]:
     return chosen
 
 
+def _default(fit: Fit, variables: list[Variable]) -> Variable:
+    """A trial's blocks often come first in its formula, and nobody wants their means."""
+    categories = [each for each in variables if each.is_category or len(each.distinct) == 2]
+    if not categories:
+        raise Refusal("The model has no category whose levels could be compared. Add one to see its means.")
+    comparable = [each for each in categories if 2 <= len(each.levels.counts) <= MAX_MEANS]
+    return clearest(Margins(fit), comparable) if comparable else categories[0]
+
+
 def _named(variables: list[Variable], name: str) -> Variable:
     variable = next((each for each in variables if name == each.name or name in each.members), None)
     if variable is None:
-        raise Refusal(f"{name} is not in the model, so it has no adjusted means.", remedy=FIRST_CATEGORY)
+        raise Refusal(f"{name} is not in the model, so it has no adjusted means.", remedy=CLEAREST)
     if not variable.is_category and len(variable.distinct) > MAX_LISTED_VALUES:
         message = f"{variable.name} has {len(variable.distinct):,} different values, and means are for a few levels."
-        raise Refusal(message, remedy=FIRST_CATEGORY)
+        raise Refusal(message, remedy=CLEAREST)
     return variable
 
 
@@ -117,10 +138,10 @@ def _name(variables: Sequence[Variable]) -> str:
 def _control(means: Means, label: str | None) -> int:
     labels = means.labels
     if label is None:
-        return 0
+        return next((place for place, each in enumerate(labels) if each.casefold() in CONTROL_NAMES), 0)
     if label not in labels:
         message = f'{_name(means.variables)} has no level "{label}" to be the control.{suggestion(label, labels)}'
-        raise Refusal(message, remedy=FIRST_LEVEL)
+        raise Refusal(message, remedy=USUAL_CONTROL)
     return labels.index(label)
 
 
@@ -133,8 +154,12 @@ def _interaction_notices(means: Means) -> list[Notice]:
     return [Notice("means-interact", "info", message)]
 
 
-def _sentences(means: Means, control: int | None) -> list[str]:
-    how = "with other numbers at their means and the levels of other categories weighted equally"
+def _sentences(means: Means, is_observed: bool, control: int | None) -> list[str]:
+    weighted = "by their frequency" if is_observed else "equally"
+    how = f"with other numbers at their means and the levels of other categories weighted {weighted}"
+    partners = means.margins.partners([variable.place for variable in means.variables])
+    if is_observed and (names := [partner.name for partner in partners if partner.is_category]):
+        how += f" (those of {listed(names)} equally)"
     fit = means.margins.fit
     if link := vocabulary_of(fit.spec).link:
         how += f", on the {link} scale and then transformed back"
@@ -143,7 +168,9 @@ def _sentences(means: Means, control: int | None) -> list[str]:
     if control is None:
         compared = "All pairs were compared, with Tukey's adjustment."
     else:
-        compared = f"Each level was compared with {means.labels[control]}, with Dunnett's adjustment."
+        compared = (
+            f"Each level was compared with {means.labels[control]}, with Dunnett's adjustment. Letters are Tukey's."
+        )
     return [f"Adjusted means of {_name(means.variables)} were estimated {how}.", compared]
 
 

@@ -49,6 +49,9 @@ BUTTON_WIDTH = 22
 MIN_TEXT_WIDTH = 130  # a column of text gives way down to this
 MAX_TEXT_WIDTH = 380  # that a column of text asks for, though it takes more if there is room
 NAME_SHARE = 0.44  # of the table's width, which the names of its rows keep even if numbers must scroll
+# By the option that a row sets. They are no part of the table's note, which is printed too.
+PICK_HINTS: dict[str | None, str] = {"control": "Click a level to make it the control."}
+WHOLE_ROWS = 12  # a table of up to so many rows never scrolls by itself
 REMEDY_FIELD = Field("remedy_button", "", "text", "")  # an empty column, over which the buttons lie
 
 
@@ -150,7 +153,7 @@ class Grid(QTableView):
         return QSize(300, self._height(80))
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(100, self._height(9 if self.table.rowCount() <= 9 else 5))
+        return QSize(100, self._height(WHOLE_ROWS if self.table.rowCount() <= WHOLE_ROWS else 5))
 
 
 class TableBlock(QWidget):
@@ -202,7 +205,7 @@ class TableBlock(QWidget):
         picked = (self.current or {}).get("option_value")
         self.table = table
         self._title.setText(title or table.title)
-        self._note.say(table.note)
+        self._note.say(f"{table.note} {PICK_HINTS.get(table.picks, '')}".strip())
         self._help.setVisible(bool(help_text(table)))
         named(grid, table.title).setVisible(bool(rows))
         grid.show_rows(table, rows)
