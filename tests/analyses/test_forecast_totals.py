@@ -20,17 +20,21 @@ def said(result):
 
 
 def test_the_total_of_a_trend_has_the_textbook_interval():
-    y = 50 + np.arange(40) + np.random.default_rng(3).normal(0, 4, 40)
+    y = (50 + np.arange(40) + np.random.default_rng(3).normal(0, 4, 40)).round()
     x = np.c_[np.ones(46), np.arange(46)]
     estimates, (squares,), *_ = np.linalg.lstsq(x[:40], y)
     summed = x[40:].sum(axis=0)
     error = np.sqrt(squares / 38 * (6 + summed @ np.linalg.inv(x[:40].T @ x[:40]) @ summed))
     total = summed @ estimates
     low, high = stats.t.interval(0.95, 38, total, error)
-    each, total, low, high = (amount(value, PLAIN) for value in (total / 6, total, low, high))
+    whole, each = ([amount(value / count, PLAIN) for value in (total, low, high)] for count in (1, 6))
     assert said(asked("predict", in_time(y=y[None]), formula="y ~ t", periods=6))["forecast-total"] == (
-        f"Over the 6 periods forecast, y should average {each} a period, or {total} in all "
-        f"(95% range: {low} to {high})."
+        f"From t 40 to t 45, y should average {each[0]} a period, or {whole[0]} in all "
+        f"(95% range: {whole[1]} to {whole[2]})."
+    )
+    measured = in_time(y=y[None] + 1e-6)  # no longer counts, so with no total
+    assert said(asked("predict", measured, formula="y ~ t", periods=6))["forecast-total"] == (
+        f"From t 40 to t 45, y should average {each[0]} (95% range: {each[1]} to {each[2]})."
     )
 
 

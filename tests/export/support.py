@@ -12,6 +12,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from regsel_desktop.data.reading import ImportOptions, Source
+from regsel_desktop.export.report.document import JOINER
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.files import RESOURCES
 from regsel_desktop.progress import Progress
@@ -148,4 +149,4 @@ def text_of(path):
 
 
 def squeezed(text):
-    return "".join(text.split())
+    return "".join(text.replace(JOINER, "").split())

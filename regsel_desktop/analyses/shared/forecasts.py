@@ -10,11 +10,11 @@ from regsel_desktop.analyses.shared.time_plots import series_line, time_axis
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.expressions.nodes import Call
 from regsel_desktop.data.future import Future, future_of
-from regsel_desktop.data.timeline import NO_ROW, timeline_of
+from regsel_desktop.data.timeline import NO_ROW, Timeline, timeline_of
 from regsel_desktop.design.formula import Term
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.design.labels import variable_label
-from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
+from regsel_desktop.messages import Notice, Refusal, Remedy, listed
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_models
 from regsel_desktop.models.forecast import Forecast, forecast, places_read
@@ -23,8 +23,10 @@ from regsel_desktop.models.prediction import Limits, predictors_of
 from regsel_desktop.results.amounts import amount
 from regsel_desktop.results.figures import Axis, Band, Figure, Layer, Points, numbers, segments
 from regsel_desktop.results.formatting import percent
+from regsel_desktop.units import Unit
 
 TOTAL = "forecast-total"
+FITTED = "Fitted"
 LAG_ALPHA = 0.05
 MAX_CHARTS = 12
 MAX_MARKED = 40  # forecasts that get a dot each
@@ -135,24 +137,44 @@ def forecast_notices(fit: Fit, rows: RowsToPredict, found: InTime) -> list[Notic
 
 
 def _total_notices(fit: Fit, found: InTime, name: str) -> list[Notice]:
-    """Percentages have no total."""
     total = found.forecast.total
-    unit = found.forecast.predictions.scale.unit(fit.design.frame.data)
-    if total is None or unit.kind == "percent":
+    if total is None:
         return []
-    period = found.future.timeline.period_name
-    count = len(found.future.new_rows)
-    middle, low, high = (amount(value, unit, _digits(total)) for value in total)
-    message = (
-        f"Over the {counted(count, period)} forecast, {name} should average {amount(total.middle / count, unit)} a "
-        f"{period}, or {middle} in all ({percent(found.level)} range: {low} to {high})."
-    )
+    timeline = found.future.timeline
+    rows = found.future.new_rows[found.order]
+    unit = found.forecast.predictions.scale.unit(fit.design.frame.data)
+    digits = _digits(total)
+    average = amount(total.middle / len(rows), unit, digits)
+    if _adds_up(_actual(fit, found.forecast)[fit.design.frame.rows], unit):
+        finding = f"{average} a {timeline.period_name}, or {amount(total.middle, unit, digits)} in all"
+        ends = (total.low, total.high)
+    else:
+        finding = average
+        ends = (total.low / len(rows), total.high / len(rows))
+    low, high = (amount(end, unit, digits) for end in ends)
+    span = f"{_period_text(timeline, rows[0])} to {_period_text(timeline, rows[-1])}"
+    message = f"From {span}, {name} should average {finding} ({percent(found.level)} range: {low} to {high})."
     return [Notice(TOTAL, "info", message)]
+
+
+def _adds_up(actual: Floats, unit: Unit) -> bool:
+    """Money and counts have a total. A temperature or a rate has only an average."""
+    is_count = unit.kind != "percent" and bool((actual >= 0).all() and (actual % 1 == 0).all())
+    return unit.kind == "currency" or is_count
+
+
+def _period_text(timeline: Timeline, row: int) -> str:
+    time = timeline.column.values[row]
+    if timeline.column.kind != "date":
+        return f"{timeline.name} {timeline.column.text(time)}"
+    if timeline.period_name == "month":
+        return f"{np.datetime64(int(time), 'D').item():%b %Y}"
+    return str(timeline.column.text(time))
 
 
 def _digits(total: Total) -> int:
     """Enough to tell the ends of a narrow range apart."""
-    narrowness = abs(total.middle) / max(total.high - total.low, np.finfo(float).tiny)
+    narrowness = abs(total.middle) / max(total.high - total.low, 1e-12)
     return 3 + int(np.log10(np.clip(narrowness / 5, 1, 1e6)))
 
 
@@ -213,7 +235,7 @@ def _history(fit: Fit, found: InTime, actual: Floats, ahead: Ints) -> list[Layer
     is_fitted = is_drawn[frame.rows]
     lines = (
         series_line(timeline, rows, actual[rows], "ink", "Actual"),
-        series_line(timeline, frame.rows[is_fitted], found.forecast.fitted[is_fitted], 1, "Fitted", dashed=True),
+        series_line(timeline, frame.rows[is_fitted], found.forecast.fitted[is_fitted], 1, FITTED, dashed=True),
     )
     return [line for line in lines if line.x]
 

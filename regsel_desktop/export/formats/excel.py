@@ -75,7 +75,8 @@ def add_table(book: Book, table: Table, chapter: Chapter, progress: Progress) ->
     refuse_many_rows(table.title, len(rows))
     header = [Styled(field.label, Style(is_bold=True, is_right_aligned=is_numeric(field.kind))) for field in fields]
     lines = itertools.chain([header], _entries(table, rows, progress), [[]], notes)
-    return book.add_sheet(table.title, widths, lines, frozen_rows=1)
+    name = table.title.partition(" for the ")[0]  # a sheet's name is cut at 31 letters
+    return book.add_sheet(name, widths, lines, frozen_rows=1)
 
 
 def _entries(table: Table, rows: Sequence[Row], progress: Progress) -> Iterator[Sequence[Entry]]:

@@ -6,7 +6,7 @@ from functools import cache
 
 import jinja2
 
-from regsel_desktop.export.report.document import legible
+from regsel_desktop.export.report.document import legible, unbroken
 from regsel_desktop.export.report.pages import Block
 from regsel_desktop.files import RESOURCES
 
@@ -14,6 +14,7 @@ from regsel_desktop.files import RESOURCES
 @cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    environment.filters["unbroken"] = unbroken
     environment.globals["base64"] = lambda content: base64.b64encode(content).decode()
     return environment.from_string((RESOURCES / "templates" / "report.html").read_text(encoding="utf-8"))
 

@@ -14,7 +14,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
 from docx.shared import Inches, Mm, Pt, RGBColor
 
-from regsel_desktop.export.report.document import legible
+from regsel_desktop.export.report.document import legible, unbroken
 from regsel_desktop.export.report.grids import SHORT_TABLE, PrintedTable
 from regsel_desktop.export.report.pages import TEXT_WIDTH, Block, Passage, PrintedFigure, Role, SideBySide
 from regsel_desktop.progress import Progress
@@ -136,7 +136,7 @@ def _set_styles(styles: Any) -> None:
 
 def _add_passage(holder: Any, passage: Passage) -> Any:
     """`holder` is the document, or a cell of a table. Gives the paragraph."""
-    paragraph = holder.add_paragraph(legible(passage.text), STYLES[passage.role])
+    paragraph = holder.add_paragraph(unbroken(legible(passage.text)), STYLES[passage.role])
     if passage.role == "appendix":
         paragraph.paragraph_format.page_break_before = True
     return paragraph
@@ -213,8 +213,8 @@ def _add_rows(document: Any, printed: PrintedTable, progress: Progress) -> None:
     for place, (line, is_strong) in enumerate(lines):
         progress.check()
         row = deepcopy(empty_row(place == 0, is_strong, _stays_with_next(printed, place)))
-        for run, text in zip(list(row.iter(qn("w:r"))), line, strict=True):
-            run.text = legible(text)
+        for run, text, is_number in zip(list(row.iter(qn("w:r"))), line, printed.numeric, strict=True):
+            run.text = legible(text if is_number else unbroken(text))
         table._tbl.append(row)
 
 

@@ -12,6 +12,7 @@ from regsel_desktop.design.formula import read_formula
 from regsel_desktop.design.labels import model_label, variable_label
 from regsel_desktop.export.report.brief import brief_of, checks_made
 from regsel_desktop.export.report.document import Chapter, Document
+from regsel_desktop.export.report.grids import printed_tables
 from regsel_desktop.export.report.methods import EDITED, is_edited_since_build, methods_chapter
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.messages import Refusal, counted
@@ -34,7 +35,7 @@ from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.result import Result
 from regsel_desktop.results.tables import Table
 
-MAX_EQUATION_LENGTH = 600
+MAX_EQUATION_LENGTH = 300  # a longer one is easier to read in the table of coefficients
 EARLIER = "This was added to the report before a later change to the model or the data."
 
 
@@ -56,7 +57,7 @@ def build_document(source: ResultSource, sections: Sequence[str], whole: bool = 
                 appendix += brief.overflow
                 omissions += brief.omissions
                 filling = appendix
-            else:
+            elif not _is_printed(key, project, [*chapters, *appendix]):
                 filling.append(chapter_of(key, source, sections, whole))
         except Refusal as refusal:
             omissions.append(f"Left out of the report: {heading_of(project.settings, key)}. {refusal}")
@@ -68,6 +69,19 @@ def build_document(source: ResultSource, sections: Sequence[str], whole: bool = 
         appendix=tuple(_without_repeats(appendix, told)),
         omissions=tuple(omissions),
     )
+
+
+def _is_printed(key: str, project: Project, chapters: Sequence[Chapter]) -> bool:
+    """Whether a section is the user's bare copy of something that these chapters already show."""
+    outline = project.settings.report
+    added = outline.added.get(key)
+    if added is None or outline.notes.get(key) or added.basis != basis_of(project):
+        return False
+    if isinstance(added.shown, Figure):
+        return any(added.shown in chapter.figures for chapter in chapters)
+    copy = list(printed_tables(added.shown, 1))
+    alike = (table for chapter in chapters for table in chapter.tables if table.name == added.shown.name)
+    return any(list(printed_tables(table, 1)) == copy for table in alike)
 
 
 def _subtitle(project: Project) -> str:
@@ -135,14 +149,22 @@ def _analysis_chapter(key: str, source: ResultSource, sections: Sequence[str], w
         paragraphs.insert(0, f"Model: {model_label(model)}")
     view = result.section(topic.view) if topic.view else None
     equation = view.text if view and topic.with_text else ""
+    elsewhere = {name for other in sections if other != key for name in _table_names(other, analysis)}
+    elsewhere -= set(topic.tables)
     return Chapter(
         topic.heading,
         paragraphs=tuple(paragraphs),
         tables=tables,
-        notices=result.notices,
+        notices=tuple(notice for notice in result.notices if notice.table not in elsewhere),
         equation=equation if whole or len(equation) <= MAX_EQUATION_LENGTH else "",
         figures=figures,
     )
+
+
+def _table_names(key: str, analysis: str) -> tuple[str, ...]:
+    """Those that a section takes from this analysis."""
+    section = report_sections().get(key)
+    return section.topic.tables if section and section.analysis == analysis else ()
 
 
 def _first_of_the_model(sections: Sequence[str]) -> str | None:

@@ -4,17 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from regsel_desktop.analyses.shared.forecasts import TOTAL
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.export.figures import NAME_HEIGHT
 from regsel_desktop.export.report.brief_predictions import awaits_predictions, predictions_chapter
 from regsel_desktop.export.report.caveats import caveats_of
 from regsel_desktop.export.report.document import Chapter, Exhibit
+from regsel_desktop.export.report.effect_plots import on_one_scale
 from regsel_desktop.export.report.page_count import page_count
 from regsel_desktop.export.results import ResultSource
 from regsel_desktop.messages import Notice, Refusal, counted, listed
 from regsel_desktop.project.kept import searched_rows_of
 from regsel_desktop.project.outline import title_of
-from regsel_desktop.project.terms import model_of
+from regsel_desktop.project.state import Project
+from regsel_desktop.project.terms import candidates_of, model_of
 from regsel_desktop.results.figures import Boxes, Figure, Points
 from regsel_desktop.results.result import Result
 from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table
@@ -24,6 +27,7 @@ MAX_PAGES = 3
 MAX_EFFECTS = 6
 LEAST_EFFECTS = 3  # to make room, the predictions go to the appendix before any of these does
 MAX_LEADERS = 3
+MAX_UNUSED = 8  # that are named
 LEAST_LEAD = 0.005  # between two shares
 # Of the figures, in inches.
 EFFECT_HEIGHT = 1.25
@@ -77,11 +81,14 @@ def brief_of(source: ResultSource, before: Sequence[Chapter], whole: bool = Fals
             predictions = replace(predictions, notices=())
     is_searched = searched_rows_of(project.settings, model_of(project)) is not None
     caveats = Chapter("Caveats", points=caveats_of(findings.result, is_searched, bool(findings.effects)))
+    total = next((notice.message for notice in notices if notice.code == TOTAL), "")
+    notices = tuple(notice for notice in notices if notice.code != TOTAL)
+    unused = _unused(project) if is_searched else ""
 
     for layout in _layouts():
         chapters = [
-            _headline(findings),
-            _what_matters(findings),
+            _headline(findings, total),
+            _what_matters(findings, unused),
             _effects(findings, layout.effects),
             _accuracy(findings, project.data),
         ]
@@ -138,12 +145,29 @@ class _Findings:
         return self.result.tables["effects"].rows
 
 
-def _headline(findings: _Findings) -> Chapter:
+def _headline(findings: _Findings, total: str) -> Chapter:
+    """The `total` of a forecast comes before its accuracy, unless the model has failed its test."""
     answer, *details = findings.sentences
-    return Chapter("Main finding", lead=answer, paragraphs=(" ".join(details) if findings.is_tested else UNTESTED,))
+    detail = " ".join(details) if findings.is_tested else UNTESTED
+    if total and findings.headline.get("beats_average"):
+        return Chapter("Main finding", lead=total, paragraphs=(f"{answer} {detail}",))
+    return Chapter("Main finding", lead=answer, paragraphs=(detail, total) if total else (detail,))
 
 
-def _what_matters(findings: _Findings) -> Chapter:
+def _unused(project: Project) -> str:
+    """A reader who looks for a variable must learn that it was not forgotten."""
+    used = {name for node in model_of(project).variables for name in node.names()}
+    offered = dict.fromkeys(name for node in candidates_of(project).variables for name in node.names())
+    names = [name for name in offered if name not in used and name not in model_of(project).response.names()]
+    if not names:
+        return ""
+    return (
+        f"Considered and left out: {listed(names, MAX_UNUSED)}. A variable that is left out may still matter, if it "
+        "moves together with one that is in."
+    )
+
+
+def _what_matters(findings: _Findings, unused: str) -> Chapter:
     """A single variable has nothing to be ranked against."""
     heading = "What matters"
     figure = findings.result.figures.get("drivers")
@@ -152,6 +176,7 @@ def _what_matters(findings: _Findings) -> Chapter:
     paragraphs = (
         _leaders(findings.result.tables["drivers"], str(findings.headline["response"])),
         "Each bar is one variable's share. Variables that move together split the credit.",
+        *([unused] if unused else []),
     )
     # The sampling error of the shares, and the scale of the fit, are for the appendix.
     bars = tuple(layer for layer in figure.layers if isinstance(layer, Boxes))
@@ -196,7 +221,7 @@ def _height(figure: Figure) -> float:
 
 def _effects(findings: _Findings, count: int) -> Chapter:
     exhibits: list[Exhibit] = []
-    for row in findings.effects:
+    for row in sorted(findings.effects, key=lambda row: not row.get("clear")):  # a clear effect has first claim
         figure = findings.result.figures.get(f"effect:{row['variable']}")
         if figure and figure.layers and len(exhibits) < count:
             if findings.event and figure.y.unit == PERCENT:  # the event's name is too long for so low a plot
@@ -205,6 +230,8 @@ def _effects(findings: _Findings, count: int) -> Chapter:
             exhibits.append(Exhibit((sentence,), figure, _height(figure), heading=figure.title))
     if not exhibits:
         return Chapter("Effects")
+    figures = on_one_scale([exhibit.figure for exhibit in exhibits])
+    exhibits = [replace(exhibit, figure=figure) for exhibit, figure in zip(exhibits, figures, strict=True)]
     subject = f"the chance of {findings.event}" if findings.event else findings.headline["response"]
     introduction = f"How {subject} differs between cases"
     if len(findings.effects) > 1:

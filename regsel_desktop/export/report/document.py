@@ -4,11 +4,15 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from regsel_desktop.data.reading.options import SHOW_OPTIONS
 from regsel_desktop.messages import Notice
 from regsel_desktop.results.figures import Figure
 from regsel_desktop.results.tables import Table
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
+_SIGN_OF_A_SUM = re.compile(r"(?<=[−+])(?=[$£¥\u20a0-\u20c0])")
+_AFTER_A_MINUS = re.compile(r"(?<=−) (?=\d)")
+JOINER = "\ufeff"  # a no-break space of no width
 
 
 class Remark(NamedTuple):
@@ -47,8 +51,9 @@ class Chapter:
 
     @property
     def remarks(self) -> list[Remark]:
-        """The notices, warnings first."""
-        remarks = [Remark(notice.severity == "warning", notice.message) for notice in self.notices]
+        """The notices, warnings first. How the file was read concerns a reader only if it went wrong."""
+        notices = [notice for notice in self.notices if notice.severity == "warning" or notice.remedy != SHOW_OPTIONS]
+        remarks = [Remark(notice.severity == "warning", notice.message) for notice in notices]
         return sorted(remarks, key=lambda remark: not remark.is_warning)
 
     @property
@@ -68,3 +73,8 @@ class Document:
 def legible(text: str) -> str:
     """XML, and so Word and Excel, cannot hold control characters."""
     return _UNPRINTABLE.sub(" ", text)
+
+
+def unbroken(text: str) -> str:
+    """For a paragraph that a program will break into lines: a sign stays with its number."""
+    return _AFTER_A_MINUS.sub("\u00a0", _SIGN_OF_A_SUM.sub(JOINER, text))

@@ -46,7 +46,7 @@ def printed_tables(table: Table, number: int) -> Iterator[PrintedTable]:
     shown = table.shown_rows[: table.print_limit]
     filled = _filled_columns(table, shown)
     columns = _squeezed(_without_excess_inputs(filled))
-    pieces = _pieces(columns, repeats_first=not table.facts)
+    pieces = _even_pieces(columns, repeats_first=not table.facts)
     note = _note(table, len(shown), len(filled) - len(columns))
     for piece in pieces:
         caption = f"Table {number}. {table.title}"
@@ -143,12 +143,21 @@ def _squeezed(columns: list[_Column]) -> list[_Column]:
     return columns
 
 
-def _pieces(columns: list[_Column], repeats_first: bool) -> list[list[_Column]]:
-    """The columns in groups that each fit the page."""
+def _even_pieces(columns: list[_Column], repeats_first: bool) -> list[list[_Column]]:
+    """As few as fit the page, and of like widths, so that no column is left over alone."""
+    pieces = _pieces(columns, repeats_first, PAGE_WIDTH)
+    if len(pieces) == 1:
+        return pieces
+    narrower = (_pieces(columns, repeats_first, width) for width in range(PAGE_WIDTH // 2, PAGE_WIDTH))
+    return next((even for even in narrower if len(even) == len(pieces)), pieces)
+
+
+def _pieces(columns: list[_Column], repeats_first: bool, width: int) -> list[list[_Column]]:
+    """The columns in groups that each fit this width."""
     first, *others = columns
     pieces = [[first]]
     for column in others:
-        if _min_width([*pieces[-1], column]) > PAGE_WIDTH:
+        if _min_width([*pieces[-1], column]) > width:
             pieces.append([first] if repeats_first else [])
         pieces[-1].append(column)
     return pieces
