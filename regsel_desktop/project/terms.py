@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import lru_cache
 
 from regsel_desktop.actions import WindowCommand
-from regsel_desktop.data.expressions.nodes import Chain, Group, Node
+from regsel_desktop.data.expressions.nodes import Chain, Group, Node, in_periods
 from regsel_desktop.data.expressions.parser import parse_expression, parse_formula
+from regsel_desktop.data.timeline import period_name_of
 from regsel_desktop.design.formula import MAX_MODEL_COLUMNS, Formula, Term, read_formula
 from regsel_desktop.design.grouping import Grouping
 from regsel_desktop.messages import Refusal, Remedy
@@ -43,7 +44,12 @@ def candidates_of(project: Project) -> Formula:
     """The model with every candidate term in it."""
     model = model_of(project)
     candidates = project.settings.candidates
-    return model if candidates is None else model.with_terms(terms_of(candidates))
+    if candidates is None:
+        return model
+    period = period_name_of(project.data)
+    return model.with_terms(
+        Term(tuple(in_periods(node, period) for node in term.variables)) for term in terms_of(candidates)
+    )
 
 
 def has_candidates(project: Project) -> bool:

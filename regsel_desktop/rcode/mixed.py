@@ -26,6 +26,8 @@ def mixed_call(checks: Checks, formula: Formula) -> str:
     weights = checks.frame.weights
     if checks.spec.family == "binomial" and weights is not None and not are_whole(weights).all():
         raise Refusal("glmer rounds the weights of a yes/no response to whole trials, and RegSel does not.")
+    if checks.spec.family == "negbin" and weights is not None:
+        raise Refusal("glmer does not take the weights of a negative binomial model as numbers of cases.")
     negbin = ", negbin = TRUE" if checks.spec.family == "negbin" else ""
     return f"laplace({plain_call(checks, formula)}, {checks.groups(formula.grouping)}{negbin})"
 

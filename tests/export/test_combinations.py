@@ -1,4 +1,4 @@
-"""Some of `tests.combinations`, in which any two of groups, time, weights and a holdout come together and apart."""
+"""Some of `tests.combinations`, one for each kind of response."""
 
 import pytest
 
@@ -9,8 +9,8 @@ COMBINATIONS = [
     Combination("number", groups=True, time=True, weights=True, holdout=True),
     Combination("yes-no", time=True, holdout=True),
     Combination("trials", groups=True, weights=True),
-    Combination("poisson", time=True, weights=True),
-    Combination("negbin", holdout=True),
+    Combination("poisson", groups=True, time=True),
+    Combination("negbin", weights=True, holdout=True),
 ]
 
 

@@ -79,3 +79,11 @@ def test_a_separated_fit_is_not_checked(tmp_path):
     project = project_of(made(), "I(x > 5) ~ x + z")
     with pytest.raises(Refusal, match="no analysis that an R script can check"):
         script_of(project, ["fit"], tmp_path)
+
+
+@needs("Rscript")
+def test_r_agrees_on_rows_that_are_ranked_by_their_chance(tmp_path):
+    project = project_of(made(), "flag ~ x + g", options={"predict": {"rows": "all"}})
+    done = run(script_of(project, ["predictions"], tmp_path))
+    assert done.returncode == 0, done.stderr
+    assert "R agrees with RegSel on all 240 numbers" in done.stdout

@@ -10,6 +10,7 @@ from regsel_desktop.analyses.catalogue import analysis_named
 from regsel_desktop.data import steps
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.data.reading import Source
+from regsel_desktop.design.labels import term_label
 from regsel_desktop.messages import Refusal
 from regsel_desktop.progress import Progress
 from regsel_desktop.project import structure, terms
@@ -21,6 +22,8 @@ from regsel_desktop.project.renaming import refuse_leaving_out, with_prepared
 from regsel_desktop.project.requests import request_for
 from regsel_desktop.project.state import Settings
 from regsel_desktop.project.storage import load_project
+from tests.export.support import example as example_source
+from tests.export.support import project_of
 from tests.support import EXAMPLES, example, project_from, table_from, values
 
 PUPS = EXAMPLES / "ratpup.csv"
@@ -197,3 +200,9 @@ def test_commands_about_different_responses_share_a_holdout(regsel, tmp_path):
     regsel("summary", PUPS, *flags)
     status, _, note = regsel.run("fit", PUPS, "sex ~ Lsize", *flags)
     assert (status, note.split(",")[0]) == (0, "regsel: p.regsel keeps its own holdout")
+
+
+def test_a_lag_that_is_only_a_candidate_is_told_in_months():
+    settings = {"steps": (steps.SetTime(column="Month"),), "candidates": ("Promo", "lag(Revenue, 2)")}
+    project = project_of(example_source("sales"), "Revenue ~ Promo", **settings)
+    assert [term_label(term) for term in terms.listed_terms(project)] == ["Promo", "Revenue, 2 months before"]

@@ -34,7 +34,7 @@ laplace <- function(plain, group, negbin = FALSE, columns = TRUE) {
   control <- lme4::glmerControl(optimizer = "bobyqa", tolPwrss = 1e-12, optCtrl = list(rhoend = 1e-9, maxfun = 1e5),
                                 check.conv.singular = "ignore", check.nobs.vs.nlev = "ignore", check.scaleX = "ignore",
                                 calc.derivs = TRUE)
-  fit_with <- function(family) lme4::glmer(formula, rows, family, control, weights = w)
+  fit_with <- function(family, ...) lme4::glmer(formula, rows, family, control, weights = w, ...)
   family <- family(plain)
   theta <- NA
   if (negbin) {
@@ -47,9 +47,17 @@ laplace <- function(plain, group, negbin = FALSE, columns = TRUE) {
   if (any(columns)) {
     back <- solve(qr.R(decomposition)) * sqrt(nrow(rows))
     m$coefficients <- replace(NA * coef(plain), columns, back %*% lme4::fixef(fit))
-    m$covariance <- back %*% as.matrix(vcov(fit)) %*% t(back)
+    m$covariance <- back %*% laplace_covariance(fit, fit_with(family, devFunOnly = TRUE)) %*% t(back)
   }
   structure(m, class = "laplace")
+}
+
+# As vcov() but with longer steps, since its own are lost in glmer's inner loop, which leaves the errors 0.2% out.
+laplace_covariance <- function(fit, deviance) {
+  if (lme4::isSingular(fit)) return(as.matrix(vcov(fit)))
+  best <- c(lme4::getME(fit, "theta"), lme4::fixef(fit))
+  curvature <- optimHess(best, deviance, control = list(ndeps = rep(2e-3, length(best))))
+  2 * solve(curvature)[-1, -1, drop = FALSE]
 }
 
 # lme4's own fit, or NULL for a model without a random intercept.
