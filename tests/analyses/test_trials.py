@@ -110,3 +110,9 @@ def test_a_confounder_that_reverses_the_effect_is_said_to():
 def test_an_equation_says_how_it_counts_dates():
     text = analyse("fit", dated(), formula="line ~ day").sections[0].text
     assert text.endswith("× day, with dates in days since 1 January 1970")
+
+
+def test_means_of_a_square_root_are_also_transformed_back():
+    result = analyse("means", TRIAL, formula="sqrt(crop) ~ block + spray")
+    expected = [np.sqrt(CROP[spray == SPRAY]).mean() ** 2 for spray in ("A", "B", "Control")]
+    assert shown(result.tables["means"], "Transformed back") == pytest.approx(expected)

@@ -14,13 +14,12 @@ MAX_STOPS = 12  # along a line
 LINES_APART = 0.05  # sideways, so that their intervals do not hide each other
 
 
-def means_figures(means: Means, letters: list[str] | None, level: float) -> tuple[Figure, ...]:
-    ranked = _ranked(means, letters, level)
+def means_figure(means: Means, letters: list[str] | None, level: float) -> Figure:
     sizes = sorted(len(variable.levels.counts) for variable in means.variables)
     is_drawable = len(sizes) == 2 and sizes[0] <= MAX_LINES and sizes[1] <= MAX_STOPS
     if is_drawable and np.isfinite(means.estimates.estimate).any():
-        return _interaction(means, level), ranked
-    return (ranked,)
+        return _interaction(means, level)
+    return _ranked(means, letters, level)
 
 
 def _interaction(means: Means, level: float) -> Figure:

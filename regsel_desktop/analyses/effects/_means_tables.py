@@ -11,6 +11,7 @@ from regsel_desktop.arrays import Floats
 from regsel_desktop.design.labels import TIMES
 from regsel_desktop.messages import counted
 from regsel_desktop.models.means import Comparisons, Means
+from regsel_desktop.models.transform_link import transform_link
 from regsel_desktop.results.formatting import is_undefined, number_in, percent
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 from regsel_desktop.units import PERCENT
@@ -19,6 +20,7 @@ MAX_UNSORTED = 8  # with more levels, the highest means and the clearest differe
 NOT_ESTIMABLE = "Not estimable"
 ROWS = Field("n", "Rows", "count", "The rows of the data that have this level.")
 LETTERS = Field("letters", "Group", "text", "Levels that share no letter differ clearly.")
+UNDONE = Field("back_transformed", "Transformed back", "number", "The adjusted mean in the units of the data.")
 EQUAL_WEIGHTS = "Equal weights"
 OBSERVED_NOTE = (
     f"Other categories count as often as they occur. Under {EQUAL_WEIGHTS}, their rare levels count as much as common "
@@ -64,6 +66,9 @@ def means_table(
     if not (observed or scale.family or scale.log_base):
         columns["std_error"] = found.std_error
         amounts.insert(1, replace(fields.STD_ERROR, unit=scale.unit.of_differences))
+    if not scale.log_base and (link := transform_link(means.margins.fit)):
+        columns[UNDONE.key] = link.mean(found.estimate)
+        amounts.append(UNDONE)
     rows = rows_of(level=means.labels, n=means.counts, **columns, option_value=means.labels)
     _mark_blanks(rows, keys[0])
     name = TIMES.join(variable.name for variable in means.variables)
@@ -75,12 +80,7 @@ def means_table(
     if control is not None:
         rows[control]["strong"] = True
         notes.append(f"The control is {means.labels[control]}.")
-    if scale.log_base is not None:
-        notes.append("With the logarithm undone, these are geometric means.")
-    if scale.family and means.margins.fit.design.formula.offsets:
-        notes.append("The offset is held at its mean.")
-    if scale.family and (grouping := means.margins.fit.design.formula.grouping):
-        notes.append(f"These are for a typical {grouping.name}, and differ from the average over all of them.")
+    notes += _scale_notes(means)
     if np.isnan(found.estimate).any():
         notes.append("A mean is not estimable if it needs a combination of values that the data lack.")
     if len(rows) > MAX_UNSORTED:
@@ -88,6 +88,19 @@ def means_table(
     picks = None if control is None else "control"
     title = f"{scale.heading} by {name}, adjusted"
     return Table("means", title, tuple(shown), rows, " ".join(notes), picks=picks, help=MEANS_HELP)
+
+
+def _scale_notes(means: Means) -> list[str]:
+    scale = _scale(means)
+    formula = means.margins.fit.design.formula
+    notes = []
+    if scale.log_base is not None:
+        notes.append("With the logarithm undone, these are geometric means.")
+    if scale.family and formula.offsets:
+        notes.append("The offset is held at its mean.")
+    if scale.family and formula.grouping:
+        notes.append(f"These are for a typical {formula.grouping.name}, and differ from the average over all of them.")
+    return notes
 
 
 def _with_interval(means: Means, level: float) -> list[Floats]:

@@ -8,7 +8,7 @@ import pydantic
 
 from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, Topic
-from regsel_desktop.analyses.effects._means_figures import means_figures
+from regsel_desktop.analyses.effects._means_figures import means_figure
 from regsel_desktop.analyses.effects._means_r_check import check_means
 from regsel_desktop.analyses.effects._means_tables import means_table, pairs_table
 from regsel_desktop.analyses.options import InferenceOptions, Pick
@@ -80,7 +80,7 @@ def run(data: Dataset, options: MeansOptions, progress: Progress) -> Result:
         means_table(means, observed, letters, control, options.level),
         pairs_table(means, pairs, control, options.level),
     )
-    section = Section(VIEW, tables, means_figures(observed or means, letters, options.level))
+    section = Section(VIEW, tables, (means_figure(observed or means, letters, options.level),))
     sentences = [*likelihood_sentences(fit, options.family), *_sentences(means, observed is not None, control)]
     record = model_record(fit.design, *sentences, *combinations_sentences(fit, options.level))
     return Result(fit.n, (section,), (*fit_notices(fit, options), *_interaction_notices(means)), record=record)

@@ -129,9 +129,12 @@ class Grid(QTableView):
         ]
         spare = self.viewport().width() - self.table.lead * BUTTON_WIDTH - sum(widths)
         floors = dict.fromkeys(texts, MIN_TEXT_WIDTH)
-        names = next((place for place in texts if widths[place] > MIN_TEXT_WIDTH), None)
-        if names is not None:
-            floors[names] = max(MIN_TEXT_WIDTH, min(int(NAME_SHARE * self.viewport().width()), MAX_TEXT_WIDTH))
+        names = [place for place in texts if widths[place] > MIN_TEXT_WIDTH][:2]
+        if names and names[-1] != names[0] + 1:  # only neighbours, such as a pair of levels, name a row together
+            names = names[:1]
+        for place in names:
+            share = min(int(NAME_SHARE * self.viewport().width()) // len(names), MAX_TEXT_WIDTH)
+            floors[place] = max(MIN_TEXT_WIDTH, share)
         for place in sorted(texts, key=lambda place: -widths[place]):
             given = min(max(-spare, 0), max(widths[place] - floors[place], 0))
             widths[place] -= given
