@@ -34,7 +34,6 @@ MAX_RESIDUAL = 3.0  # standard deviations; a wild row would otherwise set its wh
 LEAST_CLUSTERING = 0.05
 LEAST_CLUSTERING_BY_CATEGORY = 0.1
 LEAST_DESIGN_EFFECT = 1.25
-MAX_TREATMENTS = 20
 SMOOTH_DEGREE = 3
 LEAST_SERIAL_CORRELATION = 0.25
 BEYOND_CHANCE = 3.0  # standard errors
@@ -73,7 +72,7 @@ def strongest_clustering(fit: Fit) -> Clustered | None:
         fit.progress.check()
         alpha = NAMED_ALPHA / named if division.is_named_as_unit else ALPHA / len(divisions)
         hiding = _hiding_terms(fit, division)
-        if hiding and (not division.is_of_units(names) or _is_treatment(fit, division, names)):
+        if hiding and not division.is_of_units(names):
             continue
         own = (_tamed(_without(fit, hiding).weighted_residuals) if hiding else residuals)[division.places]
         pattern = _clustering_by(division, own)
@@ -86,19 +85,6 @@ def strongest_clustering(fit: Fit) -> Clustered | None:
             found.append(Clustered(division.name, len(division.sizes), pattern, is_of_units, bool(hiding)))
     # Where a category is at fault, smaller groups within it seem to be so too, but explain less.
     return max(found, key=lambda each: each.pattern.log_likelihood_gain, default=None)
-
-
-def _is_treatment(fit: Fit, division: Division, names: list[str]) -> bool:
-    """A few levels that the model compares. That each has few rows does not make them a sample of others."""
-    is_term = any(term.columns == {division.name} for term in fit.design.formula.terms)
-    if not is_term or division.is_of_numbers or division.is_named_as_unit or len(division.sizes) > MAX_TREATMENTS:
-        return False
-    return not any(division.is_constant(name) for name in names if name != division.name and _varies(fit, name))
-
-
-def _varies(fit: Fit, name: str) -> bool:
-    frame = fit.design.frame
-    return len(np.unique(frame.pick(frame.data.columns[name].values))) > 1
 
 
 def _tamed(residuals: Floats) -> Floats:

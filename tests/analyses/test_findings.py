@@ -201,3 +201,11 @@ def test_a_latin_square_has_enough_rows_and_its_treatments_are_no_groups():
     assert "too good" not in result.sections[0].text
     assert [row["check"] for row in result.tables["report_card"].rows if row["passed"] is False] == []
     assert "leaves 42 degrees of freedom" in str(result.tables["report_card"].rows[0])
+
+
+@pytest.mark.parametrize(("least", "words"), [(1, "stand alone"), (5, "are pooled as Other")])
+def test_rare_levels_are_called_pooled_only_if_they_are(least, words):
+    make = ["odd"] * 3 + ["a", "b"] * 30
+    data = dataset(y=np.random.default_rng(1).normal(size=63), make=make)
+    rows = analyse("findings", data, formula=f"y ~ lump(make, {least})").tables["report_card"].rows
+    assert words in next(row["message"] for row in rows if row["check"] == "rare_levels")

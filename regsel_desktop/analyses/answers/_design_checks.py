@@ -8,6 +8,7 @@ from regsel_desktop.actions import ShowLedger, WindowCommand
 from regsel_desktop.analyses.answers._check import MAX_NAMED, Verdict, labels_of, using, variables_of
 from regsel_desktop.analyses.answers._time_terms import reads_response
 from regsel_desktop.arrays import Ints
+from regsel_desktop.data.expressions.filling import OTHER
 from regsel_desktop.data.expressions.nodes import Call, Node, Number
 from regsel_desktop.design.forms import is_season, parts_of_terms
 from regsel_desktop.design.formula import Formula, Term, rewritten
@@ -97,14 +98,25 @@ def check_rare_levels(fit: Fit) -> Verdict:
     counts = {node: _level_counts(frame, node) for node in factors if not is_wrapped(node, "lump")}
     rare = [node for node in counts if counts[node][0] < LEAST_LEVEL_ROWS]
     if not rare:
-        if pooled := [node for node in factors if node not in counts]:
-            return Verdict(True, f"Any rare levels of {labels_of(pooled)} are pooled as Other.")
+        lumped = [node for node in factors if node not in counts]
+        if apart := [node for node in lumped if _keeps_rare_levels(frame, node)]:
+            message = f"Rare levels of {labels_of(apart)} stand alone, and rest on under {LEAST_LEVEL_ROWS} rows."
+            return Verdict(True, message)
+        if lumped:
+            return Verdict(True, f"Any rare levels of {labels_of(lumped)} are pooled as Other.")
         return Verdict(True, f"Every level has at least {LEAST_LEVEL_ROWS} rows.")
 
     levels = sum(int((counts[node] < LEAST_LEVEL_ROWS).sum()) for node in rare)
     verb = "has" if levels == 1 else "have"
     message = f"{counted(levels, 'level')} of {labels_of(rare)} {verb} under {LEAST_LEVEL_ROWS} rows: too few to judge."
     return Verdict(False, message, _pooling(fit.design.formula, {node: counts[node] for node in rare}))
+
+
+def _keeps_rare_levels(frame: Frame, node: Node) -> bool:
+    """Besides the pool, which may be rare itself."""
+    column = frame.column(str(node))
+    counts = np.bincount(column.codes[frame.rows], minlength=len(column.levels))
+    return any(0 < rows < LEAST_LEVEL_ROWS and name != OTHER for name, rows in zip(column.levels, counts, strict=True))
 
 
 def _level_counts(frame: Frame, node: Node) -> Ints:

@@ -22,7 +22,7 @@ from regsel_desktop.analyses.options import ChosenModelOptions, Seed
 from regsel_desktop.analyses.shared.dependence import unheeded_dependence
 from regsel_desktop.analyses.shared.fitting import fit_model, own_notices, seen_holdout_notice
 from regsel_desktop.analyses.shared.labelling import labelled
-from regsel_desktop.analyses.shared.records import errors_sentence, fit_sentences, inference_sentence, model_record
+from regsel_desktop.analyses.shared.records import fit_sentences, inference_sentence, model_record
 from regsel_desktop.analyses.shared.time_notices import AUTOCORRELATED
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.design.formula import read_formula
@@ -181,10 +181,7 @@ def _explanation(fit: Fit, options: FindingsOptions) -> _Explanation:
     if shortest_own_lag(fit.design.formula):
         table = replace(table, help=f"{table.help} {_effects.OWN_LAG_METHOD}")
         how += f" {_effects.OWN_LAG_METHOD}"
-    errors = (
-        inference_sentence(fit, options.level) if fit.spec.is_gaussian else errors_sentence(options.se, options.level)
-    )
-    methods = (shares_sentence(fit, shares), how, errors)
+    methods = (shares_sentence(fit, shares), how, inference_sentence(fit, options.level))
     return _Explanation((*drivers.tables, table), figures, methods)
 
 
