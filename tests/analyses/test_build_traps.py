@@ -59,6 +59,7 @@ def test_rare_levels_are_pooled_only_if_they_are_alike(premium, is_pooled):
     result = built(y=y, make=list(make))
     assert ("Pooled the rare levels of make as Other" in reasons(result)) == is_pooled
     if not is_pooled:
+        assert "Kept rare levels of make apart" in reasons(result)
         assert values(result, "predictions", "predicted") == pytest.approx([y[1:4].mean()])
 
 
@@ -75,7 +76,7 @@ def test_a_large_table_leaves_out_and_names_a_variable_that_barely_passes():
     x = np.column_stack([np.ones(4000), a, b])
     error -= x @ np.linalg.lstsq(x, error)[0]
     result = built(y=a + 2 / np.sqrt(4000) * b + error, a=a, b=b)  # t = 2
-    assert reasons(result)["Kept 1 of 2 variables"] == "Left out, for adding too little once these are in: b."
+    assert reasons(result)["Kept 1 of 2 variables"] == "Left out, for adding too little or repeating those kept: b."
 
 
 @pytest.mark.parametrize(("name", "levels"), [("mix", 8), ("variety", 12)])

@@ -144,6 +144,9 @@ def _made(data: Dataset, built: Built, origin: BuildOrigin) -> Iterator[Decision
     if lumped := [each.name for each in used if (each.lump_below or 1) > 1]:
         why = "A level with only a few rows cannot be estimated on its own."
         yield decided("lump", f"Pooled the rare levels of {listed(lumped, MAX_NAMED)} as Other", why)
+    if apart := [each.name for each in used if each.has_rare_levels_apart]:
+        why = "They clearly differ from each other, although each rests on only a few rows."
+        yield Decision("rare-levels-apart", f"Kept rare levels of {listed(apart, MAX_NAMED)} apart", why)
     if built.is_logged:
         why = "The data fit better when effects and misses are percentages than when they are amounts."
         yield decided("log", f"Modelled the log of {built.column}", why)
@@ -168,7 +171,7 @@ def _selection(built: Built) -> tuple[str, str]:
     if len(built.used) == len(built.predictors):
         return f"Kept {len(built.used):,} of {offered}", "Each adds something to the rest."
     left_out = [name for name, predictor in built.predictors.items() if predictor not in built.used]
-    why = f"Left out, for adding too little once these are in: {listed(left_out, MAX_LEFT_OUT_NAMED)}."
+    why = f"Left out, for adding too little or repeating those kept: {listed(left_out, MAX_LEFT_OUT_NAMED)}."
     return f"Kept {len(built.used):,} of {offered}", why
 
 

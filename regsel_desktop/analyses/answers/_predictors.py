@@ -41,6 +41,7 @@ class Predictor:
     is_filled: bool = False
     is_marked: bool = True  # if it is a filled number, whether it has the column that marks the blanks
     lump_below: int | None = None
+    has_rare_levels_apart: bool = False  # they were pooled for the search, and then found to differ
     only_level: str | None = None  # if a category is cut down to whether a row has this level
     log_shift: int | None = None  # if it is logged, what is added first
     curve_df: int | None = None  # if it can have a curve

@@ -104,7 +104,7 @@ def with_distinct_rare_levels(built: Built, frame: Frame, progress: Progress) ->
         counts = np.bincount(frame.data.columns[predictor.name].codes[frame.rows] + 1)
         if np.count_nonzero(counts) > MAX_LEVELS:
             continue
-        apart = replace(predictor, lump_below=2 if (counts == 1).any() else 1)
+        apart = replace(predictor, lump_below=2 if (counts == 1).any() else 1, has_rare_levels_apart=True)
         trial = replace(built, predictors={**built.predictors, predictor.name: apart})
         formulas = [built.formula(), trial.formula()]
         both = on_same_rows(frame, formulas)

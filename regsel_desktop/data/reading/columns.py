@@ -8,6 +8,7 @@ import numpy as np
 from regsel_desktop.arrays import Flags, Floats
 from regsel_desktop.data.calendar import calendar_order
 from regsel_desktop.data.column import LOGICAL_LEVELS, Column, alphabetical, number_text
+from regsel_desktop.data.reading.bands import band_order
 from regsel_desktop.data.reading.cells import RawColumn, batches
 from regsel_desktop.data.reading.column_cells import ColumnCells, Context
 from regsel_desktop.data.reading.dates import read_dates
@@ -268,7 +269,7 @@ class _ColumnReader(ColumnCells):
         stored_values = [float(level) for level in stored.levels]
         levels = self._sorted([*text_labels, *stored.levels], [*text_values, *stored_values])
         if not context.options.first_baseline:
-            levels = calendar_order(levels) or levels
+            levels = calendar_order(levels) or band_order(levels) or levels
 
         # Each of the two lookups ends with NaN, which is what the code -1 picks.
         place = {level: index for index, level in enumerate(levels)}
