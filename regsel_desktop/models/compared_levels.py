@@ -9,6 +9,7 @@ MIN_LEVEL_ROWS = 5  # a level with fewer is never a finding
 AMPLE_LEVEL_ROWS = 30  # in a large table, a level needs this many rows or 1% of all
 MAX_LEVELS = 60  # the commonest are compared
 ABSENT = ("no", "n", "false", "0")
+PRESENT = ("yes", "y", "true")
 
 
 def nameable(counts: Ints) -> Ints:
@@ -28,7 +29,8 @@ def in_reading_order(variable: Variable, lowest: int, highest: int) -> tuple[int
     """From the level with the lowest prediction, except that Yes is set against No, and a number against a smaller."""
     levels = variable.levels
     if variable.is_category:
-        is_backward = len(levels.labels) == 2 and levels.labels[highest].casefold() in ABSENT
+        low, high = (levels.labels[place].casefold() for place in (lowest, highest))
+        is_backward = len(levels.labels) == 2 and (high in ABSENT or low in PRESENT)
     else:
         is_backward = levels.values[highest] < levels.values[lowest]
     return (highest, lowest) if is_backward else (lowest, highest)
