@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.signal import lfilter
 
+from regsel_desktop.analyses.answers._time_checks import check_autocorrelation
 from regsel_desktop.analyses.shared.forecasts import in_time as forecast_of
 from regsel_desktop.analyses.shared.new_rows import next_periods
 from regsel_desktop.data.expressions.nodes import Name
@@ -71,3 +73,13 @@ def test_a_lag_is_advised_only_where_it_would_help(slope, is_advised):
     y[0, 80:] = np.nan
     result = asked("predict", in_time(y=y, x=x), formula="y ~ x")
     assert ("autocorrelated-forecast" in said(result)) == is_advised
+
+
+def test_the_report_card_tells_of_a_longer_lag_and_seldom_by_chance():
+    random = np.random.default_rng(5)
+
+    def message(y):
+        return check_autocorrelation(fitted(in_time(y=y[None]), "y ~ t")).message
+
+    assert "misses 3 periods apart are related" in message(lfilter([1], [1, 0, 0, -0.6], random.normal(size=120)))
+    assert sum("apart" in message(y) for y in autoregressive(random, 0, 96, 100)) <= 2

@@ -10,7 +10,7 @@ from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.data.timeline import Timeline, timeline_of
 from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.messages import Remedy, counted, listed
-from regsel_desktop.models.autocorrelation import breusch_godfrey
+from regsel_desktop.models.autocorrelation import autocorrelations, breusch_godfrey
 from regsel_desktop.models.dependence import LEAST_SERIAL_CORRELATION
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_models
@@ -18,6 +18,9 @@ from regsel_desktop.models.fitting import fit_models
 ALPHA = 0.005  # as for the other checks
 CALENDAR_ALPHA = 0.001  # a series that wanders passes for a trend at any milder level
 MAX_LAGS = 2
+LONGEST_ECHO = 12  # periods
+LEAST_ECHO = 0.3
+ECHO_ERRORS = 3.5  # standard errors, which allows for looking at every lag
 
 
 def _timeline(fit: Fit) -> Timeline:
@@ -69,13 +72,29 @@ def check_autocorrelation(fit: Fit) -> Verdict:
     if np.isnan(test.p):
         return Verdict(None, f"For this model, it cannot be tested whether a miss carries over to the next {period}.")
     if not (test.p < ALPHA and abs(test.correlation) >= LEAST_SERIAL_CORRELATION):
-        return Verdict(True, f"One {period}'s miss says little about the next.")
+        return Verdict(True, f"One {period}'s miss says little about the next.{_echo(fit)}")
     finding = f"A miss carries over to the next {period} (correlation {test.correlation:.2f})"
     if test.correlation < 0:
         finding = f"A miss tends to be reversed in the next {period} (correlation −{-test.correlation:.2f})"
     if (fit.spec.follows_time or fit.spec.se == "cluster") and test.correlation < STRONG:
-        return Verdict(True, f"{finding}. The intervals allow for that.")
+        return Verdict(True, f"{finding}. The intervals allow for that.{_echo(fit)}")
     return Verdict(False, f"{finding}, so effects may be chance, and forecasts could be better.", _lagging(fit))
+
+
+def _echo(fit: Fit) -> str:
+    """A sentence on a longer lag whose correlation is far more than that of neighbours would lead to."""
+    count = min(LONGEST_ECHO, fit.period_count // 4)
+    if count < 2 or fit.design.frame.data.groups:
+        return ""
+    correlations = autocorrelations(fit, count)
+    first = correlations[0]
+    error = np.sqrt((1 + first**2) / (1 - first**2) / fit.period_count)  # Bartlett's
+    excess = abs(correlations - first ** np.arange(1, count + 1))
+    (echoes,) = np.nonzero(np.minimum(excess, abs(correlations)) > max(LEAST_ECHO, ECHO_ERRORS * error))
+    if not len(echoes):
+        return ""
+    apart = counted(int(echoes[0]) + 1, _timeline(fit).period_name)
+    return f" But misses {apart} apart are related, and neither the forecasts nor the intervals allow for it."
 
 
 def _lagging(fit: Fit) -> Remedy:
