@@ -79,3 +79,8 @@ def test_no_line_ends_between_a_sign_and_its_number(tmp_path):
     convert([tmp_path / "signs.docx"], "pdf", tmp_path)
     text = subprocess.run(["pdftotext", "-layout", tmp_path / "signs.pdf", "-"], capture_output=True, check=True).stdout
     assert not [line for line in text.decode().splitlines() if line.rstrip(" " + JOINER).endswith(("−", "+"))]
+
+
+def test_a_balanced_anova_prints_its_table_once():
+    project = project_of(made(g=list("abcd") * 20, h=["no"] * 40 + ["yes"] * 40), "y ~ g + h")
+    assert [table.name for table in chapter(document_of(project, ["anova"]), "ANOVA").tables] == ["anova"]

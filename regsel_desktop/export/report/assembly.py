@@ -179,7 +179,8 @@ def _first_of_the_model(sections: Sequence[str]) -> str | None:
 def _tables(topic: Topic, result: Result, whole: bool) -> tuple[Table, ...]:
     names = (*topic.tables, *topic.workbook_tables) if whole else topic.tables
     tables = (result.tables[name] for name in names if name in result.tables)
-    return tuple(checks_made(table) if table.name == "report_card" else table for table in tables)
+    fresh = (table for table in tables if not table.is_repeat)
+    return tuple(checks_made(table) if table.name == "report_card" else table for table in fresh)
 
 
 def _figures(topic: Topic, result: Result) -> tuple[Figure, ...]:
