@@ -15,6 +15,7 @@ RANDOM = np.random.default_rng(11)
 COLUMNS = dict(zip("abcde", RANDOM.normal(size=(5, ROWS)), strict=True))
 Y = 2 * COLUMNS["a"] + COLUMNS["b"] + RANDOM.normal(size=ROWS)
 DATA = dataset(y=Y, **COLUMNS)
+RANKED = "An exact search ranked the 32 admissible models by Akaike's information criterion (AIC)"
 SEARCHED = "Searches ran over 5 candidate terms (a, b, c, d and e) on the 60 rows complete in all."
 
 
@@ -57,7 +58,8 @@ def test_a_weighed_search_draws_its_numbers_and_records_itself():
     assert result.record.seed is None
     assert result.record.sentences == (
         SEARCHED,
-        "An exact search ranked the 32 admissible models by AIC, with weights and averages taken over all of them.",
+        f"{RANKED}, with weights taken over all of them. Coefficients were averaged by these weights, with standard "
+        "errors that include the spread between models.",
     )
 
 
@@ -112,7 +114,7 @@ def test_the_proved_ranking_is_shown_first_and_outlives_a_cancel():
     assert list(result.tables) == ["search", "ranking", "coefficients"]
     assert list(notices(result)) == ["sampling-stopped", "selected-model"]
     assert not result.finished
-    assert result.record.sentences[-1] == "An exact search ranked the 32 admissible models by AIC."
+    assert result.record.sentences[-1] == f"{RANKED}."
 
 
 def test_a_search_cut_short_gives_no_importance():

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
+from regsel_desktop.analyses.selection._centring import interaction_notices
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.date_slopes import with_calendar_slopes
 from regsel_desktop.analyses.shared.plots import clearest, most_important
@@ -10,18 +11,24 @@ from regsel_desktop.analyses.shared.searches import overlap_notices
 from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.engine.criteria import Criterion, of_likelihood
 from regsel_desktop.engine.search import Found, Weighing
-from regsel_desktop.messages import Notice, listed
+from regsel_desktop.messages import Notice
 from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.models.inference import Estimates
 from regsel_desktop.results.figures import Axis, Figure, bars, interval_layers
 from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Table, rows_of
 
+LEVEL = 0.95
 IMPORTANCE_VIEW = View("importance", "Importance")
 AVERAGED_VIEW = View("averaged", "Averaged")
 IMPORTANCE = Field("weight", "Importance", "share", "The summed weight of the models that hold the term.")
 FULL = (
-    Field("full", "Full", "number", "The weighted average over all models, counting the term as zero where absent."),
+    Field(
+        "full",
+        "Full average",
+        "number",
+        "The weighted average over all models, counting the term as zero where absent.",
+    ),
     Field("full_se", "Std. error", "number", "Of the full average, including the spread between models."),
 )
 CONDITIONAL = (
@@ -86,21 +93,28 @@ def _useless_importance(candidates: Candidates, by: Criterion, best: Found) -> s
 
 def averaged_section(candidates: Candidates, weighing: Weighing) -> Section:
     names = [regressor.name for regressor in candidates.design.coefficients]
+    df = candidates.scorer.n if candidates.spec.is_least_squares else np.inf
+    averages = Estimates(weighing.full, weighing.full_se, df)
+    low, high = averages.interval(LEVEL)
     columns = {
         "full": weighing.full,
         "full_se": weighing.full_se,
+        "ci_low": low,
+        "ci_high": high,
         "conditional": weighing.conditional,
         "conditional_se": weighing.conditional_se,
     }
-    shown: tuple[Field, ...] = (fields.COEFFICIENT, *FULL, *CONDITIONAL)
+    full = (*FULL, *fields.interval(LEVEL))
+    shown: tuple[Field, ...] = (fields.COEFFICIENT, *full, *CONDITIONAL)
     note = "Averaged over all models."
     if weighing.error:
         columns[FULL_ERROR.key] = weighing.error.full
         columns[CONDITIONAL_ERROR.key] = weighing.error.conditional
-        shown = (fields.COEFFICIENT, *FULL, FULL_ERROR, *CONDITIONAL, CONDITIONAL_ERROR)
+        shown = (fields.COEFFICIENT, *full, FULL_ERROR, *CONDITIONAL, CONDITIONAL_ERROR)
         note = "Estimated from a sample of all models."
         if np.isnan(weighing.conditional).any():
             note += " A coefficient that no sampled model could estimate has no conditional average."
+    note = " ".join([note, *_reading(candidates)])
     table = Table(
         "averaged",
         "Averaged coefficients",
@@ -111,27 +125,33 @@ def averaged_section(candidates: Candidates, weighing: Weighing) -> Section:
         help=AVERAGED_HELP,
     )
     table = with_calendar_slopes(table, candidates.design, columns)
-    return Section(AVERAGED_VIEW, (table,), (_intervals(candidates, weighing, names),))
+    return Section(AVERAGED_VIEW, (table,), (_intervals(candidates, averages, names),))
 
 
-def _intervals(candidates: Candidates, weighing: Weighing, names: list[str]) -> Figure:
+def _reading(candidates: Candidates) -> list[str]:
+    """What the table needs in order to stand alone in a paper."""
+    sentences = ["The full average counts an absent term as 0, and the conditional one leaves that model out."]
+    if link := vocabulary_of(candidates.spec).link:
+        sentences.append(f"Estimates are on the {link} scale.")
+    return sentences
+
+
+def _intervals(candidates: Candidates, averages: Estimates, names: list[str]) -> Figure:
     scorer = candidates.scorer
     first = int(scorer.intercept)
     indicators = [regressor.is_indicator for regressor in candidates.design.regressors]
     units = np.where(indicators, 1, scorer.column_sds)
-    df = scorer.n if candidates.spec.is_least_squares else np.inf
-    averages = Estimates(weighing.full[first:], weighing.full_se[first:], df).scaled(units)
+    averages = averages.take(np.arange(first, len(names))).scaled(units)
     scale = {None: "", "logit": "the log odds of ", "log": "the log of expected "}[vocabulary_of(candidates.spec).link]
     x = Axis(f"Change in {scale}{candidates.design.formula.response}, per SD or level")
-    chosen = clearest(averages, 0.95)
+    chosen = clearest(averages, LEVEL)
     averages = averages.take(chosen.places)
-    layers = interval_layers(averages.estimate, *averages.interval(0.95))
+    layers = interval_layers(averages.estimate, *averages.interval(LEVEL))
     title = chosen.title("Full averages with 95% intervals", "clearest")
     return Figure("averaged", title, x, Axis("", chosen.names(names[first:])), layers)
 
 
 def averaging_notices(candidates: Candidates, weighing: Weighing) -> list[Notice]:
-    rules = candidates.rules
     notices = list(overlap_notices(candidates))
     if not candidates.spec.is_gaussian and np.isnan(weighing.full).any():
         message = (
@@ -139,11 +159,4 @@ def averaging_notices(candidates: Candidates, weighing: Weighing) -> list[Notice
             "because they predict some outcomes perfectly (separation)."
         )
         notices.append(Notice("averaged-separation", "warning", message, table="averaged"))
-    mixed = {margin for term, margins in enumerate(rules.needs) if term not in rules.forced for margin in margins}
-    if mixed:
-        message = (
-            f"The averages for {listed(candidates.names_of(sorted(mixed)))} mix models with and without a higher term, "
-            "beside which a coefficient means something else."
-        )
-        notices.append(Notice("averaged-interactions", "warning", message, table="averaged"))
-    return notices
+    return [*notices, *interaction_notices(candidates)]

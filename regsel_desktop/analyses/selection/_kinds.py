@@ -5,27 +5,48 @@ from dataclasses import replace
 
 from regsel_desktop.actions import SetGroupsTo
 from regsel_desktop.analyses.shared.groups import ignores_groups
-from regsel_desktop.analyses.shared.kinds import kind_notices
+from regsel_desktop.analyses.shared.kinds import AS_NEGATIVE_BINOMIAL, count_offer, is_overdispersed, kind_notices
 from regsel_desktop.analyses.shared.searches import MAX_TERMS_IN_NOTICE
 from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.design.labels import coefficient_label
+from regsel_desktop.design.response import is_trials
 from regsel_desktop.engine.search import Found
 from regsel_desktop.messages import Notice, Refusal, Remedy, listed
-from regsel_desktop.models.autocorrelation import is_autocorrelated
+from regsel_desktop.models.autocorrelation import breusch_godfrey, is_autocorrelated
 from regsel_desktop.models.candidates import Candidates
+from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.spec import FamilyChoice
 from regsel_desktop.results.tables import Field
 
 
 def introduced(candidates: Candidates, asked: FamilyChoice) -> Candidates:
-    """With a notice of which event is modelled, or of which distribution `count` chose."""
+    """With notices of which event or distribution is modelled, and of whether that suits the response."""
+    notices = _spread_notices(candidates) if asked != "count" else []
     if candidates.spec.family == "binomial":
-        fit = candidates.fit_of([])
+        notices += kind_notices(candidates.fit_of([]), asked)
     elif asked == "count":
-        fit = candidates.full
-    else:
-        return candidates
-    return replace(candidates, notices=(*candidates.notices, *kind_notices(fit, asked)))
+        notices += kind_notices(candidates.full, asked)
+    elif candidates.spec.is_gaussian:
+        notices += count_offer(candidates.design, asked)
+    return replace(candidates, notices=(*candidates.notices, *notices))
+
+
+def _spread_notices(candidates: Candidates) -> list[Notice]:
+    """A likelihood that leaves out some of the noise takes that noise for evidence."""
+    is_poisson = candidates.spec.family == "poisson"
+    if not is_poisson and not is_trials(candidates.design.formula.response):
+        return []
+    try:
+        full = candidates.full
+    except Refusal:  # a search can score some models that have no fit
+        return []
+    if not isinstance(full, GeneralizedFit) or not is_overdispersed(full):
+        return []
+    message = (
+        f"The rows vary {full.pearson_dispersion:.1f} times as much as the model of all candidates allows for, so the "
+        "search is too ready to choose terms."
+    )
+    return [Notice("overdispersed", "warning", message, AS_NEGATIVE_BINOMIAL if is_poisson else None)]
 
 
 def misfit_field(candidates: Candidates) -> Field:
@@ -75,7 +96,7 @@ def dependence_notices(candidates: Candidates, terms: Sequence[int]) -> list[Not
         )
         remedy = Remedy("Add the random intercept", SetGroupsTo(data.groups))
         notices.append(Notice("groups-ignored", "warning", message, remedy))
-    if data.time and _is_autocorrelated(candidates, terms):
+    if data.time and _drifts(candidates, terms):
         message = (
             "The residuals run in time, and a search takes no account of that, so it is too ready to choose terms that "
             "merely drift. Add a lag of the response, or model its changes, and judge the model by Validate."
@@ -84,8 +105,10 @@ def dependence_notices(candidates: Candidates, terms: Sequence[int]) -> list[Not
     return notices
 
 
-def _is_autocorrelated(candidates: Candidates, terms: Sequence[int]) -> bool:
+def _drifts(candidates: Candidates, terms: Sequence[int]) -> bool:
+    """Residuals that alternate in sign do not make a search too ready."""
     try:
-        return is_autocorrelated(candidates.fit_of(terms))
+        fit = candidates.fit_of(terms)
+        return is_autocorrelated(fit) and breusch_godfrey(fit).correlation > 0
     except Refusal:  # a search can score some models that have no fit, such as a separated mixed one
         return False

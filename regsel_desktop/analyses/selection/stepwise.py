@@ -7,7 +7,7 @@ import numpy as np
 import pydantic
 
 from regsel_desktop.analyses.base import Analysis, Topic
-from regsel_desktop.analyses.options import AlphaOptions, Pick
+from regsel_desktop.analyses.options import BY_P, AlphaOptions, Pick, When
 from regsel_desktop.analyses.selection import _mixed_r_checks
 from regsel_desktop.analyses.selection._kinds import (
     dependence_notices,
@@ -79,13 +79,21 @@ SELECTED_HELP = (
 class StepwiseOptions(AlphaOptions, frozen=True):
     direction: Direction = pydantic.Field("both", title="Direction", description="which moves are allowed")
     by: Literal["aic", "aicc", "bic", "p"] = pydantic.Field("aic", title="By", description="what decides a move")
+    enter: Annotated[float, BY_P, When("direction", ("forward", "both"))] = pydantic.Field(
+        0.05, gt=0, lt=1, title="α to enter", description="by p, add a term below this"
+    )
+    leave: Annotated[float, BY_P, When("direction", ("backward", "both"))] = pydantic.Field(
+        0.10, gt=0, lt=1, title="α to leave", description="by p, drop a term above this"
+    )
     whole_path: bool = pydantic.Field(
         False,
         title="Whole path",
         description="take the move that fits best to the very end, then pick by the criterion",
     )
     start: Annotated[str | None, Pick("model", "Default")] = pydantic.Field(
-        None, title="Start from", description="the formula of the starting model"
+        None,
+        title="Start from",
+        description="the starting model; by default the locked terms alone, or all candidates when going backward",
     )
 
     @property

@@ -1,13 +1,14 @@
 """The best of all subsets, with weights, importance and averaged coefficients."""
 
 from dataclasses import replace
-from typing import Annotated, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
 import pydantic
 
+from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, TimeEstimate, Topic
-from regsel_desktop.analyses.options import Seed, When, value_label
+from regsel_desktop.analyses.options import Seed
 from regsel_desktop.analyses.selection import _averages, _mixed_r_checks
 from regsel_desktop.analyses.selection._exact import (
     MODELS,
@@ -21,23 +22,23 @@ from regsel_desktop.analyses.selection._exact import (
 )
 from regsel_desktop.analyses.selection._kinds import introduced, misfit_field
 from regsel_desktop.analyses.selection._r_checks import is_coded_alike, refit_listed, search_again, use_search
+from regsel_desktop.analyses.selection._ranking_words import ranking_note, ranking_record, scored_count
 from regsel_desktop.analyses.shared import fields
 from regsel_desktop.analyses.shared.date_slopes import slope_step
 from regsel_desktop.analyses.shared.labelling import labelled
 from regsel_desktop.analyses.shared.plots import most_important
-from regsel_desktop.analyses.shared.searches import read_candidates, search_record
+from regsel_desktop.analyses.shared.searches import read_candidates
 from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.engine.criteria import CRITERIA, Criterion
 from regsel_desktop.engine.search import LEADERS, Outcome, Ranking
-from regsel_desktop.messages import Notice, Refusal, listed
+from regsel_desktop.messages import Notice, Refusal, Remedy, listed
 from regsel_desktop.models.candidates import Candidates
 from regsel_desktop.progress import Cancelled, Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.mixed import has_mixed_model
 from regsel_desktop.results.figures import Axis, Figure, Line, Points, Tiles, numbers
 from regsel_desktop.results.formatting import count
-from regsel_desktop.results.record import Record
 from regsel_desktop.results.result import Result, Search, Section, Selection, View
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
 
@@ -64,6 +65,12 @@ NOT_SAMPLED = Notice(
     "warning",
     "The ranking is proved, but the sampling that gives weights, importance and averages did not finish.",
 )
+RANKS_ONLY = Notice(
+    "ranking-only",
+    "info",
+    "Importance and averages were left out.",
+    Remedy("Include them", ChangeOptions({"ranking_only": False})),
+)
 MAX_MODELS_DRAWN = 50
 MAX_TERMS_DRAWN = 15  # beyond which the figure leaves out those in no model
 MAX_TERMS_IN_NOTE = 15
@@ -86,9 +93,7 @@ COEFFICIENTS_HELP = (
 class SubsetsOptions(ExactOptions, frozen=True):
     by: Ranking = pydantic.Field("aicc", title="Rank by", description="the criterion")
     top: int = pydantic.Field(20, ge=1, le=10_000, title="Top", description="how many models to list")
-    ranking_only: Annotated[bool, When("by", CRITERIA)] = pydantic.Field(
-        False, title="Ranks only", description="leave out importance and averages, and so sample no models"
-    )
+    ranking_only: bool = pydantic.Field(False, description="leave out importance and averages, and so sample no models")
     seed: Seed = pydantic.Field(1, description="of the sample of models, where they are too many to weigh")
 
 
@@ -160,8 +165,10 @@ def _result(
         notices += _averages.averaging_notices(candidates, weighing)
     if _awaits_sample(outcome, options):
         notices.insert(0, NOT_SAMPLED)
+    if options.ranking_only and _has_weights(by):
+        notices.append(RANKS_ONLY)
     finished = outcome.proved and refitting is not None and not _awaits_sample(outcome, options)
-    record = _record(candidates, outcome, options)
+    record = ranking_record(candidates, outcome, by, not options.ranking_only, options.seed)
     return Result(
         candidates.scorer.n, tuple(sections), tuple(notices), finished, record, Selection(Search("subsets", by))
     )
@@ -184,11 +191,11 @@ def _ranking(candidates: Candidates, outcome: Outcome, by: Ranking) -> Table:
         row.update(about)
 
     which = fields.TERMS
-    note = ""
+    note = ranking_note(candidates, outcome)
     first = candidates.names_in(outcome.models[0].terms)
     if len(" + ".join(first)) > MAX_SPELT_OUT:
         which = replace(fields.TERMS, key="difference", label="Terms, against the first", kind="text")
-        note = f"The first holds {listed(first, MAX_TERMS_IN_NOTE)}."
+        note += f" The first holds {listed(first, MAX_TERMS_IN_NOTE)}."
         for row, model in zip(rows, outcome.models, strict=True):
             row["difference"] = _difference(candidates.names_in(model.terms), first)
     words = vocabulary_of(candidates.spec)
@@ -196,21 +203,13 @@ def _ranking(candidates: Candidates, outcome: Outcome, by: Ranking) -> Table:
     return Table("ranking", f"Models by {fields.CRITERIA[by].label}", shown, rows, note, help=RANKING_HELP)
 
 
-def _scored(outcome: Outcome) -> int | None:
-    """How many admissible models have a score, if that is known."""
-    if outcome.admissible is None or outcome.unscored is None:
-        return None
-    return outcome.admissible - outcome.unscored
-
-
 def _facts(outcome: Outcome) -> Table:
     shown = [MODELS, PROVED]
-    row: Row = {"models": _scored(outcome), "proved": outcome.proved, "weights_over": None}
+    row: Row = {"models": scored_count(outcome), "proved": outcome.proved, "weights_over": None}
     if outcome.weighing:
-        shown.append(OVER)
         row["weights_over"] = "all"
         if error := outcome.weighing.error:
-            shown += [DRAWS, WEIGHT_ERROR]
+            shown += [OVER, DRAWS, WEIGHT_ERROR]
             row.update(weights_over="sample", draws=error.draws, weight_error=error.log_total)
     return Table("search", "Search", tuple(shown), [row], facts=True, help=SEARCH_HELP)
 
@@ -237,28 +236,6 @@ def _scoring_notices(candidates: Candidates, outcome: Outcome, by: Ranking) -> l
         )
         notices.append(Notice("unscored-models", "warning", message))
     return notices
-
-
-def _record(candidates: Candidates, outcome: Outcome, options: SubsetsOptions) -> Record:
-    by = value_label(options.by)
-    best = candidates.formula_of(outcome.models[0].terms)
-    if not outcome.proved:
-        sentence = f"A search of the subsets by {by} was stopped before its end, so its leaders are not proved best."
-        return search_record(candidates, sentence, best=best)
-    scored = _scored(outcome)
-    models = "admissible models" if scored is None else f"{count(scored)} admissible models"
-    sentence = f"An exact search ranked the {models} by {by}"
-    if outcome.weighing is None:
-        return search_record(candidates, f"{sentence}.", best=best)
-    error = outcome.weighing.error
-    if error is None:
-        taken = "weights" if options.ranking_only else "weights and averages"
-        return search_record(candidates, f"{sentence}, with {taken} taken over all of them.", best=best)
-    sentence += (
-        f", with weights and averages estimated from a Markov chain sample of {error.draws:,} of them "
-        f"(largest sampling error of an importance: {error.importance.max():.3f})."
-    )
-    return search_record(candidates, sentence, options.seed, best=best)
 
 
 def _difference(terms: list[str], first: list[str]) -> str:
@@ -387,7 +364,7 @@ ANALYSIS = Analysis(
     run=run,
     views=(RANKING_VIEW, COEFFICIENTS_VIEW, _averages.IMPORTANCE_VIEW, _averages.AVERAGED_VIEW),
     topics=(
-        Topic("ranking", "Ranking of subsets", ("search", "ranking"), figures=("inclusion",)),
+        Topic("ranking", "Ranking of subsets", ("ranking",), figures=("inclusion",), workbook_tables=("search",)),
         Topic("ranked", "Coefficients of the ranked models", ("coefficients",), optional=True),
         Topic("averaging", "Importance and averages", ("importance", "averaged"), view=_averages.IMPORTANCE_VIEW),
     ),

@@ -14,6 +14,7 @@ from regsel_desktop.design.coding import CONSTANT
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.design.labels import coefficient_label, variable_label
+from regsel_desktop.design.matrix import Design
 from regsel_desktop.design.response import Outcomes, check_response, is_trials, looks_like_counts, outcomes_of
 from regsel_desktop.engine.distributions import chi_square_tail
 from regsel_desktop.messages import Notice, Refusal, Remedy, counted, listed
@@ -131,7 +132,13 @@ def other_kind_notices(fit: Fit, asked: FamilyChoice) -> list[Notice]:
         values = f"{outcomes.other} and {outcomes.event}"
         message = f"{response} holds only {values}. Least squares can predict beyond those, and a yes/no model cannot."
         return [Notice("other-kind", "info", message, AS_YES_NO)]
-    if asked == "auto" and looks_like_counts(column, frame.data):
+    return count_offer(fit.design, asked)
+
+
+def count_offer(design: Design, asked: FamilyChoice) -> list[Notice]:
+    """For a response that is fitted by least squares only because no kind was chosen."""
+    response = design.formula.response
+    if asked == "auto" and looks_like_counts(design.frame.column(str(response)), design.frame.data):
         message = f"{response} looks like a count. A count model never predicts below zero, and allows for the skew."
         return [Notice("other-kind", "info", message, AS_COUNT)]
     return []
@@ -148,7 +155,7 @@ def likelihood_notices(fit: Fit) -> list[Notice]:
         message = "The counts vary no more than Poisson's would, so θ is infinite and the fit is the same as Poisson's."
         notices.append(Notice("infinite-theta", "info", message, AS_POISSON))
     notices += _weight_notices(fit)
-    if _is_overdispersed(fit):
+    if is_overdispersed(fit):
         times = fit.pearson_dispersion
         message = (
             f"The rows vary {times:.1f} times as much as this model allows for, so its intervals are too narrow and "
@@ -177,7 +184,7 @@ def _robust_errors(fit: Fit) -> Remedy | None:
     return None if fit.spec.is_mixed else ROBUST_ERRORS
 
 
-def _is_overdispersed(fit: GeneralizedFit) -> bool:
+def is_overdispersed(fit: GeneralizedFit) -> bool:
     """Single yes/no outcomes cannot be. With weights, Pearson's statistic has no scale to go by."""
     if fit.spec.se != "classical" or fit.spec.family == "negbin":
         return False

@@ -215,6 +215,8 @@ def search_record(candidates: Candidates, sentence: str, seed: int | None = None
     sentences = [f"Searches ran over {among} on the {candidates.scorer.n:,} rows complete in all."]
     if not candidates.spec.is_least_squares:
         sentences.append(_fitting_sentence(candidates))
+    if offsets := [str(offset.children[0]) for offset in candidates.design.formula.offsets]:
+        sentences.append(f"Every model had {listed(offsets)} as an offset.")
     if clauses := _rule_clauses(candidates):
         sentences.append(f"In these searches, {'; '.join(clauses)}.")
     formulas = {"candidates": str(candidates.design.formula), **models}
@@ -242,7 +244,7 @@ def _rule_clauses(candidates: Candidates) -> list[str]:
     rules = candidates.rules
     clauses = []
     if any(len(term.variables) > 1 for term in terms):
-        clauses.append("an interaction needed its margins")
+        clauses.append("an interaction needed its lower-order terms")
     if rules.needs != search_needs(candidates.design.formula, False):
         clauses.append("a power needed its lower powers")
     if any(candidates.held_lines):

@@ -200,9 +200,14 @@ def _facts(luck: Luck, candidates: Candidates) -> Table:
     about_honest = (
         f"On held-out rows, against {luck.standard.best.phrase}, with the whole search repeated in each fold."
     )
+    apparent = f"Apparent {r2}"
+    honest = f"{luck.honest.capitalize()} {r2}"
+    if luck.standard.is_forecast:  # the two have different baselines, so their gap is not luck
+        apparent += " over the mean"
+        honest += " over a simple forecast"
     shown = (
-        Field("apparent_r2", f"Apparent {r2}", "share", "Of the selected model, on the rows that selected it."),
-        Field("honest_r2", f"{luck.honest.capitalize()} {r2}", "share", about_honest),
+        Field("apparent_r2", apparent, "share", "Of the selected model, on the rows that selected it."),
+        Field("honest_r2", honest, "share", about_honest),
         Field("same_model", "Share selecting it", "share", "The share of subsamples that select exactly these terms."),
         Field(
             "shuffled_r2",
@@ -242,6 +247,8 @@ def _found_in_noise(luck: Luck, split: Split, candidates: Candidates) -> Table:
     note = " ".join([f"The {luck.honest} {measure.r2} is by {split.how}.", *luck.conventions])
     if time := candidates.design.frame.data.time:
         note += f" The {words.noun}s keep the response's trend and autocorrelation in {time}, so those count as luck."
+        if candidates.spec.family in ("poisson", "negbin"):
+            note += " For counts that wander over time, the true p can be twice the one shown."
     if candidates.spec.is_mixed:
         note += f" The apparent {measure.r2} is that of the terms, without the groups' levels."
     r2 = fields.R2

@@ -63,7 +63,6 @@ CURVE_HELP = (
     "The error on unseen rows at each penalty, from the heaviest to the lightest. Look for the lowest; penalties within"
     " one SE of it do about as well."
 )
-LAMBDA_AXIS = Axis("λ (log scale)", log=True)
 MAX_PATHS_NAMED = 6
 MAX_PATHS_DRAWN = 200
 
@@ -95,7 +94,7 @@ def run(data: Dataset, options: PenalizedOptions, progress: Progress) -> Result:
     tables = (_facts(fit, options.alpha), _coefficients(candidates, fit, title), _curve(candidates, fit.tuning, split))
     marks = []
     if fit.lambda_:
-        marks.append(Rule("x", float(np.log10(fit.lambda_)), colour="ink", label="Chosen"))
+        marks.append(Rule("x", float(np.log10(fit.lambda_)), colour="ink"))
     figures = (_paths(candidates, fit.tuning, marks), _errors(candidates, fit.tuning, marks))
     notices = (
         *_notices(candidates, split, fit, title),
@@ -181,6 +180,11 @@ def _method(options: PenalizedOptions, fit: PenalisedFit, split: Split, candidat
     return f"{text}, the largest penalty within one standard error of the lowest error by {split.how}."
 
 
+def _lambda_axis(marks: list[Rule]) -> Axis:
+    """It names the mark, since the legend could cover a label on the line."""
+    return Axis("λ (log scale), dashed where chosen" if marks else "λ (log scale)", log=True)
+
+
 def _paths(candidates: Candidates, tuning: Tuning, marks: list[Rule]) -> Figure:
     x = np.log10(tuning.lambdas)
     per_sd = tuning.coefficients[:, 1:] * candidates.scorer.column_sds
@@ -192,13 +196,13 @@ def _paths(candidates: Candidates, tuning: Tuning, marks: list[Rule]) -> Figure:
     for colour, column in enumerate(order[:MAX_PATHS_NAMED].tolist()):
         name = coefficient_label(candidates.design, candidates.design.regressors[column])
         layers.append(Line(numbers(x), numbers(per_sd[:, column]), colour=colour, label=name))
-    return Figure("paths", "Coefficient paths", LAMBDA_AXIS, Axis("Coefficient per SD"), tuple(layers))
+    return Figure("paths", "Coefficient paths", _lambda_axis(marks), Axis("Coefficient per SD"), tuple(layers))
 
 
 def _errors(candidates: Candidates, tuning: Tuning, marks: list[Rule]) -> Figure:
     x = numbers(np.log10(tuning.lambdas))
     layers: tuple[Layer, ...] = (error_band(x, tuning.scores), Line(x, numbers(tuning.scores.error)), *marks)
-    return Figure("errors", "Error against penalty", LAMBDA_AXIS, measure_of(candidates).axis, layers)
+    return Figure("errors", "Error against penalty", _lambda_axis(marks), measure_of(candidates).axis, layers)
 
 
 ANALYSIS = Analysis(
