@@ -25,7 +25,7 @@ def test_centring_keeps_the_ranking_and_gives_averages_with_intervals():
 
     centred = analyse("subsets", data, candidates=remedy.action.formula)
     assert values(centred, "ranking", "aicc") == approx(values(raw, "ranking", "aicc"))
-    assert remedy_of(centred, "averaged-interactions") is None
+    assert notices(centred)["averaged-interactions"].endswith("at the other's mean or baseline.")
     assert values(centred, "averaged", "full") == approx([-1.0874763, -0.016200425, 0.61505072, 0.0066518385], rel=1e-4)
     assert values(centred, "averaged", "ci_low") == approx([-1.567310, -0.03684269, -0.1654841, -0.01608648], rel=1e-4)
     assert values(centred, "averaged", "ci_high") == approx([-0.607643, 0.004441837, 1.395586, 0.02939016], rel=1e-4)

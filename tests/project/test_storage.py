@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -108,12 +109,17 @@ def test_format_2_opens_whole():
     assert project.settings.kept[0].searched_rows == 22
     assert saved.unfinished_formula == "y ~ x +"
     assert project.new_rows.data.row_count == 2
+    as_saved = {
+        "subsets": "An exact search ranked the 6 admissible models by BIC, with weights and averages taken over all of "
+        "them.",
+        "stepwise": "Stepwise selection in both directions by AIC chose x and x2.",
+    }
     for name, table in (("subsets", "ranking"), ("stepwise", "path")):
         request = request_for(project, analysis_named(name))
         stored = saved.results[request.key]
         fresh = request.run(Progress())
         assert values(stored, table, "sse") == pytest.approx(values(fresh, table, "sse"))
-        assert stored.record == fresh.record
+        assert stored.record == replace(fresh.record, sentences=(*fresh.record.sentences[:-1], as_saved[name]))
 
 
 @pytest.mark.parametrize(

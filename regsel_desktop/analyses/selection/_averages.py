@@ -142,8 +142,8 @@ def _intervals(candidates: Candidates, averages: Estimates, names: list[str]) ->
     indicators = [regressor.is_indicator for regressor in candidates.design.regressors]
     units = np.where(indicators, 1, scorer.column_sds)
     averages = averages.take(np.arange(first, len(names))).scaled(units)
-    scale = {None: "", "logit": "the log odds of ", "log": "the log of expected "}[vocabulary_of(candidates.spec).link]
-    x = Axis(f"Change in {scale}{candidates.design.formula.response}, per SD or level")
+    scale = {None: str(candidates.design.formula.response), "logit": "log odds", "log": "log count"}
+    x = Axis(f"Change in {scale[vocabulary_of(candidates.spec).link]}, per SD or level")
     chosen = clearest(averages, LEVEL)
     averages = averages.take(chosen.places)
     layers = interval_layers(averages.estimate, *averages.interval(LEVEL))

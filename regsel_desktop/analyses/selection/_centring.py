@@ -30,18 +30,27 @@ def interaction_notices(candidates: Candidates) -> list[Notice]:
             f"{'is' if len(off_centre) == 1 else 'are'} 0, so their averages can mislead."
         )
         return [Notice(CODE, "warning", message, _centring(candidates, off_centre), table="averaged")]
+    if all(_has_plain_zero(candidates.design.frame, node) for term in optional for node in terms[term].variables):
+        message = "In models with an interaction, the coefficient of one part holds at the other's mean or baseline."
+        return [Notice(CODE, "info", message, table="averaged")]
     mixed = sorted({margin for term in optional for margin in rules.needs[term]})
     message = (
         f"The averages for {listed(candidates.names_of(mixed))} mix models with and without a higher term, "
-        "beside which a coefficient holds only at the baseline level, or at 0."
+        "beside which a coefficient means something else."
     )
     return [Notice(CODE, "warning", message, table="averaged")]
+
+
+def _has_plain_zero(frame: Frame, node: Node) -> bool:
+    """Not so a curve, a power or a date."""
+    name = str(node)
+    return not frame.is_basis(name) and frame.column(name).kind != "date" and as_power(node)[1] == 1
 
 
 def _is_off_centre(frame: Frame, node: Node) -> bool:
     """Whether it is a plain number whose zero is not its middle. A 0/1 column's zero is a level, and so stays."""
     name = str(node)
-    if frame.is_basis(name) or frame.column(name).kind != "number" or as_power(node)[1] > 1:
+    if not _has_plain_zero(frame, node) or frame.column(name).kind != "number":
         return False
     values = frame.pick(frame.column(name).values)
     is_indicator = ((values == 0) | (values == 1)).all()
