@@ -67,3 +67,8 @@ def test_only_residuals_that_drift_are_warned_of(persistence, is_warned):
     data = dataset(y=x + lfilter([1], [1, -persistence], shocks), x=x, t=np.arange(80))
     result = analyse("subsets", replace(data, time="t"), candidates="y ~ x")
     assert ("search-autocorrelated" in notices(result)) == is_warned
+
+
+def test_a_few_models_with_long_names_are_spelt_out():
+    result = analyse("subsets", table("birthwt"), candidates="bwt ~ scale(lwt, scale = FALSE) * race")
+    assert result.tables["ranking"].fields[1].label == "Terms"

@@ -193,7 +193,7 @@ def _ranking(candidates: Candidates, outcome: Outcome, by: Ranking) -> Table:
     which = fields.TERMS
     note = ranking_note(candidates, outcome)
     first = candidates.names_in(outcome.models[0].terms)
-    if len(" + ".join(first)) > MAX_SPELT_OUT:
+    if len(" + ".join(first)) > MAX_SPELT_OUT and _differences_are_shorter(outcome):
         which = replace(fields.TERMS, key="difference", label="Terms, against the first", kind="text")
         note += f" The first holds {listed(first, MAX_TERMS_IN_NOTE)}."
         for row, model in zip(rows, outcome.models, strict=True):
@@ -236,6 +236,12 @@ def _scoring_notices(candidates: Candidates, outcome: Outcome, by: Ranking) -> l
         )
         notices.append(Notice("unscored-models", "warning", message))
     return notices
+
+
+def _differences_are_shorter(outcome: Outcome) -> bool:
+    """Not so among a few candidates, where the list runs down to models that share little with the first."""
+    first, *others = (set(model.terms) for model in outcome.models)
+    return sum(len(terms ^ first) for terms in others) <= sum(map(len, others))
 
 
 def _difference(terms: list[str], first: list[str]) -> str:

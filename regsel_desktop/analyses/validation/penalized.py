@@ -138,7 +138,7 @@ def _coefficients(candidates: Candidates, fit: PenalisedFit, title: str) -> Tabl
 def _curve(candidates: Candidates, tuning: Tuning, split: Split) -> Table:
     measure = measure_of(candidates)
     rows = rows_of(**{"lambda": tuning.lambdas}, **measure.columns(tuning.scores))
-    note = f"By {split.how}. This chooses the penalty; the Error view measures the fit with that choice allowed for."
+    note = f"By {split.how}. The Error view allows for having chosen the penalty."
     return Table("penalties", "Held-out error at each penalty", (LAMBDA, *measure.fields), rows, note, help=CURVE_HELP)
 
 
