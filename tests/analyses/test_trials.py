@@ -57,6 +57,8 @@ def test_the_letters_stay_beside_a_control_which_is_found_by_its_name():
     result = analyse("means", TRIAL, formula="crop ~ block + spray", adjust="dunnett")
     assert read(result.tables["means"], "Group") == ["a", "b", "b"]
     assert values(result, "pairs", "against") == ["Control", "Control"]
+    of_blocks = analyse("means", TRIAL, formula="crop ~ block + spray", control="q")
+    assert values(of_blocks, "pairs", "level") == ["p", "r", "s"]
 
 
 def test_a_treatment_coded_0_and_1_is_offered_and_crossed():

@@ -68,7 +68,7 @@ class MeansOptions(InferenceOptions, frozen=True):
 def run(data: Dataset, options: MeansOptions, progress: Progress) -> Result:
     fit = fit_model(data, options, progress)
     apart = _with_own_seasons(fit)
-    means = adjusted_means(Margins(apart.fit), _chosen(apart, options.of))
+    means = adjusted_means(Margins(apart.fit), _chosen(apart, options))
     observed = observed_if_apart(means, options.level)
     pairs = all_pairs(means, options.level)
     letters = letters_of(means, pairs, options.level)
@@ -93,12 +93,13 @@ def _with_own_seasons(fit: Fit) -> SeasonsApart:
     return apart if is_split else SeasonsApart(fit, {})
 
 
-def _chosen(apart: SeasonsApart, of: str | None) -> list[Variable]:
+def _chosen(apart: SeasonsApart, options: MeansOptions) -> list[Variable]:
     """The variables whose levels are crossed."""
+    of = options.of
     design = apart.fit.design
     variables = variables_of(design)
     if of is None:
-        chosen = [_default(apart.fit, variables)]
+        chosen = [_default(apart.fit, variables, options.control)]
     else:
         terms = read_terms(of, design.frame.data, design.formula.response)
         seasons = {node: Name(name) for name, node in apart.seasons.items()}
@@ -112,13 +113,14 @@ def _chosen(apart: SeasonsApart, of: str | None) -> list[Variable]:
     return chosen
 
 
-def _default(fit: Fit, variables: list[Variable]) -> Variable:
+def _default(fit: Fit, variables: list[Variable], control: str | None) -> Variable:
     """A trial's blocks often come first in its formula, and nobody wants their means."""
     categories = [each for each in variables if each.is_category or len(each.distinct) == 2]
     if not categories:
         raise Refusal("The model has no category whose levels could be compared. Add one to see its means.")
     comparable = [each for each in categories if 2 <= len(each.levels.counts) <= MAX_MEANS]
-    return clearest(Margins(fit), comparable) if comparable else categories[0]
+    controlled = [each for each in comparable if control in each.levels.labels]
+    return clearest(Margins(fit), controlled or comparable) if comparable else categories[0]
 
 
 def _named(variables: list[Variable], name: str) -> Variable:
@@ -180,7 +182,7 @@ def check_in_r(checks: Checks, options: MeansOptions, result: Result) -> None:
     if apart.seasons:
         checks.unchecked.append("the adjusted means, since R cannot set a season apart from its date")
         return
-    check_means(checks, fit, _chosen(apart, options.of), result, options, is_tukey=options.adjust == "tukey")
+    check_means(checks, fit, _chosen(apart, options), result, options, is_tukey=options.adjust == "tukey")
 
 
 ANALYSIS = Analysis(
