@@ -84,3 +84,11 @@ def test_a_scatterplot_matrix_says_what_it_leaves_out():
     columns = dict(zip("abcdefghi", np.random.default_rng(5).normal(size=(9, N)), strict=True))
     figure = analyse("correlations", dataset(**columns)).figures["matrix"]
     assert figure.title.startswith("The first 8 of 9 variables")
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["rising", "falling"])
+def test_independent_rows_sorted_by_the_response_are_not_called_related(sign):
+    order = np.argsort(sign * Y)
+    result = analyse("diagnose", dataset(y=Y[order], z=Z[order]), formula="y ~ z")
+    assert values(result, "checks", "p")[-1] < 0.001
+    assert values(result, "checks", "reading")[-1] == "Rows are in order of the response, which alone can cause this"

@@ -123,7 +123,12 @@ def _link(fit: GeneralizedMixedFit) -> Row:
 
 def _in_order_of_rows(fit: Fit) -> Row:
     holds = "No clear pattern in the order of rows"
-    return _check_row("durbin_watson", "Durbin-Watson", independence_test(fit), holds, "Neighbouring rows are related")
+    fails = "Neighbouring rows are related"
+    frame = fit.design.frame
+    steps = np.diff(frame.column(str(fit.design.formula.response)).values[frame.rows])
+    if (steps >= 0).all() or (steps <= 0).all():  # sorting makes neighbours miss alike, however independent they are
+        fails = "Rows are in order of the response, which alone can cause this"
+    return _check_row("durbin_watson", "Durbin-Watson", independence_test(fit), holds, fails)
 
 
 def _check_row(key: str, name: str, test: AssumptionTest, holds: str, fails: str) -> Row:

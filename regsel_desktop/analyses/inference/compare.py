@@ -87,7 +87,7 @@ def run(data: Dataset, options: CompareOptions, progress: Progress) -> Result:
     notices += named_notices(models, options.searched)
     table = _models_table(models, options.by)
     if any(notice.code == "rows-left-out" for notice in frame.notices):
-        note = f"All are fitted to the same {frame.n:,} rows, so a model's figures can differ from those in Fit."
+        note = f"All are fitted to the same {frame.n:,} rows, so a model's figures can differ from those it has alone."
         table = replace(table, note=note)
     section = Section(VIEW, (table, tests), (_figure(table, options.by),))
     kind = "" if largest.spec.is_least_squares else f" of {vocabulary_of(largest.spec).model}"

@@ -266,7 +266,8 @@ class FormulaBar(QWidget):
             )
             texts = [f"{name} {value}" for name, value in figures if value]
             if not status.spec.is_least_squares:
-                texts.insert(0, vocabulary_of(status.spec).model.capitalize())
+                kind = vocabulary_of(status.spec).model
+                texts.insert(0, kind[0].upper() + kind[1:])  # Poisson keeps its capital
             self.message.setText("     ".join(texts))
         elif status:
             self.message.setText(str(status))
