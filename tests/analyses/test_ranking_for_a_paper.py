@@ -72,3 +72,8 @@ def test_only_residuals_that_drift_are_warned_of(persistence, is_warned):
 def test_a_few_models_with_long_names_are_spelt_out():
     result = analyse("subsets", table("birthwt"), candidates="bwt ~ scale(lwt, scale = FALSE) * race")
     assert result.tables["ranking"].fields[1].label == "Terms"
+
+
+def test_an_exposure_in_least_squares_is_warned_of():
+    result = analyse("subsets", table("ships"), candidates=SHIPS)
+    assert notices(result)["other-kind"].endswith("the offset does not make it a rate per service.")

@@ -11,6 +11,7 @@ from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Call, Chain, Constant, Group, Name, Node, Number, String
 from regsel_desktop.data.steps.values import SetBaseline
 from regsel_desktop.design.coding import CONSTANT
+from regsel_desktop.design.exposure import exposure_of
 from regsel_desktop.design.formula import Formula
 from regsel_desktop.design.frame import parts_of
 from regsel_desktop.design.labels import coefficient_label, variable_label
@@ -138,10 +139,13 @@ def other_kind_notices(fit: Fit, asked: FamilyChoice) -> list[Notice]:
 def count_offer(design: Design, asked: FamilyChoice) -> list[Notice]:
     """For a response that is fitted by least squares only because no kind was chosen."""
     response = design.formula.response
-    if asked == "auto" and looks_like_counts(design.frame.column(str(response)), design.frame.data):
-        message = f"{response} looks like a count. A count model never predicts below zero, and allows for the skew."
-        return [Notice("other-kind", "info", message, AS_COUNT)]
-    return []
+    if asked != "auto" or not looks_like_counts(design.frame.column(str(response)), design.frame.data):
+        return []
+    if exposure := exposure_of(design.formula):
+        message = f"{response} is fitted as a number, so the offset does not make it a rate per {exposure}."
+        return [Notice("other-kind", "warning", message, AS_COUNT)]
+    message = f"{response} looks like a count. A count model never predicts below zero, and allows for the skew."
+    return [Notice("other-kind", "info", message, AS_COUNT)]
 
 
 def likelihood_notices(fit: Fit) -> list[Notice]:
