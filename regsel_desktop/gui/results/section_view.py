@@ -16,12 +16,13 @@ from regsel_desktop.gui.results.figure_block import FigureBlock
 from regsel_desktop.gui.results.settings_block import SettingsBlock
 from regsel_desktop.gui.results.table_block import FactsBlock, TableBlock
 from regsel_desktop.gui.workbench import Workbench
-from regsel_desktop.results.figures import Figure
+from regsel_desktop.results.figures import Figure, Line
 from regsel_desktop.results.result import Section, View
 from regsel_desktop.results.tables import Row, Table
 
 Block = TableBlock | FactsBlock | SettingsBlock
 FIGURE_BELOW = 150  # wide tables that leave this much height have their figure beneath them
+SERIES_BELOW = 220  # and so do any tables, if it is a line over dates
 MAX_CHARACTERS = 12_000
 WIDTH_STEP = 60
 MIN_FIGURE_WIDTH = 220  # to which a figure gives way, so that no column of a table is cut off
@@ -150,7 +151,8 @@ class SectionView(QWidget):
         wanted = max((block.wanted_width() for block in blocks), default=0)
         least, most = (int(share * self.width()) for share in TABLE_SHARES)
         tall = sum(block.sizeHint().height() + 12 for block in blocks)
-        stacked = wanted > most and self._splitter.height() - tall > FIGURE_BELOW
+        room = self._splitter.height() - tall
+        stacked = (wanted > most and room > FIGURE_BELOW) or (_is_series(self.section) and room > SERIES_BELOW)
         self._splitter.setOrientation(Qt.Orientation.Vertical if stacked else Qt.Orientation.Horizontal)
         if stacked:
             first = tall
@@ -195,3 +197,10 @@ class SectionView(QWidget):
                 self._show_table(table)
         if row:
             self.picked.emit(self.blocks[name].table, row)
+
+
+def _is_series(section: Section) -> bool:
+    if len(section.figures) != 1 or section.tiled or not section.tables:
+        return False
+    (figure,) = section.figures
+    return figure.x.dates and any(isinstance(layer, Line) for layer in figure.layers)
