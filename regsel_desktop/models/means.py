@@ -84,12 +84,12 @@ def observed_if_apart(means: Means, confidence: float) -> Means | None:
 
 
 def clearest(margins: Margins, variables: Sequence[Variable]) -> Variable:
-    """The one with the level that lies the most standard errors from the average."""
+    """The one whose levels lie the most standard errors from the average. By their rows, so no outlier decides."""
 
     def evidence(variable: Variable) -> float:
         gaps = margins.rows_at({variable.place: variable.levels.values}) - margins.centre
         statistics = margins.fit.combine_padded(gaps[:, :-1]).statistic
-        return float(np.nan_to_num(abs(statistics)).max())
+        return float(np.average(np.nan_to_num(abs(statistics), posinf=0), weights=variable.levels.counts))
 
     return max(variables, key=evidence) if len(variables) > 1 else variables[0]
 

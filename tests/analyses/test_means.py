@@ -57,7 +57,7 @@ def test_many_factors_need_no_full_grid():
     random = np.random.default_rng(0)
     factors = {f"f{i}": random.choice(list("abcde"), 600).tolist() for i in range(20)}
     data = dataset(y=random.normal(size=600), g=[f"L{row % 28}" for row in range(600)], **factors)
-    result = analyse("means", data, formula="y ~ .")
+    result = analyse("means", data, formula="y ~ .", of="g")
     slope = analyse("fit", data, formula="y ~ .").tables["coefficients"].rows[1]["estimate"]
     assert len(result.tables["pairs"].rows) == 378
     pairs = {(row["level"], row["against"]): row["estimate"] for row in result.tables["pairs"].rows}

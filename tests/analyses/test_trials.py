@@ -118,3 +118,9 @@ def test_means_of_a_square_root_are_also_transformed_back():
     result = analyse("means", TRIAL, formula="sqrt(crop) ~ block + spray")
     expected = [np.sqrt(CROP[spray == SPRAY]).mean() ** 2 for spray in ("A", "B", "Control")]
     assert shown(result.tables["means"], "Transformed back") == pytest.approx(expected)
+
+
+def test_one_wild_row_does_not_decide_whose_means_come_first():
+    is_odd = np.arange(24) == 0
+    data = dataset(crop=CROP + 25 * is_odd, odd=np.where(is_odd, "x", BLOCK).tolist(), spray=SPRAY.tolist())
+    assert analyse("means", data, formula="crop ~ odd + spray").tables["means"].title == "crop by spray, adjusted"
