@@ -90,3 +90,13 @@ def test_numbered_blocks_are_offered_as_a_category():
     data = dataset(block=np.repeat(np.arange(1.0, 9), 4), y=np.random.default_rng(7).normal(size=32))
     (hint,) = likely_mistakes(data)
     assert hint.message == "block holds only 1 to 8, equally often. If these are codes, it is a category."
+
+
+def test_a_level_that_covers_part_of_a_curve_gets_a_slope_and_no_curve_of_its_own():
+    random = np.random.default_rng(8)
+    x = random.uniform(0, 10, 600)
+    is_new = (x < 4) & (random.random(600) < 0.5)
+    y = (x - 5) ** 2 + 5 * is_new * x + random.normal(size=600)
+    terms = terms_of(built(y=y, x=x, kind=list(np.where(is_new, "new", "old"))))
+    assert terms - {"kind:x", "x:kind"} == {"ns(x, 4)", "kind"}
+    assert len(terms) == 3

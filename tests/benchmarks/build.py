@@ -25,7 +25,8 @@ def built_errors(folder, split):
     with contextlib.redirect_stdout(io.StringIO()) as output:
         assert run_command(["build", str(train), split.response, "--new", str(test), "--format", "json"]) == 0
     tables = json.loads(output.getvalue())["tables"]
-    predicted = np.array([row["predicted"] for row in tables["predictions"]], dtype=float)
+    rows = sorted(tables["predictions"], key=lambda row: row["new_row"])  # forecasts come by series and time
+    predicted = np.array([row["predicted"] for row in rows], dtype=float)
     actual = pd.read_csv(test)[split.response]
     (claims,) = tables["model"]
     if "log_loss" in claims:

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from regsel_desktop.analyses.answers._built import Built, Form, Product
+from regsel_desktop.analyses.answers._predictors import Predictor
 from regsel_desktop.analyses.answers._search import Search, on_same_rows
+from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.design.formula import MAX_MODEL_COLUMNS
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import build_design
@@ -60,4 +62,15 @@ def _product(built: Built, frame: Frame, first: Form, second: Form) -> Product |
     columns_per_cell = width // max(cell_count - 1, 1) if len(factors) == 1 else 1
     if len(counts) < cell_count or counts.min() < MIN_CELL_ROWS * (1 + columns_per_cell):
         return None
+    for form, predictor in zip((first, second), predictors, strict=True):
+        if form.curved and not _spans_curve(cells, frame.pick(frame.data.columns[form.name].values), predictor):
+            return Form(first.name), Form(second.name)
     return first, second
+
+
+def _spans_curve(cells: Ints, values: Floats, predictor: Predictor) -> bool:
+    """Whether each level has rows between every two knots. Where it has none, its own curve could swing anywhere."""
+    stretches = predictor.curve_df or 1
+    knots = np.quantile(values, np.arange(1, stretches) / stretches)
+    counts = np.unique(cells * stretches + np.searchsorted(knots, values), return_counts=True)[1]
+    return bool(np.count_nonzero(counts >= MIN_CELL_ROWS) == len(np.unique(cells)) * stretches)
