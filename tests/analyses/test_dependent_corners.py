@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from regsel_desktop.analyses.catalogue import CATALOGUE
 from regsel_desktop.cli.output import as_text
@@ -11,8 +12,11 @@ from regsel_desktop.data.steps import HoldOut, SetGroups, SetTime
 from regsel_desktop.design.formula import read_formula
 from regsel_desktop.design.frame import build_frame, pooling
 from regsel_desktop.design.matrix import build_design
+from regsel_desktop.engine.families import Family, Response
+from regsel_desktop.engine.generalized.irls import fit_matrix
 from regsel_desktop.engine.resampling.dependence import Dependence
 from regsel_desktop.engine.resampling.noise import RowNoise, SerialNoise
+from regsel_desktop.engine.resampling.simulation import draws_of
 from regsel_desktop.messages import Refusal
 from regsel_desktop.models.candidates import scorer_of
 from regsel_desktop.models.fitting import resolved
@@ -208,3 +212,26 @@ def test_shuffles_of_a_noisy_walk_beside_a_locked_trend_hold_their_level():
         r2 = ((responses @ axes) ** 2).sum(axis=1) / (responses**2).sum(axis=1)
         rejections += (r2 >= r2[0]).sum() <= 2
     assert 0.015 < rejections / 600 < 0.065
+
+
+def rejections_of_counts(persistence, trials, length=80, effect=0.0):
+    """At 5%, of three series that drift as the counts do. The first has this effect."""
+    random = np.random.default_rng(0)
+    dependence = Dependence(length, None, np.arange(length))
+    rejections = 0
+    for _ in range(trials):
+        own, *others = lfilter([1], [1, -persistence], random.normal(size=(4, length)))
+        y = random.poisson(20 * np.exp(0.1 * (own - own.mean()) + effect * others[0])).astype(float)
+        response = Response(y, np.ones(length), np.zeros(length), Family("poisson"))
+        draws = draws_of(response, fit_matrix(dependence.periods[:, None] / length, response, True).eta, dependence)
+        counts = [y, *(draws.draw(random) for _ in range(19))]
+        responses = np.array([dependence.series.detrended(np.sqrt(each)) for each in counts])
+        axes = np.linalg.qr(np.transpose([dependence.series.detrended(each) for each in others]))[0]
+        r2 = ((responses @ axes) ** 2).sum(axis=1) / (responses**2).sum(axis=1)
+        rejections += r2.argmax() == 0
+    return rejections / trials
+
+
+def test_draws_of_counts_that_follow_a_walk_hold_about_their_level_and_keep_their_power():
+    assert 0.02 < rejections_of_counts(1, trials=500) < 0.085
+    assert rejections_of_counts(0.7, trials=60, effect=0.1) > 0.6

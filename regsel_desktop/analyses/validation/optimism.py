@@ -247,8 +247,6 @@ def _found_in_noise(luck: Luck, split: Split, candidates: Candidates) -> Table:
     note = " ".join([f"The {luck.honest} {measure.r2} is by {split.how}.", *luck.conventions])
     if time := candidates.design.frame.data.time:
         note += f" The {words.noun}s keep the response's trend and autocorrelation in {time}, so those count as luck."
-        if candidates.spec.family in ("poisson", "negbin"):
-            note += " For counts that wander over time, the true p can be twice the one shown."
     if candidates.spec.is_mixed:
         note += f" The apparent {measure.r2} is that of the terms, without the groups' levels."
     r2 = fields.R2

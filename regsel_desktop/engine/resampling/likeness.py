@@ -13,6 +13,9 @@ MIN_SPREAD = 1e-6  # of a correlation or a relative variance, below which it is 
 FIRST_GUESS = 0.3  # at the likeness
 REWEIGHTINGS = 5
 MIN_PERSISTENCE = 0.3  # a lower estimate is mostly noise, and would inflate the variance that it divides
+# Counts tell so little of their past that a walk often seems to return.
+MIN_RETURNS = 40  # a series that returns less often is taken for a walk
+LEAST_WALK = 0.6  # of the persistence
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,4 +108,6 @@ def likeness_of(pairs: Pairs, dependence: Dependence) -> Likeness:
         in_time = max(in_time, nearer / float((persistence ** lags[:-1]).sum()))
         # A ratio over several lags falls short by more than the first lag's does.
         persistence = min(persistence + 2 * persistence_bias(persistence, series.mean_length), 1)
+        if persistence >= LEAST_WALK and (1 - persistence) * series.mean_length < MIN_RETURNS:
+            persistence = 1.0
     return SerialLikeness(series, between_groups, in_time, persistence)

@@ -5,7 +5,7 @@ noise than data have when they are overdispersed or come in groups, so that luck
 group, period or single row draws an effect of its own that leaves every mean as it is.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -14,7 +14,7 @@ from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.engine.families import Response
 from regsel_desktop.engine.generalized.theta import ThetaEstimator
 from regsel_desktop.engine.resampling.dependence import Dependence
-from regsel_desktop.engine.resampling.likeness import MIN_SPREAD, Likeness, Pairs, likeness_of
+from regsel_desktop.engine.resampling.likeness import MIN_SPREAD, Likeness, Pairs, SerialLikeness, likeness_of
 
 MAX_CORRELATION = 0.999
 
@@ -65,7 +65,11 @@ def draws_of(response: Response, eta: Floats, dependence: Dependence) -> Draws:
     residuals = response.y - means
     likeness = likeness_of(Pairs(residuals, residuals**2, means, means**2, means), dependence)
     variance = 1 / ThetaEstimator(response.y, response.weights).estimate(means)
-    return CountDraws(means, likeness, (1 + variance) / (1 + likeness.strength) - 1)
+    row_variance = (1 + variance) / (1 + likeness.strength) - 1
+    if isinstance(likeness, SerialLikeness) and likeness.persistence == 1 and 0 < row_variance < likeness.in_time:
+        # Pairs of periods miss a walk's latest steps, which then pass for each row's own noise.
+        return CountDraws(means, replace(likeness, in_time=variance - likeness.between_groups), 0.0)
+    return CountDraws(means, likeness, row_variance)
 
 
 def _event_draws(response: Response, chances: Floats, dependence: Dependence) -> EventDraws:
