@@ -18,6 +18,7 @@ from regsel_desktop.messages import Notice, Refusal, listed, suggestion
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.opening import import_table
 from regsel_desktop.project.preparation import replay
+from regsel_desktop.project.response_kinds import kind_of
 from regsel_desktop.project.sheets import likely_sheet, sheets_of
 from regsel_desktop.project.state import Project
 from regsel_desktop.project.table import ImportedTable
@@ -32,7 +33,7 @@ _SHEETS = MemoTopic[str, ImportedTable](max_entries=1)
 def has_rows_to_predict(project: Project) -> bool:
     """Whether there are new rows, a sealed holdout, or rows whose response is blank, or all are wanted. It is quick."""
     data = project.data
-    if project.settings.options.get("predict", {}).get("rows") == "all":
+    if project.settings.options.get("predict", {}).get("rows") == "all" or wants_rows_at_risk(project):
         return True
     if project.new_rows or data.sealed is not None or wants_next_periods(project):
         return True
@@ -40,6 +41,14 @@ def has_rows_to_predict(project: Project) -> bool:
         return bool((has_blank_response(data, model_of(project).response) & data.available).any())
     except Refusal:
         return False
+
+
+def wants_rows_at_risk(project: Project) -> bool:
+    """The choice outlasts a change of response, and means nothing beside a number."""
+    if project.settings.options.get("predict", {}).get("rows") != "at-risk":
+        return False
+    kind = kind_of(project)
+    return kind is not None and kind.is_yes_no
 
 
 def wants_next_periods(project: Project) -> bool:

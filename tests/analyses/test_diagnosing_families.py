@@ -129,14 +129,24 @@ def test_the_profiler_sets_the_exposure_but_does_not_draw_it():
 
 def test_all_rows_are_listed_by_their_chance_but_never_a_sealed_one():
     held = project("birthwt", formula=LOW, steps=(HoldOut(),)).data
-    with pytest.raises(Refusal) as refusal:
-        analyse("predict", table("birthwt"), formula=LOW)
-    result = analyse("predict", held, formula=LOW, **refusal.value.remedy.action.changes)
+    result = analyse("predict", held, formula=LOW, rows="all")
     rows = np.array(values(result, "predictions", "row")) - 1
     assert values(result, "predictions", "fit") == approx(sorted(fit_of(held, LOW).fitted, reverse=True))
     assert values(result, "predictions", "actual") == held.columns["low"].values[rows].tolist()
     assert "fitted to these rows" in notices(result)["own-rows"]
     assert len(analyse("predict", held, formula=LOW).tables["predictions"].rows) == 189 - len(rows)
+
+
+def test_the_rows_at_risk_are_those_without_the_event():
+    data = table("birthwt")
+    with pytest.raises(Refusal) as refusal:
+        analyse("predict", data, formula=LOW)
+    result = analyse("predict", data, formula=LOW, **refusal.value.remedy.action.changes)
+    chances = fit_of(data, LOW).fitted[data.columns["low"].values == 0]
+    assert values(result, "predictions", "fit") == approx(sorted(chances, reverse=True))
+    assert result.tables["predictions"].title == "Predictions for the rows where low is 0, the highest chance first"
+    with pytest.raises(Refusal, match="only where the response is a yes or a no"):
+        analyse("predict", data, formula="bwt ~ age", rows="at-risk")
 
 
 def test_explore_gives_shares_by_level_and_by_bin():

@@ -266,15 +266,16 @@ def test_a_sign_stays_with_its_amount(user):
     assert layout.lineAt(0).textLength() == len("y ")
 
 
-def test_a_yes_no_model_lists_its_rows_by_their_chance(user, choosing, tmp_path):
+def test_a_yes_no_model_lists_the_rows_without_the_event_by_their_chance(user, choosing, tmp_path):
     summed_up(user, table_file(tmp_path / "t.csv", y=np.where(SOUND > 20, "yes", "no"), x=X), "y ~ x")
-    user.click("List the rows by their chance")
+    user.click('List the "no" rows by their chance')
+    at_risk = [row + 1 for row in np.argsort(-X).tolist() if SOUND[row] <= 20]
     rows = user.panel.runner.result.tables["predictions"].rows
-    assert [row["row"] for row in rows] == (np.argsort(-X) + 1).tolist()
+    assert [row["row"] for row in rows] == at_risk
     path = choosing(tmp_path / "risks.csv")
     user.click("Export the predictions…")
     exported = csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines())
-    assert [int(row["Row"]) for row in exported] == (np.argsort(-X) + 1).tolist()
+    assert [int(row["Row"]) for row in exported] == at_risk
 
 
 def test_an_effects_plot_is_added_to_the_report_from_its_menu(user, tmp_path):

@@ -34,6 +34,7 @@ from regsel_desktop.design.grouping import NEW_GROUP
 from regsel_desktop.messages import Refusal, Remedy, counted, was_or_were
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.forecast import Forecast
+from regsel_desktop.models.responses import outcomes_in
 from regsel_desktop.progress import Progress
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.mixed import plain_call, use_mixed_model
@@ -56,7 +57,7 @@ class PredictOptions(ChosenModelOptions, frozen=True):
         "automatic",
         title="Rows",
         description="automatic takes the new rows, or else those whose response is blank, or else the holdout; "
-        "all ranks the rows of the data",
+        "all ranks the rows of the data, and at-risk those that have not had a yes/no model's event",
     )
     periods: Annotated[int | None, NeedsTime()] = pydantic.Field(
         None,
@@ -80,6 +81,9 @@ def run(data: Dataset, options: PredictOptions, progress: Progress) -> Result:
             ahead = counted(USUAL_PERIODS, timeline.period_name)
             message += f" Or forecast the next {ahead} (--periods {USUAL_PERIODS})."
             remedy = Remedy(f"Forecast the next {ahead}", ChangeOptions({"periods": USUAL_PERIODS}))
+        elif options.rows == "automatic" and fit.spec.family == "binomial" and outcomes_in(fit.design):
+            message += " Or list the rows that have not had the event, with the highest chance first (--rows at-risk)."
+            remedy = Remedy("List the rows at risk", ChangeOptions({"rows": "at-risk"}))
         elif options.rows == "automatic" and fit.spec.family == "binomial":
             message += " Or list the data's own rows, with the highest chance first."
             remedy = Remedy("List all rows by their chance", ChangeOptions({"rows": "all"}))
@@ -134,6 +138,8 @@ def _loses_only_blanks(fit: Fit) -> bool:
 
 def _why_no_rows(fit: Fit, which: WhichRows) -> str:
     holdout = fit.design.frame.data.holdout
+    if which == "at-risk":
+        return "Rows are at risk only where the response is a yes or a no in each row."
     if which != "holdout" and has_blank_response(fit.design.frame.data, fit.design.formula.response).any():
         return "There is nothing to predict: all rows whose response is blank are filtered out or excluded."
     if which == "blank":

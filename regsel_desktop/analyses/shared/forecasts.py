@@ -59,7 +59,7 @@ def in_time(fit: Fit, rows: RowsToPredict, level: float) -> InTime | None:
     """None where the rows do not carry on a series, and the model can predict each of them alone."""
     data = fit.design.frame.data
     timeline = timeline_of(data)
-    if timeline is None or rows.are_known or len(timeline.repeats):
+    if timeline is None or rows.are_known or rows.are_ranked or len(timeline.repeats):
         return None
     future = future_of(data, rows.data)
     is_placed = future.new_rows != NO_ROW

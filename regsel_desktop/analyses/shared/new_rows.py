@@ -1,4 +1,4 @@
-"""Which rows are to be predicted: new ones, those whose response is blank, a holdout, or all of the data's."""
+"""Which rows are to be predicted: new ones, those whose response is blank, a holdout, or the data's own."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -19,10 +19,11 @@ from regsel_desktop.messages import Notice, Refusal, Remedy, counted
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.own_scale import own_scale
 from regsel_desktop.models.prediction import predictors_of
+from regsel_desktop.models.responses import outcomes_in
 from regsel_desktop.progress import Progress
 
-WhichRows = Literal["automatic", "blank", "holdout", "all"]
-RowsKind = Literal["new", "next", "blank", "holdout", "all"]
+WhichRows = Literal["automatic", "blank", "holdout", "at-risk", "all"]
+RowsKind = Literal["new", "next", "blank", "holdout", "at-risk", "all"]
 MAX_ROWS_AHEAD = 1_000_000
 ABSENT = "column-absent"
 OPEN_NEW_ROWS = Remedy("Open new rows…", WindowCommand("open-new-rows"))
@@ -60,6 +61,11 @@ class RowsToPredict:
         """Whether they have responses to set beside their predictions."""
         return self.kind in ("holdout", "all")
 
+    @property
+    def are_ranked(self) -> bool:
+        """Whether they are the data's own, which are listed from the highest prediction down."""
+        return self.kind in ("at-risk", "all")
+
     def names(self, places: Ints) -> list[str]:
         """What some of the rows are called. One without an identifier goes by its number."""
         numbered = [f"Row {number}" for number in self.numbers[places].tolist()]
@@ -79,6 +85,8 @@ def rows_to_predict(
     if new and which == "automatic":
         return _new(fit, new, progress)
     data = fit.design.frame.data
+    if which == "at-risk":
+        return _at_risk(fit)
     if which == "all":
         message = "The model was fitted to these rows, so it predicts them better than it will new ones."
         notice = Notice("own-rows", "info", message)
@@ -142,6 +150,19 @@ def _new(fit: Fit, new: NewRows, progress: Progress) -> RowsToPredict:
             raise Refusal(notice.message, remedy=OPEN_NEW_ROWS)
     identifier = _identifier(fit, rows)
     return RowsToPredict(rows, "new", np.arange(1, rows.row_count + 1), new.name or "the new rows", identifier, notices)
+
+
+def _at_risk(fit: Fit) -> RowsToPredict | None:
+    """The rows that have not had the event. None unless each row is a yes or a no."""
+    outcomes = outcomes_in(fit.design) if fit.spec.family == "binomial" else None
+    if outcomes is None:
+        return None
+    frame = fit.design.frame
+    response = fit.design.formula.response
+    column = frame.column(str(response))
+    chosen = frame.data.available & ~column.missing & (column.values != outcomes.event_value)
+    description = f"the rows where {variable_label(response)} is {outcomes.other}, the highest chance first"
+    return _of_data(fit, chosen, "at-risk", description)
 
 
 def _of_data(

@@ -89,7 +89,7 @@ def predicted(fit: Fit, rows: RowsToPredict, level: float, most_rows: int | None
         help=words.help,
     )
     order = found.order if found else np.arange(rows.data.row_count)
-    if rows.kind == "all":  # they are listed to be ranked
+    if rows.are_ranked:
         order = np.argsort(-predictions.own.mean, kind="stable")
     table = _filled(shape, columns, cautions.texts, rows, order, most_rows)
     limits = predictions.own

@@ -34,7 +34,7 @@ class Offer:
 def offer_for(project: Project, progress: Progress) -> Offer | None:
     """Rows that are loaded already, or else another sheet of the workbook, or else those with a blank response.
 
-    Failing those, the next periods, or for a yes/no response the data's own rows by their chance.
+    Failing those, the next periods, or for a yes/no response the rows that have not had the event.
     """
     if project.settings.formula is None:
         return None
@@ -67,7 +67,11 @@ def _next_periods(formula: Formula, data: Dataset) -> Offer | None:
 
 def _ranking(project: Project) -> Offer | None:
     kind = kind_of(project)
-    return Offer("List the rows by their chance", which="all") if kind and kind.is_yes_no else None
+    if kind is None or not kind.is_yes_no:
+        return None
+    if kind.other is None:  # events out of trials
+        return Offer("List the rows by their chance", which="all")
+    return Offer(f'List the "{_short(kind.other)}" rows by their chance', which="at-risk")
 
 
 def _short(name: str) -> str:
