@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from regsel_desktop.arrays import Ints
+from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.models.variables import Variable
 
-MIN_LEVEL_ROWS = 5  # a level with fewer is never a finding
+MIN_LEVEL_ROWS = 5  # a level with fewer is a finding only if its rows all stand far out
 AMPLE_LEVEL_ROWS = 30  # in a large table, a level needs this many rows or 1% of all
 MAX_LEVELS = 60  # the commonest are compared
 ABSENT = ("no", "n", "false", "0")
@@ -23,6 +23,14 @@ def well_filled(counts: Ints) -> Ints:
     named = nameable(counts)
     ample = named[counts[named] >= min(counts.sum() / 100, AMPLE_LEVEL_ROWS)]
     return ample if len(ample) > 1 else named
+
+
+def disagreements(variable: Variable, residuals: Floats) -> Floats:
+    """For each level, the largest miss among its rows. One row has none to agree with, and gets infinity."""
+    levels = variable.levels
+    largest = np.zeros(len(levels.counts))
+    np.maximum.at(largest, levels.of_row, abs(residuals))
+    return np.where(levels.counts > 1, largest, np.inf)
 
 
 def in_reading_order(variable: Variable, lowest: int, highest: int) -> tuple[int, int]:

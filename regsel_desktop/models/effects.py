@@ -7,7 +7,14 @@ import numpy as np
 from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.spacing import YEAR, calendar_step
 from regsel_desktop.engine.distributions import chi_square_critical, f_critical, t_critical
-from regsel_desktop.models.compared_levels import MIN_LEVEL_ROWS, in_reading_order, nameable, well_filled
+from regsel_desktop.models.compared_levels import (
+    MAX_LEVELS,
+    MIN_LEVEL_ROWS,
+    disagreements,
+    in_reading_order,
+    nameable,
+    well_filled,
+)
 from regsel_desktop.models.effect_forms import (
     Change,
     ChangeAt,
@@ -26,6 +33,7 @@ from regsel_desktop.models.spread import bulk, round_step, stops_between
 from regsel_desktop.models.variables import Variable
 
 SMALL_LEVEL_LEAD = 2.0  # how many times as wide its gap must be as any between well-filled levels
+RARE_LEVEL_GAP = 4.0  # standard deviations of the misses, which luck gives to none of many rare levels
 CALENDAR_YEARS = 28  # after which every date has its weekday again
 MAX_SEASONAL_STOPS = 400
 
@@ -91,11 +99,25 @@ class _Study:
         filled = well_filled(levels.counts)
         named = nameable(levels.counts)
         found = self._among(filled, rows)
-        if len(named) == len(filled):
-            return found
         # The variable may matter mostly through a small level.
-        wider = self._among(named, rows)
-        return wider if _clear_size(wider) > SMALL_LEVEL_LEAD * _clear_size(found) else found
+        for compared in (named, np.append(named, self._standing_out(named, rows))):
+            if len(compared) > len(filled):
+                wider = self._among(compared, rows)
+                found = wider if _clear_size(wider) > SMALL_LEVEL_LEAD * _clear_size(found) else found
+                filled = compared
+        return found
+
+    def _standing_out(self, named: Ints, rows: Floats) -> Ints:
+        """The rare levels whose rows all lie far from the commonest level, so that no one wild row is the cause."""
+        fit = self.margins.fit
+        counts = self.variable.levels.counts
+        rare = np.flatnonzero(counts < MIN_LEVEL_ROWS)
+        if not (len(named) and len(rare) and fit.spec.is_least_squares and self.variable.is_category):
+            return rare[:0]
+        gaps = abs(self.margins.estimates(rows[rare] - rows[named[0]]).estimate)
+        agree = disagreements(self.variable, fit.residuals)[rare] < gaps / 2
+        noise = np.sqrt(np.mean(fit.residuals**2))
+        return np.asarray(rare[agree & (gaps > RARE_LEVEL_GAP * noise)][:MAX_LEVELS])
 
     def _among(self, filled: Ints, rows: Floats) -> Effect:
         """Compares these levels."""

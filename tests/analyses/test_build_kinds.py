@@ -51,7 +51,7 @@ def test_it_finds_the_line_the_curve_and_the_chances():
     left = np.where(random.random(3000) < chances, "Yes", "No").tolist()
     result = analyse("build", dataset(left=[None] * 100 + left[100:], **x), column="left")
     assert {"x0", "ns(x1, 4)"} <= set(result.selection.formula.removeprefix("left ~ ").split(" + "))
-    assert decisions(result)["yes-no"][0] == "Modelled the chance of left = Yes"
+    assert decisions(result)["yes-no"][0] == "Modelled the chance of left"
     assert np.abs(values(result, "predictions", "predicted") - chances[:100]).mean() < 0.05
     assert "stepwise likelihood-ratio tests" in " ".join(result.record.sentences)
 

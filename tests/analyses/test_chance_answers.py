@@ -25,7 +25,7 @@ def failed(checks):
 def test_the_headline_names_the_event_and_rests_on_held_out_chances():
     result = analyse("findings", DATA, formula="left ~ x + g + z")
     assert result.sections[0].text.splitlines() == [
-        "The model ranks cases fairly well: in its top fifth the rate of left = Yes is 62%, against 30% overall.",
+        "The model ranks cases fairly well: in its top fifth the rate of left is 62%, against 30% overall.",
         "That fifth holds 41% of all cases with that outcome. "
         "Given one case with that outcome and one without, the model ranks the first higher 75% of the time "
         "(AUC 0.75), where a coin would manage 50%.",
@@ -39,9 +39,7 @@ def test_the_headline_names_the_event_and_rests_on_held_out_chances():
 
 def test_a_model_of_noise_has_no_findings():
     result = analyse("findings", DATA, formula="left ~ z + flag")
-    assert result.sections[0].text.startswith(
-        "The model does not predict left = Yes better than its overall rate of 30%"
-    )
+    assert result.sections[0].text.startswith("The model does not predict left better than its overall rate of 30%")
     assert "effects" not in result.tables
 
 

@@ -21,10 +21,10 @@ def sentences(formula, **options):
 
 def test_effects_are_average_changes_in_chance_with_odds_ratios_beside_them():
     assert sentences(LEFT) == {
-        "x": "10 more x: chance of left = Yes is 36% against 30%, or +5.8 points (4.1 to 7.4); odds ratio 1.38.",
-        "g": "c against a: chance of left = Yes is 45% against 22%, or +23 points (7.7 to 39), the widest gap of 3 "
+        "x": "10 more x: chance of left is 36% against 30%, or +5.8 points (4.1 to 7.4); odds ratio 1.38.",
+        "g": "c against a: chance of left is 45% against 22%, or +23 points (7.7 to 39), the widest gap of 3 "
         "levels; odds ratio 3.6.",
-        "z": "10 more z: chance of left = Yes is 30% against 30%, or −0.13 points (−4 to +3.7); odds ratio 0.993; "
+        "z": "10 more z: chance of left is 30% against 30%, or −0.13 points (−4 to +3.7); odds ratio 0.993; "
         "the interval includes no difference.",
     }
 
@@ -33,18 +33,18 @@ def test_an_effect_is_plotted_as_average_chances():
     figure = analyse("findings", DATA, formula=LEFT).figures["effect:g"]
     (points,) = (layer for layer in figure.layers if isinstance(layer, Points))
     assert points.x == pytest.approx([0.4529013, 0.2414586, 0.2194681], abs=1e-6)
-    assert (figure.x.label, figure.x.unit.kind) == ("Chance of left = Yes", "percent")
+    assert (figure.x.label, figure.x.unit.kind) == ("Chance of left", "percent")
 
 
 def test_an_interaction_gives_the_change_at_both_ends():
     assert sentences("crossed ~ x * g")["x"] == (
-        "10 more x: the difference in chance of crossed = Yes depends on g, from −7.4 points (odds ratio 0.68) for c "
+        "10 more x: the difference in chance of crossed depends on g, from −7.4 points (odds ratio 0.68) for c "
         "to +8.3 points (odds ratio 1.62) for a."
     )
 
 
 def test_a_chance_that_peaks_is_said_to():
-    assert sentences("humped ~ ns(x, 3)")["x"].startswith("Chance of humped = Yes rises with x until about 5")
+    assert sentences("humped ~ ns(x, 3)")["x"].startswith("Chance of humped rises with x until about 5")
 
 
 def test_a_count_changes_by_an_amount_and_a_rate_by_a_percent():

@@ -244,7 +244,7 @@ def test_chances_in_groups_are_summed_up():
     y = random.random(450) < expit(1.5 * x + random.normal(size=30)[sites])
     result = analyse("findings", dataset(y=y, x=x, site=sites), formula="y ~ x + (1 | site)")
     assert text_of(result)[2] == "All that is for a new site. It rests on 1 variable and 450 rows in 30 groups."
-    assert effects_of(result)["site"].startswith("Other things equal, chance of y = 1 runs from ")
+    assert effects_of(result)["site"].startswith("Other things equal, chance of y runs from ")
     assert not any("could not" in message for message in values(result, "report_card", "message"))
 
 

@@ -30,13 +30,13 @@ def effect(formula, name, data=DATA, se="classical"):
     [
         (PLAIN, "x", "10 more x: line +297 (281 to 314)."),
         (PLAIN, "z", "10 more z: line −2,020 (−2,060 to −1,990)."),
-        (PLAIN, "flag", "flag 1 against 0: line +109 (14.2 to 204)."),
+        (PLAIN, "flag", "Yes against No: line +109 (14.2 to 204)."),
         (
             "line ~ x + z + rare",  # the highest level of all has 3 rows
             "rare",
             "b against a: line +477 (340 to 614), the widest gap of 3 levels compared.",
         ),
-        ("I(-line) ~ x + z + g + flag", "flag", "flag 1 against 0: −line −109 (−204 to −14.2)."),
+        ("I(-line) ~ x + z + g + flag", "flag", "Yes against No: −line −109 (−204 to −14.2)."),
         (ROOTED, "z", "10% more z: growth −0.515 (−0.539 to −0.492)."),
         (ROOTED, "g", "c against a: growth +9.48 (8.79 to 10.2), the widest gap of 3 levels."),
         ("log(growth + 1) ~ x", "x", "10 more x: growth +0.298 (0.0537 to 0.542)."),

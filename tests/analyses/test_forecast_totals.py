@@ -78,8 +78,23 @@ def test_a_lag_is_advised_only_where_it_would_help(slope, is_advised):
 def test_the_report_card_tells_of_a_longer_lag_and_seldom_by_chance():
     random = np.random.default_rng(5)
 
-    def message(y):
-        return check_autocorrelation(fitted(in_time(y=y[None]), "y ~ t")).message
+    def verdict(y, formula="y ~ t"):
+        return check_autocorrelation(fitted(in_time(y=y[None]), formula))
 
-    assert "misses 3 periods apart are related" in message(lfilter([1], [1, 0, 0, -0.6], random.normal(size=120)))
-    assert sum("apart" in message(y) for y in autoregressive(random, 0, 96, 100)) <= 2
+    echoing = lfilter([1], [1, 0, 0, -0.6], random.normal(size=120))
+    misses = echoing - np.polyval(np.polyfit(np.arange(120), echoing, 1), np.arange(120))
+    found = verdict(echoing)
+    assert found.passed is False
+    assert (
+        f"3 periods apart are related (correlation {misses[3:] @ misses[:-3] / (misses @ misses):.2f})" in found.message
+    )
+    assert found.remedy.label == "Add the value 3 periods before"
+    assert verdict(echoing, "y ~ t + lag(y, 3)").passed
+    assert sum("apart" in verdict(y).message for y in autoregressive(random, 0, 96, 100)) <= 2
+
+
+@pytest.mark.parametrize(("name", "has_total"), [("Visits", True), ("UnitPrice", False), ("sales_per_shop", False)])
+def test_a_price_is_not_added_up(name, has_total):
+    y = (50 + np.random.default_rng(3).normal(0, 4, (1, 40))).round()
+    result = asked("predict", in_time(**{name: y}), formula=f"{name} ~ t", periods=6)
+    assert ("in all" in said(result)["forecast-total"]) == has_total

@@ -16,7 +16,7 @@ from regsel_desktop.project.new_rows import import_new_rows, import_sheet, sheet
 from regsel_desktop.project.opening import import_table, start_project
 from regsel_desktop.project.requests import request_for
 from regsel_desktop.project.state import Settings
-from regsel_desktop.results.formatting import row_text
+from regsel_desktop.results.formatting import is_undefined, row_text
 from tests.analyses.test_prediction import predicted
 from tests.export.support import source_for
 from tests.support import notices, project_from, values, workbook_of_sheets
@@ -110,6 +110,13 @@ def test_a_rare_or_new_level_and_a_filled_blank_each_get_their_caution():
     pooled = predicted(text, new, formula="y ~ lump(zone, 3)")
     assert values(pooled, "predictions", "flag")[2] == 'zone "moon" is new, and is taken as "Other"'
     assert not [notice for notice in pooled.notices if notice.severity == "warning"]
+    apart = predicted(text, new, formula="y ~ lump(zone, 1)")
+    north, _, moon, _ = apart.tables["predictions"].rows
+    assert moon["flag"] == 'zone "moon" is new: taken as "north", with no range'
+    assert moon["fit"] == north["fit"]
+    assert [is_undefined(row[key]) for row in (north, moon) for key in ("pi_low", "ci_high")] == [False] * 2 + [
+        True
+    ] * 2
 
 
 def test_the_other_sheet_is_found_by_the_columns_that_the_model_is_made_from(tmp_path):

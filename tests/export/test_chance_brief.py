@@ -14,9 +14,9 @@ TABLE = csv_of({name: cells(chances_table().columns[name]) for name in ("left", 
 def test_the_brief_speaks_of_chances():
     document = document_of(project_of(TABLE, "left ~ x + g + z", csv_of({"x": [10], "g": ["a"], "z": [5]})))
     assert chapter(document, "Main finding").lead.startswith("The model ranks cases fairly well")
-    assert chapter(document, "Effects").paragraphs[0].startswith("How the chance of left = Yes differs between cases")
+    assert chapter(document, "Effects").paragraphs[0].startswith("How the chance of left differs between cases")
     assert "taken at face value" in chapter(document, "Accuracy").exhibits[0].paragraphs[1]
-    assert chapter(document, "Predictions").paragraphs[0].startswith("Each prediction is the chance of left = Yes")
+    assert chapter(document, "Predictions").paragraphs[0].startswith("Each prediction is the chance of left")
 
 
 @needs("Rscript")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from regsel_desktop.analyses.answers._effect_scale import row_averages
-from regsel_desktop.analyses.answers._effect_sentences import value_text
+from regsel_desktop.analyses.answers._effect_sentences import is_flag, value_text
 from regsel_desktop.analyses.answers._explained import Driver
 from regsel_desktop.analyses.shared.plots import mean_intervals
 from regsel_desktop.analyses.shared.response_scale import ResponseScale, column_axis, response_scale
@@ -91,7 +91,9 @@ def _of_levels(
         placed = scale.compared
     low, high = found.interval(level)
     layers = mean_intervals(placed(found.estimate), placed(low), placed(high))
-    names = [f"{levels.labels[place]} ({levels.counts[place]:,})" for place in shown]
+    words = {"0": "No", "1": "Yes"} if is_flag(effect.variable) else {}
+    labels = [words.get(label, label) for label in levels.labels]
+    names = [f"{labels[place]} ({levels.counts[place]:,})" for place in shown]
     title = figure.title
     if len(shown) < len(levels.counts):
         title += f": {len(shown)} of {len(levels.counts)} levels"

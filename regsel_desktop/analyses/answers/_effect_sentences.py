@@ -1,6 +1,7 @@
 """An effect in words. They speak of differences between cases, never of causes."""
 
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from regsel_desktop.data.spacing import MONTH, YEAR
 from regsel_desktop.data.timeline import period_name_of
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.messages import counted, listed
+from regsel_desktop.models.compared_levels import MIN_LEVEL_ROWS
 from regsel_desktop.models.effect_forms import (
     Change,
     Curve,
@@ -40,6 +42,7 @@ NEARLY_ALL = 0.95
 MAX_DIGITS = 5
 MAX_PARTNERS = 3
 MAX_RATIO = 1000
+TWO_KINDS = re.compile(r"(?<![a-z])(sex|gender|group|arm|type|class|code)(?![a-z])", re.IGNORECASE)
 
 
 def effect_sentence(effect: Effect, driver: Driver, scale: ResponseScale) -> str:
@@ -76,7 +79,9 @@ def effect_sentence(effect: Effect, driver: Driver, scale: ResponseScale) -> str
             return f"{_curve_phrase(effect, curve, effect.move, scale)}: {outcome}{caveats}."
         case Extremes() as extremes:
             how = "" if effect.dependence else _how_picked(effect.variable, extremes)
-            return f"{_pair(effect.variable, effect.move)}: {outcome}{how}{caveats}."
+            return (
+                f"{_pair(effect.variable, effect.move)}: {outcome}{how}{caveats}{_few_rows(effect.variable, extremes)}."
+            )
 
 
 def _told_change(effect: Effect, move: Move, scale: ResponseScale, beside: Cells | None = None) -> Change:
@@ -87,9 +92,17 @@ def _told_change(effect: Effect, move: Move, scale: ResponseScale, beside: Cells
     return averages.change(effect, move, beside)
 
 
+def is_flag(variable: Variable) -> bool:
+    """Whether it is a number whose 1 and 0 stand for yes and no. Under a name such as Sex they do not."""
+    is_plain = variable.column.kind == "number" and variable.column.unit == PLAIN
+    return is_plain and np.array_equal(variable.distinct, [0, 1]) and not TWO_KINDS.search(variable.name)
+
+
 def value_text(variable: Variable, value: float) -> str:
     """One value of a variable, or the level that it stands for."""
     column = variable.column
+    if is_flag(variable) and value in (0, 1):
+        return "Yes" if value else "No"
     if variable.is_category:
         levels = variable.levels
         return levels.labels[int(np.isclose(levels.values, value, rtol=0, atol=0, equal_nan=True).argmax())]
@@ -175,7 +188,8 @@ def _step_phrase(variable: Variable, step: Step, name: str | None = None) -> str
 def _pair(variable: Variable, move: Move, name: str | None = None) -> str:
     """The variable's name stands beside the sentence, and only bare numbers need it again."""
     pair = f"{value_text(variable, move.end)} against {value_text(variable, move.start)}"
-    return pair if variable.column.kind == "category" else f"{name or variable.name} {pair}"
+    is_in_words = variable.column.kind == "category" or (is_flag(variable) and name is None)
+    return pair if is_in_words else f"{name or variable.name} {pair}"
 
 
 def _how_picked(variable: Variable, extremes: Extremes) -> str:
@@ -184,6 +198,12 @@ def _how_picked(variable: Variable, extremes: Extremes) -> str:
     gap = "clear gap" if extremes.is_clearer_pair else "gap"
     levels = "levels" if extremes.compared == len(variable.levels.labels) else "levels compared"
     return f", the widest {gap} of {extremes.compared} {levels}"
+
+
+def _few_rows(variable: Variable, extremes: Extremes) -> str:
+    levels = variable.levels
+    rare = (place for place in (extremes.highest, extremes.lowest) if levels.counts[place] < MIN_LEVEL_ROWS)
+    return "".join(f"; {levels.labels[place]} has only {counted(int(levels.counts[place]), 'row')}" for place in rare)
 
 
 def _curve_phrase(effect: Effect, curve: Curve, move: Move, scale: ResponseScale) -> str:
@@ -215,7 +235,7 @@ def _outcome(effect: Effect, move: Move, change: Change, scale: ResponseScale) -
         partner = dependence.partner
         ends = (dependence.least, dependence.most)
         texts = _changes_at(effect, move, dependence, scale)
-        where = "for" if partner.is_category else "at"
+        where = "for" if partner.is_category or is_flag(partner) else "at"
         least, most = (
             f"{text} {where} {value_text(partner, end.value)}" for text, end in zip(texts, ends, strict=True)
         )

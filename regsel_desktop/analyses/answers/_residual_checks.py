@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regsel_desktop.actions import ChangeOptions, ShowView
-from regsel_desktop.analyses.answers._check import MAX_NAMED, Verdict, labels_of, using, variables_of
+from regsel_desktop.analyses.answers._check import MAX_NAMED, SEE_MISSES, Verdict, labels_of, using, variables_of
 from regsel_desktop.analyses.answers._forecasting import shortest_own_lag
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.expressions.evaluator import Evaluator
@@ -43,6 +43,8 @@ HIGH_COOKS = 0.5
 OUTLYING = 3.0  # a studentised residual
 WILD = 5.0
 MAX_ROW_SHARE = 0.1  # of the squared misses
+FAR = 6.0
+LEAST_FAR_SHARE = 0.01  # so that the long tails of a large table pass
 
 
 def _better_scale(fit: Fit) -> Remedy | None:
@@ -220,14 +222,26 @@ def _most_unequal(fit: Fit) -> _Spread | None:
 
 
 def check_influence(fit: Fit) -> Verdict:
-    """A row fails if it moves the estimates far, or alone makes much of the noise."""
+    """A row fails if it moves the estimates far, alone makes much of the noise, or is missed by very far."""
     influence = influence_of(fit)
     distance = distances_of(fit, influence)
     # A row without which the fit would be perfect has no studentised residual.
     size = np.where(influence.has_full_leverage, 0, np.nan_to_num(abs(influence.studentized), nan=np.inf))
     pulls = (distance > HIGH_COOKS) & (size > OUTLYING)
     is_wild = (size > WILD) & (influence.standardized**2 > MAX_ROW_SHARE * fit.df_residual)
+    is_far = (size > FAR) & (influence.standardized**2 > LEAST_FAR_SHARE * fit.df_residual)
+    if is_far.any() and not (pulls | is_wild).any():
+        return _far_verdict(fit, np.flatnonzero(is_far), size)
     return sway_verdict(fit, np.flatnonzero(pulls | is_wild), distance)
+
+
+def _far_verdict(fit: Fit, places: Ints, size: Floats) -> Verdict:
+    """Excluding such rows would change little, so the remedy is to look at them."""
+    rows = (fit.design.frame.rows[places[np.argsort(-size[places])]] + 1).tolist()
+    names = listed((f"{row:,}" for row in rows), MAX_NAMED)
+    subject = f"Row {names} is missed by" if len(rows) == 1 else f"Rows {names} are missed by up to"
+    message = f"{subject} {size[places].max():.0f} standard deviations. Look for an error, or for what the model lacks."
+    return Verdict(False, message, SEE_MISSES)
 
 
 def distances_of(fit: Fit, influence: Influence) -> Floats:

@@ -1,5 +1,7 @@
 """The checks of a model whose rows are in time order."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from regsel_desktop.analyses.answers._check import SEE_MISSES, Verdict, using
@@ -72,34 +74,39 @@ def check_autocorrelation(fit: Fit) -> Verdict:
     if np.isnan(test.p):
         return Verdict(None, f"For this model, it cannot be tested whether a miss carries over to the next {period}.")
     if not (test.p < ALPHA and abs(test.correlation) >= LEAST_SERIAL_CORRELATION):
-        return Verdict(True, f"One {period}'s miss says little about the next.{_echo(fit)}")
+        return _echo(fit) or Verdict(True, f"One {period}'s miss says little about the next.")
     finding = f"A miss carries over to the next {period} (correlation {test.correlation:.2f})"
     if test.correlation < 0:
         finding = f"A miss tends to be reversed in the next {period} (correlation −{-test.correlation:.2f})"
     if (fit.spec.follows_time or fit.spec.se == "cluster") and test.correlation < STRONG:
-        return Verdict(True, f"{finding}. The intervals allow for that.{_echo(fit)}")
-    return Verdict(False, f"{finding}, so effects may be chance, and forecasts could be better.", _lagging(fit))
+        return _echo(fit) or Verdict(True, f"{finding}. The intervals allow for that.")
+    lags = range(2 if shortest_own_lag(fit.design.formula) == 1 else 1, MAX_LAGS + 1)
+    return Verdict(False, f"{finding}, so effects may be chance, and forecasts could be better.", _lagging(fit, lags))
 
 
-def _echo(fit: Fit) -> str:
-    """A sentence on a longer lag whose correlation is far more than that of neighbours would lead to."""
+def _echo(fit: Fit) -> Verdict | None:
+    """On a longer lag whose correlation is far more than that of neighbours would lead to."""
     count = min(LONGEST_ECHO, fit.period_count // 4)
     if count < 2 or fit.design.frame.data.groups:
-        return ""
+        return None
     correlations = autocorrelations(fit, count)
     first = correlations[0]
     error = np.sqrt((1 + first**2) / (1 - first**2) / fit.period_count)  # Bartlett's
     excess = abs(correlations - first ** np.arange(1, count + 1))
     (echoes,) = np.nonzero(np.minimum(excess, abs(correlations)) > max(LEAST_ECHO, ECHO_ERRORS * error))
     if not len(echoes):
-        return ""
-    apart = counted(int(echoes[0]) + 1, _timeline(fit).period_name)
-    return f" But misses {apart} apart are related, and neither the forecasts nor the intervals allow for it."
+        return None
+    periods = int(echoes[0]) + 1
+    apart = counted(periods, _timeline(fit).period_name)
+    size = f"{correlations[periods - 1]:.2f}".replace("-", "−")
+    message = f"Misses {apart} apart are related (correlation {size}), which forecasts and intervals do not allow for."
+    return Verdict(False, message, _lagging(fit, [periods]))
 
 
-def _lagging(fit: Fit) -> Remedy:
+def _lagging(fit: Fit, lags: Iterable[int]) -> Remedy:
+    """Adds the first of these lags of the response that the model lacks."""
     formula = fit.design.formula
-    for periods in range(2 if shortest_own_lag(formula) == 1 else 1, MAX_LAGS + 1):
+    for periods in lags:
         lag = _own_lag(fit, periods)
         if lag and Term((lag,)) not in formula.terms:
             label = f"Add the value {counted(periods, _timeline(fit).period_name)} before"

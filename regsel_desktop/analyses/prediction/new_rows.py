@@ -163,6 +163,12 @@ def check_in_r(checks: Checks, options: PredictOptions, result: Result) -> None:
     rows = [row for row in table.rows if not is_undefined(row["fit"])]
     if not rows:
         raise Refusal("No row has a prediction.")
+    has_guesses = any(notice.code == "guessed-level" for notice in result.notices)
+    if has_guesses and (ranged := [row for row in rows if not is_undefined(row["ci_low"])]):
+        rows = ranged
+        checks.unchecked.append("the rows with a new level")
+    elif has_guesses:
+        raise Refusal("Every row has a level that is new to the model.")
     rows.sort(key=lambda row: cast(int, row["new_row"]))  # as R has them, and not by series or by rank
     formula = use_mixed_model(checks, result, options.weights)
     fit = solved(checks, formula)

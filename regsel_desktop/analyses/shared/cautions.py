@@ -51,6 +51,7 @@ def cautions_of(fit: Fit, new: Dataset, predictions: Predictions, trending: Coll
     """A forecast is expected to lie beyond the data in its `trending` inputs, such as the date."""
     cautions = Cautions(np.full(new.row_count, "", dtype=object), np.zeros(new.row_count, np.bool_))
     _add_unpredicted(cautions, fit, new, predictions)
+    _add_guessed_levels(cautions, new, predictions)
     _add_out_of_range(cautions, fit, new, trending)
     # These two explain a high leverage better than the caution after them would.
     _add_new_levels(cautions, new, predictions)
@@ -128,9 +129,27 @@ def _add_rare_levels(cautions: Cautions, fit: Fit, new: Dataset) -> None:
             cautions.add(codes == code, f'{variable_label(node)} "{trained.levels[code]}" is known from only {rows}')
 
 
+def has_guessed_level(predictions: Predictions) -> Flags:
+    """The rows whose new level is taken as the commonest. No row of the model tells how far off that may be."""
+    guessed = np.zeros(len(predictions.incomplete), np.bool_)
+    for each in predictions.substitutions:
+        if each.cause == "new level" and each.is_guess:
+            guessed |= each.rows
+    return guessed
+
+
+def _add_guessed_levels(cautions: Cautions, new: Dataset, predictions: Predictions) -> None:
+    for each in predictions.substitutions:
+        if each.cause == "new level" and each.is_guess:
+            name = each.columns[0]
+            cautions.add_by_level(each.rows, new.columns[name], name, f'is new: taken as "{each.level}", with no range')
+            what = f'without a range: a new {name} is taken as "{each.level}", the commonest, and may be far from it.'
+            cautions.warn("guessed-level", each.rows & np.isfinite(predictions.limits.mean), what)
+
+
 def _add_new_levels(cautions: Cautions, new: Dataset, predictions: Predictions) -> None:
     for each in predictions.substitutions:
-        if each.cause == "new level":
+        if each.cause == "new level" and not each.is_guess:
             name = each.columns[0]
             cautions.add_by_level(each.rows, new.columns[name], name, f'is new, and is taken as "{each.level}"')
 

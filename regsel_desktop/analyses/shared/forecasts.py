@@ -1,5 +1,6 @@
 """Which predictions are forecasts, what to say about them, and their chart."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,6 +33,17 @@ MAX_CHARTS = 12
 MAX_MARKED = 40  # forecasts that get a dot each
 LEAST_HISTORY = 48  # periods that a chart shows, if there are so many
 HISTORY_PER_FORECAST = 4
+WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# fmt: off
+LEVEL_WORDS = frozenset({
+    "price", "rate", "per", "average", "avg", "mean", "median", "index", "balance", "stock", "inventory", "level",
+    "headcount", "population", "score", "temperature",
+})
+FLOW_WORDS = frozenset({
+    "sale", "revenue", "turnover", "taking", "income", "profit", "earning", "receipt", "cost", "spend", "spending",
+    "expense", "expenditure", "payment", "payroll", "purchase", "order", "booking", "claim", "donation", "total",
+})
+# fmt: on
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +157,7 @@ def _total_notices(fit: Fit, found: InTime, name: str) -> list[Notice]:
     unit = found.forecast.predictions.scale.unit(fit.design.frame.data)
     digits = _digits(total)
     average = amount(total.middle / len(rows), unit, digits)
-    if _adds_up(_actual(fit, found.forecast)[fit.design.frame.rows], unit):
+    if _adds_up(name, _actual(fit, found.forecast)[fit.design.frame.rows], unit):
         finding = f"{average} a {timeline.period_name}, or {amount(total.middle, unit, digits)} in all"
         ends = (total.low, total.high)
     else:
@@ -157,10 +169,14 @@ def _total_notices(fit: Fit, found: InTime, name: str) -> list[Notice]:
     return [Notice(TOTAL, "info", message)]
 
 
-def _adds_up(actual: Floats, unit: Unit) -> bool:
-    """Money and counts have a total. A temperature or a rate has only an average."""
-    is_count = unit.kind != "percent" and bool((actual >= 0).all() and (actual % 1 == 0).all())
-    return unit.kind == "currency" or is_count
+def _adds_up(name: str, actual: Floats, unit: Unit) -> bool:
+    """Takings and counts have a total. A price, a stock or a temperature has only an average."""
+    words = {word.casefold().removesuffix("s") for word in WORD.findall(name)}
+    if words & LEVEL_WORDS or "/" in name:
+        return False
+    if unit.kind == "currency":  # money under any other name, such as Gold, may well be a price
+        return bool(words & FLOW_WORDS)
+    return unit.kind != "percent" and bool((actual >= 0).all() and (actual % 1 == 0).all())
 
 
 def _period_text(timeline: Timeline, row: int) -> str:

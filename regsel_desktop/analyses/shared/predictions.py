@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from regsel_desktop.analyses.shared.cautions import cautions_of
+from regsel_desktop.analyses.shared.cautions import cautions_of, has_guessed_level
 from regsel_desktop.analyses.shared.forecasts import (
     dated,
     forecast_charts,
@@ -24,7 +24,7 @@ from regsel_desktop.analyses.shared.prediction_words import (
     own_key,
     prediction_words,
 )
-from regsel_desktop.arrays import Floats, Ints
+from regsel_desktop.arrays import Flags, Floats, Ints
 from regsel_desktop.data.column import Column
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.evaluator import Evaluator
@@ -64,6 +64,9 @@ def predicted(fit: Fit, rows: RowsToPredict, level: float, most_rows: int | None
     if found:
         rows = dated(rows, found)
     predictions = found.forecast.predictions if found else predict(fit, rows.data, level)
+    if (guessed := has_guessed_level(predictions)).any():
+        predictions = replace(predictions, limits=_without_ranges(predictions.limits, guessed))
+        found = found and replace(found, forecast=replace(found.forecast, total=None))
     cautions = cautions_of(fit, rows.data, predictions, trending_inputs(fit) if found else ())
     columns = {key: Column(values) for key, values in prediction_columns(predictions).items()}
     columns |= {f"x:{name}": rows.data.columns[name] for name in _given_columns(fit, rows)}
@@ -108,6 +111,11 @@ def predicted(fit: Fit, rows: RowsToPredict, level: float, most_rows: int | None
         message = "Each row is predicted from the real values before it. Forecasts further ahead will miss by more."
         notices.append(Notice("real-lags", "info", message))
     return Predicted(table, figures, tuple(notices), found.forecast if found else None)
+
+
+def _without_ranges(limits: Limits, rows: Flags) -> Limits:
+    ends = (limits.mean_low, limits.mean_high, limits.single_low, limits.single_high)
+    return Limits(limits.mean, *(np.where(rows, np.nan, end) for end in ends))
 
 
 def has_case_weights(fit: Fit) -> bool:

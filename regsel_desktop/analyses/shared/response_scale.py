@@ -13,6 +13,7 @@ from regsel_desktop.design.labels import variable_label
 from regsel_desktop.design.matrix import Design
 from regsel_desktop.design.response import is_trials
 from regsel_desktop.engine.families import Family
+from regsel_desktop.models.compared_levels import ABSENT, PRESENT
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.generalized import GeneralizedFit
 from regsel_desktop.models.own_scale import logarithm_of
@@ -90,7 +91,7 @@ def _is_sum(node: Node) -> bool:
 
 
 def event_label(design: Design) -> str:
-    """What a yes/no model gives the chance of, such as `Churned = Yes`. A comparison names itself."""
+    """What a yes/no model gives the chance of, such as `churn` or `Status "Left"`. A comparison names itself."""
     response = design.formula.response
     if is_trials(response):
         return variable_label(response.children[0])
@@ -100,7 +101,9 @@ def event_label(design: Design) -> str:
         label = variable_label(response)
         is_bracketed = label.startswith("(") and label.find(")") == len(label) - 1
         return label[1:-1] if is_bracketed else label
-    return f"{variable_label(response)} = {outcomes.event}"
+    if outcomes.event.casefold() in (*PRESENT, "1") and outcomes.other.casefold() in ABSENT:
+        return variable_label(response)
+    return f'{variable_label(response)} "{outcomes.event}"'
 
 
 def column_axis(name: str, column: Column) -> Axis:

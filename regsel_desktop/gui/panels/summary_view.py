@@ -63,7 +63,7 @@ class SummaryView(QWidget):
         self._section = section
         self._is_finished = result.finished
         self._show_headline(result, section)
-        self._accuracy = result.figures["accuracy"]
+        self._accuracy = result.figures.get("means") or result.figures["accuracy"]
         self._show_figure(None)
         card = result.tables.get("report_card")
         if card:
