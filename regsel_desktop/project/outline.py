@@ -10,6 +10,7 @@ from regsel_desktop.analyses.base import Topic
 from regsel_desktop.analyses.catalogue import CATALOGUE, analysis_named
 from regsel_desktop.data.expressions.parser import parse_formula
 from regsel_desktop.design.formula import Formula
+from regsel_desktop.design.labels import model_label
 from regsel_desktop.messages import Refusal, listed
 from regsel_desktop.project.state import Added, OutlineChanges, Project, Settings
 from regsel_desktop.project.terms import model_of
@@ -126,7 +127,20 @@ def with_added(project: Project, shown: Table | Figure) -> Settings:
     # A second click on the same thing adds no copy of it.
     key = next((key for key, earlier in outline.added.items() if earlier == added), unused)
     sections = None if outline.sections is None else tuple(dict.fromkeys([*outline.sections, key]))
-    return with_outline(settings, added=outline.added | {key: added}, sections=sections)
+    notes = outline.notes
+    if note := model_note(project):
+        notes = {key: note} | notes
+    return with_outline(settings, added=outline.added | {key: added}, notes=notes, sections=sections)
+
+
+def model_note(project: Project) -> str:
+    """The first note of what is added to the report, which outlives the model."""
+    model = model_if_any(project)
+    if model is None or not model.terms:
+        return ""
+    weights = project.settings.weights
+    weighted = f", weighted by {weights}" if weights else ""
+    return f"The model when this was added: {model_label(model)}{weighted}."
 
 
 def without_added(settings: Settings, key: str) -> Settings:

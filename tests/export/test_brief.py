@@ -241,12 +241,13 @@ def test_what_was_added_is_saved_and_owns_up_to_its_age(tmp_path):
         project = changed(project, with_added(project, shown))
     save_project(tmp_path / "p.regsel", Saved(project), Progress())
     project = load_project(tmp_path / "p.regsel", Progress()).project
+    model = "The model when this was added: y, explained by x and g."
     with_table, with_figure = document_of(project).appendix[-2:]
     assert list(printed_tables(with_table.tables[0], 1)) == list(printed_tables(anova.tables["type2"], 1))
-    assert (with_figure.figures, with_figure.paragraphs) == ((figure,), ())
+    assert (with_figure.figures, with_figure.paragraphs) == ((figure,), (model,))
     later = changed(project, without_added(project.settings, "added-2").but(formula="y ~ x"))
     last = document_of(later).appendix[-1]
-    assert (last.heading, last.paragraphs) == (with_table.heading, (EARLIER,))
+    assert (last.heading, last.paragraphs) == (with_table.heading, (model, EARLIER))
 
 
 def test_the_r_script_checks_the_model_and_predictions_behind_the_brief(prestige):

@@ -25,6 +25,7 @@ from regsel_desktop.project.outline import (
     basis_of,
     heading_of,
     model_if_any,
+    model_note,
     report_sections,
     title_of,
     uses_built_model,
@@ -75,7 +76,9 @@ def _is_printed(key: str, project: Project, chapters: Sequence[Chapter]) -> bool
     """Whether a section is the user's bare copy of something that these chapters already show."""
     outline = project.settings.report
     added = outline.added.get(key)
-    if added is None or outline.notes.get(key) or added.basis != basis_of(project):
+    if added is None or added.basis != basis_of(project):
+        return False
+    if outline.notes.get(key, "") not in ("", model_note(project)):
         return False
     if isinstance(added.shown, Figure):
         return any(added.shown in chapter.figures for chapter in chapters)
