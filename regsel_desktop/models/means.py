@@ -1,7 +1,7 @@
 """Adjusted means, as R's emmeans defines them, and their comparisons."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from regsel_desktop.models.margins import Cases, Margins
 from regsel_desktop.models.multiple_comparisons import Dunnett, Family, Tukey, compact_letters
 from regsel_desktop.models.variables import Variable
 
+MAX_MEANS = 100
 MAX_EXACT_CRITICALS = 50  # between which those of other degrees of freedom are interpolated
 
 
@@ -98,6 +99,18 @@ def crossed_labels(variables: Sequence[Variable]) -> list[str]:
     """Of each combination of their levels, in the order of `Means`."""
     backwards = itertools.product(*(variable.levels.labels for variable in reversed(variables)))
     return [", ".join(reversed(combination)) for combination in backwards]
+
+
+def slices(variables: Sequence[Variable]) -> Iterator[tuple[Variable, str, Ints]]:
+    """Each variable at each setting of the others, such as `dose 2`, with the places of its means in the crossing."""
+    sizes = [len(variable.levels.counts) for variable in variables]
+    places = np.arange(np.prod(sizes)).reshape(sizes, order="F")
+    for axis, variable in enumerate(variables):
+        others = [each for each in variables if each is not variable]
+        settings = [[f"{each.name} {label}" for label in each.levels.labels] for each in others]
+        rows = np.moveaxis(places, axis, -1).reshape(-1, sizes[axis])
+        for setting, own in zip(itertools.product(*settings), rows, strict=True):
+            yield variable, ", ".join(setting), own
 
 
 def _crossed(sizes: Sequence[int]) -> Ints:

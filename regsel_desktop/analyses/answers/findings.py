@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import pydantic
 
 from regsel_desktop.actions import WindowCommand
-from regsel_desktop.analyses.answers import _effects, _headline, build
+from regsel_desktop.analyses.answers import _effects, _experiment_summary, _headline, build
 from regsel_desktop.analyses.answers._accuracy import Accuracy, held_out_accuracy, known_groups_accuracy
 from regsel_desktop.analyses.answers._accuracy_plot import accuracy_figure
 from regsel_desktop.analyses.answers._built import Built
 from regsel_desktop.analyses.answers._decisions import decisions_table
+from regsel_desktop.analyses.answers._experiment import Experiment, checks_for, experiment_of
 from regsel_desktop.analyses.answers._forecasting import shortest_own_lag
 from regsel_desktop.analyses.answers._headline import Headline
 from regsel_desktop.analyses.answers._kind import built_on
@@ -84,6 +85,7 @@ class _Parts:
     explanation: _Explanation = _Explanation()
     checks: list[Check] | None = None
     decisions: tuple[Section, ...] = ()
+    experiment: Experiment | None = None
 
 
 def estimate(data: Dataset, options: FindingsOptions, progress: Progress) -> TimeEstimate:
@@ -120,10 +122,12 @@ def run(data: Dataset, options: FindingsOptions, progress: Progress) -> Result:
 
     if not fit.design.formula.terms:
         _refuse_unless_searched(_rebuilt(data, origin, progress))
-    show_early(_Parts())
-    explanation = _explanation(fit, options)
+    experiment = None if origin or options.searched_rows else experiment_of(fit, options.level)
+    show_early(_Parts(experiment=experiment))
+    explanation = _of_experiment(experiment, options) if experiment else _explanation(fit, options)
     progress.report("Checking the model")
-    parts = _Parts(explanation, checks_of(fit, origin))
+    checks = checks_of(fit, origin)
+    parts = _Parts(explanation, checks_for(experiment, checks) if experiment else checks, experiment=experiment)
     show_early(parts)
     parts = replace(parts, decisions=_decisions(fit, _rebuilt(data, origin, progress), origin))
     accuracy: Accuracy | Refusal
@@ -185,6 +189,18 @@ def _explanation(fit: Fit, options: FindingsOptions) -> _Explanation:
     return _Explanation((*drivers.tables, table), figures, methods)
 
 
+def _of_experiment(experiment: Experiment, options: FindingsOptions) -> _Explanation:
+    fit = experiment.fit
+    drivers = drivers_section(fit, options.seed)
+    order = [str(row["variable"]) for row in drivers.tables[0].rows]
+    rows = _experiment_summary.effect_rows(experiment, order)
+    note = _experiment_summary.letters_note(experiment)
+    effects = Table("effects", "Effects", EFFECT_FIELDS, rows, note, help=_experiment_summary.HELP)
+    tables = (*_experiment_summary.tables(experiment), *drivers.tables, effects)
+    figures = (*drivers.figures, *_experiment_summary.figures(experiment))
+    return _Explanation(tables, figures, (_experiment_summary.METHOD, inference_sentence(fit, options.level)))
+
+
 def _decisions(fit: Fit, built: Built | None, origin: Origin | None) -> tuple[Section, ...]:
     if built is None or not isinstance(origin, BuildOrigin):
         return ()
@@ -199,13 +215,17 @@ def _decisions(fit: Fit, built: Built | None, origin: Origin | None) -> tuple[Se
 
 def _result(headline: Headline, parts: _Parts, options: FindingsOptions) -> Result:
     fit = headline.fit
-    explanation = parts.explanation if headline.has_findings else _Explanation()
-    tables = (_headline.headline_table(headline), *explanation.tables)
+    experiment = parts.experiment  # its F tests stand, however poorly it predicts a single row
+    explanation = parts.explanation if experiment or headline.has_findings else _Explanation()
+    accuracy = _headline.headline_table(headline)
+    tables = (*explanation.tables, accuracy) if experiment else (accuracy, *explanation.tables)
     if parts.checks is not None:
         tables += (report_card([*parts.checks, *held_out_checks(headline, options.origin)]),)
     figures = (accuracy_figure(headline), *explanation.figures)
-    section = Section(VIEW, tables, figures, "\n".join(_headline.sentences(headline)), text_leads=True)
-    sentences = (*fit_sentences(fit, options.family), *explanation.methods, *_accuracy_method(headline))
+    told = _experiment_summary.sentences(experiment) if experiment else _headline.sentences(headline)
+    section = Section(VIEW, tables, figures, "\n".join(told), text_leads=True)
+    tested = [] if experiment else _accuracy_method(headline)
+    sentences = (*fit_sentences(fit, options.family), *explanation.methods, *tested)
     return Result(
         fit.n, (section, *parts.decisions), _notices(fit, options), record=model_record(fit.design, *sentences)
     )

@@ -9,7 +9,7 @@ from regsel_desktop.analyses.shared.response_scale import response_scale
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.data.expressions.parser import parse_expression
 from regsel_desktop.models.fit import Fit
-from regsel_desktop.models.means import crossed_labels
+from regsel_desktop.models.means import crossed_labels, slices
 from regsel_desktop.models.variables import Variable, variables_of
 from regsel_desktop.rcode.checks import Checks
 from regsel_desktop.rcode.mixed import plain_call
@@ -34,21 +34,27 @@ def check_means(
     )
     is_mixed = fit.spec.is_mixed
     plain = plain_call(checks, fit.design.formula) if is_mixed else "m"
-    checks.say(f"h <- adjusted_rows({plain}, ~ {factors}, list({first_rows}))")
+    grid = f"{plain}, ~ {factors}, list({first_rows})"
+    checks.say(f"h <- adjusted_rows({grid})")
     settings = f"m, {options.level}" if is_mixed else f'm, "{options.se}", {options.level}'
 
     places = {label: place for place, label in enumerate(crossed_labels(chosen), 1)}
 
-    def rows_at(rows: list[Row], key: str) -> str:
-        return f"h[{vector(places[str(row[key])] for row in rows)}, , drop = FALSE]"
+    def rows_at(rows: list[Row], key: str, matrix: str = "h") -> str:
+        return f"{matrix}[{vector(places[str(row[key])] for row in rows)}, , drop = FALSE]"
 
     means = [row for row in result.tables["means"].rows if not is_undefined(row["mean"])]
-    arguments = f"{settings}, {rows_at(means, 'level')}, base = {number(response_scale(fit).log_base)}"
-    in_r = f"mixed_means({arguments})" if is_mixed else f"adjusted_means({arguments})"
+    estimator = "mixed_means" if is_mixed else "adjusted_means"
+    base = f"base = {number(response_scale(fit).log_base)}"
     if means:
+        in_r = f"{estimator}({settings}, {rows_at(means, 'level')}, {base})"
         checks.check("adjusted means", in_r, means, "mean ci_low ci_high", roughly=is_mixed)
-    if "observed_mean" in result.tables["means"].rows[0]:
-        checks.unchecked.append("the adjusted means that weight other categories by their frequency")
+    if observed := _observed_means(result):
+        checks.say(f"own_mix <- adjusted_rows({grid}, as_observed = TRUE)")
+        in_r = f"{estimator}({settings}, {rows_at(observed, 'level', 'own_mix')}, {base})"
+        checks.check("means at the data's own mix", in_r, observed, "mean ci_low ci_high", roughly=is_mixed)
+    if "within" in result.tables:
+        _check_within(checks, chosen, result.tables["within"].rows, settings, options)
 
     pairs = [row for row in result.tables["pairs"].rows if not is_undefined(row["estimate"])]
     if not pairs:
@@ -60,6 +66,32 @@ def check_means(
         _check_tukey(checks, pairs, options)
     else:
         checks.unchecked.append("Dunnett's p-values and intervals, which base R does not give")
+
+
+def _observed_means(result: Result) -> list[Row]:
+    """Under the keys that R gives any means."""
+    return [
+        {"level": row["level"], "mean": row["observed_mean"]}
+        | {"ci_low": row["observed_low"], "ci_high": row["observed_high"]}
+        for row in result.tables["means"].rows
+        if not is_undefined(row.get("observed_mean"))
+    ]
+
+
+def _check_within(
+    checks: Checks, chosen: Sequence[Variable], rows: list[Row], settings: str, options: TestOptions
+) -> None:
+    is_mixed = checks.spec.is_mixed
+    for variable, setting, own in slices(chosen):
+        pairs = [row for row in rows if row["within"] == setting and not is_undefined(row["estimate"])]
+        if not pairs:
+            continue
+        places = dict(zip(variable.levels.labels, (own + 1).tolist(), strict=True))
+        level, against = (vector(places[str(row[key])] for row in pairs) for key in ("level", "against"))
+        arguments = f"{settings}, h[{level}, , drop = FALSE] - h[{against}, , drop = FALSE]"
+        checks.say(f"pairs <- mixed_equations({arguments})" if is_mixed else f"pairs <- each_equation({arguments})")
+        checks.check("differences within a level", "pairs", pairs, "estimate std_error", roughly=is_mixed)
+        _check_tukey(checks, pairs, options)
 
 
 def _check_tukey(checks: Checks, pairs: list[Row], options: TestOptions) -> None:

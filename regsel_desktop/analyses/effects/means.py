@@ -8,22 +8,23 @@ import pydantic
 
 from regsel_desktop.actions import ChangeOptions
 from regsel_desktop.analyses.base import Analysis, Topic
-from regsel_desktop.analyses.effects._means_figures import means_figure
 from regsel_desktop.analyses.effects._means_r_check import check_means
-from regsel_desktop.analyses.effects._means_tables import means_table, pairs_table
 from regsel_desktop.analyses.options import InferenceOptions, Pick
 from regsel_desktop.analyses.shared.fitting import fit_model, fit_notices
+from regsel_desktop.analyses.shared.means_figures import means_figure
+from regsel_desktop.analyses.shared.means_tables import means_table, pairs_table, within_tables
 from regsel_desktop.analyses.shared.records import combinations_sentences, likelihood_sentences, model_record
 from regsel_desktop.analyses.shared.seasons import SeasonsApart, seasons_apart
 from regsel_desktop.analyses.shared.vocabulary import vocabulary_of
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.nodes import Name
-from regsel_desktop.design.formula import read_terms
+from regsel_desktop.design.formula import Term, read_terms
 from regsel_desktop.design.labels import TIMES
 from regsel_desktop.messages import Notice, Refusal, Remedy, listed, suggestion
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.margins import Margins
 from regsel_desktop.models.means import (
+    MAX_MEANS,
     Means,
     adjusted_means,
     against_control,
@@ -42,7 +43,6 @@ from regsel_desktop.rcode.models import solved
 from regsel_desktop.results.result import Result, Section, View
 
 VIEW = View("means", "Means")
-MAX_MEANS = 100
 CLEAREST = Remedy("Use the clearest category", ChangeOptions({"of": None, "control": None}))
 USUAL_CONTROL = Remedy("Use the default control", ChangeOptions({"control": None}))
 CONTROL_NAMES = ("control", "ctrl", "placebo", "untreated")
@@ -78,12 +78,13 @@ def run(data: Dataset, options: MeansOptions, progress: Progress) -> Result:
         pairs = against_control(means, control, options.level)
     tables = (
         means_table(means, observed, letters, control, options.level),
+        *within_tables(means, options.level),
         pairs_table(means, pairs, control, options.level),
     )
     section = Section(VIEW, tables, (means_figure(observed or means, letters, options.level),))
     sentences = [*likelihood_sentences(fit, options.family), *_sentences(means, observed is not None, control)]
     record = model_record(fit.design, *sentences, *combinations_sentences(fit, options.level))
-    return Result(fit.n, (section,), (*fit_notices(fit, options), *_interaction_notices(means)), record=record)
+    return Result(fit.n, (section,), (*fit_notices(fit, options), *_interaction_notices(means, apart)), record=record)
 
 
 def _with_own_seasons(fit: Fit) -> SeasonsApart:
@@ -115,7 +116,7 @@ def _chosen(apart: SeasonsApart, options: MeansOptions) -> list[Variable]:
 
 def _default(fit: Fit, variables: list[Variable], control: str | None) -> Variable:
     """A trial's blocks often come first in its formula, and nobody wants their means."""
-    categories = [each for each in variables if each.is_category or len(each.distinct) == 2]
+    categories = [each for each in variables if _has_levels(each)]
     if not categories:
         raise Refusal("The model has no category whose levels could be compared. Add one to see its means.")
     comparable = [each for each in categories if 2 <= len(each.levels.counts) <= MAX_MEANS]
@@ -147,13 +148,23 @@ def _control(means: Means, label: str | None) -> int:
     return labels.index(label)
 
 
-def _interaction_notices(means: Means) -> list[Notice]:
+def _interaction_notices(means: Means, apart: SeasonsApart) -> list[Notice]:
     partners = means.margins.partners([variable.place for variable in means.variables])
     if not partners:
         return []
     names = listed(partner.name for partner in partners)
     message = f"The model lets these differences vary with {names}, so the means give only an overall picture."
-    return [Notice("means-interact", "info", message)]
+    crossed = [*means.variables, *partners]
+    remedy = None
+    if all(map(_has_levels, crossed)) and math.prod(len(each.levels.counts) for each in crossed) <= MAX_MEANS:
+        columns = (min(each.members) for each in crossed)
+        term = Term(tuple(apart.seasons.get(column, Name(column)) for column in columns))
+        remedy = Remedy(f"Compare within each {names}", ChangeOptions({"of": str(term), "control": None}))
+    return [Notice("means-interact", "info", message, remedy)]
+
+
+def _has_levels(variable: Variable) -> bool:
+    return variable.is_category or len(variable.distinct) == 2
 
 
 def _sentences(means: Means, is_observed: bool, control: int | None) -> list[str]:
@@ -190,7 +201,7 @@ ANALYSIS = Analysis(
     options=MeansOptions,
     run=run,
     views=(VIEW,),
-    topics=(Topic("means", "Adjusted means", ("means", "pairs"), view=VIEW),),
+    topics=(Topic("means", "Adjusted means", ("means", "within", "pairs"), view=VIEW),),
     check_in_r=check_in_r,
     needs_least_squares=None,
 )

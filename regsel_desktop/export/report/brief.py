@@ -7,6 +7,7 @@ from typing import NamedTuple
 from regsel_desktop.analyses.shared.forecasts import TOTAL
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.export.figures import NAME_HEIGHT
+from regsel_desktop.export.report import brief_experiment
 from regsel_desktop.export.report.brief_predictions import awaits_predictions, predictions_chapter
 from regsel_desktop.export.report.caveats import caveats_of
 from regsel_desktop.export.report.document import Chapter, Exhibit
@@ -67,7 +68,8 @@ def brief_of(source: ResultSource, before: Sequence[Chapter], whole: bool = Fals
     findings = _Findings(source.get("findings")[1])
     project = source.project
     omissions = []
-    if not findings.is_tested:
+    is_experiment = "design" in findings.result.tables
+    if not findings.is_tested and not is_experiment:
         omissions.append(f"Left out of the report: Accuracy. {' '.join(findings.sentences[1:])}")
     notices = findings.result.notices
     predictions = None
@@ -79,6 +81,10 @@ def brief_of(source: ResultSource, before: Sequence[Chapter], whole: bool = Fals
         else:  # a notice is in the analyst's words, so it waits for the appendix
             notices += predictions.notices
             predictions = replace(predictions, notices=())
+    if is_experiment:
+        opening = (*brief_experiment.chapters(findings.result), *filter(None, [predictions]))
+        rest = (brief_experiment.other_means(findings.result), _checks(findings, notices))
+        return Brief((*opening, brief_experiment.caveats(findings.result)), rest, tuple(omissions))
     is_searched = searched_rows_of(project.settings, model_of(project)) is not None
     caveats = Chapter("Caveats", points=caveats_of(findings.result, is_searched, bool(findings.effects)))
     total = next((notice.message for notice in notices if notice.code == TOTAL), "")

@@ -54,15 +54,21 @@ WARNED = {
 
 
 def caveats_of(findings: Result, is_searched: bool, has_effects: bool) -> tuple[str, ...]:
-    """Those of this model first, and then those of any. A check with no words here is already in plain ones."""
+    """Those of this model first, and then those of any."""
+    caveats = faults_of(findings)
+    if has_effects and is_searched and FAILED["optimism"] not in caveats:
+        caveats.append(SEARCHED)
+    if has_effects:
+        caveats.append(NO_CAUSE.format(response=findings.tables["headline"].rows[0]["response"]))
+    return (*caveats, SAME_KIND)
+
+
+def faults_of(findings: Result) -> list[str]:
+    """A check with no words here is already in plain ones."""
     failed = {
         str(row["check"]): str(row["message"]) for row in findings.tables["report_card"].rows if row["passed"] is False
     }
     response = findings.tables["headline"].rows[0]["response"]
     caveats = [WARNED[notice.code].format(response=response) for notice in findings.notices if notice.code in WARNED]
     caveats += [FAILED.get(check, message) for check, message in failed.items()]
-    if has_effects and is_searched and "optimism" not in failed:
-        caveats.append(SEARCHED)
-    if has_effects:
-        caveats.append(NO_CAUSE.format(response=response))
-    return (*dict.fromkeys(caveats), SAME_KIND)
+    return list(dict.fromkeys(caveats))

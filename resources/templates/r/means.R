@@ -13,12 +13,16 @@ frame_at_means <- function(m) {
 
 # For each combination of the factors in `of`, the factors of the coefficients and then the offset. `first_rows` gives
 # a row of each level. Each term is averaged over a grid of its own factors, since the grid of all may be huge.
-adjusted_rows <- function(m, of, first_rows) {
+# With `as_observed`, levels count as often as they occur, except in a factor that interacts with those in `of`.
+adjusted_rows <- function(m, of, first_rows, as_observed = FALSE) {
   frame <- model.frame(m)
   centre <- frame_at_means(m)
   names(first_rows) <- rownames(attr(terms(of), "factors"))
   count <- prod(lengths(first_rows))
   membership <- attr(terms(m), "factors")
+  holds_them <- colSums(membership[names(first_rows), , drop = FALSE]) > 0
+  partners <- rownames(membership)[rowSums(membership[, holds_them, drop = FALSE]) > 0]
+  weight <- if (is.null(model.weights(frame))) rep(1, nrow(frame)) else model.weights(frame)
   h <- matrix(1, count, length(coef(m)))
   for (term in seq_len(ncol(membership))) {
     held <- rownames(membership)[membership[, term] > 0]
@@ -27,7 +31,12 @@ adjusted_rows <- function(m, of, first_rows) {
     new <- centre[rep(1, nrow(grid)), , drop = FALSE]
     for (name in names(grid)) new[[name]] <- frame[[name]][grid[[name]]]
     x <- model.matrix(terms(m), new, m$contrasts)[, m$assign == term, drop = FALSE]
-    h[, m$assign == term] <- rowsum(x, rep_len(seq_len(count), nrow(x))) / (nrow(x) / count)
+    share <- rep(1, nrow(x))
+    for (name in if (as_observed) setdiff(others, partners)) {
+      share <- share * ave(weight, frame[[name]], FUN = sum)[grid[[name]]]
+    }
+    cell <- rep_len(seq_len(count), nrow(x))
+    h[, m$assign == term] <- rowsum(x * share, cell) / c(rowsum(share, cell))
   }
   cbind(h[, !is.na(coef(m)), drop = FALSE], if (is.null(m$offset)) 0 else mean(m$offset))
 }

@@ -10,7 +10,7 @@ from regsel_desktop.analyses.shared.response_scale import ResponseScale, respons
 from regsel_desktop.arrays import Floats
 from regsel_desktop.design.labels import TIMES
 from regsel_desktop.messages import counted
-from regsel_desktop.models.means import Comparisons, Means
+from regsel_desktop.models.means import Comparisons, Means, all_pairs, slices
 from regsel_desktop.models.transform_link import transform_link
 from regsel_desktop.results.formatting import is_undefined, number_in, percent
 from regsel_desktop.results.tables import Field, Row, Table, rows_of
@@ -28,6 +28,7 @@ OBSERVED_NOTE = (
 )
 LEVEL = Field("level", "Level", "text", "The level that is compared.")
 AGAINST = Field("against", "Against", "text", "The level that it is compared with.")
+WITHIN = Field("within", "Within", "text", "Where the other categories are held.")
 P = Field("p", "p", "p", "The chance of so large a difference among all these comparisons, if none were real.")
 MEANS_HELP = (
     "An adjusted mean is the model's prediction for a level, with other numbers at their means and the same mix of the "
@@ -153,7 +154,7 @@ def pairs_table(means: Means, pairs: Comparisons, control: int | None, level: fl
         note = (
             f"Clear differences at the {percent(level)} level: {is_clear.sum():,} of {counted(tested, 'comparison')}."
         )
-        note += _least_clear_difference(pairs, scale)
+        note += least_clear_difference(means, pairs)
     if control is None:
         title = "All pairs, by Tukey's method"
     else:
@@ -162,8 +163,24 @@ def pairs_table(means: Means, pairs: Comparisons, control: int | None, level: fl
     return Table("pairs", title, (LEVEL, AGAINST, *amounts, P), rows, note, help=text)
 
 
-def _least_clear_difference(pairs: Comparisons, scale: ResponseScale) -> str:
+def within_tables(means: Means, level: float) -> tuple[Table, ...]:
+    """Of a crossing: each variable's pairs at each setting of the others. None unless the model lets those differ."""
+    places = {variable.place for variable in means.variables}
+    if not any(partner.place in places for place in places for partner in means.margins.partners([place])):
+        return ()
+    rows: list[Row] = []
+    for variable, setting, own in slices(means.variables):
+        part = Means(means.margins, (variable,), means.rows[own])
+        table = pairs_table(part, all_pairs(part, level), None, level)
+        rows += [{"within": setting, **row} for row in table.rows]
+    title = "Pairs within each level of the other factor"
+    note = "Tukey's method allows for the pairs within one level, and not for the number of levels."
+    return (replace(table, name="within", title=title, fields=(WITHIN, *table.fields), rows=rows, note=note),)
+
+
+def least_clear_difference(means: Means, pairs: Comparisons) -> str:
     """A sentence, where all comparisons are equally precise, as in a balanced trial."""
+    scale = _scale(means)
     margins = (pairs.high - pairs.low) / 2
     if scale.ratio or scale.log_base is not None or len(margins) < 2 or not np.allclose(margins, margins[0], atol=0):
         return ""

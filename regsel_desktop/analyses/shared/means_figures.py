@@ -19,7 +19,7 @@ def means_figure(means: Means, letters: list[str] | None, level: float) -> Figur
     is_drawable = len(sizes) == 2 and sizes[0] <= MAX_LINES and sizes[1] <= MAX_STOPS
     if is_drawable and np.isfinite(means.estimates.estimate).any():
         return _interaction(means, level)
-    return _ranked(means, letters, level)
+    return ranked_figure(means, letters, level)
 
 
 def _interaction(means: Means, level: float) -> Figure:
@@ -43,7 +43,7 @@ def _interaction(means: Means, level: float) -> Figure:
     return Figure("interaction", title, Axis(stops.name, stops.levels.labels), scale.axis, tuple(layers))
 
 
-def _ranked(means: Means, letters: list[str] | None, level: float) -> Figure:
+def ranked_figure(means: Means, letters: list[str] | None, level: float) -> Figure:
     """From the highest down. If no mean is estimable, it shows differences from the commonest level."""
     scale = response_scale(means.margins.fit)
     labels = means.labels

@@ -1,0 +1,177 @@
+"""A model whose data are laid out as a designed experiment's are. They cannot show whether it was randomised."""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from regsel_desktop.analyses.answers._check import Verdict
+from regsel_desktop.analyses.answers._design_checks import LEAST_BALANCED_DF
+from regsel_desktop.analyses.answers._report_card import Check
+from regsel_desktop.analyses.shared.dependence import unheeded_dependence
+from regsel_desktop.data.expressions.nodes import Name
+from regsel_desktop.design.forms import is_season
+from regsel_desktop.design.formula import Term
+from regsel_desktop.design.labels import TIMES
+from regsel_desktop.messages import counted
+from regsel_desktop.models.fit import Fit
+from regsel_desktop.models.inference import Test
+from regsel_desktop.models.margins import Margins
+from regsel_desktop.models.means import MAX_MEANS, Comparisons, Means, adjusted_means, all_pairs, letters_of
+from regsel_desktop.models.own_scale import logarithm_of
+from regsel_desktop.models.variables import Variable, columns_in, variables_of
+
+AGREEMENT = 1e-7  # of the total; sums of squares that are closer differ only by rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A factor, or an interaction of factors."""
+
+    term: Term
+    variables: tuple[Variable, ...]
+    test: Test
+    margins: Margins
+    level: float
+
+    @property
+    def name(self) -> str:
+        return TIMES.join(variable.name for variable in self.variables)
+
+    @property
+    def is_clear(self) -> bool:
+        return self.test.p < 1 - self.level
+
+    @property
+    def has_means(self) -> bool:
+        """An interaction earns its table of means by its test."""
+        count = math.prod(len(variable.levels.counts) for variable in self.variables)
+        return count <= MAX_MEANS and (self.is_clear or len(self.variables) == 1)
+
+    @cached_property
+    def means(self) -> Means:
+        return adjusted_means(self.margins, self.variables)
+
+    @cached_property
+    def pairs(self) -> Comparisons:
+        return all_pairs(self.means, self.level)
+
+    @cached_property
+    def letters(self) -> list[str] | None:
+        return letters_of(self.means, self.pairs, self.level)
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    fit: Fit
+    sources: tuple[Source, ...]  # in the formula's order
+    level: float
+
+    @property
+    def tested(self) -> list[Source]:
+        """The clearest first. One that is confounded with blocks has no test."""
+        return sorted((each for each in self.sources if each.test.df), key=lambda each: each.test.p)
+
+    @property
+    def residual_sd(self) -> float:
+        return math.sqrt(self.fit.dispersion)
+
+    @property
+    def cv(self) -> float:
+        """NaN where it means nothing: with negative values, or any transform but a logarithm."""
+        frame = self.fit.design.frame
+        response = self.fit.design.formula.response
+        logarithm = logarithm_of(response)
+        if logarithm and isinstance(logarithm.argument, Name):
+            with np.errstate(over="ignore"):
+                return float(np.sqrt(np.expm1(self.fit.dispersion * math.log(logarithm.base) ** 2)))
+        values = frame.values_of(response)
+        if not isinstance(response, Name) or values.min() < 0 or frame.column(str(response)).kind == "date":
+            return math.nan
+        return self.residual_sd / float(values.mean())
+
+
+def experiment_of(fit: Fit, level: float) -> Experiment | None:
+    """None unless all variables are categories that are balanced against each other, and the terms are orthogonal."""
+    design = fit.design
+    formula = design.formula
+    frame = design.frame
+    if not fit.spec.is_least_squares or fit.spec.weights or frame.grouping or frame.data.time:
+        return None
+    if not formula.intercept or formula.offsets or any(map(is_season, formula.variables)):
+        return None
+    variables = variables_of(design)
+    if fit.df_residual < 1 or fit.is_perfect or not _are_balanced(variables):
+        return None
+    crossings = [_variables_in(term, fit, variables) for term in formula.terms]
+    if not _are_factorial(crossings):
+        return None
+    tests = fit.sequential_tests()
+    if not all(np.isfinite(test.p) for test in tests if test.df) or not _are_orthogonal(fit, crossings, tests):
+        return None
+    margins = Margins(fit)
+    parts = zip(formula.terms, crossings, tests, strict=True)
+    return Experiment(fit, tuple(Source(term, own, test, margins, level) for term, own, test in parts), level)
+
+
+def _are_balanced(variables: list[Variable]) -> bool:
+    """Whether the levels of each have equally many rows, and so have those of each pair."""
+    if not variables or not all(each.is_category or len(each.distinct) == 2 for each in variables):
+        return False
+    levels = [each.levels for each in variables]
+    if not all(2 <= len(each.counts) <= MAX_MEANS and np.ptp(each.counts) == 0 for each in levels):
+        return False
+    for first, second in itertools.combinations(levels, 2):
+        cells = first.of_row * len(second.counts) + second.of_row
+        if np.ptp(np.bincount(cells, minlength=len(first.counts) * len(second.counts))):
+            return False
+    return True
+
+
+def _variables_in(term: Term, fit: Fit, variables: list[Variable]) -> tuple[Variable, ...]:
+    columns = columns_in(term.variables, fit.design)
+    return tuple(each for each in variables if not each.members.isdisjoint(columns))
+
+
+def _are_factorial(crossings: list[tuple[Variable, ...]]) -> bool:
+    """Whether each has one term, which follows those of its parts. Only then does a term's test mean what it says."""
+    earlier: set[frozenset[Variable]] = {frozenset()}
+    for own in map(frozenset, crossings):
+        if own in earlier or any(own - {variable} not in earlier for variable in own):
+            return False
+        earlier.add(own)
+    return True
+
+
+def _are_orthogonal(fit: Fit, crossings: list[tuple[Variable, ...]], tests: list[Test]) -> bool:
+    """Whether each sequential sum of squares is also that of Type II, leaving aside terms that have none."""
+    term_of = fit.design.term_of
+    for place, (own, test) in enumerate(zip(crossings, tests, strict=True)):
+        fit.progress.check()
+        if not test.df:
+            continue
+        absent = np.array([set(own) < set(other) or not each.df for other, each in zip(crossings, tests, strict=True)])
+        adjusted = fit.term_test(term_of == place, absent[term_of])
+        if adjusted.df != test.df or abs(adjusted.drop - test.drop) > AGREEMENT * fit.null_deviance:
+            return False
+    return True
+
+
+def checks_for(experiment: Experiment, checks: list[Check]) -> list[Check]:
+    """The rules of thumb for rows that were merely observed would have its blocks pooled, or its terms dropped."""
+    fit = experiment.fit
+    is_enough = fit.df_residual >= LEAST_BALANCED_DF
+    spare = f"{counted(int(fit.df_residual), 'degree')} of freedom"
+    ending = "which is enough" if is_enough else "so only large differences can show"
+    verdicts = {
+        "rows": Verdict(is_enough, f"The design is balanced, and leaves {spare} to measure the noise, {ending}."),
+        "rare_levels": Verdict(True, "The levels of each factor have equally many rows."),
+    }
+    dependence = unheeded_dependence(fit)
+    factors = {variable.name for source in experiment.sources for variable in source.variables}
+    if dependence and not dependence.is_time and dependence.column in factors:
+        message = f"Rows of the same {dependence.column} are alike, which the model allows for."
+        verdicts["dependence"] = Verdict(True, message)
+    return [replace(check, verdict=verdicts.get(check.key, check.verdict)) for check in checks]

@@ -1,0 +1,169 @@
+"""What is told of a balanced experiment: its F tests, its means with their letters, and its noise."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from regsel_desktop.analyses.answers._experiment import Experiment, Source
+from regsel_desktop.analyses.shared import fields
+from regsel_desktop.analyses.shared.coefficients import cells_of_test
+from regsel_desktop.analyses.shared.means_figures import means_figure, ranked_figure
+from regsel_desktop.analyses.shared.means_tables import least_clear_difference, means_table, within_tables
+from regsel_desktop.analyses.shared.response_scale import response_scale
+from regsel_desktop.design.labels import variable_label
+from regsel_desktop.messages import counted, listed
+from regsel_desktop.models.transform_link import transform_link
+from regsel_desktop.results.amounts import amount
+from regsel_desktop.results.figures import Figure
+from regsel_desktop.results.formatting import number_in, p_phrase, percent
+from regsel_desktop.results.tables import ALL_COEFFICIENTS, Field, Row, Table
+from regsel_desktop.units import PERCENT, PLAIN, Unit
+
+MAX_NAMED = 6  # terms in a sentence
+MAX_MEANS_SAID = 10
+HELP = (
+    "The F test says whether a factor's means differ by more than the noise would give. Means that share a letter "
+    "were not shown to differ, which does not make them equal. The data cannot show that treatments were given at "
+    "random, and only then is a difference their effect."
+)
+METHOD = (
+    "The data are balanced, so each term has one F test whatever the order of the terms. Means were compared by "
+    "Tukey's method."
+)
+SOURCE = Field("source", "Source", "text", "A factor, or an interaction of factors.")
+MS = Field("ms", "MS", "number", "Mean square: the sum of squares per degree of freedom.")
+
+
+def sentences(experiment: Experiment) -> list[str]:
+    """The first is the answer, and can stand alone."""
+    fit = experiment.fit
+    response = response_scale(fit).label
+    clear = [each for each in experiment.tested if each.is_clear]
+    unclear = [each for each in experiment.tested if not each.is_clear]
+    if factors := [each for each in clear if len(each.variables) == 1]:
+        told = [f"{response} differs by {_with_p(factors)}."]
+    else:
+        told = [f"No factor makes a clear overall difference to {response}."]
+    if interactions := [each for each in clear if len(each.variables) > 1]:
+        told.append(f"Factors interact, so compare one within each level of the other: {_with_p(interactions)}.")
+    if unclear:
+        told.append(f"Not clear at {percent(1 - experiment.level)}: {_with_p(unclear)}.")
+    if confounded := [each.name for each in experiment.sources if not each.test.df]:
+        told.append(f"Confounded with other terms, and so not tested: {listed(confounded, MAX_NAMED)}.")
+    noise = f"The residual SD is {amount(experiment.residual_sd, _noise_unit(experiment))}"
+    if (fitted := variable_label(fit.design.formula.response)) != response:
+        noise += f" in the {fitted}"
+    noise += f" on {counted(int(fit.df_residual), 'degree')} of freedom"
+    if math.isfinite(experiment.cv):
+        noise += f", and the CV is {amount(experiment.cv, PERCENT)}"
+    return [*told, f"These are F tests on {counted(fit.n, 'row')} in a balanced design.", f"{noise}."]
+
+
+def _with_p(sources: Sequence[Source]) -> str:
+    return listed((f"{each.name} ({p_phrase(each.test.p)})" for each in sources), MAX_NAMED)
+
+
+def _noise_unit(experiment: Experiment) -> Unit:
+    scale = response_scale(experiment.fit)
+    return PLAIN if scale.log_base else scale.unit.of_differences
+
+
+def letters_note(experiment: Experiment) -> str:
+    return f"Means that share no letter differ by Tukey's test at {percent(1 - experiment.level)}."
+
+
+def effect_rows(experiment: Experiment, order: Sequence[str]) -> list[Row]:
+    """The factors in this order, and then the clear interactions."""
+    places = {name: place for place, name in enumerate(order)}
+    sources = sorted(_with_means(experiment), key=lambda each: places.get(each.name, len(places)))
+    return [
+        {"variable": each.name, "sentence": _sentence(each), "clear": each.is_clear, "term": str(each.term)}
+        for each in sources
+    ]
+
+
+def _with_means(experiment: Experiment) -> list[Source]:
+    return [each for each in experiment.tested if each.has_means]
+
+
+def _sentence(source: Source) -> str:
+    test = source.test
+    verdict = "Clear" if source.is_clear else "Not clear"
+    df = f"{test.df}, {amount(test.df_denominator, PLAIN, 6)}"
+    tested = f"{verdict}: F({df}) = {amount(test.statistic, PLAIN)}, {p_phrase(test.p)}."
+    fit = source.margins.fit
+    scale = response_scale(fit)
+    heights = scale.shown(source.means.estimates.estimate)
+    if not np.isfinite(heights).all():
+        return tested
+    labels = source.means.labels
+    if len(source.variables) == 1 and all(label[:1].isdigit() for label in labels):  # they would pass for means
+        labels = [f"{source.name} {label}" for label in labels]
+    letters = source.letters or [""] * len(labels)
+    said = [
+        f"{labels[at]}: {number_in(heights[at], scale.unit)} {letters[at]}".strip().replace(" ", "\N{NO-BREAK SPACE}")
+        for at in np.argsort(-heights, kind="stable")
+    ]
+    if len(said) > MAX_MEANS_SAID:
+        said[MAX_MEANS_SAID - 2 : -1] = [f"{len(said) - MAX_MEANS_SAID + 1} more"]
+    kind = "Means"
+    if scale.log_base:
+        kind = "Geometric means"
+    elif transform_link(fit):
+        kind = f"Means of the {scale.label}"
+    return f"{tested} {kind} for {'; '.join(said)}."
+
+
+def tables(experiment: Experiment) -> Iterator[Table]:
+    """`means:NAME` is a term's means, the clearest first, and `within:NAME` an interaction's comparisons."""
+    yield _design_table(experiment)
+    yield _anova_table(experiment)
+    for source in _with_means(experiment):
+        if np.isnan(source.means.estimates.estimate).all():
+            continue
+        table = means_table(source.means, None, source.letters, None, experiment.level)
+        note = table.note + least_clear_difference(source.means, source.pairs)
+        yield replace(table, name=f"means:{source.name}", title=table.title.removesuffix(", adjusted"), note=note)
+        for within in within_tables(source.means, experiment.level):
+            yield replace(within, name=f"within:{source.name}")
+
+
+def _design_table(experiment: Experiment) -> Table:
+    shown = (
+        Field("sigma", "Residual SD", "number", "The noise between rows alike.", unit=_noise_unit(experiment)),
+        Field("df_residual", "Residual df", "count", "The degrees of freedom that measure the noise."),
+        Field("cv", "CV", "number", "The residual SD over the mean.", unit=PERCENT),
+    )
+    row: Row = {"sigma": experiment.residual_sd, "df_residual": experiment.fit.df_residual, "cv": experiment.cv}
+    return Table("design", "A balanced design", shown, [row], facts=True, help=HELP)
+
+
+def _anova_table(experiment: Experiment) -> Table:
+    fit = experiment.fit
+    rows = [_tested_row(each) for each in experiment.sources if each.test.df]
+    untested: Row = {"f": None, "p": None}
+    rows.append({"source": "Residuals", "df": fit.df_residual, "ss": fit.deviance, "ms": fit.dispersion, **untested})
+    rows.append({"source": "Total", "df": fit.n - 1, "ss": fit.null_deviance, "ms": None, **untested})
+    title = f"Analysis of variance of {variable_label(fit.design.formula.response)}"
+    note = "" if fit.spec.se == "classical" else f"F is a Wald test with {fit.spec.se} standard errors."
+    shown = (SOURCE, fields.DF, fields.SS, MS, fields.F, fields.P)
+    return Table("tests", title, shown, rows, note, print_limit=ALL_COEFFICIENTS, help=HELP)
+
+
+def _tested_row(source: Source) -> Row:
+    test = source.test
+    squares: Row = {"ss": test.drop, "ms": test.drop / test.df}
+    return {"source": source.name, **squares, **cells_of_test(test), "strong": source.is_clear}
+
+
+def figures(experiment: Experiment) -> Iterator[Figure]:
+    """`means` is of a clear interaction, or else of the clearest factor."""
+    sources = _with_means(experiment)
+    for source in sources:
+        figure = ranked_figure(source.means, source.letters, experiment.level)
+        yield replace(figure, name=f"effect:{source.name}", title=source.name)
+    first = max(sources, key=lambda each: len(each.variables))
+    figure = means_figure(first.means, first.letters, experiment.level)
+    yield replace(figure, name="means", title=f"Means by {first.name}, with {percent(experiment.level)} intervals")
