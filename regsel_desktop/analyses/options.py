@@ -19,6 +19,7 @@ Seed = Annotated[int, Field(ge=0, le=2**32)]
 Level = Annotated[float, Field(ge=0.5, lt=1)]
 # How the window names an option's value, where capitalising it would not do.
 VALUE_LABELS = {
+    "at-risk": "At risk",
     "aic": "AIC",
     "aicc": "AICc",
     "bic": "BIC",

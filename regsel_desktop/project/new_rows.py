@@ -48,7 +48,7 @@ def wants_rows_at_risk(project: Project) -> bool:
     if project.settings.options.get("predict", {}).get("rows") != "at-risk":
         return False
     kind = kind_of(project)
-    return kind is not None and kind.is_yes_no
+    return kind is not None and kind.is_yes_no and kind.other is not None
 
 
 def wants_next_periods(project: Project) -> bool:

@@ -19,6 +19,15 @@ def test_the_brief_speaks_of_chances():
     assert chapter(document, "Predictions").paragraphs[0].startswith("Each prediction is the chance of left")
 
 
+def test_the_brief_lists_the_twenty_rows_most_at_risk():
+    project = project_of(TABLE, "left ~ x", options={"predict": {"rows": "at-risk"}})
+    (table,) = chapter(document_of(project), "Predictions").tables
+    columns = chances_table().columns
+    stayed = [float(x) for x, left in zip(cells(columns["x"]), cells(columns["left"]), strict=True) if left == "No"]
+    assert table.title == "The 20 rows with the highest chance of left, among those that have not had it"
+    assert [row["x:x"] for row in table.rows] == pytest.approx(sorted(stayed, reverse=True)[:20])
+
+
 @needs("Rscript")
 @pytest.mark.parametrize(
     ("formula", "settings"),

@@ -87,3 +87,11 @@ def test_r_agrees_on_rows_that_are_ranked_by_their_chance(tmp_path):
     done = run(script_of(project, ["predictions"], tmp_path))
     assert done.returncode == 0, done.stderr
     assert "R agrees with RegSel on all 240 numbers" in done.stdout
+
+
+@needs("Rscript")
+def test_r_agrees_on_the_rows_at_risk(tmp_path):
+    project = project_of(made(), "flag ~ x + g", options={"predict": {"rows": "at-risk"}})
+    done = run(script_of(project, ["predictions"], tmp_path))
+    assert done.returncode == 0, done.stderr
+    assert "R agrees with RegSel on all" in done.stdout

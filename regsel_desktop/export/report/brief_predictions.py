@@ -8,7 +8,7 @@ from regsel_desktop.analyses.shared.new_rows import has_blank_response
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.export.report.document import Chapter, Exhibit
 from regsel_desktop.export.results import ResultSource
-from regsel_desktop.project.new_rows import wants_next_periods
+from regsel_desktop.project.new_rows import wants_next_periods, wants_rows_at_risk
 from regsel_desktop.project.outline import model_if_any
 from regsel_desktop.project.state import Project
 from regsel_desktop.results.figures import Figure
@@ -16,6 +16,7 @@ from regsel_desktop.results.formatting import percent
 from regsel_desktop.results.tables import Field, Table
 
 MAX_ROWS_PRINTED = 200
+MAX_AT_RISK = 20  # the rest are for a spreadsheet
 MAX_CHARTS = 2
 MAX_ASSUMPTIONS = 4
 FORECAST_HEIGHT = 2.3  # inches
@@ -27,12 +28,13 @@ CAUTION = "A caution marks a row that has no prediction, or whose prediction des
 
 
 def awaits_predictions(project: Project) -> bool:
-    """New rows, or rows of the data whose response is blank. A holdout is a test, and nobody waits for its values."""
+    """New rows, those whose response is blank, or those at risk. A holdout is a test, and nobody waits for it."""
     model = model_if_any(project)
     if model is None:
         return False
     is_blank = has_blank_response(project.data, model.response) & project.data.available
-    return project.new_rows is not None or wants_next_periods(project) or bool(is_blank.any())
+    is_asked_for = wants_next_periods(project) or wants_rows_at_risk(project)
+    return project.new_rows is not None or is_asked_for or bool(is_blank.any())
 
 
 def predictions_chapter(source: ResultSource, whole: bool, event: str | None) -> Chapter:
@@ -43,8 +45,13 @@ def predictions_chapter(source: ResultSource, whole: bool, event: str | None) ->
     fields = full.fields[: keys.index("flag") + 1]  # what follows the caution is for the analyst
     if result.record.is_forecast:
         fields += _assumptions(full, source.project.data)
-    note = CAUTION if any(row["flag"] for row in full.rows) else ""
-    table = Table(full.name, full.title, fields, full.rows, note, print_limit=MAX_ROWS_PRINTED)
+    title = full.title
+    rows = full.rows
+    if wants_rows_at_risk(source.project) and not whole and len(rows) > MAX_AT_RISK:
+        title = f"The {MAX_AT_RISK} rows with the highest chance of {event}, among those that have not had it"
+        rows = rows[:MAX_AT_RISK]
+    note = CAUTION if any(row["flag"] for row in rows) else ""
+    table = Table(full.name, title, fields, rows, note, print_limit=MAX_ROWS_PRINTED)
     level = percent(source.project.settings.level)
     reading = f"About {level} of cases should fall within their range, so quote the range with any one prediction."
     if result.record.is_forecast:
