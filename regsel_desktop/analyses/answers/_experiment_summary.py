@@ -166,4 +166,4 @@ def figures(experiment: Experiment) -> Iterator[Figure]:
         yield replace(figure, name=f"effect:{source.name}", title=source.name)
     first = max(sources, key=lambda each: len(each.variables))
     figure = means_figure(first.means, first.letters, experiment.level)
-    yield replace(figure, name="means", title=f"Means by {first.name}, with {percent(experiment.level)} intervals")
+    yield replace(figure, name="means", title=f"{first.name}: means, {percent(experiment.level)} intervals")

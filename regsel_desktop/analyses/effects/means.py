@@ -157,10 +157,18 @@ def _interaction_notices(means: Means, apart: SeasonsApart) -> list[Notice]:
     crossed = [*means.variables, *partners]
     remedy = None
     if all(map(_has_levels, crossed)) and math.prod(len(each.levels.counts) for each in crossed) <= MAX_MEANS:
-        columns = (min(each.members) for each in crossed)
-        term = Term(tuple(apart.seasons.get(column, Name(column)) for column in columns))
+        term = _crossing(crossed, apart)
         remedy = Remedy(f"Compare within each {names}", ChangeOptions({"of": str(term), "control": None}))
     return [Notice("means-interact", "info", message, remedy)]
+
+
+def _crossing(variables: Sequence[Variable], apart: SeasonsApart) -> Term:
+    """The model's own term if it has one, since that is what the list of categories offers."""
+    design = apart.fit.design
+    columns = [min(variable.members) for variable in variables]
+    own = (term.variables for term in design.formula.terms if set(columns_in(term.variables, design)) == set(columns))
+    nodes = next(own, tuple(map(Name, columns)))
+    return Term(tuple(apart.seasons.get(node.name, node) if isinstance(node, Name) else node for node in nodes))
 
 
 def _has_levels(variable: Variable) -> bool:

@@ -1,7 +1,7 @@
 """The brief of a balanced experiment: its tests and its means come first, and how well it predicts is left out."""
 
 from regsel_desktop.export.figures import MAX_NAMES_ON_A_PAGE, NAME_HEIGHT
-from regsel_desktop.export.report.caveats import SAME_KIND, faults_of
+from regsel_desktop.export.report.caveats import FAILED, SAME_KIND, faults_of
 from regsel_desktop.export.report.document import Chapter, Exhibit
 from regsel_desktop.results.result import Result
 from regsel_desktop.results.tables import Table
@@ -16,6 +16,12 @@ DESIGN_UNKNOWN = (
 ONE_ERROR = (
     "Every term is tested against the same residual. That does not suit split plots, or several rows from one plot."
 )
+# The usual caveats are about predictions. These say what the same faults do to tests.
+FOR_TESTS = {
+    FAILED["rows"]: "There are few rows to measure the noise, so a real difference may not show as clear.",
+    FAILED["skew"]: "The residuals lack the even pattern that the tests assume, so p-values are only rough.",
+    FAILED["spread"]: "Some rows vary more than others, so some comparisons are too strict and others too lenient.",
+}
 
 
 def chapters(findings: Result) -> tuple[Chapter, ...]:
@@ -36,7 +42,8 @@ def other_means(findings: Result) -> Chapter:
 
 
 def caveats(findings: Result) -> Chapter:
-    return Chapter("Caveats", points=(*faults_of(findings), DESIGN_UNKNOWN, ONE_ERROR, SAME_KIND))
+    faults = (FOR_TESTS.get(fault, fault) for fault in faults_of(findings))
+    return Chapter("Caveats", points=(*faults, DESIGN_UNKNOWN, ONE_ERROR, SAME_KIND))
 
 
 def _tables(findings: Result) -> list[Table]:
