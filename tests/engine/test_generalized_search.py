@@ -1,6 +1,7 @@
 """The searches among logistic and count models, against fitting every model one at a time."""
 
 import itertools
+import threading
 from functools import cache
 
 import numpy as np
@@ -11,6 +12,7 @@ from regsel_desktop.engine import threads
 from regsel_desktop.engine.criteria import of_likelihood
 from regsel_desktop.engine.families import Family, Response
 from regsel_desktop.engine.generalized.irls import fit_matrix
+from regsel_desktop.engine.generalized_search import proof
 from regsel_desktop.engine.generalized_search.fits import fit_models
 from regsel_desktop.engine.generalized_search.scorer import GeneralizedScorer
 from regsel_desktop.engine.generalized_search.theta_grid import MAX_GAP, theta_grid
@@ -256,3 +258,25 @@ def test_criteria_of_least_squares_are_refused(by, name):
     scorer, rules = random_case(0)
     with pytest.raises(Refusal, match=f"{name} rests on sums of squares"):
         scorer.rank(rules, by, 1, Progress())
+
+
+def test_a_search_that_is_cancelled_in_its_largest_fit_stops_with_the_models_of_forward_selection(monkeypatch):
+    scorer, _ = random_case(2, count=12)
+    rules = Rules((frozenset(),) * 12)
+    exact = scorer.rank(rules, "aic", 5, Progress()).models
+    monkeypatch.setattr(proof, "MAX_SECONDS_UNSEEN", 0)
+    proved = scorer.rank(rules, "aic", 5, Progress(), weigh=False).models
+    assert [model.terms for model in proved] == [model.terms for model in exact]
+
+    progress = Progress()
+    has_stopped = threading.Event()
+
+    def endless_fit(*_):
+        progress.cancel()
+        has_stopped.wait()
+
+    monkeypatch.setattr(proof.Proof, "_scouted", endless_fit)
+    outcome = scorer.rank(rules, "aic", 5, progress, weigh=False)
+    has_stopped.set()
+    assert not outcome.proved
+    assert len(outcome.models) == 5

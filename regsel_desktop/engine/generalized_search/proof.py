@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +18,14 @@ from regsel_desktop.engine.generalized_search.rows import Rows
 from regsel_desktop.engine.generalized_search.space import ModelSpace
 from regsel_desktop.engine.generalized_search.theta_grid import MAX_GAP, theta_grid
 from regsel_desktop.engine.generalized_search.tree import FOUND, HEIGHT, NO_NODE, Tree, advance_tree
+from regsel_desktop.engine.search.scheduling.deadline import SearchMonitor
 from regsel_desktop.engine.search.states import CLASHES, IN, NEEDS, OPEN, OUT, Codes, PackedRules
 from regsel_desktop.progress import Progress
 
 MAX_SURVIVORS = 32  # refit so many; with more, branch
 MAX_KNOWN = 100
 MAX_SCOUTS = 2000
+MAX_SECONDS_UNSEEN = 0.2  # for the largest model; with more, forward selection gives something to show first
 MAX_HEIRS = 12
 SPARE_SCOUTS = 4
 SPARE_FOUND = 64
@@ -76,18 +79,30 @@ class Proof:
         self._began = time.perf_counter()
         self.workload = Workload(search_slice, self._shared, self._take, self._absorb)
 
-    def scout(self, should_continue: Callable[[], bool]) -> None:
+    def scout(self, monitor: SearchMonitor, on_poll: Callable[[], None]) -> None:
         """Find good models quickly, so that the proof starts with low bars and there is something to show."""
+
+        def should_continue() -> bool:
+            on_poll()
+            return monitor.should_continue()
+
+        is_slow = self._space.fitter.seconds(len(self._space.rows.x)) > MAX_SECONDS_UNSEEN
+        if is_slow:
+            self._go_forward(should_continue)
         for number, leaders in enumerate(self._lists):
-            if should_continue():
-                first = _Slice(number, leaders.goal, self._root, np.inf, leaders.fits.terms, 0.0, scouts=True)
-                listed = search_slice(self._shared, first, Progress()).found
-                leaders.add(self._space.fit_all(listed.terms, listed, Progress()))
-        if not all(len(leaders.fits.loss) for leaders in self._lists):
+            first = _Slice(number, leaders.goal, self._root, np.inf, leaders.fits.terms, 0.0, scouts=True)
+            if scouted := should_continue() and monitor.wait_for([partial(self._scouted, first)], on_poll):
+                leaders.add(scouted[0])
+        if not is_slow and not all(len(leaders.fits.loss) for leaders in self._lists):
             self._go_forward(should_continue)
         for number in range(len(self._lists)):
             if self._space.rows.has_theta and should_continue():
                 self._divide_by_theta(number)
+
+    def _scouted(self, first: _Slice) -> Fits:
+        """It fits the largest model, which cannot be stopped halfway."""
+        listed = search_slice(self._shared, first, Progress()).found
+        return self._space.fit_all(listed.terms, listed, Progress())
 
     def _divide_by_theta(self, number: int) -> None:
         """Give a goal one root for each value on a grid. Otherwise only a node's largest model bounds it."""

@@ -103,12 +103,8 @@ class GeneralizedScorer(RefittingScorer):
     def _prove(
         self, rules: Rules, lists: Sequence[Leaders], monitor: SearchMonitor, on_poll: Callable[[], None]
     ) -> bool:
-        def should_continue() -> bool:
-            on_poll()
-            return monitor.should_continue()
-
         proof = Proof(self._space, pack_rules(rules), lists, is_remote=monitor.progress.scheduler is not None)
-        proof.scout(should_continue)
+        proof.scout(monitor, on_poll)
         return complete(proof.workload, monitor, on_poll)
 
     def _chains(self, rules: Rules, by: Criterion, best: Sequence[Found]) -> GeneralizedChains:
