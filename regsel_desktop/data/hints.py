@@ -22,6 +22,7 @@ MAX_HINTS_PER_COLUMN = 5
 SAMPLE_SIZE = 2000
 STAND_INS = (-9999.0, -999.0, -99.0, 999.0, 9999.0)
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|case|row|index|no|number)$)|[a-z]I[Dd]$")
+PLACE_NAME = re.compile(r"(?i)(district|region|county|province|ward|zone|site|branch|batch)([\W_]?(code|id|no))?")
 # A step changes few columns, and the others are not looked through again.
 _KNOWN: WeakKeyDictionary[Column, dict[str, list[Notice]]] = WeakKeyDictionary()
 
@@ -108,7 +109,8 @@ def _codes(name: str, column: Column) -> Iterator[Notice]:
     if (are_few or are_blocks) and all(value.is_integer() for value in values):
         held = f"1 to {len(values)}, equally often" if are_blocks else listed(map(number_text, values))
         message = f"{name} holds only {held}. If these are codes, it is a category."
-        yield _hint("integer-codes", "info", message, "Make it a category", ChangeType(column=name, kind="category"))
+        severity: Literal["info", "warning"] = "warning" if len(values) > 2 and PLACE_NAME.fullmatch(name) else "info"
+        yield _hint("integer-codes", severity, message, "Make it a category", ChangeType(column=name, kind="category"))
 
 
 def _stand_ins(name: str, column: Column) -> Iterator[Notice]:

@@ -39,6 +39,8 @@ def _with_history(project: Project, formula: str, source: Result | None) -> Sett
             settings = settings.but(candidates=source.selection.candidates or None)
             # Taking or dropping a log makes a new response, which would otherwise start from the default kind.
             settings = settings.but(family="count" if source.selection.is_count else project.settings.family)
+            if exposure := exposure_of(model):  # the Summary repeats Build, and must not look for it anew
+                settings = with_options(settings, analysis_named("build"), exposure=exposure)
         settings = _from_search(validating(settings, source), model, source.selection)
         return with_searched_rows(settings, model, source.n)
     if known := find_kept(settings, model, project.data):

@@ -43,6 +43,7 @@ NOT_DONE: dict[Move, str] = {
     "trend": "Tried no trend",
     "season": "Tried no season",
     "lags": "Tried no earlier values",
+    "exposure": "Took no column as the exposure",
 }
 HELP = "Each line is one decision of Build a model. Undo builds again without it."
 ASKED = "You asked for this."
@@ -85,6 +86,11 @@ def _kind(data: Dataset, built: Built, origin: BuildOrigin) -> Iterator[Decision
         per = f", in proportion to {origin.exposure}" if origin.offsets else ""
         undo = Remedy("Undo", ChangeOptions({"family": "gaussian"}))
         yield Decision("count", f"Modelled {built.column} as a count{per}", why, undo)
+        if origin.offsets:
+            why = f"Twice the {origin.exposure} means twice the {built.column}, so the other effects are on the rate."
+            without = [*(move for move in origin.without if move != "exposure"), "exposure"]
+            undo = Remedy("Undo", ChangeOptions({"exposure": None, "without": without}))
+            yield Decision("exposure", f"Took {origin.exposure} as the exposure", why, undo)
     elif origin.family == "gaussian" and may_be_counts(data, origin):
         redo = Remedy("Redo", ChangeOptions({"family": "auto"}))
         yield Decision("without-count", f"Modelled {built.column} as a number, not a count", ASKED, redo)
@@ -180,7 +186,9 @@ def _undone(data: Dataset, origin: BuildOrigin) -> Iterator[Decision]:
         redo = Remedy("Redo", ChangeOptions({"keep": [other for other in origin.keep if other != name]}))
         yield Decision("kept", f"Considered {name}", ASKED, redo)
     for move in origin.without:
-        if (move == "groups" and data.groups) or (move == "time" and data.time):  # the user has set it since
+        if {"groups": data.groups, "time": data.time, "exposure": origin.exposure}.get(
+            move
+        ):  # the user has set it since
             continue
         redo = Remedy("Redo", ChangeOptions({"without": [other for other in origin.without if other != move]}))
         yield Decision(f"without-{move}", NOT_DONE[move], ASKED, redo)

@@ -24,6 +24,7 @@ Move = Literal[
     "trend",
     "season",
     "lags",
+    "exposure",
 ]
 
 

@@ -10,6 +10,7 @@ from regsel_desktop.analyses.answers._accuracy import Accuracy, fold_count, held
 from regsel_desktop.analyses.answers._built import Built
 from regsel_desktop.analyses.answers._chances import CHANCE_FIELDS, chance_cells
 from regsel_desktop.analyses.answers._decisions import decisions_table
+from regsel_desktop.analyses.answers._exposure import with_found_exposure
 from regsel_desktop.analyses.answers._forecasting import SIMPLE_MISS
 from regsel_desktop.analyses.answers._headline import Headline, explained_field
 from regsel_desktop.analyses.answers._kind import built_on, with_exposure, with_kind
@@ -81,6 +82,7 @@ def run(data: Dataset, options: BuildOptions, progress: Progress) -> Result:
     progress.report("Building the model")
     data = structured(data, with_exposure(origin), progress)
     origin = with_kind(data, origin, progress)
+    origin = with_found_exposure(data, origin, progress)
     built = built_on(data, origin, progress)
     waiting = np.flatnonzero(data.available & data.columns[origin.column].missing)
     built = built.covering(data, data.take(waiting))
