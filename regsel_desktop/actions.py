@@ -37,6 +37,14 @@ class WrapVariables:
 
 
 @dataclass(frozen=True)
+class CentreVariables:
+    """In the model and in the candidates."""
+
+    variables: tuple[str, ...]  # as a formula writes them
+    kind: Literal["centre-variables"] = "centre-variables"
+
+
+@dataclass(frozen=True)
 class AddStep:
     """`BaseStep.as_action` makes one, and `step_of` gives the step back."""
 
@@ -109,5 +117,6 @@ class WindowCommand:
 
 
 Navigation = ShowView | ShowLedger | WindowCommand
-Edit = UseModel | SetCandidates | RemoveVariable | WrapVariables | AddStep | SetGroupsTo | SetTimeTo | ChangeOptions
+TermEdit = SetCandidates | RemoveVariable | WrapVariables | CentreVariables
+Edit = UseModel | TermEdit | AddStep | SetGroupsTo | SetTimeTo | ChangeOptions
 Action = Edit | MeasureLuck | Navigation

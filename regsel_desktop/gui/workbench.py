@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 
 from regsel_desktop.actions import (
     AddStep,
+    CentreVariables,
     ChangeOptions,
     MeasureLuck,
     RemoveVariable,
@@ -39,7 +40,7 @@ from regsel_desktop.project.requests import with_options
 from regsel_desktop.project.state import Project, Settings
 from regsel_desktop.project.step_order import Steps
 from regsel_desktop.project.storage import Saved
-from regsel_desktop.project.wrapping import wrap_variables
+from regsel_desktop.project.wrapping import centre_variables, wrap_variables
 from regsel_desktop.results.result import Result
 from regsel_desktop.runtime.cache import ResultCache
 from regsel_desktop.runtime.compiler import Compiler
@@ -74,6 +75,7 @@ class Workbench(QObject):
         self._earlier_data: list[Dataset] = []  # oldest first
         self.cache = ResultCache(saved.results)
         self.analyses = dict.fromkeys(saved.analyses)  # those that have been looked at, in order
+        self.reported: str | None = None  # the formula with which the report was last opened
         self.on_disk: Saved | None = saved  # what dropping the project would not lose
         self.selection: Ints = np.empty(0, np.int64)
         self.status: Status | Refusal | None = None
@@ -240,6 +242,8 @@ class Workbench(QObject):
                 self.edit(remedy.label, lambda project: terms.remove_variable(project, variable))
             case WrapVariables(function, variables):
                 self.edit(remedy.label, lambda project: wrap_variables(project, function, variables))
+            case CentreVariables(variables):
+                self.edit(remedy.label, lambda project: centre_variables(project, variables))
             case AddStep():
                 self.add_step(step_of(remedy.action))
             case SetGroupsTo(column):

@@ -8,7 +8,7 @@ from regsel_desktop.data.column import Column
 from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.filling import USUAL_MIN_ROWS
 from regsel_desktop.data.expressions.functions import wrapped_by
-from regsel_desktop.data.expressions.nodes import Call, Chain, Name, Node, Number
+from regsel_desktop.data.expressions.nodes import Call, Chain, Constant, Name, Node, Number
 from regsel_desktop.data.expressions.values import Basis
 from regsel_desktop.design.formula import Term
 from regsel_desktop.design.frame import parts_of, training_rows
@@ -48,6 +48,16 @@ def wrap_columns(project: Project, function: Wrapper, names: Sequence[str]) -> S
     if not new:
         return wrap_variables(project, function, variables)
     return add_terms(replace(project, settings=_with_wrapped(project, function, variables)), new)
+
+
+def centre_variables(project: Project, variables: Sequence[str]) -> Settings:
+    """Put each about its mean, in every term that has it."""
+
+    def centred(node: Node) -> Node:
+        return Call("scale", ((None, node), ("scale", Constant("FALSE")))) if str(node) in variables else node
+
+    changes = {term: Term(tuple(map(centred, term.variables))) for term in listed_terms(project)}
+    return _with_replaced(project, changes)
 
 
 def _evaluator(project: Project) -> Evaluator:

@@ -8,8 +8,10 @@ from pytest import approx
 from scipy.signal import lfilter
 
 from regsel_desktop.actions import ChangeOptions
+from regsel_desktop.project.terms import candidates_of
+from regsel_desktop.project.wrapping import centre_variables
 from tests.analyses.test_families import SHIPS, table
-from tests.support import analyse, dataset, notices, values
+from tests.support import analyse, dataset, notices, project_from, values
 
 
 def remedy_of(result, code):
@@ -23,7 +25,12 @@ def test_centring_keeps_the_ranking_and_gives_averages_with_intervals():
     remedy = remedy_of(raw, "averaged-interactions")
     assert remedy.label == "Centre lwt"
 
-    centred = analyse("subsets", data, candidates=remedy.action.formula)
+    project = project_from(
+        "low,lwt,smoke\n0,182,0\n1,108,1", formula="low ~ lwt + smoke", candidates=("lwt", "smoke", "lwt:smoke")
+    )
+    project = replace(project, settings=centre_variables(project, remedy.action.variables))
+    assert project.settings.formula == "low ~ scale(lwt, scale = FALSE) + smoke"
+    centred = analyse("subsets", data, candidates=str(candidates_of(project)))
     assert values(centred, "ranking", "aicc") == approx(values(raw, "ranking", "aicc"))
     assert notices(centred)["averaged-interactions"].endswith("at the other's mean or baseline.")
     assert values(centred, "averaged", "full") == approx([-1.0874763, -0.016200425, 0.61505072, 0.0066518385], rel=1e-4)

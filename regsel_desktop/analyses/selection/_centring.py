@@ -1,10 +1,7 @@
 """What an average of a term means when some of the models hold an interaction or a power of it."""
 
-from dataclasses import replace
-
-from regsel_desktop.actions import SetCandidates
-from regsel_desktop.data.expressions.nodes import Call, Constant, Node
-from regsel_desktop.design.formula import Term
+from regsel_desktop.actions import CentreVariables
+from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.hierarchy import as_power
 from regsel_desktop.design.labels import variable_label
@@ -61,17 +58,16 @@ def _centring(candidates: Candidates, numbers: list[Node]) -> Remedy | None:
     """The same models about the numbers' means. None where centring would change a model, or lose a rule."""
     formula = candidates.design.formula
     rules = candidates.rules
-    centred = {node: Call("scale", ((None, node), ("scale", Constant("FALSE")))) for node in numbers}
-    changed = [place for place, term in enumerate(formula.terms) if centred.keys() & set(term.variables)]
+    centred = set(numbers)
+    changed = [place for place, term in enumerate(formula.terms) if centred & set(term.variables)]
     keys = {term.key for term in formula.terms} | ({frozenset[str]()} if formula.intercept else set())
     has_margins = all(term.key - {str(node)} in keys for term in formula.terms for node in centred)
     bound = rules.forced.union(*rules.apart)
     # A power or a curve would no longer be known for a relative of its line.
     columns = {name for node in numbers for name in node.names()}
-    others = {node for term in formula.terms for node in term.variables} - centred.keys()
+    others = {node for term in formula.terms for node in term.variables} - centred
     has_relatives = any(columns.intersection(node.names()) for node in others)
     if not has_margins or has_relatives or bound.intersection(changed):
         return None
-    terms = tuple(Term(tuple(centred.get(node, node) for node in term.variables)) for term in formula.terms)
     label = f"Centre {variable_label(numbers[0])}" if len(numbers) == 1 else "Centre them"
-    return Remedy(label, SetCandidates(str(replace(formula, terms=terms))))
+    return Remedy(label, CentreVariables(tuple(map(str, numbers))))

@@ -75,7 +75,7 @@ def _progress_of(bench: Workbench) -> dict[Stage, bool]:
         Stage.SPLIT: _is_split(bench),
         Stage.CANDIDATES: _is_built(bench) or has_seen("stepwise", "subsets", "sizes", "penalized", "effect"),
         Stage.EVALUATE: has_seen("diagnose") and has_seen("luck", "validate"),
-        Stage.FINAL_MODEL: _is_kept(bench),
+        Stage.FINAL_MODEL: _is_kept(bench) and bench.reported == bench.project.settings.formula,
     }
 
 
@@ -130,9 +130,9 @@ class Guide(QWidget):
         hide = icon_button("close", "Hide the guide; the View menu brings it back", self.toggle)
         hide.setFixedHeight(link_height(self) + 2)
         self.setLayout(row(hide, *self.buttons.values(), self.advice, STRETCH, spacing=4))
-        bench.saved_changed.connect(self._refresh)
+        bench.saved_changed.connect(self.refresh)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._refresh()
+        self.refresh()
 
     def toggle(self) -> None:
         QSettings().setValue("guide", not is_wanted())
@@ -175,7 +175,7 @@ class Guide(QWidget):
         self._bench.wanted.emit(WindowCommand("keep-model"))
         self._bench.wanted.emit(WindowCommand("show-report"))
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         done = _progress_of(self._bench)
         following = _next_stage(done)
         if not done[Stage.VARIABLES]:  # the shortest way to a model comes before its purpose

@@ -70,6 +70,7 @@ class Workspace(QWidget):
         for tab, page in self._pages.items():
             self.tabs.addTab(page, tab.value)
         self.tabs.addTab(self._report, "Report")
+        self.tabs.currentChanged.connect(self._note_report)
         self.go_to(opens or ShowView("findings" if bench.project.settings.formula else "summary"))
 
         undo = action(menus.edit, "Undo", bench.undo, Keys.Undo, "undo")
@@ -124,6 +125,11 @@ class Workspace(QWidget):
         """In the order of their tabs."""
         return [*self._pages.values(), self._report]
 
+    def _note_report(self) -> None:
+        if self.tabs.currentWidget() is self._report:
+            self._bench.reported = self._bench.project.settings.formula
+            self.guide.refresh()
+
     def begin(self) -> None:
         """Share out the room and take the focus, now that it is on screen."""
         self.dock.recall_folding()
@@ -163,6 +169,7 @@ class Workspace(QWidget):
                 self.dock.show_part(DockPart.STEPS)
             case WindowCommand("show-report"):
                 self.tabs.setCurrentWidget(self._report)
+                self._note_report()
             case WindowCommand("build-model" | "export-brief" | "predict-sheet"):
                 self.tabs.setCurrentWidget(self._pages[Tab.SUMMARY])
                 self._pages[Tab.SUMMARY].perform(wanted)
