@@ -38,13 +38,18 @@ def keep(
     if known:
         changed = known.but(compared=True, name=name or known.name)
         return settings.but(kept=tuple(changed if kept is known else kept for kept in settings.kept))
-    taken = {kept.name for kept in settings.kept}
-    numbered = (f"Model {number}" for number in itertools.count(1))
-    name = name or next(each for each in numbered if each not in taken)
+    name = name or next_name(settings)
     added = KeptModel(name=name, formula=str(model), searched_rows=searched_rows)
     if searched_rows is not None:
         added = added.but(is_built=was_built(settings, model), sealed=sealed_in_search(settings, model))
     return settings.but(kept=(*settings.kept, added))
+
+
+def next_name(settings: Settings) -> str:
+    """The name of the next model to be kept, which the current one goes by until then."""
+    taken = {kept.name for kept in settings.kept}
+    numbered = (f"Model {number}" for number in itertools.count(1))
+    return next(each for each in numbered if each not in taken)
 
 
 def searched_rows_of(settings: Settings, model: Formula) -> int | None:

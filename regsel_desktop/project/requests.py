@@ -18,14 +18,16 @@ from regsel_desktop.data.expressions.nodes import Name, Node
 from regsel_desktop.design.formula import Formula, Term, read_formula, read_formulas
 from regsel_desktop.models.fitting import fit_models
 from regsel_desktop.progress import Progress
-from regsel_desktop.project.kept import find_kept, saw_holdout, sealed_in_search, searched_rows_of, was_built
+from regsel_desktop.project.kept import find_kept, next_name, saw_holdout, sealed_in_search, searched_rows_of, was_built
 from regsel_desktop.project.new_rows import new_rows_of
 from regsel_desktop.project.state import KeptModel, Project, Settings
 from regsel_desktop.project.structure import has_random_intercept
 from regsel_desktop.project.terms import candidates_of, model_of, terms_of
 from regsel_desktop.results.result import Result
 
+# Beside searches, the current model has the one name in the keys of saved results, and the other for people.
 CURRENT = "Current"
+CURRENT_LABEL = "Fitted model"
 RESAMPLING = "validate"  # the store of the analyses that resample
 MAX_ROWS_LISTED = 1000
 _CHANGES = TypeAdapter(dict[str, object], config=ConfigDict(ser_json_inf_nan="constants"))
@@ -101,10 +103,20 @@ class Request:
         """The result, or the refusal, with labels in place of R's names."""
         with labelling_refusals(self.data):
             self.check_family()
-            result = labelled(self.analysis.run(self.data, self.settled_options(progress), progress), self.data)
+            options = _with_current_labelled(self.settled_options(progress))
+            result = labelled(self.analysis.run(self.data, options, progress), self.data)
         if result.selection:
             result = replace(result, selection=replace(result.selection, sealed=self.data.sealed_digest))
         return result
+
+
+def _with_current_labelled(options: BaseModel) -> BaseModel:
+    values = dict(options)
+    if "candidates" not in values:
+        return options
+    lists = {key: values[key] for key in ("names", "searched", "holdout_seen_by") if CURRENT in values.get(key, ())}
+    changes = {key: tuple(CURRENT_LABEL if name == CURRENT else name for name in names) for key, names in lists.items()}
+    return options.model_copy(update=changes)
 
 
 def key_of(analysis: str, digest: str, options: str) -> str:
@@ -204,8 +216,9 @@ def _compared_models(project: Project, analysis: AnyAnalysis, current: Formula) 
     known = find_kept(settings, current, project.data)
     if known and known.compared:
         return compared
+    name = known.name if known else next_name(settings)
     unkept = KeptModel(
-        name=CURRENT,
+        name=CURRENT if analysis.takes("candidates") else name,
         formula=str(current),
         searched_rows=searched_rows_of(settings, current),
         sealed=sealed_in_search(settings, current),

@@ -72,7 +72,7 @@ def test_compare_names_the_models_that_a_search_chose(user):
     user.show("Stepwise")
     user.click("Use this model", user.panel)
     user.show("Compare")
-    assert user.notices["selected-model"].endswith("optimistic p-values and fit: Current.")
+    assert user.notices["selected-model"].endswith("optimistic p-values and fit: Model 2.")
 
 
 def test_a_holdout_by_groups_and_then_by_a_column(user, tmp_path):

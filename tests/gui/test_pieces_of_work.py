@@ -84,7 +84,7 @@ def test_explain_one_effect(user, choosing, tmp_path):
     user.type_formula("log(Pay) ~ Sex")
     user.trigger(user.window.menus.export, "Copy the table of models")
     pasted = QApplication.clipboard().mimeData().html()
-    assert all(words in pasted for words in ("<table", "Model 1", "Model 2", "Current", "Sex: 2"))
+    assert all(words in pasted for words in ("<table", "Model 1", "Model 2", "Model 3", "Sex: 2"))
     project = choosing(tmp_path / "salaries.regsel")
     user.click("Save")
     user.trigger(user.menu("File"), "Close project")
@@ -134,6 +134,8 @@ def test_rank_many_models(user, choosing, tmp_path):
     user.click("Guide: Evaluate")
     user.click("Guide: Evaluate")
     result_of(user)
+    user.click("Keep model")
+    assert not user.space.guide.done[Stage.FINAL_MODEL]
     user.click("Guide: Final model")
     assert all(user.space.guide.done.values())
 

@@ -14,7 +14,7 @@ def compared(project):
 
 def test_models_that_only_look_alike_are_both_compared():
     kept = KeptModel(name="Kept", formula="y ~ I(x1 + x4) + I(x3 + x2)")
-    assert compared(example("cement", formula="y ~ I(x1 + x2) + I(x3 + x4)", kept=[kept])) == ("Kept", "Current")
+    assert compared(example("cement", formula="y ~ I(x1 + x2) + I(x3 + x4)", kept=[kept])) == ("Kept", "Model 1")
 
 
 @pytest.mark.parametrize("current", ["y ~ x2*x1", "y ~ x1:x2 + x2 + x1", "y ~ (x1 + x2)^2", "y~x2+x1+x2:x1+x3-x3"])
@@ -26,4 +26,4 @@ def test_one_model_written_in_two_ways_is_compared_once(current):
 @pytest.mark.parametrize("current", ["y ~ 0 + x1", "y ~ x1 + offset(x2)", "log(y) ~ x1"])
 def test_an_intercept_an_offset_or_a_response_makes_another_model(current):
     kept = KeptModel(name="Kept", formula="y ~ x1")
-    assert compared(example("cement", formula=current, kept=[kept])) == ("Kept", "Current")
+    assert compared(example("cement", formula=current, kept=[kept])) == ("Kept", "Model 1")

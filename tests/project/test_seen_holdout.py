@@ -41,7 +41,7 @@ def test_new_groups_draw_rows_that_the_search_has_seen():
     after = edited(before, structure.set_groups, "Litter")
     assert (after.data.sealed & before.data.available).any()
     in_validate, in_predict, in_summary = warnings(after)
-    assert in_validate.startswith("The search that chose Current came before the present holdout was drawn")
+    assert in_validate.startswith("The search that chose Fitted model came before the present holdout was drawn")
     assert in_predict == in_summary
     assert in_summary.startswith("The search that chose this model came before")
     methods = str(methods_chapter(source_for(after), ["fit"]))

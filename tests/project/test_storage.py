@@ -65,7 +65,7 @@ def test_a_saved_command_runs_again_without_its_file(command, regsel, tmp_path):
     first = regsel(command[0], data, *command[1:], "--save", tmp_path / "p.regsel")
     data.unlink()
     (again,) = regsel("run", tmp_path / "p.regsel")["results"]
-    assert json.dumps(again["tables"]).replace("Current", "Model 3") == json.dumps(first["tables"])
+    assert json.dumps(again["tables"]) == json.dumps(first["tables"])
 
 
 def test_run_on_a_newer_file(regsel, tmp_path):
