@@ -77,6 +77,7 @@ def test_a_name_cannot_steer_the_terminal(regsel):
         (0.0456, "p", "0.046"),
         (1234567.8, "number", "1,234,568"),
         (0.99996, "number", "1.000"),
+        (3.4e-6, "number", "0.000003400"),
         (-1.5e-9, "number", "-1.500e-09"),
         (-1e-9, "score", "0.00"),
         (1e-5, "share", "< 0.001"),

@@ -242,6 +242,8 @@ def _layer(axes: Any, layer: Layer) -> Any:
         case Rule():
             return _rule(axes, layer, colour)
         case Tiles(values):
+            for across, down, text, is_dark in layer.numbers():
+                axes.text(across, down, text, ha="center", va="center", color="white" if is_dark else ROLES["ink"])
             return _tiles(axes, np.array(values, ndmin=2), layer.scale)
 
 

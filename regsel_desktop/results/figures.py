@@ -83,6 +83,13 @@ class Tiles(Styled):
     scale: bool = False  # whether the colours need a key
     kind: Literal["tiles"] = "tiles"
 
+    def numbers(self) -> list[tuple[int, int, str, bool]]:
+        """The x, y and text of each cell of a small map with a key, and whether the cell is dark."""
+        if not self.scale or len(self.values) > MAX_NUMBERED_TILES:
+            return []
+        cells = ((x, y, value) for y, row in enumerate(self.values) for x, value in enumerate(row))
+        return [(x, y, f"{value:z.2f}", value > DARK_TILE) for x, y, value in cells if abs(value) >= 0]
+
 
 Layer = Points | Line | Band | Boxes | Rule | Tiles
 
@@ -163,3 +170,5 @@ def interval_layers(middle: Floats, low: Floats, high: Floats) -> tuple[Layer, .
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart, after RegSel's blue.
 PALETTE = ("#2f73d8", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c6bb1", "#a6a22e")
 ALERT = "#d55e00"
+MAX_NUMBERED_TILES = 12  # across
+DARK_TILE = 0.7

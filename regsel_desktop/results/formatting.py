@@ -11,6 +11,7 @@ from regsel_desktop.results.tables import Cell, Field, Kind, Row
 from regsel_desktop.units import PLAIN, Unit, UnitKind
 
 EQUATION_DIGITS = 7  # the fewest; terms that cancel need more
+SMALLEST_IN_DECIMALS = 1e-8  # so that a column of small slopes is written in one way
 INDENT = "\u00a0" * 3  # spaces that no format drops
 NO_TERMS = "(no terms)"
 
@@ -30,7 +31,7 @@ def number(value: float, digits: int = 4) -> str:
     size = abs(float(f"{value:.{digits}g}"))
     if size == 0:
         return "0"
-    if not 1e-5 <= size < 1e12:
+    if not SMALLEST_IN_DECIMALS <= size < 1e12:
         return f"{value:.{digits - 1}e}"
     return f"{value:,.{max(digits - 1 - math.floor(math.log10(size)), 0)}f}"
 

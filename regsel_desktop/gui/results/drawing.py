@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QPainter
 
 from regsel_desktop.arrays import Floats
 from regsel_desktop.gui.kit import theme
@@ -79,7 +79,34 @@ def item_of(layer: Layer, inverted: bool) -> Any:
             text = layer.label.replace("{", "{{").replace("}", "}}") or None  # pyqtgraph formats it
             return pg.InfiniteLine(at, 90 if axis == "x" else 0, pen, label=text, labelOpts=options)
         case Tiles(values):
-            return _tiles(np.array(values))
+            image = _tiles(np.array(values))
+            if layer.numbers():
+                _CellNumbers(layer).setParentItem(image)
+            return image
+
+
+class _CellNumbers(pg.GraphicsObject):  # type: ignore[misc]
+    """The values of tiles, while their cells have room for them."""
+
+    def __init__(self, tiles: Tiles) -> None:
+        super().__init__()
+        self._numbers = tiles.numbers()
+        self._size = len(tiles.values)
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(0, 0, self._size, self._size)
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        to_pixels = painter.transform()
+        cell = to_pixels.mapRect(QRectF(0, 0, 1, 1))
+        metrics = painter.fontMetrics()
+        if cell.width() < metrics.horizontalAdvance("-0.00") or cell.height() < metrics.ascent():
+            return
+        painter.resetTransform()
+        for across, down, text, is_dark in self._numbers:
+            painter.setPen(QColor("white") if is_dark else theme.colour("text"))
+            painter.drawText(to_pixels.mapRect(QRectF(across, down, 1, 1)), Qt.AlignmentFlag.AlignCenter, text)
+        painter.setTransform(to_pixels)
 
 
 def _tiles(values: Floats) -> Any:

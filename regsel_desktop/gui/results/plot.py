@@ -15,7 +15,7 @@ from regsel_desktop.gui.kit import theme
 from regsel_desktop.gui.kit.turns import Pieces, Work, in_own_turn, in_turns
 from regsel_desktop.gui.kit.widgets import tip
 from regsel_desktop.gui.results.drawing import add_to_legend, colour_of, empty_legend, item_of
-from regsel_desktop.results.figures import Axis, Drag, Figure, Points, Rule, Tiles
+from regsel_desktop.results.figures import Axis, Boxes, Drag, Figure, Points, Rule, Tiles
 from regsel_desktop.results.framing import corner_for_legend, extent
 from regsel_desktop.results.ticks import date_ticks, log_ticks, position_text, tick_texts
 from regsel_desktop.units import YEAR
@@ -26,6 +26,8 @@ MAX_SLANTED_HEIGHT = 130
 MAX_SHORT_NAME = 3  # characters. Crowded names that are so short are thinned out, and longer ones slanted.
 NAME_MARGIN = 13  # pyqtgraph leaves out a name that reaches past its axis
 LEAST_TEXT_GAP = 3  # pixels
+NARROW = 340  # pixels. In a narrower plot, long names would leave no room for the data.
+TWO_LINES = 28  # pixels, for a name and its row
 SLANT = 0.71  # the height of a slanted name, as a share of its length
 
 
@@ -34,6 +36,7 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         super().__init__(side, maxTickLength=4)
         self.spec = Axis("")
         self.slanted = False
+        self.inside = False  # names stand over their rows, within the plot
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=0, hideOverlappingLabels=False)
 
@@ -98,6 +101,8 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
     def drawPicture(self, painter: QPainter, *specs: Any) -> None:
         """pyqtgraph cannot turn labels, so names too long to stand side by side are drawn here."""
         super().drawPicture(painter, *specs)
+        if self.inside:
+            self._draw_inside(painter)
         if not self.slanted or self.spec.names is None:
             return
         low, high = self.range
@@ -112,6 +117,15 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
             painter.drawText(-painter.fontMetrics().horizontalAdvance(text), 5, text)
             painter.restore()
 
+    def _draw_inside(self, painter: QPainter) -> None:
+        low, high = sorted(self.range)
+        painter.setPen(self.textPen())
+        for place, name in enumerate(self.spec.names or []):
+            if low < place < high:
+                down = (place - low) / (high - low) * self.geometry().height()
+                text = _shortened(name, painter.fontMetrics(), int(self.linkedView().width()) - 6)
+                painter.drawText(int(self.width()) + 5, int(down) - 7, text)
+
     def resizeEvent(self, event: Any = None) -> None:
         """A label wider than its axis spreads to the left, under the names, where it is not cut off."""
         super().resizeEvent(event)
@@ -119,7 +133,7 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
             self.label.setX(min(self.label.x(), self.size().width() + 12 - self.label.boundingRect().width()))
 
     def boundingRect(self) -> Any:
-        return super().boundingRect().adjusted(-70 if self.slanted else 0, 0, 0, 0)
+        return super().boundingRect().adjusted(-70 if self.slanted else 0, 0, NARROW if self.inside else 0, 0)
 
 
 def _shortened(name: str, metrics: QFontMetrics, room: int) -> str:
@@ -232,7 +246,13 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
     def fit_names(self) -> None:
         names = self.figure.y.names if self.figure else None
         left = min(_widest(self.fontMetrics(), names) + NAME_MARGIN + 2, self.width() * MAX_NAMES_SHARE)
-        self.getAxis("left").setWidth(None if names is None else left)
+        side = self.getAxis("left")
+        is_cramped = self.width() < NARROW and left > self.width() / 3
+        side.inside = is_cramped and self._has_room_over_rows()
+        if side.inside:
+            left = NAME_MARGIN + side.label_height
+        side.setStyle(showValues=not side.inside)
+        side.setWidth(None if names is None else left)
         bottom = self.getAxis("bottom")
         below = bottom.spec.names or []
         widest = _widest(self.fontMetrics(), bottom.spec.names)
@@ -242,6 +262,14 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         bottom.setStyle(showValues=not bottom.slanted)
         bottom.setHeight(slant if bottom.slanted else None)
         self.foot = slant + 10 if bottom.slanted else 56
+
+    def _has_room_over_rows(self) -> bool:
+        """Tiles and boxes fill their rows."""
+        if self.figure is None or self.figure.y.names is None:
+            return False
+        if any(isinstance(layer, Tiles | Boxes) for layer in self.figure.layers):
+            return False
+        return bool((self.height() - self.foot) / (len(self.figure.y.names) + 1) >= TWO_LINES)
 
     def mark(self, rows: Ints) -> None:
         """A plot that is out of sight catches up when it is shown."""
