@@ -56,4 +56,4 @@ def with_levels(column: Column, first: Sequence[str] = (), renamed: Mapping[str,
     leading = [name for name in first if name in present]
     place = {name: index for index, name in enumerate(dict.fromkeys(leading + names))}
     values = np.array([*(place[name] for name in names), np.nan])[column.codes]
-    return Column(values, "category", tuple(place), column.order_is_chosen)
+    return Column(values, "category", tuple(place), column.order_is_chosen, labels=column.labels)

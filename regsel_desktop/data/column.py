@@ -2,7 +2,8 @@
 
 import math
 import unicodedata
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -50,6 +51,7 @@ class Column:
     levels: tuple[str, ...] = ()
     order_is_chosen: bool = False  # by the user, so nothing else moves a level or the baseline
     unit: Unit = PLAIN  # of numbers
+    labels: Mapping[str, str] = field(default_factory=dict)  # what people read for R's names of bins
 
     @property
     def is_factor(self) -> bool:
@@ -91,6 +93,9 @@ class Column:
             return str(np.datetime64(round(value * 86400), "s")).replace("T", " ").removesuffix(" 00:00:00")
         return number_text(value)
 
+    def label(self, level: str) -> str:
+        return self.labels.get(level, level)
+
     def level_counts(self, rows: Ints | Flags) -> Ints:
         """How many of these rows have each level of a factor."""
         return np.bincount(self.codes[rows] + 1, minlength=len(self.levels) + 1)[1:]
@@ -114,4 +119,5 @@ class Column:
         if used.all():
             return self
         levels = tuple(level for level, keep in zip(self.levels, used, strict=True) if keep)
-        return Column(np.append(np.cumsum(used) - 1.0, np.nan)[codes], "category", levels, self.order_is_chosen)
+        values = np.append(np.cumsum(used) - 1.0, np.nan)[codes]
+        return Column(values, "category", levels, self.order_is_chosen, labels=self.labels)

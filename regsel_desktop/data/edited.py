@@ -53,7 +53,7 @@ class EditedColumn(Column):
     def of(cls, column: Column, row: int, value: float, levels: tuple[str, ...]) -> "EditedColumn":
         """The column with this value in one row, and with these levels."""
         original = column._original if isinstance(column, cls) else column.values
-        edited = cls(original, column.kind, levels, column.order_is_chosen, column.unit)
+        edited = cls(original, column.kind, levels, column.order_is_chosen, column.unit, column.labels)
         if isinstance(column, cls):
             edited._memo = column._memo
             edited._rows = column._rows

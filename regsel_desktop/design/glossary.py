@@ -1,7 +1,9 @@
 """Finds R's names for variables, terms and coefficients in any text, and puts their labels in their place."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from regsel_desktop.data.dataset import Dataset
@@ -49,7 +51,9 @@ class Glossary:
         self._comparisons = _any_of(comparisons)
         self._own_words = _any_of(name for name in data.columns if quoted(name) != name and name not in self._labels)
         self._factor_name = _any_of(self._factors)
-        self._may_hold_names = _any_of(["`", "(", ":", *self._factors, *comparisons])
+        self.bins = _bin_labels(data, self._variables)
+        self._bin_name = _any_of(self.bins)
+        self._may_hold_names = _any_of(["`", "(", ":", *self._factors, *comparisons, *self.bins])
 
     def label(self, text: str) -> str:
         """The text with labels for names. One that is a whole formula is there to be typed, and so stays."""
@@ -83,6 +87,8 @@ class Glossary:
         """What begins at a word of a sentence: a name, or some text that must stay whole."""
         if to_type := TO_TYPE.match(text, start):
             return Found(to_type[0], to_type.end())
+        if a_bin := self._bin_name.match(text, start):
+            return Found(self.bins[a_bin[0]], a_bin.end())
         term = self._term_at(text, start, in_prose=True)
         end = self._match_own_words(text, start)
         if end > start and (term is None or end >= term.end):
@@ -166,7 +172,18 @@ class Glossary:
             suffixes = enumerate(variable.suffixes)
             return {suffix: labels.column_label(node, variable, index, label) for index, suffix in suffixes}
         levels = variable.levels if len(variable.levels) <= MAX_MODEL_COLUMNS else ()
-        return {level: labels.level_label(label, level) for level in levels}
+        return {level: labels.level_label(label, variable.label(level)) for level in levels}
+
+
+def _bin_labels(data: Dataset, variables: Iterable[str]) -> dict[str, str]:
+    """By R's name for each bin of a column or a variable. A name that two unlike bins share has none."""
+    columns = list(data.columns.values())
+    for text in (text for text in variables if "cut(" in text):
+        with suppress(Refusal):
+            columns.append(Evaluator(data).column(parse_expression(text)))
+    pairs = {pair for column in columns for pair in column.labels.items()}
+    meanings = Counter(name for name, _ in pairs)
+    return {name: label for name, label in pairs if meanings[name] == 1}
 
 
 def _any_of(texts: Iterable[str]) -> re.Pattern[str]:

@@ -165,7 +165,8 @@ def _part_label(frame: Frame, part: RegressorPart) -> str:
     """Of the level or the column that one variable brings to a coefficient."""
     label = variable_labels(tuple(frame.variables), frame.data)[part.variable]
     if part.use == "level":
-        return level_label(label, frame.column(part.variable).levels[part.index])
+        factor = frame.column(part.variable)
+        return level_label(label, factor.label(factor.levels[part.index]))
     variable = frame.variables[part.variable]
     if isinstance(variable, Basis):
         return column_label(variable_of(part.variable, frame.data), variable, part.index, label)

@@ -85,7 +85,8 @@ def _caption(design: Design, regressor: Regressor) -> str:
     frame = design.frame
     if _has_curve(frame, regressor):
         return coefficient_label(design, regressor)
-    return TIMES.join(frame.column(part.variable).levels[part.index] for part in _levels_of(regressor))
+    factors = [(frame.column(part.variable), part.index) for part in _levels_of(regressor)]
+    return TIMES.join(factor.label(factor.levels[index]) for factor, index in factors)
 
 
 def _row_count(frame: Frame, regressor: Regressor) -> int:

@@ -64,7 +64,7 @@ def _table(table: Table, glossary: Glossary) -> Table:
             field,
             label=headers.get(field.label, field.label),
             help=glossary.label(field.help),
-            labels=glossary.distinct(_texts(table, field)) | field.labels,
+            labels=_bins(field, glossary) | glossary.distinct(_texts(table, field)) | field.labels,
         )
         for field in table.fields
     )
@@ -76,6 +76,11 @@ def _table(table: Table, glossary: Glossary) -> Table:
         help=glossary.label(table.help),
         remedies=tuple(_remedy(remedy, glossary) for remedy in table.remedies),
     )
+
+
+def _bins(field: Field, glossary: Glossary) -> dict[str, str]:
+    """These also stand among the user's cells, and among the choices of a setting."""
+    return {} if is_numeric(field.kind) else glossary.bins
 
 
 def _texts(table: Table, field: Field) -> Iterator[str]:

@@ -105,7 +105,7 @@ def lump(site: Site, x: Value, min: Value | None = None) -> Value:
         is_guess = pooling.otherwise != OTHER
         site.substitutions.append(Substitution(site.columns, is_new, "new level", pooling.otherwise, is_guess))
     codes = np.where(is_replaced, pooling.levels.index(pooling.otherwise), codes)
-    return Column(codes, "category", pooling.levels, category.order_is_chosen)
+    return Column(codes, "category", pooling.levels, category.order_is_chosen, labels=category.labels)
 
 
 def _training_counts(site: Site, category: Column) -> dict[str, int]:

@@ -176,7 +176,24 @@ def _cut(
     codes = np.where((codes >= 0) & (codes < len(names)), codes, np.nan)
     if isinstance(labels, Column) and labels.kind == "logical":
         return numeric(codes + 1)
-    return _labelled(codes.astype(np.float64), names, labels)
+    column = _labelled(codes.astype(np.float64), names, labels)
+    if labels is not None:
+        return column
+    words = {name: _interval_label(name, *ends) for name, ends in zip(names, pairwise(edges.tolist()), strict=True)}
+    return replace(column, labels=words)
+
+
+def _interval_label(name: str, low: float, high: float) -> str:
+    """Such as `over 38 to 40`. It is made from the edges, since the name has rounded them to three digits."""
+    digits = next((count for count in range(7, 17) if f"{low:.{count}g}" != f"{high:.{count}g}"), 17)
+    start, end = (f"{edge + 0.0:{',' if abs(edge) >= 1e4 else ''}.{digits}g}" for edge in (low, high))
+    has_start = name.startswith("[")
+    has_end = name.endswith("]")
+    if low == -np.inf:
+        return "any" if high == np.inf else f"{'up to' if has_end else 'under'} {end}"
+    if high == np.inf:
+        return f"{start} or more" if has_start else f"over {start}"
+    return f"{'' if has_start else 'over '}{start} to {'' if has_end else 'under '}{end}"
 
 
 def _interval_names(edges: Floats, closed_right: bool) -> list[str]:

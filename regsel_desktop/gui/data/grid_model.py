@@ -62,7 +62,7 @@ class GridModel(QAbstractTableModel):
             return "·"
         if column.unit.kind in ("currency", "percent"):
             return exact_amount(float(f"{value:.7g}") if abs(value) < 1e4 else round(value, 2), column.unit)
-        return f"{value:.7g}" if column.kind == "number" and abs(value) < 1e6 else column.text(value)
+        return f"{value:.7g}" if column.kind == "number" and abs(value) < 1e6 else column.label(column.text(value))
 
     def is_left_out(self, row: int) -> bool:
         used = self.dataset.available if self.used is None else self.used

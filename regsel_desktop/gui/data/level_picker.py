@@ -11,10 +11,11 @@ from regsel_desktop.messages import counted
 
 LEVEL = 0
 ROWS = 1
+NAME = Qt.ItemDataRole.UserRole  # a level's own, where its item shows a label
 
 
 class LevelPicker(QWidget):
-    def __init__(self, counts: Mapping[str, int], ticked: Sequence[str]) -> None:
+    def __init__(self, counts: Mapping[str, int], ticked: Sequence[str], labels: Mapping[str, str]) -> None:
         super().__init__()
         self._counts = dict(counts)
         self.list = FlatList("Levels", 2)
@@ -22,7 +23,8 @@ class LevelPicker(QWidget):
         self.list.setMinimumHeight(240)
         right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         for level, count in counts.items():
-            item = QTreeWidgetItem(self.list, [level])
+            item = QTreeWidgetItem(self.list, [labels.get(level, level)])
+            item.setData(LEVEL, NAME, level)
             item.setData(ROWS, Qt.ItemDataRole.DisplayRole, count)  # as a number, so that it sorts as one
             item.setTextAlignment(ROWS, right)
             _tick(item, level in ticked)
@@ -41,12 +43,14 @@ class LevelPicker(QWidget):
         self._show_total()
 
     def ticked(self) -> list[str]:
-        return [item.text(LEVEL) for item in self.list.entries() if item.checkState(LEVEL) == Qt.CheckState.Checked]
+        return [
+            item.data(LEVEL, NAME) for item in self.list.entries() if item.checkState(LEVEL) == Qt.CheckState.Checked
+        ]
 
     def tick_rare(self) -> None:
         self.list.itemChanged.disconnect(self._show_total)  # it would count the whole list for each tick
         for item in self.list.entries():
-            _tick(item, self._counts[item.text(LEVEL)] < self._fewest.value())
+            _tick(item, self._counts[item.data(LEVEL, NAME)] < self._fewest.value())
         self.list.itemChanged.connect(self._show_total)
         self._show_total()
 

@@ -43,6 +43,7 @@ def _editor(step: type[steps.BaseStep], name: str, values: dict[str, Any], data:
     value = values.get(name)
     source = data.columns.get(values.get("column", ""))
     levels = source.levels if source else ()
+    labels = source.labels if source else {}
     match name:
         case "kind":
             return editors.choice_editor(
@@ -50,16 +51,16 @@ def _editor(step: type[steps.BaseStep], name: str, values: dict[str, Any], data:
             )
         case "level":
             return editors.choice_editor(
-                "Baseline", [(level, level) for level in levels[: editors.MAX_LEVELS_LISTED]], value
+                "Baseline", [(labels.get(level, level), level) for level in levels[: editors.MAX_LEVELS_LISTED]], value
             )
         case "levels" if step is steps.OrderLevels:
             return editors.order_editor(
-                "Order; the first is the baseline", list(dict.fromkeys([*(value or ()), *levels]))
+                "Order; the first is the baseline", list(dict.fromkeys([*(value or ()), *levels])), labels
             )
         case "levels":
             return editors.levels_editor("Levels", data, values.get("column", ""), value or ())
         case "codes" if levels:
-            return editors.ticks_editor("These mean missing", levels, value or ())
+            return editors.ticks_editor("These mean missing", levels, value or (), labels)
         case "codes":
             return editors.list_editor("These mean missing", value or (), "-99; 999")
         case "rows":

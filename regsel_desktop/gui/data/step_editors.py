@@ -1,7 +1,7 @@
 """An editor for each field that a step can have."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from regsel_desktop.data.cells import read_cell
 from regsel_desktop.data.dataset import Dataset
 from regsel_desktop.data.expressions.functions import FUNCTIONS
 from regsel_desktop.data.expressions.nodes import String, quoted
-from regsel_desktop.gui.data.level_picker import LevelPicker
+from regsel_desktop.gui.data.level_picker import NAME, LevelPicker
 from regsel_desktop.gui.kit.expression_line import ExpressionLine
 from regsel_desktop.gui.kit.widgets import (
     STRETCH,
@@ -64,14 +64,22 @@ def count_editor(title: str, value: int) -> Editor:
     return Editor(title, box, box.value)
 
 
-def ticks_editor(title: str, levels: Sequence[str], ticked: Sequence[str]) -> Editor:
+def _level_item(items: QListWidget, level: str, labels: Mapping[str, str]) -> QListWidgetItem:
+    item = QListWidgetItem(labels.get(level, level), items)
+    item.setData(NAME, level)
+    return item
+
+
+def ticks_editor(title: str, levels: Sequence[str], ticked: Sequence[str], labels: Mapping[str, str]) -> Editor:
     items = styled(QListWidget(), "boxed")
     for level in dict.fromkeys([*levels[:MAX_LEVELS_LISTED], *ticked]):
-        QListWidgetItem(level, items).setCheckState(
+        _level_item(items, level, labels).setCheckState(
             Qt.CheckState.Checked if level in ticked else Qt.CheckState.Unchecked
         )
     every = partial(items.findItems, "", Qt.MatchFlag.MatchContains)
-    return Editor(title, items, lambda: [item.text() for item in every() if item.checkState() == Qt.CheckState.Checked])
+    return Editor(
+        title, items, lambda: [item.data(NAME) for item in every() if item.checkState() == Qt.CheckState.Checked]
+    )
 
 
 def levels_editor(title: str, data: Dataset, name: str, ticked: Sequence[str]) -> Editor:
@@ -81,14 +89,17 @@ def levels_editor(title: str, data: Dataset, name: str, ticked: Sequence[str]) -
     if source and source.is_factor:
         rows = source.level_counts(data.available).tolist()
         counts = dict(zip(source.levels[:MAX_LEVELS_LISTED], rows, strict=False))
-    picker = LevelPicker(counts | {level: counts.get(level, 0) for level in ticked}, ticked)
+    picker = LevelPicker(
+        counts | {level: counts.get(level, 0) for level in ticked}, ticked, source.labels if source else {}
+    )
     return Editor(title, picker, picker.ticked)
 
 
-def order_editor(title: str, levels: Sequence[str]) -> Editor:
+def order_editor(title: str, levels: Sequence[str], labels: Mapping[str, str]) -> Editor:
     items = styled(QListWidget(), "boxed")
     items.setAccessibleName(title)
-    items.addItems(list(levels[:MAX_LEVELS_LISTED]))
+    for level in levels[:MAX_LEVELS_LISTED]:
+        _level_item(items, level, labels)
     items.setDragDropMode(QAbstractItemView.DragDropMode.InternalMove)
     items.setCurrentRow(0)
 
@@ -105,7 +116,7 @@ def order_editor(title: str, levels: Sequence[str]) -> Editor:
     return Editor(
         title,
         frame(row(items, column(*arrows, STRETCH))),
-        lambda: [items.item(at).text() for at in range(items.count())],
+        lambda: [items.item(at).data(NAME) for at in range(items.count())],
     )
 
 

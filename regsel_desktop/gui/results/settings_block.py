@@ -81,9 +81,10 @@ class SettingsBlock(QWidget):
         if _shape_of(rows) != _shape_of(self._rows):
             clear(self._grid)
             self.controls = {}
+        self.table = table
         self._rows = rows
         for each, control in zip(rows, self.controls.values(), strict=False):
-            _show_value(control, each)
+            _show_value(control, each, self.table)
         self._fill()
 
     def _show_more(self) -> None:
@@ -98,7 +99,7 @@ class SettingsBlock(QWidget):
         for setting in self._rows[len(self.controls) : self._wanted_count]:
             control = self._add(len(self.controls), setting)
             self.controls[str(setting["variable"])] = control
-            _show_value(control, setting)
+            _show_value(control, setting, self.table)
             yield
 
     def _add(self, place: int, setting: Row) -> Dial | Choice:
@@ -123,8 +124,9 @@ def _shape_of(rows: list[Row]) -> list[Row]:
     return [{**each, "value": None} for each in rows]
 
 
-def _show_value(control: Dial | Choice, setting: Row) -> None:
+def _show_value(control: Dial | Choice, setting: Row, table: Table) -> None:
     if isinstance(control, Dial):
         control.show_value(str(setting["value"]))
     elif isinstance(choices := setting["choices"], list):
-        control.offer(((choice, choice) for choice in choices), setting["value"])
+        labels = table.fields[1].labels
+        control.offer(((labels.get(choice, choice), choice) for choice in choices), setting["value"])
