@@ -142,7 +142,7 @@ def test_yes_is_set_against_no_even_where_it_is_lower():
     assert effect("y ~ crash", "crash", data).sentence.startswith(f"Y against N: y −{-gap:.3g} (")
     data = table(cover=np.select([G == "a", G == "b"], ["Yes", "No"], "No car"), y=NOISE - 5 * (G == "a"))
     sentence = effect('y ~ I(cover == "Yes")', "cover", data).sentence
-    assert sentence.startswith(f"Yes against No and No car: y −{-gap:.3g} (")
+    assert sentence.startswith(f"Yes against the rest: y −{-gap:.3g} (")
 
 
 def test_a_small_level_is_named_if_it_stands_far_apart():

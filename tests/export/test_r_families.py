@@ -7,7 +7,7 @@ import pytest
 
 from regsel_desktop.messages import Refusal
 from regsel_desktop.project.state import KeptModel
-from tests.export.support import made, needs, project_of
+from tests.export.support import csv_of, made, needs, project_of
 from tests.export.test_r_script import run, script_of
 
 SECTIONS = ["fit", "anova", "hypothesis", "compare", "models", "vif"]
@@ -95,3 +95,12 @@ def test_r_agrees_on_the_rows_at_risk(tmp_path):
     done = run(script_of(project, ["predictions"], tmp_path))
     assert done.returncode == 0, done.stderr
     assert "R agrees with RegSel on all" in done.stdout
+
+
+@needs("Rscript")
+def test_r_leaves_out_a_row_whose_range_is_withheld(tmp_path):
+    table = csv_of({"y": [1, 3, 2, 6, 8, 7, 9], "make": list("aaabbbb")})
+    project = project_of(table, "y ~ lump(make, 1)", csv_of({"make": ["a", "new"]}))
+    done = run(script_of(project, ["predictions"], tmp_path))
+    assert done.returncode == 0, done.stderr
+    assert "R agrees with RegSel on all 5 numbers" in done.stdout

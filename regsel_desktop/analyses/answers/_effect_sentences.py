@@ -187,7 +187,11 @@ def _step_phrase(variable: Variable, step: Step, name: str | None = None) -> str
 
 def _pair(variable: Variable, move: Move, name: str | None = None) -> str:
     """The variable's name stands beside the sentence, and only bare numbers need it again."""
-    pair = f"{value_text(variable, move.end)} against {value_text(variable, move.start)}"
+    start = value_text(variable, move.start)
+    is_merged = variable.column.kind == "category" and " and " in start and start not in variable.column.levels
+    if is_merged and len(variable.levels.labels) == 2:  # as by a comparison with one level
+        start = "the rest"
+    pair = f"{value_text(variable, move.end)} against {start}"
     is_in_words = variable.column.kind == "category" or (is_flag(variable) and name is None)
     return pair if is_in_words else f"{name or variable.name} {pair}"
 
