@@ -1,17 +1,19 @@
 """What a reader of the brief would otherwise have to ask, or would be misled by."""
 
+import io
 import re
 import subprocess
 
+import docx
 import numpy as np
 import pytest
 
 from regsel_desktop.data.reading import Source
 from regsel_desktop.data.steps import SetTime
 from regsel_desktop.export.formats.word import word_of
-from regsel_desktop.export.report.document import JOINER
+from regsel_desktop.export.report.document import JOINER, Chapter, Document
 from regsel_desktop.export.report.grids import printed_tables
-from regsel_desktop.export.report.pages import Passage
+from regsel_desktop.export.report.pages import Passage, blocks_of
 from regsel_desktop.progress import Progress
 from regsel_desktop.project.outline import with_added
 from regsel_desktop.results.framing import extent
@@ -84,3 +86,11 @@ def test_no_line_ends_between_a_sign_and_its_number(tmp_path):
 def test_a_balanced_anova_prints_its_table_once():
     project = project_of(made(g=list("abcd") * 20, h=["no"] * 40 + ["yes"] * 40), "y ~ g + h")
     assert [table.name for table in chapter(document_of(project, ["anova"]), "ANOVA").tables] == ["anova"]
+
+
+def test_a_figure_is_parted_from_a_table_and_tied_to_its_caption():
+    figure = source_for(project_of(made(), "y ~ x")).get("diagnose")[1].sections[0].figures[0]
+    table = Table("short", "Short", (Field("n", "N", "count", "A number."),), [{"n": 1}])
+    blocks = blocks_of(Document("", "", (Chapter("", tables=(table,), figures=(figure,)),)), Progress())
+    *_, gap, picture, caption = docx.Document(io.BytesIO(word_of("", blocks, Progress()))).paragraphs
+    assert gap.text == "" and picture.paragraph_format.keep_with_next and caption.text.startswith("Figure 1.")

@@ -140,7 +140,7 @@ def test_every_section_can_be_set():
             if name == "diagnose":  # each kind of model has tables and figures of its own
                 for other in other_kinds:
                     result = replace(result, sections=(*result.sections, *other.get(name)[1].sections))
-            assert set(topic.tables) - {"type1", "levels"} <= set(result.tables)  # those two need other options
+            assert set(topic.tables) - {"type1", "levels", "within"} <= set(result.tables)  # those need other options
             assert set(topic.figures) <= set(result.figures)
             assert topic.view in (None, *analysis_named(name).views)
     pictures = [block for block in blocks_of(document, Progress(), dpi=20) if isinstance(block, PrintedFigure)]

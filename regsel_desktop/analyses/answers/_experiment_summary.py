@@ -98,6 +98,14 @@ def _sentence(source: Source) -> str:
     heights = scale.shown(source.means.estimates.estimate)
     if not np.isfinite(heights).all():
         return tested
+    kind = "Means"
+    if scale.log_base:
+        kind = "Geometric means"
+    elif transform_link(fit):
+        kind = f"Means of the {scale.label}"
+    if not source.is_clear and len(heights) > 2:  # such as those of blocks, which would bury the treatment's
+        lowest, highest = (number_in(end, scale.unit) for end in (heights.min(), heights.max()))
+        return f"{tested} {kind} run from {lowest} to {highest}."
     labels = source.means.labels
     if len(source.variables) == 1 and all(label[:1].isdigit() for label in labels):  # they would pass for means
         labels = [f"{source.name} {label}" for label in labels]
@@ -108,11 +116,6 @@ def _sentence(source: Source) -> str:
     ]
     if len(said) > MAX_MEANS_SAID:
         said[MAX_MEANS_SAID - 2 : -1] = [f"{len(said) - MAX_MEANS_SAID + 1} more"]
-    kind = "Means"
-    if scale.log_base:
-        kind = "Geometric means"
-    elif transform_link(fit):
-        kind = f"Means of the {scale.label}"
     return f"{tested} {kind} for {'; '.join(said)}."
 
 

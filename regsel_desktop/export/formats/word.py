@@ -83,6 +83,7 @@ def word_of(title: str, blocks: Iterable[Block], progress: Progress) -> bytes:
             case PrintedTable():
                 _add_table(document, block, progress)
             case PrintedFigure():
+                _part_from_table(document)
                 _add_figure(document, block)
             case SideBySide():
                 _add_side_by_side(document, block)
@@ -140,6 +141,14 @@ def _add_passage(holder: Any, passage: Passage) -> Any:
     if passage.role == "appendix":
         paragraph.paragraph_format.page_break_before = True
     return paragraph
+
+
+def _part_from_table(document: Any) -> None:
+    """LibreOffice can end a page between a figure and its caption if the figure comes straight after a table."""
+    if document.element.body.xpath("w:sectPr/preceding-sibling::*[1][self::w:tbl]"):
+        gap = document.add_paragraph().paragraph_format
+        gap.line_spacing = Pt(1)
+        gap.space_after = Pt(0)
 
 
 def _add_figure(holder: Any, figure: PrintedFigure) -> None:
