@@ -126,7 +126,7 @@ def test_three_levels_are_refused_and_the_offer_can_be_built_on():
     project = built(offered)
     assert project.settings.formula == 'I(plan == "gold") ~ x'
     result = summary_of(project)
-    assert "every decision made anew" in result.record.sentences[-1]
+    assert "the terms and their forms chosen anew" in result.record.sentences[-1]
     assert result.sections[0].text.startswith("The model ranks cases well: in its top fifth the rate of plan = gold")
 
 
@@ -155,7 +155,7 @@ def test_the_exposure_of_a_count_is_kept():
     assert (project.settings.formula, project.settings.family) == ("y ~ x + offset(log(hours))", "poisson")
     result = summary_of(project)
     assert decisions(result)["count"][0] == "Modelled y as a count, in proportion to hours"
-    assert "every decision made anew" in result.record.sentences[-1]
+    assert "the terms and their forms chosen anew" in result.record.sentences[-1]
 
 
 def test_large_weights_do_not_turn_noise_into_findings():

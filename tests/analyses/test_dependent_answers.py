@@ -133,7 +133,7 @@ def test_with_time_set_the_card_leads_to_the_trend_the_season_and_the_lag():
     calendar = verdicts(data, "y ~ x")["calendar"]
     assert calendar.message == "The model lacks a trend and a season by month, so its forecasts will be off."
     second = verdicts(data, calendar.remedy.action.formula)
-    assert second["calendar"].passed and second["autocorrelation"].remedy.label == "Add the value 1 month before"
+    assert second["calendar"].passed and second["autocorrelation"].remedy.label == "Add a 1-month lag"
     assert second["autocorrelation"].remedy.action.formula == "y ~ x + Month + month(Month) + lag(y)"
 
 

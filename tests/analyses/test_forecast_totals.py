@@ -88,7 +88,7 @@ def test_the_report_card_tells_of_a_longer_lag_and_seldom_by_chance():
     assert (
         f"3 periods apart are related (correlation {misses[3:] @ misses[:-3] / (misses @ misses):.2f})" in found.message
     )
-    assert found.remedy.label == "Add the value 3 periods before"
+    assert found.remedy.label == "Add a 3-period lag"
     assert verdict(echoing, "y ~ t + lag(y, 3)").passed
     assert sum("apart" in verdict(y).message for y in autoregressive(random, 0, 96, 100)) <= 2
 

@@ -77,4 +77,4 @@ def test_a_lag_that_is_added_to_a_built_model_gets_its_own_accuracy():
     alone = asked("findings", SALES, formula=lagged)
     after_build = asked("findings", SALES, formula=lagged, origin=BuildOrigin(column="Revenue"))
     assert values(after_build, "headline", "mae") == values(alone, "headline", "mae")
-    assert "every decision made anew" not in " ".join(after_build.record.sentences)
+    assert "the terms and their forms chosen anew" not in " ".join(after_build.record.sentences)

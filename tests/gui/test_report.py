@@ -172,3 +172,10 @@ def test_a_figure_is_copied_and_saved_and_a_table_leads_to_the_help(user, saving
     QApplication.clipboard().clear()
     user.trigger(user.find("How to read this table").menu(), "Why do other programs differ?")
     assert "sums of squares" in user.window.findChild(Manual).browser.toPlainText()
+
+
+def test_the_plot_of_the_summary_can_be_added(user):
+    user.open(EXAMPLES[0])
+    user.click("Add to the report", user.show("Summary"))
+    (added,) = user.settings.report.added.values()
+    assert added.shown.title.startswith("Actual against predicted")

@@ -40,4 +40,4 @@ def test_a_search_that_is_too_long_for_that_starts_again_with_machine_code(regse
     arguments = ("subsets", EXAMPLES / "cement.csv", "y ~ .")
     compiled = regsel(*arguments)
     without_kernels(monkeypatch, seconds=0)
-    assert regsel(*arguments) == compiled
+    assert_same(regsel(*arguments), compiled)

@@ -109,6 +109,6 @@ def _lagging(fit: Fit, lags: Iterable[int]) -> Remedy:
     for periods in lags:
         lag = _own_lag(fit, periods)
         if lag and Term((lag,)) not in formula.terms:
-            label = f"Add the value {counted(periods, _timeline(fit).period_name)} before"
+            label = f"Add a {periods}-{_timeline(fit).period_name} lag"
             return using(label, _adding(formula, [lag]))
     return SEE_MISSES

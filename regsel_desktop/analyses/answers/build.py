@@ -168,7 +168,7 @@ def _sentences(built: Built, origin: BuildOrigin, accuracy: Accuracy) -> tuple[s
         sentence += f", with stricter tests for {' and '.join(tried)}"
     tested = f"Its accuracy was measured on held-out rows by {accuracy.how}"
     if accuracy.repeated == "build":
-        tested += ", with every decision made anew on the training rows alone"
+        tested += ", with the terms and their forms chosen anew on the training rows alone"
     return f"{sentence}.", f"{tested}."
 
 

@@ -238,7 +238,7 @@ def _accuracy_method(headline: Headline) -> list[str]:
     repeated = {
         "fit": "",
         "search": ", with the search repeated on the training rows alone",
-        "build": ", with every decision made anew on the training rows alone",
+        "build": ", with the terms and their forms chosen anew on the training rows alone",
     }
     return [f"Its accuracy was measured on held-out rows by {accuracy.how}{repeated[accuracy.repeated]}."]
 

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from typing import Protocol, runtime_checkable
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QLabel, QMainWindow, QToolButton, QWidget
+from PySide6.QtWidgets import QDialog, QLabel, QMainWindow, QToolButton, QWidget
 
 from regsel_desktop.gui.kit.widgets import icon_button
 from regsel_desktop.gui.workbench import Workbench
@@ -35,7 +35,7 @@ def report_button(block: QWidget, shown: Callable[[], Table | Figure | None]) ->
     """`shown` gives what the block shows at the moment of the click."""
     made = icon_button("file-document-plus-outline", ADD, lambda: add_to_report(block, shown()))
     # Once the block has its place. One in a dialog shows what is not yet part of the project.
-    QTimer.singleShot(0, made, lambda: made.setVisible(_page_of(block) is not None))
+    QTimer.singleShot(0, made, lambda: made.setHidden(isinstance(block.window(), QDialog)))
     return made
 
 

@@ -121,7 +121,7 @@ class SectionView(QWidget):
         for place in range(len(self.figures), len(self._groups)):
             block = FigureBlock(self._bench)
             block.plot.dragged.connect(self.dragged)
-            block.setParent(self._right)  # its report button looks for the page in the next turn
+            block.setParent(self._right)  # its report button looks for the window in the next turn
             yield
             self.figures.append(block)
             self._grid.addWidget(block, *divmod(place, abreast))
