@@ -40,7 +40,7 @@ def script_of(source: ResultSource, sections: Sequence[str]) -> str:
     speller = Speller(source.project.data)
     unchecked = ["The import and preparation of the data, and which rows each analysis uses."]
     if BRIEF in sections:
-        unchecked.append("The brief's shares, effects and held-out accuracy.")
+        unchecked.append("The brief's shares, effects and held-out accuracy, and any tests and means in it.")
     written: list[Checks] = []
     for name, heading in _checked(source, sections).items():
         checks = Checks(heading, speller, source.progress)
