@@ -33,7 +33,7 @@ EDITS = 3  # that are timed to Fit, and as many to Summary
 
 
 def example(name, seed):
-    return pd.read_csv(EXAMPLES / f"{name}.csv")
+    return pd.read_csv(EXAMPLES / f"{name}.csv", keep_default_na=False, na_values=["", "NA"])  # "None" is a level
 
 
 def ten_times_the_rows(seed):
@@ -120,8 +120,9 @@ class Tour:
         self.do("Set the formula", partial(bench.edit, "", lambda now: now.settings.but(formula=formula)))
         if terms is None:
             self.do("Build a model", partial(bench.wanted.emit, WindowCommand("build-model")))
-        if not model_of(bench.project).terms:
-            sys.exit(f"There is no model. {user.window.banner.message}")
+        self.show_tab("Fit")
+        if not model_of(bench.project).terms or user.panel.runner.refusal:
+            sys.exit(f"There is no model. {user.panel.runner.refusal or user.window.banner.message}")
 
     def follow_edits(self):
         """Each edit gives a model that is new, so that nothing about it is remembered."""

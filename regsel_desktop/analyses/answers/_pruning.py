@@ -7,8 +7,10 @@ import numpy as np
 from regsel_desktop.analyses.answers._built import Built
 from regsel_desktop.analyses.answers._predictors import MAX_LEVELS
 from regsel_desktop.analyses.answers._search import on_same_rows
+from regsel_desktop.arrays import Ints
 from regsel_desktop.design.frame import Frame
 from regsel_desktop.design.matrix import build_design, reduce
+from regsel_desktop.engine.distributions import ratio
 from regsel_desktop.models.collinearity import inflation_of
 from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.fitting import fit_on
@@ -98,11 +100,13 @@ def with_distinct_rare_levels(built: Built, frame: Frame, progress: Progress) ->
     """Rare levels that clearly differ, by BIC, stand alone after all. One of a single row stays pooled."""
     if not built.target.spec.is_least_squares:  # a few rows with one outcome would get a chance of 0 or 1
         return built
+    pooled = fit_on(on_same_rows(frame, [built.formula()]), built.formula(), built.target.spec, progress)
     for predictor in built.used:
         if (predictor.lump_below or 0) <= 2 or _is_crossed(built, predictor.name):
             continue
-        counts = np.bincount(frame.data.columns[predictor.name].codes[frame.rows] + 1)
-        if np.count_nonzero(counts) > MAX_LEVELS:
+        codes = frame.data.columns[predictor.name].codes[frame.rows] + 1
+        counts = np.bincount(codes)
+        if np.count_nonzero(counts) > MAX_LEVELS or not _may_differ(pooled, codes, predictor.lump_below or 0):
             continue
         apart = replace(predictor, lump_below=2 if (counts == 1).any() else 1, has_rare_levels_apart=True)
         trial = replace(built, predictors={**built.predictors, predictor.name: apart})
@@ -114,6 +118,17 @@ def with_distinct_rare_levels(built: Built, frame: Frame, progress: Progress) ->
         if apart_fit.criterion("bic") + RARE_LEVEL_MARGIN < pooled_fit.criterion("bic"):
             built = trial
     return built
+
+
+def _may_differ(pooled: Fit, codes: Ints, lump_below: int) -> bool:
+    """Whether the misses of the rare levels come near to earning their coefficients. Most do not, and need no refit."""
+    counts = np.bincount(codes)
+    is_rare = (counts > 1) & (counts < lump_below)
+    sums = np.bincount(codes, pooled.weighted_residuals * pooled.root_weights)[is_rare]
+    sizes = np.bincount(codes, (1 - pooled.leverage) * pooled.root_weights**2)[is_rare]
+    gain = np.nansum(ratio(sums**2, sizes)) / pooled.dispersion
+    price = RARE_LEVEL_MARGIN + max(len(sums) - 1, 1) * np.log(pooled.n)
+    return bool(gain > price / 2)
 
 
 def without_passengers(built: Built, frame: Frame, progress: Progress) -> Built:
