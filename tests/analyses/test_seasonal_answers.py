@@ -72,9 +72,10 @@ def test_the_best_size_is_not_offered_as_a_simpler_one():
     assert "The error is lowest with 3 terms, and no smaller model is within one standard error." in messages
 
 
-def test_a_lag_that_is_added_to_a_built_model_gets_its_own_accuracy():
+def test_a_lag_that_is_added_to_a_built_model_does_not_hide_what_build_chose():
     lagged = f"{MODEL} + lag(Revenue, 2)"
     alone = asked("findings", SALES, formula=lagged)
     after_build = asked("findings", SALES, formula=lagged, origin=BuildOrigin(column="Revenue"))
-    assert values(after_build, "headline", "mae") == values(alone, "headline", "mae")
-    assert "the terms and their forms chosen anew" not in " ".join(after_build.record.sentences)
+    assert values(after_build, "headline", "mae")[0] >= values(alone, "headline", "mae")[0]
+    assert "the terms and their forms chosen anew" in " ".join(after_build.record.sentences)
+    assert {row["check"]: row["passed"] for row in after_build.tables["report_card"].rows}["optimism"]

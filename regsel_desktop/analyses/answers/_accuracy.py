@@ -13,6 +13,7 @@ from regsel_desktop.analyses.answers._kind import built_on
 from regsel_desktop.analyses.answers._origin import BuildOrigin, Origin, SearchOrigin
 from regsel_desktop.analyses.answers._recipe import build
 from regsel_desktop.analyses.answers._target import target_of
+from regsel_desktop.analyses.answers._time_terms import reads_response
 from regsel_desktop.analyses.shared.searches import read_candidates
 from regsel_desktop.arrays import Floats, Ints
 from regsel_desktop.data.dataset import Dataset
@@ -20,7 +21,7 @@ from regsel_desktop.data.expressions.evaluator import Evaluator
 from regsel_desktop.data.expressions.nodes import Node
 from regsel_desktop.data.memo import MemoTopic
 from regsel_desktop.data.timeline import Timeline, timeline_of
-from regsel_desktop.design.formula import Formula
+from regsel_desktop.design.formula import Formula, Term
 from regsel_desktop.design.frame import build_frame
 from regsel_desktop.design.grouping import Grouping
 from regsel_desktop.design.matrix import build_design
@@ -49,6 +50,8 @@ SEED = 1
 # From the training rows, and the rows to be predicted, to a model.
 Choose = Callable[[Dataset, Dataset, Progress], Formula]
 Repeated = Literal["fit", "search", "build"]
+# The lags of the response that replace those of Build. None leaves them to Build.
+OwnLags = tuple[Term, ...] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +141,7 @@ class _Outcomes:
 
 _OF_MODELS = MemoTopic[tuple[str, ModelSpec], Accuracy]()
 _IN_KNOWN_GROUPS = MemoTopic[tuple[str, ModelSpec], Accuracy]()
-_OF_PROCEDURES = MemoTopic[tuple[Origin, str], Accuracy]()
+_OF_PROCEDURES = MemoTopic[tuple[Origin, str, OwnLags], Accuracy]()
 
 
 def held_out_accuracy(fit: Fit, origin: Origin | None, progress: Progress) -> Accuracy:
@@ -209,29 +212,35 @@ def _cautious_accuracy(fit: Fit, origin: Origin | None, outcomes: _Outcomes, pro
     own = data.remember(_OF_MODELS, (str(formula), spec), lambda: validate(rows, lambda *_: formula, "fit"))
     if origin is None or not formula.terms:
         return own
-    key = (origin, str(response))
     try:
         if isinstance(origin, SearchOrigin):
-            chosen = data.remember(_OF_PROCEDURES, key, lambda: validate(rows, partial(_search, origin), "search"))
-        elif _is_comparable(fit, response, origin, progress):
-            rows = target_of(data, origin).rows
-            chosen = data.remember(_OF_PROCEDURES, key, lambda: validate(rows, partial(_build, origin), "build"))
+            lags = None
+            repeat = partial(validate, rows, partial(_search, origin), "search")
+        elif _is_comparable(fit, response, origin):
+            lags = _edited_lags(fit, origin, progress)
+            repeat = partial(validate, target_of(data, origin).rows, partial(_build, origin, lags), "build")
         else:
             return own
+        chosen = data.remember(_OF_PROCEDURES, (origin, str(response), lags), repeat)
     except Refusal:
         return own
     return chosen if chosen.loss >= own.loss else replace(own, repeated=chosen.repeated)
 
 
-def _is_comparable(fit: Fit, response: Node, origin: BuildOrigin, progress: Progress) -> bool:
-    """Whether Build predicts the same thing as this model, and as far ahead."""
-    formula = fit.design.formula
+def _is_comparable(fit: Fit, response: Node, origin: BuildOrigin) -> bool:
+    """Whether Build predicts the same thing as this model."""
     if str(response) != str(origin.response):
         return False
-    if not fit.spec.is_gaussian and list(map(str, formula.offsets)) != list(map(str, origin.offsets)):
-        return False
+    return fit.spec.is_gaussian or list(map(str, fit.design.formula.offsets)) == list(map(str, origin.offsets))
+
+
+def _edited_lags(fit: Fit, origin: BuildOrigin, progress: Progress) -> OwnLags:
+    """The model's own, if Build's would forecast further ahead or less far, and so be no match for it."""
+    formula = fit.design.formula
     data = fit.design.frame.data
-    return not data.time or shortest_own_lag(formula) == shortest_own_lag(built_on(data, origin, progress).formula())
+    if not data.time or shortest_own_lag(formula) == shortest_own_lag(built_on(data, origin, progress).formula()):
+        return None
+    return tuple(term for term in formula.terms if reads_response(term, formula))
 
 
 def _outcomes(fit: Fit) -> _Outcomes:
@@ -259,7 +268,7 @@ def _outcomes(fit: Fit) -> _Outcomes:
 
 def is_validated(data: Dataset, origin: BuildOrigin) -> bool:
     """Whether the slow part of Build has been done for these data."""
-    return data.memo.has(_OF_PROCEDURES, (origin, str(origin.response)))
+    return data.memo.has(_OF_PROCEDURES, (origin, str(origin.response), None))
 
 
 def fold_count(n: int) -> int:
@@ -269,8 +278,12 @@ def fold_count(n: int) -> int:
     return min(10, n) if n <= MAX_ROWS_FOR_TEN_FOLDS else LEAST_FOLDS
 
 
-def _build(origin: BuildOrigin, training: Dataset, testing: Dataset, progress: Progress) -> Formula:
-    return build(training, origin, progress).covering(training, testing).formula()
+def _build(origin: BuildOrigin, lags: OwnLags, training: Dataset, testing: Dataset, progress: Progress) -> Formula:
+    formula = build(training, origin, progress).covering(training, testing).formula()
+    if lags is None:
+        return formula
+    others = [term for term in formula.terms if not reads_response(term, formula)]
+    return formula.with_terms([*others, *lags])
 
 
 def _search(origin: SearchOrigin, training: Dataset, testing: Dataset, progress: Progress) -> Formula:
