@@ -37,9 +37,24 @@ def test_a_confounded_interaction_is_named_and_poor_predictions_hide_nothing():
     assert passed["rows"] and passed["rare_levels"]
 
 
+def without_first(rows):
+    return dataset(crop=CROP[rows:], block=BLOCK[rows:].tolist(), spray=SPRAY[rows:].tolist())
+
+
+def test_a_trial_with_a_lost_plot_has_the_tests_of_car_and_the_means_of_emmeans():
+    result = analyse("findings", without_first(1), formula="crop ~ block + spray")
+    lines = result.sections[0].text.splitlines()
+    assert lines[:2] == ["crop differs by spray (p < 0.001).", "Not clear at 5%: block (p = 0.822)."]
+    assert lines[2].startswith("These are F tests on 23 rows in a balanced design that lacks 1 row.")
+    assert values(result, "tests", "source") == ["block", "spray", "Residuals"]
+    assert values(result, "tests", "ss") == pytest.approx([0.74293132, 158.49659443, 13.86439309])
+    assert values(result, "means:spray", "mean") == pytest.approx([26.44332437, 20.44190636, 20.99686489])
+
+
 def test_other_models_keep_the_usual_summary():
-    lost_plot = dataset(crop=CROP[1:], block=BLOCK[1:].tolist(), spray=SPRAY[1:].tolist())
-    assert "design" not in analyse("findings", lost_plot, formula="crop ~ block + spray").tables
+    assert "design" not in analyse("findings", without_first(3), formula="crop ~ block + spray").tables
+    observed = dataset(crop=CROP[1:], block=BLOCK[1:].tolist(), dose=DOSE[1:])
+    assert "design" not in analyse("findings", observed, formula="crop ~ dose").tables
     assert "design" not in analyse("findings", TRIAL, formula="crop ~ block + block:spray").tables
     a, b = np.array(list(itertools.product(range(3), repeat=2)) * 3).T
     square = dataset(y=np.sin(np.arange(27)), a=a, b=b, c=(a + b) % 3, x=np.arange(27))

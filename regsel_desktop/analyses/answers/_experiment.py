@@ -23,6 +23,8 @@ from regsel_desktop.models.means import MAX_MEANS, Comparisons, Means, adjusted_
 from regsel_desktop.models.own_scale import logarithm_of
 from regsel_desktop.models.variables import Variable, columns_in, variables_of
 
+CELLS_FOR_EACH_LOST_ROW = 3  # with fewer, tables that were merely observed would pass by chance
+MAX_LOST_SHARE = 0.1  # of the planned rows
 AGREEMENT = 1e-7  # of the total; sums of squares that are closer differ only by rounding
 
 
@@ -68,6 +70,11 @@ class Experiment:
     fit: Fit
     sources: tuple[Source, ...]  # in the formula's order
     level: float
+    lost_rows: int  # that a balanced design would have too
+
+    @property
+    def balance(self) -> str:
+        return f"balanced but for {counted(self.lost_rows, 'lost row')}" if self.lost_rows else "balanced"
 
     @property
     def tested(self) -> list[Source]:
@@ -94,7 +101,7 @@ class Experiment:
 
 
 def experiment_of(fit: Fit, level: float) -> Experiment | None:
-    """None unless all variables are categories that are balanced against each other, and the terms are orthogonal."""
+    """None unless all variables are categories that are balanced against each other, but for a few lost rows."""
     design = fit.design
     formula = design.formula
     frame = design.frame
@@ -103,31 +110,43 @@ def experiment_of(fit: Fit, level: float) -> Experiment | None:
     if not formula.intercept or formula.offsets or any(map(is_season, formula.variables)):
         return None
     variables = variables_of(design)
-    if fit.df_residual < 1 or fit.is_perfect or not _are_balanced(variables):
+    lost_rows = _lost_rows(variables, fit.n)
+    if fit.df_residual < 1 or fit.is_perfect or lost_rows is None:
         return None
     crossings = [_variables_in(term, fit, variables) for term in formula.terms]
     if not _are_factorial(crossings):
         return None
-    tests = fit.sequential_tests()
-    if not all(np.isfinite(test.p) for test in tests if test.df) or not _are_orthogonal(fit, crossings, tests):
+    sequential = fit.sequential_tests()
+    tests = _adjusted_tests(fit, crossings, sequential)
+    if not all(np.isfinite(test.p) for test in tests if test.df):
         return None
+    for before, after in zip(sequential, tests, strict=True):
+        is_orthogonal = abs(after.drop - before.drop) <= AGREEMENT * fit.null_deviance
+        if after.df != before.df or not (is_orthogonal or lost_rows):
+            return None
     margins = Margins(fit)
     parts = zip(formula.terms, crossings, tests, strict=True)
-    return Experiment(fit, tuple(Source(term, own, test, margins, level) for term, own, test in parts), level)
+    sources = tuple(Source(term, own, test, margins, level) for term, own, test in parts)
+    return Experiment(fit, sources, level, lost_rows)
 
 
-def _are_balanced(variables: list[Variable]) -> bool:
-    """Whether the levels of each have equally many rows, and so have those of each pair."""
+def _lost_rows(variables: list[Variable], n: int) -> int | None:
+    """The rows that would give the levels of each variable, and of each pair, equally many. None if they are many."""
     if not variables or not all(each.is_category or len(each.distinct) == 2 for each in variables):
-        return False
+        return None
     levels = [each.levels for each in variables]
-    if not all(2 <= len(each.counts) <= MAX_MEANS and np.ptp(each.counts) == 0 for each in levels):
-        return False
+    if not all(2 <= len(each.counts) <= MAX_MEANS for each in levels):
+        return None
+    tallies = [each.counts for each in levels]
     for first, second in itertools.combinations(levels, 2):
         cells = first.of_row * len(second.counts) + second.of_row
-        if np.ptp(np.bincount(cells, minlength=len(first.counts) * len(second.counts))):
-            return False
-    return True
+        tallies.append(np.bincount(cells, minlength=len(first.counts) * len(second.counts)))
+    # The fullest cell of a fine tally is whole, where every level of a coarse one may have lost a row.
+    planned = max(len(tally) * int(tally.max()) for tally in tallies)
+    allowed = min(max(map(len, tallies)) / CELLS_FOR_EACH_LOST_ROW, MAX_LOST_SHARE * planned)
+    if planned - n > allowed or any(planned % len(tally) for tally in tallies):
+        return None
+    return planned - n
 
 
 def _variables_in(term: Term, fit: Fit, variables: list[Variable]) -> tuple[Variable, ...]:
@@ -145,18 +164,16 @@ def _are_factorial(crossings: list[tuple[Variable, ...]]) -> bool:
     return True
 
 
-def _are_orthogonal(fit: Fit, crossings: list[tuple[Variable, ...]], tests: list[Test]) -> bool:
-    """Whether each sequential sum of squares is also that of Type II, leaving aside terms that have none."""
+def _adjusted_tests(fit: Fit, crossings: list[tuple[Variable, ...]], sequential: list[Test]) -> list[Test]:
+    """Of Type II, leaving aside the terms that are wholly confounded with earlier ones."""
     term_of = fit.design.term_of
-    for place, (own, test) in enumerate(zip(crossings, tests, strict=True)):
+    is_confounded = np.array([not test.df for test in sequential])
+    tests = []
+    for place, own in enumerate(crossings):
         fit.progress.check()
-        if not test.df:
-            continue
-        absent = np.array([set(own) < set(other) or not each.df for other, each in zip(crossings, tests, strict=True)])
-        adjusted = fit.term_test(term_of == place, absent[term_of])
-        if adjusted.df != test.df or abs(adjusted.drop - test.drop) > AGREEMENT * fit.null_deviance:
-            return False
-    return True
+        absent = is_confounded | [set(own) < set(other) for other in crossings]
+        tests.append(sequential[place] if is_confounded[place] else fit.term_test(term_of == place, absent[term_of]))
+    return tests
 
 
 def checks_for(experiment: Experiment, checks: list[Check]) -> list[Check]:
@@ -165,9 +182,11 @@ def checks_for(experiment: Experiment, checks: list[Check]) -> list[Check]:
     is_enough = fit.df_residual >= LEAST_BALANCED_DF
     spare = f"{counted(int(fit.df_residual), 'degree')} of freedom"
     ending = "which is enough" if is_enough else "so only large differences can show"
+    design = f"The design is {experiment.balance}"
+    evenly = "almost equally" if experiment.lost_rows else "equally"
     verdicts = {
-        "rows": Verdict(is_enough, f"The design is balanced, and leaves {spare} to measure the noise, {ending}."),
-        "rare_levels": Verdict(True, "The levels of each factor have equally many rows."),
+        "rows": Verdict(is_enough, f"{design}, and leaves {spare} to measure the noise, {ending}."),
+        "rare_levels": Verdict(True, f"The levels of each factor have {evenly} many rows."),
     }
     dependence = unheeded_dependence(fit)
     factors = {variable.name for source in experiment.sources for variable in source.variables}

@@ -28,12 +28,16 @@ HELP = (
     "were not shown to differ, which does not make them equal. The data cannot show that treatments were given at "
     "random, and only then is a difference their effect."
 )
-METHOD = (
-    "The data are balanced, so each term has one F test whatever the order of the terms. Means were compared by "
-    "Tukey's method."
-)
+ADJUSTED = "Each term is tested after all others, except interactions that contain it (Type II)."
 SOURCE = Field("source", "Source", "text", "A factor, or an interaction of factors.")
 MS = Field("ms", "MS", "number", "Mean square: the sum of squares per degree of freedom.")
+
+
+def method(experiment: Experiment) -> str:
+    tested = "each term has one F test whatever the order of the terms"
+    if experiment.lost_rows:
+        tested = "terms were tested with Type II sums of squares, and means were adjusted for the other terms"
+    return f"The data are {experiment.balance}, so {tested}. Means were compared by Tukey's method."
 
 
 def sentences(experiment: Experiment) -> list[str]:
@@ -58,7 +62,10 @@ def sentences(experiment: Experiment) -> list[str]:
     noise += f" on {counted(int(fit.df_residual), 'degree')} of freedom"
     if math.isfinite(experiment.cv):
         noise += f", and the CV is {amount(experiment.cv, PERCENT)}"
-    return [*told, f"These are F tests on {counted(fit.n, 'row')} in a balanced design.", f"{noise}."]
+    basis = f"These are F tests on {counted(fit.n, 'row')} in a balanced design"
+    if experiment.lost_rows:
+        basis += f" that lacks {counted(experiment.lost_rows, 'row')}. The tests and the means allow for that"
+    return [*told, f"{basis}.", f"{noise}."]
 
 
 def _with_p(sources: Sequence[Source]) -> str:
@@ -128,7 +135,8 @@ def tables(experiment: Experiment) -> Iterator[Table]:
             continue
         table = means_table(source.means, None, source.letters, None, experiment.level)
         note = table.note + least_clear_difference(source.means, source.pairs)
-        yield replace(table, name=f"means:{source.name}", title=table.title.removesuffix(", adjusted"), note=note)
+        title = table.title if experiment.lost_rows else table.title.removesuffix(", adjusted")
+        yield replace(table, name=f"means:{source.name}", title=title, note=note)
         for within in within_tables(source.means, experiment.level):
             yield replace(within, name=f"within:{source.name}")
 
@@ -140,7 +148,7 @@ def _design_table(experiment: Experiment) -> Table:
         Field("cv", "CV", "number", "The residual SD over the mean.", unit=PERCENT),
     )
     row: Row = {"sigma": experiment.residual_sd, "df_residual": experiment.fit.df_residual, "cv": experiment.cv}
-    return Table("design", "A balanced design", shown, [row], facts=True, help=HELP)
+    return Table("design", "The design", shown, [row], facts=True, help=HELP)
 
 
 def _anova_table(experiment: Experiment) -> Table:
@@ -148,11 +156,16 @@ def _anova_table(experiment: Experiment) -> Table:
     rows = [_tested_row(each) for each in experiment.sources if each.test.df]
     untested: Row = {"f": None, "p": None}
     rows.append({"source": "Residuals", "df": fit.df_residual, "ss": fit.deviance, "ms": fit.dispersion, **untested})
-    rows.append({"source": "Total", "df": fit.n - 1, "ss": fit.null_deviance, "ms": None, **untested})
+    notes = []
+    if experiment.lost_rows:  # the squares do not add up to a total
+        notes.append(ADJUSTED)
+    else:
+        rows.append({"source": "Total", "df": fit.n - 1, "ss": fit.null_deviance, "ms": None, **untested})
+    if fit.spec.se != "classical":
+        notes.append(f"F is a Wald test with {fit.spec.se} standard errors.")
     title = f"Analysis of variance of {variable_label(fit.design.formula.response)}"
-    note = "" if fit.spec.se == "classical" else f"F is a Wald test with {fit.spec.se} standard errors."
     shown = (SOURCE, fields.DF, fields.SS, MS, fields.F, fields.P)
-    return Table("tests", title, shown, rows, note, print_limit=ALL_COEFFICIENTS, help=HELP)
+    return Table("tests", title, shown, rows, " ".join(notes), print_limit=ALL_COEFFICIENTS, help=HELP)
 
 
 def _tested_row(source: Source) -> Row:

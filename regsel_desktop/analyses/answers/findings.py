@@ -198,7 +198,8 @@ def _of_experiment(experiment: Experiment, options: FindingsOptions) -> _Explana
     effects = Table("effects", "Effects", EFFECT_FIELDS, rows, note, help=_experiment_summary.HELP)
     tables = (*_experiment_summary.tables(experiment), *drivers.tables, effects)
     figures = (*drivers.figures, *_experiment_summary.figures(experiment))
-    return _Explanation(tables, figures, (_experiment_summary.METHOD, inference_sentence(fit, options.level)))
+    methods = (_experiment_summary.method(experiment), inference_sentence(fit, options.level))
+    return _Explanation(tables, figures, methods)
 
 
 def _decisions(fit: Fit, built: Built | None, origin: Origin | None) -> tuple[Section, ...]:

@@ -10,8 +10,8 @@ LEAST_PLOT_HEIGHT = 1.8  # inches
 AXIS_HEIGHT = 0.5
 PLOT = "Each point is a mean, and its line the margin of error. Means can differ clearly though their lines overlap."
 DESIGN_UNKNOWN = (
-    "The data are balanced, but cannot show how the treatments were assigned. A difference is a treatment's effect "
-    "only if that was done at random."
+    "The data cannot show how the treatments were assigned. A difference is a treatment's effect only if that was "
+    "done at random."
 )
 ONE_ERROR = (
     "Every term is tested against the same residual. That does not suit split plots, or several rows from one plot."
