@@ -17,6 +17,7 @@ from regsel_desktop.models.fit import Fit
 from regsel_desktop.models.inference import Test
 
 BATCH_COLUMNS = 128
+BLOCK_ROWS = 2048  # many, since each block costs a pass over all the sums
 LEFT_OVER = 1e-10  # of a column's sum of squares; cross-products cannot tell less than this from nothing
 
 # The columns of a term, each the product of two columns of a base whose first is the constant.
@@ -61,9 +62,13 @@ def product_gains(fit: Fit, frame: Frame, base: Sequence[Regressor], terms: Sequ
     """`frame` has the fit's rows and the base's variables. Both parts of a true product must be in the model."""
     columns = [CONSTANT, *base]
     # Centring keeps the cross-products accurate, and changes nothing beside the parts and a constant.
-    shift = matrix(frame, columns, slice(0, 2000)).mean(axis=0) * fit.spans_constant
+    sample = matrix(frame, columns, slice(0, 2000))
+    shift = sample.mean(axis=0) * fit.spans_constant
     shift[[regressor.is_indicator for regressor in columns]] = 0
-    left, right = np.array([pair for term in terms for pair in term], dtype=np.int64).reshape(-1, 2).T
+    filled = np.count_nonzero(sample - shift, axis=0).tolist()
+    pairs = [sorted(pair, key=filled.__getitem__) for term in terms for pair in term]
+    left, right = np.array(pairs, dtype=np.int64).reshape(-1, 2).T  # the left column has the more zeros
+    sharing_left = [np.flatnonzero(left == column) for column in np.unique(left)]
     starts = np.cumsum([0, *map(len, terms)])
     batch_of = starts[:-1] // BATCH_COLUMNS
     batches = [np.flatnonzero(batch_of == batch) for batch in np.unique(batch_of)]
@@ -71,17 +76,24 @@ def product_gains(fit: Fit, frame: Frame, base: Sequence[Regressor], terms: Sequ
     squares = np.zeros(len(left))
     own_scores = np.zeros(fit.rank)
     own = {place: np.zeros((len(term), len(term))) for place, term in enumerate(terms) if len(term) > 1}
-    for rows, block in fit.blocks():
+    for start in range(0, fit.n, BLOCK_ROWS):
+        rows = slice(start, min(start + BLOCK_ROWS, fit.n))
+        block = fit.block(fit.estimable, rows)
         weights = fit.root_weights[rows]
         model = np.column_stack([fit.rotate(block), fit.residuals[rows]]) * weights[:, None]
         own_scores += model[:, -1] @ model[:, :-1]
         cells = (matrix(frame, columns, rows) - shift).T
         weighted = cells * weights
+        for places in sharing_left:
+            fit.progress.check()
+            factor = weighted[left[places[0]]]
+            nonzero = np.flatnonzero(factor)  # a level's products cost only its own rows
+            products = cells[np.ix_(right[places], nonzero)] * factor[nonzero]
+            against[places] += products @ model[nonzero]
         for batch in batches:
             fit.progress.check()
             span = slice(starts[batch[0]], starts[batch[-1] + 1])
             products = weighted[left[span]] * cells[right[span]]
-            against[span] += products @ model
             squares[span] += np.vecdot(products, products)
             for place in own.keys() & batch.tolist():
                 part = products[starts[place] - span.start : starts[place + 1] - span.start]
