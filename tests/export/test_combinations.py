@@ -1,4 +1,4 @@
-"""Some of `tests.combinations`, one for each kind of response."""
+"""Some of `tests.combinations`, with every kind of response among them."""
 
 import pytest
 
@@ -8,6 +8,7 @@ from tests.export.support import needs
 COMBINATIONS = [
     Combination("number", groups=True, time=True, weights=True, holdout=True),
     Combination("yes-no", time=True, holdout=True),
+    Combination("yes-no", groups=True, weights=True),
     Combination("trials", groups=True, weights=True),
     Combination("poisson", groups=True, time=True),
     Combination("negbin", weights=True, holdout=True),

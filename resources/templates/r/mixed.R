@@ -47,17 +47,38 @@ laplace <- function(plain, group, negbin = FALSE, columns = TRUE) {
   if (any(columns)) {
     back <- solve(qr.R(decomposition)) * sqrt(nrow(rows))
     m$coefficients <- replace(NA * coef(plain), columns, back %*% lme4::fixef(fit))
-    m$covariance <- back %*% laplace_covariance(fit, fit_with(family, devFunOnly = TRUE)) %*% t(back)
+    m$covariance <- back %*% laplace_covariance(fit) %*% t(back)
   }
   structure(m, class = "laplace")
 }
 
-# As vcov() but with longer steps, since its own are lost in glmer's inner loop, which leaves the errors 0.2% out.
-laplace_covariance <- function(fit, deviance) {
+# As vcov(), whose differences feel where glmer's inner loop stops, which can leave the errors 0.2% out.
+laplace_covariance <- function(fit) {
   if (lme4::isSingular(fit)) return(as.matrix(vcov(fit)))
   best <- c(lme4::getME(fit, "theta"), lme4::fixef(fit))
-  curvature <- optimHess(best, deviance, control = list(ndeps = rep(2e-3, length(best))))
-  2 * solve(curvature)[-1, -1, drop = FALSE]
+  2 * solve(optimHess(best, laplace_deviance, fit = fit))[-1, -1, drop = FALSE]
+}
+
+# glmer's criterion at the groups' SD and the coefficients, with the groups' modes found to the last digits.
+laplace_deviance <- function(parameters, fit) {
+  parts <- lme4::getME(fit, c("X", "y", "offset", "u", "flist"))
+  group <- parts$flist[[1]]
+  family <- family(fit)
+  w <- weights(fit)
+  group_sd <- parameters[1]
+  fixed <- drop(parts$X %*% parameters[-1]) + parts$offset
+  modes <- as.numeric(parts$u)
+  for (iteration in 1:200) {
+    linear <- fixed + group_sd * modes[group]
+    mu <- family$linkinv(linear)
+    slope <- family$mu.eta(linear)
+    pull <- w * slope / family$variance(mu)
+    information <- 1 + group_sd^2 * c(rowsum(pull * slope, group))
+    step <- (group_sd * c(rowsum(pull * (parts$y - mu), group)) - modes) / information
+    if (max(abs(step)) < 1e-12) break
+    modes <- modes + step
+  }
+  sum(family$dev.resids(parts$y, mu, w)) + sum(modes^2) + sum(log(information))
 }
 
 # lme4's own fit, or NULL for a model without a random intercept.

@@ -33,7 +33,7 @@ mixed_without <- function(m, side) {
   training <- rows[side$training, ]
   model <- y ~ 0 + x + offset(given) + (1 | group)
   trained <- if (is_glm) {
-    control <- lme4::glmerControl("bobyqa", tolPwrss = 1e-12, check.conv.singular = "ignore")
+    control <- lme4::glmerControl("bobyqa", tolPwrss = 1e-12, check.conv.singular = "ignore", check.scaleX = "ignore")
     lme4::glmer(model, training, family(m), control, weights = w)
   } else {
     lme4::lmer(model, training, REML = FALSE, lmer_closely(), weights = w)
