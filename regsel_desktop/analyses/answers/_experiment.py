@@ -7,9 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from regsel_desktop.analyses.answers._check import Verdict
+from regsel_desktop.analyses.answers._check import Verdict, using
 from regsel_desktop.analyses.answers._design_checks import LEAST_BALANCED_DF
 from regsel_desktop.analyses.answers._report_card import Check
+from regsel_desktop.analyses.answers._whole_plots import WholePlots, whole_plots_of
 from regsel_desktop.analyses.shared.dependence import unheeded_dependence
 from regsel_desktop.data.expressions.nodes import Name
 from regsel_desktop.design.forms import is_season
@@ -37,6 +38,7 @@ class Source:
     test: Test
     margins: Margins
     level: float
+    against_plots: Test | None  # where the rows may share whole plots
 
     @property
     def name(self) -> str:
@@ -44,7 +46,12 @@ class Source:
 
     @property
     def is_clear(self) -> bool:
-        return self.test.p < 1 - self.level
+        return self.test.p < 1 - self.level and not self.is_in_doubt
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether it is clear only if the rows share no plots."""
+        return self.against_plots is not None and self.test.p < 1 - self.level <= self.against_plots.p
 
     @property
     def has_means(self) -> bool:
@@ -71,6 +78,7 @@ class Experiment:
     sources: tuple[Source, ...]  # in the formula's order
     level: float
     lost_rows: int  # that a balanced design would have too
+    whole_plots: WholePlots | None
 
     @property
     def balance(self) -> str:
@@ -80,6 +88,13 @@ class Experiment:
     def tested(self) -> list[Source]:
         """The clearest first. One that is confounded with blocks has no test."""
         return sorted((each for each in self.sources if each.test.df), key=lambda each: each.test.p)
+
+    @property
+    def error_df(self) -> int:
+        """The fewest that any test has."""
+        if not self.fit.spec.is_mixed:
+            return int(self.fit.df_residual)
+        return round(min(each.test.df_denominator for each in self.tested))
 
     @property
     def residual_sd(self) -> float:
@@ -105,7 +120,7 @@ def experiment_of(fit: Fit, level: float) -> Experiment | None:
     design = fit.design
     formula = design.formula
     frame = design.frame
-    if not fit.spec.is_least_squares or fit.spec.weights or frame.grouping or frame.data.time:
+    if not fit.spec.is_gaussian or fit.spec.weights or frame.data.time or (frame.grouping and not design.groups):
         return None
     if not formula.intercept or formula.offsets or any(map(is_season, formula.variables)):
         return None
@@ -113,7 +128,9 @@ def experiment_of(fit: Fit, level: float) -> Experiment | None:
     lost_rows = _lost_rows(variables, fit.n)
     if fit.df_residual < 1 or fit.is_perfect or lost_rows is None:
         return None
-    crossings = [_variables_in(term, fit, variables) for term in formula.terms]
+    if design.groups and design.groups.count * design.groups.sizes.max() > fit.n + lost_rows:
+        return None
+    crossings = _crossings(fit, variables)
     if not _are_factorial(crossings):
         return None
     sequential = fit.sequential_tests()
@@ -126,8 +143,10 @@ def experiment_of(fit: Fit, level: float) -> Experiment | None:
             return None
     margins = Margins(fit)
     parts = zip(formula.terms, crossings, tests, strict=True)
-    sources = tuple(Source(term, own, test, margins, level) for term, own, test in parts)
-    return Experiment(fit, sources, level, lost_rows)
+    whole_plots = whole_plots_of(fit)
+    against_plots = _tests_by_term(whole_plots.fit) if whole_plots else {}
+    sources = tuple(Source(term, own, test, margins, level, against_plots.get(term)) for term, own, test in parts)
+    return Experiment(fit, sources, level, lost_rows, whole_plots)
 
 
 def _lost_rows(variables: list[Variable], n: int) -> int | None:
@@ -149,9 +168,10 @@ def _lost_rows(variables: list[Variable], n: int) -> int | None:
     return planned - n
 
 
-def _variables_in(term: Term, fit: Fit, variables: list[Variable]) -> tuple[Variable, ...]:
-    columns = columns_in(term.variables, fit.design)
-    return tuple(each for each in variables if not each.members.isdisjoint(columns))
+def _crossings(fit: Fit, variables: list[Variable]) -> list[tuple[Variable, ...]]:
+    """The variables of each term."""
+    of_terms = (columns_in(term.variables, fit.design) for term in fit.design.formula.terms)
+    return [tuple(each for each in variables if not each.members.isdisjoint(columns)) for columns in of_terms]
 
 
 def _are_factorial(crossings: list[tuple[Variable, ...]]) -> bool:
@@ -176,11 +196,16 @@ def _adjusted_tests(fit: Fit, crossings: list[tuple[Variable, ...]], sequential:
     return tests
 
 
+def _tests_by_term(fit: Fit) -> dict[Term, Test]:
+    tests = _adjusted_tests(fit, _crossings(fit, variables_of(fit.design)), fit.sequential_tests())
+    return dict(zip(fit.design.formula.terms, tests, strict=True))
+
+
 def checks_for(experiment: Experiment, checks: list[Check]) -> list[Check]:
     """The rules of thumb for rows that were merely observed would have its blocks pooled, or its terms dropped."""
     fit = experiment.fit
-    is_enough = fit.df_residual >= LEAST_BALANCED_DF
-    spare = f"{counted(int(fit.df_residual), 'degree')} of freedom"
+    is_enough = experiment.error_df >= LEAST_BALANCED_DF
+    spare = f"{counted(experiment.error_df, 'degree')} of freedom"
     ending = "which is enough" if is_enough else "so only large differences can show"
     design = f"The design is {experiment.balance}"
     evenly = "almost equally" if experiment.lost_rows else "equally"
@@ -193,4 +218,9 @@ def checks_for(experiment: Experiment, checks: list[Check]) -> list[Check]:
     if dependence and not dependence.is_time and dependence.column in factors:
         message = f"Rows of the same {dependence.column} are alike, which the model allows for."
         verdicts["dependence"] = Verdict(True, message)
+    if plots := experiment.whole_plots:
+        message = (
+            f"{plots.finding}. Either the two interact, or such rows share a plot, and the tests must allow for it."
+        )
+        verdicts["dependence"] = Verdict(False, message, using("They share a plot", plots.fit.design.formula))
     return [replace(check, verdict=verdicts.get(check.key, check.verdict)) for check in checks]

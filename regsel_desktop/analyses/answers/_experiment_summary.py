@@ -14,6 +14,8 @@ from regsel_desktop.analyses.shared.means_tables import least_clear_difference, 
 from regsel_desktop.analyses.shared.response_scale import response_scale
 from regsel_desktop.design.labels import variable_label
 from regsel_desktop.messages import counted, listed
+from regsel_desktop.models.inference import Test
+from regsel_desktop.models.mixed.fit import MixedFit
 from regsel_desktop.models.transform_link import transform_link
 from regsel_desktop.results.amounts import amount
 from regsel_desktop.results.figures import Figure
@@ -29,6 +31,7 @@ HELP = (
     "random, and only then is a difference their effect."
 )
 ADJUSTED = "Each term is tested after all others, except interactions that contain it (Type II)."
+WITH_GROUPS = "A term that is the same throughout each group is tested against the variation between groups."
 SOURCE = Field("source", "Source", "text", "A factor, or an interaction of factors.")
 MS = Field("ms", "MS", "number", "Mean square: the sum of squares per degree of freedom.")
 
@@ -45,11 +48,12 @@ def sentences(experiment: Experiment) -> list[str]:
     fit = experiment.fit
     response = response_scale(fit).label
     clear = [each for each in experiment.tested if each.is_clear]
-    unclear = [each for each in experiment.tested if not each.is_clear]
+    unclear = [each for each in experiment.tested if not each.is_clear and not each.is_in_doubt]
+    doubts = _doubts(experiment)
     if factors := [each for each in clear if len(each.variables) == 1]:
-        told = [f"{response} differs by {_with_p(factors)}."]
+        told = [f"{response} differs by {_with_p(factors)}.", *doubts]
     else:
-        told = [f"No factor makes a clear overall difference to {response}."]
+        told = doubts or [f"No factor makes a clear overall difference to {response}."]
     if interactions := [each for each in clear if len(each.variables) > 1]:
         told.append(f"Factors interact, so compare one within each level of the other: {_with_p(interactions)}.")
     if unclear:
@@ -59,13 +63,30 @@ def sentences(experiment: Experiment) -> list[str]:
     noise = f"The residual SD is {amount(experiment.residual_sd, _noise_unit(experiment))}"
     if (fitted := variable_label(fit.design.formula.response)) != response:
         noise += f" in the {fitted}"
-    noise += f" on {counted(int(fit.df_residual), 'degree')} of freedom"
+    if isinstance(fit, MixedFit):
+        noise += f" within groups and {amount(fit.group_sd, _noise_unit(experiment))} between them"
+    else:
+        noise += f" on {counted(experiment.error_df, 'degree')} of freedom"
     if math.isfinite(experiment.cv):
         noise += f", and the CV is {amount(experiment.cv, PERCENT)}"
     basis = f"These are F tests on {counted(fit.n, 'row')} in a balanced design"
     if experiment.lost_rows:
         basis += f" that lacks {counted(experiment.lost_rows, 'row')}. The tests and the means allow for that"
+    if groups := fit.design.groups:
+        basis += f". The rows are in {counted(groups.count, 'group')}, one for each {listed(groups.grouping.columns)}"
     return [*told, f"{basis}.", f"{noise}."]
+
+
+def _doubts(experiment: Experiment) -> list[str]:
+    plots = experiment.whole_plots
+    doubts = [
+        f"{each.name} has {p_phrase(each.against_plots.p)}, and not {p_phrase(each.test.p)}"
+        for each in experiment.tested
+        if each.against_plots and each.is_in_doubt
+    ]
+    if plots is None or not doubts:
+        return []
+    return [f"{plots.finding}. If they share a plot, {'; '.join(doubts[:MAX_NAMED])}."]
 
 
 def _with_p(sources: Sequence[Source]) -> str:
@@ -98,7 +119,9 @@ def _with_means(experiment: Experiment) -> list[Source]:
 def _sentence(source: Source) -> str:
     test = source.test
     verdict = "Clear" if source.is_clear else "Not clear"
-    df = f"{test.df}, {amount(test.df_denominator, PLAIN, 6)}"
+    if source.is_in_doubt:
+        verdict = "Clear only if rows share no plots"
+    df = f"{test.df}, {amount(round(test.df_denominator, 1), PLAIN, 6)}"
     tested = f"{verdict}: F({df}) = {amount(test.statistic, PLAIN)}, {p_phrase(test.p)}."
     fit = source.margins.fit
     scale = response_scale(fit)
@@ -129,7 +152,7 @@ def _sentence(source: Source) -> str:
 def tables(experiment: Experiment) -> Iterator[Table]:
     """`means:NAME` is a term's means, the clearest first, and `within:NAME` an interaction's comparisons."""
     yield _design_table(experiment)
-    yield _anova_table(experiment)
+    yield _mixed_anova_table(experiment) if experiment.fit.spec.is_mixed else _anova_table(experiment)
     for source in _with_means(experiment):
         if np.isnan(source.means.estimates.estimate).all():
             continue
@@ -142,18 +165,39 @@ def tables(experiment: Experiment) -> Iterator[Table]:
 
 
 def _design_table(experiment: Experiment) -> Table:
+    fit = experiment.fit
+    unit = _noise_unit(experiment)
+    row: Row = {"sigma": experiment.residual_sd, "cv": experiment.cv}
+    if isinstance(fit, MixedFit):
+        beside = replace(fields.GROUP_SD, unit=unit)
+        row["group_sd"] = fit.group_sd
+    else:
+        beside = Field("df_residual", "Residual df", "count", "The degrees of freedom that measure the noise.")
+        row["df_residual"] = fit.df_residual
     shown = (
-        Field("sigma", "Residual SD", "number", "The noise between rows alike.", unit=_noise_unit(experiment)),
-        Field("df_residual", "Residual df", "count", "The degrees of freedom that measure the noise."),
+        Field("sigma", "Residual SD", "number", "The noise between rows alike.", unit=unit),
+        beside,
         Field("cv", "CV", "number", "The residual SD over the mean.", unit=PERCENT),
     )
-    row: Row = {"sigma": experiment.residual_sd, "df_residual": experiment.fit.df_residual, "cv": experiment.cv}
     return Table("design", "The design", shown, [row], facts=True, help=HELP)
+
+
+def _anova_title(experiment: Experiment) -> str:
+    return f"Analysis of variance of {variable_label(experiment.fit.design.formula.response)}"
+
+
+def _mixed_anova_table(experiment: Experiment) -> Table:
+    """No one residual serves all the tests, so it has no sums of squares."""
+    tested = (each for each in experiment.sources if each.test.df)
+    rows = [_tested_row(each) | {"df_denominator": each.test.df_denominator} for each in tested]
+    shown = (SOURCE, fields.DF, fields.DF_DENOMINATOR, fields.F, fields.P)
+    note = f"{ADJUSTED} {WITH_GROUPS}" if experiment.lost_rows else WITH_GROUPS
+    return Table("tests", _anova_title(experiment), shown, rows, note, print_limit=ALL_COEFFICIENTS, help=HELP)
 
 
 def _anova_table(experiment: Experiment) -> Table:
     fit = experiment.fit
-    rows = [_tested_row(each) for each in experiment.sources if each.test.df]
+    rows = [_tested_row(each) | _squares(each.test) for each in experiment.sources if each.test.df]
     untested: Row = {"f": None, "p": None}
     rows.append({"source": "Residuals", "df": fit.df_residual, "ss": fit.deviance, "ms": fit.dispersion, **untested})
     notes = []
@@ -163,15 +207,17 @@ def _anova_table(experiment: Experiment) -> Table:
         rows.append({"source": "Total", "df": fit.n - 1, "ss": fit.null_deviance, "ms": None, **untested})
     if fit.spec.se != "classical":
         notes.append(f"F is a Wald test with {fit.spec.se} standard errors.")
-    title = f"Analysis of variance of {variable_label(fit.design.formula.response)}"
+    title = _anova_title(experiment)
     shown = (SOURCE, fields.DF, fields.SS, MS, fields.F, fields.P)
     return Table("tests", title, shown, rows, " ".join(notes), print_limit=ALL_COEFFICIENTS, help=HELP)
 
 
 def _tested_row(source: Source) -> Row:
-    test = source.test
-    squares: Row = {"ss": test.drop, "ms": test.drop / test.df}
-    return {"source": source.name, **squares, **cells_of_test(test), "strong": source.is_clear}
+    return {"source": source.name, **cells_of_test(source.test), "strong": source.is_clear}
+
+
+def _squares(test: Test) -> Row:
+    return {"ss": test.drop, "ms": test.drop / test.df}
 
 
 def figures(experiment: Experiment) -> Iterator[Figure]:

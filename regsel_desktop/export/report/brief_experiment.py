@@ -16,11 +16,13 @@ DESIGN_UNKNOWN = (
 ONE_ERROR = (
     "Every term is tested against the same residual. That does not suit split plots, or several rows from one plot."
 )
+GROUPS_ALONE = "The tests allow for one level of groups. That does not suit strip plots, or plots that are split twice."
 # The usual caveats are about predictions. These say what the same faults do to tests.
 FOR_TESTS = {
     FAILED["rows"]: "There are few rows to measure the noise, so a real difference may not show as clear.",
     FAILED["skew"]: "The residuals lack the even pattern that the tests assume, so p-values are only rough.",
     FAILED["spread"]: "Some rows vary more than others, so some comparisons are too strict and others too lenient.",
+    FAILED["dependence"]: "Related rows miss alike, so the differences may be less sure than the tests say.",
 }
 
 
@@ -43,7 +45,8 @@ def other_means(findings: Result) -> Chapter:
 
 def caveats(findings: Result) -> Chapter:
     faults = (FOR_TESTS.get(fault, fault) for fault in faults_of(findings))
-    return Chapter("Caveats", points=(*faults, DESIGN_UNKNOWN, ONE_ERROR, SAME_KIND))
+    errors = GROUPS_ALONE if "group_sd" in findings.tables["design"].rows[0] else ONE_ERROR
+    return Chapter("Caveats", points=(*faults, DESIGN_UNKNOWN, errors, SAME_KIND))
 
 
 def _tables(findings: Result) -> list[Table]:
