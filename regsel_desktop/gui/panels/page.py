@@ -53,6 +53,7 @@ class LazyPage(QWidget):
 
     def _make_panel(self, analyses: list[AnyAnalysis]) -> Pieces:
         panel = self._make(self._bench, analyses)
+        panel.setParent(self)  # so that it goes too, if the project is closed before the next turn
         yield
         self.panel = panel
         if self._wanted:
