@@ -1,6 +1,7 @@
 """Real Dask processes on 127.0.0.1. The scheduler cannot import RegSel, since it must not need to."""
 
 import importlib.util
+import itertools
 import json
 import shutil
 import signal
@@ -129,7 +130,7 @@ def weigh(progress):
 
 
 def prove(progress):
-    case = noisy_case(150, 52)
+    case = noisy_case(150, 72)
     return asdict(search.best_of_each_size(case.problem, case.rules, 2, progress, on_leaders=lambda _: None))
 
 
@@ -240,11 +241,12 @@ def test_a_project_does_not_keep_the_address(cluster, regsel, tmp_path):
 def test_a_lost_worker_loses_nothing(job, cluster):
     """The older of two workers is killed. It is warm, so it has work, and as a rule it was given the data first."""
     older = cluster.processes[-1]
+    job(Midway(cluster, lambda: None))  # a cold worker takes a slice long enough for the whole job
     cluster.add_workers(1)
     assert describe(scheduler_at(cluster.address), Progress()) == "Connected: 2 workers with 2 threads."
     if job is prove:  # which reports no fraction
-        due = time.monotonic() + 0.3
-        progress = Midway(cluster, lambda: cluster.remove(older), lambda _: time.monotonic() > due)
+        polls = itertools.count()
+        progress = Midway(cluster, lambda: cluster.remove(older), lambda _: next(polls) == 3)
     else:
         progress = Midway(cluster, lambda: cluster.remove(older))
     np.testing.assert_equal(job(progress), job(Progress()))
