@@ -61,6 +61,7 @@ class LazyPage(QWidget):
         self._layout.addWidget(self.panel)
         if self._command:
             self.panel.perform(self._command)
+        self.panel.show()  # the layout leaves it hidden if the tab was left in the meantime
 
     def show_view(self, wanted: ShowView) -> None:
         self._wanted = wanted

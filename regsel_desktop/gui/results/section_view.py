@@ -122,10 +122,12 @@ class SectionView(QWidget):
             block = FigureBlock(self._bench)
             block.plot.dragged.connect(self.dragged)
             block.setParent(self._right)  # its report button looks for the window in the next turn
+            block.hide()  # until it has its place, which a newer result may take
             yield
             self.figures.append(block)
             self._grid.addWidget(block, *divmod(place, abreast))
             block.show_figures(self._groups[place])
+            block.show()
             yield
 
     def _share_grid(self) -> None:
