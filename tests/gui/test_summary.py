@@ -1,6 +1,7 @@
 """The Summary tab, as its user works it."""
 
 import csv
+import threading
 
 import docx
 import numpy as np
@@ -12,8 +13,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
 from regsel_desktop.actions import WindowCommand
+from regsel_desktop.analyses.answers import findings
 from regsel_desktop.analyses.prediction.new_rows import USUAL_PERIODS
 from regsel_desktop.gui.panels.summary_effects import ShownEffect
+from regsel_desktop.project.structure import set_errors
 from tests.gui.driver import LEFT, Driver, pause, wait_until
 from tests.gui.keyboard import KeyboardDriver, reach
 from tests.support import EXAMPLES
@@ -289,3 +292,23 @@ def test_an_effects_plot_is_added_to_the_report_from_its_menu(user, tmp_path):
     menu.close()
     (added,) = user.settings.report.added.values()
     assert added.heading == effects.effects[1].variable
+
+
+def test_a_refusal_that_follows_the_first_part_is_told(user, tmp_path, monkeypatch):
+    zones = np.where(PLACES == 6, "Island", np.where(PLACES % 2, "North", "South"))
+    summed_up(user, table_file(tmp_path / "lone.csv", y=SOUND, x=X, zone=zones), "y ~ x + zone")
+    runner = user.panel.runner
+    first_part_seen = threading.Event()
+    explanation = findings._explanation
+
+    def late_explanation(*arguments):
+        first_part_seen.wait(10)
+        return explanation(*arguments)
+
+    monkeypatch.setattr(findings, "_explanation", late_explanation)
+    user.bench.edit("Errors", lambda now: set_errors(now, "HC3"))
+    wait_until(lambda: runner.is_current and not runner.result.finished)
+    first_part_seen.set()
+    user.settle()
+    assert str(user.panel.notices.refusal).startswith("HC3 standard errors are undefined: row 7 has a leverage of 1")
+    assert user.panel.veil.isVisible() and not user.panel.run_button.isVisible()

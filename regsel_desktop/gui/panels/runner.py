@@ -115,6 +115,7 @@ class Runner(QObject):
         self._job = None
         if isinstance(failure, Refusal):
             self.refusal = failure
+            self._shown_key = None  # a first part that was shown is no answer
             self._bench.analyses.pop(self.analysis.name, None)
         else:
             self.estimate = TimeEstimate("Cancelled.", None)
