@@ -167,3 +167,23 @@ def test_random_work(user, choosing, tmp_path, name, seed):
         assert runner.is_current and runner.result.n == fresh.n
         for key, expected in fresh.tables.items():
             assert_same_cells(runner.result.tables[key], expected)
+
+
+def test_reopening_keeps_the_model_though_a_refused_formula_has_become_valid(user, choosing, tmp_path):
+    user.open(EXAMPLES / "cement.csv", "y ~ x1")
+    user.bench.add_step(steps.Drop(column="x2"))
+    user.settle()
+    user.type_formula("y ~ x2")
+    user.bench.undo()
+    user.settle()
+    path = choosing(tmp_path / "work.regsel")
+    user.window.documents.save()
+    user.settle()
+    user.open(path)
+    formula = user.space.formula
+    assert user.settings.formula == "y ~ x1" and not user.window.isWindowModified()
+    assert formula.line.text() == "y ~ x2"
+    assert formula.message.text() == "This formula is not the model yet. Press Enter in the line to use it."
+    formula.line.returnPressed.emit()
+    user.settle()
+    assert user.settings.formula == "y ~ x2"

@@ -77,7 +77,17 @@ class FormulaBar(QWidget):
         return self.line.text() if self._mistake else None
 
     def resume(self, text: str) -> None:
-        """Put back what was unfinished when the project was saved."""
+        """Put back what was unfinished when the project was saved. Even if it is valid now, the saved model stands."""
+        project = self._bench.project
+        self.line.setText(text)
+        try:
+            check_formula(project.data, text, project.settings.formula)
+        except Refusal as refusal:
+            self._refuse(refusal)
+        else:
+            self._refuse(Refusal("This formula is not the model yet. Press Enter in the line to use it."))
+
+    def _enter(self, text: str) -> None:
         self.line.setText(text)
         self.is_pending = True
         self.settle()
@@ -224,7 +234,7 @@ class FormulaBar(QWidget):
     def _retry_after(self, label: str, change: Callable[[Project], Settings]) -> None:
         typed = self.line.text()
         self._bench.edit(label, change, at_once=True)
-        self.resume(typed)
+        self._enter(typed)
 
     def _remove_variable(self, variable: str) -> None:
         """From what is typed, which is not yet the project's model."""
@@ -234,7 +244,7 @@ class FormulaBar(QWidget):
         except Refusal as refusal:  # the data have changed since
             self._refuse(refusal)
             return
-        self.resume(str(typed.with_terms(term for term in typed.terms if variable not in term.key)))
+        self._enter(str(typed.with_terms(term for term in typed.terms if variable not in term.key)))
         self.line.setCursorPosition(0)
 
     def _refresh(self) -> None:
